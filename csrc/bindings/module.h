@@ -1,0 +1,11 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+namespace pixfeed::bindings {
+
+void register_resample(nanobind::module_& module);
+void register_crop_resize(nanobind::module_& module);
+void register_jpeg(nanobind::module_& module);
+
+}  // namespace pixfeed::bindings

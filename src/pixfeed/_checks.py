@@ -1,0 +1,106 @@
+"""Argument checks. Each error names the argument, the rule and the value."""
+
+import math
+import operator
+import reprlib
+from collections.abc import Collection
+from numbers import Real
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Size = tuple[int, int]
+
+MAX_PIXELS = 2**28
+MAX_SIDE = 2**31 - 1
+
+_T = TypeVar("_T")
+
+
+def shown(value: object) -> str:
+    """A value as it appears in an error: short, however large it is."""
+    if isinstance(value, np.ndarray):
+        return f"a {value.dtype} array of shape {value.shape}"
+    return reprlib.repr(value)
+
+
+def integer(name: str, value: Any, *, least: int | None = None, most: int | None = None) -> int:
+    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+        raise TypeError(f"{name} must be an integer, got {shown(value)}")
+    whole = operator.index(value)
+    if least is not None and whole < least:
+        raise ValueError(f"{name} must be at least {least}, got {whole}")
+    if most is not None and whole > most:
+        raise ValueError(f"{name} must be at most {most}, got {whole}")
+    return whole
+
+
+def number(name: str, value: Any) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, got {shown(value)}")
+    try:
+        real = float(value)
+    except OverflowError:
+        real = math.inf
+    if not math.isfinite(real):
+        raise ValueError(f"{name} must be finite, got {shown(value)}")
+    return real
+
+
+def flag(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be True or False, got {shown(value)}")
+    return bool(value)
+
+
+def choice(name: str, value: _T, choices: Collection[Any]) -> _T:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {shown(value)}")
+    return value
+
+
+def items(name: str, value: Any, count: int, form: str) -> tuple[Any, ...]:
+    """Exactly `count` items; `form` spells them out for the error."""
+    if isinstance(value, str | bytes | dict) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0:
+        raise TypeError(f"{name} must be {form}, got {shown(value)}")
+    if len(value) != count:
+        raise ValueError(f"{name} must be {form}, got {shown(value)}")
+    return tuple(value)
+
+
+def side(name: str, value: Any) -> int:
+    return integer(name, value, least=1, most=MAX_SIDE)
+
+
+def size(name: str, value: Any) -> Size:
+    """(height, width); one integer is a square."""
+    if isinstance(value, Real):
+        return side(name, value), side(name, value)
+    height, width = items(name, value, 2, "an integer or (height, width)")
+    return side(name, height), side(name, width)
+
+
+def per_channel(name: str, value: Any) -> tuple[float, ...]:
+    """One number for all channels, or one for each."""
+    if isinstance(value, np.ndarray):
+        value = value.ravel().tolist()
+    values = value if isinstance(value, list | tuple) else [value]
+    if not values:
+        raise ValueError(f"{name} must be a number or one number per channel, got {shown(value)}")
+    return tuple(number(name, each) for each in values)
+
+
+def array(name: str, value: Any) -> Array:
+    if not isinstance(value, np.ndarray):
+        raise TypeError(f"{name} must be a NumPy array, got {type(value).__name__}")
+    return np.asarray(value)
+
+
+def image(name: str, value: Any) -> Array:
+    """A (height, width, channels) view of an image array that is not empty."""
+    pixels = array(name, value)
+    if pixels.ndim not in (2, 3) or pixels.size == 0:
+        raise ValueError(f"{name} must be (height, width, channels) or (height, width) and not empty, got {shown(value)}")
+    return pixels if pixels.ndim == 3 else pixels[:, :, None]

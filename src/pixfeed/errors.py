@@ -1,0 +1,19 @@
+"""The errors that pixfeed raises for bad files."""
+
+__all__ = ["DecodeError", "LimitError"]
+
+
+class DecodeError(ValueError):
+    """A file could not be read. `name` says which, and `cause` why."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name = name
+        self.cause = cause
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.cause}"
+
+
+class LimitError(DecodeError):
+    """An image, or what it would be turned into, is past a limit. It was refused before memory was allocated."""
