@@ -87,18 +87,18 @@ def _files_in(folder: Path) -> frozenset[str]:
     return frozenset(path.relative_to(folder).as_posix() for path in paths)
 
 
-def _client() -> Any:
-    return require("huggingface_hub", "classify", "a model from the hub")
+def _client(part: str = "") -> Any:
+    return require(f"huggingface_hub{part}", "classify", "a model from the hub")
 
 
 @functools.lru_cache(maxsize=64)
 def _listing(name: str, revision: str) -> _Listing:
     """One request for each model. Asking for each file would be slower, and waits through retries when offline."""
-    client = _client()
+    model_info = _client().model_info
     snapshot = _cached_snapshot(name, revision)
-    timeout = _PATIENCE_WITH_A_CACHED_COPY if snapshot else client.constants.HF_HUB_ETAG_TIMEOUT
+    timeout = _PATIENCE_WITH_A_CACHED_COPY if snapshot else _client(".constants").HF_HUB_ETAG_TIMEOUT
     try:
-        info = client.model_info(name, revision=None if revision == "main" else revision, timeout=timeout)
+        info = model_info(name, revision=None if revision == "main" else revision, timeout=timeout)
     except Exception as error:
         if snapshot is None:
             raise _explained(name, revision, error) from error
@@ -109,14 +109,14 @@ def _listing(name: str, revision: str) -> _Listing:
 
 def _cached_snapshot(name: str, revision: str) -> Path | None:
     """Follows the documented layout of the client's cache."""
-    repository = Path(_client().constants.HF_HUB_CACHE, "models--" + name.replace("/", "--"))
+    repository = Path(_client(".constants").HF_HUB_CACHE, "models--" + name.replace("/", "--"))
     reference = repository / "refs" / revision
     snapshot = repository / "snapshots" / (reference.read_text().strip() if reference.is_file() else revision)
     return snapshot if snapshot.is_dir() and _files_in(snapshot) else None
 
 
 def _explained(name: str, revision: str, error: Exception) -> OSError:
-    errors = require("huggingface_hub.errors", "classify", "a model from the hub")
+    errors = _client(".errors")
     status = getattr(getattr(error, "response", None), "status_code", None)
     if isinstance(error, errors.GatedRepoError):
         return PermissionError(f"{name} is a gated model: accept its terms on the hub, then set HF_TOKEN")
