@@ -102,5 +102,7 @@ def image(name: str, value: Any) -> Array:
     """A (height, width, channels) view of an image array that is not empty."""
     pixels = array(name, value)
     if pixels.ndim not in (2, 3) or pixels.size == 0:
-        raise ValueError(f"{name} must be (height, width, channels) or (height, width) and not empty, got {shown(value)}")
+        raise ValueError(
+            f"{name} must be (height, width, channels) or (height, width) and not empty, got {shown(value)}"
+        )
     return pixels if pixels.ndim == 3 else pixels[:, :, None]

@@ -60,7 +60,11 @@ def open_source(source: Source, options: ReadOptions, source_channels: str = "RG
         pixels = _checks.image("source", source)[:, :, :3]
         return OpenImage(name, pixels[:, :, ::-1] if source_channels == "BGR" else pixels)
     try:
-        picture = source if isinstance(source, Image.Image) else Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
+        picture = (
+            source
+            if isinstance(source, Image.Image)
+            else Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
+        )
         return OpenImage(name, np.asarray(picture.convert("RGB")))
     except OSError as error:
         raise DecodeError(name, str(error)) from None

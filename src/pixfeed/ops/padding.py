@@ -1,0 +1,126 @@
+"""Padding, cropping and flipping of arrays of any dtype: 2-D, 3-D or batched, in either layout."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pixfeed import _checks
+from pixfeed._checks import Array
+from pixfeed.errors import LimitError
+
+PAD_MODES = ("constant", "edge", "reflect")
+_LAYOUT_RANKS = {"HW": (2,), "HWC": (2, 3, 4), "CHW": (2, 3, 4), "NHWC": (4,), "NCHW": (4,)}
+
+Box = tuple[int, int, int, int]
+Sides = tuple[int, int, int, int]
+
+
+def spatial_axes(name: str, array: Array, layout: str | None) -> tuple[int, int]:
+    """The height and width axes. Without a layout, channels are last: (H, W), (H, W, C) or (N, H, W, C)."""
+    layout = _checks.choice("layout", "HWC" if layout is None else layout, _LAYOUT_RANKS)
+    if array.ndim not in _LAYOUT_RANKS[layout]:
+        ranks = " or ".join(map(str, _LAYOUT_RANKS[layout]))
+        raise ValueError(f"{name} must have {ranks} dimensions in layout {layout}, got {_checks.shown(array)}")
+    height_axis = array.ndim - (3 if array.ndim > 2 and layout.endswith("C") else 2)
+    return height_axis, height_axis + 1
+
+
+def checked_sides(left: Any, top: Any, right: Any, bottom: Any) -> Sides:
+    named = {"left": left, "top": top, "right": right, "bottom": bottom}
+    left, top, right, bottom = (_checks.integer(k, v, least=0, most=_checks.MAX_SIDE) for k, v in named.items())
+    return left, top, right, bottom
+
+
+def checked_box(box: Any) -> Box:
+    corners = _checks.items("box", box, 4, "(x1, y1, x2, y2)")
+    x1, y1, x2, y2 = (_checks.integer("each corner of box", corner) for corner in corners)
+    if not (0 <= x1 < x2 and 0 <= y1 < y2):
+        raise ValueError(f"box must be (x1, y1, x2, y2) with 0 <= x1 < x2 and 0 <= y1 < y2, got {(x1, y1, x2, y2)}")
+    return x1, y1, x2, y2
+
+
+def check_box_inside(box: Box, height: int, width: int) -> None:
+    if box[2] > width or box[3] > height:
+        raise ValueError(f"box {box} reaches outside the image, which is {width} wide and {height} high")
+
+
+def check_pixel_count(height: int, width: int, max_pixels: int = _checks.MAX_PIXELS) -> None:
+    if height * width > max_pixels:
+        raise LimitError("output", f"{height}x{width} pixels is past the limit of {max_pixels:,} (max_pixels)")
+
+
+def border_indices(length: int, before: int, after: int, mode: str) -> NDArray[np.intp]:
+    """For each position of a padded axis, the position it copies, in mode "edge" or "reflect"."""
+    return np.pad(np.arange(length), (before, after), "edge" if mode == "edge" else "reflect")
+
+
+def checked_fill(fill: tuple[float, ...], channels: int, dtype: np.dtype[Any]) -> Array:
+    """One value of `dtype` for each channel. A value that the dtype cannot hold is an error, never wrapped round."""
+    if len(fill) != channels and len(set(fill)) > 1:
+        raise ValueError(f"fill must be one number or one for each of the {channels} channels, got {fill}")
+    wanted = np.resize(np.array(fill), channels)
+    with np.errstate(all="ignore"):
+        values = wanted.astype(dtype)
+    if not (np.isfinite(values) if dtype.kind in "fc" else values == wanted).all():
+        raise ValueError(f"fill must be a value that {dtype} holds, got {fill if len(fill) > 1 else fill[0]}")
+    return values
+
+
+def pad(
+    image: Array,
+    left: int,
+    top: int,
+    right: int,
+    bottom: int,
+    *,
+    fill: Any = 0,
+    mode: str = "constant",
+    layout: str | None = None,
+) -> Array:
+    """Add a border. `mode` is "constant" (`fill`: one value, or one per channel), "edge" or "reflect".
+
+    `layout` is "HWC" (the default), "CHW", "NHWC" or "NCHW". As in NumPy, "reflect" does not repeat the edge pixel.
+    """
+    image = _checks.array("image", image)
+    left, top, right, bottom = checked_sides(left, top, right, bottom)
+    _checks.choice("mode", mode, PAD_MODES)
+    y_axis, x_axis = spatial_axes("image", image, layout)
+    height, width = image.shape[y_axis], image.shape[x_axis]
+    if not height or not width:
+        raise ValueError(f"image must not be empty, got {_checks.shown(image)}")
+    check_pixel_count(top + height + bottom, left + width + right)
+    if mode != "constant":
+        rows = image.take(border_indices(height, top, bottom, mode), y_axis)
+        return rows.take(border_indices(width, left, right, mode), x_axis)
+
+    shape = list(image.shape)
+    shape[y_axis : x_axis + 1] = top + height + bottom, left + width + right
+    channels_last = x_axis < image.ndim - 1
+    channels = 1 if image.ndim == 2 else shape[-1 if channels_last else -3]
+    # Padding ahead of a max-pool wants an infinite fill.
+    infinite = image.dtype.kind == "f" and isinstance(fill, float) and not np.isfinite(fill)
+    values = np.array([fill]) if infinite else checked_fill(_checks.per_channel("fill", fill), channels, image.dtype)
+    padded = np.empty(shape, image.dtype)
+    padded[...] = values if channels_last or len(values) == 1 else values[:, None, None]
+    padded[box_index((left, top, left + width, top + height), y_axis)] = image
+    return padded
+
+
+def box_index(box: Box, y_axis: int) -> tuple[slice, ...]:
+    return (slice(None),) * y_axis + (slice(box[1], box[3]), slice(box[0], box[2]))
+
+
+def crop(image: Array, box: Box, *, layout: str | None = None) -> Array:
+    """A copy of the pixel box (x1, y1, x2, y2), far edges excluded. It must lie inside the image."""
+    image = _checks.array("image", image)
+    y_axis, x_axis = spatial_axes("image", image, layout)
+    box = checked_box(box)
+    check_box_inside(box, image.shape[y_axis], image.shape[x_axis])
+    return image[box_index(box, y_axis)].copy()
+
+
+def flip(image: Array, *, layout: str | None = None) -> Array:
+    """A copy with left and right exchanged."""
+    image = _checks.array("image", image)
+    return np.flip(image, spatial_axes("image", image, layout)[1]).copy()
