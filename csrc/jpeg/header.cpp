@@ -1,0 +1,163 @@
+#include "jpeg/header.h"
+
+#include <cstring>
+#include <numeric>
+#include <string_view>
+
+#include "jpeg/orientation.h"
+
+namespace pixfeed::jpeg {
+namespace {
+
+using namespace std::string_view_literals;
+
+enum Marker {
+  kBaselineFrame = 0xc0,
+  kHuffmanTables = 0xc4,
+  kStartOfScan = 0xda,
+  kQuantizers = 0xdb,
+  kRestartInterval = 0xdd,
+  kApp0 = 0xe0,
+  kApp1 = 0xe1,
+  kApp14 = 0xee,
+  kApp15 = 0xef,
+  kComment = 0xfe,
+};
+
+constexpr int kLargestSide = 65500;  // libjpeg refuses more
+
+int big_endian(const uint8_t* bytes) { return bytes[0] << 8 | bytes[1]; }
+
+Bytes after(Bytes bytes, size_t count) { return {bytes.data + count, bytes.size - count}; }
+
+bool starts_with(Bytes bytes, std::string_view prefix) {
+  return bytes.size >= prefix.size() && std::memcmp(bytes.data, prefix.data(), prefix.size()) == 0;
+}
+
+// Each method reads one segment's payload, and returns false to leave the file to the library.
+class Parser {
+ public:
+  std::optional<Header> parse(Bytes rest) {
+    if (!starts_with(rest, "\xff\xd8"sv)) return {};
+    rest = after(rest, 2);
+    while (rest.size >= 4 && rest.data[0] == 0xff) {
+      const int marker = rest.data[1];
+      const size_t length = big_endian(rest.data + 2);
+      if (length < 2 || length > rest.size - 2) return {};
+      if (!segment(marker, {rest.data + 4, length - 2})) return {};
+      rest = after(rest, length + 2);
+      if (marker != kStartOfScan) continue;
+      header_.scan = rest;
+      header_.orientation = several_exifs_ ? 0 : find_orientation(header_.exif, xmp_);
+      // A block takes two bits at least, so a short file cannot make its reader allocate a huge image.
+      const size_t blocks = size_t(header_.mcu_rows()) * header_.mcu_columns() * header_.blocks_per_mcu();
+      if (rest.size < blocks / 4) return {};
+      return header_;
+    }
+    return {};
+  }
+
+ private:
+  bool segment(int marker, Bytes payload) {
+    switch (marker) {
+      case kBaselineFrame: return frame(payload);
+      case kHuffmanTables: return huffman_tables(payload);
+      case kQuantizers: return quantizers(payload);
+      case kRestartInterval: return restart_interval(payload);
+      case kStartOfScan: return scan(payload);
+      case kApp0: return !starts_with(payload, "JFIF"sv) || (payload.size >= 14 && payload.data[5] == 1);
+      case kApp1: return metadata(payload);
+      case kApp14: return adobe(payload);
+      default: return marker == kComment || (marker >= kApp0 && marker <= kApp15);
+    }
+  }
+
+  bool frame(Bytes payload) {
+    if (frame_components_ || payload.size < 6 || payload.data[0] != 8) return false;
+    header_.height = big_endian(payload.data + 1);
+    header_.width = big_endian(payload.data + 3);
+    header_.channels = payload.data[5];
+    if (header_.height < 1 || header_.height > kLargestSide) return false;
+    if (header_.width < 1 || header_.width > kLargestSide) return false;
+    if (payload.size != size_t(6 + 3 * header_.channels)) return false;
+
+    // Each component has three bytes: its name, its sampling factors and its quantizers.
+    const uint8_t* const c = frame_components_ = payload.data + 6;
+    header_.across = header_.down = 1;
+    if (header_.channels == 1) return c[1] == 0x11 || c[1] == 0x21 || c[1] == 0x22;  // a lone component has no MCUs
+    if (header_.channels != 3) return false;
+    header_.across = c[1] >> 4;
+    header_.down = c[1] & 15;
+    const bool distinct = c[0] != c[3] && c[0] != c[6] && c[3] != c[6];
+    const bool named_rgb = c[0] == 'R' && c[3] == 'G' && c[6] == 'B';
+    return distinct && !named_rgb && (c[1] == 0x11 || c[1] == 0x21 || c[1] == 0x22) && c[4] == 0x11 && c[7] == 0x11;
+  }
+
+  bool huffman_tables(Bytes payload) {
+    while (payload.size > 0) {
+      if (payload.size < 17) return false;
+      const int kind = payload.data[0] >> 4, slot = payload.data[0] & 15;
+      const size_t symbols = std::accumulate(payload.data + 1, payload.data + 17, size_t{0});
+      if (kind > 1 || slot > 3 || symbols > 256 || payload.size < 17 + symbols) return false;
+      codes_[kind][slot] = {payload.data + 1, 16 + symbols};
+      payload = after(payload, 17 + symbols);
+    }
+    return true;
+  }
+
+  bool quantizers(Bytes payload) {
+    for (; payload.size > 0; payload = after(payload, 65)) {
+      if (payload.size < 65 || payload.data[0] > 3) return false;  // also 16-bit tables, which are not baseline
+      quantizers_[payload.data[0]] = payload.data + 1;
+    }
+    return true;
+  }
+
+  bool restart_interval(Bytes payload) {
+    if (payload.size != 2) return false;
+    header_.restart_interval = big_endian(payload.data);
+    return true;
+  }
+
+  bool metadata(Bytes payload) {
+    if (starts_with(payload, "http://ns.adobe.com/xap/1.0/\0"sv)) xmp_ = payload;
+    if (!starts_with(payload, "Exif\0\0"sv)) return true;
+    if (header_.exif.data) several_exifs_ = true;
+    else header_.exif = payload;
+    return true;
+  }
+
+  bool adobe(Bytes payload) {
+    if (!starts_with(payload, "Adobe"sv)) return true;
+    if (payload.size < 12) return false;
+    other_colours_ |= payload.data[11] != 1;
+    return true;
+  }
+
+  bool scan(Bytes payload) {
+    const int channels = header_.channels;
+    if (!frame_components_ || payload.size != size_t(4 + 2 * channels) || payload.data[0] != channels) return false;
+    if (other_colours_ && channels == 3) return false;
+    for (int i = 0; i < channels; ++i) {
+      const uint8_t *declared = frame_components_ + 3 * i, *coded = payload.data + 1 + 2 * i;
+      const int dc = coded[1] >> 4, ac = coded[1] & 15;
+      if (coded[0] != declared[0] || declared[2] > 3 || dc > 3 || ac > 3) return false;
+      const Component& component = header_.components[i] = {quantizers_[declared[2]], codes_[0][dc], codes_[1][ac]};
+      if (!component.quantizers || !component.dc_codes.data || !component.ac_codes.data) return false;
+    }
+    return starts_with(after(payload, 1 + 2 * channels), "\0\x3f\0"sv);  // all 64 coefficients at full precision
+  }
+
+  Header header_{};
+  const uint8_t* frame_components_ = nullptr;
+  const uint8_t* quantizers_[4] = {};
+  Bytes codes_[2][4];
+  Bytes xmp_;
+  bool several_exifs_ = false, other_colours_ = false;
+};
+
+}  // namespace
+
+std::optional<Header> parse_header(Bytes file) { return Parser().parse(file); }
+
+}  // namespace pixfeed::jpeg

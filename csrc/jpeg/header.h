@@ -1,0 +1,40 @@
+// The marker segments before the scan (ITU-T T.81, annex B), for the files that the fast path takes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+namespace pixfeed::jpeg {
+
+// A stretch of the file.
+struct Bytes {
+  const uint8_t* data = nullptr;
+  size_t size = 0;
+};
+
+struct Component {
+  const uint8_t* quantizers;  // 64, in zigzag order
+  Bytes dc_codes, ac_codes;   // the number of codes of each length from 1 to 16, then their symbols
+};
+
+// Points into the file's bytes, which must outlive it.
+struct Header {
+  int height, width, channels;
+  int across, down;      // luma blocks in an MCU; each chroma component has one
+  int restart_interval;  // in MCUs, or 0 for none
+  Component components[3];
+  Bytes scan;       // from the first entropy-coded byte to the end of the file
+  Bytes exif;       // the first Exif segment, with its signature
+  int orientation;  // 1 to 8, or 0 where the metadata is not plain
+
+  int blocks_per_mcu() const { return across * down + channels - 1; }
+  int component_of(int block) const { return block < across * down ? 0 : block - across * down + 1; }
+  int mcu_columns() const { return (width + 8 * across - 1) / (8 * across); }
+  int mcu_rows() const { return (height + 8 * down - 1) / (8 * down); }
+};
+
+// Nothing, unless the file begins as one regular 8-bit Huffman scan of grey, or of YCbCr in 4:4:4, 4:2:2 or 4:2:0.
+std::optional<Header> parse_header(Bytes file);
+
+}  // namespace pixfeed::jpeg
