@@ -1,0 +1,152 @@
+"""A dataset with one folder for each class."""
+
+import hashlib
+import os
+import sys
+import warnings
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array
+from pixfeed._files import PathLike
+from pixfeed.data.items import collate_labels, sample_index
+from pixfeed.io import listing
+
+_ENCODING, _ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
+
+
+class ImageFolder:
+    """The images in `root/CLASS/`, at any depth, in torchvision's order. `dataset[i]` is `(path, label)`.
+
+    Hidden files and folders, and those that operating systems and archives leave, are ignored.
+
+    Args:
+        root: The folder that holds one subfolder for each class.
+        classes: None numbers the subfolders in sorted order. A list of names gives each its position as its label,
+            whether or not this folder has it. A function from a subfolder's name gives its label, or None to skip it.
+
+    Attributes:
+        classes: The class names. With a function, the names of the subfolders that it kept.
+    """
+
+    def __init__(self, root: PathLike, *, classes: Iterable[str] | Callable[[str], Any] | None = None) -> None:
+        self.root = os.path.abspath(os.path.expanduser(os.fsdecode(root)))
+        real_root = os.path.realpath(self.root)
+        loose_images, subfolders = listing.scan(self.root)
+        subfolders = [name for name in subfolders if not _leads_back(os.path.join(self.root, name), real_root)]
+        self.classes, label_of = _choose_classes(subfolders, classes)
+
+        # One object for each file would take several times the memory, and be copied into every forked process.
+        self._names, self._folders = _Strings(), _Strings()
+        self._folder_labels: list[Any] = []
+        self._class_sizes = dict.fromkeys(self.classes, 0)
+        folder_sizes = array("q")
+        self._prefix = os.path.join(self.root, "")
+        for name, label in label_of.items():
+            for folder, names in listing.walk_folders(self._prefix + name, real_root=real_root):
+                if names:
+                    self._names.extend(names)
+                    self._folders.extend([os.path.join(folder[len(self._prefix) :], "")])
+                    self._folder_labels.append(label)
+                    self._class_sizes[name] += len(names)
+                    folder_sizes.append(len(names))
+        if not folder_sizes:
+            raise FileNotFoundError(_no_images(self.root, len(loose_images), subfolders, list(label_of)))
+        self._folder_of = np.repeat(np.arange(len(folder_sizes), dtype=np.uint32), folder_sizes)
+
+        if not callable(classes) and (unlisted := [name for name in subfolders if name not in label_of]):
+            warnings.warn(f"{self.root}: left out folders that are not in classes: {_listed(unlisted)}", stacklevel=2)
+
+    def __len__(self) -> int:
+        return len(self._folder_of)
+
+    def __getitem__(self, index: int) -> tuple[str, Any]:
+        index = sample_index(index, len(self._folder_of))
+        folder = self._folder_of.item(index)
+        return self._prefix + self._folders[folder] + self._names[index], self._folder_labels[folder]
+
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<ImageFolder {self.root!r}: {len(self)} images in {len(self.classes)} classes>"
+
+    @property
+    def labels(self) -> Array | list[Any]:
+        """Every sample's label: numbers as an array, anything else as a list."""
+        labels = collate_labels(self._folder_labels)
+        return [labels[folder] for folder in self._folder_of] if isinstance(labels, list) else labels[self._folder_of]
+
+    def _listing_digest(self) -> str:
+        """Stands for the file names below the root, so that it survives moving the whole folder."""
+        digest = hashlib.sha256(self._folders.data)
+        digest.update(self._names.data)
+        digest.update(self._folder_of.astype("<u4").tobytes())
+        return digest.hexdigest()[:16]
+
+
+class _Strings:
+    """A growing list of file names in one block of memory, each followed by a zero byte."""
+
+    def __init__(self) -> None:
+        self.data = bytearray()
+        self._starts = array("q", [0])
+
+    def extend(self, names: list[str]) -> None:
+        block = ("\0".join(names) + "\0").encode(_ENCODING, _ERRORS)
+        if len(names) == 1:
+            self._starts.append(len(self.data) + len(block))
+        else:
+            ends = np.flatnonzero(np.frombuffer(block, np.uint8) == 0).astype(np.int64, copy=False)
+            self._starts.frombytes((ends + (len(self.data) + 1)).tobytes())
+        self.data += block
+
+    def __getitem__(self, index: int) -> str:
+        return self.data[self._starts[index] : self._starts[index + 1] - 1].decode(_ENCODING, _ERRORS)
+
+
+def _leads_back(folder: str, real_root: str) -> bool:
+    return os.path.islink(folder) and listing.holds(os.path.realpath(folder), real_root)
+
+
+def _choose_classes(subfolders: list[str], classes: Any) -> tuple[list[str], dict[str, Any]]:
+    """The class names, and the label of each subfolder that is used."""
+    if callable(classes):
+        label_of = {name: label for name in subfolders if (label := classes(name)) is not None}
+        return list(label_of), label_of
+    names = subfolders if classes is None else _class_names(classes)
+    position = {name: label for label, name in enumerate(names)}
+    return names, {name: position[name] for name in subfolders if name in position}
+
+
+def _class_names(classes: Any) -> list[str]:
+    # A set has no order to number by, and a mapping's values would be ignored.
+    if isinstance(classes, str | bytes | set | frozenset | Mapping) or not isinstance(classes, Iterable):
+        hint = " (for a dict, pass its .get)" if isinstance(classes, Mapping) else ""
+        raise TypeError(f"classes must be a list of folder names or a function{hint}, got {_checks.shown(classes)}")
+    names = list(classes)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"classes must hold folder names as strings, got {_checks.shown(names)}")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"classes must name each class once, but repeats {_listed(repeated)}")
+    return [str(name) for name in names]
+
+
+def _no_images(root: str, loose_images: int, subfolders: list[str], used: list[str]) -> str:
+    if subfolders and not used:
+        found = f"classes= leaves out all of its folders: {_listed(subfolders)}"
+    elif loose_images:
+        found = f"it has {loose_images} directly inside, in no class folder"
+    else:
+        found = f"its files must end in one of {' '.join(listing.IMAGE_EXTENSIONS)}"
+    example = os.path.join(root, "cat", "1.jpg")
+    return f"no images found in {root}: expected one subfolder for each class, as in {example}; {found}"
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
