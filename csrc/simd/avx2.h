@@ -76,5 +76,11 @@ PIXFEED_INLINE Ints round_to_even(Floats a) { return _mm256_cvtps_epi32(a); }
 PIXFEED_INLINE Ints truncate(Floats a) { return _mm256_cvttps_epi32(a); }
 PIXFEED_INLINE Floats as_floats(Ints a) { return _mm256_castsi256_ps(a); }
 PIXFEED_INLINE Ints as_ints(Floats a) { return _mm256_castps_si256(a); }
+// Every lane of block b is p[b].
+PIXFEED_INLINE Floats splat_blocks(const float* p) {
+  return _mm256_blend_ps(_mm256_broadcast_ss(p), _mm256_broadcast_ss(p + 1), 0xf0);
+}
+// Each lane of the mask has all bits set, which picks `yes`, or none.
+PIXFEED_INLINE Floats select(Ints mask, Floats yes, Floats no) { return _mm256_blendv_ps(no, yes, as_floats(mask)); }
 
 }  // namespace pixfeed::simd

@@ -69,5 +69,12 @@ PIXFEED_INLINE Ints round_to_even(Floats a) { return _mm512_cvtps_epi32(a); }
 PIXFEED_INLINE Ints truncate(Floats a) { return _mm512_cvttps_epi32(a); }
 PIXFEED_INLINE Floats as_floats(Ints a) { return _mm512_castsi512_ps(a); }
 PIXFEED_INLINE Ints as_ints(Floats a) { return _mm512_castps_si512(a); }
+PIXFEED_INLINE Floats splat_blocks(const float* p) {
+  const Ints block_of_lane = _mm512_set_epi32(3, 3, 3, 3, 2, 2, 2, 2, 1, 1, 1, 1, 0, 0, 0, 0);
+  return _mm512_permutexvar_ps(block_of_lane, _mm512_castps128_ps512(_mm_loadu_ps(p)));
+}
+PIXFEED_INLINE Floats select(Ints mask, Floats yes, Floats no) {
+  return _mm512_mask_blend_ps(_mm512_movepi32_mask(mask), no, yes);
+}
 
 }  // namespace pixfeed::simd

@@ -78,5 +78,9 @@ PIXFEED_INLINE Ints round_to_even(Floats a) { return {vcvtnq_s32_f32(a.v)}; }
 PIXFEED_INLINE Ints truncate(Floats a) { return {vcvtq_s32_f32(a.v)}; }
 PIXFEED_INLINE Floats as_floats(Ints a) { return {vreinterpretq_f32_s32(a.v)}; }
 PIXFEED_INLINE Ints as_ints(Floats a) { return {vreinterpretq_s32_f32(a.v)}; }
+PIXFEED_INLINE Floats splat_blocks(const float* p) { return {vld1q_dup_f32(p)}; }
+PIXFEED_INLINE Floats select(Ints mask, Floats yes, Floats no) {
+  return {vbslq_f32(vreinterpretq_u32_s32(mask.v), yes.v, no.v)};
+}
 
 }  // namespace pixfeed::simd

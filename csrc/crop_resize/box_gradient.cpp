@@ -1,0 +1,90 @@
+// Each box is summed by one thread, in a fixed order.
+#include "crop_resize/crop_resize.h"
+#include "crop_resize/grid.h"
+#include "crop_resize/parallel.h"
+#include "crop_resize/rows_scalar.h"
+
+namespace pixfeed::crop_resize {
+namespace {
+
+// One thread's scratch, reused from box to box.
+template <typename Pixel, typename Real>
+class BoxSummer {
+ public:
+  BoxSummer(const Job<Real>& job, const Real* grad, const Pixel* images)
+      : job_(job), grad_(grad), images_(images), table_(job.shape), slopes_(2 * job.shape.crop_row()),
+        totals_(3 * job.shape.crop_row()) {}
+
+  void write_gradient(ptrdiff_t box, Real* grad_boxes) {
+    const Axis<Real> vertical(job_, box, true, Purpose::box_gradient);
+    const Axis<Real> horizontal(job_, box, false, Purpose::box_gradient);
+    table_.fill(horizontal);
+    const SlopeSums<Real> sums = sum_down_columns(box, vertical);
+    const ptrdiff_t channels = job_.shape.channels;
+    double top = 0, bottom = 0, left = 0, right = 0;
+    for (ptrdiff_t i = 0; i < table_.columns().count; ++i) {
+      double across = 0;
+      for (ptrdiff_t at = i * channels; at < (i + 1) * channels; ++at) {
+        across += sums.across[at];
+        top += sums.down_start[at];
+        bottom += sums.down_end[at];
+      }
+      const double share = horizontal.share(table_.first() + i);
+      left += across * (1 - share);
+      right += across * share;
+    }
+    grad_boxes[vertical.start_slot()] = Real(top * vertical.scale());
+    grad_boxes[vertical.end_slot()] = Real(bottom * vertical.scale());
+    grad_boxes[horizontal.start_slot()] = Real(left * horizontal.scale());
+    grad_boxes[horizontal.end_slot()] = Real(right * horizontal.scale());
+  }
+
+ private:
+  SlopeSums<Real> sum_down_columns(ptrdiff_t box, const Axis<Real>& vertical) {
+    const Shape& shape = job_.shape;
+    const SourceReader<Pixel, Real> reader(images_ + shape.image_values(), shape.image_row());
+    const auto add_slopes = gradient_kernels<Real>().add_slopes;
+    const Columns<Real> columns = table_.columns();
+    const ptrdiff_t values = columns.count * shape.channels;
+    const SlopeSums<Real> sums{totals_.data(), totals_.data() + values, totals_.data() + 2 * values};
+    if (values == 0) return sums;
+    std::fill_n(totals_.data(), 3 * values, Real(0));
+    Real *across = slopes_.data(), *down = across + values;
+    const Real* inside = grad_ + table_.first() * shape.channels;
+    for (ptrdiff_t plane = 0; plane < shape.planes; ++plane) {
+      const Pixel* source = images_ + shape.image_offset(job_.box_indices[box], plane, 0);
+      for (ptrdiff_t row = 0; row < shape.crop_height; ++row) {
+        const Tap<Real> tap = vertical.tap(row);
+        if (!tap.inside) continue;
+        const RowPair<Pixel, Real> rows = rows_around(tap, source, shape);
+        reader.kernels_for(rows).slopes(rows, columns, across, down);
+        add_slopes(inside + shape.crop_offset(box, plane, row), across, down, Real(vertical.share(row)), values, sums);
+      }
+    }
+    return sums;
+  }
+
+  const Job<Real>& job_;
+  const Real* grad_;
+  const Pixel* images_;
+  ColumnTable<Real> table_;
+  std::vector<Real> slopes_, totals_;
+};
+
+}  // namespace
+
+template <typename Pixel, typename Real>
+void box_gradient(const Job<Real>& job, const Real* grad, const Pixel* images, Real* grad_boxes) {
+  const ptrdiff_t threads = useful_threads(job.threads, job.shape.crop_values());
+  in_parallel(job.shape.boxes, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
+    BoxSummer<Pixel, Real> summer(job, grad, images);
+    for (ptrdiff_t box = begin; box < end; ++box) summer.write_gradient(box, grad_boxes);
+  });
+}
+
+template void box_gradient(const Job<float>&, const float*, const uint8_t*, float*);
+template void box_gradient(const Job<float>&, const float*, const float*, float*);
+template void box_gradient(const Job<float>&, const float*, const double*, float*);
+template void box_gradient(const Job<double>&, const double*, const double*, double*);
+
+}  // namespace pixfeed::crop_resize

@@ -1,0 +1,7 @@
+#include "crop_resize/rows_scalar.h"
+
+namespace pixfeed::crop_resize::scalar {
+
+const Kernels kKernels = {{blend, slopes}, {blend, slopes}, {scatter, add_slopes}};
+
+}  // namespace pixfeed::crop_resize::scalar
