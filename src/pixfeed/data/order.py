@@ -1,0 +1,118 @@
+"""Which samples make up each batch.
+
+An epoch is one sequence of indices, the same on every rank. It is cut into rounds of one batch for each rank, and
+rank r takes every world_size-th index of a round, starting at r. A position counts indices of the whole sequence,
+so it stays meaningful under another batch size or number of ranks.
+"""
+
+import itertools
+import operator
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array
+from pixfeed.data.samplers import EndlessSampler, shuffled
+from pixfeed.data.sharding import Sharding
+
+# (index in the dataset, index of its random draws). They differ only where a sampler repeats a sample within an
+# epoch, which must not repeat its crop.
+Sample = tuple[int, int]
+
+_HEAD = 64
+_REPLAY_CHUNK = 65536
+
+
+@dataclass(frozen=True)
+class Order:
+    length: int  # of the dataset
+    batch_size: int
+    seed: int = 0
+    shuffle: bool = False
+    drop_last: bool = False
+    sampler: Iterable[Any] | None = None
+    sharding: Sharding = Sharding()
+
+    @property
+    def round_size(self) -> int:
+        return self.batch_size * self.sharding.parts
+
+    def samples_per_rank(self) -> int | None:
+        """None if the sampler has no length."""
+        if self.sampler is not None and not isinstance(self.sampler, Sized):
+            return None
+        total = self.length if self.sampler is None else len(self.sampler)
+        first = self.sharding.part if self.sharding.mode == "exact" else 0
+        return len(range(first, total, self.sharding.parts))
+
+    def batch_count(self) -> int:
+        if (samples := self.samples_per_rank()) is None:
+            raise TypeError(f"this loader has no len(), because its sampler has none: {_checks.shown(self.sampler)}")
+        return samples // self.batch_size if self.drop_last else -(-samples // self.batch_size)
+
+
+class Epoch:
+    """One pass over an order. `head` is the start of its sequence, wherever the pass begins."""
+
+    def __init__(self, order: Order, number: int, position: int = 0) -> None:
+        self._order = order
+        self._position = position
+        head_size = max(_HEAD, order.sharding.parts)
+        self._whole: Array | None = None
+        self._seen: Array | None = None
+        if order.sampler is None:
+            self._whole = shuffled(order.length, order.seed, number) if order.shuffle else np.arange(order.length)
+            self.head = self._whole[:head_size].copy()
+        elif isinstance(order.sampler, EndlessSampler):
+            self.head = self._take(iter(order.sampler), head_size)
+            self._rest = order.sampler._from(position)
+        else:
+            rest = iter(order.sampler)
+            self.head = self._take(rest, head_size)
+            self._rest = itertools.chain(self.head.tolist(), rest)
+            self._seen = np.zeros(order.length, bool)
+            self._position = 0
+            while self._position < position and len(self._next(min(_REPLAY_CHUNK, position - self._position))):
+                pass
+
+    def batches(self) -> Iterator[list[Sample]]:
+        """This rank's samples from each round."""
+        order, sharding = self._order, self._order.sharding
+        while len(samples := self._next(order.round_size)):
+            if sharding.mode == "pad" and (missing := -len(samples) % sharding.parts):
+                repeated = np.resize(self.head, missing)
+                samples = np.concatenate([samples, np.stack([repeated, repeated], axis=1)])
+            own = samples[sharding.part :: sharding.parts]
+            if len(own) == order.batch_size or (len(own) and not order.drop_last):
+                yield list(map(tuple, own.tolist()))
+
+    def _next(self, count: int) -> Array:
+        """Up to `count` more samples of the sequence, one to a row."""
+        start = self._position
+        self._position += count
+        if self._whole is not None:
+            indices = self._whole[start : start + count]
+            return np.stack([indices, indices], axis=1)
+        indices = self._take(self._rest, count)
+        draws = self._order.length + start + np.arange(len(indices))
+        if self._seen is not None:
+            distinct, first = np.unique(indices, return_index=True)
+            new = first[~self._seen[distinct]]
+            draws[new] = indices[new]
+            self._seen[distinct] = True
+        return np.stack([indices, draws], axis=1)
+
+    def _take(self, values: Iterator[Any], count: int) -> Array:
+        taken = list(itertools.islice(values, count))
+        try:
+            indices = list(map(operator.index, taken))
+        except TypeError:
+            raise TypeError(f"sampler must give one integer at a time, got {_checks.shown(taken)}") from None
+        length = self._order.length
+        if indices and not 0 <= min(indices) <= max(indices) < length:
+            outside = next(index for index in indices if not 0 <= index < length)
+            raise IndexError(f"sampler gave index {outside}, outside a dataset of {length} samples")
+        return np.array(indices, np.int64)
