@@ -1,11 +1,73 @@
 #include "jpeg/decoder.h"
 
+#include <cstring>
+
+#include "jpeg/samples.h"
+#include "simd/isa.h"
+
 namespace pixfeed::jpeg {
 
+#if defined(PIXFEED_X86)
+namespace {
+
+// Each thread keeps its working memory between images, because fresh pages would cost more than the decoding.
+thread_local std::unique_ptr<Samples> spare_samples;
+
+class Reader final : public RowReader {
+ public:
+  Reader(const Header& header, int reduce) : header_(header), reduce_(reduce), samples_(std::move(spare_samples)) {
+    if (!available()) throw Declined();
+    if (!samples_) samples_.reset(new Samples);  // not zeroed, so pages that are never needed are never touched
+  }
+
+  ~Reader() override { spare_samples = std::move(samples_); }
+
+  void start(const Window& window) override {
+    width_ = int(window.width);
+    samples_->start(header_, reduce_, window);
+  }
+
+  void read(int64_t y, uint8_t* const* planes) override {
+    const YCbCrRow row = samples_->row(int(y));
+    if (header_.channels == 1) std::memcpy(planes[0], row.y, width_);
+    else to_rgb_planes(row, width_, planes);
+  }
+
+  void read_pixels(int y, bool bgr, uint8_t* pixels) {
+    if (header_.channels == 1) read(y, &pixels);
+    else to_rgb_pixels(samples_->row(y), width_, bgr, pixels);
+  }
+
+  void finish() override { samples_->finish(); }
+
+ private:
+  const Header& header_;
+  const int reduce_;
+  int width_ = 0;
+  std::unique_ptr<Samples> samples_;
+};
+
+}  // namespace
+
+bool available() { return simd::active_isa() == simd::Isa::avx2 || simd::active_isa() == simd::Isa::avx512; }
+
+std::unique_ptr<RowReader> make_reader(const Header& header, int reduce) {
+  return std::make_unique<Reader>(header, reduce);
+}
+
+void decode(const Header& header, int reduce, bool bgr, uint8_t* pixels) {
+  const int height = reduced(header.height, reduce), width = reduced(header.width, reduce);
+  Reader reader(header, reduce);
+  reader.start({0, 0, height, width});
+  for (int y = 0; y < height; ++y) reader.read_pixels(y, bgr, pixels + size_t(y) * width * header.channels);
+  reader.finish();
+}
+#else
 bool available() { return false; }
 
 std::unique_ptr<RowReader> make_reader(const Header&, int) { throw Declined(); }
 
 void decode(const Header&, int, bool, uint8_t*) { throw Declined(); }
+#endif
 
 }  // namespace pixfeed::jpeg

@@ -1,0 +1,42 @@
+// Turns a scan's tokens into blocks of coefficients, a few MCUs at a time.
+#pragma once
+
+#include <cstdint>
+
+#include "jpeg/scan.h"
+
+namespace pixfeed::jpeg {
+
+class Blocks {
+ public:
+  // A strip of this many stays in the nearest cache.
+  static constexpr int kStripBlocks = 72;
+
+  void start(const Header& header);
+
+  // The next MCUs' blocks, at most a strip of them, with their DCs predicted. The caller must clear them.
+  int16_t* read(int mcus);
+
+  void skip(int64_t mcus);
+
+  // Checks the rest of the scan.
+  void finish();
+
+  // In the order of a block's coefficients.
+  const int16_t* quantizers(int component) const { return quantizers_[component]; }
+
+ private:
+  void scatter(int blocks);
+  void predict(int mcus);
+
+  alignas(32) int16_t strip_[64 * kStripBlocks];
+  alignas(32) int16_t quantizers_[3][64];
+  const Header* header_;
+  Run run_;
+  int64_t position_;  // of the next block
+  int mcus_to_restart_;
+  uint16_t predictions_[3];
+  Scan scan_;
+};
+
+}  // namespace pixfeed::jpeg

@@ -1,0 +1,49 @@
+// The entropy-coded data, a chunk at a time, with its stuffed zeros removed (T.81, B.1.1.5).
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "jpeg/header.h"
+
+namespace pixfeed::jpeg {
+
+// Each marker becomes 16 ones, which no code begins with, so a decoder stalls at the end of every restart interval.
+// More ones follow the chunk.
+class Chunk {
+ public:
+  static constexpr int kMostBytes = 64 << 10;
+  static constexpr int kMarkerBits = 16;
+
+  void start(Bytes scan);
+
+  // Drops the whole bytes before `bit` and reads on. Returns where that bit now is.
+  uint32_t advance(uint32_t bit);
+
+  // Whether a symbol that starts at `bit` may go on in the next chunk.
+  bool needs_more(uint32_t bit) const { return !ended_ && bit + 32 > bits(); }
+
+  // Passes the next marker, which must follow `bit` after padding alone. Returns the bit after it.
+  uint32_t pass_marker(uint32_t bit);
+
+  // Whether the end-of-image marker has been passed.
+  bool finished() const { return ended_ && passed_ == markers_.size(); }
+
+  const uint8_t* data() const { return data_; }
+  uint32_t bits() const { return 8 * size_; }
+
+ private:
+  static constexpr int kSlack = 128;
+
+  void read_marker();
+
+  const uint8_t *source_, *source_end_;
+  std::vector<uint32_t> markers_;  // the bits at which they start
+  size_t passed_;
+  int next_restart_;
+  bool ended_;
+  uint32_t size_;
+  uint8_t data_[kMostBytes + kSlack];
+};
+
+}  // namespace pixfeed::jpeg

@@ -1,0 +1,44 @@
+// A scan's Huffman codes (T.81, annexes C and F.2.2) as a state machine that needs no branches.
+#pragma once
+
+#include <cstdint>
+
+#include "jpeg/header.h"
+
+namespace pixfeed::jpeg {
+
+// One decoded symbol. Positions count coefficients, 64 to a block in zigzag order, from any block's start, and wrap.
+// Ends of blocks and runs of zeros are tokens of value 0, so every token can be stored without looking at it.
+struct Token {
+  uint16_t position;
+  int16_t value;
+};
+
+// Where a decoder stands between two symbols.
+struct State {
+  uint32_t bit;    // in the current chunk
+  uint16_t next;   // the position after the last token's
+  uint8_t context; // twice the block's place in its MCU, plus 1 once its DC has been read
+};
+
+struct Codes {
+  // Short codes are looked up by this many bits, and the rest by 16.
+  static constexpr int kShortBits = 10;
+  // At most 256 codes are long, and each covers at most half of a short entry's range.
+  static constexpr int kLargestTable = (1 << kShortBits) + (128 << (16 - kShortBits)) + 256;
+
+  // An entry holds the bits that the symbol takes in all, the zeros before its value, and the bits of that value.
+  // It is 0 where no baseline symbol has the code.
+  static constexpr int kLengthShift = 11, kRunShift = 4, kRunMask = 63, kSizeMask = 15;
+
+  // Long codes are the highest, so for the next 16 bits the index max(bits >> 6, bits - long_offset) serves both kinds.
+  uint16_t long_offset;
+  alignas(16) uint8_t table_pages[16];  // for each context, where its table starts, in units of 256 entries
+  alignas(16) uint8_t dc_contexts[16];  // for each context, the one that reads the next DC
+  alignas(32) uint16_t entries[6 * kLargestTable];
+
+  // Throws Declined for a table that libjpeg refuses.
+  void build(const Header& header);
+};
+
+}  // namespace pixfeed::jpeg

@@ -1,0 +1,50 @@
+// The vector kernels before and after Huffman decoding. They exist for AVX2 alone: other CPUs use the library.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace pixfeed::jpeg {
+
+// Kernels may read and write this many bytes past the end of a row or buffer, unless they say otherwise.
+constexpr int kOverrun = 64;
+
+// Copies bytes without their stuffed zeros, and moves `source` on until it reaches `stop` or a marker.
+// Reads nothing from `end` on. Returns the number of bytes written.
+size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, uint8_t* out);
+
+// Where a block keeps a coefficient. Those that the inverse DCT multiplies and adds in one instruction lie together.
+static constexpr int coefficient_place(int row, int column) {
+  constexpr int kRanks[8] = {0, 4, 2, 5, 1, 6, 3, 7};
+  return kRanks[row] / 2 * 16 + kRanks[column] * 2 + kRanks[row] % 2;
+}
+
+// Evenly spaced blocks of one component, and where their samples go.
+struct BlockRow {
+  int16_t* blocks;  // aligned to 32 bytes, like the quantizers
+  const int16_t* quantizers;
+  int count;
+  ptrdiff_t block_step;  // in coefficients
+  uint8_t* out;
+  ptrdiff_t out_step, out_stride;  // between blocks, and between rows
+};
+
+// Turns each block into size x size samples (8, 4, 2 or 1), and clears it.
+// False means that values are so extreme that libjpeg's result depends on how it overflows.
+bool inverse_dct(int size, const BlockRow& row);
+
+// libjpeg's three ways to double `count` chroma samples. The triangle filters also read one sample on either side.
+void double_by_repeating(const uint8_t* row, int count, uint8_t* out);
+void double_across(const uint8_t* row, int count, uint8_t* out);
+void double_across_and_down(const uint8_t* nearer, const uint8_t* farther, int count, uint8_t* out);
+
+struct YCbCrRow {
+  const uint8_t *y, *cb, *cr;
+};
+
+void to_rgb_planes(YCbCrRow row, int count, uint8_t* const* planes);
+
+// Writes nothing past the last pixel.
+void to_rgb_pixels(YCbCrRow row, int count, bool bgr, uint8_t* pixels);
+
+}  // namespace pixfeed::jpeg

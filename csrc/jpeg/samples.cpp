@@ -1,0 +1,123 @@
+#include "jpeg/samples.h"
+
+#include <algorithm>
+
+namespace pixfeed::jpeg {
+namespace {
+
+int divide_up(int a, int b) { return (a + b - 1) / b; }
+
+}  // namespace
+
+void Samples::start(const Header& header, int reduce, const Window& window) {
+  header_ = &header;
+  choose_sizes(reduce);
+  const int margin = doubling_ == Doubling::across || doubling_ == Doubling::across_and_down;
+  const int left = int(window.left), mcu_width = planes_[0].mcu_width;
+  width_ = int(window.width);
+  first_mcu_ = std::max(left - margin, 0) / mcu_width;
+  mcu_count_ = std::min(divide_up(left + width_ + margin, mcu_width), header.mcu_columns()) - first_mcu_;
+  left_ = left - first_mcu_ * mcu_width;
+  kept_mcu_rows_ = doubling_ == Doubling::across_and_down ? 2 : 1;
+  next_mcu_row_ = 0;
+  next_mcu_ = 0;
+  lay_out_planes();
+  blocks_.start(header);
+}
+
+// These are libjpeg's choices. It shrinks 4:2:0 chroma less than luma instead of doubling it afterwards, and it
+// filters only where blocks have several samples and rows have more than two.
+void Samples::choose_sizes(int reduce) {
+  const int across = header_->across, down = header_->down, size = 8 / reduce;
+  const int chroma_size = down == 2 && reduce > 1 ? 2 * size : size;
+  planes_[0] = {nullptr, 0, size, across * size, down * size};
+  planes_[1] = planes_[2] = {nullptr, 0, chroma_size, chroma_size, chroma_size};
+  chroma_width_ = divide_up(header_->width * chroma_size, 8 * across);
+  chroma_height_ = divide_up(header_->height * chroma_size, 8 * down);
+  if (chroma_size == across * size) doubling_ = Doubling::none;
+  else if (size == 1 || chroma_width_ <= 2) doubling_ = Doubling::repeat;
+  else doubling_ = down == 2 ? Doubling::across_and_down : Doubling::across;
+}
+
+void Samples::lay_out_planes() {
+  // An odd number of cache lines spreads a block's rows over the cache.
+  const auto padded = [](int width) { return ptrdiff_t{64} * (divide_up(width + kOverrun, 64) | 1); };
+  const ptrdiff_t doubled_size = padded(mcu_count_ * planes_[0].mcu_width);
+  ptrdiff_t offsets[3], size = kOverrun + 2 * doubled_size;
+  for (int i = 0; i < header_->channels; ++i) {
+    planes_[i].stride = padded(mcu_count_ * planes_[i].mcu_width);
+    offsets[i] = size;
+    size += planes_[i].stride * planes_[i].mcu_height * kept_mcu_rows_;
+  }
+  if (memory_.size() < size_t(size) + 64) memory_.resize(size + 64);
+  uint8_t* const base = memory_.data() + (64 - reinterpret_cast<uintptr_t>(memory_.data()) % 64);
+  doubled_[0] = base;
+  doubled_[1] = base + doubled_size;
+  for (int i = 0; i < header_->channels; ++i) planes_[i].origin = base + offsets[i];
+}
+
+YCbCrRow Samples::row(int y) {
+  const int own = y / planes_[0].mcu_height;
+  const int other = doubling_ == Doubling::across_and_down ? farther_chroma_row(y) / 8 : own;
+  for (int mcu_row = std::max(std::min(own, other), next_mcu_row_); mcu_row <= std::max(own, other); ++mcu_row)
+    decode_mcu_row(mcu_row);
+  const uint8_t* const luma = plane_row(0, y) + left_;
+  if (header_->channels == 1) return {luma, nullptr, nullptr};
+  return {luma, chroma_row(1, y), chroma_row(2, y)};
+}
+
+void Samples::decode_mcu_row(int mcu_row) {
+  const int blocks_per_mcu = header_->blocks_per_mcu(), across = header_->across;
+  const int64_t first = int64_t{mcu_row} * header_->mcu_columns() + first_mcu_;
+  blocks_.skip(first - next_mcu_);
+  const int strips = divide_up(mcu_count_, Blocks::kStripBlocks / blocks_per_mcu), most = divide_up(mcu_count_, strips);
+  for (int done = 0; done < mcu_count_; done += most) {
+    const int count = std::min(most, mcu_count_ - done);
+    int16_t* const strip = blocks_.read(count);
+    for (int block = 0; block < blocks_per_mcu; ++block) {
+      const int component = header_->component_of(block);
+      const Plane& plane = planes_[component];
+      const int down_in_mcu = component ? 0 : block / across, across_in_mcu = component ? 0 : block % across;
+      uint8_t* const out = plane_row(component, mcu_row * plane.mcu_height + down_in_mcu * plane.block_size) +
+                           done * plane.mcu_width + across_in_mcu * plane.block_size;
+      const BlockRow blocks{strip + 64 * block, blocks_.quantizers(component), count, 64 * blocks_per_mcu,
+                            out, plane.mcu_width, plane.stride};
+      if (!inverse_dct(plane.block_size, blocks)) throw Declined();
+    }
+  }
+  if (doubling_ != Doubling::none) repeat_chroma_edges(mcu_row);
+  next_mcu_ = first + mcu_count_;
+  next_mcu_row_ = mcu_row + 1;
+}
+
+// The filters see the image's first and last samples twice. At an edge inside the image the copy goes unused.
+void Samples::repeat_chroma_edges(int mcu_row) {
+  const int size = planes_[1].block_size, end = std::min(chroma_width_ - first_mcu_ * size, mcu_count_ * size);
+  for (int component = 1; component < 3; ++component) {
+    for (int y = mcu_row * size; y < (mcu_row + 1) * size; ++y) {
+      uint8_t* const samples = plane_row(component, y);
+      samples[-1] = samples[0];
+      samples[end] = samples[end - 1];
+    }
+  }
+}
+
+uint8_t* Samples::plane_row(int component, int y) const {
+  const Plane& plane = planes_[component];
+  return plane.origin + (y & (plane.mcu_height * kept_mcu_rows_ - 1)) * plane.stride;
+}
+
+const uint8_t* Samples::chroma_row(int component, int y) {
+  if (doubling_ == Doubling::none) return plane_row(component, y) + left_;
+  const int first = left_ / 2, count = divide_up(left_ + width_, 2) - first;
+  const uint8_t* const nearer = plane_row(component, header_->down == 2 ? y / 2 : y) + first;
+  uint8_t* const out = doubled_[component - 1];
+  if (doubling_ == Doubling::repeat) double_by_repeating(nearer, count, out);
+  else if (doubling_ == Doubling::across) double_across(nearer, count, out);
+  else double_across_and_down(nearer, plane_row(component, farther_chroma_row(y)) + first, count, out);
+  return out + left_ % 2;
+}
+
+int Samples::farther_chroma_row(int y) const { return std::clamp(y / 2 + (y % 2 ? 1 : -1), 0, chroma_height_ - 1); }
+
+}  // namespace pixfeed::jpeg

@@ -1,0 +1,140 @@
+#include "jpeg/scan.h"
+
+#include <algorithm>
+
+#include "resample/row_reader.h"
+
+namespace pixfeed::jpeg {
+namespace {
+
+constexpr uint32_t kNowhere = UINT32_MAX;
+
+// The first round in [low, high] at which the lane has reached `bit`, or high + 1.
+int first_round_at(const Lanes& lanes, int lane, int low, int high, uint32_t bit) {
+  const auto reached = [&](int round) { return state_of(lanes, lane, round).bit >= bit; };
+  int end = high + 1;
+  for (int step = 1; low < end; step *= 2) {  // it is usually near
+    const int probe = std::min(low + step - 1, high);
+    if (reached(probe)) end = probe;
+    if (probe == end) break;
+    low = probe + 1;
+  }
+  while (low < end) {
+    const int middle = (low + end) / 2;
+    if (reached(middle)) end = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+bool in_step(State a, State b) { return a.bit == b.bit && a.context == b.context && a.next % 64 == b.next % 64; }
+
+uint64_t load_big_endian(const uint8_t* b) {
+  return uint64_t{b[0]} << 56 | uint64_t{b[1]} << 48 | uint64_t{b[2]} << 40 | uint64_t{b[3]} << 32 |
+         uint64_t{b[4]} << 24 | uint64_t{b[5]} << 16 | uint64_t{b[6]} << 8 | b[7];
+}
+
+}  // namespace
+
+void Scan::start(const Header& header) {
+  codes_.build(header);
+  chunk_.start(header.scan);
+  state_ = {0, 0, 0};
+  position_ = 0;
+  const int64_t mcu_length = 64 * header.blocks_per_mcu();
+  scan_end_ = mcu_length * header.mcu_columns() * header.mcu_rows();
+  interval_length_ = header.restart_interval ? mcu_length * header.restart_interval : scan_end_;
+  interval_end_ = std::min(interval_length_, scan_end_);
+}
+
+bool Scan::next(Run& run) {
+  while (!chunk_.finished()) {
+    if (chunk_.needs_more(state_.bit)) {
+      next_chunk();
+    } else if (position_ == interval_end_) {
+      end_interval();
+    } else {
+      seek_lane();
+      run = in_step(state_, target_) ? follow_lane() : Run{};
+      if (run.begin == run.end) run = bridge();
+      return true;
+    }
+  }
+  return false;
+}
+
+void Scan::next_chunk() {
+  state_.bit = chunk_.advance(state_.bit);
+  run_lanes(codes_, chunk_.data(), chunk_.bits(), state_, lanes_);
+  lane_ = round_ = stall_ = 0;
+}
+
+void Scan::seek_lane() {
+  for (; lane_ < kLanes; ++lane_, round_ = stall_ = 0) {
+    if (state_of(lanes_, lane_, lanes_.rounds).bit <= state_.bit) continue;
+    round_ = first_round_at(lanes_, lane_, round_, lanes_.rounds, state_.bit);
+    target_ = state_of(lanes_, lane_, round_);
+    return;
+  }
+  target_ = {kNowhere, 0, 0};
+}
+
+Run Scan::follow_lane() {
+  int last = std::min(round_ + kRoundsPerRun, lanes_.rounds);
+  const int stall_count = lanes_.stall_counts[lane_];
+  while (stall_ < stall_count && lanes_.stalls[lane_][stall_] < round_) ++stall_;
+  if (stall_ < stall_count) last = std::min<int>(last, lanes_.stalls[lane_][stall_]);
+  // A symbol that ends past the chunk was read from the ones after it.
+  while (last > round_ && state_of(lanes_, lane_, last).bit > chunk_.bits()) --last;
+
+  const Token* const tokens = lanes_.tokens[lane_];
+  const Token* const begin = tokens + round_ * kTokensPerRound;
+  round_ = last;
+  return move_to(state_of(lanes_, lane_, last), target_.next, begin, tokens + last * kTokensPerRound);
+}
+
+Run Scan::bridge() {
+  State state = state_;
+  Token* token = bridge_;
+  do {
+    if (decode_symbol(state, *token)) ++token;
+    else if (token == bridge_) throw Declined();  // a bad code, or a marker too soon
+    else break;
+    if (state.bit < target_.bit) continue;
+    while (state.bit > target_.bit && round_ < lanes_.rounds) target_ = state_of(lanes_, lane_, ++round_);
+    if (state.bit > target_.bit || in_step(state, target_)) break;
+  } while (token < bridge_ + kBridgeTokens && !chunk_.needs_more(state.bit));
+  return move_to(state, state_.next, bridge_, token);
+}
+
+// A run of zeros that overshoots its block ends on the last coefficient, as in libjpeg.
+inline bool Scan::decode_symbol(State& state, Token& token) const {
+  const uint64_t bits = load_big_endian(chunk_.data() + state.bit / 8) << state.bit % 8;
+  const int top = int(bits >> 48);
+  const int index = std::max(top >> (16 - Codes::kShortBits), top - codes_.long_offset);
+  const int entry = codes_.entries[256 * codes_.table_pages[state.context] + index];
+  if (entry == 0) return false;
+  const int length = entry >> Codes::kLengthShift, run = entry >> Codes::kRunShift & Codes::kRunMask;
+  const int mask = (1 << (entry & Codes::kSizeMask)) - 1, plain = int(bits >> (64 - length)) & mask;
+  token = {uint16_t(std::min(state.next + run, state.next | 63)), int16_t(plain > mask / 2 ? plain : plain - mask)};
+  state.bit += length;
+  state.next = uint16_t(token.position + 1);
+  state.context = state.next % 64 ? state.context | 1 : codes_.dc_contexts[state.context];
+  return true;
+}
+
+Run Scan::move_to(State state, uint16_t start, const Token* begin, const Token* end) {
+  const Run run{begin, end, start, position_, position_ + uint16_t(state.next - start)};
+  if (run.last > interval_end_) throw Declined();  // more blocks than the header allows
+  state_ = state;
+  position_ = run.last;
+  return run;
+}
+
+void Scan::end_interval() {
+  state_ = {chunk_.pass_marker(state_.bit), 0, 0};
+  if (chunk_.finished() != (position_ == scan_end_)) throw Declined();
+  interval_end_ = std::min(interval_end_ + interval_length_, scan_end_);
+}
+
+}  // namespace pixfeed::jpeg
