@@ -2,27 +2,36 @@
 
 import io
 import os
-from dataclasses import dataclass
-from typing import Any
+import sys
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed._core import JpegFile
 from pixfeed.errors import DecodeError
+from pixfeed.io import encoded
+from pixfeed.io.convert import to_grey, without_alpha
+from pixfeed.io.failures import Unreadable, decode_error
+from pixfeed.io.in_memory import PillowImage, image_array
+from pixfeed.io.options import ReadOptions
+from pixfeed.io.orientation import upright, upright_size
+from pixfeed.io.stored import StoredImage, check_size
 
-Source = Any
+if TYPE_CHECKING:
+    from PIL import Image
+
+__all__ = ["OpenImage", "ReadOptions", "Source", "open_source", "source_name"]
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """Checked on construction, and kept as plain values so that they can be hashed and stored as JSON."""
+class Readable(Protocol):
+    def read(self, size: int = ..., /) -> bytes: ...
 
-    orient: bool = True
-    background: tuple[int, int, int] | None = None
-    truncated: str = "raise"
-    max_pixels: int = _checks.MAX_PIXELS
-    containers: tuple[str, ...] | None = None
+
+Source: TypeAlias = Union[str, os.PathLike[str], bytes, bytearray, memoryview, Readable, Array, "Image.Image"]
+
+_BYTES_OR_PATH = (bytes, str, os.PathLike, bytearray, memoryview)
 
 
 class OpenImage:
@@ -32,39 +41,115 @@ class OpenImage:
     height: int  # upright, as pixels() returns it
     width: int
     reducible: bool = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
-    fast_jpeg: Any = None  # the native handle, where the fast path takes the file
+    fast_jpeg: JpegFile | None = None  # the native handle, where the fast path takes the file
     orientation: int = 1  # the EXIF orientation to apply to fast_jpeg's rows
-
-    def __init__(self, name: str, pixels: Array) -> None:
-        self.name, self._pixels = name, pixels
-        self.height, self.width = pixels.shape[:2]
+    _background: tuple[int, int, int] | None
 
     def pixels(self, mode: str, reduce: int = 1) -> Array:
         """Upright (height, width, channels) in mode "RGB" or "L", with any strides, perhaps the caller's own memory.
 
         A grey image may keep its one channel in mode "RGB". Files give uint8; arrays keep their dtype.
+        A `reduce` of 2, 4 or 8, for a `reducible` image only, divides the sides and rounds them up.
         """
+        pixels = without_alpha(self._colours(reduce), self._background)
+        return upright(to_grey(pixels) if mode == "L" else pixels, self.orientation)
+
+    def _colours(self, reduce: int) -> Array:
+        raise NotImplementedError
+
+
+class _OpenArray(OpenImage):
+    name = "<ndarray>"
+
+    def __init__(self, pixels: Array, options: ReadOptions) -> None:
+        self._pixels, self._background = pixels, options.background
+        self.height, self.width, _ = pixels.shape
+
+    def _colours(self, reduce: int) -> Array:
         return self._pixels
+
+
+class _OpenStored(OpenImage):
+    def __init__(self, name: str, stored: StoredImage, options: ReadOptions) -> None:
+        self.name, self._stored, self._background = name, stored, options.background
+        self.reducible, self.fast_jpeg = stored.reducible, stored.fast_jpeg
+        self.orientation = stored.orientation if options.orient else 1
+        self.height, self.width = upright_size(stored.height, stored.width, self.orientation)
+
+    def _colours(self, reduce: int) -> Array:
+        with NamingErrors(self.name):
+            return self._stored.colours(self._background is not None, reduce)
+
+
+class NamingErrors:
+    """Turns whatever a bad file raises inside the block into a DecodeError that names it."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, Exception) and not isinstance(error, DecodeError | MemoryError):
+            raise decode_error(self._name, error) from (None if isinstance(error, Unreadable | OSError) else error)
 
 
 def source_name(source: Source) -> str:
     """What to call a source in an error."""
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else f"<{type(source).__name__}>"
+    if isinstance(source, bytes):
+        return "<bytes>"
+    if isinstance(source, str | os.PathLike):
+        return os.fsdecode(source)
+    for attribute in "filename", "name":
+        name = getattr(source, attribute, None)
+        if name and isinstance(name, str | bytes | os.PathLike):
+            return os.fsdecode(name)
+    return f"<{type(source).__name__}>"
 
 
 def open_source(source: Source, options: ReadOptions, source_channels: str = "RGB") -> OpenImage:
-    from PIL import Image
-
-    name = source_name(source)
+    """Read the header and apply the limits. `source_channels` concerns arrays only."""
+    if source_channels != "RGB":
+        check_source_channels(source_channels)
     if isinstance(source, np.ndarray):
-        pixels = _checks.image("source", source)[:, :, :3]
-        return OpenImage(name, pixels[:, :, ::-1] if source_channels == "BGR" else pixels)
-    try:
-        picture = (
-            source
-            if isinstance(source, Image.Image)
-            else Image.open(io.BytesIO(source) if isinstance(source, bytes) else source)
+        image = _OpenArray(image_array(source, source_channels), options)
+        if image.height * image.width > options.max_pixels:
+            with NamingErrors(image.name):
+                check_size(image.height, image.width, options.max_pixels)
+        return image
+    name = source_name(source)
+    return _OpenStored(name, open_stored(source, name, options), options)
+
+
+def open_stored(source: Any, name: str, options: ReadOptions) -> StoredImage:
+    """The reader for any source but an array, past the limits and ready to decode."""
+    is_encoded = check_kind(source)
+    with NamingErrors(name):
+        if is_encoded:
+            return encoded.open_data(encoded.load(source, options), options)
+        check_size(source.height, source.width, options.max_pixels)
+        return PillowImage(source)
+
+
+def check_source_channels(source_channels: str) -> None:
+    _checks.choice("source_channels", source_channels, ("RGB", "BGR"))
+
+
+def check_kind(source: Any) -> bool:
+    """True for an encoded source and False for a Pillow image. Anything else is the caller's mistake."""
+    if isinstance(source, _BYTES_OR_PATH):
+        return True
+    pillow = sys.modules.get("PIL.Image")
+    if isinstance(source, getattr(pillow, "Image", ())):
+        if 0 in source.size:
+            raise ValueError(f"source must not be empty, got a Pillow image of size {source.size}")
+        return False
+    if isinstance(source, io.TextIOBase):
+        raise TypeError(f"source must be opened in binary mode ('rb'), got the text file {source_name(source)}")
+    if not callable(getattr(source, "read", None)):
+        raise TypeError(
+            "source must be a path, encoded bytes, a binary file object, a NumPy array or a Pillow image, "
+            f"got {type(source).__name__}"
         )
-        return OpenImage(name, np.asarray(picture.convert("RGB")))
-    except OSError as error:
-        raise DecodeError(name, str(error)) from None
+    return True

@@ -1,0 +1,68 @@
+"""The first frame of a GIF. Pillow's plugin would apply its global limit and loading strategy, so only its decoder is used."""
+
+import struct
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image
+
+from pixfeed._checks import Array
+from pixfeed.io.failures import Unreadable, cut_short
+from pixfeed.io.in_memory import as_array
+from pixfeed.io.pixel_format import PixelFormat
+from pixfeed.io.stored import StoredImage, look_up
+
+_EXTENSION, _FRAME, _TRAILER, _FRAME_CONTROL = b"!", b",", b";", b"\xf9"
+_GREY_RAMP = bytes(level for level in range(256) for _ in "RGB")
+
+
+class Reader(StoredImage):
+    def __init__(self, file: BinaryIO) -> None:
+        width, height, flags = struct.unpack("<6xHHB2x", file.read(13))
+        palette = _palette(file, flags)
+        self._transparent: int | None = None
+        while (kind := file.read(1)) != _FRAME:
+            if kind in (b"", _TRAILER):
+                raise cut_short("it ends before its first frame")
+            if kind == _EXTENSION:
+                label, block = file.read(1), _block(file)
+                if label == _FRAME_CONTROL and len(block) >= 4 and block[0] & 1:
+                    self._transparent = block[3]
+                while block:
+                    block = _block(file)
+        self._left, self._top, self._columns, self._rows, flags = struct.unpack("<4HB", file.read(9))
+        self._is_interlaced = bool(flags & 64)
+        self._palette = _palette(file, flags) or palette or _GREY_RAMP
+        self._start = file.tell()
+        self.height, self.width = max(height, self._top + self._rows), max(width, self._left + self._columns)
+        self.pixel_format = PixelFormat.RGB8 if self._transparent is None else PixelFormat.RGBA8
+
+    def samples(self) -> Array:
+        alphas = None if self._transparent is None else b"\xff" * self._transparent + b"\0"
+        return look_up(self.indices(), self._palette, alphas)
+
+    def indices(self) -> Array:
+        if not self._rows or not self._columns:
+            raise Unreadable("the GIF's first frame has no pixels")
+        if self._start >= len(self.data):
+            raise cut_short()
+        blank = self._transparent or 0
+        frame = Image.new("L", (self._columns, self._rows), blank)
+        try:
+            frame.frombytes(self.data[self._start + 1 :], "gif", self.data[self._start], self._is_interlaced, -1)
+        except ValueError as error:
+            if "not enough" not in str(error):
+                raise Unreadable("the GIF's pixel data is corrupt") from None
+            if not self.pad:
+                raise cut_short() from None
+        canvas = np.full((self.height, self.width, 1), blank, np.uint8)
+        canvas[self._top : self._top + self._rows, self._left : self._left + self._columns] = as_array(frame)
+        return canvas
+
+
+def _palette(file: BinaryIO, flags: int) -> bytes:
+    return file.read(6 << (flags & 7)) if flags & 128 else b""
+
+
+def _block(file: BinaryIO) -> bytes:
+    return file.read(int.from_bytes(file.read(1)))

@@ -1,0 +1,162 @@
+"""JPEG and MPO, through libjpeg-turbo.
+
+libjpeg decodes whatever it is given, fills what is missing with grey, and reports only its first warning, which may
+be about something harmless. So a file that draws a warning is rebuilt from its tables and scans alone and decoded
+again. A warning that remains concerns the coded pixels.
+"""
+
+import re
+from collections.abc import Callable
+from typing import BinaryIO
+
+import numpy as np
+import simplejpeg
+
+from pixfeed._checks import Array
+from pixfeed.io.containers.jpeg_markers import RESTART, Header, Scan
+from pixfeed.io.convert import to_8_bits, to_colours
+from pixfeed.io.failures import Unreadable, codec, cut_short
+from pixfeed.io.in_memory import as_array
+from pixfeed.io.orientation import from_metadata
+from pixfeed.io.pixel_format import PixelFormat
+from pixfeed.io.stored import StoredImage, named_format
+
+_END = b"\xff\xd9"
+_FILLER = bytes(range(7, 255, 13)) + bytes(range(250, 0, -17))  # any varied bytes that make no marker
+_SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
+
+
+class Reader(StoredImage):
+    def __init__(self, file: BinaryIO) -> None:
+        header = self._header = Header(file)
+        self.height, self.width = header.height, header.width
+        self._layout = header.colour_space.replace("YCCK", "CMYK")
+        self.pixel_format = named_format(self._layout, header.precision)
+        self.orientation = from_metadata(header.exif, header.xmp)
+        self.reducible = header.precision == 8 and not header.is_lossless
+
+    def samples(self) -> Array:
+        return self._decode(self._layout, 1)
+
+    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+        layout = "RGB" if self._layout == "YCbCr" else self._layout
+        pixels = to_8_bits(self._decode(layout, reduce), self._header.precision)
+        return to_colours(pixels, PixelFormat.CMYK8) if layout == "CMYK" else pixels
+
+    def _decode(self, layout: str, reduce: int) -> Array:
+        header = self._header
+        # simplejpeg gives no YCbCr, and picks a scale by the size it gives, which is ambiguous for a tiny image.
+        is_quick = self.reducible and layout != "YCbCr" and (reduce == 1 or max(self.height, self.width) >= 16)
+        is_plausible = len(self.data) * 4096 >= self.height * self.width
+        if is_quick and is_plausible and header.has_one_scan and not header.is_arithmetic:
+            pixels = self._strictly(self.data, layout, reduce)
+            if not isinstance(pixels, str):
+                return pixels
+
+        def leniently(stream: bytes) -> Array:
+            return (self._with_pillow if header.precision == 8 else self._with_imagecodecs)(stream, layout, reduce)
+
+        scans, is_complete = header.scans(self.data)
+        if not scans:
+            raise cut_short("it ends before any pixel data")
+        stream = _joined(scans)
+        if self.pad:
+            return leniently(stream)
+        if not is_complete:
+            raise cut_short("the JPEG's last scans are missing")
+        if header.is_arithmetic:
+            self._check_arithmetic(scans, stream)
+        elif len(scans[0].coded) * 8 < scans[0].units:  # spares decoding a huge image that is not there
+            raise cut_short()
+
+        verdict = self._strictly(stream, layout, reduce) if is_quick else self._strictly(stream, "Y", 8)
+        if not isinstance(verdict, str):
+            return verdict if is_quick else leniently(stream)
+        _check_warning(verdict, scans)
+        pixels = leniently(stream)
+        if not header.is_arithmetic:
+            _check_nothing_is_missing(scans, pixels, leniently)
+        return pixels
+
+    def _strictly(self, stream: bytes, layout: str, reduce: int) -> Array | str:
+        """The pixels, or libjpeg's first complaint."""
+        if not self.reducible:
+            return "Unsupported"
+        space = "CMYK" if self._layout == "CMYK" else "GRAY" if layout == "Y" else layout
+        height, width = self._reduced(reduce) if reduce > 1 else (0, 0)
+        try:
+            pixels: Array = simplejpeg.decode_jpeg(
+                stream, space, fastdct=False, fastupsample=False, min_height=height, min_width=width, min_factor=reduce
+            )
+        except ValueError as error:
+            return str(error)
+        return ~pixels if space == "CMYK" else pixels
+
+    def _with_pillow(self, stream: bytes, layout: str, reduce: int) -> Array:
+        from PIL import Image
+
+        mode = "L" if layout == "Y" else layout
+        stored_mode = "CMYK;I" if mode == "CMYK" else mode
+        return as_array(Image.frombytes(mode, self._reduced(reduce)[::-1], stream, "jpeg", stored_mode, "", reduce, 0))
+
+    def _with_imagecodecs(self, stream: bytes, layout: str, _reduce: int) -> Array:
+        with codec("imagecodecs", f"{self._header.precision}-bit JPEG") as imagecodecs:
+            decoded = imagecodecs.jpeg8_decode(stream, outcolorspace="GRAYSCALE" if layout == "Y" else layout)
+        pixels: Array = decoded.reshape(self.height, self.width, -1)
+        return 2**self._header.precision - 1 - pixels if layout == "CMYK" else pixels
+
+    def _reduced(self, reduce: int) -> tuple[int, int]:
+        return -(-self.height // reduce), -(-self.width // reduce)
+
+    def _check_arithmetic(self, scans: list[Scan], stream: bytes) -> None:
+        """An arithmetic coder may leave out its final zero bytes, so libjpeg supplies any number without a warning.
+
+        Even a flat image needs only a few. If a generous supply is used up, the data was cut.
+        """
+        zeros = bytes(32 + self.height * self.width // 2**16)
+        verdict = self._strictly(stream[:-2].rstrip(b"\xff") + zeros + _END, "Y", 8)
+        if not isinstance(verdict, str):
+            raise cut_short()
+        _check_restarts(scans)
+
+
+def _joined(scans: list[Scan]) -> bytes:
+    return b"".join([*(piece for scan in scans for piece in (scan.lead, scan.coded)), _END])
+
+
+def _check_warning(warning: str, scans: list[Scan]) -> None:
+    """Raise if the warning shows damage. What passes is padding, or a kind of file that simplejpeg does not take."""
+    if "premature end" in warning.lower() or "marker 0xd9 instead of RST" in warning:
+        raise cut_short()
+    if spare := _SPARE_BYTES.search(warning):
+        # A decoder that damage has thrown off course finishes early, and leaves coded pixels over.
+        count = int(spare[1])
+        if spare[2] == "d9" and _looks_coded(bytes(scans[-1].coded[-count:])):
+            raise Unreadable(f"the JPEG data is corrupt: {count} bytes of it are left over when the image is full")
+    elif not re.search("subsampling|Unsupported|Inconsistent progression", warning):
+        raise Unreadable(f"the JPEG data is corrupt ({warning.removeprefix('Corrupt JPEG data: ')})")
+
+
+def _looks_coded(spare: bytes) -> bool:
+    return len(set(spare)) > 160 and b"\xff\0" in spare
+
+
+def _check_restarts(scans: list[Scan]) -> None:
+    for scan in scans:
+        expected = (scan.units - 1) // scan.restart_interval if scan.restart_interval else 0
+        numbers = bytes(marker[-1] & 7 for marker in RESTART.findall(scan.coded))[:expected]
+        if len(numbers) < expected:
+            raise cut_short()
+        if numbers != (bytes(range(8)) * (expected // 8 + 1))[:expected]:
+            raise Unreadable("the JPEG data is corrupt (its restart markers are out of order)")
+
+
+def _check_nothing_is_missing(scans: list[Scan], pixels: Array, decode: Callable[[bytes], Array]) -> None:
+    """For when warnings are hidden: bytes added after each run of coded data matter only if the run was too short."""
+    _check_restarts(scans)
+    filled = []
+    for scan in scans:
+        coded = RESTART.sub(lambda marker: _FILLER + marker[0], bytes(scan.coded).rstrip(b"\xff"))
+        filled.append(scan._replace(coded=memoryview(coded + _FILLER)))
+    if not np.array_equal(decode(_joined(filled)), pixels):
+        raise cut_short()

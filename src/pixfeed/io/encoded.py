@@ -1,0 +1,199 @@
+"""From a path, bytes or a file object to the reader for its container."""
+
+import contextlib
+import io
+import os
+import stat
+from collections.abc import Iterator
+from importlib import import_module
+from typing import Any, BinaryIO, cast
+
+from pixfeed._checks import Array
+from pixfeed._core import JpegFile
+from pixfeed.io import sniff
+from pixfeed.io.failures import Unreadable
+from pixfeed.io.fast_jpeg import decode_fast, open_fast
+from pixfeed.io.locks import lock_for
+from pixfeed.io.options import ReadOptions
+from pixfeed.io.pixel_format import PixelFormat
+from pixfeed.io.stored import StoredImage, check_size
+
+# A larger file is loaded only once its header has passed, since it may be a video or past the limits.
+_LOADED_UNSEEN = 2**24
+
+
+class _FastJpeg(StoredImage):
+    """A JPEG whose header the native code has read. What that code declines goes to the ordinary reader."""
+
+    container = "JPEG"
+    reducible = True
+    fast_jpeg: JpegFile
+
+    def __init__(self, file: JpegFile) -> None:
+        self.fast_jpeg, self.height, self.width = file, file.height, file.width
+        self.orientation = file.orientation
+        self.pixel_format = PixelFormat.Y8 if file.channels == 1 else PixelFormat.YCbCr8
+
+    def samples(self) -> Array:
+        return self._ordinary().samples()
+
+    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+        pixels = decode_fast(self.fast_jpeg, "RGB", reduce)
+        return self._ordinary().colours(alpha, reduce) if pixels is None else pixels
+
+    def _ordinary(self) -> StoredImage:
+        stored, _ = _identify(io.BytesIO(self.data), None)
+        stored.data, stored.pad = self.data, self.pad
+        return stored
+
+
+def load(source: Any, options: ReadOptions) -> bytes:
+    """The bytes of an encoded source."""
+    if isinstance(source, bytes):
+        return source
+    if isinstance(source, str | os.PathLike):
+        with open(source, "rb", buffering=0) as named:
+            status = os.fstat(named.fileno())
+            if not stat.S_ISREG(status.st_mode):
+                return _drain(named)
+            if status.st_size > _LOADED_UNSEEN:
+                _checked_header(named, options)
+                named.seek(0)
+            return named.readall()
+    with _seekable(source) as file:
+        if file.seek(0, 2) > _LOADED_UNSEEN:
+            _checked_header(file, options)
+        file.seek(0)
+        return file.read()
+
+
+def read_header(source: Any) -> StoredImage:
+    """A reader that knows the header but has no pixels."""
+    with _seekable(source) as file:
+        return _identify(file, None)[0]
+
+
+def open_data(data: bytes, options: ReadOptions) -> StoredImage:
+    """A reader that has passed the limits and is ready to decode."""
+    stored: StoredImage
+    if (fast := open_fast(data)) is not None and fast.orientation:
+        stored, start = _FastJpeg(fast), 0
+        check_container("JPEG", options.containers)
+        check_size(stored.height, stored.width, options.max_pixels)
+    else:
+        stored, start = _checked_header(io.BytesIO(data), options)
+        stored.fast_jpeg = fast
+    stored.data, stored.pad = data[start:], options.truncated == "pad"
+    return stored
+
+
+def check_container(container: str, allowed: tuple[str, ...] | None) -> None:
+    if allowed is not None and container not in allowed:
+        raise Unreadable(f"it is a {container} file, and containers= allows only {', '.join(allowed)}")
+
+
+def _checked_header(file: BinaryIO, options: ReadOptions) -> tuple[StoredImage, int]:
+    stored, start = _identify(file, options.containers)
+    check_size(stored.height, stored.width, options.max_pixels)
+    return stored, start
+
+
+def _identify(file: BinaryIO, allowed: tuple[str, ...] | None) -> tuple[StoredImage, int]:
+    """The reader, and where the image starts. No container that is not allowed gets its header parsed."""
+    file.seek(0)
+    head = file.read(sniff.HEAD_BYTES)
+    container = sniff.container_of(head)
+    stored: StoredImage | None
+    if container is None:
+        from pixfeed.io.containers import others
+
+        container, stored = others.identify(file, head, allowed)
+        if container is None:
+            start = sniff.start_after_stray_bytes(head)
+            if start is None:
+                raise Unreadable(sniff.why_not_an_image(head))
+            return _identify(cast(BinaryIO, _Tail(file, start)), allowed)[0], start
+        check_container(container, allowed)
+    else:
+        check_container(container, allowed)
+        file.seek(0)
+        stored = import_module(f"pixfeed.io.containers.{container.lower()}").Reader(file)
+    if stored is None or stored.height < 1 or stored.width < 1:
+        raise Unreadable(f"its {container} header gives it no pixels")
+    stored.container = container
+    return stored, 0
+
+
+@contextlib.contextmanager
+def _seekable(source: Any) -> Iterator[BinaryIO]:
+    """The source as a file that starts with the image. A caller's file is left where it was, if it can seek."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        yield io.BytesIO(bytes(source))
+    elif isinstance(source, str | os.PathLike):
+        with open(source, "rb", buffering=0) as named:
+            yield named if stat.S_ISREG(os.fstat(named.fileno()).st_mode) else io.BytesIO(_drain(named))
+    else:
+        with lock_for(source):
+            position = _position(source)
+            if position is None:
+                yield io.BytesIO(_drain(source))
+                return
+            try:
+                yield cast(BinaryIO, _Tail(source, _image_start(source, position)))
+            finally:
+                source.seek(position)
+
+
+def _position(file: Any) -> int | None:
+    """None if the file cannot seek."""
+    try:
+        position: int = file.tell()
+        file.seek(position)
+    except (AttributeError, OSError, NotImplementedError):
+        return None
+    return position
+
+
+def _image_start(file: Any, position: int) -> int:
+    """The current position, unless the file has been written or peeked at and the image is at its beginning."""
+    if position == 0 or not (here := file.read(64)):
+        return 0
+    file.seek(0)
+    return 0 if sniff.container_of(file.read(64)) and not sniff.container_of(here) else position
+
+
+def _drain(stream: Any) -> bytes:
+    """All of a pipe or a response, unless its beginning shows that it is no image: it might never end."""
+    head = _read_up_to(stream, _LOADED_UNSEEN)
+    if len(head) < _LOADED_UNSEEN:
+        return head
+    if sniff.container_of(head) is None:
+        _identify(io.BytesIO(head), None)
+    return head + _read_up_to(stream, None)
+
+
+def _read_up_to(stream: Any, size: int | None) -> bytes:
+    """One `read` of a raw stream may return less than there is."""
+    pieces, total = [], 0
+    while total != size and (piece := stream.read(2**20 if size is None else min(2**20, size - total))):
+        pieces.append(piece)
+        total += len(piece)
+    return b"".join(pieces)
+
+
+class _Tail(io.RawIOBase):
+    """A seekable file from `start` on."""
+
+    def __init__(self, file: Any, start: int) -> None:
+        self._file, self._start = file, start
+        file.seek(start)
+
+    def read(self, size: int = -1) -> bytes:
+        return _read_up_to(self._file, None if size < 0 else size)
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        self._file.seek(offset + (self._start if whence == 0 else 0), whence)
+        return self.tell()
+
+    def tell(self) -> int:
+        return int(self._file.tell()) - self._start

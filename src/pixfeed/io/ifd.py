@@ -1,0 +1,71 @@
+"""The first directory of a TIFF file or an EXIF block.
+
+Pillow's reader parses every tag and warns about each broken one. Only a few integer tags matter here.
+"""
+
+import struct
+from typing import BinaryIO
+
+import numpy as np
+
+from pixfeed._checks import Array
+from pixfeed.io.failures import Unreadable, cut_short
+
+_INTEGER_TYPES = {1: "u1", 3: "u2", 4: "u4", 6: "i1", 8: "i2", 9: "i4", 13: "u4", 16: "u8", 17: "i8"}
+_MOST_ENTRIES = 2**16 - 1
+
+
+class Directory:
+    """`entries` holds each tag's entry as it is stored. Values are read on request."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self.file_size = file.seek(0, 2)
+        file.seek(0)
+        head = file.read(16)
+        if head[:2] not in (b"II", b"MM"):
+            raise Unreadable("the TIFF header names no byte order")
+        self._order = "<" if head[:2] == b"II" else ">"
+        self._is_big = 43 in head[2:4]
+        self._offset = struct.Struct(self._order + ("Q" if self._is_big else "I"))
+        self._count = struct.Struct(self._order + ("Q" if self._is_big else "H"))
+        self._entry = struct.Struct(self._order + ("HHQ8s" if self._is_big else "HHI4s"))
+
+        (start,) = self._offset.unpack_from(head, self._offset.size)
+        if start + self._count.size > self.file_size:
+            raise cut_short("its directory lies past the end")
+        file.seek(start)
+        (count,) = self._count.unpack(file.read(self._count.size))
+        step = self._entry.size
+        table = file.read(min(count, _MOST_ENTRIES) * step)
+        self.is_whole = len(table) == count * step
+        self.entries: dict[int, bytes] = {}
+        for at in range(0, len(table) - step + 1, step):
+            self.entries.setdefault(self._entry.unpack_from(table, at)[0], table[at : at + step])
+
+    def integers(self, tag: int) -> Array:
+        """Empty if the tag is absent or holds something else."""
+        _, kind, count, stored = self._entry.unpack(self.entries.get(tag, bytes(self._entry.size)))
+        if kind not in _INTEGER_TYPES:
+            return np.empty(0, np.int64)
+        dtype = np.dtype(self._order + _INTEGER_TYPES[kind])
+        size = count * dtype.itemsize
+        if size > len(stored):
+            (start,) = self._offset.unpack(stored)
+            if start + size > self.file_size:
+                raise cut_short(f"the values of tag {tag} lie past the end")
+            self._file.seek(start)
+            stored = self._file.read(size)
+        return np.frombuffer(stored, dtype, count).astype(np.int64)
+
+    def integer(self, tag: int, default: int) -> int:
+        values = self.integers(tag)
+        return int(values[0]) if len(values) else default
+
+    def keeping(self, tags: frozenset[int], data: bytes) -> bytes:
+        """The file `data` with a new first directory, its only one, that holds only `tags`."""
+        kept = [self.entries[tag] for tag in sorted(tags & self.entries.keys())]
+        pointer, gap = self._offset.size, len(data) % 2
+        head = data[:pointer] + self._offset.pack(len(data) + gap)
+        directory = [self._count.pack(len(kept)), *kept, self._offset.pack(0)]
+        return b"".join([head, memoryview(data)[len(head) :], bytes(gap), *directory])

@@ -1,0 +1,104 @@
+"""Sources that need no decoding of ours: arrays and Pillow images."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array
+from pixfeed.io.convert import packed
+from pixfeed.io.failures import Unreadable
+from pixfeed.io.locks import lock_for
+from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
+from pixfeed.io.stored import StoredImage
+
+if TYPE_CHECKING:
+    from PIL import Image
+
+_DEPTHS = {np.dtype(np.uint8): "8", np.dtype(np.uint16): "16", np.dtype(np.float32): "F"}
+
+_PILLOW_FORMATS = {
+    "L": PixelFormat.Y8,
+    "LA": PixelFormat.YA8,
+    "RGB": PixelFormat.RGB8,
+    "RGBA": PixelFormat.RGBA8,
+    "CMYK": PixelFormat.CMYK8,
+    "YCbCr": PixelFormat.YCbCr8,
+    "LAB": PixelFormat.LAB8,
+    "I": PixelFormat.Y32,
+    "F": PixelFormat.YF,
+    **dict.fromkeys(["I;16", "I;16L", "I;16B", "I;16N"], PixelFormat.Y16),
+}
+_EXPANDED_MODES = {"1": "L", "La": "LA", "P": "RGB", "PA": "RGBA", "RGBa": "RGBA", "RGBX": "RGB", "HSV": "RGB"}
+
+
+def image_array(source: Array, source_channels: str) -> Array:
+    """(height, width, 1 to 4 channels) with any colours in RGB order; a view wherever one can be."""
+    pixels = _checks.image("source", source)
+    channels = pixels.shape[2]
+    if channels > 4:
+        raise ValueError(
+            f"source must be (height, width, channels) with 1 to 4 channels, got {_checks.shown(source)}; "
+            "for (channels, height, width), use chw_to_hwc"
+        )
+    if pixels.dtype not in _DEPTHS:
+        if pixels.dtype.kind != "f" and pixels.dtype.type is not np.uint16:
+            raise TypeError(
+                f"source must be a uint8, uint16 or float array, got {_checks.shown(source)}; convert it with astype"
+            )
+        pixels = pixels.astype(np.float32 if pixels.dtype.kind == "f" else np.uint16)
+    if source_channels == "BGR" and channels > 2:
+        return pixels[:, :, ::-1] if channels == 3 else packed(pixels, [2, 1, 0, 3])
+    return pixels
+
+
+class ArrayImage(StoredImage):
+    def __init__(self, source: Array, source_channels: str) -> None:
+        self._pixels = image_array(source, source_channels)
+        self.height, self.width, channels = self._pixels.shape
+        self.pixel_format = PixelFormat(LAYOUTS[channels] + _DEPTHS[self._pixels.dtype])
+
+    def samples(self) -> Array:
+        return self._pixels[...]  # a view, so that it is never mistaken for memory of our own
+
+
+class PillowImage(StoredImage):
+    """A Pillow image, which may not be loaded yet."""
+
+    def __init__(self, picture: "Image.Image") -> None:
+        self._picture = picture
+        self.width, self.height = picture.size
+        self._mode = _EXPANDED_MODES.get(picture.mode, picture.mode)
+        if self._mode in ("L", "RGB") and picture.has_transparency_data:
+            self._mode += "A"
+        if self._mode not in _PILLOW_FORMATS:
+            raise Unreadable(f"Pillow's mode {picture.mode!r} is not supported")
+        self.pixel_format = _PILLOW_FORMATS[self._mode]
+        if self._mode == "I" and picture.format in ("PPM", "PNG"):  # Pillow widens their 16 bits to 32
+            self.pixel_format = PixelFormat.Y16
+
+    def samples(self) -> Array:
+        picture = self._loaded()
+        if picture.mode != self._mode:
+            picture = (
+                picture.convert("RGBA").convert("LA")
+                if picture.mode in ("1", "L") and self._mode == "LA"
+                else picture.convert(self._mode)
+            )
+        samples = as_array(picture)
+        return samples.astype(np.uint16, copy=False) if self.pixel_format == PixelFormat.Y16 else samples
+
+    def indices(self) -> Array:
+        return as_array(self._loaded())[:, :, :1] if self._picture.mode in ("P", "PA") else super().indices()
+
+    def _loaded(self) -> "Image.Image":
+        if self._picture.format == "EPS" and getattr(self._picture, "tile", None):
+            raise Unreadable("EPS is not read, because its decoder starts an outside program")
+        with lock_for(self._picture):
+            self._picture.load()
+        return self._picture
+
+
+def as_array(picture: Any) -> Array:
+    """A read-only (height, width, channels) copy of a loaded Pillow image."""
+    return np.asarray(picture).reshape(picture.height, picture.width, -1)

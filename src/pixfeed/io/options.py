@@ -1,0 +1,52 @@
+"""The options that `read` and pipelines share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from pixfeed import _checks
+from pixfeed.io.sniff import CONTAINERS
+
+__all__ = ["ReadOptions"]
+
+_OTHER_NAMES = {"JPG": "JPEG", "MPO": "JPEG", "APNG": "PNG", "TIF": "TIFF", "HEIC": "HEIF", "JP2": "JPEG2000"}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Checked on construction, and kept as plain values so that they can be hashed and stored as JSON."""
+
+    orient: bool = True
+    background: tuple[int, int, int] | None = None
+    truncated: str = "raise"
+    max_pixels: int = _checks.MAX_PIXELS
+    containers: tuple[str, ...] | None = None
+
+    def __post_init__(self) -> None:
+        vars(self).update(
+            orient=_checks.flag("orient", self.orient),
+            background=None if self.background is None else _colour(self.background),
+            truncated=_checks.choice("truncated", self.truncated, ("raise", "pad")),
+            max_pixels=_checks.integer("max_pixels", self.max_pixels, least=1),
+            containers=None if self.containers is None else _containers(self.containers),
+        )
+
+
+def _colour(value: Any) -> tuple[int, ...]:
+    form = "a grey level or (red, green, blue), from 0 to 255"
+    levels = (value,) * 3 if isinstance(value, Real) else _checks.items("background", value, 3, form)
+    return tuple(_checks.integer("background", level, least=0, most=255) for level in levels)
+
+
+def _containers(value: Any) -> tuple[str, ...]:
+    names = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"containers must be names such as ('JPEG', 'PNG'), got {_checks.shown(value)}")
+    if not names:
+        raise ValueError(f"containers must name at least one container, or be None for all; got {value!r}")
+    known = set()
+    for name in names:
+        usual = _OTHER_NAMES.get(name.upper(), name.upper())
+        known.add(_checks.choice("containers", usual if usual in CONTAINERS else name, CONTAINERS))
+    return tuple(sorted(known))

@@ -1,0 +1,69 @@
+"""What every container's reader provides."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from pixfeed._checks import Array
+from pixfeed._core import JpegFile
+from pixfeed.io.convert import to_colours
+from pixfeed.io.failures import PastLimit, Unreadable
+from pixfeed.io.pixel_format import PixelFormat
+
+
+class StoredImage(ABC):
+    """An image whose header has been read. Sizes and pixels are as stored, before any orientation.
+
+    A container's reader is constructed from a seekable file, of which it reads as little as it can, and which it does
+    not keep. `data` and `pad` are set before any pixels are asked for.
+    """
+
+    container: str | None = None
+    height: int
+    width: int
+    pixel_format: PixelFormat
+    orientation = 1
+    reducible = False
+    fast_jpeg: JpegFile | None = None
+
+    data = b""  # the whole file
+    pad = False  # whether a file that is cut short gives what it has
+
+    @abstractmethod
+    def samples(self) -> Array:
+        """(height, width, channels) in `pixel_format`, with any strides, perhaps read-only."""
+
+    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+        """uint8 grey or RGB, perhaps followed by alpha, which may be left out unless `alpha` is set."""
+        return to_colours(self.samples(), self.pixel_format)
+
+    def indices(self) -> Array:
+        """(height, width, 1) positions in the palette."""
+        raise Unreadable(
+            f"mode 'index' needs an image with a palette, but this one holds {self.pixel_format}; "
+            "mode 'native' gives its stored values"
+        )
+
+
+def check_size(height: int, width: int, max_pixels: int) -> None:
+    if height * width > max_pixels:
+        raise PastLimit(
+            f"the image is {height} high and {width} wide, {height * width} pixels, "
+            f"which is past the limit max_pixels={max_pixels}"
+        )
+
+
+def named_format(layout: str, depth: int | str) -> PixelFormat:
+    try:
+        return PixelFormat(f"{layout}{depth}")
+    except ValueError:
+        raise Unreadable(f"its pixel format, {layout}{depth}, is not supported") from None
+
+
+def look_up(indices: Array, palette: bytes, alphas: bytes | None) -> Array:
+    """RGB, or RGBA if there are `alphas`. As in Pillow, entries that are missing are opaque black."""
+    table = np.empty((256, 4), np.uint8)
+    table[:, :3] = np.frombuffer(palette.ljust(768, b"\0"), np.uint8, 768).reshape(256, 3)
+    table[:, 3] = np.frombuffer((alphas or b"").ljust(256, b"\xff"), np.uint8, 256)
+    pixels: Array = table.view(np.uint32)[:, 0][indices].view(np.uint8)
+    return pixels[:, :, :3] if alphas is None else pixels

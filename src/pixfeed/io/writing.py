@@ -1,0 +1,179 @@
+"""`write`."""
+
+import os
+import struct
+import zlib
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array
+from pixfeed._files import PathLike, replacing
+from pixfeed.io.failures import Unreadable, codec
+from pixfeed.io.pixel_format import LAYOUTS
+
+__all__ = ["write"]
+
+_EXTENSIONS = {"png": "PNG", "jpg": "JPEG", "jpeg": "JPEG", "bmp": "BMP", "tif": "TIFF", "tiff": "TIFF", "webp": "WEBP"}
+_DTYPES = {
+    "PNG": ("uint8", "uint16"),
+    "JPEG": ("uint8",),
+    "BMP": ("uint8",),
+    "WEBP": ("uint8",),
+    "TIFF": ("uint8", "uint16", "uint32", "int16", "int32", "float32", "float64"),
+}
+_LONGEST_SIDES = {"JPEG": 65500, "WEBP": 16383}
+_OPTIONS = {
+    "PNG": ("compression",),
+    "JPEG": ("quality",),
+    "BMP": (),
+    "WEBP": ("quality", "lossless"),
+    "TIFF": ("compression",),
+}
+
+
+def write(
+    path: PathLike,
+    image: Array,
+    *,
+    container: str | None = None,
+    quality: int | None = None,
+    lossless: bool | None = None,
+    compression: int | None = None,
+    source_channels: str = "RGB",
+) -> None:
+    """Save an image. An existing file is replaced whole or not at all.
+
+    Args:
+        path: Where to save it.
+        image: (H, W), (H, W, C), (1, H, W, C), or (1, H, W) with W above 4. C is 1 (grey), 2 (grey and alpha),
+            3 (RGB) or 4 (RGBA). All containers hold uint8; PNG also holds uint16, and TIFF also 32 bits and floats.
+        container: "PNG", "JPEG", "BMP", "TIFF" or "WEBP". By default the extension of `path` says.
+        quality: 1 to 100, for JPEG (default 95) and lossy WebP.
+        lossless: For WebP, which is lossless unless a `quality` is given.
+        compression: 0 (none) to 9, for PNG and TIFF (default 6).
+        source_channels: "BGR" for an array in OpenCV's order.
+    """
+    if not isinstance(path, str | os.PathLike):
+        raise TypeError(f"path must be a str or a Path, got {_checks.shown(path)}")
+    container = _container(os.fsdecode(path), container)
+    pixels = _one_image(image)
+    if _checks.choice("source_channels", source_channels, ("RGB", "BGR")) == "BGR" and pixels.shape[2] > 2:
+        pixels = pixels[:, :, [2, 1, 0, 3][: pixels.shape[2]]]
+    _check_holds(container, pixels)
+    for name, value in ("quality", quality), ("lossless", lossless), ("compression", compression):
+        if value is not None and name not in _OPTIONS[container]:
+            takers = " and ".join(each for each, names in _OPTIONS.items() if name in names)
+            raise ValueError(f"{name} applies only to {takers}, not to {container}; got {_checks.shown(value)}")
+    lossless = quality is None if lossless is None else _checks.flag("lossless", lossless)
+    quality = 95 if quality is None else _checks.integer("quality", quality, least=1, most=100)
+    level = 6 if compression is None else _checks.integer("compression", compression, least=0, most=9)
+
+    pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
+    with replacing(path) as file:
+        if container == "TIFF":
+            _write_tiff(file, pixels, level)
+        elif container == "PNG" and pixels.dtype == np.uint16:
+            _write_deep_png(file, pixels, level)
+        else:
+            settings: dict[str, dict[str, Any]] = {
+                "PNG": {"compress_level": level},
+                "JPEG": {"quality": quality},
+                "WEBP": {"lossless": True, "exact": True} if lossless else {"quality": quality},
+            }
+            _write_with_pillow(file, pixels, container, settings.get(container, {}))
+
+
+def _container(path: str, asked: str | None) -> str:
+    if asked is not None:
+        usual = _EXTENSIONS.get(asked.lower(), asked) if isinstance(asked, str) else asked
+        return _checks.choice("container", usual, _DTYPES)
+    extension = os.path.basename(path).rpartition(".")[2].lower() if "." in os.path.basename(path) else ""
+    if extension not in _EXTENSIONS:
+        raise ValueError(f"path must end in .{', .'.join(_EXTENSIONS)}, or container= must be given; got {path!r}")
+    return _EXTENSIONS[extension]
+
+
+def _one_image(image: Array) -> Array:
+    pixels = _checks.array("image", image)
+    if pixels.ndim > 2 and len(pixels) == 1 and (pixels.ndim == 4 or pixels.shape[2] > 4):
+        pixels = pixels[0]
+    if pixels.ndim == 2:
+        pixels = pixels[:, :, None]
+    if pixels.ndim == 3 and pixels.shape[2] <= 4 and pixels.size:
+        return pixels
+    advice = ""
+    if pixels.ndim == 3 and pixels.size and len(pixels) <= 4:
+        advice = "; if it is (C, H, W), convert it with chw_to_hwc, or with pipe.restore if it is normalised"
+    elif pixels.ndim > 2 and pixels.size:
+        advice = "; if it is a batch, write one image at a time"
+    raise ValueError(
+        "image must have the shape (H, W), (H, W, C), (1, H, W, C) or (1, H, W), with 1 to 4 channels and no empty "
+        f"side, got {_checks.shown(image)}{advice}"
+    )
+
+
+def _check_holds(container: str, pixels: Array) -> None:
+    height, width, channels = pixels.shape
+    if pixels.dtype.name not in _DTYPES[container]:
+        holders = [each for each, dtypes in _DTYPES.items() if pixels.dtype.name in dtypes]
+        advice = f"write it as {' or '.join(holders)}, or " if holders else ""
+        raise ValueError(
+            f"image must be {' or '.join(_DTYPES[container])} for {container}, got {_checks.shown(pixels)}; "
+            f"{advice}scale it to 0..255 and convert it with astype(numpy.uint8)"
+        )
+    if channels % 2 == 0 and container in ("JPEG", "BMP"):
+        raise ValueError(
+            f"image must have 1 or 3 channels for {container}, which holds no alpha, got {_checks.shown(pixels)}; "
+            "write it as PNG, or drop the alpha with image[..., :-1]"
+        )
+    if max(height, width) > _LONGEST_SIDES.get(container, _checks.MAX_SIDE):
+        raise ValueError(
+            f"image must be at most {_LONGEST_SIDES.get(container, _checks.MAX_SIDE)} pixels on a side for {container}, "
+            f"got {_checks.shown(pixels)}; write it as PNG, or resize it"
+        )
+
+
+def _write_with_pillow(file: BinaryIO, pixels: Array, container: str, settings: dict[str, Any]) -> None:
+    from PIL import Image
+
+    Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels).save(file, container, **settings)
+
+
+def _write_deep_png(file: BinaryIO, pixels: Array, level: int) -> None:
+    """Pillow writes 16 bits for grey only, and the container is simple enough not to need an extra."""
+    from pixfeed.io.containers.png import SIGNATURE, chunk
+
+    height, width, channels = pixels.shape
+    colour_type = {1: 0, 2: 4, 3: 2, 4: 6}[channels]
+    file.write(SIGNATURE + chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 16, colour_type, 0, 0, 0)))
+    deflater = zlib.compressobj(level)
+    above = np.zeros(width * channels * 2, np.uint8)
+    for samples in pixels:
+        row = samples.astype(">u2").view(np.uint8).ravel()
+        if deflated := deflater.compress(b"\2" + (row - above).tobytes()):  # filter 2: the difference from above
+            file.write(chunk(b"IDAT", deflated))
+        above = row
+    file.write(chunk(b"IDAT", deflater.flush()) + chunk(b"IEND", b""))
+
+
+def _write_tiff(file: BinaryIO, pixels: Array, level: int) -> None:
+    channels = pixels.shape[2]
+    if pixels.dtype == np.uint8 or (channels == 1 and pixels.dtype.name in ("uint16", "int32", "float32")):
+        _write_with_pillow(file, pixels, "TIFF", {"compression": "tiff_adobe_deflate"} if level else {})
+        return
+    try:
+        with codec("tifffile", f"writing {pixels.dtype} {LAYOUTS[channels]} as TIFF") as tifffile:
+            tifffile.imwrite(
+                file,
+                pixels[:, :, 0] if channels == 1 else pixels,
+                photometric="rgb" if channels > 2 else "minisblack",
+                planarconfig="contig" if channels > 1 else None,
+                extrasamples=None if channels % 2 else ["unassalpha"],
+                compression="zlib" if level else None,
+                compressionargs={"level": level} if level else None,
+                metadata=None,
+            )
+    except Unreadable as error:
+        raise ImportError(str(error)) from None
