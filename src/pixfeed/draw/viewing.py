@@ -1,0 +1,60 @@
+"""Any source as 8-bit RGB for people to look at."""
+
+import numpy as np
+from PIL import Image
+
+from pixfeed import _checks
+from pixfeed._checks import Array, Size
+from pixfeed.draw.canvas import checked_image, to_pillow
+from pixfeed.draw.colors import Rgba
+from pixfeed.io import read
+from pixfeed.io.source import Source
+
+
+def viewable(name: str, source: Source, background: Rgba, source_channels: str) -> Image.Image:
+    """The source as an RGB picture, with `background` behind what is transparent."""
+    _checks.choice("source_channels", source_channels, ("RGB", "BGR"))
+    if not isinstance(source, np.ndarray):
+        return to_pillow(read(source, background=background[:3], source_channels=source_channels))
+    pixels = _to_bytes(name, checked_image(name, source))
+    channels = pixels.shape[2]
+    if source_channels == "BGR" and channels > 2:
+        pixels = pixels[:, :, [2, 1, 0, 3][:channels]]
+    picture = to_pillow(pixels)
+    if channels in (2, 4):
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, background[:3]), picture.convert("RGBA"))
+    return picture.convert("RGB")
+
+
+def fitted(size: Size, room: tuple[float, float]) -> Size:
+    """`size` scaled, up or down, until it just fits in `room`."""
+    scale = min(room[0] / size[0], room[1] / size[1])
+    return max(1, round(size[0] * scale)), max(1, round(size[1] * scale))
+
+
+def scaled(picture: Image.Image, size: Size) -> Image.Image:
+    """Much enlarged pixels stay square, so that small inputs are seen as they are."""
+    height, width = size
+    growth = height / picture.height, width / picture.width
+    blocky = min(growth) >= 1 and max(growth) >= 2
+    method = Image.Resampling.NEAREST if blocky else Image.Resampling.HAMMING
+    return picture.resize((width, height), method, reducing_gap=3)
+
+
+def _to_bytes(name: str, pixels: Array) -> Array:
+    """uint16 is scaled, and other values within 0..1 too. The rest are stretched from least to greatest."""
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must hold real numbers, got {_checks.shown(pixels)}")
+    values = pixels.astype(np.float64)
+    finite = values[np.isfinite(values)]
+    low, high = (finite.min(), finite.max()) if finite.size else (0, 1)
+    if pixels.dtype.kind == "u" and pixels.itemsize == 2:
+        low, high = 0, 65535
+    elif low >= 0 and high <= 1:
+        low, high = 0, 1
+    elif low == high:
+        low, high = 0, 255
+    values = np.nan_to_num(values, nan=low).clip(low, high)
+    return np.asarray(np.rint((values - low) / (high - low) * 255), np.uint8)
