@@ -8,12 +8,12 @@ from pixfeed._checks import Array, Size
 from pixfeed.draw.canvas import checked_image, to_pillow
 from pixfeed.draw.colors import Rgba
 from pixfeed.io import read
-from pixfeed.io.source import Source
+from pixfeed.io.source import Source, check_source_channels
 
 
 def viewable(name: str, source: Source, background: Rgba, source_channels: str) -> Image.Image:
     """The source as an RGB picture, with `background` behind what is transparent."""
-    _checks.choice("source_channels", source_channels, ("RGB", "BGR"))
+    check_source_channels(source_channels)
     if not isinstance(source, np.ndarray):
         return to_pillow(read(source, background=background[:3], source_channels=source_channels))
     pixels = _to_bytes(name, checked_image(name, source))
