@@ -21,6 +21,19 @@ from pixfeed.io.stored import StoredImage, check_size
 # A larger file is loaded only once its header has passed, since it may be a video or past the limits.
 _LOADED_UNSEEN = 2**24
 
+# Each is in the module named after its container, and takes a seekable file.
+_READERS = {
+    "JPEG": "JpegImage",
+    "PNG": "PngImage",
+    "GIF": "GifImage",
+    "WEBP": "WebpImage",
+    "BMP": "open_bmp",
+    "TIFF": "TiffImage",
+    "HDR": "HdrImage",
+    "AVIF": "AvifImage",
+    "HEIF": "HeifImage",
+}
+
 
 class _FastJpeg(StoredImage):
     """A JPEG whose header the native code has read. What that code declines goes to the ordinary reader."""
@@ -117,7 +130,7 @@ def _identify(file: BinaryIO, allowed: tuple[str, ...] | None) -> tuple[StoredIm
     else:
         check_container(container, allowed)
         file.seek(0)
-        stored = import_module(f"pixfeed.io.containers.{container.lower()}").Reader(file)
+        stored = getattr(import_module(f"pixfeed.io.containers.{container.lower()}"), _READERS[container])(file)
     if stored is None or stored.height < 1 or stored.width < 1:
         raise Unreadable(f"its {container} header gives it no pixels")
     stored.container = container

@@ -61,6 +61,14 @@ def decode_error(name: str, error: Exception) -> DecodeError:
     return DecodeError(name, f"damaged or unsupported image data ({str(error).strip() or type(error).__name__})")
 
 
+def has_codecs() -> bool:
+    try:
+        import_module("tifffile"), import_module("imagecodecs")
+    except ImportError:
+        return False
+    return True
+
+
 _in_codec = contextvars.ContextVar("in_codec", default=False)
 
 

@@ -79,12 +79,10 @@ class PillowImage(StoredImage):
 
     def samples(self) -> Array:
         picture = self._loaded()
+        if picture.mode in ("1", "L") and self._mode == "LA":  # only the way through RGBA applies a transparent grey
+            picture = picture.convert("RGBA")
         if picture.mode != self._mode:
-            picture = (
-                picture.convert("RGBA").convert("LA")
-                if picture.mode in ("1", "L") and self._mode == "LA"
-                else picture.convert(self._mode)
-            )
+            picture = picture.convert(self._mode)
         samples = as_array(picture)
         return samples.astype(np.uint16, copy=False) if self.pixel_format == PixelFormat.Y16 else samples
 

@@ -4,7 +4,7 @@ import re
 
 HEAD_BYTES = 4096
 
-# Containers with a reader of their own, in pixfeed.io.containers under the same name in lower case.
+# Containers with a reader of their own.
 _SIGNATURES = re.compile(
     rb"""(?P<JPEG>\xff\xd8\xff)
     |(?P<PNG>\x89PNG\r\n\x1a\n)

@@ -1,4 +1,4 @@
-"""The first frame of a GIF. Pillow's plugin would apply its global limit and loading strategy, so only its decoder is used."""
+"""The first frame of a GIF, through Pillow's LZW decoder. Its plugin would apply its global limit and settings."""
 
 import struct
 from typing import BinaryIO
@@ -16,7 +16,7 @@ _EXTENSION, _FRAME, _TRAILER, _FRAME_CONTROL = b"!", b",", b";", b"\xf9"
 _GREY_RAMP = bytes(level for level in range(256) for _ in "RGB")
 
 
-class Reader(StoredImage):
+class GifImage(StoredImage):
     def __init__(self, file: BinaryIO) -> None:
         width, height, flags = struct.unpack("<6xHHB2x", file.read(13))
         palette = _palette(file, flags)

@@ -26,7 +26,7 @@ _FILLER = bytes(range(7, 255, 13)) + bytes(range(250, 0, -17))  # any varied byt
 _SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
 
 
-class Reader(StoredImage):
+class JpegImage(StoredImage):
     def __init__(self, file: BinaryIO) -> None:
         header = self._header = Header(file)
         self.height, self.width = header.height, header.width

@@ -1,33 +1,93 @@
 """TGA, and the rarer containers that Pillow reads."""
 
-import contextlib
 import functools
+import io
 import struct
 from collections.abc import Callable
 from importlib import import_module
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from PIL import ImageFile
-
-from pixfeed.io.containers.pillow_plugin import PluginReader
-from pixfeed.io.sniff import PILLOW_PLUGINS
-from pixfeed.io.stored import StoredImage
+from pixfeed._checks import Array
+from pixfeed.io.containers.pillow_plugin import Plugin, PluginReader
+from pixfeed.io.failures import Unreadable, codec
+from pixfeed.io.in_memory import PillowImage
+from pixfeed.io.pixel_format import layout_of
+from pixfeed.io.sniff import HEAD_BYTES, PILLOW_PLUGINS
+from pixfeed.io.stored import StoredImage, named_format
 
 _Accept = Callable[[bytes], object]
+
+
+class _CutByPillow(PluginReader):
+    """For containers that may hold more than the 8 bits that Pillow keeps of them."""
+
+    _is_deep = False
+
+    def _inspect(self, picture: Any, file: BinaryIO) -> None:
+        file.seek(0)
+        depth = self._depth(picture, file.read(HEAD_BYTES))
+        if depth > 8 and self.pixel_format.endswith("8"):
+            self._is_deep, self.pixel_format = True, named_format(layout_of(self.pixel_format), depth)
+
+    def samples(self) -> Array:
+        return self._deep_samples() if self._is_deep else super().samples()
+
+    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+        return PillowImage(self._loaded(self._opened())).colours(alpha)
+
+    def _depth(self, picture: Any, head: bytes) -> int:
+        raise NotImplementedError
+
+    def _deep_samples(self) -> Array:
+        raise Unreadable(f"{self.pixel_format} in {self.container} can be read at 8 bits only, not in mode 'native'")
+
+
+class _Sgi(_CutByPillow):
+    def _depth(self, picture: Any, head: bytes) -> int:
+        return 8 * head[3]
+
+
+class _Jpeg2000(_CutByPillow):
+    def _depth(self, picture: Any, head: bytes) -> int:
+        described = head[42] if picture.codec == "j2k" else head[head.index(b"ihdr") + 14]
+        return 8 if described == 255 else (described & 127) + 1  # 255: the channels differ
+
+    def _deep_samples(self) -> Array:
+        with codec("imagecodecs", f"{self.pixel_format} in JPEG 2000") as imagecodecs:
+            samples: Array = imagecodecs.jpeg2k_decode(self.data, planar=False)
+        return samples
+
+
+class _Netpbm(_CutByPillow):
+    def _depth(self, picture: Any, head: bytes) -> int:
+        arguments = picture.tile[0].args
+        return 16 if picture.mode == "RGB" and isinstance(arguments, tuple) and arguments[-1] > 255 else 8
+
+    def _deep_samples(self) -> Array:
+        """Pillow keeps the depth of grey, so the file is shown to it as a grey one three times as wide."""
+        _, _, start, (_, largest) = self._opened().tile[0]  # type: ignore[misc]
+        header = b"P%d %d %d %d\n" % (int(self.data[1:2]) - 1, 3 * self.width, self.height, int(largest))
+        grey = self._loaded(self._plugin(io.BytesIO(header + self.data[start:])))
+        return PillowImage(grey).samples().reshape(self.height, self.width, 3)
+
+
+def _might_be_tga(head: bytes) -> bool:
+    return head[1] < 2 and head[2] in (1, 2, 3, 9, 10, 11) and head[16] in (1, 8, 15, 16, 24, 32)
+
+
+_READERS: dict[str, type[PluginReader]] = {"SGI": _Sgi, "JPEG2000": _Jpeg2000, "PPM": _Netpbm}
 
 # For plugins without a test of their own, or whose module's test is for another container.
 _ACCEPTS: dict[str, _Accept] = {
     "DIB": lambda head: head[:4] in (b"\x0c\0\0\0", b"(\0\0\0", b"l\0\0\0", b"|\0\0\0"),
     "IM": lambda head: head.startswith(b"Image type:"),
     "SPIDER": lambda head: head[:4] in (struct.pack("<f", 1), struct.pack(">f", 1)),
-    "TGA": lambda head: (
-        len(head) >= 18 and head[1] < 2 and head[2] in (1, 2, 3, 9, 10, 11) and head[16] in (1, 8, 15, 16, 24, 32)
-    ),
+    "TGA": _might_be_tga,
 }
 
 
 @functools.cache
-def _plugin(container: str) -> tuple[type[ImageFile.ImageFile], _Accept]:
+def _plugin(container: str) -> tuple[Plugin, _Accept]:
     module = import_module(f"PIL.{PILLOW_PLUGINS[container]}ImagePlugin")
     plugin = next(value for value in vars(module).values() if getattr(value, "format", None) == container)
     return plugin, _ACCEPTS.get(container) or module._accept
@@ -35,14 +95,20 @@ def _plugin(container: str) -> tuple[type[ImageFile.ImageFile], _Accept]:
 
 def identify(file: BinaryIO, head: bytes, allowed: tuple[str, ...] | None) -> tuple[str | None, StoredImage | None]:
     """The container, if it is one of these, and its reader, if it is allowed."""
-    refused = None
+    refused = complaint = None
     for container in PILLOW_PLUGINS:
         plugin, accepts = _plugin(container)
-        # Signatures are short, so a plugin may yet find that the file is not its own. These errors are how it says so.
-        with contextlib.suppress(SyntaxError, IndexError, TypeError, struct.error):
+        try:
             if not accepts(head):
                 continue
             if allowed is None or container in allowed:
-                return container, PluginReader(file, plugin)
+                return container, _READERS.get(container, PluginReader)(file, plugin)
             refused = container
+        # Signatures are short, so the file may yet belong to a later plugin.
+        except (SyntaxError, IndexError, TypeError, struct.error):
+            pass
+        except (ValueError, OSError, NotImplementedError) as error:
+            complaint = complaint or f"it starts like a {container} file, but is damaged or not supported ({error})"
+    if complaint:
+        raise Unreadable(complaint)
     return refused, None

@@ -49,7 +49,7 @@ def chunk(kind: bytes, body: bytes) -> bytes:
     return b"".join([struct.pack(">I", len(body)), kind, body, struct.pack(">I", zlib.crc32(body, zlib.crc32(kind)))])
 
 
-class Reader(StoredImage):
+class PngImage(StoredImage):
     def __init__(self, file: BinaryIO) -> None:
         self._small: dict[bytes, bytes] = {}
         self._pixel_chunks: list[tuple[int, int]] = []

@@ -1,0 +1,43 @@
+"""AVIF, through the libavif in Pillow, which gives 8 bits. imagecodecs gives 10 and 12."""
+
+from typing import BinaryIO
+
+import numpy as np
+
+from pixfeed._checks import Array
+from pixfeed.io.containers.heif_boxes import BoxedImage
+from pixfeed.io.failures import Unreadable, codec
+
+# By quarter turns anticlockwise; then mirrored top to bottom, left to right, or not at all.
+_ORIENTATIONS = ((4, 2, 1), (5, 7, 8), (2, 4, 3), (7, 5, 6))
+
+
+class AvifImage(BoxedImage):
+    def __init__(self, file: BinaryIO) -> None:
+        super().__init__(file)
+        turns, mirror = self.properties.get(b"irot", b"\0"), self.properties.get(b"imir")
+        self.orientation = _ORIENTATIONS[turns[0] & 3][mirror[0] & 1 if mirror else 2]
+
+    def samples(self) -> Array:
+        if self.depth == 8:
+            return self.colours(True)
+        with codec("imagecodecs", f"{self.depth}-bit AVIF at its full depth") as imagecodecs:
+            self.check_is_whole()
+            return self.as_described(imagecodecs.avif_decode(self.data, index=0, numthreads=1))
+
+    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+        # Pillow's plugin would also parse the EXIF, and fail or warn if that is broken.
+        try:
+            from PIL import _avif
+        except ImportError:
+            raise Unreadable("this Pillow was built without AVIF; its wheels have it") from None
+        try:
+            decoder = _avif.AvifDecoder(self.data, "auto", 1)
+            width, height = decoder.get_info()[0]
+            if (height, width) != (self.height, self.width):
+                raise Unreadable("the AVIF header is damaged: it gives two sizes")
+            frame = decoder.get_frame(0)[0]
+        except (SyntaxError, RuntimeError, ValueError):
+            self.check_is_whole()
+            raise
+        return self.as_described(np.frombuffer(frame, np.uint8).reshape(height, width, -1))

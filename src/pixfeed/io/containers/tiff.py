@@ -1,0 +1,160 @@
+"""The first page of a TIFF, through Pillow or tifffile.
+
+Both are shown only the tags that describe pixels, so that broken metadata draws no error or warning.
+"""
+
+import io
+from enum import IntEnum
+from typing import Any, BinaryIO
+
+import numpy as np
+from PIL import Image, TiffImagePlugin
+
+from pixfeed._checks import Array
+from pixfeed.io.containers.pillow_plugin import decode_tiles
+from pixfeed.io.containers.tiff_segments import BYTE_STREAMS, UNCOMPRESSED, Segments
+from pixfeed.io.failures import Unreadable, codec, cut_short, has_codecs
+from pixfeed.io.ifd import Directory
+from pixfeed.io.in_memory import PillowImage
+from pixfeed.io.orientation import ORIENTATION_TAG, valid
+from pixfeed.io.pixel_format import layout_of
+from pixfeed.io.stored import StoredImage, named_format
+
+_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
+_SAMPLES, _PLANAR, _EXTRA_SAMPLES, _SAMPLE_FORMAT = 277, 284, 338, 339
+# Also the fill order, strips, fax options, predictor, palette, tiles, and the tables of JPEG, YCbCr and LERC.
+_PIXEL_TAGS = frozenset(
+    {_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _SAMPLES, _PLANAR, _EXTRA_SAMPLES, _SAMPLE_FORMAT}
+    | {266, 273, 278, 279, 292, 293, 317, 320, *range(322, 326), 347, *range(512, 533), 50674}
+)
+_PREMULTIPLIED, _SIGNED, _FLOAT = 1, 2, 3
+_JPEGS = (6, 7)
+_PILLOW_COMPRESSIONS = (UNCOMPRESSED, 2, 3, 4, 32771, 32809, *_JPEGS, *BYTE_STREAMS)
+
+
+class _Colours(IntEnum):
+    ZERO_IS_WHITE, GREY, RGB, PALETTE, CMYK, YCBCR, LAB = 0, 1, 2, 3, 5, 6, 8
+
+
+class TiffImage(StoredImage):
+    def __init__(self, file: BinaryIO) -> None:
+        tags = Directory(file)
+        if not tags.is_whole:
+            raise cut_short("it ends inside its directory")
+        self.width, self.height = tags.integer(_WIDTH, 0), tags.integer(_HEIGHT, 0)
+        self.orientation = valid(tags.integer(ORIENTATION_TAG, 1))
+        self._bits, self._count = tags.integer(_BITS, 1), tags.integer(_SAMPLES, 1)
+        self._compression, self._number = tags.integer(_COMPRESSION, UNCOMPRESSED), tags.integer(_SAMPLE_FORMAT, 1)
+        self._colours = tags.integer(_PHOTOMETRIC, _Colours.ZERO_IS_WHITE)
+        self._is_planar = tags.integer(_PLANAR, 1) == 2 and self._count > 1
+        self._alpha = tags.integer(_EXTRA_SAMPLES, 2)  # 0 marks a sample that is not alpha
+        if self._number > _FLOAT or len(set(tags.integers(_BITS)[: self._count])) > 1:
+            raise Unreadable("TIFF with complex samples, or with channels of different depths, is not supported")
+        depth = "F" if self._number == _FLOAT else 8 if self._colours == _Colours.PALETTE else max(8, self._bits)
+        self.pixel_format = named_format(self._layout(), depth)
+
+    def _layout(self) -> str:
+        match self._colours:
+            case _Colours.ZERO_IS_WHITE | _Colours.GREY if self._count > 3:
+                raise Unreadable(f"TIFF with {self._count} bands and no colours for them is not supported")
+            case _Colours.ZERO_IS_WHITE | _Colours.GREY | _Colours.YCBCR if self._count < 3:
+                layout, count = "Y", 1
+            case _Colours.PALETTE:
+                layout, count = "RGB", 1
+            case _Colours.YCBCR if self._compression == UNCOMPRESSED:
+                layout, count = "YCbCr", 3
+            case _Colours.GREY | _Colours.RGB | _Colours.YCBCR:  # libtiff converts compressed YCbCr
+                layout, count = "RGB", 3
+            case _Colours.CMYK:
+                layout, count = "CMYK", 4
+            case _Colours.LAB:
+                layout, count = "LAB", 3
+            case _:
+                raise Unreadable(f"TIFF with photometric interpretation {self._colours} is not supported")
+        if not count <= self._count <= count + 4:
+            raise Unreadable(f"{layout} TIFF with {self._count} samples in each pixel is not supported")
+        return layout + "A" * (self._count > count and self._alpha != 0)
+
+    def samples(self) -> Array:
+        if self._suits_tifffile() or not self._suits_pillow(deepest_colour=8):
+            return self._with_tifffile()
+        samples = self._with_pillow().samples()
+        if self._number != _FLOAT and self._bits in (8, 16, 32):  # Pillow has no unsigned 32 bits, nor signed 8 or 16
+            return samples.astype(f"{'i' if self._number == _SIGNED else 'u'}{self._bits // 8}", copy=False)
+        return samples
+
+    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+        if self._count > 1 and not self._suits_tifffile() and self._suits_pillow(deepest_colour=16):
+            return self._with_pillow().colours(alpha)
+        return super().colours(alpha)
+
+    def indices(self) -> Array:
+        return self._with_pillow().indices() if self._colours == _Colours.PALETTE else super().indices()
+
+    def _suits_tifffile(self) -> bool:
+        """Whether to use tifffile where Pillow would do. It needs no pass over the data beforehand to stay silent."""
+        is_simple = self._bits >= 8 and self._colours in (_Colours.GREY, _Colours.RGB, _Colours.CMYK)
+        return is_simple and self._compression in BYTE_STREAMS and has_codecs()
+
+    def _suits_pillow(self, deepest_colour: int) -> bool:
+        """Whether Pillow gives the right values, if need be at 8 bits. With many a deep file it gives wrong ones."""
+        if self._colours in (_Colours.PALETTE, _Colours.YCBCR, _Colours.LAB):
+            return self._bits <= 8
+        if self._compression not in _PILLOW_COMPRESSIONS:
+            return False
+        if self._bits <= 8 and self._count == 1:
+            return True
+        if self._count == 1:
+            is_swapped_twice = self.data.startswith(b"MM") and (self._bits, self._number) != (16, 1)
+            is_known = (self._bits, self._number) in ((16, 1), (16, _SIGNED), (32, 1), (32, _SIGNED), (32, _FLOAT))
+            return is_known and self._colours == _Colours.GREY and not is_swapped_twice
+        if self._number != 1 or self.pixel_format.startswith("CMYKA"):
+            return False
+        if self._colours == _Colours.GREY or self._colours == _Colours.ZERO_IS_WHITE:
+            return (self._colours, self._bits, self._count, self._alpha, self._is_planar) == (1, 8, 2, 2, False)
+        is_plain = not self._is_planar and self._alpha != _PREMULTIPLIED
+        return self._bits == 8 or (self._bits == deepest_colour and is_plain)
+
+    def _plain_file(self, check_coding: bool) -> BinaryIO:
+        tags = Directory(io.BytesIO(self.data))
+        planes = self._count if self._is_planar else 1
+        segments = Segments(
+            tags, self.height, self.width, self._bits * self._count // planes, planes, self._compression
+        )
+        data = segments.whole(self.data, self.pad)
+        if check_coding and (self._colours != _Colours.YCBCR or self._compression == 7):
+            segments.check_coding(data)
+        return io.BytesIO(tags.keeping(_PIXEL_TAGS, data))
+
+    def _with_pillow(self) -> PillowImage:
+        picture: Any = TiffImagePlugin.TiffImageFile(self._plain_file(check_coding=True))
+        picture.im = Image.new(picture.mode, picture.size).im  # or the plugin would apply Pillow's own limit
+        decode_tiles(picture, pad=False)
+        return PillowImage(picture)
+
+    def _with_tifffile(self) -> Array:
+        purpose = f"this TIFF ({self.pixel_format})"
+        with codec("tifffile", purpose) as tifffile, codec("imagecodecs", purpose):
+            if self._colours in (_Colours.PALETTE, _Colours.YCBCR, _Colours.LAB) or self._bits < 8:
+                raise Unreadable(f"TIFF with {self._bits} bits in these colours is not supported")
+            file = self._plain_file(check_coding=False)
+            try:
+                planes = tifffile.TiffFile(file).pages.first.asarray(squeeze=False, maxworkers=1)[:, 0]
+            except (RuntimeError, tifffile.TiffFileError) as error:
+                raise Unreadable(f"the TIFF's pixel data is corrupt ({error})") from None
+        layout = layout_of(self.pixel_format)
+        samples: Array = (planes[..., 0].transpose(1, 2, 0) if self._is_planar else planes[0])[:, :, : len(layout)]
+        brightest = 1 if self._number == _FLOAT else 2 ** (self._bits - (self._number == _SIGNED)) - 1
+        if self._colours == _Colours.ZERO_IS_WHITE:
+            samples[:, :, 0] = brightest - samples[:, :, 0]
+        if layout.endswith("A") and self._alpha == _PREMULTIPLIED:
+            _divide_by_alpha(samples, brightest)
+        return samples
+
+
+def _divide_by_alpha(samples: Array, brightest: int) -> None:
+    alpha = samples[:, :, -1]
+    for channel in range(samples.shape[2] - 1):
+        scaled = samples[:, :, channel] * np.float64(brightest)
+        straight = np.divide(scaled, alpha, out=np.zeros_like(scaled), where=alpha > 0)
+        samples[:, :, channel] = straight if samples.dtype.kind == "f" else np.minimum(straight, brightest)
