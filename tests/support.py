@@ -5,7 +5,11 @@ import subprocess
 import sys
 
 import numpy as np
+import PIL
 from PIL import Image
+
+# The convention that the installed Pillow is an oracle for.
+PILLOW_LIKE = "pillow" if int(PIL.__version__.partition(".")[0]) >= 13 else "pillow-12"
 
 
 def textured(height, width, channels=3, seed=0):

@@ -52,7 +52,13 @@ def check_pixel_count(height: int, width: int, max_pixels: int = _checks.MAX_PIX
 
 def border_indices(length: int, before: int, after: int, mode: str) -> NDArray[np.intp]:
     """For each position of a padded axis, the position it copies, in mode "edge" or "reflect"."""
-    return np.pad(np.arange(length), (before, after), "edge" if mode == "edge" else "reflect")
+    return copied_positions(np.arange(-before, length + after), length, mode)
+
+
+def copied_positions(positions: NDArray[np.intp], length: int, mode: str) -> NDArray[np.intp]:
+    if mode == "edge" or length == 1:
+        return np.minimum(np.maximum(positions, 0), length - 1)
+    return length - 1 - np.abs(positions % (2 * length - 2) - (length - 1))
 
 
 def checked_fill(fill: tuple[float, ...], channels: int, dtype: np.dtype[Any]) -> Array:

@@ -1,1 +1,24 @@
-"""Pipelines."""
+"""Pipelines: steps, and running them on one source, a batch or a stream."""
+
+from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline.geometry import Geometry
+from pixfeed.pipeline.pipeline import Batch, Pipeline
+from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
+from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, Resize
+
+__all__ = [
+    "Apply",
+    "Batch",
+    "CenterCrop",
+    "Crop",
+    "Flip",
+    "Geometry",
+    "Letterbox",
+    "Normalize",
+    "Pad",
+    "Pipeline",
+    "RandomCrop",
+    "RandomFlip",
+    "RandomResizedCrop",
+    "Resize",
+]

@@ -1,0 +1,324 @@
+// The horizontal kernels transpose a band of rows into a tile, one row to a lane. Every lane then has the same
+// weights, so no multiply is wasted on padding, whatever the number of taps or channels.
+#include "resample/kernels.h"
+#include "simd/vector.h"
+
+namespace pixfeed::resample::PIXFEED_ISA {
+namespace {
+
+using namespace simd;
+
+constexpr uint8_t kZero = 128;
+
+Ints* aligned_tile(const Span& span) {
+  return reinterpret_cast<Ints*>((reinterpret_cast<uintptr_t>(span.tile) + 63) & ~uintptr_t{63});
+}
+
+// The end of a row, copied so that nothing past it is read.
+struct Tail {
+  uint8_t bytes[kLanes][16] = {};
+  const uint8_t* rows[kLanes];
+
+  Tail(const uint8_t* const* in, ptrdiff_t offset, ptrdiff_t available) {
+    for (int r = 0; r < kLanes; ++r) {
+      if (available > 0) std::memcpy(bytes[r], in[r] + offset, static_cast<size_t>(available));
+      rows[r] = bytes[r];
+    }
+  }
+};
+
+// Calls emit(n, a, b, c, d) for n < loads, with the four dwords at offset + n * step of row r in lane r.
+template <class Reorder, class Emit>
+PIXFEED_INLINE void transpose_band(const uint8_t* const* in, ptrdiff_t offset, ptrdiff_t step, ptrdiff_t limit,
+                                   int64_t loads, Reorder reorder, Emit emit) {
+  const auto one = [&](const uint8_t* const* rows, ptrdiff_t at, int64_t n) {
+    Ints a = reorder(load_blocks(rows, at)), b = reorder(load_blocks(rows + 1, at));
+    Ints c = reorder(load_blocks(rows + 2, at)), d = reorder(load_blocks(rows + 3, at));
+    transpose_blocks(a, b, c, d);
+    emit(n, a, b, c, d);
+  };
+  const uint8_t* rows[kLanes];  // a copy, which the stores to the tile cannot alias
+  std::memcpy(rows, in, sizeof rows);
+  int64_t n = 0;
+  for (; n < loads && offset + 16 <= limit; ++n, offset += step) one(rows, offset, n);
+  for (; n < loads; ++n, offset += step) one(Tail(in, offset, limit - offset).rows, 0, n);
+}
+
+// Takes bytes in the order 0 2 1 3, and stores pixels 0 and 1, then 2 and 3, as 16-bit halves.
+PIXFEED_INLINE void store_pairs(Ints* tile, ptrdiff_t stride, Ints four) {
+  tile[0] = bit_and(four, splat(0x00ff00ff));
+  tile[stride] = high_bytes(four);
+}
+
+// tile[pair * Channels + c], for all the channels of an interleaved row.
+template <int Channels>
+void tile_interleaved(const Span& span, Ints* tile) {
+  const RowFormat& format = span.format;
+  uint8_t order[16] = {};
+  for (int i = 0; i < 4 * Channels; ++i)
+    order[i] = static_cast<uint8_t>(channel_offset(format, i / 4) + "\0\2\1\3"[i % 4] * format.pixel_step);
+  const Ints indices = repeat_block(order);
+  transpose_band(
+      span.in, span.source_begin * format.pixel_step, 4 * format.pixel_step, format.readable,
+      (span.source_end - span.source_begin + 3) / 4, [&](Ints v) { return shuffle_bytes(v, indices); },
+      [&](int64_t n, Ints a, Ints b, Ints c, Ints d) {
+        const Ints planes[] = {a, b, c, d};
+        for (int k = 0; k < Channels; ++k) store_pairs(tile + 2 * n * Channels + k, Channels, planes[k]);
+      });
+}
+
+// tile[pair * Channels], for one plane.
+template <int Channels>
+void tile_plane(const Span& span, int channel, Ints* tile) {
+  const uint8_t order[16] = {0, 2, 1, 3, 4, 6, 5, 7, 8, 10, 9, 11, 12, 14, 13, 15};
+  const Ints indices = repeat_block(order);
+  const ptrdiff_t plane = channel_offset(span.format, channel);
+  transpose_band(
+      span.in, plane + span.source_begin, 16, plane + span.format.readable,
+      (span.source_end - span.source_begin + 15) / 16, [&](Ints v) { return shuffle_bytes(v, indices); },
+      [&](int64_t n, Ints a, Ints b, Ints c, Ints d) {
+        const Ints quads[] = {a, b, c, d};
+        for (int k = 0; k < 4; ++k) store_pairs(tile + (8 * n + 2 * k) * Channels, Channels, quads[k]);
+      });
+}
+
+template <bool Split>
+struct FixedSum {
+  Ints low, high;
+
+  void start(Ints half) { low = half, high = splat(0); }
+  void take(Ints pixels, Ints low_weights, Ints high_weights) {
+    low = add(low, dot_halves(pixels, low_weights));
+    if (Split) high = add(high, dot_halves(pixels, high_weights));
+  }
+  Ints result(int bits) const {
+    return Split ? shift_right(add(low, shift_left(high, kLowBits)), 2 * kLowBits) : shift_right(low, bits);
+  }
+};
+
+// Pairs is the number of weight pairs where it is small enough to unroll, else 0.
+template <int Channels, bool Split, int Pairs>
+void convolve_tile(const Span& span, const FixedTaps& taps, const Ints* tile, int first_channel) {
+  const int64_t pairs = Pairs ? Pairs : taps.pairs, source_begin = span.source_begin;
+  const int bits = taps.fixed.bits;
+  const Ints half = splat(1 << (bits - 1));
+  const uint8_t by_row[16] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  const Ints indices = repeat_block(by_row);
+  const int32_t* first = taps.first + span.begin;
+  const WeightPair* weights = taps.weights + span.begin * pairs;
+  for (int64_t x = span.begin; x < span.end; x += kGroup) {
+    Ints results[Channels][kGroup];
+    for (int k = 0; k < kGroup; ++k) {
+      const Ints* pixels = tile + static_cast<size_t>(*first++ - source_begin) / 2 * Channels;
+      FixedSum<Split> sums[Channels];
+      for (auto& sum : sums) sum.start(half);
+      for (int64_t p = 0; p < pairs; ++p, ++weights, pixels += Channels) {
+        const Ints low = splat(weights->low), high = splat(weights->high);
+        for (int c = 0; c < Channels; ++c) sums[c].take(pixels[c], low, high);
+      }
+      for (int c = 0; c < Channels; ++c) results[c][k] = sums[c].result(bits);
+    }
+    for (int c = 0; c < Channels; ++c) {
+      Ints rows[4];
+      for (int q = 0; q < 4; ++q) {
+        const Ints* four = results[c] + 4 * q;
+        const Ints bytes = pack_to_uint8(pack_to_int16(four[0], four[1]), pack_to_int16(four[2], four[3]));
+        rows[q] = shuffle_bytes(bytes, indices);
+      }
+      transpose_blocks(rows[0], rows[1], rows[2], rows[3]);
+      for (int r = 0; r < 4; ++r) store_blocks(span.out + r, (first_channel + c) * span.out_plane_step + x, rows[r]);
+    }
+  }
+}
+
+template <int Channels>
+void fixed_channels(const Span& span, const FixedTaps& taps, int first_channel) {
+  Ints* tile = aligned_tile(span);
+  if (is_planar(span.format)) {
+    for (int c = 0; c < Channels; ++c) tile_plane<Channels>(span, first_channel + c, tile + c);
+  } else {
+    tile_interleaved<Channels>(span, tile);
+  }
+  auto convolve = convolve_tile<Channels, false, 0>;
+  if (taps.fixed.split) {
+    convolve = taps.pairs == 2   ? convolve_tile<Channels, true, 2>
+               : taps.pairs == 3 ? convolve_tile<Channels, true, 3>
+                                 : convolve_tile<Channels, true, 0>;
+  }
+  convolve(span, taps, tile, first_channel);
+}
+
+void fixed_horizontal(const Span& span, const FixedTaps& taps) {
+  void (*const by_count[])(const Span&, const FixedTaps&, int) = {fixed_channels<1>, fixed_channels<2>,
+                                                                  fixed_channels<3>, fixed_channels<4>};
+  for (int c = 0, channels = span.format.channels; c < channels; c += 4)
+    by_count[channels - c < 4 ? channels - c - 1 : 3](span, taps, c);
+}
+
+template <bool Split>
+void fixed_vertical_as(const uint8_t* const* rows, const WeightPair* weights, int64_t pairs, int bits, ptrdiff_t offset,
+                       ptrdiff_t length, uint8_t* out) {
+  const Ints half = splat(1 << (bits - 1)), zero = splat(0);
+  for (ptrdiff_t next = 0; next < length; next += kBytes) {
+    const ptrdiff_t i = next + kBytes <= length ? next : length - kBytes;  // the last step overlaps the one before
+    FixedSum<Split> sums[4];
+    for (auto& sum : sums) sum.start(half);
+    for (int64_t p = 0; p < pairs; ++p) {
+      const Ints upper = load_ints(rows[2 * p] + offset + i), lower = load_ints(rows[2 * p + 1] + offset + i);
+      const Ints left = zip_low8(upper, lower), right = zip_high8(upper, lower);
+      const Ints low = splat(weights[p].low), high = splat(weights[p].high);
+      sums[0].take(zip_low8(left, zero), low, high);
+      sums[1].take(zip_high8(left, zero), low, high);
+      sums[2].take(zip_low8(right, zero), low, high);
+      sums[3].take(zip_high8(right, zero), low, high);
+    }
+    store(out + i, pack_to_uint8(pack_to_int16(sums[0].result(bits), sums[1].result(bits)),
+                                 pack_to_int16(sums[2].result(bits), sums[3].result(bits))));
+  }
+}
+
+void fixed_vertical(const uint8_t* const* rows, const WeightPair* weights, int64_t pairs, FixedFormat fixed,
+                    ptrdiff_t offset, ptrdiff_t length, uint8_t* out) {
+  if (length < kBytes) return scalar::kKernels.fixed_vertical(rows, weights, pairs, fixed, offset, length, out);
+  (fixed.split ? fixed_vertical_as<true> : fixed_vertical_as<false>)(rows, weights, pairs, fixed.bits, offset, length, out);
+}
+
+template <class Sample>
+PIXFEED_INLINE Floats blend(Sample sample, const float* weights, int64_t size, bool lerp) {
+  const Floats first = sample(0);
+  if (lerp) return size == 1 ? first : add(first, mul(sub(sample(1), first), splat(weights[1])));
+  Floats sum = mul(first, splat(weights[0]));
+  for (int64_t t = 1; t < size; ++t) sum = add(sum, mul(sample(t), splat(weights[t])));
+  return sum;
+}
+
+// The tile holds the row's bytes as they are, four to a lane, since a sparse filter reads few of them.
+template <bool Bytes>
+void float_horizontal_as(const Span& span, const FloatTaps taps) {
+  const RowFormat format = span.format;
+  Ints* tile = aligned_tile(span);
+  Ints byte_of[4];
+  for (uint8_t b = 0; b < 4; ++b) {
+    uint8_t order[16];
+    for (int i = 0; i < 16; ++i) order[i] = i % 4 ? kZero : static_cast<uint8_t>(i + b);
+    byte_of[b] = repeat_block(order);
+  }
+  for (int c = 0; c < format.channels; ++c) {
+    const ptrdiff_t plane = is_planar(format) ? channel_offset(format, c) : 0;
+    if (c == 0 || is_planar(format)) {
+      transpose_band(
+          span.in, plane + span.source_begin * format.pixel_step, 16, plane + format.readable,
+          ((span.source_end - span.source_begin) * format.pixel_step + 15) / 16, [](Ints v) { return v; },
+          [&](int64_t n, Ints p, Ints q, Ints r, Ints s) {
+            tile[4 * n] = p, tile[4 * n + 1] = q, tile[4 * n + 2] = r, tile[4 * n + 3] = s;
+          });
+    }
+    const ptrdiff_t origin = channel_offset(format, c) - plane - span.source_begin * format.pixel_step;
+    for (int64_t x = span.begin; x < span.end; x += 4) {
+      Ints rows[4];
+      for (int k = 0; k < 4; ++k) {
+        const ptrdiff_t start = origin + taps.first[x + k] * format.pixel_step;
+        const auto sample = [&](int64_t t) {
+          const size_t at = static_cast<size_t>(start + t * format.pixel_step);
+          return Bytes ? to_floats(shuffle_bytes(tile[at / 4], byte_of[at % 4])) : as_floats(tile[at / 4]);
+        };
+        rows[k] = as_ints(blend(sample, taps.weights + (x + k) * taps.stride, taps.size[x + k], taps.lerp));
+      }
+      transpose_blocks(rows[0], rows[1], rows[2], rows[3]);
+      for (int r = 0; r < 4; ++r) store_blocks(span.out + r, c * span.out_plane_step + 4 * x, rows[r]);
+    }
+  }
+}
+
+void float_horizontal(const Span& span, const FloatTaps& taps) {
+  span.format.sample_size == 1 ? float_horizontal_as<true>(span, taps) : float_horizontal_as<false>(span, taps);
+}
+
+// Stores value(i), the kLanes results from i on, for the whole row.
+template <class Value>
+PIXFEED_INLINE void store_rounded(Value value, Rounding rounding, ptrdiff_t count, uint8_t* out) {
+  if (rounding == Rounding::none) {
+    for (ptrdiff_t i = 0; i < count; i += kLanes) store(reinterpret_cast<float*>(out) + i, value(i));
+    return;
+  }
+  for (ptrdiff_t i = 0; i < count; i += kBytes) {
+    Ints whole[4];
+    for (int k = 0; k < 4; ++k) {
+      const Floats v = value(i + k * kLanes);
+      whole[k] = rounding == Rounding::half_up ? truncate(add(v, splat(0.5f))) : round_to_even(v);
+    }
+    store(out + i, order_packed(pack_to_uint8(pack_to_int16(whole[0], whole[1]), pack_to_int16(whole[2], whole[3]))));
+  }
+}
+
+void float_vertical(const FloatColumn& given, ptrdiff_t offset, ptrdiff_t count, uint8_t* out) {
+  const FloatColumn column = given;  // a copy, which the stores cannot alias
+  const auto at = [&](int64_t t, ptrdiff_t i) {
+    return load_floats(reinterpret_cast<const float*>(column.rows[t] + offset) + i);
+  };
+  if (column.arithmetic == Arithmetic::opencv_linear) {
+    const Ints weights[] = {truncate(splat(column.weights[0])), truncate(splat(column.weights[1]))};
+    const auto term = [&](int t, ptrdiff_t i) {
+      return shift_right(dot_halves(shift_right(truncate(at(t, i)), 4), weights[t]), 16);
+    };
+    const auto value = [&](ptrdiff_t i) { return to_floats(shift_right(add(add(term(0, i), term(1, i)), splat(2)), 2)); };
+    store_rounded(value, column.rounding, count, out);
+  } else if (column.arithmetic == Arithmetic::block_mean) {
+    const auto value = [&](ptrdiff_t i) {
+      Ints sum = splat(0);
+      for (int64_t t = 0; t < column.size; ++t) sum = add(sum, truncate(at(t, i)));
+      return mul(to_floats(sum), splat(column.block_scale));
+    };
+    store_rounded(value, column.rounding, count, out);
+  } else {
+    const auto value = [&](ptrdiff_t i) {
+      return blend([&](int64_t t) { return at(t, i); }, column.weights, column.size, column.arithmetic == Arithmetic::lerp);
+    };
+    store_rounded(value, column.rounding, count, out);
+  }
+}
+
+void look_up(const uint8_t* in, const float* table, ptrdiff_t count, float* out) {
+  ptrdiff_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) store(out + i, as_floats(gather(table, shift_left(load_widened(in + i), 2))));
+  for (; i < count; ++i) out[i] = table[in[i]];
+}
+
+template <int Channels>
+struct InterleaveOrder {
+  uint8_t indices[Channels][Channels][16] = {};  // [output block][plane]
+
+  constexpr InterleaveOrder() {
+    for (int i = 0; i < 16 * Channels; ++i)
+      for (int c = 0; c < Channels; ++c)
+        indices[i / 16][c][i % 16] = i % Channels == c ? static_cast<uint8_t>(i / Channels) : kZero;
+  }
+};
+
+template <int Channels>
+void interleave_as(const uint8_t* const* planes, ptrdiff_t count, uint8_t* out) {
+  static constexpr InterleaveOrder<Channels> kOrder;
+  uint8_t* blocks[kLanes] = {};
+  for (int b = 0; b < kBlocks; ++b) blocks[4 * b] = out + 16 * Channels * b;
+  for (ptrdiff_t next = 0; next < count; next += kBytes) {
+    const ptrdiff_t i = next + kBytes <= count ? next : count - kBytes;
+    Ints in[Channels];
+    for (int c = 0; c < Channels; ++c) in[c] = load_ints(planes[c] + i);
+    for (int k = 0; k < Channels; ++k) {
+      Ints mixed = splat(0);
+      for (int c = 0; c < Channels; ++c) mixed = bit_or(mixed, shuffle_bytes(in[c], repeat_block(kOrder.indices[k][c])));
+      store_blocks(blocks, i * Channels + 16 * k, mixed);
+    }
+  }
+}
+
+void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out) {
+  if (count < kBytes) return scalar::kKernels.interleave(planes, channels, count, out);
+  (channels == 2 ? interleave_as<2> : channels == 3 ? interleave_as<3> : interleave_as<4>)(planes, count, out);
+}
+
+}  // namespace
+
+const Kernels kKernels = {kLanes, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, look_up, interleave};
+
+}  // namespace pixfeed::resample::PIXFEED_ISA

@@ -1,0 +1,109 @@
+"""The steps of a pipeline as plain functions on one image array."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array, Size
+from pixfeed.errors import LimitError
+from pixfeed.ops.conventions import BILINEAR, convention, resize_rule
+from pixfeed.ops.conventions.base import FLOAT32, UINT8, UINT16
+from pixfeed.ops.padding import spatial_axes
+from pixfeed.ops.plan import Plan
+from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing
+from pixfeed.ops.values import Normalization
+
+
+def _plan(pixels: Array, fold: Callable[[Plan], None]) -> Plan:
+    dtype = pixels.dtype.newbyteorder("=")
+    if dtype not in (UINT8, UINT16, FLOAT32):
+        raise TypeError(f"image must be uint8, uint16 or float32, got {pixels.dtype}; convert it with astype")
+    plan = Plan(pixels.shape[:2], pixels.shape[2], dtype)
+    fold(plan)
+    plan.finish()
+    return plan
+
+
+def _transformed(image: Array, fold: Callable[[Plan], None]) -> Array:
+    pixels = _checks.image("image", image)
+    plan = _plan(pixels, fold)
+    result = np.empty((*plan.size, *image.shape[2:]), plan.dtype)
+    try:
+        plan.run(pixels, result.reshape(*plan.size, -1))
+    except OverflowError as error:
+        raise LimitError("image", str(error)) from None
+    return result
+
+
+def resize(
+    image: Array,
+    size: int | Size,
+    *,
+    interpolation: str = BILINEAR,
+    antialias: bool | None = None,
+    like: str = "pillow",
+    max_size: int | None = None,
+) -> Array:
+    """Resize to (height, width), or the short side to an integer, exactly as the library named by `like` does.
+
+    The image is uint8, uint16 or float32 and keeps its dtype, except that TensorFlow's filters give float32.
+    With Pillow's conventions, the last of two or four uint8 channels is alpha.
+    """
+    sizing, rule = Sizing.checked(size, max_size), resize_rule(like, interpolation, antialias)
+    return _transformed(image, lambda plan: plan.resize(sizing.output(*plan.size), rule))
+
+
+def letterbox(
+    image: Array,
+    size: int | Size,
+    *,
+    interpolation: str = BILINEAR,
+    fill: Any = 0,
+    stride: int | None = None,
+    upscale: bool = True,
+    antialias: bool | None = None,
+    like: str = "pillow",
+) -> Array:
+    """Fit the image inside `size`, keeping its aspect ratio, and centre it on `fill`. See `Letterbox`."""
+    target, rule = _checks.size("size", size), resize_rule(like, interpolation, antialias)
+    colour, enlarge = _checks.per_channel("fill", fill), _checks.flag("upscale", upscale)
+    multiple = None if stride is None else _checks.side("stride", stride)
+    return _transformed(image, lambda plan: plan.letterbox(target, rule, colour, multiple, enlarge))
+
+
+def center_crop(
+    image: Array, size: int | Size, *, rounding: str | None = None, fill: Any = 0, like: str = "pillow"
+) -> Array:
+    """The middle of the image, padded with `fill` where it is too small. See `CenterCrop`."""
+    target, colour = _checks.size("size", size), _checks.per_channel("fill", fill)
+    rule = _checks.choice("rounding", rounding or convention(like).crop_rounding, CROP_ROUNDINGS)
+    return _transformed(image, lambda plan: plan.center_crop(target, rule, colour))
+
+
+def normalize(
+    image: Array,
+    mean: Any = 0.0,
+    std: Any = 1.0,
+    *,
+    scale: float | None = None,
+    arithmetic: str | None = None,
+    like: str = "pillow",
+    layout: str | None = None,
+) -> Array:
+    """(value * scale - mean) / std as float32, for one image or a batch in either layout. See `Normalize`."""
+    rule = Normalization.checked(mean, std, scale, arithmetic or convention(like).normalize_arithmetic)
+    image = _checks.array("image", image)
+    if image.dtype.kind == "f":
+        image = image.astype(FLOAT32, copy=False)
+    channels_last = spatial_axes("image", image, layout)[1] < image.ndim - 1
+    result = np.empty(image.shape, FLOAT32)
+    plan = None
+    for source, canvas in zip(*(each if each.ndim == 4 else [each] for each in (image, result)), strict=True):
+        if source.ndim == 3 and not channels_last:
+            source, canvas = source.transpose(1, 2, 0), canvas.transpose(1, 2, 0)
+        pixels = _checks.image("image", source)
+        plan = plan or _plan(pixels, lambda plan: plan.normalize(rule))
+        plan.run(pixels, _checks.image("image", canvas))
+    return result

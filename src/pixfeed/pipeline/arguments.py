@@ -1,0 +1,107 @@
+"""Checks of the arguments that a Pipeline takes."""
+
+import math
+import os
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array, Size
+from pixfeed.ops.padding import Box
+from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline.rng import Key, resolve_seed
+from pixfeed.pipeline.steps import Normalize, Step
+
+DTYPES = ("uint8", "float16", "float32", "float64")
+
+
+def checked_steps(steps: Any) -> tuple[Step, ...]:
+    if not isinstance(steps, Iterable) or isinstance(steps, str):
+        raise TypeError(f"steps must be a list of steps, got {_checks.shown(steps)}")
+    checked = tuple(steps)
+    for index, step in enumerate(checked):
+        if not isinstance(step, Step):
+            raise TypeError(
+                f"steps[{index}] must be a pixfeed step, got {_checks.shown(step)}; "
+                "wrap a function in Apply, or convert a torchvision transform with Pipeline.from_torchvision"
+            )
+    return checked
+
+
+def check_order(steps: Sequence[Step], channels: int, dtype: str | None) -> None:
+    """Refuse what no image could pass."""
+    normalized = False
+    for step in steps:
+        if isinstance(step, Apply) and normalized:
+            raise ValueError("steps has an Apply after a Normalize, but Apply works on the uint8 image")
+        if isinstance(step, Normalize):
+            step._rule.fitted(channels, None if normalized else 255)
+            normalized = True
+        fill = getattr(step, "fill", 0)
+        if isinstance(fill, tuple) and len(fill) != channels and len(set(fill)) > 1:
+            raise ValueError(f"fill must be one number or one for each of the {channels} channels, got {fill}")
+    if normalized and dtype == "uint8":
+        raise ValueError("dtype must be a float type after a Normalize, got 'uint8'")
+
+
+def checked_dtype(dtype: Any) -> str | None:
+    if dtype is None:
+        return None
+    try:
+        name = np.dtype(dtype).name
+    except (TypeError, ValueError, SyntaxError):
+        name = _checks.shown(dtype)
+    return _checks.choice("dtype", name, DTYPES)
+
+
+def checked_sources(name: str, sources: Any) -> Iterable[Any]:
+    """One source is iterable too, and would be taken apart into nonsense."""
+    single = isinstance(sources, str | bytes | bytearray | memoryview | os.PathLike) or hasattr(sources, "readinto")
+    if single or not isinstance(sources, Iterable) or (isinstance(sources, np.ndarray) and _is_one_image(sources)):
+        raise TypeError(f"{name} must be a list of sources or an (N, H, W, C) array, got {_checks.shown(sources)}")
+    return sources
+
+
+def _is_one_image(array: Array) -> bool:
+    return array.dtype.kind in "uif" and (array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= 4))
+
+
+def sample_key(seed: Any) -> Key:
+    if isinstance(seed, tuple):
+        base, index = _checks.items("seed", seed, 2, "an integer or (seed, index)")
+        return _checks.integer("seed", base), 0, _checks.integer("the index in seed", index, least=0)
+    return resolve_seed(seed), 0, 0
+
+
+def output_array(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """A new array, or `out` if it can stand in for one."""
+    if out is None:
+        return np.empty(shape, dtype)
+    if not isinstance(out, np.ndarray):
+        raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
+    if out.shape != shape or out.dtype != dtype:
+        raise ValueError(f"out must have shape {shape} and dtype {dtype}, got {_checks.shown(out)}")
+    if not out.flags.c_contiguous:
+        raise ValueError(f"out must be C-contiguous, got strides {out.strides}")
+    if not out.flags.writeable:
+        raise ValueError("out must be writable, got a read-only array")
+    return out
+
+
+def pixel_boxes(boxes: Any, size: Size) -> list[Box]:
+    corners = np.asarray(boxes, np.float64)
+    if corners.shape != (0,) and (corners.ndim != 2 or corners.shape[1] != 4):
+        raise ValueError(f"boxes must have shape (N, 4), as (x1, y1, x2, y2), got {_checks.shown(corners)}")
+    whole = []
+    for index, box in enumerate(corners.tolist()):
+        x1, y1, x2, y2 = box
+        if not (all(map(math.isfinite, box)) and max(x1, 0) < min(x2, size[1]) and max(y1, 0) < min(y2, size[0])):
+            raise ValueError(
+                f"boxes[{index}] must be (x1, y1, x2, y2) with some area inside the image, "
+                f"which is {size[1]} wide and {size[0]} high, got {tuple(box)}"
+            )
+        left, top = min(max(round(x1), 0), size[1] - 1), min(max(round(y1), 0), size[0] - 1)
+        whole.append((left, top, max(min(round(x2), size[1]), left + 1), max(min(round(y2), size[0]), top + 1)))
+    return whole

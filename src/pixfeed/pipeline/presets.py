@@ -1,0 +1,56 @@
+"""Well-known recipes."""
+
+from collections.abc import Callable
+
+from pixfeed import _checks
+from pixfeed._checks import Size
+from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
+from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.steps import CenterCrop, Letterbox, Normalize, Resize, Step
+
+CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
+CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
+
+
+def resize_and_crop(size: Size, share: float, interpolation: str | None = None) -> list[Step]:
+    """Shrink until a centre crop of `size` keeps `share` of the tighter side."""
+    height, width = int(size[0] / share), int(size[1] / share)
+    resize = Resize(height) if height == width else Resize((height, width), sizing="cover")
+    if interpolation:
+        resize = Resize(resize.size, sizing=resize.sizing, interpolation=interpolation)
+    return [resize, CenterCrop(size)]
+
+
+def _imagenet(size: Size) -> Pipeline:
+    return Pipeline([*resize_and_crop(size, 0.875), Normalize(IMAGENET_MEAN, IMAGENET_STD)])
+
+
+def _clip(size: Size) -> Pipeline:
+    return Pipeline([*resize_and_crop(size, 1.0, "bicubic"), Normalize(CLIP_MEAN, CLIP_STD)])
+
+
+def _inception(size: Size) -> Pipeline:
+    return Pipeline([*resize_and_crop(size, 0.875, "bicubic"), Normalize(0.5, 0.5)])
+
+
+def _yolo(size: Size) -> Pipeline:
+    return Pipeline([Letterbox(size, fill=114), Normalize()], like="opencv")
+
+
+def _megengine(size: Size) -> Pipeline:
+    normalize = Normalize((123.675, 116.28, 103.53), (58.395, 57.12, 57.375), scale=1)
+    return Pipeline([Resize(size), normalize], like="stb", output_channels="BGR")
+
+
+PRESETS: dict[str, tuple[Callable[[Size], Pipeline], int]] = {
+    "imagenet": (_imagenet, 224),
+    "clip-openai": (_clip, 224),
+    "inception": (_inception, 299),
+    "yolo": (_yolo, 640),
+    "megengine": (_megengine, 224),
+}
+
+
+def preset(name: str, size: int | Size | None) -> Pipeline:
+    make, usual_size = PRESETS[_checks.choice("the preset's name", name, PRESETS)]
+    return make(_checks.size("size", usual_size if size is None else size))

@@ -1,0 +1,241 @@
+"""The steps that do the same to every image. A step holds settings; the plan does the work."""
+
+import dataclasses
+import functools
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
+
+from pixfeed import _checks
+from pixfeed._checks import Size
+from pixfeed.ops.conventions import (
+    BILINEAR,
+    INTERPOLATIONS,
+    ResizeRule,
+    Unstated,
+    convention,
+    resize_rule,
+    usual_spelling,
+)
+from pixfeed.ops.padding import PAD_MODES, Box, checked_box, checked_sides
+from pixfeed.ops.plan import Plan
+from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing
+from pixfeed.ops.values import Normalization
+from pixfeed.pipeline.rng import Draws
+
+
+@dataclass(frozen=True)
+class Step:
+    _is_random: ClassVar[bool] = False
+
+    def _resolved(self, like: str) -> Self:
+        """This step with every rule that it left open taken from the convention."""
+        return self
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        """Called on resolved steps only."""
+        raise NotImplementedError
+
+    def _store(self, **checked: Any) -> None:
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+
+    def __repr__(self) -> str:
+        """The call that makes this step, without the arguments left at their defaults."""
+        shown = []
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            if not field.kw_only:
+                shown.append(repr(value))
+            elif value != field.default:
+                shown.append(f"{field.name}={value!r}")
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def one_or_each(name: str, value: Any) -> float | tuple[float, ...]:
+    values = tuple(int(each) if each.is_integer() else each for each in _checks.per_channel(name, value))
+    return values if len(values) > 1 else values[0]
+
+
+def as_tuple(value: float | tuple[float, ...]) -> tuple[float, ...]:
+    return value if isinstance(value, tuple) else (value,)
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class Resizing(Step):
+    """The settings shared by the steps that resample."""
+
+    interpolation: str = BILINEAR
+    antialias: bool | None = None
+    like: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.interpolation, Unstated):
+            self._store(
+                interpolation=_checks.choice("interpolation", usual_spelling(self.interpolation), INTERPOLATIONS)
+            )
+        if self.antialias is not None:
+            self._store(antialias=_checks.flag("antialias", self.antialias))
+        if self.like is not None:
+            resize_rule(self.like, self.interpolation, self.antialias)
+
+    def _resolved(self, like: str) -> Self:
+        return dataclasses.replace(self, **resize_rule(self.like or like, self.interpolation, self.antialias)._asdict())
+
+    @functools.cached_property
+    def _rule(self) -> ResizeRule:
+        return ResizeRule(str(self.like), self.interpolation, bool(self.antialias))
+
+
+@dataclass(frozen=True, repr=False)
+class Resize(Resizing):
+    """Resize to (height, width), or make the short side an integer and keep the aspect ratio.
+
+    `max_size` caps the long side; with `size=None` it is the long side. `like` overrides the pipeline's convention.
+    `sizing` picks another library's rule for the size. With an integer: "short-side" (the default) or
+    "short-side-rounded" (transformers, when capped). With (height, width): "exact" (the default), or, keeping the
+    aspect ratio, "cover", "contain" (both rounded, as in timm) or "contain-floor" (transformers).
+    """
+
+    size: int | Size | None
+    _: KW_ONLY
+    max_size: int | None = None
+    sizing: str | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._store(size=self._sizing.size, max_size=self._sizing.max_size)
+
+    @functools.cached_property
+    def _sizing(self) -> Sizing:
+        return Sizing.checked(self.size, self.max_size, self.sizing)
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        plan.resize(self._sizing.output(*plan.size), self._rule)
+
+
+@dataclass(frozen=True, repr=False)
+class Letterbox(Resizing):
+    """Fit the image inside `size`, keeping its aspect ratio, and centre it on `fill` (one value, or R, G, B).
+
+    With `stride`, the padding is cut to the least that keeps each side's remainder, as in Ultralytics' `auto`.
+    `upscale=False` leaves a small image at its own size.
+    """
+
+    size: int | Size
+    _: KW_ONLY
+    fill: float | tuple[float, ...] = 0
+    stride: int | None = None
+    upscale: bool = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._store(
+            size=_checks.size("size", self.size),
+            fill=one_or_each("fill", self.fill),
+            stride=None if self.stride is None else _checks.side("stride", self.stride),
+            upscale=_checks.flag("upscale", self.upscale),
+        )
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        plan.letterbox(as_size(self.size), self._rule, as_tuple(self.fill), self.stride, self.upscale)
+
+
+def as_size(size: int | Size) -> Size:
+    return size if isinstance(size, tuple) else (size, size)
+
+
+@dataclass(frozen=True, repr=False)
+class CenterCrop(Step):
+    """The middle of the image, padded with `fill` where the image is too small.
+
+    `rounding` settles an odd margin: "even" (torchvision and timm), "floor" (transformers), or "floor-pad-ceil"
+    (transformers' PIL back end, which puts an odd pixel of padding first).
+    """
+
+    size: int | Size
+    _: KW_ONLY
+    rounding: str | None = None
+    fill: float | tuple[float, ...] = 0
+
+    def __post_init__(self) -> None:
+        _checks.choice("rounding", self.rounding, (*CROP_ROUNDINGS, None))
+        self._store(size=_checks.size("size", self.size), fill=one_or_each("fill", self.fill))
+
+    def _resolved(self, like: str) -> Self:
+        return dataclasses.replace(self, rounding=self.rounding or convention(like).crop_rounding)
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        plan.center_crop(as_size(self.size), str(self.rounding), as_tuple(self.fill))
+
+
+@dataclass(frozen=True, repr=False)
+class Crop(Step):
+    """The pixel box (x1, y1, x2, y2), far edges excluded. It must lie inside the image."""
+
+    box: Box
+
+    def __post_init__(self) -> None:
+        self._store(box=checked_box(self.box))
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        plan.crop(self.box)
+
+
+@dataclass(frozen=True, repr=False)
+class Pad(Step):
+    """Add a border in mode "constant", "edge" or "reflect". After a Normalize, `fill` is a normalised value."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+    _: KW_ONLY
+    fill: float | tuple[float, ...] = 0
+    mode: str = "constant"
+
+    def __post_init__(self) -> None:
+        left, top, right, bottom = checked_sides(self.left, self.top, self.right, self.bottom)
+        _checks.choice("mode", self.mode, PAD_MODES)
+        self._store(left=left, top=top, right=right, bottom=bottom, fill=one_or_each("fill", self.fill))
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        plan.pad((self.left, self.top, self.right, self.bottom), as_tuple(self.fill), self.mode)
+
+
+@dataclass(frozen=True, repr=False)
+class Flip(Step):
+    """Exchange left and right."""
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        plan.flip()
+
+
+@dataclass(frozen=True, repr=False)
+class Normalize(Step):
+    """(value * scale - mean) / std in float32, with `mean` and `std` in RGB order.
+
+    Without a `scale`, integers go to 0..1; float images must state theirs. `arithmetic` is the order of operations,
+    which decides the last bit: "divide" (ToTensor: value / 255), "multiply" (torchvision v2, TensorFlow), "fused"
+    (transformers: the scale is folded into mean and std), "double-scale" (its PIL back end: the product is float64)
+    or "double" (all in float64).
+    """
+
+    mean: float | tuple[float, ...] = 0.0
+    std: float | tuple[float, ...] = 1.0
+    _: KW_ONLY
+    scale: float | None = None
+    arithmetic: str | None = None
+
+    def __post_init__(self) -> None:
+        rule = self._rule
+        self._store(mean=one_or_each("mean", rule.mean), std=one_or_each("std", rule.std), scale=rule.scale)
+
+    @functools.cached_property
+    def _rule(self) -> Normalization:
+        return Normalization.checked(self.mean, self.std, self.scale, self.arithmetic or "divide")
+
+    def _resolved(self, like: str) -> Self:
+        return dataclasses.replace(self, arithmetic=self.arithmetic or convention(like).normalize_arithmetic)
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        plan.normalize(self._rule)
