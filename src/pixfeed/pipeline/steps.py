@@ -42,7 +42,7 @@ class Step:
     def __repr__(self) -> str:
         """The call that makes this step, without the arguments left at their defaults."""
         shown = []
-        for field in dataclasses.fields(self):
+        for field in sorted(dataclasses.fields(self), key=lambda field: bool(field.kw_only)):
             value = getattr(self, field.name)
             if not field.kw_only:
                 shown.append(repr(value))
