@@ -1,0 +1,122 @@
+"""Crop-and-resize of many boxes over a batch, and its gradients."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pixfeed import _checks, _core, _threads
+from pixfeed._checks import Array, Size
+from pixfeed.ops import crop_sampling
+from pixfeed.ops.crop_sampling import Sampling
+
+
+def crop_and_resize(
+    images: Array,
+    boxes: ArrayLike,
+    box_indices: ArrayLike,
+    size: int | Size,
+    *,
+    interpolation: str = "bilinear",
+    fill: float | str = 0.0,
+    layout: str = "NHWC",
+    like: str = "tensorflow",
+    threads: int | None = None,
+) -> Array:
+    """Sample box i of `images[box_indices[i]]` on a grid of `size`, for every box.
+
+    `images` is uint8, float32 or float64, and the crops keep its `layout`, "NHWC" or "NCHW". `interpolation` is
+    "bilinear" or "nearest". Samples outside the image take `fill`, or with `fill="edge"` the nearest edge.
+
+    `like="tensorflow"` takes normalised (y1, x1, y2, x2) boxes and returns `tf.image.crop_and_resize`'s float32, bit
+    for bit. `like="torch"` takes pixel (x1, y1, x2, y2) boxes, samples as `roi_align(aligned=True, sampling_ratio=1)`
+    does, and returns float64 for float64 images.
+    """
+    sampling = crop_sampling.checked_sampling(interpolation, fill, layout, like)
+    size, threads = _checks.size("size", size), _threads.thread_count(threads)
+    images, boxes, box_indices = _checked_inputs(images, boxes, box_indices, sampling)
+    crop_sampling.check_output_size(len(boxes), size, sampling.sides(images.shape)[2])
+    return sample(images, boxes, box_indices, size, sampling, threads)
+
+
+def crop_and_resize_backward(
+    grad: Array,
+    images: Array,
+    boxes: ArrayLike,
+    box_indices: ArrayLike,
+    *,
+    interpolation: str = "bilinear",
+    fill: float | str = 0.0,
+    layout: str = "NHWC",
+    like: str = "tensorflow",
+    threads: int | None = None,
+) -> tuple[Array, Array]:
+    """`(grad_images, grad_boxes)`, given the gradient of the crops and the arguments of `crop_and_resize`.
+
+    `grad_images` is float64 for float64 images, else float32; `grad_boxes` has the dtype of the crops. As in
+    TensorFlow, "nearest" gives the bilinear box gradient. Every thread count gives the same bytes.
+    """
+    sampling = crop_sampling.checked_sampling(interpolation, fill, layout, like)
+    grad, threads = _checks.array("grad", grad), _threads.thread_count(threads)
+    if grad.dtype.kind not in "fiu":
+        raise TypeError(f"grad must hold real numbers, got {_checks.shown(grad)}")
+    images, boxes, box_indices = _checked_inputs(images, boxes, box_indices, sampling)
+    size = crop_sampling.size_of_grad(grad.shape, images.shape, len(boxes), sampling)
+    crop_sampling.check_output_size(len(boxes), size, sampling.sides(images.shape)[2])
+    grad = _dense(grad, boxes.dtype)
+    grad_images = image_gradient(grad, images.shape, boxes, box_indices, sampling, threads)
+    grad_boxes = box_gradient(grad, images, boxes, box_indices, sampling, threads)
+    return grad_images.astype(np.result_type(images, np.float32), copy=False), grad_boxes
+
+
+def _checked_inputs(images: Any, boxes: Any, box_indices: Any, sampling: Sampling) -> tuple[Array, Array, Array]:
+    images = _checks.array("images", images)
+    if images.dtype.type not in (np.uint8, np.float32, np.float64):
+        raise TypeError(f"images must be uint8, float32 or float64, got {_checks.shown(images)}")
+    boxes, box_indices = crop_sampling.box_array(boxes), crop_sampling.index_array(box_indices)
+    crop_sampling.check_shapes(images.shape, boxes.shape, box_indices.shape, sampling)
+    real = np.float64 if sampling.like_torch and images.dtype.type is np.float64 else np.float32
+    boxes = crop_sampling.boxes_as(boxes, real)
+    crop_sampling.check_values(boxes, box_indices, len(images), sampling)
+    return images, boxes, box_indices
+
+
+# The three functions below take checked arguments and compute in the dtype of `boxes`.
+
+
+def sample(images: Array, boxes: Array, indices: Array, size: Sequence[int], sampling: Sampling, threads: int) -> Array:
+    crops = np.empty(sampling.crops_shape(images.shape, len(boxes), size), boxes.dtype)
+    job = _job(boxes, indices, sampling, threads)
+    _core.crop_and_resize(_planes(_dense(images, images.dtype.type), sampling), *job, _planes(crops, sampling))
+    return crops
+
+
+def image_gradient(
+    grad: Array, images_shape: Sequence[int], boxes: Array, indices: Array, sampling: Sampling, threads: int
+) -> Array:
+    grad_images = np.empty(images_shape, boxes.dtype)
+    job = _job(boxes, indices, sampling, threads)
+    _core.crop_image_gradient(_planes(_dense(grad, boxes.dtype), sampling), *job, _planes(grad_images, sampling))
+    return grad_images
+
+
+def box_gradient(grad: Array, images: Array, boxes: Array, indices: Array, sampling: Sampling, threads: int) -> Array:
+    grad_boxes = np.empty(boxes.shape, boxes.dtype)
+    grad, images = _planes(_dense(grad, boxes.dtype), sampling), _planes(_dense(images, images.dtype.type), sampling)
+    _core.crop_box_gradient(grad, images, *_job(boxes, indices, sampling, threads), grad_boxes)
+    return grad_boxes
+
+
+def _dense(array: Array, dtype: Any) -> Array:
+    return np.require(array, dtype, "CA")
+
+
+def _planes(batch: Array, sampling: Sampling) -> Array:
+    """The (count, planes, height, width, channels) view in which the kernels see either layout."""
+    return batch[..., None] if sampling.channels_first else batch[:, None]
+
+
+def _job(boxes: Array, indices: Array, sampling: Sampling, threads: int) -> tuple[Array, Array, _core.CropRules, int]:
+    rules = _core.CropRules(sampling.like_torch, sampling.nearest, sampling.clamp, sampling.fill)
+    return _dense(boxes, boxes.dtype), _dense(indices, np.int64), rules, threads
