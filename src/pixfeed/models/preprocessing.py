@@ -1,0 +1,145 @@
+"""Finds a model's pipeline, and fits it to the model's input."""
+
+import contextlib
+import dataclasses
+import json
+import os
+import posixpath
+import statistics
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array, Size
+from pixfeed._files import PathLike, read_text
+from pixfeed.models.engine import InputForm
+from pixfeed.models.loading import Model
+from pixfeed.models.torch_models import is_timm_config
+from pixfeed.pipeline import Normalize, Pipeline
+from pixfeed.pipeline.presets import PRESETS
+
+ASSUMED_PRESET = "imagenet"
+_PROCESSOR_CONFIGS = ("preprocessor_config.json", "processor_config.json")
+_TRIAL_SIZES = ((240, 400), (411, 250), (3000, 4000), (4111, 3002))
+
+
+def choose_pipeline(model: Model, given: object) -> Pipeline:
+    """The checked value of a `pipeline` argument, or what the model's files call for."""
+    form = model.engine.input
+    size = (form.height, form.width) if form.height and form.width else None
+    if isinstance(given, Pipeline):
+        pipeline = given
+    elif isinstance(given, str) and (given in PRESETS or not (given.endswith(".json") or os.path.isfile(given))):
+        pipeline = _with_fitted_values(Pipeline.preset(given, size=size), form)
+    elif isinstance(given, str | os.PathLike):
+        pipeline = _from_file(given)
+    elif given is not None:
+        raise TypeError(f"pipeline must be a Pipeline, a preset's name or a JSON file, got {_checks.shown(given)}")
+    elif path := _file_beside(model):
+        pipeline = _from_file(path)
+    elif configured := _from_config(model, None):
+        if size and output_sizes(configured) != {size}:
+            configured = _from_config(model, size) or configured
+        pipeline = _with_fitted_values(configured, form)
+    else:
+        pipeline = _with_fitted_values(Pipeline.preset(ASSUMED_PRESET, size=size), form)
+        warnings.warn(
+            f"{model.name} does not say how to preprocess, so the {ASSUMED_PRESET!r} preset was assumed: "
+            f"{pipeline!r}; give a preset or a pipeline to choose",
+            stacklevel=3,
+        )
+    return _with_fitted_output(pipeline, form, model.name)
+
+
+def output_sizes(pipeline: Pipeline) -> set[Size]:
+    """What the pipeline makes of a few very different pictures: one size, if it always makes the same."""
+    sizes = set()
+    for trial in _TRIAL_SIZES:
+        with contextlib.suppress(ValueError):
+            shape = pipeline.output_shape(trial)
+            sizes.add((shape[1], shape[2]) if pipeline.layout == "CHW" else (shape[0], shape[1]))
+    return sizes
+
+
+def sample_tensor(pipeline: Pipeline, form: InputForm) -> Array:
+    """Noise that the model can take, to learn what it answers. No step is run, since one may refuse noise."""
+    height, width = min(output_sizes(pipeline), default=(224, 224))
+    noise = np.random.default_rng(0).integers(0, 256, (form.height or height, form.width or width, 3), np.uint8)
+    normalizing = [step for step in pipeline.steps if isinstance(step, Normalize)]
+    return pipeline.replace(steps=normalizing, max_pixels=_checks.MAX_PIXELS, containers=None)(noise)
+
+
+def _from_file(path: PathLike) -> Pipeline:
+    text = read_text(path)
+    try:
+        return Pipeline.from_json(text)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
+
+
+def _file_beside(model: Model) -> Path | None:
+    if model.repository is None:
+        return None
+    onnx_name = model.onnx_name or "model"
+    stem, folder = posixpath.splitext(onnx_name)[0], posixpath.dirname(onnx_name)
+    for name in f"{stem}.pipeline.json", f"{stem}.json", posixpath.join(folder, "pipeline.json"), "pipeline.json":
+        path = model.repository.path(name)
+        # A file that only shares the model's name may hold something else, such as labels.
+        if path and (name.endswith("pipeline.json") or '"steps"' in read_text(path)):
+            return path
+    return None
+
+
+def _from_config(model: Model, size: Size | None) -> Pipeline | None:
+    repository = model.repository
+    if repository and (is_timm_config(model.config) or any(name in repository.files for name in _PROCESSOR_CONFIGS)):
+        return Pipeline.from_pretrained(repository.location, revision=repository.revision, size=size)
+    if is_timm_config(model.config):  # a module, which carries its config in memory
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "config.json").write_text(json.dumps(model.config, default=str))
+            return Pipeline.from_pretrained(folder, size=size)
+    return None
+
+
+def _with_fitted_values(recipe: Pipeline, form: InputForm) -> Pipeline:
+    """A recipe is written for float colour input. A model that takes uint8 normalises inside."""
+    if form.dtype == "uint8":
+        recipe = recipe.replace(steps=[step for step in recipe.steps if not isinstance(step, Normalize)], dtype=None)
+    if form.channels == 1:
+        recipe = recipe.replace(steps=[_for_grey(step) for step in recipe.steps], output_channels="L")
+    return recipe
+
+
+def _for_grey(step: Any) -> Any:
+    colours = {name: value for name in ("mean", "std") if isinstance(value := getattr(step, name, 0), tuple)}
+    grey = {name: statistics.fmean(value) for name, value in colours.items()}
+    if isinstance(fill := getattr(step, "fill", 0), tuple):
+        grey["fill"] = round(statistics.fmean(fill))
+    return dataclasses.replace(step, **grey) if grey else step
+
+
+def _with_fitted_output(pipeline: Pipeline, form: InputForm, name: str) -> Pipeline:
+    """Changes how the result is stored, never what the steps do."""
+    if form.channels not in (None, 1, 3) or (form.channels == 3 and pipeline.output_channels == "L"):
+        made = pipeline.output_channels
+        raise ValueError(f"{name} takes {form.channels} channels, but the pipeline makes {made!r} pictures")
+    channels = "L" if form.channels == 1 else pipeline.output_channels
+    try:
+        fitted = pipeline.replace(layout=form.layout or pipeline.layout, dtype=form.dtype, output_channels=channels)
+    except ValueError as error:
+        raise ValueError(
+            f"{name} takes {form.dtype} {channels} pictures, which the pipeline cannot make: {error}"
+        ) from None
+    # A pipeline that only normalises is for pictures that have the right size already.
+    if not all(isinstance(step, Normalize) for step in fitted.steps):
+        for height, width in sorted(output_sizes(fitted)):
+            if form.height not in (None, height) or form.width not in (None, width):
+                raise ValueError(
+                    f"{name} takes {form.height or '?'}x{form.width or '?'} pictures, but the pipeline makes "
+                    f"{height}x{width}; change its size, or give a preset by name, which is fitted to the model"
+                )
+    return fitted

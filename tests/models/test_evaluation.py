@@ -1,0 +1,45 @@
+import pytest
+
+from pixfeed.models.evaluation import classes_of_folders
+from pixfeed.models.labels import Label
+
+LABELS = [
+    Label("tabby, tabby cat", "n02123045"),
+    Label("Cardigan, corgi"),
+    Label("cardigan"),
+    Label("café"),
+    Label("0"),
+]
+
+
+@pytest.mark.parametrize(
+    ("folder", "index"),
+    [
+        ("tabby", 0),
+        ("Tabby_Cat", 0),
+        ("n02123045", 0),
+        ("n09999999_corgi", 1),
+        ("Cardigan, corgi", 1),
+        ("cardigan", 2),
+        ("cafe\u0301", 3),
+        ("003", 3),
+        ("0", 4),
+    ],
+)
+def test_folders_are_matched_by_name(folder, index):
+    assert classes_of_folders([folder], LABELS) == {folder: {index}}
+
+
+def test_an_unknown_folder_is_an_error_even_if_the_counts_agree():
+    with pytest.raises(ValueError, match="match no class of the model: 'apple', 'pear'"):
+        classes_of_folders(["apple", "pear"], [Label("cat"), Label("dog")])
+
+
+def test_nameless_classes_follow_the_sorted_folders():
+    with pytest.warns(UserWarning, match="sorted order"):
+        assert classes_of_folders(["dog", "cat"], [Label("0"), Label("1")]) == {"cat": {0}, "dog": {1}}
+
+
+def test_a_name_shared_by_two_classes():
+    with pytest.warns(UserWarning, match="each counts as right"):
+        assert classes_of_folders(["crane"], [Label("crane"), Label("x"), Label("crane")]) == {"crane": {0, 2}}

@@ -1,0 +1,118 @@
+import csv
+import io
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pixfeed.models.labels import Label, config_labels, load_labels
+
+NAMES = ["tench, Tinca tinca", "café", "potter's wheel"]
+A, B, C = NAMES
+
+FILES = [
+    ("txt", f"{A}\n{B}\n{C}"),
+    ("txt", f"{A} \r\n\r\n{B}\r\n{C}\r\n\r\n"),
+    ("txt", f"{A}\r{B}\r{C}\r"),
+    ("txt", f"# my classes\n{A}\n{B}\n{C}\n"),
+    ("txt", f"label\n{A}\n{B}\n{C}\n"),
+    ("txt", f"0 {A}\n1 {B}\n2 {C}\n"),
+    ("txt", f"2: {C}\n0: {A}\n1: {B}\n"),
+    ("txt", f"1. {A}\n2. {B}\n3. {C}\n"),
+    ("txt", f"0\t{A}\n1\t{B}\n2\t{C}\n"),
+    ("txt", f"n01440764 {A}\nn07920052 {B}\nn03992509 {C}\n"),
+    ("txt", f"{{0: {A!r},\n 1: {B!r},\n 2: {C!r}}}"),
+    ("names", f"{A}\n{B}\n{C}\n"),
+    ("json", json.dumps(NAMES)),
+    ("json", json.dumps({"2": C, "0": A, "1": B})),
+    ("json", json.dumps({C: 2, A: 0, B: 1})),
+    ("json", json.dumps({"0": ["n01440764", A], "1": ["n07920052", B], "2": ["n03992509", C]})),
+    ("json", json.dumps({"model_type": "vit", "id2label": dict(enumerate(NAMES))})),
+    ("json", json.dumps({"classes": NAMES})),
+    ("json", json.dumps([{"id": 3, "name": C}, {"id": 1, "name": A}, {"id": 2, "name": B}])),
+    ("csv", f'"{A}"\n{B}\n{C}\n'),
+    ("csv", f"{A}\n{B}\n{C}\n"),
+    ("csv", f'"{A}",{B},{C}\n'),
+    ("csv", f'name\n"{A}"\n{B}\n{C}\n'),
+    ("csv", f'0,"{A}"\n1,{B}\n2,{C}\n'),
+    ("csv", f"0,{A}\n1,{B}\n2,{C}\n"),
+    ("csv", f'{C},2\n"{A}",0\n{B},1\n'),
+    ("csv", f'index,label\n2,{C}\n0,"{A}"\n1,{B}\n'),
+    ("csv", f'Label,Name\n2,{C}\n0,"{A}"\n1,{B}\n'),
+    ("csv", f',0\n0,"{A}"\n1,{B}\n2,{C}\n'),
+    ("csv", f',name\n0,"{A}"\n1,{B}\n2,{C}\n'),
+    ("csv", f'name,count\n"{A}",3\n{B},1\n{C},2\n'),
+    ("csv", f"sep=;\nClasses of 2024;\n;\nClass ID;Class Name\n0;{A}\n1;{B}\n2;{C}\n;\n"),
+    ("csv", f"Nummer;Klasse\n0;{A}\n1;{B}\n2;{C}\n"),
+    ("csv", f'index,mid,display_name\n0,/m/a,"{A}"\n1,/m/b,{B}\n2,/m/c,{C}\n'),
+    ("tsv", f"id\tlabel\n0.0\t{A}\n1.0\t{B}\n2.0\t{C}\n"),
+]
+
+
+def names_in(tmp_path, suffix, text, count, encoding="utf-8"):
+    path = tmp_path / f"labels.{suffix}"
+    path.write_bytes(text.encode(encoding))
+    return [label.name for label in load_labels(path, count)]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize(("suffix", "text"), FILES)
+def test_files_as_people_save_them(tmp_path, suffix, text, encoding):
+    assert names_in(tmp_path, suffix, text, 3, encoding) == NAMES
+
+
+@pytest.mark.parametrize("suffix", ["txt", "csv"])
+@pytest.mark.parametrize(
+    "names", [["1 star", "2 stars"], ["label", "box"], ["#", "# 2"], ["7", "3"], ["[unknown]", "{x}"], ["same", "same"]]
+)
+def test_names_that_look_like_markup(tmp_path, suffix, names):
+    assert names_in(tmp_path, suffix, "\n".join(names), 2) == names
+
+
+@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize(("suffix", "text"), [FILES[0], FILES[12], FILES[19], FILES[23], FILES[26]])
+def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):
+    with pytest.raises(ValueError, match=f"has 3 labels, but the model has {count} outputs"):
+        names_in(tmp_path, suffix, text, count)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "message"),
+    [
+        ("txt", "", "0 labels"),
+        ("csv", "", "0 labels"),
+        ("json", '["a", "b"', "not valid JSON"),
+        ("json", '["a", null, "c"]', "must be text"),
+        ("json", '{"0": "a", "1": "b", "5": "c"}', "2 is missing"),
+        ("json", '{"a": "x", "b": "y", "c": "z"}', "must hold a list of names"),
+        ("csv", "0,a\n1,b\n1,c", "1 is repeated"),
+        ("csv", "index,label\n0,a\n1,\n2,c", "has no label"),
+        ("csv", "index,label\n0,a\nx,b\n2,c", "whole number, got 'x'"),
+        ("csv", "0,a,x\n1,b,y\n2,c,z", "heading 'label'"),
+    ],
+)
+def test_faults_are_named(tmp_path, suffix, text, message):
+    with pytest.raises(ValueError, match=f"labels.{suffix}.*{message}"):
+        names_in(tmp_path, suffix, text, 3)
+
+
+@given(
+    names=st.lists(st.text('ab é,;"|', min_size=1).map(lambda text: f"x{text}y"), min_size=2, max_size=6),
+    delimiter=st.sampled_from(",;\t"),
+)
+def test_what_a_csv_writer_saves_is_read_back(tmp_path_factory, names, delimiter):
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter).writerows([("index", "label"), *enumerate(names)])
+    assert names_in(tmp_path_factory.getbasetemp(), "csv", text.getvalue(), len(names)) == names
+
+
+def test_labels_in_memory():
+    assert load_labels(("a", "b"), 2) == load_labels({1: "b", 0: "a"}, 2) == [Label("a"), Label("b")]
+    with pytest.raises(TypeError, match="labels must be"):
+        load_labels({"a", "b"}, 2)
+
+
+def test_a_timm_config_describes_its_wordnet_ids():
+    config = {"label_names": ["n01440764"], "label_descriptions": {"n01440764": "tench"}}
+    assert config_labels(config, 1, "config") == [Label("tench", "n01440764")]
