@@ -1,0 +1,176 @@
+"""pixfeed classify"""
+
+import contextlib
+import os
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+from pixfeed._files import replacing
+from pixfeed.cli import classify_output as text
+from pixfeed.cli.inputs import Inputs, input_options
+from pixfeed.cli.pipelines import chosen_pipeline, pipeline_options
+from pixfeed.cli.terminal import describe, progress, warn
+from pixfeed.models.classifier import DEFAULT_MODEL, Classifier
+from pixfeed.models.evaluation import Evaluation
+from pixfeed.models.loading import ENGINES
+from pixfeed.models.results import Classification, error_text
+from pixfeed.models.scores import SCORE_RULES
+
+_FILE = click.Path(exists=True, dir_okay=False)
+_COUNT = click.IntRange(min=1)
+_RAY_ADDRESS = re.compile(r"local|auto|.*:\d+|ray://.*")
+
+
+@click.command("classify")
+@input_options
+@click.option("-m", "--model", default=DEFAULT_MODEL, show_default=True, help="An ONNX file, a folder or a hub name.")
+@click.option("--labels", type=_FILE, help="Class names as text, JSON or CSV, in place of the model's.")
+@pipeline_options
+@click.option("-k", "--top", type=_COUNT, default=5, show_default=True, help="Classes to list for each picture.")
+@click.option("--scores", type=click.Choice(SCORE_RULES), default="auto", help="auto: softmax, unless they sum to 1.")
+@click.option("--format", "form", type=click.Choice(text.FORMATS), help="By default a table, or what -o's name says.")
+@click.option("-o", "--output", type=click.Path(), help="Write to this file; with --ray, Parquet to this folder.")
+@click.option("--annotate", metavar="DIR", type=click.Path(file_okay=False), help="Save each picture with its label.")
+@click.option("--evaluate", is_flag=True, help="Report top-1 and top-5 accuracy on a tree of class folders.")
+@click.option("-v", "--verbose", is_flag=True, help="Show the model's shapes and the sum of its outputs.")
+@click.option("--engine", type=click.Choice(ENGINES), help="By default onnx, wherever it can run the model.")
+@click.option("--device", help="For the torch engine, such as cuda.")
+@click.option("--provider", "providers", multiple=True, help="An ONNX Runtime execution provider, such as cuda.")
+@click.option("--threads", type=_COUNT, help="By default all cores; with --ray, CPUs per worker, by default 1.")
+@click.option("--batch-size", type=_COUNT, help="Pictures per run of the model.")
+@click.option("--revision", help="A branch, tag or commit on the hub.")
+@click.option("--onnx-file", help="Which ONNX file to run, where the model has several.")
+@click.option("--output-name", help="Which output holds the scores, where the model has several.")
+@click.option("--ray", metavar="[ADDRESS]", is_flag=False, flag_value="local", help="Run on Ray, locally by default.")
+def command(
+    paths: tuple[str, ...],
+    list_file: str | None,
+    model: str,
+    preset: str | None,
+    pipeline_file: str | None,
+    top: int,
+    form: str | None,
+    output: str | None,
+    annotate: str | None,
+    evaluate: bool,
+    verbose: bool,
+    ray: str | None,
+    **options: Any,
+) -> None:
+    """Print the most likely classes of each picture."""
+    if ray is not None and not _RAY_ADDRESS.fullmatch(ray) and os.path.exists(ray):
+        paths, ray = (ray, *paths), "local"  # --ray took the input after it for an address
+    if ray is not None and output is None:
+        raise click.UsageError("--ray writes Parquet and needs -o DIR")
+    if ray is not None and form is not None and not evaluate:
+        raise click.UsageError("--ray writes Parquet, so it takes no --format")
+    if evaluate and (list_file is not None or not all(map(os.path.isdir, paths))):
+        raise click.UsageError("--evaluate takes folders that hold one subfolder for each class")
+    inputs = Inputs(paths, list_file)
+    total = inputs.progress_total()
+    next(iter(inputs))  # finding no images is an error, and better now than after a download
+    pipeline = chosen_pipeline(preset, pipeline_file)
+    options["pipeline"] = preset or pipeline  # by name, a preset is fitted to the model
+    options["providers"] = list(options["providers"]) or None
+    form = form or (_format_of(output) if output and ray is None else "table")
+
+    # With Ray this machine only checks the model, and need not have the workers' hardware.
+    classifier = _load(model, options if ray is None else {**options, "device": None, "providers": None})
+    if verbose:
+        for line in classifier._description():
+            warn(line)
+    evaluation = Evaluation(paths, classifier._labels) if evaluate else None
+    annotator = _annotator(annotate, paths, inputs, classifier)
+    top = max(top, 5) if evaluate else top
+
+    failures = 0
+    with contextlib.ExitStack() as stack:
+        write = stack.enter_context(_text_output(output if ray is None else None))
+        if ray is None:
+            results = classifier.stream(inputs, top=top, on_error="skip")
+            add_row = _discard if evaluate else _row_writer(write, form)
+        else:
+            from pixfeed.models.tables import parquet_writer
+            from pixfeed.ray import job
+
+            add_row = stack.enter_context(parquet_writer(str(output)))
+            stack.enter_context(job.connected(ray))
+            options |= {"pipeline": classifier.pipeline, "labels": classifier._labels}
+            results = job.classify_files(inputs, model, top=top, options=options)
+            del classifier
+        stack.enter_context(contextlib.closing(results))
+        bar = stack.enter_context(progress(total))
+        for result in results:
+            add_row(result)
+            if evaluation:
+                evaluation.add(result)
+            if verbose and result.outputs is not None:
+                warn(f"{result.source}: the sum of the outputs is {result.outputs.sum(dtype=float):.6f}")
+            if result.error is not None and (evaluate or output or not sys.stdout.isatty()):
+                warn(f"{result.source}: {error_text(result.error)}")
+            failures += result.error is not None or not annotator(result)
+            bar.update()
+        if evaluation:
+            write(text.accuracy_text(evaluation.accuracy, form))
+    if failures:
+        raise SystemExit(1)
+
+
+def _load(model: str, options: dict[str, Any]) -> Classifier:
+    try:
+        return Classifier(model, **options)
+    except FileNotFoundError as error:  # a wrong name is wrong usage, not a failed input
+        raise ValueError(describe(error)) from error
+
+
+def _format_of(output: str) -> str:
+    return {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}.get(os.path.splitext(output)[1].lower(), "table")
+
+
+@contextlib.contextmanager
+def _text_output(path: str | None) -> Iterator[Callable[[str], object]]:
+    if path not in (None, "-"):
+        with replacing(str(path)) as file:
+            yield lambda lines: file.write(lines.encode())
+        return
+
+    def show(lines: str) -> None:
+        with tqdm.external_write_mode() if sys.stdout.isatty() else contextlib.nullcontext():
+            print(lines, end="", flush=True)
+
+    yield show
+
+
+def _row_writer(write: Callable[[str], object], form: str) -> Callable[[Classification], object]:
+    write(text.heading(form))
+    return lambda result: write(text.result_text(result, form))
+
+
+def _discard(result: Classification) -> object:
+    return None
+
+
+def _annotator(
+    folder: str | None, roots: tuple[str, ...], inputs: Inputs, classifier: Classifier
+) -> Callable[[Classification], bool]:
+    """A function that saves one result's picture, and says whether it could."""
+    if folder is None:
+        return lambda result: True
+    from pixfeed.models.annotation import Annotator
+
+    annotator, pipeline = Annotator(folder, roots, inputs), classifier.pipeline
+
+    def save(result: Classification) -> bool:
+        try:
+            annotator.save(result.source, result.predictions[0], pipeline)
+        except ValueError as error:
+            warn(f"not annotated: {describe(error)}")
+            return False
+        return True
+
+    return save

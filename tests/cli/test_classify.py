@@ -1,0 +1,153 @@
+import csv
+import io
+import json
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import pixfeed as pf
+from tests.models.builders import colour_model, linear_model, save_pictures, tinted
+from tests.support import encode, run_cli, run_python
+
+PIPELINE = pf.Pipeline([pf.Resize((16, 16)), pf.Normalize()])
+
+
+@pytest.fixture
+def classify(tmp_path):
+    """Runs the command in a folder with three pictures and a model that names their colour."""
+    colour_model(tmp_path / "model" / "model.onnx")
+    (tmp_path / "model" / "pipeline.json").write_text(PIPELINE.to_json())
+    (tmp_path / "model" / "config.json").write_text(json.dumps({"id2label": {0: "red", 1: "green", 2: "blue"}}))
+    for channel, name in enumerate(["red", "green", "blue"]):
+        (tmp_path / "tree" / name).mkdir(parents=True)
+        (tmp_path / "tree" / name / "1.png").write_bytes(encode(tinted(channel)))
+    return lambda *arguments, **options: run_cli("classify", "-m", "model", *arguments, cwd=tmp_path, **options)
+
+
+def test_the_table(classify, tmp_path):
+    result = classify("tree/green/1.png", "--top", 2)
+    first, second = pf.Classifier(tmp_path / "model")(tinted(1), top=2)
+    expected = [
+        "tree/green/1.png",
+        f"{first.score:.4f}",
+        "1",
+        "green",
+        f"{second.score:.4f}",
+        str(second.index),
+        second.label,
+    ]
+    assert (result.returncode, result.stdout.split(), result.stderr) == (0, expected, "")
+
+
+def test_a_bad_file_gets_a_row_and_the_rest_continue(classify, tmp_path):
+    (tmp_path / "tree/green/0.jpg").write_bytes(b"")
+    result = classify("tree", "--list", "-", "--format", "jsonl", input="absent.png\n")
+    rows = [json.loads(line) for line in result.stdout.splitlines()]
+    assert result.returncode == 1
+    assert [row["path"] for row in rows] == [
+        *(f"tree/{name}" for name in ("blue/1.png", "green/0.jpg", "green/1.png", "red/1.png")),
+        "absent.png",
+    ]
+    assert [row["predictions"][0]["label"] for row in rows if not row["error"]] == ["blue", "green", "red"]
+    assert "empty" in rows[1]["error"]
+
+    assert classify("tree", "-k", 1, "-o", "out.csv").returncode == 1
+    table = list(csv.DictReader(io.StringIO((tmp_path / "out.csv").read_text())))
+    assert [(row["label"], bool(row["error"])) for row in table] == [
+        ("blue", False),
+        ("", True),
+        ("green", False),
+        ("red", False),
+    ]
+    assert float(table[0]["score"]) == pytest.approx(rows[0]["predictions"][0]["score"])
+
+
+@pytest.mark.parametrize("form", ["table", "csv", "jsonl"])
+def test_names_and_labels_stay_text(classify, tmp_path, form):
+    name = os.fsdecode(b'=1+1,"\x1b[2J\n\xff.png' if sys.platform == "linux" else b"=1+1.png")
+    (tmp_path / name).write_bytes(encode(tinted(0)))
+    (tmp_path / "labels.json").write_text(json.dumps(["@SUM(A1)\x1b]0;x\x07\r", "b", "c"]))
+    output = classify(name, "--labels", "labels.json", "--format", form, "-k", 1).stdout
+    assert output.replace("\n", "").isprintable()
+    assert output.count("\n") == (1 if form == "jsonl" else 2)
+    if form == "csv":
+        (row,) = csv.DictReader(io.StringIO(output))
+        assert (row["path"][:5], row["label"][:5]) == ("'=1+1", "'@SUM")
+    if form == "jsonl":
+        assert json.loads(output)["path"] == name
+
+
+def test_a_bare_model_says_what_was_assumed_and_verbose_shows_shapes(tmp_path):
+    model = linear_model(tmp_path / "model.onnx", (1, 12, 20, 3), last="Softmax")
+    (picture,) = save_pictures(tmp_path, 1)
+    result = run_cli("classify", picture, "-m", model, "--verbose")
+    for expected in "'imagenet' preset", "input: (1, 12, 20, 3) float32", "output: (1, 7)", "outputs is 1.0000":
+        assert expected in result.stderr
+    chosen = run_cli("classify", picture, "-m", model, "--preset", "imagenet")
+    assert (chosen.stdout, chosen.stderr) == (result.stdout, "")
+
+
+def test_annotated_pictures_keep_apart(classify, tmp_path):
+    assert classify("tree", "tree/red/../red/1.png", "tree/blue/../blue/1.png", "--annotate", "out").returncode == 0
+    assert (
+        classify(*(tmp_path / "tree" / name / "1.png" for name in ("red", "blue")), "--annotate", "flat").returncode
+        == 0
+    )
+    assert len(list((tmp_path / "flat").iterdir())) == 2
+    for channel, name in enumerate(["red", "green", "blue"]):
+        changed = (np.asarray(Image.open(tmp_path / "out" / name / "1.png")) != tinted(channel)).any(axis=2)
+        assert changed[:10].any()
+        assert not changed[30:].any()
+
+
+def test_evaluate(classify, tmp_path):
+    (tmp_path / "tree/red/deeper").mkdir()
+    (tmp_path / "tree/red/deeper/misfiled.png").write_bytes(encode(tinted(2)))
+    result = classify("tree", "--evaluate", "-k", 1)
+    assert result.returncode == 0
+    assert "top-1 accuracy  75.00% (3/4)\ntop-5 accuracy  100.00% (4/4)" in result.stdout
+    (tmp_path / "tree/red/bad.png").write_bytes(b"")
+    result = classify("tree", "--evaluate", "--format", "jsonl")
+    assert (result.returncode, json.loads(result.stdout)) == (1, {"images": 4, "failed": 1, "top1": 0.75, "top5": 1})
+    assert "bad.png" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["tree", "-m", "absent.onnx"], "no such model file"),
+        (["tree", "--labels", "model/pipeline.json"], "must hold a list of names"),
+        (["tree", "--preset", "imagnet"], "imagenet"),
+        (["tree", "--annotate", "tree/out"], "apart from the inputs"),
+        (["tree/red/1.png", "--annotate", "tree/red"], "apart from the inputs"),
+        (["tree/red", "--evaluate"], "in no class folder"),
+        (["tree", "--ray"], "needs -o DIR"),
+        (["model"], "no images found"),
+    ],
+)
+def test_wrong_usage(classify, arguments, message):
+    result = classify(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert message in result.stderr
+
+
+def test_rows_come_as_they_are_made_and_a_closed_pipe_ends_the_run(classify, tmp_path):
+    (tmp_path / "list.txt").write_text("tree/red/1.png\n" * 1_000_000)
+    command = [sys.executable, "-m", "pixfeed", "classify", "-m", "model", "--list", "list.txt", "--format", "jsonl"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        assert json.loads(process.stdout.readline())["predictions"][0]["label"] == "red"
+        process.stdout.close()
+        assert (process.wait(60), process.stderr.read()) == (141, b"")
+
+
+@pytest.mark.hub
+def test_the_default_model_needs_no_torch(tmp_path):
+    code = "import sys; sys.modules.update(torch=None, transformers=None); from pixfeed.cli import main; main()"
+    result = run_python(code, "classify", "examples/photos/cat.jpg", env={**os.environ, "PIXFEED_CACHE": str(tmp_path)})
+    assert result.returncode == 0, result.stderr
+    assert len(result.stdout.splitlines()) == 6
+    assert "cat" in result.stdout.splitlines()[1]
