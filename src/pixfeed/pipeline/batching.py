@@ -39,6 +39,14 @@ def in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
         yield group
 
 
+def unequal_shapes(one: tuple[str, Array], other: tuple[str, Array]) -> ValueError:
+    both = " and ".join(f"{name} gives {image.dtype} {image.shape}" for name, image in (one, other))
+    return ValueError(
+        f"a batch needs images of one shape and dtype, but {both}; "
+        "give the pipeline a step of fixed size, such as CenterCrop, Letterbox or Resize((height, width))"
+    )
+
+
 def fill_batches(
     groups: Iterable[Sequence[Item]],
     render: Callable[[Item, Destination], Result],
@@ -179,11 +187,7 @@ class _Filling(Generic[Item, Result]):
     def _check_alike(self, first: int, second: int) -> None:
         (name_a, a), (name_b, b) = self._rows[first], self._rows[second]
         if (a.shape, a.dtype) != (b.shape, b.dtype):
-            raise ValueError(
-                f"a batch needs images of one shape and dtype, but item {first} ({name_a}) gives {a.dtype} {a.shape} "
-                f"and item {second} ({name_b}) gives {b.dtype} {b.shape}; end the pipeline with a step of fixed size, "
-                "such as CenterCrop, Letterbox or Resize((height, width))"
-            )
+            raise unequal_shapes((f"item {first} ({name_a})", a), (f"item {second} ({name_b})", b))
 
     def _packed(self, kept: list[int]) -> Array | None:
         if len(kept) == len(self.items):

@@ -4,21 +4,29 @@ from collections.abc import Callable
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed.ops.conventions import BILINEAR
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
 from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.pipeline.steps import CenterCrop, Letterbox, Normalize, Resize, Step
 
 CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
 CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
+FITS = ("crop", "stretch", "letterbox")
 
 
-def resize_and_crop(size: Size, share: float, interpolation: str | None = None) -> list[Step]:
+def resize_and_crop(size: Size, share: float, interpolation: str = BILINEAR) -> list[Step]:
     """Shrink until a centre crop of `size` keeps `share` of the tighter side."""
     height, width = int(size[0] / share), int(size[1] / share)
-    resize = Resize(height) if height == width else Resize((height, width), sizing="cover")
-    if interpolation:
-        resize = Resize(resize.size, sizing=resize.sizing, interpolation=interpolation)
-    return [resize, CenterCrop(size)]
+    if height == width:
+        return [Resize(height, interpolation=interpolation), CenterCrop(size)]
+    return [Resize((height, width), sizing="cover", interpolation=interpolation), CenterCrop(size)]
+
+
+def fitted(size: Size, fit: str, interpolation: str = BILINEAR) -> list[Step]:
+    """The steps that bring any image to `size` in one of the usual ways."""
+    if fit == "crop":
+        return resize_and_crop(size, 1.0, interpolation)
+    return [(Resize if fit == "stretch" else Letterbox)(size, interpolation=interpolation)]
 
 
 def _imagenet(size: Size) -> Pipeline:
