@@ -1,6 +1,5 @@
 """A dataset with one folder for each class."""
 
-import hashlib
 import os
 import sys
 import warnings
@@ -37,26 +36,22 @@ class ImageFolder:
     def __init__(self, root: PathLike, *, classes: Iterable[str] | Callable[[str], Any] | None = None) -> None:
         self.root = os.path.abspath(os.path.expanduser(os.fsdecode(root)))
         real_root = os.path.realpath(self.root)
-        loose_images, subfolders = listing.scan(self.root)
-        subfolders = [name for name in subfolders if not _leads_back(os.path.join(self.root, name), real_root)]
+        loose_images, subfolders = scan_root(self.root)
         self.classes, label_of = _choose_classes(subfolders, classes)
 
         # One object for each file would take several times the memory, and be copied into every forked process.
         self._names, self._folders = _Strings(), _Strings()
         self._folder_labels: list[Any] = []
-        self._class_sizes = dict.fromkeys(self.classes, 0)
         folder_sizes = array("q")
         self._prefix = os.path.join(self.root, "")
         for name, label in label_of.items():
             for folder, names in listing.walk_folders(self._prefix + name, real_root=real_root):
                 if names:
-                    self._names.extend(names)
-                    self._folders.extend([os.path.join(folder[len(self._prefix) :], "")])
+                    folder_sizes.append(self._names.extend(names))
+                    self._folders.extend(folder[len(self._prefix) :] + os.sep + "\0")
                     self._folder_labels.append(label)
-                    self._class_sizes[name] += len(names)
-                    folder_sizes.append(len(names))
         if not folder_sizes:
-            raise FileNotFoundError(_no_images(self.root, len(loose_images), subfolders, list(label_of)))
+            raise FileNotFoundError(_no_images(self.root, loose_images.count("\0"), subfolders, list(label_of)))
         self._folder_of = np.repeat(np.arange(len(folder_sizes), dtype=np.uint32), folder_sizes)
 
         if not callable(classes) and (unlisted := [name for name in subfolders if name not in label_of]):
@@ -82,12 +77,9 @@ class ImageFolder:
         labels = collate_labels(self._folder_labels)
         return [labels[folder] for folder in self._folder_of] if isinstance(labels, list) else labels[self._folder_of]
 
-    def _listing_digest(self) -> str:
-        """Stands for the file names below the root, so that it survives moving the whole folder."""
-        digest = hashlib.sha256(self._folders.data)
-        digest.update(self._names.data)
-        digest.update(self._folder_of.astype("<u4").tobytes())
-        return digest.hexdigest()[:16]
+    def _listing(self) -> tuple[bytearray, bytearray, bytes]:
+        """Every path below the root, as stored."""
+        return self._folders.data, self._names.data, self._folder_of.astype("<u4").tobytes()
 
 
 class _Strings:
@@ -97,21 +89,25 @@ class _Strings:
         self.data = bytearray()
         self._starts = array("q", [0])
 
-    def extend(self, names: list[str]) -> None:
-        block = ("\0".join(names) + "\0").encode(_ENCODING, _ERRORS)
-        if len(names) == 1:
-            self._starts.append(len(self.data) + len(block))
-        else:
-            ends = np.flatnonzero(np.frombuffer(block, np.uint8) == 0).astype(np.int64, copy=False)
-            self._starts.frombytes((ends + (len(self.data) + 1)).tobytes())
+    def extend(self, names: listing.Names) -> int:
+        """Returns how many were added."""
+        block = os.fsencode(names)
+        ends = (np.frombuffer(block, np.uint8) == 0).nonzero()[0]
+        self._starts.frombytes(np.add(ends, len(self.data) + 1, dtype=np.int64).tobytes())
         self.data += block
+        return len(ends)
 
     def __getitem__(self, index: int) -> str:
         return self.data[self._starts[index] : self._starts[index + 1] - 1].decode(_ENCODING, _ERRORS)
 
 
-def _leads_back(folder: str, real_root: str) -> bool:
-    return os.path.islink(folder) and listing.holds(os.path.realpath(folder), real_root)
+def scan_root(root: str) -> tuple[listing.Names, list[str]]:
+    """The images directly in `root`, and its class folders. A link that leads back up is no class."""
+    images, subfolders = listing.scan(root)
+    links = [name for name in subfolders if os.path.islink(os.path.join(root, name))]
+    real_root = os.path.realpath(root)
+    loops = {name for name in links if listing.holds(os.path.realpath(os.path.join(root, name)), real_root)}
+    return images, [name for name in subfolders if name not in loops]
 
 
 def _choose_classes(subfolders: list[str], classes: Any) -> tuple[list[str], dict[str, Any]]:

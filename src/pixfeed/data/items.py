@@ -1,12 +1,18 @@
 """What a dataset's items look like, and how their labels become a batch."""
 
 import operator
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed.io.source import Source
+
+_NUMBERS = (int, float, np.number, np.bool_)
+_IMAGE_COLUMNS = ("image", "img", "jpg", "jpeg", "png", "webp")
+_LABEL_COLUMNS = ("label", "labels", "cls")
 
 
 def sample_index(index: Any, length: int) -> int:
@@ -20,8 +26,39 @@ def sample_index(index: Any, length: int) -> int:
     return position % length
 
 
+def fetch(dataset: Any, index: int) -> tuple[Source, Any, str | None]:
+    """A sample's source and label, and the file name that a Hugging Face row keeps beside its bytes."""
+    item = dataset[index]
+    if isinstance(item, tuple | list) and len(item) == 2:
+        source, label = item
+    elif isinstance(item, Mapping):
+        source, label = _columns(item, index)
+    else:
+        raise TypeError(f"dataset[{index}] must be (source, label), got {_checks.shown(item)}")
+    if isinstance(source, dict) and source.keys() & {"bytes", "path"}:
+        data, path = source.get("bytes"), source.get("path")
+        return path if data is None else data, label, path
+    return source, label, None
+
+
+def _columns(row: Mapping[str, Any], index: int) -> tuple[Any, Any]:
+    image = next((name for name in _IMAGE_COLUMNS if name in row), None)
+    label = next((name for name in _LABEL_COLUMNS if name in row), None)
+    if len(row) == 2 and (image or label):
+        first, second = row
+        image, label = (first, second) if image == first or label == second else (second, first)
+    if image is None or label is None:
+        raise TypeError(
+            f"dataset[{index}] must be (source, label) or have the columns 'image' and 'label', but it has "
+            f"{_checks.shown(list(row))}; rename or select its columns"
+        )
+    return row[image], row[label]
+
+
 def collate_labels(labels: list[Any]) -> Array | list[Any]:
     """Numbers as an array, anything else as a list."""
-    if all(isinstance(label, int | float | np.number | np.bool_) for label in labels):
-        return np.array(labels)
+    if all(isinstance(label, _NUMBERS) or getattr(label, "shape", None) == () for label in labels):
+        numbers = np.array(labels)
+        if numbers.dtype.kind in "biuf":
+            return numbers
     return labels

@@ -8,7 +8,7 @@ so it stays meaningful under another batch size or number of ranks.
 import itertools
 import operator
 from collections.abc import Iterable, Iterator, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,7 @@ class Order:
     shuffle: bool = False
     drop_last: bool = False
     sampler: Iterable[Any] | None = None
-    sharding: Sharding = Sharding()
+    sharding: Sharding = field(default_factory=Sharding)
 
     @property
     def round_size(self) -> int:
@@ -59,6 +59,7 @@ class Epoch:
 
     def __init__(self, order: Order, number: int, position: int = 0) -> None:
         self._order = order
+        self.number = number
         self._position = position
         head_size = max(_HEAD, order.sharding.parts)
         self._whole: Array | None = None

@@ -1,10 +1,14 @@
 """Which files in a folder count as images, and in what order."""
 
-import contextlib
 import heapq
 import os
 import re
 from collections.abc import Iterator
+
+from pixfeed import _core
+
+# File names in one string, each followed by a zero. A list of a million takes too long to make and too much memory.
+Names = str
 
 IMAGE_EXTENSIONS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".bmp", ".dib", ".gif", ".tif", ".tiff"),
@@ -14,20 +18,23 @@ IMAGE_EXTENSIONS = (
 # Folders that operating systems, file servers, archivers and interpreters leave. They often hold files named like
 # images: resource forks, thumbnails, deleted pictures. Hidden names cover .DS_Store, ._* and .ipynb_checkpoints.
 _LITTER = re.compile(
-    r"\..*|__MACOSX|__pycache__|PaxHeaders?(\.\w+)?|lost\+found|\$RECYCLE\.BIN|System Volume Information"
+    r"__MACOSX|__pycache__|PaxHeaders?(\.\w+)?|lost\+found|\$RECYCLE\.BIN|System Volume Information"
     r"|@eaDir|@Recycle|@Recently-Snapshot|#recycle|#snapshot",
-    re.IGNORECASE | re.DOTALL,
+    re.IGNORECASE,
 )
 
 
 def walk_images(folder: str) -> Iterator[str]:
     """The paths of the images below `folder`, lazily, in sorted order."""
     for parent, names in walk_folders(folder):
-        prefix = os.path.join(parent, "")
-        yield from (prefix + name for name in names)
+        yield from paths(parent, names)
 
 
-def walk_folders(top: str, *, real_root: str | None = None) -> Iterator[tuple[str, list[str]]]:
+def paths(folder: str, names: Names) -> Iterator[str]:
+    return map(os.path.join(folder, "").__add__, _split(names))
+
+
+def walk_folders(top: str, *, real_root: str | None = None) -> Iterator[tuple[str, Names]]:
     """Each folder from `top` down with the names of its images, in the order of the folders' paths.
 
     Links are followed, but never to a folder already entered, nor up to one that holds `top` or `real_root`.
@@ -57,40 +64,38 @@ def holds(outer: str, inner: str) -> bool:
     return os.path.join(inner, "").startswith(os.path.join(outer, ""))
 
 
-def scan(folder: str) -> tuple[list[str], list[str]]:
-    """The sorted names of the images, and of the subfolders, directly inside `folder`."""
-    names, others, subfolders = [], [], []
-    with _entries(folder) as entries:
-        for entry in entries:
-            if entry.is_file(follow_symlinks=False):
-                names.append(entry.name)
-            else:
-                others.append(entry.name)
+def scan(folder: str) -> tuple[Names, list[str]]:
+    """The images and the subfolders directly inside `folder`, both sorted."""
+    if not hasattr(_core, "list_folder"):  # Windows
+        files, others = "", os.listdir(folder)
+    else:
+        files, rest = map(os.fsdecode, _core.list_folder(os.fsencode(folder)))
+        others = _split(rest)
+    more_files, subfolders = [], []
     for name in others:
+        if name.startswith("."):
+            continue
         path = os.path.join(folder, name)
         if os.path.isdir(path):
             subfolders.append(name)
         # A broken link is listed, so that it is reported. Pipes and devices are not: reading one may never end.
         elif os.path.isfile(path) or not os.path.exists(path):
-            names.append(name)
-    return sorted(_image_names(names)), sorted(name for name in subfolders if not _LITTER.fullmatch(name))
+            more_files.append(name)
+    if more_files or not _plainly_images(files):
+        files = "\0".join([*sorted(filter(_is_image, _split(files) + more_files)), ""])
+    return files, sorted(name for name in subfolders if not _LITTER.fullmatch(name))
 
 
-@contextlib.contextmanager
-def _entries(folder: str) -> Iterator[Iterator[os.DirEntry[str]]]:
-    """Given a descriptor in place of a path, scandir builds no path for each entry, which saves a sixth of its time."""
-    with contextlib.ExitStack() as stack:
-        where: str | int = folder
-        if os.scandir in os.supports_fd:
-            where = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
-            stack.callback(os.close, where)
-        yield stack.enter_context(os.scandir(where))
+def _is_image(name: str) -> bool:
+    return name.lower().endswith(IMAGE_EXTENSIONS) and not name.startswith(".")
 
 
-def _image_names(names: list[str]) -> list[str]:
-    if names and names[0].lower().endswith(IMAGE_EXTENSIONS):
-        # Usually every name ends like the first and none is hidden, which two searches of one string can show.
-        joined = "/".join(["", *names, ""])
-        if joined.count(names[0][names[0].rfind(".") :] + "/") == len(names) and "/." not in joined:
-            return names
-    return [name for name in names if name.lower().endswith(IMAGE_EXTENSIONS) and not name.startswith(".")]
+def _plainly_images(names: Names) -> bool:
+    """The usual case: every name ends like the first, none is hidden, and their bytes sort as their text does."""
+    first = names[: names.find("\0")]
+    ending = first[first.rfind(".") :] + "\0"
+    return _is_image(first) and names.isascii() and "\0." not in names and names.count(ending) == names.count("\0")
+
+
+def _split(names: Names) -> list[str]:
+    return names.split("\0")[:-1]

@@ -1,0 +1,31 @@
+"""When so many files have failed that skipping them would hide a broken dataset."""
+
+from pixfeed.errors import DecodeError
+
+ALWAYS_ENOUGH = 100
+NEVER_ENOUGH = 7
+
+
+class FailureCount:
+    """One pass's failures. They are too many when they are most of what was tried, and more than bad luck."""
+
+    def __init__(self, dataset_length: int, pass_length: int | None) -> None:
+        self._tried = self._failed = 0
+        self._failed_indices: set[int] = set()
+        self._dataset_length = dataset_length
+        # Half of one rank's few files says little about the dataset, and giving up would strand the other ranks.
+        most_of_pass = ALWAYS_ENOUGH if pass_length is None else max(pass_length // 2, NEVER_ENOUGH) + 1
+        self._enough = min(ALWAYS_ENOUGH, most_of_pass)
+
+    def add(self, succeeded: int, failures: list[tuple[int, DecodeError]]) -> None:
+        """Count a batch, and raise if it is time to give up."""
+        self._tried += succeeded + len(failures)
+        self._failed += len(failures)
+        self._failed_indices.update(index for index, _ in failures)
+        most_of_dataset = 2 * len(self._failed_indices) > self._dataset_length
+        if failures and (most_of_dataset or (self._failed >= self._enough and 2 * self._failed > self._tried)):
+            raise giving_up(failures[-1][1], self._failed, self._tried)
+
+
+def giving_up(last: DecodeError, failed: int, tried: int) -> DecodeError:
+    return DecodeError(last.name, f"{last.cause}; giving up, because most files fail ({failed} of {tried} tried)")
