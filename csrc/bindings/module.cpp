@@ -19,4 +19,5 @@ NB_MODULE(_core, module) {
   bindings::register_jpeg(module);
   bindings::register_resample(module);
   bindings::register_crop_resize(module);
+  bindings::register_listing(module);
 }

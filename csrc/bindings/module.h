@@ -7,5 +7,6 @@ namespace pixfeed::bindings {
 void register_resample(nanobind::module_& module);
 void register_crop_resize(nanobind::module_& module);
 void register_jpeg(nanobind::module_& module);
+void register_listing(nanobind::module_& module);
 
 }  // namespace pixfeed::bindings

@@ -8,7 +8,7 @@ _HOMES = {
     "ops": "resize letterbox center_crop crop flip normalize pad stack hwc_to_chw chw_to_hwc IMAGENET_MEAN IMAGENET_STD",
     "ops.crop_resize": "crop_and_resize crop_and_resize_backward",
     "ops.gradients": "pad_backward crop_backward",
-    "pipeline": "Pipeline Geometry Batch Resize Letterbox CenterCrop Crop Pad Flip Normalize RandomResizedCrop RandomCrop RandomFlip Apply",
+    "pipeline": "Pipeline Geometry Batch Resize Letterbox CenterCrop Crop Pad PadTo Flip Normalize RandomResizedCrop RandomCrop RandomFlip Apply",
     "pipeline.diagnosis": "diagnose Match",
     "data": "ImageFolder MNIST Loader EndlessSampler",
     "models": "Classifier Prediction",

@@ -4,7 +4,7 @@ from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.pipeline import Batch, Pipeline
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
-from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, Resize
+from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize
 
 __all__ = [
     "Apply",
@@ -16,6 +16,7 @@ __all__ = [
     "Letterbox",
     "Normalize",
     "Pad",
+    "PadTo",
     "Pipeline",
     "RandomCrop",
     "RandomFlip",

@@ -203,6 +203,24 @@ class Pad(Step):
 
 
 @dataclass(frozen=True, repr=False)
+class PadTo(Step):
+    """Pad at the bottom and right to reach `size`, as detectors of the DETR family do. A larger image is an error."""
+
+    size: int | Size
+    _: KW_ONLY
+    fill: float | tuple[float, ...] = 0
+
+    def __post_init__(self) -> None:
+        self._store(size=_checks.size("size", self.size), fill=one_or_each("fill", self.fill))
+
+    def _fold(self, plan: Plan, draws: Draws) -> None:
+        size = as_size(self.size)
+        if plan.size[0] > size[0] or plan.size[1] > size[1]:
+            raise ValueError(f"PadTo of {size} is smaller than the image, {plan.size}")
+        plan.reframe((0, 0), size, as_tuple(self.fill))
+
+
+@dataclass(frozen=True, repr=False)
 class Flip(Step):
     """Exchange left and right."""
 

@@ -9,12 +9,12 @@ from pixfeed import _checks
 from pixfeed._files import decode_text
 from pixfeed.ops.conventions import Unstated
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
-from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, Resize, Step
+from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Step
 
 FORMAT = "pixfeed-pipeline"
 VERSION = 1
 
-_KINDS = (Resize, Letterbox, CenterCrop, Crop, Pad, Flip, Normalize, RandomResizedCrop, RandomCrop, RandomFlip)
+_KINDS = (Resize, Letterbox, CenterCrop, Crop, Pad, PadTo, Flip, Normalize, RandomResizedCrop, RandomCrop, RandomFlip)
 _STEPS: dict[str, type[Step]] = {kind.__name__: kind for kind in _KINDS}
 _Pipeline = TypeVar("_Pipeline")
 
