@@ -49,20 +49,22 @@ class Image {
 // Never changes, so threads may share it.
 struct BoundStage {
   Stage stage;
-  nb::bytes table, fill;  // empty for none
+  nb::bytes table, formulas, fill;  // empty for none
 
   BoundStage(const Method& method, const AxisTuple& vertical, const AxisTuple& horizontal, bool mirror, nb::bytes values,
-             nb::bytes border, int64_t most_pixels)
-      : table(std::move(values)), fill(std::move(border)) {
+             nb::bytes equivalents, nb::bytes border, int64_t most_pixels)
+      : table(std::move(values)), formulas(std::move(equivalents)), fill(std::move(border)) {
     const auto bytes_of = [](const nb::bytes& b) { return b.size() ? static_cast<const uint8_t*>(b.data()) : nullptr; };
     stage = {std::get<0>(vertical), std::get<0>(horizontal), axis_of(vertical), axis_of(horizontal), method, mirror,
-             std::get<6>(vertical), std::get<6>(horizontal), bytes_of(table), bytes_of(fill), most_pixels};
+             std::get<6>(vertical), std::get<6>(horizontal), bytes_of(table), bytes_of(fill),
+             reinterpret_cast<const Formula*>(bytes_of(formulas)), most_pixels};
   }
 
   View checked(const Image& canvas) const {
     const View view = canvas.view();
     const size_t pixel = static_cast<size_t>(view.channels) * static_cast<size_t>(view.sample_size);
-    if ((stage.table && table.size() != 256 * pixel) || (stage.fill && fill.size() != pixel))
+    if ((stage.table && table.size() != 256 * pixel) || (stage.fill && fill.size() != pixel) ||
+        (stage.formulas && (!stage.table || formulas.size() != view.channels * sizeof(Formula))))
       throw std::invalid_argument("the table or the fill does not fit the canvas");
     return view;
   }
@@ -142,8 +144,8 @@ void register_method(nb::module_& module) {
 void register_resample(nb::module_& module) {
   register_method(module);
   nb::class_<BoundStage>(module, "Stage")
-      .def(nb::init<const Method&, const AxisTuple&, const AxisTuple&, bool, nb::bytes, nb::bytes, int64_t>(), "method"_a,
-           "vertical"_a, "horizontal"_a, "mirror"_a, "table"_a, "fill"_a, "most_pixels"_a)
+      .def(nb::init<const Method&, const AxisTuple&, const AxisTuple&, bool, nb::bytes, nb::bytes, nb::bytes, int64_t>(), "method"_a,
+           "vertical"_a, "horizontal"_a, "mirror"_a, "table"_a, "formulas"_a, "fill"_a, "most_pixels"_a)
       .def("run", &run_array, "source"_a, "canvas"_a, "Raises OverflowError past a limit.")
       .def("run_jpeg", &run_jpeg, "file"_a, "reduce"_a, "orientation"_a, "canvas"_a,
            "False if the file is left to the library decoder.");

@@ -56,6 +56,8 @@ struct FloatTaps {
   const float* weights;
   int64_t stride;
   bool lerp;
+  // Where no output has more than two taps: the weights again, one array for each tap. Otherwise null.
+  const float *near_weights, *far_weights;
 };
 
 // One row of output from `size` rows of float32.
@@ -68,6 +70,12 @@ struct FloatColumn {
   float block_scale;
 };
 
+// ((value * coarse + value * fine) - mean) / deviation. It is used in place of a table of 256 floats only after it
+// has been seen to give every entry, and is several times quicker than looking them up.
+struct Formula {
+  float coarse, fine, mean, deviation;
+};
+
 struct Kernels {
   int band;
   void (*fixed_horizontal)(const Span&, const FixedTaps&);
@@ -77,7 +85,7 @@ struct Kernels {
   void (*float_horizontal)(const Span&, const FloatTaps&);
   // The rows and `out` have room for `count` rounded up to a multiple of 64.
   void (*float_vertical)(const FloatColumn&, ptrdiff_t offset, ptrdiff_t count, uint8_t* out);
-  void (*look_up)(const uint8_t* in, const float* table, ptrdiff_t count, float* out);
+  void (*normalize)(const uint8_t* in, const Formula&, ptrdiff_t count, float* out);
   // Two to four planes.
   void (*interleave)(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out);
 };

@@ -92,8 +92,9 @@ void float_vertical(const FloatColumn& column, ptrdiff_t offset, ptrdiff_t count
   }
 }
 
-void look_up(const uint8_t* in, const float* table, ptrdiff_t count, float* out) {
-  for (ptrdiff_t i = 0; i < count; ++i) out[i] = table[in[i]];
+void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float* out) {
+  const auto [coarse, fine, mean, deviation] = formula;
+  for (ptrdiff_t i = 0; i < count; ++i) out[i] = (in[i] * coarse + in[i] * fine - mean) / deviation;
 }
 
 void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out) {
@@ -103,6 +104,6 @@ void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uin
 
 }  // namespace
 
-const Kernels kKernels = {1, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, look_up, interleave};
+const Kernels kKernels = {1, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, interleave};
 
 }  // namespace pixfeed::resample::scalar

@@ -82,6 +82,14 @@ void tile_plane(const Span& span, int channel, Ints* tile) {
       });
 }
 
+// GCC would fold the load into both multiplies, and loads are what limits the loop.
+PIXFEED_INLINE Ints loaded_once(Ints value) {
+#if defined(__GNUC__) && defined(PIXFEED_X86)
+  __asm__("" : "+v"(value));
+#endif
+  return value;
+}
+
 template <bool Split>
 struct FixedSum {
   Ints low, high;
@@ -114,7 +122,7 @@ void convolve_tile(const Span& span, const FixedTaps& taps, const Ints* tile, in
       for (auto& sum : sums) sum.start(half);
       for (int64_t p = 0; p < pairs; ++p, ++weights, pixels += Channels) {
         const Ints low = splat(weights->low), high = splat(weights->high);
-        for (int c = 0; c < Channels; ++c) sums[c].take(pixels[c], low, high);
+        for (int c = 0; c < Channels; ++c) sums[c].take(loaded_once(pixels[c]), low, high);
       }
       for (int c = 0; c < Channels; ++c) results[c][k] = sums[c].result(bits);
     }
@@ -230,7 +238,55 @@ void float_horizontal_as(const Span& span, const FloatTaps taps) {
   }
 }
 
+// Two taps of interleaved bytes lie within one load, so it is quicker to fetch each output's own than to tile the row.
+template <int Channels>
+void two_tap_horizontal(const Span& span, const FloatTaps taps) {
+  const RowFormat format = span.format;
+  const ptrdiff_t step = format.pixel_step, plane_step = span.out_plane_step, last_safe = format.readable - 16;
+  uint8_t order[16];
+  std::memset(order, kZero, sizeof order);
+  for (int i = 0; i < 2 * Channels; ++i) order[2 * i] = static_cast<uint8_t>(channel_offset(format, i / 2) + i % 2 * step);
+  const Ints indices = repeat_block(order);
+  for (int64_t x = span.begin; x < span.end; x += kLanes) {
+    const Floats left = load_floats(taps.near_weights + x), right = load_floats(taps.far_weights + x);
+    const uint8_t* pixels[kLanes];
+    const auto emit = [&](uint8_t* out) {
+      Ints pairs[4];
+      for (int k = 0; k < 4; ++k) pairs[k] = shuffle_bytes(load_blocks(pixels + k, 0), indices);
+      transpose_blocks(pairs[0], pairs[1], pairs[2], pairs[3]);
+      for (int c = 0; c < Channels; ++c) {
+        const Floats a = to_floats(bit_and(pairs[c], splat(0xffff))), b = to_floats(shift_right(pairs[c], 16));
+        store(reinterpret_cast<float*>(out + c * plane_step) + x,
+              taps.lerp ? add(a, mul(sub(b, a), right)) : add(mul(a, left), mul(b, right)));
+      }
+    };
+    // The taps ascend, so the last output of the group decides whether a load would leave the row.
+    if (taps.first[x + kLanes - 1] * step <= last_safe) {
+      for (int r = 0; r < kLanes; ++r) {
+        for (int k = 0; k < kLanes; ++k) pixels[k] = span.in[r] + taps.first[x + k] * step;
+        emit(span.out[r]);
+      }
+      continue;
+    }
+    const ptrdiff_t end_start = last_safe > 0 ? last_safe : 0;
+    for (int r = 0; r < kLanes; ++r) {
+      uint8_t end[32] = {};
+      std::memcpy(end, span.in[r] + end_start, static_cast<size_t>(format.readable - end_start));
+      for (int k = 0; k < kLanes; ++k) {
+        const ptrdiff_t at = taps.first[x + k] * step;
+        pixels[k] = at <= last_safe ? span.in[r] + at : end + (at - end_start);
+      }
+      emit(span.out[r]);
+    }
+  }
+}
+
 void float_horizontal(const Span& span, const FloatTaps& taps) {
+  if (taps.near_weights && span.format.sample_size == 1 && !is_planar(span.format)) {
+    void (*const by_count[])(const Span&, FloatTaps) = {two_tap_horizontal<1>, two_tap_horizontal<2>,
+                                                        two_tap_horizontal<3>, two_tap_horizontal<4>};
+    return by_count[span.format.channels - 1](span, taps);
+  }
   span.format.sample_size == 1 ? float_horizontal_as<true>(span, taps) : float_horizontal_as<false>(span, taps);
 }
 
@@ -278,10 +334,17 @@ void float_vertical(const FloatColumn& given, ptrdiff_t offset, ptrdiff_t count,
   }
 }
 
-void look_up(const uint8_t* in, const float* table, ptrdiff_t count, float* out) {
-  ptrdiff_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) store(out + i, as_floats(gather(table, shift_left(load_widened(in + i), 2))));
-  for (; i < count; ++i) out[i] = table[in[i]];
+void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float* out) {
+  if (count < kLanes) return scalar::kKernels.normalize(in, formula, count, out);
+  const Floats coarse = splat(formula.coarse), fine = splat(formula.fine);
+  const Floats mean = splat(formula.mean), deviation = splat(formula.deviation);
+  const bool divides = formula.deviation != 1;
+  for (ptrdiff_t next = 0; next < count; next += kLanes) {
+    const ptrdiff_t i = next + kLanes <= count ? next : count - kLanes;
+    const Floats value = to_floats(load_widened(in + i));
+    const Floats centred = sub(add(mul(value, coarse), mul(value, fine)), mean);
+    store(out + i, divides ? div(centred, deviation) : centred);
+  }
 }
 
 template <int Channels>
@@ -319,6 +382,6 @@ void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uin
 
 }  // namespace
 
-const Kernels kKernels = {kLanes, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, look_up, interleave};
+const Kernels kKernels = {kLanes, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, interleave};
 
 }  // namespace pixfeed::resample::PIXFEED_ISA

@@ -94,7 +94,14 @@ class BandedHorizontal final : public ComputedRows {
       floats_.resize(padded * stride);
       for (int64_t x = 0; x < count; ++x)
         for (int64_t t = 0; t < size_[x]; ++t) floats_[x * stride + t] = static_cast<float>(pass.taps.weight(x)[t]);
-      float_taps_ = {first_.data(), size_.data(), floats_.data(), stride, pass.arithmetic == Arithmetic::lerp};
+      float_taps_ = {first_.data(), size_.data(), floats_.data(), stride, pass.arithmetic == Arithmetic::lerp,
+                     nullptr, nullptr};
+      if (stride <= 2) {
+        by_tap_.resize(2 * padded);
+        for (int64_t x = 0; x < count; ++x)
+          for (int64_t t = 0; t < size_[x]; ++t) by_tap_[t * padded + x] = floats_[x * stride + t];
+        float_taps_.near_weights = by_tap_.data(), float_taps_.far_weights = by_tap_.data() + padded;
+      }
     }
     divide_into_spans(padded);
   }
@@ -132,7 +139,7 @@ class BandedHorizontal final : public ComputedRows {
   const bool fixed_;
   std::vector<int32_t> first_, size_;
   std::vector<WeightPair> pairs_;
-  std::vector<float> floats_;
+  std::vector<float> floats_, by_tap_;
   FixedTaps fixed_taps_{};
   FloatTaps float_taps_{};
   std::vector<Span> spans_;
@@ -189,6 +196,7 @@ class Vertical final : public ComputedRows {
     if (is_fixed(pass_.arithmetic)) return sum_fixed(i, *out);
     if (is_double(pass_.arithmetic)) return sum_doubles(i, *out);
     for (int64_t t = 0; t < size; ++t) floats_[t] = static_cast<float>(pass_.taps.weight(i)[t]);
+    floats_[size] = 0;
     const FloatColumn column{rows_.data(), floats_.data(), size, pass_.arithmetic, pass_.rounding, pass_.block_scale};
     for (int c = 0; c < shape.format.channels; ++c)
       kernels_.float_vertical(column, channel_offset(input_->shape.format, c), shape.width,

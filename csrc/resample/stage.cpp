@@ -120,7 +120,7 @@ void run_chain(const Stage& stage, const SourceShape& source, Turn turn, const V
   if (!vertical_first && !down.unchanged) rows = vertical_pass(std::move(rows), std::move(down.pass));
   if (method.premultiply) rows = unpremultiplied(std::move(rows));
   rows->keep(1, stage.most_pixels);
-  write_rows(*rows, target, stage.table);
+  write_rows(*rows, target, stage.table, stage.formulas);
 }
 
 // Fills the border, and says whether any of the image is left inside it.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "resample/kernels.h"
 #include "resample/method.h"
 #include "resample/row_reader.h"
 
@@ -25,6 +26,7 @@ struct Stage {
   int64_t top = 0, left = 0;        // where the result goes in the canvas
   const uint8_t* table = nullptr;   // optional: 256 output samples per output channel, indexed by a uint8 result
   const uint8_t* fill = nullptr;    // optional: one output sample per channel, for the rest of the canvas
+  const Formula* formulas = nullptr;  // optional: for each channel, what gives its table of float32
   int64_t most_pixels = INT64_MAX;  // the rows held at once may not exceed this
 };
 

@@ -146,7 +146,7 @@ class Sampler {
     // Vertically the two products are truncated apart even where both read the edge row, so they are not merged.
     row.first = j;
     row.weights[row.size++] = std::nearbyint((1 - t) * 2048);
-    row.weights[row.size++] = std::nearbyint(t * 2048);
+    if (const double weight = std::nearbyint(t * 2048); weight != 0) row.weights[row.size++] = weight;
   }
 
   void opencv_area(Row& row, double begin) const {

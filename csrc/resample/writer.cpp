@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
 namespace pixfeed::resample {
 namespace {
@@ -17,8 +18,6 @@ void write_channel(const uint8_t* in, ptrdiff_t in_step, const uint8_t* table, u
   const int size = target.sample_size;
   if (!table && in_step == size && out_step == size) {
     std::memcpy(out, in, static_cast<size_t>(width * size));
-  } else if (table && in_step == 1 && size == 4 && out_step == 4 && reinterpret_cast<uintptr_t>(out) % 4 == 0) {
-    active_kernels().look_up(in, reinterpret_cast<const float*>(table), width, reinterpret_cast<float*>(out));
   } else {
     with_sample_type(size, [=](auto sample) {
       constexpr size_t kSize = sizeof sample;
@@ -29,6 +28,31 @@ void write_channel(const uint8_t* in, ptrdiff_t in_step, const uint8_t* table, u
       }
     });
   }
+}
+
+// Compilers turn this into one byte swap.
+uint64_t reversed_bytes(uint64_t v) {
+  v = v << 32 | v >> 32;
+  v = (v & 0x0000ffff0000ffff) << 16 | (v >> 16 & 0x0000ffff0000ffff);
+  return (v & 0x00ff00ff00ff00ff) << 8 | (v >> 8 & 0x00ff00ff00ff00ff);
+}
+
+// The kernel reads and writes forwards, so spread or mirrored bytes are lined up in `scratch` first.
+void normalize_channel(const uint8_t* in, ptrdiff_t in_step, const Formula& formula, uint8_t* out, const View& target,
+                       uint8_t* scratch) {
+  const ptrdiff_t width = target.width;
+  if (target.pixel_step < 0) in += (width - 1) * in_step, in_step = -in_step, out -= (width - 1) * 4;
+  if (in_step != 1) {
+    ptrdiff_t x = 0;
+    for (uint64_t eight; in_step == -1 && x + 8 <= width; x += 8) {
+      std::memcpy(&eight, in - x - 7, 8);
+      eight = reversed_bytes(eight);
+      std::memcpy(scratch + x, &eight, 8);
+    }
+    for (; x < width; ++x) scratch[x] = in[x * in_step];
+    in = scratch;
+  }
+  active_kernels().normalize(in, formula, width, reinterpret_cast<float*>(out));
 }
 
 void fill_window(const View& canvas, const Window& window, const uint8_t* fill) {
@@ -51,13 +75,16 @@ void fill_window(const View& canvas, const Window& window, const uint8_t* fill) 
 
 }  // namespace
 
-void write_rows(Rows& rows, const View& target, const uint8_t* table) {
+void write_rows(Rows& rows, const View& target, const uint8_t* table, const Formula* formulas) {
   const RowFormat from = rows.shape.format;
   const int channels = target.channels;
   const bool packed = !table && channels >= 2 && channels <= 4 && std::abs(target.channel_step) == target.sample_size &&
                       target.pixel_step == channels * target.sample_size;
   const bool same_packing =
       packed && from.channels == channels && from.pixel_step == target.pixel_step && from.channel_step == target.channel_step;
+  const bool aligned = (reinterpret_cast<intptr_t>(target.data) | target.row_step | target.channel_step) % 4 == 0;
+  const bool by_formula = formulas && aligned && target.sample_size == 4 && std::abs(target.pixel_step) == 4;
+  std::vector<uint8_t> scratch(by_formula ? target.width : 0);
   for (int64_t y = 0; y < target.height; ++y) {
     const uint8_t* in = rows.row(y);
     const auto input = [&](int c) { return in + channel_offset(from, from.channels == 1 ? 0 : c); };
@@ -66,6 +93,9 @@ void write_rows(Rows& rows, const View& target, const uint8_t* table) {
     uint8_t* lowest = out + (backwards ? (channels - 1) * target.channel_step : 0);
     if (same_packing) {
       std::memcpy(lowest, in, static_cast<size_t>(target.width * target.pixel_step));
+    } else if (by_formula) {
+      for (int c = 0; c < channels; ++c)
+        normalize_channel(input(c), from.pixel_step, formulas[c], out + c * target.channel_step, target, scratch.data());
     } else if (packed && from.pixel_step == 1) {
       const uint8_t* planes[4];
       for (int c = 0; c < channels; ++c) planes[c] = input(backwards ? channels - 1 - c : c);

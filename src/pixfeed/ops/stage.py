@@ -83,13 +83,13 @@ class Stage:
     def finish(self, channels: int, dtype: np.dtype[Any], max_pixels: int) -> None:
         """Fix the dtype of the canvas. The stage does not change after this, so threads may share it."""
         self.dtype = dtype
-        table = fill = b""
+        table = formulas = fill = b""
         if self.bytes_out and (self.values or dtype != UINT8):
-            table = value_table(self.values, channels, dtype)
+            table, formulas = value_table(self.values, channels, dtype)
         if self.fill and self.is_padded():
             fill = _fill_bytes(self.fill, self.values, channels, dtype if self.bytes_out else FLOAT32)
         method = native_method(self.resampling)
-        self._native = _core.Stage(method, self.y.native(), self.x.native(), self.mirror, table, fill, max_pixels)
+        self._native = _core.Stage(method, self.y.native(), self.x.native(), self.mirror, table, formulas, fill, max_pixels)
 
     def run(self, source: Array, canvas: Array) -> None:
         """Both are (height, width, channels), with any strides."""

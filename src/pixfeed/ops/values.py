@@ -1,6 +1,7 @@
 """What happens to each value by itself. On uint8 all of it collapses into one table per channel."""
 
 import functools
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -95,6 +96,30 @@ def mapped(samples: Array, values: Values, dtype: np.dtype[Any]) -> Array:
 
 
 @functools.lru_cache(maxsize=256)
-def value_table(values: Values, channels: int, dtype: np.dtype[Any]) -> bytes:
-    """(channels, 256) of `dtype`: what becomes of each uint8 value."""
-    return mapped(np.arange(256)[:, None].repeat(channels, 1), values, dtype).T.tobytes()
+def value_table(values: Values, channels: int, dtype: np.dtype[Any]) -> tuple[bytes, bytes]:
+    """What becomes of each uint8 value, as (channels, 256) of `dtype`; and the kernels' formulas for it, if any."""
+    table = mapped(np.arange(256)[:, None].repeat(channels, 1), values, dtype).T.tobytes()
+    formulas = _formulas(values, channels) if dtype == np.float32 else None
+    if formulas is not None:
+        level = np.arange(256, dtype=np.float32)
+        coarse, fine, mean, deviation = formulas.T[:, :, None]
+        if ((level * coarse + level * fine - mean) / deviation).tobytes() == table:
+            return table, formulas.tobytes()
+    return table, b""
+
+
+def _formulas(values: Values, channels: int) -> Array | None:
+    """A guess at (coarse, fine, mean, deviation) for each channel. Its caller checks every entry of the table."""
+    rule = values[0] if values else Normalization((0.0,), (1.0,), 1.0, "divide")
+    if len(values) > 1 or not isinstance(rule, Normalization):
+        return None
+    scale = rule.scale or 1.0
+    factor = np.float32(1 / scale if rule.arithmetic == "fused" else 1)
+    scale = {"multiply": float(np.float32(scale)), "fused": 1.0}.get(rule.arithmetic, scale)
+    # A byte times 16 bits is exact in float32, so the sum of the two products is rounded only once.
+    fraction, exponent = math.frexp(scale)
+    coarse = math.ldexp(math.floor(fraction * 2**16), exponent - 16)
+    formulas = np.empty((channels, 4), np.float32)
+    formulas.T[:] = np.broadcast_arrays(coarse, scale - coarse, np.resize(rule.mean, channels), np.resize(rule.std, channels))
+    formulas[:, 2:] *= factor
+    return formulas

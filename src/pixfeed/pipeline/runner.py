@@ -124,7 +124,7 @@ class Runner:
         for step in self._steps[count:]:
             step._fold(plan, _NO_DRAWS)
         plan.finish(self._dtype)
-        table = np.frombuffer(value_table(plan.first.values, self.channels, plan.dtype), plan.dtype).reshape(-1, 256)
+        table = np.frombuffer(value_table(plan.first.values, self.channels, plan.dtype)[0], plan.dtype).reshape(-1, 256)
         return count, (table[::-1] if self._backwards else table).copy()
 
     def _plan(self, steps: list[Step], size: Size, dtype: np.dtype[Any], draws: Draws, shrink: bool) -> Plan:
