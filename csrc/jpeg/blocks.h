@@ -4,20 +4,18 @@
 #include <cstdint>
 
 #include "jpeg/scan.h"
+#include "jpeg/tokens.h"
 
 namespace pixfeed::jpeg {
 
 class Blocks {
  public:
-  // A strip of this many stays in the nearest cache.
-  static constexpr int kStripBlocks = 72;
-
   void start(const Header& header);
 
   // The next MCUs' blocks, at most a strip of them, with their DCs predicted. The caller must clear them.
   int16_t* read(int mcus);
 
-  void skip(int64_t mcus);
+  void skip(int mcus);
 
   // Checks the rest of the scan.
   void finish();
@@ -26,8 +24,10 @@ class Blocks {
   const int16_t* quantizers(int component) const { return quantizers_[component]; }
 
  private:
-  void scatter(int blocks);
-  void predict(int mcus);
+  template <class Use>
+  void take_tokens(int mcus, Use use);
+  int take_from_interval(int mcus);
+  void predict(int16_t* dc, int mcus);
 
   alignas(32) int16_t strip_[64 * kStripBlocks];
   alignas(32) int16_t quantizers_[3][64];

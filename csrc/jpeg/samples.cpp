@@ -68,9 +68,9 @@ YCbCrRow Samples::row(int y) {
 
 void Samples::decode_mcu_row(int mcu_row) {
   const int blocks_per_mcu = header_->blocks_per_mcu(), across = header_->across;
-  const int64_t first = int64_t{mcu_row} * header_->mcu_columns() + first_mcu_;
+  const int first = mcu_row * header_->mcu_columns() + first_mcu_;
   blocks_.skip(first - next_mcu_);
-  const int strips = divide_up(mcu_count_, Blocks::kStripBlocks / blocks_per_mcu), most = divide_up(mcu_count_, strips);
+  const int strips = divide_up(mcu_count_, kStripBlocks / blocks_per_mcu), most = divide_up(mcu_count_, strips);
   for (int done = 0; done < mcu_count_; done += most) {
     const int count = std::min(most, mcu_count_ - done);
     int16_t* const strip = blocks_.read(count);

@@ -43,8 +43,7 @@ class Samples {
   Plane planes_[3];
   int chroma_height_, chroma_width_;
   int left_, width_;  // of the window, with left_ counted from the first decoded MCU
-  int first_mcu_, mcu_count_, kept_mcu_rows_, next_mcu_row_;
-  int64_t next_mcu_;
+  int first_mcu_, mcu_count_, kept_mcu_rows_, next_mcu_row_, next_mcu_;
   uint8_t* doubled_[2];
   std::vector<uint8_t> memory_;
   Blocks blocks_;

@@ -8,6 +8,7 @@
 
 #include "jpeg/chunk.h"
 #include "jpeg/lanes.h"
+#include "jpeg/tokens.h"
 
 namespace pixfeed::jpeg {
 
@@ -43,7 +44,7 @@ class Scan {
   int lane_, round_, stall_;
   State target_;
 
-  Token bridge_[kBridgeTokens];
+  Token bridge_[kBridgeTokens + kTokenOverrun];
   Codes codes_;
   Chunk chunk_;
   Lanes lanes_;
