@@ -13,8 +13,11 @@ void Blocks::start(const Header& header) {
   position_ = 0;
   mcus_to_restart_ = 0;
   std::memset(strip_, 0, sizeof strip_);
-  for (int component = 0; component < header.channels; ++component)
-    for (int i = 0; i < 64; ++i) quantizers_[component][place_of(i)] = header.components[component].quantizers[i];
+  for (int i = 0; i < 64; ++i) {
+    const int row = place_of(i) / 8, column = place_of(i) % 8;
+    for (int component = 0; component < header.channels; ++component)
+      quantizers_[component][row / 2 * 16 + 2 * column + row % 2] = header.components[component].quantizers[i];
+  }
 }
 
 template <class Use>
@@ -27,7 +30,7 @@ void Blocks::take_tokens(int mcus, Use use) {
   position_ += length;
 }
 
-int16_t* Blocks::read(int mcus) {
+Token* Blocks::read(int mcus) {
   take_tokens(mcus, [&](uint16_t origin, int length) { return scatter(run_.begin, run_.end, origin, length, strip_); });
   for (int done = 0; done < mcus;) {
     const int count = take_from_interval(mcus - done);
@@ -63,19 +66,20 @@ int Blocks::take_from_interval(int mcus) {
   return count;
 }
 
-void Blocks::predict(int16_t* dc, int mcus) {
+void Blocks::predict(Token* dc, int mcus) {
   const int luma_blocks = header_->across * header_->down, channels = header_->channels;
-  unsigned y = predictions_[0], cb = predictions_[1], cr = predictions_[2];
+  constexpr Token kValue = make_token(0, 0xffff);
+  Token y = make_token(0, predictions_[0]), cb = make_token(0, predictions_[1]), cr = make_token(0, predictions_[2]);
   for (int mcu = 0; mcu < mcus; ++mcu) {
-    for (int block = 0; block < luma_blocks; ++block, dc += 64) *dc = int16_t(y += *dc);
+    for (int block = 0; block < luma_blocks; ++block, dc += 64) *dc = y += *dc & kValue;
     if (channels == 1) continue;
-    dc[0] = int16_t(cb += dc[0]);
-    dc[64] = int16_t(cr += dc[64]);
+    dc[0] = cb += dc[0] & kValue;
+    dc[64] = cr += dc[64] & kValue;
     dc += 128;
   }
-  predictions_[0] = uint16_t(y);
-  predictions_[1] = uint16_t(cb);
-  predictions_[2] = uint16_t(cr);
+  predictions_[0] = value_of(y);
+  predictions_[1] = value_of(cb);
+  predictions_[2] = value_of(cr);
 }
 
 }  // namespace pixfeed::jpeg

@@ -13,7 +13,7 @@ class Blocks {
   void start(const Header& header);
 
   // The next MCUs' blocks, at most a strip of them, with their DCs predicted. The caller must clear them.
-  int16_t* read(int mcus);
+  Token* read(int mcus);
 
   void skip(int mcus);
 
@@ -27,9 +27,9 @@ class Blocks {
   template <class Use>
   void take_tokens(int mcus, Use use);
   int take_from_interval(int mcus);
-  void predict(int16_t* dc, int mcus);
+  void predict(Token* dc, int mcus);
 
-  alignas(32) int16_t strip_[64 * kStripBlocks];
+  alignas(32) Token strip_[64 * kStripBlocks];
   alignas(32) int16_t quantizers_[3][64];
   const Header* header_;
   Run run_;

@@ -9,10 +9,11 @@ namespace pixfeed::jpeg {
 
 // One decoded symbol. Positions count coefficients, 64 to a block in zigzag order, from any block's start, and wrap.
 // Ends of blocks and runs of zeros are tokens of value 0, so every token can be stored without looking at it.
-struct Token {
-  uint16_t position;
-  int16_t value;
-};
+using Token = uint32_t;
+
+static constexpr Token make_token(int position, unsigned value) { return value << 16 | uint16_t(position); }
+static constexpr uint16_t position_of(Token token) { return uint16_t(token); }
+static constexpr int16_t value_of(Token token) { return int16_t(token >> 16); }
 
 // Where a decoder stands between two symbols.
 struct State {

@@ -50,12 +50,12 @@ class RangeCheck {
   __m256i seen_ = _mm256_setzero_si256();
 };
 
-PIXFEED_INLINE Pairs take_block(int16_t* block, const int16_t* quantizers) {
+PIXFEED_INLINE Pairs take_block(Token* block, const int16_t* quantizers) {
   const auto take = [&](int i) {
-    __m256i* const place = reinterpret_cast<__m256i*>(block) + i;
-    const __m256i product = _mm256_mullo_epi16(*place, reinterpret_cast<const __m256i*>(quantizers)[i]);
-    *place = _mm256_setzero_si256();
-    return product;
+    __m256i* const rows = reinterpret_cast<__m256i*>(block) + 2 * i;
+    const __m256i values = _mm256_blend_epi16(_mm256_srli_epi32(rows[0], 16), rows[1], 0xaa);
+    rows[0] = rows[1] = _mm256_setzero_si256();
+    return _mm256_mullo_epi16(values, reinterpret_cast<const __m256i*>(quantizers)[i]);
   };
   return {take(0), take(1), take(2), take(3)};
 }
@@ -154,9 +154,9 @@ PIXFEED_INLINE void to_2x2(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
 }
 
 // libjpeg wraps this sample where it lies over 512 from the middle, and 4 * 8 * 512 is the range's limit.
-PIXFEED_INLINE bool to_1x1(int16_t* block, const int16_t* quantizers, uint8_t* out) {
-  const int sample = (block[0] * quantizers[0] + 4) >> 3;
-  std::memset(block, 0, 64 * sizeof *block);
+PIXFEED_INLINE bool to_1x1(Token* block, const int16_t* quantizers, uint8_t* out) {
+  const int sample = (value_of(block[0]) * quantizers[0] + 4) >> 3;
+  take_block(block, quantizers);
   *out = uint8_t(sample < -128 ? 0 : sample > 127 ? 255 : sample + 128);
   return sample >= -512 && sample < 512;
 }
@@ -165,7 +165,7 @@ template <int kSize>
 bool transform(BlockRow row) {
   RangeCheck range;
   for (int i = 0; i < row.count; ++i) {
-    int16_t* const block = row.blocks + i * row.block_step;
+    Token* const block = row.blocks + i * row.block_step;
     uint8_t* const out = row.out + i * row.out_step;
     if constexpr (kSize == 8) to_8x8(take_block(block, row.quantizers), out, row.out_stride, range);
     if constexpr (kSize == 4) to_4x4(take_block(block, row.quantizers), out, row.out_stride, range);

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "jpeg/codes.h"
+
 namespace pixfeed::jpeg {
 
 // Kernels may read and write this many bytes past the end of a row or buffer, unless they say otherwise.
@@ -13,16 +15,17 @@ constexpr int kOverrun = 64;
 // Reads nothing from `end` on. Returns the number of bytes written.
 size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, uint8_t* out);
 
-// Where a block keeps a coefficient. Those that the inverse DCT multiplies and adds in one instruction lie together.
+// A block is 64 tokens, of which only the values count: storing a whole token is quicker than storing half.
+// Its rows and columns are in the order that the inverse DCT pairs them: 0, 4, 2, 6, 1, 3, 5, 7.
 static constexpr int coefficient_place(int row, int column) {
   constexpr int kRanks[8] = {0, 4, 2, 5, 1, 6, 3, 7};
-  return kRanks[row] / 2 * 16 + kRanks[column] * 2 + kRanks[row] % 2;
+  return 8 * kRanks[row] + kRanks[column];
 }
 
 // Evenly spaced blocks of one component, and where their samples go.
 struct BlockRow {
-  int16_t* blocks;  // aligned to 32 bytes, like the quantizers
-  const int16_t* quantizers;
+  Token* blocks;              // aligned to 32 bytes, like the quantizers
+  const int16_t* quantizers;  // as a block, but with each pair of rows interleaved
   int count;
   ptrdiff_t block_step;  // in coefficients
   uint8_t* out;

@@ -73,7 +73,7 @@ void Samples::decode_mcu_row(int mcu_row) {
   const int strips = divide_up(mcu_count_, kStripBlocks / blocks_per_mcu), most = divide_up(mcu_count_, strips);
   for (int done = 0; done < mcu_count_; done += most) {
     const int count = std::min(most, mcu_count_ - done);
-    int16_t* const strip = blocks_.read(count);
+    Token* const strip = blocks_.read(count);
     for (int block = 0; block < blocks_per_mcu; ++block) {
       const int component = header_->component_of(block);
       const Plane& plane = planes_[component];

@@ -116,9 +116,10 @@ inline bool Scan::decode_symbol(State& state, Token& token) const {
   if (entry == 0) return false;
   const int length = entry >> Codes::kLengthShift, run = entry >> Codes::kRunShift & Codes::kRunMask;
   const int mask = (1 << (entry & Codes::kSizeMask)) - 1, plain = int(bits >> (64 - length)) & mask;
-  token = {uint16_t(std::min(state.next + run, state.next | 63)), int16_t(plain > mask / 2 ? plain : plain - mask)};
+  const int position = std::min(state.next + run, state.next | 63);
+  token = make_token(position, plain - (mask & -(plain <= mask / 2)));
   state.bit += length;
-  state.next = uint16_t(token.position + 1);
+  state.next = uint16_t(position + 1);
   state.context = state.next % 64 ? state.context | 1 : codes_.dc_contexts[state.context];
   return true;
 }

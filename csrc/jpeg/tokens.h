@@ -9,14 +9,14 @@
 namespace pixfeed::jpeg {
 
 // A strip of this many blocks stays in the nearest cache.
-constexpr int kStripBlocks = 72;
+constexpr int kStripBlocks = 48;
 constexpr int kMostSkippedBlocks = 480;
 
 // Tokens that may be read, and are ignored, after the end of a run.
 constexpr int kTokenOverrun = 16;
 
 // Stores their values in a cleared strip of blocks.
-const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, int16_t* strip);
+const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip);
 
 // Only adds their DC differences to each component's prediction.
 const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int length, int blocks_per_mcu,

@@ -37,26 +37,21 @@ PIXFEED_INLINE uint16_t sum_of_words(__m256i values) {
 
 int place_of(int position) { return kPlaces.of[position]; }
 
-const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, int16_t* strip) {
-  constexpr int kAhead = 8;
-  const auto offset = [&](int i) { return uint16_t(token[i].position - origin); };
-  // Positions only grow, so the last of several tokens speaks for all.
-  const auto can_take = [&](int count) { return end - token >= count && offset(count - 1) < length; };
-  if (can_take(kAhead)) {
-    // Places are found well before their stores. Where the CPU may not load past a store whose address it does not
-    // know yet, as on many virtual machines, the plain loop is four times slower.
-    size_t places[kAhead];
-    for (int i = 0; i < kAhead; ++i) places[i] = kPlaces.of[offset(i)];
-    for (; can_take(2 * kAhead); token += kAhead) {
-      for (int i = 0; i < kAhead; ++i) {
-        strip[places[i]] = token[i].value;
-        places[i] = kPlaces.of[offset(kAhead + i)];
-      }
-    }
-    for (int i = 0; i < kAhead; ++i) strip[places[i]] = token[i].value;
-    token += kAhead;
+const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip) {
+  constexpr int kBatch = 4;
+  const auto offset = [&](Token of) { return position_of(of - origin); };
+  // Positions only grow, so the last of a batch speaks for all. Its loads all come before its stores, because on many
+  // virtual machines a load must wait for the address of every earlier store.
+  for (size_t batches = (end - token) / kBatch; batches > 0; --batches, token += kBatch) {
+    const Token a = token[0], b = token[1], c = token[2], d = token[3];
+    if (offset(d) >= length) break;
+    const size_t places[] = {kPlaces.of[offset(a)], kPlaces.of[offset(b)], kPlaces.of[offset(c)], kPlaces.of[offset(d)]};
+    strip[places[0]] = a;
+    strip[places[1]] = b;
+    strip[places[2]] = c;
+    strip[places[3]] = d;
   }
-  for (; can_take(1); ++token) strip[kPlaces.of[offset(0)]] = token->value;
+  for (; token < end && offset(*token) < length; ++token) strip[kPlaces.of[offset(*token)]] = *token;
   return token;
 }
 
@@ -83,7 +78,7 @@ const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int 
     cr = _mm256_add_epi16(cr, _mm256_and_si256(dcs, beyond(fraction, blocks_per_mcu - 1)));
     return _mm_popcnt_u32(_mm256_movemask_epi8(wanted)) / 2;
   };
-  for (; end - token > 16 && uint16_t(token[15].position - origin) < length; token += 16) add(words(-1));
+  for (; end - token > 16 && position_of(token[15] - origin) < length; token += 16) add(words(-1));
   token += add(_mm256_cmpgt_epi16(words(int(end - token)), order));
 
   const uint16_t chroma_sum = blocks_per_mcu > 1 ? sum_of_words(chroma) : 0, cr_sum = sum_of_words(cr);
