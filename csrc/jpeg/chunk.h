@@ -12,7 +12,7 @@ namespace pixfeed::jpeg {
 // More ones follow the chunk.
 class Chunk {
  public:
-  static constexpr int kMostBytes = 64 << 10;
+  static constexpr int kMostBytes = 128 << 10;
   static constexpr int kMarkerBits = 16;
 
   void start(Bytes scan);
@@ -20,8 +20,8 @@ class Chunk {
   // Drops the whole bytes before `bit` and reads on. Returns where that bit now is.
   uint32_t advance(uint32_t bit);
 
-  // Whether a symbol that starts at `bit` may go on in the next chunk.
-  bool needs_more(uint32_t bit) const { return !ended_ && bit + 32 > bits(); }
+  // A symbol that starts here or later may go on in the next chunk.
+  uint32_t safe_bits() const { return ended_ ? UINT32_MAX : bits() < 32 ? 0 : bits() - 32; }
 
   // Passes the next marker, which must follow `bit` after padding alone. Returns the bit after it.
   uint32_t pass_marker(uint32_t bit);

@@ -15,7 +15,7 @@ constexpr int kLanesPerGroup = 16, kGroups = 2, kLanes = kLanesPerGroup * kGroup
 // In a round, each lane loads 64 bits and writes this many tokens. Where its bits run out or hold no code, it writes
 // a 0 at its next position and stays there.
 constexpr int kTokensPerRound = 4;
-constexpr int kMostRounds = 2048;
+constexpr int kMostRounds = 4096;
 
 // The states of a group's lanes, laid out as the vectors hold them.
 struct alignas(32) GroupState {

@@ -7,8 +7,9 @@ namespace pixfeed::jpeg {
 namespace {
 
 // A lane is done this far into the next one's share, by when that one is usually in step.
-constexpr uint32_t kOverlapBits = 768;
-constexpr uint32_t kLeastShareBits = 512;
+constexpr uint32_t kOverlapBits = 1024;
+// A shorter chunk ends before its lanes would be in step.
+constexpr uint32_t kLeastBits = 6144;
 // One stream at a time is quicker than a round for this few lanes.
 constexpr int kStragglers = 3;
 constexpr int kRoundsPerCheck = 8;
@@ -96,7 +97,7 @@ PIXFEED_INLINE __m256i extend(__m256i bits, __m256i entry) {
   return _mm256_sub_epi16(plain, _mm256_and_si256(mask, _mm256_cmpgt_epi16(inverse, plain)));
 }
 
-// The vector twin of Scan::decode_symbol.
+// The vector twin of the loop in scan.cpp.
 template <int kStep>
 PIXFEED_INLINE void decode_symbols(const Codes& codes, Group& group) {
   constexpr int kWindowBits = 64 - 7;
@@ -160,7 +161,7 @@ class Runner {
  public:
   Runner(const Codes& codes, const uint8_t* data, uint32_t bits, State first, Lanes& lanes)
       : codes_(codes), data_(data), bits_(bits), lanes_(lanes) {
-    const uint32_t share = bits / kLanes > kLeastShareBits ? bits / kLanes : kLeastShareBits;
+    const uint32_t share = bits < kLeastBits ? bits : bits / kLanes + 1;
     const auto in_chunk = [&](uint32_t bit) { return bit < bits ? bit : bits; };
     for (int lane = 0; lane < kLanes; ++lane) {
       set_state(lanes, lane, 0, lane == 0 ? first : State{in_chunk(lane * share), 0, 0});

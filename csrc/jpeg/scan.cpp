@@ -8,6 +8,7 @@ namespace pixfeed::jpeg {
 namespace {
 
 constexpr uint32_t kNowhere = UINT32_MAX;
+constexpr int kLongestStride = 8;
 
 // The first round in [low, high] at which the lane has reached `bit`, or high + 1.
 int first_round_at(const Lanes& lanes, int lane, int low, int high, uint32_t bit) {
@@ -29,9 +30,32 @@ int first_round_at(const Lanes& lanes, int lane, int low, int high, uint32_t bit
 
 bool in_step(State a, State b) { return a.bit == b.bit && a.context == b.context && a.next % 64 == b.next % 64; }
 
-uint64_t load_big_endian(const uint8_t* b) {
-  return uint64_t{b[0]} << 56 | uint64_t{b[1]} << 48 | uint64_t{b[2]} << 40 | uint64_t{b[3]} << 32 |
-         uint64_t{b[4]} << 24 | uint64_t{b[5]} << 16 | uint64_t{b[6]} << 8 | b[7];
+// At least 57 bits from `bit` on.
+inline uint64_t bits_at(const uint8_t* data, uint32_t bit) {
+  const uint8_t* const b = data + bit / 8;
+  return (uint64_t{b[0]} << 56 | uint64_t{b[1]} << 48 | uint64_t{b[2]} << 40 | uint64_t{b[3]} << 32 |
+          uint64_t{b[4]} << 24 | uint64_t{b[5]} << 16 | uint64_t{b[6]} << 8 | b[7]) << bit % 8;
+}
+
+// Decodes one symbol after another, up to the bit `goal`, a bad code, or the `end` of the room for tokens.
+// A run of zeros that overshoots its block ends on the last coefficient, as in libjpeg.
+Token* decode_until(const Codes& codes, const uint8_t* data, uint32_t goal, State& state, Token* token, Token* end) {
+  uint32_t bit = state.bit;
+  unsigned next = state.next, context = state.context;
+  for (uint64_t bits = bits_at(data, bit); bit < goal && token < end; ++token) {
+    const uint16_t* const table = codes.entries + 256 * codes.table_pages[context];
+    const int top = int(bits >> 48), entry = table[std::max(top >> (16 - Codes::kShortBits), top - codes.long_offset)];
+    if (entry == 0) break;
+    const int length = entry >> Codes::kLengthShift, run = entry >> Codes::kRunShift & Codes::kRunMask;
+    const int mask = (1 << (entry & Codes::kSizeMask)) - 1, plain = int(bits >> (64 - length)) & mask;
+    bits = bits_at(data, bit) << length;  // this load need not wait for the entry
+    bit += length;
+    next = std::min(next + run, next | 63);
+    *token = make_token(next++, plain - (mask & -(plain <= mask / 2)));
+    context = next % 64 ? context | 1 : codes.dc_contexts[context];
+  }
+  state = {bit, uint16_t(next), uint8_t(context)};
+  return token;
 }
 
 }  // namespace
@@ -49,7 +73,7 @@ void Scan::start(const Header& header) {
 
 bool Scan::next(Run& run) {
   while (!chunk_.finished()) {
-    if (chunk_.needs_more(state_.bit)) {
+    if (state_.bit >= chunk_.safe_bits()) {
       next_chunk();
     } else if (position_ == interval_end_) {
       end_interval();
@@ -96,32 +120,16 @@ Run Scan::follow_lane() {
 Run Scan::bridge() {
   State state = state_;
   Token* token = bridge_;
-  do {
-    if (decode_symbol(state, *token)) ++token;
-    else if (token == bridge_) throw Declined();  // a bad code, or a marker too soon
-    else break;
-    if (state.bit < target_.bit) continue;
-    while (state.bit > target_.bit && round_ < lanes_.rounds) target_ = state_of(lanes_, lane_, ++round_);
-    if (state.bit > target_.bit || in_step(state, target_)) break;
-  } while (token < bridge_ + kBridgeTokens && !chunk_.needs_more(state.bit));
+  // The longer a lane stays out of step, the less often it is looked at.
+  for (int stride = 1;; stride = std::min(stride + 1, kLongestStride)) {
+    const uint32_t goal = std::min(std::max(target_.bit, state.bit + 1), chunk_.safe_bits());
+    token = decode_until(codes_, chunk_.data(), goal, state, token, bridge_ + kBridgeTokens);
+    if (state.bit < target_.bit || in_step(state, target_) || round_ == lanes_.rounds || state.bit < goal) break;
+    round_ = std::min(round_ + stride, lanes_.rounds);
+    target_ = state_of(lanes_, lane_, round_);
+  }
+  if (token == bridge_) throw Declined();  // a bad code, or a marker too soon
   return move_to(state, state_.next, bridge_, token);
-}
-
-// A run of zeros that overshoots its block ends on the last coefficient, as in libjpeg.
-inline bool Scan::decode_symbol(State& state, Token& token) const {
-  const uint64_t bits = load_big_endian(chunk_.data() + state.bit / 8) << state.bit % 8;
-  const int top = int(bits >> 48);
-  const int index = std::max(top >> (16 - Codes::kShortBits), top - codes_.long_offset);
-  const int entry = codes_.entries[256 * codes_.table_pages[state.context] + index];
-  if (entry == 0) return false;
-  const int length = entry >> Codes::kLengthShift, run = entry >> Codes::kRunShift & Codes::kRunMask;
-  const int mask = (1 << (entry & Codes::kSizeMask)) - 1, plain = int(bits >> (64 - length)) & mask;
-  const int position = std::min(state.next + run, state.next | 63);
-  token = make_token(position, plain - (mask & -(plain <= mask / 2)));
-  state.bit += length;
-  state.next = uint16_t(position + 1);
-  state.context = state.next % 64 ? state.context | 1 : codes_.dc_contexts[state.context];
-  return true;
 }
 
 Run Scan::move_to(State state, uint16_t start, const Token* begin, const Token* end) {

@@ -33,7 +33,6 @@ class Scan {
   void seek_lane();
   Run follow_lane();
   Run bridge();
-  bool decode_symbol(State& state, Token& token) const;
   Run move_to(State state, uint16_t start, const Token* begin, const Token* end);
   void end_interval();
 
