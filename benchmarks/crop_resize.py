@@ -1,5 +1,11 @@
-"""crop_and_resize and both of its gradients on one CPU thread, against TensorFlow and torchvision's roi_align."""
+"""crop_and_resize and both of its gradients on one CPU thread, against TensorFlow and torchvision's roi_align.
 
+A large result in fresh memory costs more in page faults than in arithmetic, and TensorFlow pays more for them than NumPy
+does. So by default glibc is told to reuse freed memory, which shows every contender at its best.
+"""
+
+import ctypes
+import platform
 from typing import NamedTuple
 
 import numpy as np
@@ -74,8 +80,20 @@ def roi_align_calls(work):
     return forward, lambda: torch.autograd.grad(crops, images, grad, retain_graph=True)
 
 
+def reuse_freed_memory():
+    trim_threshold, most_mappings = -1, -4
+    libc = ctypes.CDLL(None)
+    libc.mallopt(most_mappings, 0)
+    libc.mallopt(trim_threshold, 2**31 - 1)
+
+
 def main():
-    rounds = harness.arguments(__doc__).parse_args().rounds
+    parser = harness.arguments(__doc__)
+    parser.add_argument("--fresh-memory", action="store_true", help="leave the allocator as programs find it")
+    options = parser.parse_args()
+    reused = not options.fresh_memory and platform.libc_ver()[0] == "glibc"
+    if reused:
+        reuse_freed_memory()
     import tensorflow as tf
     import torch
 
@@ -93,10 +111,11 @@ def main():
         }
         np.testing.assert_array_equal(calls["pixfeed"][0](), calls["TensorFlow"][0]())
         for which, direction in enumerate(["forward", "gradients"]):
-            times = harness.best_times({name: pair[which] for name, pair in calls.items()}, rounds)
+            times = harness.best_times({name: pair[which] for name, pair in calls.items()}, options.rounds)
             speedup = times["TensorFlow"] / times["pixfeed"]
             rows.append([work, direction, *(f"{time * 1e3:.1f}" for time in times.values()), f"{speedup:.2f}x"])
-    title = f"float32, ms. roi_align is NCHW and has no box gradient. {harness.machine()}"
+    memory = "reused" if reused else "fresh"
+    title = f"float32, ms, {memory} memory. roi_align is NCHW and has no box gradient. {harness.machine()}"
     harness.print_table(title, ["work", "direction", *calls, "speed against TensorFlow"], rows)
 
 
