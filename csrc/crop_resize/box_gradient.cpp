@@ -1,11 +1,17 @@
 // Each box is summed by one thread, in a fixed order.
+#include <utility>
+
 #include "crop_resize/crop_resize.h"
 #include "crop_resize/grid.h"
+#include "crop_resize/interleaved.h"
 #include "crop_resize/parallel.h"
 #include "crop_resize/rows_scalar.h"
 
 namespace pixfeed::crop_resize {
 namespace {
+
+// Slopes are made in runs of about this many values, so that they are still in the fastest cache when they are summed.
+constexpr ptrdiff_t kRunValues = 700;
 
 // One thread's scratch, reused from box to box.
 template <typename Pixel, typename Real>
@@ -49,16 +55,23 @@ class BoxSummer {
     const SlopeSums<Real> sums{totals_.data(), totals_.data() + values, totals_.data() + 2 * values};
     if (values == 0) return sums;
     std::fill_n(totals_.data(), 3 * values, Real(0));
+    const ptrdiff_t run = kRunValues / shape.channels + 1;
     Real *across = slopes_.data(), *down = across + values;
     const Real* inside = grad_ + table_.first() * shape.channels;
     for (ptrdiff_t plane = 0; plane < shape.planes; ++plane) {
       const Pixel* source = images_ + shape.image_offset(job_.box_indices[box], plane, 0);
+      Tap<Real> next = vertical.tap(0);
       for (ptrdiff_t row = 0; row < shape.crop_height; ++row) {
-        const Tap<Real> tap = vertical.tap(row);
+        const Tap<Real> tap = std::exchange(next, vertical.tap(row + 1));
         if (!tap.inside) continue;
-        const RowPair<Pixel, Real> rows = rows_around(tap, source, shape);
-        reader.kernels_for(rows).slopes(rows, columns, across, down);
-        add_slopes(inside + shape.crop_offset(box, plane, row), across, down, Real(vertical.share(row)), values, sums);
+        const RowPair<Pixel, Real> rows = rows_around(tap, next, source, shape);
+        const Real *upstream = inside + shape.crop_offset(box, plane, row), share = Real(vertical.share(row));
+        for (ptrdiff_t first = 0; first < columns.count; first += run) {
+          const Columns<Real> some = run_of(columns, first, std::min(run, columns.count - first));
+          const ptrdiff_t at = first * shape.channels;
+          reader.kernels_for(rows).slopes(rows, some, across, down);
+          add_slopes(upstream + at, across, down, share, some.count * shape.channels, sums_from(sums, at));
+        }
       }
     }
     return sums;
@@ -75,6 +88,7 @@ class BoxSummer {
 
 template <typename Pixel, typename Real>
 void box_gradient(const Job<Real>& job, const Real* grad, const Pixel* images, Real* grad_boxes) {
+  if (worth_interleaving(job.shape)) return interleaved_box_gradient(job, grad, images, grad_boxes);
   const ptrdiff_t threads = useful_threads(job.threads, job.shape.crop_values());
   in_parallel(job.shape.boxes, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
     BoxSummer<Pixel, Real> summer(job, grad, images);

@@ -51,6 +51,10 @@ void forward(const Job<Real>& job, const Pixel* images, Real* crops);
 template <typename Real>
 void image_gradient(const Job<Real>& job, const Real* grad, Real* grad_images);
 
+// The same for a job of one image, on this thread, adding to what `grad_image` holds.
+template <typename Real>
+void add_image_gradient(const Job<Real>& job, const Real* grad, Real* grad_image);
+
 // The bilinear gradient, also for nearest, as in TensorFlow.
 template <typename Pixel, typename Real>
 void box_gradient(const Job<Real>& job, const Real* grad, const Pixel* images, Real* grad_boxes);

@@ -1,5 +1,8 @@
+#include <utility>
+
 #include "crop_resize/crop_resize.h"
 #include "crop_resize/grid.h"
+#include "crop_resize/interleaved.h"
 #include "crop_resize/parallel.h"
 #include "crop_resize/rows_scalar.h"
 
@@ -18,14 +21,15 @@ void sample_rows(const Job<Real>& job, const Pixel* images, ptrdiff_t box, ptrdi
   const Real fill = Real(job.rules.fill);
   for (ptrdiff_t plane = 0; plane < shape.planes; ++plane) {
     const Pixel* source = images + shape.image_offset(job.box_indices[box], plane, 0);
+    Tap<Real> next = vertical.tap(begin);
     for (ptrdiff_t row = begin; row < end; ++row) {
       Real* out = crops + shape.crop_offset(box, plane, row);
-      const Tap<Real> tap = vertical.tap(row);
+      const Tap<Real> tap = std::exchange(next, vertical.tap(row + 1));
       if (!tap.inside || columns.count == 0) {
         std::fill(out, out + shape.crop_row(), fill);
         continue;
       }
-      const RowPair<Pixel, Real> rows = rows_around(tap, source, shape);
+      const RowPair<Pixel, Real> rows = rows_around(tap, next, source, shape);
       std::fill(out, out + before, fill);
       if (job.rules.nearest) {
         scalar::pick(rows.top, columns, out + before);
@@ -41,6 +45,7 @@ void sample_rows(const Job<Real>& job, const Pixel* images, ptrdiff_t box, ptrdi
 
 template <typename Pixel, typename Real>
 void forward(const Job<Real>& job, const Pixel* images, Real* crops) {
+  if (worth_interleaving(job.shape)) return interleaved_forward(job, images, crops);
   const ptrdiff_t height = job.shape.crop_height, threads = useful_threads(job.threads, job.shape.crop_values());
   // Rows are shared out, not boxes, so that one large box also uses every thread.
   in_parallel(job.shape.boxes * height, threads, [&](ptrdiff_t begin, ptrdiff_t end) {

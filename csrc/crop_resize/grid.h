@@ -113,8 +113,17 @@ class ColumnTable {
 };
 
 template <typename Pixel, typename Real>
-RowPair<Pixel, Real> rows_around(const Tap<Real>& tap, const Pixel* plane, const Shape& shape) {
-  return {plane + tap.low * shape.image_row(), plane + tap.high * shape.image_row(), tap.fraction};
+RowPair<Pixel, Real> rows_around(const Tap<Real>& tap, const Tap<Real>& next, const Pixel* plane, const Shape& shape) {
+  const auto row = [&](ptrdiff_t y) { return plane + y * shape.image_row(); };
+  return {row(tap.low), row(tap.high), tap.fraction, row(next.low), row(next.high)};
+}
+
+// For each image, its boxes in order.
+template <typename Real>
+std::vector<std::vector<ptrdiff_t>> boxes_by_image(const Job<Real>& job) {
+  std::vector<std::vector<ptrdiff_t>> boxes(job.shape.images);
+  for (ptrdiff_t box = 0; box < job.shape.boxes; ++box) boxes[job.box_indices[box]].push_back(box);
+  return boxes;
 }
 
 }  // namespace pixfeed::crop_resize

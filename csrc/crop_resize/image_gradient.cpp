@@ -1,7 +1,10 @@
 // Boxes overlap, so threads share out the image and not the boxes. Each pixel then has one writer, which adds to it
 // in the order of box, row and column however the image is cut.
+#include <numeric>
+
 #include "crop_resize/crop_resize.h"
 #include "crop_resize/grid.h"
+#include "crop_resize/interleaved.h"
 #include "crop_resize/parallel.h"
 #include "crop_resize/rows_scalar.h"
 
@@ -53,12 +56,16 @@ void list_transfers(const Axis<Real>& vertical, const Part& part, std::vector<Tr
 }
 
 template <typename Real>
-void fill_part(const Job<Real>& job, const Part& part, const std::vector<ptrdiff_t>& boxes, const Real* grad,
-               Real* grad_images) {
-  const Shape& shape = job.shape;
+void clear_part(const Shape& shape, const Part& part, Real* grad_images) {
   for (ptrdiff_t plane = part.first_plane; plane < part.end_plane; ++plane)
     std::fill(grad_images + shape.image_offset(part.image, plane, part.first_row),
               grad_images + shape.image_offset(part.image, plane, part.end_row), Real(0));
+}
+
+template <typename Real>
+void add_to_part(const Job<Real>& job, const Part& part, const std::vector<ptrdiff_t>& boxes, const Real* grad,
+                 Real* grad_images) {
+  const Shape& shape = job.shape;
   const auto scatter = gradient_kernels<Real>().scatter;
   ColumnTable<Real> table(shape);
   std::vector<Transfer<Real>> transfers;
@@ -81,16 +88,28 @@ template <typename Real>
 void image_gradient(const Job<Real>& job, const Real* grad, Real* grad_images) {
   const Shape& shape = job.shape;
   if (shape.images == 0) return;
-  std::vector<std::vector<ptrdiff_t>> boxes_of(shape.images);
-  for (ptrdiff_t box = 0; box < shape.boxes; ++box) boxes_of[job.box_indices[box]].push_back(box);
+  if (worth_interleaving(shape)) return interleaved_image_gradient(job, grad, grad_images);
+  const std::vector<std::vector<ptrdiff_t>> boxes_of = boxes_by_image(job);
   const ptrdiff_t threads = useful_threads(job.threads, shape.crop_values() + shape.image_values());
   const std::vector<Part> parts = cut_into_parts(shape, threads);
   in_parallel(ptrdiff_t(parts.size()), threads, [&](ptrdiff_t begin, ptrdiff_t end) {
-    for (ptrdiff_t i = begin; i < end; ++i) fill_part(job, parts[i], boxes_of[parts[i].image], grad, grad_images);
+    for (ptrdiff_t i = begin; i < end; ++i) {
+      clear_part(shape, parts[i], grad_images);
+      add_to_part(job, parts[i], boxes_of[parts[i].image], grad, grad_images);
+    }
   });
+}
+
+template <typename Real>
+void add_image_gradient(const Job<Real>& job, const Real* grad, Real* grad_image) {
+  std::vector<ptrdiff_t> boxes(job.shape.boxes);
+  std::iota(boxes.begin(), boxes.end(), 0);
+  add_to_part(job, {0, 0, job.shape.planes, 0, job.shape.height}, boxes, grad, grad_image);
 }
 
 template void image_gradient(const Job<float>&, const float*, float*);
 template void image_gradient(const Job<double>&, const double*, double*);
+template void add_image_gradient(const Job<float>&, const float*, float*);
+template void add_image_gradient(const Job<double>&, const double*, double*);
 
 }  // namespace pixfeed::crop_resize

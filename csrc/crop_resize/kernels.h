@@ -28,6 +28,9 @@ struct RowPair {
   const Pixel* top;
   const Pixel* bottom;
   Real fraction;
+  // The rows for the next call, which a kernel may ask the cache for.
+  const Pixel* next_top;
+  const Pixel* next_bottom;
 };
 
 // Running sums for the box gradient, one for each value of a crop's row. Nothing is summed across lanes, so the
@@ -38,6 +41,17 @@ struct SlopeSums {
   Real* down_start;
   Real* down_end;
 };
+
+// These two are static so that each instruction set keeps its own copy.
+template <typename Real>
+static Columns<Real> run_of(const Columns<Real>& all, ptrdiff_t first, ptrdiff_t count) {
+  return {all.left + first, all.right + first, all.fraction + first, all.apart + first, count, all.channels};
+}
+
+template <typename Real>
+static SlopeSums<Real> sums_from(const SlopeSums<Real>& all, ptrdiff_t first) {
+  return {all.across + first, all.down_start + first, all.down_end + first};
+}
 
 template <typename Pixel, typename Real>
 struct SourceKernels {
@@ -59,6 +73,8 @@ struct Kernels {
   SourceKernels<uint8_t, float> bytes;
   SourceKernels<float, float> floats;
   GradientKernels<float> gradients;
+  // From (rows, columns) to (columns, rows).
+  void (*transpose)(const float* from, ptrdiff_t rows, ptrdiff_t columns, float* to);
 };
 
 PIXFEED_DECLARE_KERNELS(Kernels)

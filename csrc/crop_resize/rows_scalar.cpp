@@ -2,6 +2,6 @@
 
 namespace pixfeed::crop_resize::scalar {
 
-const Kernels kKernels = {{blend, slopes}, {blend, slopes}, {scatter, add_slopes}};
+const Kernels kKernels = {{blend, slopes}, {blend, slopes}, {scatter, add_slopes}, transpose};
 
 }  // namespace pixfeed::crop_resize::scalar

@@ -88,6 +88,12 @@ void add_slopes(const Real* __restrict grad, const Real* __restrict across, cons
   }
 }
 
+template <typename T>
+void transpose(const T* from, ptrdiff_t rows, ptrdiff_t columns, T* to) {
+  for (ptrdiff_t column = 0; column < columns; ++column)
+    for (ptrdiff_t row = 0; row < rows; ++row) to[column * rows + row] = from[row * columns + column];
+}
+
 }  // namespace scalar
 
 // Picks the kernels for each pair of image rows: the vector ones, unless they could read past the last image.

@@ -72,6 +72,8 @@ ptrdiff_t walk_few_channels(RowPair<Pixel, float> rows, Columns<float> columns, 
     const Pixel *top = rows.top + k, *bottom = rows.bottom + k;
     for (ptrdiff_t i = 0; i < count; i += kBlocks) {
       const ptrdiff_t *left = columns.left + i, *right = columns.right + i;
+      prefetch(rows.next_top + left[0]);
+      prefetch(rows.next_bottom + left[0]);
       visit(Blocks{i * channels + k, channels}, load_fours(top, left), load_fours(top, right), load_fours(bottom, left),
             load_fours(bottom, right), splat_blocks(columns.fraction + i));
     }
@@ -101,6 +103,8 @@ ptrdiff_t walk_one_channel(RowPair<Pixel, float> rows, Columns<float> columns, V
   if (last < 0) return 0;
   for (ptrdiff_t next = 0; next < columns.count; next += kLanes) {
     const ptrdiff_t i = next < last ? next : last;
+    prefetch(rows.next_top + columns.left[i]);
+    prefetch(rows.next_bottom + columns.left[i]);
     const Ints apart = load_ints(columns.apart + i);
     const Neighbours top = load_neighbours(rows.top, columns.left + i, apart);
     const Neighbours bottom = load_neighbours(rows.bottom, columns.left + i, apart);
@@ -115,7 +119,7 @@ Columns<float> walk(const RowPair<Pixel, float>& rows, const Columns<float>& all
   const ptrdiff_t done = all.channels >= kLanes ? walk_many_channels(rows, all, visit)
                          : all.channels > 1     ? walk_few_channels(rows, all, visit)
                                                 : walk_one_channel(rows, all, visit);
-  return {all.left + done, all.right + done, all.fraction + done, all.apart + done, all.count - done, all.channels};
+  return run_of(all, done, all.count - done);
 }
 
 const SourceKernels<uint8_t, float>& scalar_twins(const uint8_t*) { return scalar::kKernels.bytes; }
@@ -142,6 +146,14 @@ void slopes(const RowPair<Pixel, float>& rows, const Columns<float>& columns, fl
   if (rest.count) scalar_twins(rows.top).slopes(rows, rest, across + done, down + done);
 }
 
+// The hardware's own prefetching stops at each page of a gradient.
+constexpr uintptr_t kAheadBytes = 4096;
+
+// The address may lie outside the array, which a prefetch allows and pointer arithmetic does not.
+PIXFEED_INLINE void prefetch_past(const float* p, uintptr_t bytes) {
+  prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(p) + bytes));
+}
+
 PIXFEED_INLINE void add_product(float* sum, Floats a, Floats b) { store(sum, add(load_floats(sum), mul(a, b))); }
 
 PIXFEED_INLINE void add_scaled(const float* from, float weight, ptrdiff_t count, float* to) {
@@ -166,18 +178,34 @@ void add_slopes(const float* grad, const float* across, const float* down, float
   const SlopeSums<float> sums = running;
   ptrdiff_t i = 0;
   for (; i + kLanes <= count; i += kLanes) {
+    prefetch_past(grad + i, kAheadBytes);
     const Floats upstream = load_floats(grad + i), downward = mul(upstream, load_floats(down + i));
     add_product(sums.across + i, upstream, load_floats(across + i));
     add_product(sums.down_start + i, downward, splat(1 - share));
     add_product(sums.down_end + i, downward, splat(share));
   }
   if (i == count) return;
-  const SlopeSums<float> rest{sums.across + i, sums.down_start + i, sums.down_end + i};
-  scalar::kKernels.gradients.add_slopes(grad + i, across + i, down + i, share, count - i, rest);
+  scalar::kKernels.gradients.add_slopes(grad + i, across + i, down + i, share, count - i, sums_from(sums, i));
+}
+
+void transpose(const float* from, ptrdiff_t rows, ptrdiff_t columns, float* to) {
+  if (rows < kLanes || columns < 4) return scalar::kKernels.transpose(from, rows, columns, to);
+  for (ptrdiff_t next_row = 0; next_row < rows; next_row += kLanes) {
+    const ptrdiff_t row = next_row < rows - kLanes ? next_row : rows - kLanes;
+    const uint8_t* starts[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) starts[lane] = reinterpret_cast<const uint8_t*>(from + (row + lane) * columns);
+    for (ptrdiff_t next_column = 0; next_column < columns; next_column += 4) {
+      const ptrdiff_t column = next_column < columns - 4 ? next_column : columns - 4;
+      Ints four[4];
+      for (int k = 0; k < 4; ++k) four[k] = load_blocks(starts + k, column * ptrdiff_t(sizeof(float)));
+      transpose_blocks(four[0], four[1], four[2], four[3]);
+      for (int k = 0; k < 4; ++k) store(to + (column + k) * rows + row, as_floats(four[k]));
+    }
+  }
 }
 
 }  // namespace
 
-const Kernels kKernels = {{blend, slopes}, {blend, slopes}, {scatter, add_slopes}};
+const Kernels kKernels = {{blend, slopes}, {blend, slopes}, {scatter, add_slopes}, transpose};
 
 }  // namespace pixfeed::crop_resize::PIXFEED_ISA

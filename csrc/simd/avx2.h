@@ -83,4 +83,7 @@ PIXFEED_INLINE Floats splat_blocks(const float* p) {
 // Each lane of the mask has all bits set, which picks `yes`, or none.
 PIXFEED_INLINE Floats select(Ints mask, Floats yes, Floats no) { return _mm256_blendv_ps(no, yes, as_floats(mask)); }
 
+// A hint to the cache. Any address is allowed.
+PIXFEED_INLINE void prefetch(const void* p) { _mm_prefetch(static_cast<const char*>(p), _MM_HINT_T0); }
+
 }  // namespace pixfeed::simd

@@ -77,4 +77,6 @@ PIXFEED_INLINE Floats select(Ints mask, Floats yes, Floats no) {
   return _mm512_mask_blend_ps(_mm512_movepi32_mask(mask), no, yes);
 }
 
+PIXFEED_INLINE void prefetch(const void* p) { _mm_prefetch(static_cast<const char*>(p), _MM_HINT_T0); }
+
 }  // namespace pixfeed::simd

@@ -83,4 +83,10 @@ PIXFEED_INLINE Floats select(Ints mask, Floats yes, Floats no) {
   return {vbslq_f32(vreinterpretq_u32_s32(mask.v), yes.v, no.v)};
 }
 
+PIXFEED_INLINE void prefetch([[maybe_unused]] const void* p) {
+#if defined(__GNUC__)
+  __builtin_prefetch(p);
+#endif
+}
+
 }  // namespace pixfeed::simd

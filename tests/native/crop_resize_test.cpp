@@ -83,14 +83,14 @@ int main() {
   int failures = 0;
   for (int round = 0; round < 400; ++round) {
     const ptrdiff_t channels = round % 4 == 0 ? 1 : between(2, round % 4 == 1 ? 4 : 36);
-    const Shape shape{between(1, 2), channels == 1 ? between(1, 4) : 1, between(1, 9), between(1, 24), channels,
+    const Shape shape{between(1, 2), channels == 1 ? between(1, round % 8 ? 4 : 70) : 1, between(1, 9), between(1, 24), channels,
                       between(0, 5), between(1, 6), between(1, 40)};
     failures += !agrees<uint8_t, float>(shape, 1) + !agrees<float, float>(shape, 1);
     if (round % 9 == 0) failures += !agrees<double, float>(shape, 1) + !agrees<double, double>(shape, 1);
   }
   // Large enough to start threads.
   for (const Shape& shape : {Shape{1, 1, 90, 70, 3, 13, 150, 141}, Shape{2, 5, 40, 50, 1, 17, 100, 99},
-                             Shape{2, 1, 21, 30, 67, 65, 14, 14}})
+                             Shape{2, 1, 21, 30, 67, 65, 14, 14}, Shape{2, 67, 21, 30, 1, 65, 14, 14}})
     failures += !agrees<float, float>(shape, 3) + !agrees<uint8_t, float>(shape, 2);
   std::printf("%d failures\n", failures);
   return failures != 0;
