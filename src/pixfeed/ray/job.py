@@ -5,6 +5,7 @@ import logging
 import math
 import os
 import re
+import socket
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any
 from unittest import mock
@@ -20,6 +21,7 @@ _ray = require("ray", "ray", "running on Ray")
 
 _LOCAL = "local"
 _GPU_HARDWARE = re.compile("cuda|tensorrt|rocm|migraphx", re.IGNORECASE)
+_CONNECT_SECONDS = 10
 _FILES_PER_TASK = 1024  # at most; this much work is repeated when a worker dies
 _TASKS_PER_WORKER = 4  # at least, so that none idles long at the end
 
@@ -28,14 +30,28 @@ _TASKS_PER_WORKER = 4  # at least, so that none idles long at the end
 def connected(address: str) -> Iterator[None]:
     """Joins the cluster at `address`, or starts a private instance, and leaves it afterwards."""
     quiet = {"logging_level": logging.ERROR, "log_to_driver": False}
+    # Otherwise Ray's core prints an alarming line about restarting actors, which does not apply to Ray Data's.
+    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     try:
         if address == _LOCAL:
             _start_private_instance(quiet)
         else:
+            _check_reachable(address)
             _ray.init(address, **quiet)
         yield
     finally:
         _ray.shutdown()
+
+
+def _check_reachable(address: str) -> None:
+    """Ray itself keeps trying for minutes."""
+    if match := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d{1,5})", address):
+        try:
+            socket.create_connection((match[1], int(match[2])), _CONNECT_SECONDS).close()
+        except OSError as error:
+            raise ConnectionError(f"no Ray cluster answers at {address}: {error.strerror or error}") from None
+    elif address != "auto" and "://" not in address:
+        raise ValueError(f"the Ray address must be HOST:PORT, ray://HOST:PORT, auto or local, got {address!r}")
 
 
 def _start_private_instance(options: Mapping[str, Any]) -> None:
