@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <climits>
-#include <cstring>
 
 namespace pixfeed::jpeg {
 
@@ -12,7 +11,7 @@ void Blocks::start(const Header& header) {
   run_ = {};
   position_ = 0;
   mcus_to_restart_ = 0;
-  std::memset(strip_, 0, sizeof strip_);
+  *strip_ = {};  // a declined file may have left values
   for (int i = 0; i < 64; ++i) {
     const int row = place_of(i) / 8, column = place_of(i) % 8;
     for (int component = 0; component < header.channels; ++component)
@@ -20,6 +19,7 @@ void Blocks::start(const Header& header) {
   }
 }
 
+// Offers run after run to `use`, until it leaves a token that lies beyond the next MCUs.
 template <class Use>
 void Blocks::take_tokens(int mcus, Use use) {
   const int length = 64 * mcus * header_->blocks_per_mcu();
@@ -31,13 +31,14 @@ void Blocks::take_tokens(int mcus, Use use) {
 }
 
 Token* Blocks::read(int mcus) {
-  take_tokens(mcus, [&](uint16_t origin, int length) { return scatter(run_.begin, run_.end, origin, length, strip_); });
+  Token* const strip = strip_->tokens;
+  take_tokens(mcus, [&](uint16_t origin, int length) { return scatter(run_.begin, run_.end, origin, length, strip); });
   for (int done = 0; done < mcus;) {
     const int count = take_from_interval(mcus - done);
-    predict(strip_ + 64 * done * header_->blocks_per_mcu(), count);
+    predict(strip + 64 * done * header_->blocks_per_mcu(), count);
     done += count;
   }
-  return strip_;
+  return strip;
 }
 
 void Blocks::skip(int mcus) {

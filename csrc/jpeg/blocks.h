@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 
 #include "jpeg/scan.h"
 #include "jpeg/tokens.h"
@@ -20,7 +21,7 @@ class Blocks {
   // Checks the rest of the scan.
   void finish();
 
-  // In the order of a block's coefficients.
+  // Laid out for the inverse DCT.
   const int16_t* quantizers(int component) const { return quantizers_[component]; }
 
  private:
@@ -29,7 +30,11 @@ class Blocks {
   int take_from_interval(int mcus);
   void predict(Token* dc, int mcus);
 
-  alignas(32) Token strip_[64 * kStripBlocks];
+  struct alignas(64) Strip {
+    Token tokens[64 * kStripBlocks];
+  };
+
+  const std::unique_ptr<Strip> strip_{new Strip};
   alignas(32) int16_t quantizers_[3][64];
   const Header* header_;
   Run run_;

@@ -24,16 +24,16 @@ uint32_t Chunk::advance(uint32_t bit) {
   if (bit > bits() || (!markers_.empty() && markers_[0] < bit)) throw Declined();  // a symbol ran into a marker
   for (uint32_t& marker : markers_) marker -= 8 * dropped;
   size_ -= dropped;
-  std::memmove(data_, data_ + dropped, size_);
+  std::memmove(data_.data(), data_.data() + dropped, size_);
 
   // Chunks of equal size, because a short last one would spend most of its time on joins.
   const size_t left = source_end_ - source_, chunks = left / kMostBytes + 1;
   const uint8_t* const stop = source_ + (left + chunks - 1) / chunks;
   do {
-    size_ += uint32_t(unstuff(source_, stop, source_end_, data_ + size_));
+    size_ += uint32_t(unstuff(source_, stop, source_end_, data_.data() + size_));
     if (source_ < stop || source_ == source_end_) read_marker();
   } while (!ended_ && source_ < stop);
-  std::memset(data_ + size_, 0xff, kSlack / 2);
+  std::memset(data_.data() + size_, 0xff, kTrailingOnes);
   return bit % 8;
 }
 

@@ -6,13 +6,18 @@
 
 #include "jpeg/header.h"
 
+// The fuzzer also runs with small chunks, so that its small files cross their edges.
+#ifndef PIXFEED_JPEG_CHUNK_BYTES
+#define PIXFEED_JPEG_CHUNK_BYTES (128 << 10)
+#endif
+
 namespace pixfeed::jpeg {
 
 // Each marker becomes 16 ones, which no code begins with, so a decoder stalls at the end of every restart interval.
 // More ones follow the chunk.
 class Chunk {
  public:
-  static constexpr int kMostBytes = 128 << 10;
+  static constexpr int kMostBytes = PIXFEED_JPEG_CHUNK_BYTES;
   static constexpr int kMarkerBits = 16;
 
   void start(Bytes scan);
@@ -29,11 +34,12 @@ class Chunk {
   // Whether the end-of-image marker has been passed.
   bool finished() const { return ended_ && passed_ == markers_.size(); }
 
-  const uint8_t* data() const { return data_; }
+  const uint8_t* data() const { return data_.data(); }
   uint32_t bits() const { return 8 * size_; }
 
  private:
-  static constexpr int kSlack = 128;
+  // Room for the end of the chunk before, a last marker, and the ones that a lane may read after that.
+  static constexpr int kSlack = 64, kTrailingOnes = 32;
 
   void read_marker();
 
@@ -43,7 +49,7 @@ class Chunk {
   int next_restart_;
   bool ended_;
   uint32_t size_;
-  uint8_t data_[kMostBytes + kSlack];
+  std::vector<uint8_t> data_ = std::vector<uint8_t>(kMostBytes + kSlack);
 };
 
 }  // namespace pixfeed::jpeg

@@ -7,7 +7,8 @@
 
 namespace pixfeed::jpeg {
 
-// One decoded symbol. Positions count coefficients, 64 to a block in zigzag order, from any block's start, and wrap.
+// One decoded symbol: a value and its position. Positions count coefficients, 64 to a block in zigzag order, from any
+// block's start, and wrap around.
 // Ends of blocks and runs of zeros are tokens of value 0, so every token can be stored without looking at it.
 using Token = uint32_t;
 
@@ -17,9 +18,9 @@ static constexpr int16_t value_of(Token token) { return int16_t(token >> 16); }
 
 // Where a decoder stands between two symbols.
 struct State {
-  uint32_t bit;    // in the current chunk
-  uint16_t next;   // the position after the last token's
-  uint8_t context; // twice the block's place in its MCU, plus 1 once its DC has been read
+  uint32_t bit;     // in the current chunk
+  uint16_t next;    // the position after the last token's
+  uint8_t context;  // twice the block's place in its MCU, plus 1 once its DC has been read
 };
 
 struct Codes {
@@ -36,7 +37,7 @@ struct Codes {
   uint16_t long_offset;
   alignas(16) uint8_t table_pages[16];  // for each context, where its table starts, in units of 256 entries
   alignas(16) uint8_t dc_contexts[16];  // for each context, the one that reads the next DC
-  alignas(32) uint16_t entries[6 * kLargestTable];
+  alignas(32) uint16_t entries[6 * kLargestTable + 1];  // the lanes load two at a time
 
   // Throws Declined for a table that libjpeg refuses.
   void build(const Header& header);

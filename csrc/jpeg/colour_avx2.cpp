@@ -22,8 +22,9 @@ struct Neighbours {
     const __m256i samples = _mm256_blend_epi32(load16(row - 1), load16(row + 1), 0xf0);
     with_left = _mm256_shuffle_epi8(samples, _mm256_setr_epi8(1, 0, 2, 1, 3, 2, 4, 3, 5, 4, 6, 5, 7, 6, 8, 7,  //
                                                               7, 6, 8, 7, 9, 8, 10, 9, 11, 10, 12, 11, 13, 12, 14, 13));
-    with_right = _mm256_shuffle_epi8(samples, _mm256_setr_epi8(1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9,  //
-                                                               7, 8, 8, 9, 9, 10, 10, 11, 11, 12, 12, 13, 13, 14, 14, 15));
+    with_right =
+        _mm256_shuffle_epi8(samples, _mm256_setr_epi8(1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9,  //
+                                                      7, 8, 8, 9, 9, 10, 10, 11, 11, 12, 12, 13, 13, 14, 14, 15));
   }
 };
 
@@ -60,9 +61,12 @@ PIXFEED_INLINE Rgb convert(YCbCrRow row, int x) {
 // them, and blends make the parts.
 PIXFEED_INLINE void store_pixels(__m256i first, __m256i second, __m256i third, uint8_t* out) {
   const auto both = [](__m128i half) { return _mm256_broadcastsi128_si256(half); };
-  const __m256i a = _mm256_shuffle_epi8(first, both(_mm_setr_epi8(0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10, 5)));
-  const __m256i b = _mm256_shuffle_epi8(second, both(_mm_setr_epi8(5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10)));
-  const __m256i c = _mm256_shuffle_epi8(third, both(_mm_setr_epi8(10, 5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15)));
+  const __m256i a =
+      _mm256_shuffle_epi8(first, both(_mm_setr_epi8(0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10, 5)));
+  const __m256i b =
+      _mm256_shuffle_epi8(second, both(_mm_setr_epi8(5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15, 10)));
+  const __m256i c =
+      _mm256_shuffle_epi8(third, both(_mm_setr_epi8(10, 5, 0, 11, 6, 1, 12, 7, 2, 13, 8, 3, 14, 9, 4, 15)));
   const __m256i ones = both(_mm_setr_epi8(0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0, -1, 0, 0));
   const __m256i twos = _mm256_slli_si256(ones, 1);
   const auto mix = [&](__m256i at0, __m256i at1, __m256i at2) {
@@ -112,11 +116,13 @@ void double_across(const uint8_t* row, int count, uint8_t* out) {
 
 void double_across_and_down(const uint8_t* nearer, const uint8_t* farther, int count, uint8_t* out) {
   const auto weigh = [](__m256i heavy, __m256i light) {
-    return _mm256_add_epi16(_mm256_maddubs_epi16(heavy, byte_pairs(9, 3)), _mm256_maddubs_epi16(light, byte_pairs(3, 1)));
+    return _mm256_add_epi16(_mm256_maddubs_epi16(heavy, byte_pairs(9, 3)),
+                            _mm256_maddubs_epi16(light, byte_pairs(3, 1)));
   };
   for (int x = 0; x < count; x += 16) {
     const Neighbours heavy(nearer + x), light(farther + x);
-    store_doubled<4>(weigh(heavy.with_left, light.with_left), 8, weigh(heavy.with_right, light.with_right), 7, out + 2 * x);
+    store_doubled<4>(weigh(heavy.with_left, light.with_left), 8, weigh(heavy.with_right, light.with_right), 7,
+                     out + 2 * x);
   }
 }
 

@@ -15,9 +15,9 @@ thread_local std::unique_ptr<Samples> spare_samples;
 
 class Reader final : public RowReader {
  public:
-  Reader(const Header& header, int reduce) : header_(header), reduce_(reduce), samples_(std::move(spare_samples)) {
+  Reader(const Header& header, int reduce) : header_(header), reduce_(reduce) {
     if (!available()) throw Declined();
-    if (!samples_) samples_.reset(new Samples);  // not zeroed, so pages that are never needed are never touched
+    samples_ = spare_samples ? std::move(spare_samples) : std::make_unique<Samples>();
   }
 
   ~Reader() override { spare_samples = std::move(samples_); }

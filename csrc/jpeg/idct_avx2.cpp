@@ -33,7 +33,9 @@ template <int kOrder>
 PIXFEED_INLINE __m256i pick(__m256i a, __m256i b) {
   return _mm256_castps_si256(_mm256_shuffle_ps(_mm256_castsi256_ps(a), _mm256_castsi256_ps(b), kOrder));
 }
-PIXFEED_INLINE __m256i low_halves(__m256i a, __m256i b) { return _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1); }
+PIXFEED_INLINE __m256i low_halves(__m256i a, __m256i b) {
+  return _mm256_inserti128_si256(a, _mm256_castsi256_si128(b), 1);
+}
 PIXFEED_INLINE __m256i high_halves(__m256i a, __m256i b) { return _mm256_permute2x128_si256(a, b, 0x31); }
 
 // Half for rounding, and for the second pass also the level shift of 128.
@@ -50,6 +52,7 @@ class RangeCheck {
   __m256i seen_ = _mm256_setzero_si256();
 };
 
+// Dequantizes in 16 bits, as libjpeg-turbo does, and leaves zeros.
 PIXFEED_INLINE Pairs take_block(Token* block, const int16_t* quantizers) {
   const auto take = [&](int i) {
     __m256i* const rows = reinterpret_cast<__m256i*>(block) + 2 * i;
@@ -91,7 +94,8 @@ PIXFEED_INLINE void to_8x8(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
                      high_halves(top_b, bottom_b)};
   eight_points<kSecondShift, second_bias(kSecondShift)>(turned, columns);
 
-  const __m256i by_rows = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
+  const __m256i by_rows =
+      _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
   const __m256i left = _mm256_shuffle_epi8(_mm256_packus_epi16(columns[0], columns[1]), by_rows);
   const __m256i right = _mm256_shuffle_epi8(_mm256_packus_epi16(columns[2], columns[3]), by_rows);
   const __m256i rows_0145 = _mm256_unpacklo_epi32(left, right), rows_2367 = _mm256_unpackhi_epi32(left, right);
@@ -118,14 +122,15 @@ PIXFEED_INLINE void to_4x4(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
 
   // The low halves hold the even frequencies of the four rows, and the high halves the odd.
   const __m256i a = pick<0x88>(rows01, rows23), b = pick<0xdd>(rows01, rows23);
-  const __m256i outer = add(weigh_halves(a, pair(16384, 0), pair(20995, 7373)),
-                            weigh_halves(b, pair(15137, -6270), pair(-4926, -4176)));
-  const __m256i inner = add(weigh_halves(a, pair(16384, 0), pair(8697, -17799)),
-                            weigh_halves(b, pair(-15137, 6270), pair(11893, -1730)));
+  const __m256i outer =
+      add(weigh_halves(a, pair(16384, 0), pair(20995, 7373)), weigh_halves(b, pair(15137, -6270), pair(-4926, -4176)));
+  const __m256i inner =
+      add(weigh_halves(a, pair(16384, 0), pair(8697, -17799)), weigh_halves(b, pair(-15137, 6270), pair(11893, -1730)));
   const __m256i even = add(low_halves(outer, inner), _mm256_set1_epi32(second_bias(kSecond)));
   const __m256i odd = high_halves(outer, inner);
   const __m256i columns_0312 = narrow<kSecond>(add(even, odd), subtract(even, odd));
-  const __m128i bytes = _mm_packus_epi16(_mm256_castsi256_si128(columns_0312), _mm256_extracti128_si256(columns_0312, 1));
+  const __m128i bytes =
+      _mm_packus_epi16(_mm256_castsi256_si128(columns_0312), _mm256_extracti128_si256(columns_0312, 1));
   const __m128i rows = _mm_shuffle_epi8(bytes, _mm_setr_epi8(0, 8, 12, 4, 1, 9, 13, 5, 2, 10, 14, 6, 3, 11, 15, 7));
   const int32_t samples[4] = {_mm_cvtsi128_si32(rows), _mm_extract_epi32(rows, 1), _mm_extract_epi32(rows, 2),
                               _mm_extract_epi32(rows, 3)};
@@ -142,10 +147,12 @@ PIXFEED_INLINE void to_2x2(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
 
   const int dc = pair(-32768, 0), w13 = pair(29692, -10426), w57 = pair(6967, -5906);
   const __m256i terms = _mm256_madd_epi16(rows, _mm256_setr_epi32(dc, 0, dc, 0, w13, w57, w13, w57));
-  const __m128i evens = _mm_sub_epi32(_mm_set1_epi32(second_bias(kSecond)), _mm_shuffle_epi32(_mm256_castsi256_si128(terms), 0xa0));
+  const __m128i evens =
+      _mm_sub_epi32(_mm_set1_epi32(second_bias(kSecond)), _mm_shuffle_epi32(_mm256_castsi256_si128(terms), 0xa0));
   const __m128i odd_terms = _mm256_extracti128_si256(terms, 1);
   const __m128i odds = _mm_add_epi32(odd_terms, _mm_shuffle_epi32(odd_terms, 0xb1));
-  const __m128i wide = _mm_srai_epi32(_mm_add_epi32(evens, _mm_sign_epi32(odds, _mm_setr_epi32(1, -1, 1, -1))), kSecond);
+  const __m128i wide =
+      _mm_srai_epi32(_mm_add_epi32(evens, _mm_sign_epi32(odds, _mm_setr_epi32(1, -1, 1, -1))), kSecond);
   const __m128i shorts = _mm_packs_epi32(wide, wide);
   const uint32_t samples = _mm_cvtsi128_si32(_mm_packus_epi16(shorts, shorts));
   const uint16_t top = uint16_t(samples), bottom = uint16_t(samples >> 16);
@@ -153,10 +160,10 @@ PIXFEED_INLINE void to_2x2(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
   std::memcpy(out + stride, &bottom, 2);
 }
 
-// libjpeg wraps this sample where it lies over 512 from the middle, and 4 * 8 * 512 is the range's limit.
+// libjpeg clamps this sample only within 512 of the middle, and wraps it beyond.
 PIXFEED_INLINE bool to_1x1(Token* block, const int16_t* quantizers, uint8_t* out) {
   const int sample = (value_of(block[0]) * quantizers[0] + 4) >> 3;
-  take_block(block, quantizers);
+  take_block(block, quantizers);  // only to clear it
   *out = uint8_t(sample < -128 ? 0 : sample > 127 ? 255 : sample + 128);
   return sample >= -512 && sample < 512;
 }
@@ -178,7 +185,10 @@ bool transform(BlockRow row) {
 }  // namespace
 
 bool inverse_dct(int size, const BlockRow& row) {
-  return size == 8 ? transform<8>(row) : size == 4 ? transform<4>(row) : size == 2 ? transform<2>(row) : transform<1>(row);
+  return size == 8   ? transform<8>(row)
+         : size == 4 ? transform<4>(row)
+         : size == 2 ? transform<2>(row)
+                     : transform<1>(row);
 }
 
 }  // namespace pixfeed::jpeg

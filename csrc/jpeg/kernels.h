@@ -8,11 +8,11 @@
 
 namespace pixfeed::jpeg {
 
-// Kernels may read and write this many bytes past the end of a row or buffer, unless they say otherwise.
+// Kernels may read and write this many bytes past the end of a row, unless they say otherwise.
 constexpr int kOverrun = 64;
 
 // Copies bytes without their stuffed zeros, and moves `source` on until it reaches `stop` or a marker.
-// Reads nothing from `end` on. Returns the number of bytes written.
+// Reads nothing from `end` on, and writes at most `stop - source` bytes. Returns how many it copied.
 size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, uint8_t* out);
 
 // A block is 64 tokens, of which only the values count: storing a whole token is quicker than storing half.
@@ -27,7 +27,7 @@ struct BlockRow {
   Token* blocks;              // aligned to 32 bytes, like the quantizers
   const int16_t* quantizers;  // as a block, but with each pair of rows interleaved
   int count;
-  ptrdiff_t block_step;  // in coefficients
+  ptrdiff_t block_step;  // in tokens
   uint8_t* out;
   ptrdiff_t out_step, out_stride;  // between blocks, and between rows
 };

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 
+#include "jpeg/chunk.h"
 #include "jpeg/codes.h"
 
 namespace pixfeed::jpeg {
@@ -15,7 +16,12 @@ constexpr int kLanesPerGroup = 16, kGroups = 2, kLanes = kLanesPerGroup * kGroup
 // In a round, each lane loads 64 bits and writes this many tokens. Where its bits run out or hold no code, it writes
 // a 0 at its next position and stays there.
 constexpr int kTokensPerRound = 4;
-constexpr int kMostRounds = 4096;
+
+// Enough for symbols of two bits. Whatever a lane has not reached by then is decoded as a single stream.
+constexpr int kMostRounds = Chunk::kMostBytes * 8 / kLanes / kTokensPerRound / 2;
+
+// Tokens that may be read, and are ignored, after the last one of a run.
+constexpr int kTokenOverrun = 16;
 
 // The states of a group's lanes, laid out as the vectors hold them.
 struct alignas(32) GroupState {
@@ -32,8 +38,8 @@ struct Lanes {
   int stall_counts[kLanes];
   uint16_t stalls[kLanes][kMostRounds];
 
-  // The extra cache line keeps the lanes out of each other's cache sets.
-  alignas(64) Token tokens[kLanes][kMostRounds * kTokensPerRound + 16];
+  // The overrun also keeps the lanes out of each other's cache sets.
+  alignas(64) Token tokens[kLanes][kMostRounds * kTokensPerRound + kTokenOverrun];
 };
 
 static inline State state_of(const Lanes& lanes, int lane, int round) {

@@ -1,6 +1,5 @@
 #include "jpeg/lanes.h"
 
-#include "jpeg/chunk.h"
 #include "simd/vector.h"
 
 namespace pixfeed::jpeg {
@@ -13,6 +12,7 @@ constexpr uint32_t kLeastBits = 6144;
 // One stream at a time is quicker than a round for this few lanes.
 constexpr int kStragglers = 3;
 constexpr int kRoundsPerCheck = 8;
+static_assert(kMostRounds % kRoundsPerCheck == 0);
 
 PIXFEED_INLINE __m256i load(const void* from) { return _mm256_load_si256(static_cast<const __m256i*>(from)); }
 PIXFEED_INLINE void store(void* to, __m256i value) { _mm256_store_si256(static_cast<__m256i*>(to), value); }
@@ -44,11 +44,13 @@ struct Group {
   BitWindow even, odd;
   __m256i used, next, context;
   __m256i positions[kTokensPerRound], values[kTokensPerRound];
-  // Gathers are slow on many CPUs, so indices go through memory to plain loads.
+  // Gathers are slow on many CPUs, so indices go through memory to plain loads. Reading them as volatile keeps
+  // compilers from extracting them one by one instead.
   alignas(32) uint16_t indices[kLanesPerGroup];
   alignas(32) uint32_t offsets[2][8];
 };
 
+// 64 bits for each of lanes 0, 1, 4 and 5.
 PIXFEED_INLINE __m256 load_pairs(const uint8_t* data, const volatile uint32_t* offsets) {
   const auto one = [&](int i) {
     return _mm256_broadcastq_epi64(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(data + offsets[i])));
@@ -77,7 +79,9 @@ PIXFEED_INLINE void find_indices(const Codes& codes, Group& group) {
 }
 
 PIXFEED_INLINE __m128i load_entries(const uint16_t* entries, const volatile uint16_t* indices) {
-  __m128i found = _mm_loadu_si32(entries + indices[0]);
+  int32_t first;
+  std::memcpy(&first, entries + indices[0], sizeof first);
+  __m128i found = _mm_cvtsi32_si128(first);
   found = _mm_insert_epi16(found, entries[indices[1]], 1);
   found = _mm_insert_epi16(found, entries[indices[2]], 2);
   found = _mm_insert_epi16(found, entries[indices[3]], 3);
@@ -101,8 +105,8 @@ PIXFEED_INLINE __m256i extend(__m256i bits, __m256i entry) {
 template <int kStep>
 PIXFEED_INLINE void decode_symbols(const Codes& codes, Group& group) {
   constexpr int kWindowBits = 64 - 7;
-  __m256i entry = _mm256_setr_m128i(load_entries(codes.entries, group.indices),
-                                    load_entries(codes.entries, group.indices + 8));
+  __m256i entry =
+      _mm256_setr_m128i(load_entries(codes.entries, group.indices), load_entries(codes.entries, group.indices + 8));
   __m256i length = _mm256_srli_epi16(entry, Codes::kLengthShift);
   if constexpr (kStep >= 2) {  // two symbols always fit
     const __m256i too_long = _mm256_cmpgt_epi16(length, _mm256_sub_epi16(words(kWindowBits), group.used));
@@ -131,7 +135,8 @@ PIXFEED_INLINE void store_tokens(const __m256i (&steps)[4], Lanes& lanes, int fi
   const __m256i low23 = _mm256_unpacklo_epi32(steps[2], steps[3]), high23 = _mm256_unpackhi_epi32(steps[2], steps[3]);
   const auto put = [&](int lane, __m256i tokens) {
     const auto place = [&](int at) { return reinterpret_cast<__m128i*>(lanes.tokens[first_lane + at]) + round; };
-    _mm256_storeu2_m128i(place(lane + 8), place(lane), tokens);
+    _mm_store_si128(place(lane), _mm256_castsi256_si128(tokens));
+    _mm_store_si128(place(lane + 8), _mm256_extracti128_si256(tokens, 1));
   };
   put(0, _mm256_unpacklo_epi64(low01, low23));
   put(1, _mm256_unpackhi_epi64(low01, low23));
@@ -193,15 +198,11 @@ class Runner {
   // The groups take turns at every stage, so that each one's loads are hidden behind the other's arithmetic.
   void run_round(int round) {
     Group groups[kGroups];
-    const auto each = [&](auto stage) {
-      stage(0);
-      stage(1);
-      if constexpr (kGroups > 2) stage(2);
-      if constexpr (kGroups > 3) stage(3);
-    };
+    static_assert(kGroups == 2);
+    const auto each = [](auto stage) { stage(0), stage(1); };
     const GroupState* const before = lanes_.states[round];
     GroupState* const after = lanes_.states[round + 1];
-    uint64_t stalled = 0;
+    uint64_t stalled = 0;  // two bits for each lane
     each([&](int g) {
       Group& group = groups[g];
       group.even = load_window(data_, before[g].bit[0], group.offsets[0]);
@@ -221,10 +222,10 @@ class Runner {
       store(after[g].next, group.next);
       store(after[g].context, group.context);
       const uint32_t bytes = _mm256_movemask_epi8(_mm256_cmpeq_epi16(group.used, _mm256_setzero_si256()));
-      stalled |= uint64_t{_pext_u32(bytes, 0x55555555)} << (g * kLanesPerGroup);
+      stalled |= uint64_t{bytes} << (32 * g);
       store_tokens(group, lanes_, g * kLanesPerGroup, round);
     });
-    for (stalled &= ~parked_; stalled; stalled &= stalled - 1) restart(int(_tzcnt_u64(stalled)), round);
+    for (stalled &= running_; stalled; stalled &= stalled - 1) restart(int(_tzcnt_u64(stalled)) / 2, round);
   }
 
   // Right if the lane is in step and has reached a marker, and as good a guess as any if not.
@@ -232,7 +233,7 @@ class Runner {
     const uint32_t bit = (state_of(lanes_, lane, round).bit + 7) / 8 * 8 + Chunk::kMarkerBits;
     lanes_.stalls[lane][lanes_.stall_counts[lane]++] = uint16_t(round);
     set_state(lanes_, lane, round + 1, {bit, 0, 0});
-    if (bit >= bits_) parked_ |= uint64_t{1} << lane;
+    if (bit >= bits_) running_ ^= uint64_t{1} << 2 * lane;  // it will stall for good in the ones after the chunk
   }
 
   const Codes& codes_;
@@ -240,7 +241,7 @@ class Runner {
   const uint32_t bits_;
   Lanes& lanes_;
   GroupState goals_[kGroups];
-  uint64_t parked_ = 0;  // lanes that stall for good in the ones after the chunk
+  uint64_t running_ = 0x5555555555555555;
 };
 
 }  // namespace

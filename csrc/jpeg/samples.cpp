@@ -80,8 +80,9 @@ void Samples::decode_mcu_row(int mcu_row) {
       const int down_in_mcu = component ? 0 : block / across, across_in_mcu = component ? 0 : block % across;
       uint8_t* const out = plane_row(component, mcu_row * plane.mcu_height + down_in_mcu * plane.block_size) +
                            done * plane.mcu_width + across_in_mcu * plane.block_size;
-      const BlockRow blocks{strip + 64 * block, blocks_.quantizers(component), count, 64 * blocks_per_mcu,
-                            out, plane.mcu_width, plane.stride};
+      const BlockRow blocks{
+          strip + 64 * block, blocks_.quantizers(component), count, 64 * blocks_per_mcu, out, plane.mcu_width,
+          plane.stride};
       if (!inverse_dct(plane.block_size, blocks)) throw Declined();
     }
   }

@@ -10,7 +10,8 @@
 
 namespace pixfeed::jpeg {
 
-// Large, and meant to be used again: start() resets it. Any method may throw Declined.
+// Holds all the working memory, and is meant to be used again: start() resets it.
+// Any method may throw Declined.
 class Samples {
  public:
   void start(const Header& header, int reduce, const Window& window);

@@ -16,8 +16,10 @@ int first_round_at(const Lanes& lanes, int lane, int low, int high, uint32_t bit
   int end = high + 1;
   for (int step = 1; low < end; step *= 2) {  // it is usually near
     const int probe = std::min(low + step - 1, high);
-    if (reached(probe)) end = probe;
-    if (probe == end) break;
+    if (reached(probe)) {
+      end = probe;
+      break;
+    }
     low = probe + 1;
   }
   while (low < end) {
@@ -34,7 +36,8 @@ bool in_step(State a, State b) { return a.bit == b.bit && a.context == b.context
 inline uint64_t bits_at(const uint8_t* data, uint32_t bit) {
   const uint8_t* const b = data + bit / 8;
   return (uint64_t{b[0]} << 56 | uint64_t{b[1]} << 48 | uint64_t{b[2]} << 40 | uint64_t{b[3]} << 32 |
-          uint64_t{b[4]} << 24 | uint64_t{b[5]} << 16 | uint64_t{b[6]} << 8 | b[7]) << bit % 8;
+          uint64_t{b[4]} << 24 | uint64_t{b[5]} << 16 | uint64_t{b[6]} << 8 | b[7])
+         << bit % 8;
 }
 
 // Decodes one symbol after another, up to the bit `goal`, a bad code, or the `end` of the room for tokens.
@@ -61,7 +64,7 @@ Token* decode_until(const Codes& codes, const uint8_t* data, uint32_t goal, Stat
 }  // namespace
 
 void Scan::start(const Header& header) {
-  codes_.build(header);
+  codes_->build(header);
   chunk_.start(header.scan);
   state_ = {0, 0, 0};
   position_ = 0;
@@ -89,47 +92,50 @@ bool Scan::next(Run& run) {
 
 void Scan::next_chunk() {
   state_.bit = chunk_.advance(state_.bit);
-  run_lanes(codes_, chunk_.data(), chunk_.bits(), state_, lanes_);
+  run_lanes(*codes_, chunk_.data(), chunk_.bits(), state_, *lanes_);
   lane_ = round_ = stall_ = 0;
 }
 
+// Stays with a lane to its last round, since one that is in step is as good in the next lane's share as in its own.
 void Scan::seek_lane() {
   for (; lane_ < kLanes; ++lane_, round_ = stall_ = 0) {
-    if (state_of(lanes_, lane_, lanes_.rounds).bit <= state_.bit) continue;
-    round_ = first_round_at(lanes_, lane_, round_, lanes_.rounds, state_.bit);
-    target_ = state_of(lanes_, lane_, round_);
+    if (state_of(*lanes_, lane_, lanes_->rounds).bit <= state_.bit) continue;
+    round_ = first_round_at(*lanes_, lane_, round_, lanes_->rounds, state_.bit);
+    target_ = state_of(*lanes_, lane_, round_);
     return;
   }
   target_ = {kNowhere, 0, 0};
 }
 
+// May be empty, if the lane stalls here.
 Run Scan::follow_lane() {
-  int last = std::min(round_ + kRoundsPerRun, lanes_.rounds);
-  const int stall_count = lanes_.stall_counts[lane_];
-  while (stall_ < stall_count && lanes_.stalls[lane_][stall_] < round_) ++stall_;
-  if (stall_ < stall_count) last = std::min<int>(last, lanes_.stalls[lane_][stall_]);
+  int last = std::min(round_ + kRoundsPerRun, lanes_->rounds);
+  const int stall_count = lanes_->stall_counts[lane_];
+  while (stall_ < stall_count && lanes_->stalls[lane_][stall_] < round_) ++stall_;
+  if (stall_ < stall_count) last = std::min<int>(last, lanes_->stalls[lane_][stall_]);
   // A symbol that ends past the chunk was read from the ones after it.
-  while (last > round_ && state_of(lanes_, lane_, last).bit > chunk_.bits()) --last;
+  while (last > round_ && state_of(*lanes_, lane_, last).bit > chunk_.bits()) --last;
 
-  const Token* const tokens = lanes_.tokens[lane_];
+  const Token* const tokens = lanes_->tokens[lane_];
   const Token* const begin = tokens + round_ * kTokensPerRound;
   round_ = last;
-  return move_to(state_of(lanes_, lane_, last), target_.next, begin, tokens + last * kTokensPerRound);
+  return move_to(state_of(*lanes_, lane_, last), target_.next, begin, tokens + last * kTokensPerRound);
 }
 
+// Decodes at least one symbol, on the way to a state that the lane recorded.
 Run Scan::bridge() {
   State state = state_;
-  Token* token = bridge_;
+  Token *const begin = bridge_.data(), *token = begin;
   // The longer a lane stays out of step, the less often it is looked at.
   for (int stride = 1;; stride = std::min(stride + 1, kLongestStride)) {
     const uint32_t goal = std::min(std::max(target_.bit, state.bit + 1), chunk_.safe_bits());
-    token = decode_until(codes_, chunk_.data(), goal, state, token, bridge_ + kBridgeTokens);
-    if (state.bit < target_.bit || in_step(state, target_) || round_ == lanes_.rounds || state.bit < goal) break;
-    round_ = std::min(round_ + stride, lanes_.rounds);
-    target_ = state_of(lanes_, lane_, round_);
+    token = decode_until(*codes_, chunk_.data(), goal, state, token, begin + kBridgeTokens);
+    if (state.bit < std::max(goal, target_.bit) || in_step(state, target_) || round_ == lanes_->rounds) break;
+    round_ = std::min(round_ + stride, lanes_->rounds);
+    target_ = state_of(*lanes_, lane_, round_);
   }
-  if (token == bridge_) throw Declined();  // a bad code, or a marker too soon
-  return move_to(state, state_.next, bridge_, token);
+  if (token == begin) throw Declined();  // a bad code, or a marker too soon
+  return move_to(state, state_.next, begin, token);
 }
 
 Run Scan::move_to(State state, uint16_t start, const Token* begin, const Token* end) {

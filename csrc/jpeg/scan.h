@@ -5,10 +5,11 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <vector>
 
 #include "jpeg/chunk.h"
 #include "jpeg/lanes.h"
-#include "jpeg/tokens.h"
 
 namespace pixfeed::jpeg {
 
@@ -27,6 +28,7 @@ class Scan {
   bool next(Run& run);
 
  private:
+  // A block has two tokens at least, so these keep a run under 512 blocks.
   static constexpr int kRoundsPerRun = 240, kBridgeTokens = 256;
 
   void next_chunk();
@@ -37,16 +39,18 @@ class Scan {
   void end_interval();
 
   State state_;
-  int64_t position_, interval_end_, interval_length_, scan_end_;
+  int64_t position_, interval_end_, interval_length_, scan_end_;  // in coefficients
 
-  // The first recorded state that is not behind state_, and that lane's next stall.
+  // The recorded state to meet next, where it is found, and that lane's next stall.
   int lane_, round_, stall_;
   State target_;
 
-  Token bridge_[kBridgeTokens + kTokenOverrun];
-  Codes codes_;
+  // Each buffer is an allocation of its own, so that a sanitizer sees its edges. The large ones are not zeroed, so
+  // that pages that are never needed are never touched.
   Chunk chunk_;
-  Lanes lanes_;
+  std::vector<Token> bridge_ = std::vector<Token>(kBridgeTokens + kTokenOverrun);
+  const std::unique_ptr<Codes> codes_{new Codes};
+  const std::unique_ptr<Lanes> lanes_{new Lanes};
 };
 
 }  // namespace pixfeed::jpeg

@@ -10,15 +10,14 @@ namespace pixfeed::jpeg {
 
 // A strip of this many blocks stays in the nearest cache.
 constexpr int kStripBlocks = 48;
-constexpr int kMostSkippedBlocks = 480;
 
-// Tokens that may be read, and are ignored, after the end of a run.
-constexpr int kTokenOverrun = 16;
+// Positions within this many blocks, and a few more, compare rightly as signed 16-bit numbers.
+constexpr int kMostSkippedBlocks = 480;
 
 // Stores their values in a cleared strip of blocks.
 const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip);
 
-// Only adds their DC differences to each component's prediction.
+// Only adds their DC differences to each component's prediction. Reads up to 16 tokens past `end`.
 const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int length, int blocks_per_mcu,
                      uint16_t* predictions);
 

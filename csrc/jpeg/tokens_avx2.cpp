@@ -45,7 +45,8 @@ const Token* scatter(const Token* token, const Token* end, uint16_t origin, int 
   for (size_t batches = (end - token) / kBatch; batches > 0; --batches, token += kBatch) {
     const Token a = token[0], b = token[1], c = token[2], d = token[3];
     if (offset(d) >= length) break;
-    const size_t places[] = {kPlaces.of[offset(a)], kPlaces.of[offset(b)], kPlaces.of[offset(c)], kPlaces.of[offset(d)]};
+    const size_t places[] = {kPlaces.of[offset(a)], kPlaces.of[offset(b)], kPlaces.of[offset(c)],
+                             kPlaces.of[offset(d)]};
     strip[places[0]] = a;
     strip[places[1]] = b;
     strip[places[2]] = c;
@@ -67,12 +68,14 @@ const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int 
   const auto add = [&](__m256i wanted) {
     const __m256i first = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(token));
     const __m256i second = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(token + 8));
-    const __m256i offsets = _mm256_sub_epi16(_mm256_blend_epi16(first, _mm256_slli_epi32(second, 16), 0xaa), words(origin));
+    const __m256i offsets =
+        _mm256_sub_epi16(_mm256_blend_epi16(first, _mm256_slli_epi32(second, 16), 0xaa), words(origin));
     wanted = _mm256_and_si256(wanted, _mm256_cmpgt_epi16(words(length), offsets));
     const __m256i is_dc = _mm256_cmpeq_epi16(_mm256_and_si256(offsets, words(63)), _mm256_setzero_si256());
     const __m256i values = _mm256_blend_epi16(_mm256_srli_epi32(first, 16), second, 0xaa);
     const __m256i dcs = _mm256_and_si256(_mm256_and_si256(values, is_dc), wanted);
-    const __m256i fraction = _mm256_xor_si256(_mm256_mullo_epi16(_mm256_srli_epi16(offsets, 6), words(share)), words(-32768));
+    const __m256i fraction =
+        _mm256_xor_si256(_mm256_mullo_epi16(_mm256_srli_epi16(offsets, 6), words(share)), words(-32768));
     all = _mm256_add_epi16(all, dcs);
     chroma = _mm256_add_epi16(chroma, _mm256_and_si256(dcs, beyond(fraction, blocks_per_mcu - 2)));
     cr = _mm256_add_epi16(cr, _mm256_and_si256(dcs, beyond(fraction, blocks_per_mcu - 1)));

@@ -30,11 +30,14 @@ Recipe draw_recipe(int number, std::mt19937& random) {
   const int intervals[] = {0, 0, 0, 1, between(random, 2, 9), between(random, 10, 400)};
   return {small ? size / 2 / kEverySize + 1 : between(random, 1, longest),
           small ? size / 2 % kEverySize + 1 : between(random, 1, longest),
-          sampling[0], sampling[1], sampling[2],
+          sampling[0],
+          sampling[1],
+          sampling[2],
           random() % 8 ? between(random, 1, 100) : 100,
           intervals[random() % 6],
           Content(random() % kContents),
-          random() % 2 == 0, random() % 8 == 0,
+          random() % 2 == 0,
+          random() % 8 == 0,
           random() % 8 ? 1 : between(random, 2, 200)};
 }
 
@@ -81,7 +84,8 @@ Buffer encode(const Recipe& recipe, Buffer pixels) {
   jpeg_start_compress(&encoder, TRUE);
   // One big-endian directory, whose one entry is orientation 6.
   const char exif[] = "Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\6\0\0\0\0\0";
-  if (recipe.quality % 4 == 0) jpeg_write_marker(&encoder, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(exif), sizeof exif);
+  if (recipe.quality % 4 == 0)
+    jpeg_write_marker(&encoder, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(exif), sizeof exif);
   for (int y = 0; y < recipe.height; ++y) {
     JSAMPROW row = pixels.data() + size_t(y) * recipe.width * recipe.channels;
     jpeg_write_scanlines(&encoder, &row, 1);
