@@ -1,5 +1,9 @@
 """Hands arrays to torch, and to a device. torch is imported only when one of these is made."""
 
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,12 +12,47 @@ from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._extras import require
 
+Allocate = Callable[[tuple[int, ...], np.dtype[Any]], Array]
+
+
+class _Recycler:
+    """Hands a batch out again once nothing else refers to it. Fresh pages cost a fifth of a cached image's time.
+
+    Views, tensors and buffers all hold a reference to the array whose memory they share.
+    """
+
+    def __init__(self) -> None:
+        self._recent: deque[Array] = deque(maxlen=6)  # those being filled, the caller's, and the one before it
+        self._lock = threading.Lock()
+
+    def __call__(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        with self._lock:
+            array = self._take_unshared()
+            if array is None or (array.shape, array.dtype) != (shape, dtype) or not array.flags.carray:
+                array = np.empty(shape, dtype)
+            self._recent.append(array)
+            return array
+
+    def _take_unshared(self) -> Array | None:
+        unshared = _references(deque([np.empty(0)]), 0)  # the count differs between versions of Python
+        for place in range(len(self._recent)):
+            if _references(self._recent, place) == unshared:
+                array = self._recent[place]
+                del self._recent[place]
+                return array
+        return None
+
+
+def _references(arrays: deque[Array], place: int) -> int:
+    return sys.getrefcount(arrays[place])
+
 
 class Output:
     """Where a batch is written, and what its user receives: here, the arrays themselves."""
 
-    def allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        return np.empty(shape, dtype)
+    def allocator(self) -> Allocate:
+        """For one pass. Its threads call it."""
+        return _Recycler()
 
     def deliver(self, images: Array, labels: Array | list[Any]) -> tuple[Any, Any]:
         return images, labels
@@ -62,7 +101,10 @@ class CudaOutput(DeviceOutput):
         self._stream = self._torch.cuda.Stream(device)
         self._stream.wait_stream(self._torch.cuda.current_stream(device))  # which made the table
 
-    def allocate(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    def allocator(self) -> Allocate:
+        return self._pinned
+
+    def _pinned(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
         torch = self._torch
         # A new thread starts on GPU 0, where pinning would open a context for every rank.
         with torch.cuda.device(self._device):

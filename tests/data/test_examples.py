@@ -1,3 +1,4 @@
+import os
 import re
 import subprocess
 import sys
@@ -13,7 +14,9 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 
 def last_accuracy(script, *arguments):
     command = [sys.executable, EXAMPLES / script, *arguments]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=600)
+    result = subprocess.run(
+        command, capture_output=True, text=True, timeout=600, env={**os.environ, "OMP_NUM_THREADS": "1"}
+    )
     assert result.returncode == 0, result.stderr
     return float(re.findall(r"accuracy ([\d.]+)%", result.stdout)[-1])
 

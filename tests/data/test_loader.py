@@ -68,6 +68,15 @@ def test_a_row_that_the_caller_holds_is_never_overwritten(photos, augment):
     assert all(np.array_equal(view, copy) for view, copy in held)
 
 
+def test_what_the_caller_did_to_a_batch_never_shows_in_a_later_one(photos, augment):
+    expected = contents(pf.Loader(photos, augment, batch_size=1))
+    for step, (images, labels) in enumerate(pf.Loader(photos, augment, batch_size=1)):
+        assert contents([(images, labels)]) == [expected[step]]
+        assert images.flags.owndata
+        images[:] = 0
+        images.flags.writeable = step % 2 == 0
+
+
 def test_two_passes_at_once_do_not_disturb_each_other(photos, augment):
     loader = pf.Loader(photos, augment, batch_size=4, shuffle=True)
     first, second = zip(*zip(loader, loader, strict=True), strict=True)

@@ -32,12 +32,21 @@ def test_tensors_share_the_memory_that_the_threads_wrote(photos, plain, monkeypa
     from pixfeed._tensors import TorchOutput
 
     written = []
-    monkeypatch.setattr(TorchOutput, "allocate", lambda _, *form: written.append(np.empty(*form)) or written[-1])
+    monkeypatch.setattr(
+        TorchOutput, "allocator", lambda _: lambda *form: written.append(np.empty(*form)) or written[-1]
+    )
     ((images, labels),) = pf.Loader(photos, plain, batch_size=30, to="torch")
     assert images.data_ptr() == written[0].ctypes.data
     assert torch.equal(labels, torch.arange(23))
     ((_, names),) = pf.Loader([(photos[0][0], "cat")], plain, batch_size=1, to="torch")
     assert names == ["cat"]
+
+
+@pytest.mark.frameworks
+def test_a_tensor_that_the_caller_holds_is_never_overwritten(photos, augment):
+    loader = pf.Loader(photos, augment, batch_size=1, to="torch")
+    held = [(images[0, 1:].detach(), images[0, 1:].clone()) for images, _ in loader]
+    assert all(view.equal(copy) for view, copy in held)
 
 
 @pytest.mark.frameworks

@@ -30,9 +30,14 @@ class ImageCache:
     """For one pipeline: its reading options and colour mode are part of what is kept."""
 
     def __init__(self, budget: int, open_source: Callable[[Source], OpenImage], channels: int, shrinks: bool) -> None:
-        self.free = budget
+        self._budget = self._free = budget
+        self.is_full = False
         self._open, self._channels, self._shrinks = open_source, channels, shrinks
         self._entries: dict[Hashable, _Entry] = {}
+
+    def whole_image(self, source: Source, index: int) -> Array | None:
+        entry = self._entries.get(source if type(source) is str else _key(source, index))
+        return entry.scales.get(1) if entry else None
 
     def open(self, source: Source, index: int) -> OpenImage:
         if (key := _key(source, index)) is None:
@@ -42,19 +47,20 @@ class ImageCache:
         image = self._open(source)
         reducible = image.reducible and self._shrinks
         # An image that will not be kept is best left to the decoder, which can skip what lies outside the crop.
-        if image.height * image.width * self._channels // (64 if reducible else 1) + _BOOKKEEPING > self.free:
+        if image.height * image.width * self._channels // (64 if reducible else 1) + _BOOKKEEPING > self._free:
+            self.is_full = self._free < self._budget // 64  # one huge image must not close the cache to the rest
             return image
         return _Cached(self, key, _Entry(image.name, image.height, image.width, reducible), source, image)
 
     def _keep(self, key: Hashable, entry: _Entry, reduce: int, pixels: Array) -> None:
-        if (cost := pixels.nbytes + _BOOKKEEPING) > self.free:
+        if (cost := pixels.nbytes + _BOOKKEEPING) > self._free:
             return
         # A view may hold more memory than it shows, and a rotated one is slow to read.
         pixels = np.require(pixels, requirements=["C_CONTIGUOUS", "OWNDATA"])
         with lock_for(self):
-            if cost <= self.free and reduce not in (scales := self._entries.setdefault(key, entry).scales):
+            if cost <= self._free and reduce not in (scales := self._entries.setdefault(key, entry).scales):
                 scales[reduce] = pixels
-                self.free -= cost
+                self._free -= cost
 
 
 class _Cached(OpenImage):

@@ -2,7 +2,6 @@
 
 import contextlib
 import functools
-import os
 from collections.abc import Generator, Iterator
 from typing import Any, cast
 
@@ -10,18 +9,15 @@ import numpy as np
 
 from pixfeed import _tensors
 from pixfeed._checks import Array
-from pixfeed.data.cache import ImageCache
-from pixfeed.data.items import collate_labels, fetch
+from pixfeed.data.items import collate_labels
 from pixfeed.data.order import Epoch, Order, Sample
+from pixfeed.data.rendering import Job, Rendered, Renderer
 from pixfeed.data.skipping import FailureCount, giving_up
 from pixfeed.errors import DecodeError
-from pixfeed.io.source import open_source
 from pixfeed.pipeline import Pipeline
-from pixfeed.pipeline.batching import Destination, Filled, Shape, fill_batches, in_groups
+from pixfeed.pipeline.batching import Filled, fill_batches, in_groups
 
-# The label, and the finished image where its row cannot hold it; see `_render`.
-_Rendered = tuple[Any, Array | None]
-_Filled = Filled[Sample, _Rendered]
+_Filled = Filled[Job, Rendered]
 
 
 class Feeder:
@@ -43,18 +39,19 @@ class Feeder:
         self._options["source_channels"] = source_channels
         self.dataset, self.threads, self._pipe, self._skip = dataset, threads, pipe, skip
         self.skipped: dict[int, DecodeError] = {}
-        self._runner = runner = pipe._runner
-        self._open = functools.partial(open_source, options=runner.options, source_channels=source_channels)
-        self._cache = ImageCache(cache_bytes, self._open, runner.channels, pipe.shrink_on_load) if cache_bytes else None
         self._table: Array | None = None
         self._channel_axis = 1 if pipe.layout == "CHW" else 3
         self._output = _tensors.TorchOutput() if to == "torch" else _tensors.Output()
+        sent = None
         if device is not None:
             device = _tensors.resolve_device(device)
-            if (split := runner.split_values()) and split[1].dtype != np.uint8:
+            if (split := pipe._runner.split_values()) and split[1].dtype != np.uint8:
                 count, self._table = split
-                self._runner = pipe.replace(steps=tuple(pipe.steps)[:count], dtype=None)._runner
+                sent = pipe.replace(steps=tuple(pipe.steps)[:count], dtype=None)
             self._output = _tensors.device_output(device, self._table, self._channel_axis)
+        self._renderer = Renderer(
+            dataset, pipe, sent, skip=skip, cache_bytes=cache_bytes, source_channels=source_channels
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts with an empty cache, and makes its own CUDA stream."""
@@ -66,7 +63,7 @@ class Feeder:
         with contextlib.closing(self._fill(epoch.batches(), order, epoch)) as batches:
             for batch in batches:
                 size = len(batch.items) + len(batch.failures)
-                failed = [(index, cast(DecodeError, error)) for (index, _), error in batch.failures]
+                failed = [(job.sample, cast(DecodeError, error)) for job, error in batch.failures]
                 self.skipped.update(failed)
                 failures.add(len(batch.items), failed)
                 if failed and order.sharding.in_step:
@@ -74,40 +71,13 @@ class Feeder:
                 yield self._finish(batch)
 
     def _fill(self, groups: Iterator[list[Sample]], order: Order, epoch: Epoch) -> Generator[_Filled, None, None]:
-        render = functools.partial(self._render, order.seed, epoch.number)
-        tolerate = (DecodeError,) if self._skip else ()
-        return fill_batches(groups, render, threads=self.threads, allocate=self._output.allocate, tolerate=tolerate)
-
-    def _render(self, seed: int, epoch: int, sample: Sample, destination: Destination) -> _Rendered:
-        index, draw = sample
-        try:
-            source, label, file_name = fetch(self.dataset, index)
-        except Exception as error:
-            if self._skip and isinstance(error, OSError) and not isinstance(error, DecodeError):
-                raise DecodeError(f"dataset[{index}]", str(error)) from None
-            error.add_note(f"while reading dataset[{index}]")
-            raise
-        name = None
-        if not isinstance(source, str | os.PathLike):
-            file_name = file_name or getattr(source, "filename", None) or getattr(source, "name", None)
-            name = f"dataset[{index}] ({file_name})" if file_name else f"dataset[{index}]"
-        try:
-            image = self._cache.open(source, index) if self._cache else self._open(source)
-            image.name = name or image.name
-            if self._table is None or not isinstance(source, np.ndarray) or source.dtype == np.uint8:
-                self._runner.render(image, (seed, epoch, draw), destination)
-                return label, None
-            # The device's table covers uint8 only. A deeper array is finished here, and its row is a placeholder.
-            finished = _Aside(destination)
-            self._pipe._runner.render(image, (seed, epoch, draw), finished)
-            return label, finished.image
-        except DecodeError as error:
-            if name and name != error.name:
-                raise type(error)(name, error.cause) from None
-            raise
-        except Exception as error:
-            error.add_note(f"while preparing {name or source}")
-            raise
+        return fill_batches(
+            (self._renderer.jobs(order.seed, epoch.number, samples) for samples in groups),
+            self._renderer.render,
+            threads=self.threads,
+            allocate=self._output.allocator(),
+            tolerate=(DecodeError,) if self._skip else (),
+        )
 
     def _stand_ins(self, size: int, order: Order, epoch: Epoch) -> _Filled:
         """For a batch that failed whole: the epoch's first readable samples, which a resumed run also knows."""
@@ -122,7 +92,7 @@ class Feeder:
         """The batch with its rows repeated up to `size`, which is what the other ranks have."""
         images = cast(Array, batch.images)
         rows = np.arange(size) % len(images)
-        repeated = images.take(rows, axis=0, out=self._output.allocate((size, *images.shape[1:]), images.dtype))
+        repeated = images.take(rows, axis=0, out=self._output.allocator()((size, *images.shape[1:]), images.dtype))
         return Filled(repeated, [batch.items[row] for row in rows], [batch.results[row] for row in rows], [])
 
     def _finish(self, batch: _Filled) -> tuple[Any, Any] | None:
@@ -133,15 +103,3 @@ class Feeder:
             rows = zip(images, batch.results, strict=True)
             images = np.stack([self._table[channels, row] if done is None else done for row, (_, done) in rows])
         return self._output.deliver(images, collate_labels([label for label, _ in batch.results]))
-
-
-class _Aside:
-    """A destination that keeps the image to itself, and only reserves a uint8 row of the same shape."""
-
-    def __init__(self, destination: Destination) -> None:
-        self._destination = destination
-
-    def __call__(self, name: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        self._destination(name, shape, np.dtype(np.uint8))
-        self.image = np.empty(shape, dtype)
-        return self.image

@@ -1,6 +1,7 @@
 """What a dataset's items look like, and how their labels become a batch."""
 
 import operator
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,8 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed.io.source import Source
+
+Fetched = tuple[Source, Any, str]  # the source, the label, and what to call the sample in an error
 
 _NUMBERS = (int, float, np.number, np.bool_)
 _IMAGE_COLUMNS = ("image", "img", "jpg", "jpeg", "png", "webp")
@@ -26,8 +29,7 @@ def sample_index(index: Any, length: int) -> int:
     return position % length
 
 
-def fetch(dataset: Any, index: int) -> tuple[Source, Any, str | None]:
-    """A sample's source and label, and the file name that a Hugging Face row keeps beside its bytes."""
+def fetch(dataset: Any, index: int) -> Fetched:
     item = dataset[index]
     if isinstance(item, tuple | list) and len(item) == 2:
         source, label = item
@@ -35,10 +37,14 @@ def fetch(dataset: Any, index: int) -> tuple[Source, Any, str | None]:
         source, label = _columns(item, index)
     else:
         raise TypeError(f"dataset[{index}] must be (source, label), got {_checks.shown(item)}")
-    if isinstance(source, dict) and source.keys() & {"bytes", "path"}:
-        data, path = source.get("bytes"), source.get("path")
-        return path if data is None else data, label, path
-    return source, label, None
+    file_name = None
+    if isinstance(source, dict) and source.keys() & {"bytes", "path"}:  # a Hugging Face image that is not decoded
+        file_name = source.get("path")
+        source = file_name if source.get("bytes") is None else source["bytes"]
+    if isinstance(source, str | os.PathLike):
+        return source, label, os.fsdecode(source)
+    file_name = file_name or getattr(source, "filename", None) or getattr(source, "name", None)
+    return source, label, f"dataset[{index}] ({file_name})" if file_name else f"dataset[{index}]"
 
 
 def _columns(row: Mapping[str, Any], index: int) -> tuple[Any, Any]:

@@ -3,6 +3,7 @@
 import heapq
 import os
 import re
+import sys
 from collections.abc import Iterator
 
 from pixfeed import _core
@@ -66,7 +67,7 @@ def holds(outer: str, inner: str) -> bool:
 
 def scan(folder: str) -> tuple[Names, list[str]]:
     """The images and the subfolders directly inside `folder`, both sorted."""
-    if not hasattr(_core, "list_folder"):  # Windows
+    if sys.platform == "win32":
         files, others = "", os.listdir(folder)
     else:
         files, rest = map(os.fsdecode, _core.list_folder(os.fsencode(folder)))
