@@ -38,7 +38,9 @@ def _resized_and_offsets(height: int, width: int) -> tuple[int, int, int, int]:
 
 def imagenet_peers() -> dict[str, Callable[[bytes], np.ndarray]]:
     normalize = transforms.Normalize(IMAGENET_MEAN, IMAGENET_STD)
-    on_pillow = transforms.Compose([transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor(), normalize])
+    on_pillow = transforms.Compose(
+        [transforms.Resize(256), transforms.CenterCrop(224), transforms.ToTensor(), normalize]
+    )
     to_float = [v2.ToDtype(torch.float32, scale=True), v2.Normalize(IMAGENET_MEAN, IMAGENET_STD, inplace=True)]
     on_tensors = v2.Compose([v2.Resize(256), v2.CenterCrop(224), *to_float])
     resizer, bilinear = fir.Resizer(), fir.ResizeAlg.convolution(fir.FilterType.bilinear)

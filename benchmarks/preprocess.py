@@ -25,7 +25,9 @@ def compare(title: str, contenders: Contenders, rounds: int, *, repeat=1, per=1,
     rows = []
     for name, run in contenders.items():
         difference = (np.abs(np.asarray(run(), np.float32) - reference) * unit).max()
-        rows.append([name, f"{times[name] * 1e3:.3f}", f"{times[reference_name] / times[name]:.2f}x", f"{difference:.3g}"])
+        rows.append(
+            [name, f"{times[name] * 1e3:.3f}", f"{times[reference_name] / times[name]:.2f}x", f"{difference:.3g}"]
+        )
     harness.print_table(title, ["", "ms", "speed", "largest difference"], rows)
     return times
 
@@ -60,7 +62,10 @@ def files(photos: Path, rounds: int) -> dict[str, float]:
         reference = each[REFERENCE](data)
         for name, run in each.items():
             worst[name] = max(worst[name], (np.abs(run(data) - reference) * STD * 255).max())
-    rows = [[name, f"{time * 1e3:.3f}", f"{times[REFERENCE] / time:.2f}x", f"{worst[name]:.3g}"] for name, time in times.items()]
+    rows = [
+        [name, f"{time * 1e3:.3f}", f"{times[REFERENCE] / time:.2f}x", f"{worst[name]:.3g}"]
+        for name, time in times.items()
+    ]
     title = f"JPEG bytes to the imagenet tensor, {len(encoded)} files"
     harness.print_table(title, ["", "ms", "speed", "largest difference"], rows)
 
@@ -76,7 +81,11 @@ def resizing(frame: np.ndarray, rounds: int) -> None:
     for name in "bilinear", "bicubic":
 
         def by_torch(image: torch.Tensor, name: str = name) -> np.ndarray:
-            return torch.nn.functional.interpolate(image, (224, 224), mode=name, antialias=True)[0].permute(1, 2, 0).numpy()
+            return (
+                torch.nn.functional.interpolate(image, (224, 224), mode=name, antialias=True)[0]
+                .permute(1, 2, 0)
+                .numpy()
+            )
 
         contenders = {
             "Pillow": lambda name=name: picture.resize((224, 224), Image.Resampling[name.upper()]),
@@ -120,7 +129,11 @@ def conventions(frame: np.ndarray, rounds: int, with_tensorflow: bool) -> None:
     transform = v2.Compose([v2.Resize((224, 224)), v2.ToDtype(torch.float32, scale=True), normalize])
     show("torchvision v2", lambda: transform(tensor).numpy(), ours("torch"))
     for name, flag in ("bilinear", cv2.INTER_LINEAR), ("area", cv2.INTER_AREA):
-        show(f"OpenCV {name}", lambda flag=flag: normalized(cv2.resize(frame, (224, 224), interpolation=flag)), ours("opencv", name))
+        show(
+            f"OpenCV {name}",
+            lambda flag=flag: normalized(cv2.resize(frame, (224, 224), interpolation=flag)),
+            ours("opencv", name),
+        )
     if with_tensorflow:
         import tensorflow as tf
 

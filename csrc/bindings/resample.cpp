@@ -17,12 +17,12 @@ namespace {
 
 using namespace resample;
 
-// (start in the source, length, extent, resized, first, count, place in the canvas)
-using AxisTuple = std::tuple<int64_t, int64_t, double, int64_t, int64_t, int64_t, int64_t>;
+// (start in the source, length, origin, extent, resized, first, count, place in the canvas)
+using AxisTuple = std::tuple<int64_t, int64_t, double, double, int64_t, int64_t, int64_t, int64_t>;
 
 Axis axis_of(const AxisTuple& axis) {
-  const auto [start, length, extent, resized, first, count, place] = axis;
-  return {length, extent, resized, first, count};
+  const auto [start, length, origin, extent, resized, first, count, place] = axis;
+  return {length, origin, extent, resized, first, count};
 }
 
 // A (height, width, channels) array. The buffer protocol takes any strides and float16, and costs less than DLPack.
@@ -56,7 +56,7 @@ struct BoundStage {
       : table(std::move(values)), formulas(std::move(equivalents)), fill(std::move(border)) {
     const auto bytes_of = [](const nb::bytes& b) { return b.size() ? static_cast<const uint8_t*>(b.data()) : nullptr; };
     stage = {std::get<0>(vertical), std::get<0>(horizontal), axis_of(vertical), axis_of(horizontal), method, mirror,
-             std::get<6>(vertical), std::get<6>(horizontal), bytes_of(table), bytes_of(fill),
+             std::get<7>(vertical), std::get<7>(horizontal), bytes_of(table), bytes_of(fill),
              reinterpret_cast<const Formula*>(bytes_of(formulas)), most_pixels};
   }
 
@@ -109,7 +109,7 @@ std::vector<int32_t> picks(Sampling sampling, int64_t length, double extent, int
     throw std::invalid_argument("the wanted outputs must lie inside the resized axis");
   Method method;
   method.sampling = sampling;
-  return make_taps(method, {length, extent, resized, first, count}, false).first;
+  return make_taps(method, {length, 0, extent, resized, first, count}, false).first;
 }
 
 void register_method(nb::module_& module) {

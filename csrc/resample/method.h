@@ -60,10 +60,11 @@ struct Method {
   bool premultiply = false;  // the last channel is alpha
 };
 
-// The span [0, extent) of a source axis is resized to `resized` pixels, of which [first, first + count) are wanted.
+// `extent` source pixels from `origin` are resized to `resized` pixels, of which [first, first + count) are wanted.
+// Only a reduced decode makes the two fractional, and only rules that sample around a centre follow them.
 struct Axis {
   int64_t length;
-  double extent;
+  double origin, extent;
   int64_t resized, first, count;
 };
 

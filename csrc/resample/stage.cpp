@@ -32,7 +32,7 @@ bool fits(int64_t start, int64_t length, int64_t room) { return start >= 0 && le
 void check(const Stage& stage, const SourceShape& source, const View& canvas) {
   const auto axis_fits = [](const Axis& axis, int64_t start, int64_t source_length, int64_t place, int64_t room) {
     return axis.length > 0 && axis.resized <= INT32_MAX && source_length <= INT32_MAX && axis.extent > 0 &&
-           axis.extent <= INT32_MAX && fits(start, axis.length, source_length) &&
+           axis.extent <= INT32_MAX && axis.origin >= 0 && axis.origin < 1 && fits(start, axis.length, source_length) &&
            fits(axis.first, axis.count, axis.resized) && fits(place, axis.count, room);
   };
   const Method& method = stage.method;
@@ -55,7 +55,7 @@ struct PlannedAxis {
 
 // The pass along one upright axis, with its taps counted from the edge of the stored image.
 PlannedAxis plan_axis(Method method, const Axis& axis, bool vertical, int64_t start, int64_t length, bool reverse) {
-  const bool same_size = axis.resized == axis.length && axis.extent == static_cast<double>(axis.length);
+  const bool same_size = axis.resized == axis.length && axis.origin == 0 && axis.extent == double(axis.length);
   if (same_size && passes_stand_alone(method.arithmetic) && method.arithmetic != Arithmetic::pick) method = {};
   Pass pass{make_taps(method, axis, vertical), method.arithmetic, method.rounding,
             is_fixed(method.arithmetic) ? fraction_bits(method, axis) : 0, 0};

@@ -44,7 +44,7 @@ class Sampler {
  public:
   Sampler(const Method& method, const Axis& axis, bool vertical)
       : method_(method), axis_(axis), vertical_(vertical), n_(axis.length), m_(static_cast<double>(axis.resized)),
-        scale_(axis.extent / m_), single_scale_(static_cast<float>(axis.extent) / static_cast<float>(m_)),
+        scale_(axis.extent / m_), shift_(axis.origin / scale_), single_scale_(static_cast<float>(axis.extent) / static_cast<float>(m_)),
         opencv_scale_(1 / (m_ / axis.extent)), pillow_scale_(static_cast<float>(axis.extent) / m_),
         pillow_position_(0.5 * pillow_scale_) {}
 
@@ -66,8 +66,8 @@ class Sampler {
 
   // Outputs must be asked for in ascending order.
   void sample(int64_t i, Row& row) {
-    const double centre = static_cast<double>(i) + 0.5;
-    const float index = static_cast<float>(i), single_centre = index + 0.5f;
+    const double centre = static_cast<double>(i) + 0.5 + shift_;
+    const float index = static_cast<float>(i), single_centre = static_cast<float>(centre);
     switch (method_.sampling) {
       case Sampling::identity: return row.add(i, 1);
       case Sampling::pillow_nearest:
@@ -142,6 +142,7 @@ class Sampler {
       row.add(j, 1 - t);
       return row.add(j + 1, t);
     }
+    j = std::min(j, n_ - 1);
     if (!vertical_ && (j < 0 || j >= n_ - 1)) return row.add(j, 2048);
     // Vertically the two products are truncated apart even where both read the edge row, so they are not merged.
     row.first = j;
@@ -183,7 +184,7 @@ class Sampler {
   const Axis& axis_;
   const bool vertical_;
   const int64_t n_;
-  const double m_, scale_;
+  const double m_, scale_, shift_;
   const float single_scale_;
   const double opencv_scale_, pillow_scale_;
   double pillow_position_;

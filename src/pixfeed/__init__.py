@@ -1,26 +1,125 @@
 """Image files to the tensors a model expects: the same values, several times faster, without a framework."""
 
 from importlib import import_module
+from typing import TYPE_CHECKING
 
-_HOMES = {
-    "errors": "DecodeError LimitError",
-    "io": "read info write ImageInfo PixelFormat",
-    "ops": "resize letterbox center_crop crop flip normalize pad stack hwc_to_chw chw_to_hwc IMAGENET_MEAN IMAGENET_STD",
-    "ops.crop_resize": "crop_and_resize crop_and_resize_backward",
-    "ops.gradients": "pad_backward crop_backward",
-    "pipeline": "Pipeline Geometry Batch Resize Letterbox CenterCrop Crop Pad PadTo Flip Normalize RandomResizedCrop RandomCrop RandomFlip Apply",
-    "pipeline.diagnosis": "diagnose Match",
-    "data": "ImageFolder MNIST Loader EndlessSampler",
-    "models": "Classifier Prediction",
-}
+if TYPE_CHECKING:
+    from pixfeed import draw
+    from pixfeed.data import MNIST, EndlessSampler, ImageFolder, Loader
+    from pixfeed.errors import DecodeError, LimitError
+    from pixfeed.io import ImageInfo, PixelFormat, info, read, write
+    from pixfeed.models import Classifier, Prediction
+    from pixfeed.ops import (
+        IMAGENET_MEAN,
+        IMAGENET_STD,
+        center_crop,
+        chw_to_hwc,
+        crop,
+        flip,
+        hwc_to_chw,
+        letterbox,
+        normalize,
+        pad,
+        resize,
+        stack,
+    )
+    from pixfeed.ops.crop_resize import crop_and_resize, crop_and_resize_backward
+    from pixfeed.ops.gradients import crop_backward, pad_backward
+    from pixfeed.pipeline import (
+        Apply,
+        Batch,
+        CenterCrop,
+        Crop,
+        Flip,
+        Geometry,
+        Letterbox,
+        Normalize,
+        Pad,
+        PadTo,
+        Pipeline,
+        RandomCrop,
+        RandomFlip,
+        RandomResizedCrop,
+        Resize,
+    )
+    from pixfeed.pipeline.diagnosis import Match, diagnose
+
 __version__ = "0.1.0"
 
+__all__ = [
+    "IMAGENET_MEAN",
+    "IMAGENET_STD",
+    "MNIST",
+    "Apply",
+    "Batch",
+    "CenterCrop",
+    "Classifier",
+    "Crop",
+    "DecodeError",
+    "EndlessSampler",
+    "Flip",
+    "Geometry",
+    "ImageFolder",
+    "ImageInfo",
+    "Letterbox",
+    "LimitError",
+    "Loader",
+    "Match",
+    "Normalize",
+    "Pad",
+    "PadTo",
+    "Pipeline",
+    "PixelFormat",
+    "Prediction",
+    "RandomCrop",
+    "RandomFlip",
+    "RandomResizedCrop",
+    "Resize",
+    "center_crop",
+    "chw_to_hwc",
+    "crop",
+    "crop_and_resize",
+    "crop_and_resize_backward",
+    "crop_backward",
+    "diagnose",
+    "draw",
+    "flip",
+    "hwc_to_chw",
+    "info",
+    "letterbox",
+    "normalize",
+    "pad",
+    "pad_backward",
+    "read",
+    "resize",
+    "stack",
+    "write",
+]
 
-def __getattr__(name: str) -> object:
-    if name == "draw":
-        return import_module("pixfeed.draw")
-    for home, names in _HOMES.items():
-        if name in names.split():
-            globals()[name] = value = getattr(import_module(f"pixfeed.{home}"), name)
-            return value
-    raise AttributeError(f"module 'pixfeed' has no attribute {name!r}")
+# Each name is imported on first use, so that a program pays only for the parts it needs.
+_HOMES = {
+    "errors": "DecodeError LimitError",
+    "io": "ImageInfo PixelFormat info read write",
+    "ops": "IMAGENET_MEAN IMAGENET_STD center_crop chw_to_hwc crop flip hwc_to_chw letterbox normalize pad resize stack",
+    "ops.crop_resize": "crop_and_resize crop_and_resize_backward",
+    "ops.gradients": "crop_backward pad_backward",
+    "pipeline": "Apply Batch CenterCrop Crop Flip Geometry Letterbox Normalize Pad PadTo Pipeline "
+    "RandomCrop RandomFlip RandomResizedCrop Resize",
+    "pipeline.diagnosis": "Match diagnose",
+    "data": "EndlessSampler ImageFolder Loader MNIST",
+    "models": "Classifier Prediction",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name == "draw":
+            return import_module("pixfeed.draw")
+        for home, names in _HOMES.items():
+            if name in names.split():
+                globals()[name] = value = getattr(import_module(f"pixfeed.{home}"), name)
+                return value
+        raise AttributeError(f"module 'pixfeed' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*__all__, "__version__"})

@@ -128,7 +128,9 @@ def _pipeline(
             steps.append(Normalize(0.0 if mean is None else tuple(mean), 1.0 if std is None else tuple(std)))
         return Pipeline(steps, **stated)
     if any(each is not None for each in (fit, interpolation, mean, std)) or (size and pipeline_file):
-        raise click.UsageError("--fit, --interpolation, --mean and --std go with --size alone, and --pipeline has its own size")
+        raise click.UsageError(
+            "--fit, --interpolation, --mean and --std go with --size alone, and --pipeline has its own size"
+        )
     if model:
         side = size[0] if size and size[0] == size[1] else size
         return Pipeline.from_pretrained(model, like=stated.pop("like", None), size=side).replace(**stated)

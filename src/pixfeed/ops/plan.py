@@ -203,7 +203,9 @@ class Plan:
         spare = min(y.length / y.resized, x.length / x.resized) / _LEFT_TO_FILTER
         self.reduce = next(factor for factor in (8, 4, 2, 1) if factor <= spare or factor == 1)
         if self.reduce > 1:
-            fractional = self.first.resampling.sampling is Sampling.pillow_window
-            y.reduce(self.reduce, self.source[0], fractional)
-            x.reduce(self.reduce, self.source[1], fractional)
+            y.reduce(self.reduce)
+            x.reduce(self.reduce)
             self.first.resampling = CONVENTIONS[like].resampling(request._replace(source=(y.length, x.length)))
+            if request.interpolation == "area" or self.first.resampling.arithmetic is Arithmetic.block_mean:
+                for axis in y, x:  # these rules count whole pixels
+                    axis.origin, axis.extent = 0, axis.length

@@ -20,16 +20,17 @@ Fill = tuple[tuple[float, ...], np.dtype[Any], int]
 
 
 class Axis:
-    """`length` source pixels from `start` (`extent` when counted in fractions) are resized to `resized`.
+    """`length` source pixels from `start` (more exactly, `extent` from `start + origin`) are resized to `resized`.
 
     Of those, `count` from `first` survive. They land at `place` on a canvas `room` long.
     """
 
-    __slots__ = ("count", "extent", "first", "length", "place", "resized", "room", "start")
+    __slots__ = ("count", "extent", "first", "length", "origin", "place", "resized", "room", "start")
 
     def __init__(self, length: int) -> None:
         self.start = self.first = self.place = 0
         self.length = self.resized = self.count = self.room = length
+        self.origin: float = 0
         self.extent: float = length
 
     def resize(self, wanted: int, extent: int, resized: int) -> None:
@@ -47,15 +48,14 @@ class Axis:
             self.count = self.place = 0
         self.room = room
 
-    def reduce(self, factor: int, full_length: int, fractional: bool) -> None:
-        """Read from a source decoded at 1/factor scale. A crop's edge moves to the nearest reduced pixel."""
-        reduced_length, extent = -(-full_length // factor), self.length / factor
-        self.start = min(round(self.start / factor), reduced_length - 1)
-        self.length = min(math.ceil(extent), reduced_length - self.start)
-        self.extent = min(extent, self.length) if fractional else self.length
+    def reduce(self, factor: int) -> None:
+        """Read the same part of a source decoded at 1/factor scale."""
+        self.start, within = divmod(self.start, factor)
+        self.origin, self.extent = within / factor, self.length / factor
+        self.length = math.ceil(self.origin + self.extent)
 
-    def native(self) -> tuple[int, int, float, int, int, int, int]:
-        return self.start, self.length, self.extent, self.resized, self.first, self.count, self.place
+    def native(self) -> tuple[int, int, float, float, int, int, int, int]:
+        return self.start, self.length, self.origin, self.extent, self.resized, self.first, self.count, self.place
 
 
 class Stage:
@@ -89,7 +89,9 @@ class Stage:
         if self.fill and self.is_padded():
             fill = _fill_bytes(self.fill, self.values, channels, dtype if self.bytes_out else FLOAT32)
         method = native_method(self.resampling)
-        self._native = _core.Stage(method, self.y.native(), self.x.native(), self.mirror, table, formulas, fill, max_pixels)
+        self._native = _core.Stage(
+            method, self.y.native(), self.x.native(), self.mirror, table, formulas, fill, max_pixels
+        )
 
     def run(self, source: Array, canvas: Array) -> None:
         """Both are (height, width, channels), with any strides."""

@@ -120,6 +120,8 @@ def _formulas(values: Values, channels: int) -> Array | None:
     fraction, exponent = math.frexp(scale)
     coarse = math.ldexp(math.floor(fraction * 2**16), exponent - 16)
     formulas = np.empty((channels, 4), np.float32)
-    formulas.T[:] = np.broadcast_arrays(coarse, scale - coarse, np.resize(rule.mean, channels), np.resize(rule.std, channels))
+    formulas.T[:] = np.broadcast_arrays(
+        coarse, scale - coarse, np.resize(rule.mean, channels), np.resize(rule.std, channels)
+    )
     formulas[:, 2:] *= factor
     return formulas

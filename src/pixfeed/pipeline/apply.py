@@ -81,15 +81,18 @@ class Apply(Step):
                 inputs = frame.f_locals.get("inputs")
                 reached_torchvision |= isinstance(inputs, tuple) and any(each is image for each in inputs)
 
+        mistake = TypeError(f"Apply's function gave an array to torchvision, which ignores arrays; {_REMEDY}")
         sys.setprofile(watch)
         try:
             result = self.function(image, rng)
+        except TypeError as error:
+            if reached_torchvision:
+                raise mistake from error
+            raise
         finally:
             sys.setprofile(None)
         if reached_torchvision and result is image:
-            raise TypeError(
-                f"Apply's function gave an array to a torchvision transform, which ignores arrays; {_REMEDY}"
-            )
+            raise mistake
         return result
 
 

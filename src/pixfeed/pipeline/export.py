@@ -27,7 +27,12 @@ def list_path(output: str) -> str:
 
 
 def named_batches(
-    pipe: Pipeline, paths: Iterable[str], *, threads: int | None, seed: int | None, on_skip: Callable[[Exception], None] | None
+    pipe: Pipeline,
+    paths: Iterable[str],
+    *,
+    threads: int | None,
+    seed: int | None,
+    on_skip: Callable[[Exception], None] | None,
 ) -> Iterator[tuple[list[str], Array]]:
     """The batches that are not empty, each with its files. Without `on_skip`, a bad file is an error."""
     in_flight: deque[str] = deque()
@@ -40,7 +45,9 @@ def named_batches(
     shape, dtype = pipe._empty_form()
     image_bytes = math.prod(shape[1:]) * dtype.itemsize or _BATCH_BYTES
     size = min(max(_BATCH_BYTES // image_bytes, 1), _MOST_PER_BATCH)
-    stream = pipe.stream(remembered(), batch_size=size, on_error="skip" if on_skip else "raise", threads=threads, seed=seed)
+    stream = pipe.stream(
+        remembered(), batch_size=size, on_error="skip" if on_skip else "raise", threads=threads, seed=seed
+    )
     with contextlib.closing(stream):
         for number, batch in enumerate(stream):
             names = [in_flight.popleft() for _ in range(len(batch.indices) + len(batch.errors))]

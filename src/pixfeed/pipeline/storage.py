@@ -42,14 +42,14 @@ def loads(text: str | bytes, make: Callable[..., _Pipeline]) -> _Pipeline:
     try:
         source = decode_text(text, "the text") if isinstance(text, bytes) else text.removeprefix("\ufeff")
         record = json.loads(source, object_pairs_hook=_without_repeats)
-        if not isinstance(record, dict) or record.pop("format", FORMAT) != FORMAT or "steps" not in record:
+        if not isinstance(record, dict) or record.pop("format", FORMAT) != FORMAT:
             raise ValueError('expected an object with "version" and "steps", as to_json writes it')
         version = _checks.integer('"version"', record.pop("version", None), least=1)
         if version > VERSION:
             raise ValueError(
                 f"it has version {version}, and this pixfeed reads up to version {VERSION}; upgrade pixfeed"
             )
-        if not isinstance(steps := record.pop("steps"), list):
+        if not isinstance(steps := record.pop("steps", None), list):
             raise ValueError(f'"steps" must be a list, got {_checks.shown(steps)}')
         return make([_step(number, each, record.get("like", "pillow")) for number, each in enumerate(steps)], **record)
     except (ValueError, TypeError, RecursionError) as error:
