@@ -47,12 +47,15 @@ def results(backend, images, boxes, indices, grad, sampling):
     )
 
 
-def check_case(device, like, interpolation, fill, layout, dtype, channels, size):
+def check_case(device, like, interpolation, fill, layout, dtype, channels, size, *, first_box=0):
     from pixfeed.ops.crop_sampling import checked_sampling
     from pixfeed.torch import cpu, cuda
 
     sampling = checked_sampling(interpolation, fill, layout, like)
-    inputs = tensors(random_job(channels, channels, image=(4, 11), size=size), like, layout, dtype)
+    job = random_job(channels, channels, image=(4, 11), size=size)
+    # The interpreter is slow, so it gets every third box, and the cases differ in which.
+    some = slice(first_box, None, 3) if device == "cpu" else slice(None)
+    inputs = tensors(job._replace(boxes=job.boxes[some], indices=job.indices[some]), like, layout, dtype)
     expected = results(cpu, *inputs, sampling)
     actual = results(cuda, *(tensor.to(device) for tensor in inputs), sampling)
     for ours, theirs in zip(actual, expected, strict=True):
@@ -87,7 +90,7 @@ def check_unsound_boxes(device):
 
 
 if __name__ == "__main__":
-    for case in CASES:
+    for number, case in enumerate(CASES):
         print(case, flush=True)
-        check_case("cpu", *case)
+        check_case("cpu", *case, first_box=number % 3)
     check_unsound_boxes("cpu")

@@ -7,9 +7,9 @@ from pixfeed.torch import cuda, kernels
 
 
 def compile_kernel(kernel, pixel, real, channels, *, torch, planar):
-    tile = (cuda.adding_tile if kernel is kernels.image_gradient else cuda.reading_tile)(channels, planar)
+    tile = cuda.adding_tile(channels) if kernel is kernels.image_gradient else cuda.reading_tile(channels, planar)
     settings = {"TORCH": int(torch), "CLAMP": torch, "NEAREST": False, "PLANAR": planar, "CHANNELS": channels}
-    settings |= {"PITCH": -(-channels // 4) * 4, "PIXELS": tile.pixels, "LANES": tile.lanes, "STEPS": tile.steps}
+    settings |= {"PLANAR_SUMS": tile.lanes == 1, "PIXELS": tile.pixels, "LANES": tile.lanes, "STEPS": tile.steps}
     constants = {name: value for name, value in settings.items() if name in kernel.arg_names}
     crop = real if pixel == "u8" else pixel
     types = {"images": f"*{pixel}", "crops": f"*{crop}", "grad": f"*{crop}", "indices": "*i64", "fill": "fp64"}

@@ -28,18 +28,24 @@ def _power_of_two_from(count: int) -> int:
     return 1 << (count - 1).bit_length()
 
 
+# The tiles are the best of a sweep on an H100, with 3 and 256 channels.
 @functools.cache
 def reading_tile(channels: int, channels_first: bool) -> Tile:
-    if channels_first or channels < 8:
-        return Tile(128, 1, min(channels, 8), 4)
-    lanes = min(_power_of_two_from(channels), 128)
-    return Tile(1024 // lanes, lanes, 1, 4)
+    if channels < 8:
+        return Tile(256, 1, channels, 4)
+    if channels_first:
+        return Tile(64, 1, min(channels, 16), 2)
+    lanes = min(_power_of_two_from(channels), 64)
+    return Tile(1024 // lanes, lanes, min(-(-channels // lanes), 4), 4)
 
 
 @functools.cache
-def adding_tile(channels: int, channels_first: bool) -> Tile:
-    lanes = min(_power_of_two_from(channels), 32 if channels_first else 128)
-    return Tile(1024 // lanes, lanes, 1, 4)
+def adding_tile(channels: int) -> Tile:
+    """Few channels are summed in planes, one lane wide, and the rest channels-last, four to an atomic."""
+    if channels < 4:
+        return Tile(128, 1, channels, 4)
+    lanes = min(_power_of_two_from(channels), 32)
+    return Tile(512 // lanes, lanes, 1, 4)
 
 
 def _launch(
@@ -79,16 +85,14 @@ def image_gradient(
     if torch.are_deterministic_algorithms_enabled():
         _refuse_determinism()
     height, width, channels = sampling.sides(images_shape)
-    pitch = channels if channels < 3 else -(-channels // 4) * 4
-    sums = boxes.new_zeros((images_shape[0], height, width, pitch))
-    size, tile = sampling.sides(grad.shape)[:2], adding_tile(channels, sampling.channels_first)
-    _launch(
-        kernels.image_gradient, (grad.contiguous(), sums, pitch), boxes, indices, images_shape, size, sampling, tile
-    )
-    if sums.shape == images_shape and sums.dtype == grad.dtype and not sampling.channels_first:
-        return sums
-    sums = sums[..., :channels]
-    return grad.new_empty(images_shape).copy_(sums.permute(0, 3, 1, 2) if sampling.channels_first else sums)
+    tile = adding_tile(channels)
+    planar = tile.lanes == 1
+    sums = boxes.new_zeros((images_shape[0], *((channels, height, width) if planar else (height, width, channels))))
+    size, own_arguments = sampling.sides(grad.shape)[:2], (grad.contiguous(), sums, planar)
+    _launch(kernels.image_gradient, own_arguments, boxes, indices, images_shape, size, sampling, tile)
+    if planar == sampling.channels_first:
+        return sums.to(grad.dtype)
+    return grad.new_empty(images_shape).copy_(sums.permute((0, 2, 3, 1) if planar else (0, 3, 1, 2)))
 
 
 def _refuse_determinism() -> None:

@@ -58,7 +58,7 @@ def _taps(edges, i, pixels, samples, TORCH: tl.constexpr, CLAMP: tl.constexpr, N
 @triton.jit
 def _place(boxes, indices, batch, crop_height, crop_width, CHANNELS: tl.constexpr, PIXELS: tl.constexpr,
            CHUNK: tl.constexpr):  # fmt: skip
-    """This program's box, its image, whether both are sound, its samples (a column) and its first channel."""
+    """This program's box, its image, whether both are sound, and its first sample and channel."""
     chunks: tl.constexpr = (CHANNELS + CHUNK - 1) // CHUNK
     tiles = (crop_height * crop_width + PIXELS - 1) // PIXELS
     program = tl.program_id(0)
@@ -69,8 +69,7 @@ def _place(boxes, indices, batch, crop_height, crop_width, CHANNELS: tl.constexp
     # Triton's interpreter cannot broadcast the result of comparing scalars.
     spread = tl.full((1, 1), image, tl.int64)
     sound = (spread >= 0) & (spread < batch)
-    sample = program // chunks % tiles * PIXELS + tl.arange(0, PIXELS)[:, None]
-    return box, image, sound, sample, program % chunks * CHUNK
+    return box, image, sound, program // chunks % tiles * PIXELS, program % chunks * CHUNK
 
 
 @triton.jit
@@ -88,9 +87,10 @@ def _load(images, image, pixel, channel, mask, height, width, CHANNELS: tl.const
 def forward(images, crops, fill: tl.float64, boxes, indices, batch, height, width, crop_height, crop_width,
             TORCH: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr, PLANAR: tl.constexpr,
             CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr, STEPS: tl.constexpr):  # fmt: skip
-    box, image, sound, sample, first = _place(
+    box, image, sound, start, first = _place(
         boxes, indices, batch, crop_height, crop_width, CHANNELS, PIXELS, LANES * STEPS
     )
+    sample = start + tl.arange(0, PIXELS)[:, None]
     row, column = sample // crop_width, sample % crop_width
     y_edges, x_edges = boxes + 4 * box + TORCH, boxes + 4 * box + (1 - TORCH)
     top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, CLAMP, NEAREST, False)
@@ -111,35 +111,30 @@ def forward(images, crops, fill: tl.float64, boxes, indices, batch, height, widt
         tl.store(target, tl.where(inside, value, outside), wanted)
 
 
-@triton.jit
-def _add(sums, image, pixel, channel, value, mask, height, width, PITCH: tl.constexpr):
-    tl.atomic_add(sums + _offsets(image, pixel, channel, height, width, PITCH, False), value, mask, sem="relaxed")
-
-
 @kernel
-def image_gradient(grad, sums, PITCH: tl.constexpr, boxes, indices, batch, height, width, crop_height, crop_width,
+def image_gradient(grad, sums, PLANAR_SUMS: tl.constexpr, boxes, indices, batch, height, width, crop_height, crop_width,
                    TORCH: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr, PLANAR: tl.constexpr,
                    CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr, STEPS: tl.constexpr):  # fmt: skip
-    """Adds into `sums`, which is (batch, height, width, PITCH) in either layout so that one atomic takes 4 channels."""
-    box, image, sound, sample, first = _place(
+    """Atomics cost by the cache sector, so a sample's left and right pixels go side by side into one instruction."""
+    box, image, sound, start, first = _place(
         boxes, indices, batch, crop_height, crop_width, CHANNELS, PIXELS, LANES * STEPS
     )
+    half = tl.arange(0, 2 * PIXELS)[:, None]
+    sample, on_right = start + half // 2, half % 2 == 1
     row, column = sample // crop_width, sample % crop_width
     y_edges, x_edges = boxes + 4 * box + TORCH, boxes + 4 * box + (1 - TORCH)
     top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, CLAMP, NEAREST, False)
     left, right, u, column_inside = _taps(x_edges, column, width, crop_width, TORCH, CLAMP, NEAREST, False)
-    inside = row_inside & column_inside & sound & (row < crop_height)
+    inside = row_inside & column_inside & sound & (row < crop_height) & ((half % 2 == 0) | (right != left))
+    x, weight = tl.where(on_right, right, left), tl.where(on_right, u, 1 - u)
     for step in tl.static_range(STEPS):
         channel = first + step * LANES + tl.arange(0, LANES)[None, :]
-        present, mask = inside & (channel < CHANNELS), inside & (channel < PITCH)
-        upstream = _load(grad, box, sample, channel, present, crop_height, crop_width, CHANNELS, PLANAR).to(u.dtype)
-        upper, lower = upstream * (1 - v), upstream * v
-        _add(sums, image, top * width + left, channel, upper * (1 - u), mask, height, width, PITCH)
-        if not NEAREST:
-            wide, tall = right != left, bottom != top
-            _add(sums, image, top * width + right, channel, upper * u, mask & wide, height, width, PITCH)
-            _add(sums, image, bottom * width + left, channel, lower * (1 - u), mask & tall, height, width, PITCH)
-            _add(sums, image, bottom * width + right, channel, lower * u, mask & wide & tall, height, width, PITCH)
+        mask = inside & (channel < CHANNELS)
+        share = _load(grad, box, sample, channel, mask, crop_height, crop_width, CHANNELS, PLANAR).to(u.dtype) * weight
+        upper = sums + _offsets(image, top * width + x, channel, height, width, CHANNELS, PLANAR_SUMS)
+        lower = sums + _offsets(image, bottom * width + x, channel, height, width, CHANNELS, PLANAR_SUMS)
+        tl.atomic_add(upper, share * (1 - v), mask, sem="relaxed")
+        tl.atomic_add(lower, share * v, mask & (bottom != top), sem="relaxed")
 
 
 @triton.jit
@@ -160,9 +155,10 @@ def box_gradient(grad, images, parts, boxes, indices, batch, height, width, crop
                  TORCH: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr, PLANAR: tl.constexpr,
                  CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr, STEPS: tl.constexpr):  # fmt: skip
     """Each program writes its own four numbers to `parts`, so their sum is the same on every run."""
-    box, image, sound, sample, first = _place(
+    box, image, sound, start, first = _place(
         boxes, indices, batch, crop_height, crop_width, CHANNELS, PIXELS, LANES * STEPS
     )
+    sample = start + tl.arange(0, PIXELS)[:, None]
     row, column = sample // crop_width, sample % crop_width
     y_edges, x_edges = boxes + 4 * box + TORCH, boxes + 4 * box + (1 - TORCH)
     top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, CLAMP, False, True)

@@ -40,7 +40,7 @@ def _cuda() -> Any:
     return _extras.require("pixfeed.torch.cuda", "torch", "crop_and_resize of CUDA tensors")
 
 
-def _backend(tensor: Tensor) -> Any:
+def backend(tensor: Tensor) -> Any:
     return _cuda() if tensor.is_cuda else cpu
 
 
@@ -49,16 +49,16 @@ def _real_dtype(values: Tensor) -> torch.dtype:
     return torch.float64 if values.dtype == torch.float64 else torch.float32
 
 
-def _checked_job(
+def checked_job(
     values: Tensor,
     images_shape: Sequence[int],
     boxes: Tensor,
     indices: Tensor,
     size: Sequence[int],
-    options: tuple[Any, ...],
+    sampling: Sampling,
+    check_boxes: bool,
 ) -> tuple[Tensor, Tensor, Sampling]:
-    """The boxes and indices as the kernels take them, on the device of `values`, and the options."""
-    sampling, check_boxes = _parsed(*options)
+    """The boxes and indices as the kernels take them, on the device of `values`, and the sampling."""
     if values.dtype not in _IMAGE_DTYPES:
         raise TypeError(f"images must be uint8, float16, bfloat16, float32 or float64, got {values.dtype}")
     if boxes.is_complex() or boxes.dtype == torch.bool:
@@ -82,8 +82,8 @@ def _checked_job(
 
 
 def _forward(images: Tensor, boxes: Tensor, indices: Tensor, size: Sequence[int], *options: Any) -> Any:
-    boxes, indices, sampling = _checked_job(images, images.shape, boxes, indices, size, options)
-    return _backend(images).sample(images, boxes, indices, size, sampling)
+    boxes, indices, sampling = checked_job(images, images.shape, boxes, indices, size, *_parsed(*options))
+    return backend(images).sample(images, boxes, indices, size, sampling)
 
 
 def _checked_backward_job(
@@ -92,17 +92,17 @@ def _checked_backward_job(
     sampling, _ = _parsed(*options)
     crop_sampling.check_shapes(images_shape, boxes.shape, indices.shape, sampling)
     size = crop_sampling.size_of_grad(grad.shape, images_shape, boxes.shape[0], sampling)
-    return _checked_job(grad, images_shape, boxes, indices, size, options)
+    return checked_job(grad, images_shape, boxes, indices, size, *_parsed(*options))
 
 
 def _image_gradient(grad: Tensor, images_shape: Sequence[int], boxes: Tensor, indices: Tensor, *options: Any) -> Any:
     job = _checked_backward_job(grad, images_shape, boxes, indices, options)
-    return _backend(grad).image_gradient(grad, images_shape, *job)
+    return backend(grad).image_gradient(grad, images_shape, *job)
 
 
 def _box_gradient(grad: Tensor, images: Tensor, boxes: Tensor, indices: Tensor, *options: Any) -> Any:
     job = _checked_backward_job(grad, images.shape, boxes, indices, options)
-    return _backend(grad).box_gradient(grad, images, *job).to(boxes)
+    return backend(grad).box_gradient(grad, images, *job).to(boxes)
 
 
 def _fake_forward(images: Tensor, boxes: Tensor, indices: Tensor, size: Sequence[int], *options: Any) -> Tensor:
