@@ -62,7 +62,7 @@ def to_grey(pixels: Array) -> Array:
         return _through_pillow(pixels, "RGB", "L")
     wide = np.float64 if pixels.dtype.kind == "f" else np.uint32
     red, green, blue = (pixels[:, :, c : c + 1] * wide(weight) for c, weight in enumerate(_GREY_WEIGHTS))
-    total = red + green + blue
+    total: Array = red + green + blue
     return np.asarray(total / 65536 if pixels.dtype.kind == "f" else (total + 32768) >> 16, pixels.dtype)
 
 

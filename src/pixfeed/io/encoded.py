@@ -20,6 +20,7 @@ from pixfeed.io.stored import StoredImage, check_size
 
 # A larger file is loaded only once its header has passed, since it may be a video or past the limits.
 _LOADED_UNSEEN = 2**24
+_PATHS = (str, os.PathLike)
 
 # Each is in the module named after its container, and takes a seekable file.
 _READERS = {
@@ -54,6 +55,9 @@ class _FastJpeg(StoredImage):
         pixels = decode_fast(self.fast_jpeg, "RGB", reduce)
         return self._ordinary().colours(alpha, reduce) if pixels is None else pixels
 
+    def bgr(self) -> Array | None:
+        return decode_fast(self.fast_jpeg, "BGR") if self.fast_jpeg.channels == 3 else None
+
     def _ordinary(self) -> StoredImage:
         stored, _ = _identify(io.BytesIO(self.data), None)
         stored.data, stored.pad = self.data, self.pad
@@ -64,20 +68,34 @@ def load(source: Any, options: ReadOptions) -> bytes:
     """The bytes of an encoded source."""
     if isinstance(source, bytes):
         return source
-    if isinstance(source, str | os.PathLike):
-        with open(source, "rb", buffering=0) as named:
-            status = os.fstat(named.fileno())
-            if not stat.S_ISREG(status.st_mode):
-                return _drain(named)
-            if status.st_size > _LOADED_UNSEEN:
-                _checked_header(named, options)
-                named.seek(0)
-            return named.readall()
+    if isinstance(source, _PATHS):
+        # Each system call hands over the GIL, and `open` with `read` makes twice as many.
+        descriptor = _open(source)
+        try:
+            status = os.fstat(descriptor)
+            is_small = stat.S_ISREG(status.st_mode) and 0 < status.st_size <= _LOADED_UNSEEN
+            if is_small and len(data := os.read(descriptor, status.st_size + 1)) == status.st_size:
+                return data
+            with open(descriptor, "rb", buffering=0, closefd=False) as named:
+                return _load_file(named, options) if stat.S_ISREG(status.st_mode) else _drain(named)
+        finally:
+            os.close(descriptor)
     with _seekable(source) as file:
-        if file.seek(0, 2) > _LOADED_UNSEEN:
-            _checked_header(file, options)
-        file.seek(0)
-        return file.read()
+        return _load_file(file, options)
+
+
+def _open(path: Any) -> int:
+    try:
+        return os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    except ValueError as error:
+        raise Unreadable(f"not a valid path ({error})") from None
+
+
+def _load_file(file: BinaryIO, options: ReadOptions) -> bytes:
+    if file.seek(0, 2) > _LOADED_UNSEEN:
+        _checked_header(file, options)
+    file.seek(0)
+    return file.read()
 
 
 def read_header(source: Any) -> StoredImage:
@@ -142,9 +160,13 @@ def _seekable(source: Any) -> Iterator[BinaryIO]:
     """The source as a file that starts with the image. A caller's file is left where it was, if it can seek."""
     if isinstance(source, bytes | bytearray | memoryview):
         yield io.BytesIO(bytes(source))
-    elif isinstance(source, str | os.PathLike):
-        with open(source, "rb", buffering=0) as named:
-            yield named if stat.S_ISREG(os.fstat(named.fileno()).st_mode) else io.BytesIO(_drain(named))
+    elif isinstance(source, _PATHS):
+        descriptor = _open(source)
+        try:
+            with open(descriptor, "rb", buffering=0, closefd=False) as named:
+                yield named if stat.S_ISREG(os.fstat(descriptor).st_mode) else io.BytesIO(_drain(named))
+        finally:
+            os.close(descriptor)
     else:
         with lock_for(source):
             position = _position(source)
@@ -189,6 +211,8 @@ def _read_up_to(stream: Any, size: int | None) -> bytes:
     """One `read` of a raw stream may return less than there is."""
     pieces, total = [], 0
     while total != size and (piece := stream.read(2**20 if size is None else min(2**20, size - total))):
+        if not isinstance(piece, bytes | bytearray | memoryview):
+            raise Unreadable(f"its read() gave a {type(piece).__name__}, not bytes")
         pieces.append(piece)
         total += len(piece)
     return b"".join(pieces)

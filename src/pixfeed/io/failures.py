@@ -53,7 +53,8 @@ def decode_error(name: str, error: Exception) -> DecodeError:
     if isinstance(error, Unreadable):
         return error.becomes(name, str(error))
     if isinstance(error, FileNotFoundError):
-        return MissingFileError(name, error.strerror or "No such file or directory")
+        advice = "; URLs are not fetched, so download it and pass the bytes" if "://" in name else ""
+        return MissingFileError(name, f"No such file or directory{advice}")
     if isinstance(error, OSError) and error.strerror:
         return DecodeError(name, error.strerror)
     if isinstance(error, struct.error | EOFError):

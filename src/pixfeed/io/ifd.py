@@ -12,6 +12,7 @@ from pixfeed._checks import Array
 from pixfeed.io.failures import Unreadable, cut_short
 
 _INTEGER_TYPES = {1: "u1", 3: "u2", 4: "u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4", 13: "u4", 16: "u8", 17: "i8"}
+_TYPE_SIZES = {kind: int(dtype[1]) for kind, dtype in _INTEGER_TYPES.items()} | {2: 1, 5: 8, 10: 8, 11: 4, 12: 8}
 _MOST_ENTRIES = 2**16 - 1
 
 
@@ -20,7 +21,7 @@ class Directory:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
-        self.file_size = file.seek(0, 2)
+        self._file_size = file.seek(0, 2)
         file.seek(0)
         head = file.read(16)
         if head[:2] not in (b"II", b"MM"):
@@ -32,7 +33,7 @@ class Directory:
         self._entry = struct.Struct(self._order + ("HHQ8s" if self._is_big else "HHI4s"))
 
         (start,) = self._offset.unpack_from(head, self._offset.size)
-        if start + self._count.size > self.file_size:
+        if start + self._count.size > self._file_size:
             raise cut_short("its directory lies past the end")
         file.seek(start)
         (count,) = self._count.unpack(file.read(self._count.size))
@@ -45,18 +46,21 @@ class Directory:
 
     def integers(self, tag: int) -> Array:
         """Empty if the tag is absent or holds something else."""
-        _, kind, count, stored = self._entry.unpack(self.entries.get(tag, bytes(self._entry.size)))
+        kind, stored = self._stored(tag) if tag in self.entries else (0, b"")
         if kind not in _INTEGER_TYPES:
             return np.empty(0, np.int64)
-        dtype = np.dtype(self._order + _INTEGER_TYPES[kind])
-        size = count * dtype.itemsize
-        if size > len(stored):
-            (start,) = self._offset.unpack(stored)
-            if start + size > self.file_size:
-                raise cut_short(f"the values of tag {tag} lie past the end")
-            self._file.seek(start)
-            stored = self._file.read(size)
-        return np.frombuffer(stored, dtype, count).astype(np.int64)
+        return np.frombuffer(stored, self._order + _INTEGER_TYPES[kind]).astype(np.int64)
+
+    def _stored(self, tag: int) -> tuple[int, bytes]:
+        _, kind, count, stored = self._entry.unpack(self.entries[tag])
+        size = count * _TYPE_SIZES.get(kind, 0)
+        if size <= len(stored):
+            return kind, stored[:size]
+        (start,) = self._offset.unpack(stored)
+        if start + size > self._file_size:
+            raise cut_short(f"the values of tag {tag} lie past the end")
+        self._file.seek(start)
+        return kind, self._file.read(size)
 
     def integer(self, tag: int, default: int) -> int:
         values = self.integers(tag)
@@ -64,7 +68,10 @@ class Directory:
 
     def keeping(self, tags: frozenset[int], data: bytes) -> bytes:
         """The file `data` with a new first directory, its only one, that holds only `tags`."""
-        kept = [self.entries[tag] for tag in sorted(tags & self.entries.keys())]
+        kept = []
+        for tag in sorted(tags & self.entries.keys()):
+            self._stored(tag)  # values past the end would otherwise be read from the new directory
+            kept.append(self.entries[tag])
         pointer, gap = self._offset.size, len(data) % 2
         head = data[:pointer] + self._offset.pack(len(data) + gap)
         directory = [self._count.pack(len(kept)), *kept, self._offset.pack(0)]

@@ -32,8 +32,8 @@ _PILLOW_FORMATS = {
 _EXPANDED_MODES = {"1": "L", "La": "LA", "P": "RGB", "PA": "RGBA", "RGBa": "RGBA", "RGBX": "RGB", "HSV": "RGB"}
 
 
-def image_array(source: Array, source_channels: str) -> Array:
-    """(height, width, 1 to 4 channels) with any colours in RGB order; a view wherever one can be."""
+def image_array(source: Array, source_channels: str, alpha: bool) -> Array:
+    """Grey or RGB, with any alpha, which may be left out unless `alpha` is set. A view wherever one can be."""
     pixels = _checks.image("source", source)
     channels = pixels.shape[2]
     if channels > 4:
@@ -48,13 +48,13 @@ def image_array(source: Array, source_channels: str) -> Array:
             )
         pixels = pixels.astype(np.float32 if pixels.dtype.kind == "f" else np.uint16)
     if source_channels == "BGR" and channels > 2:
-        return pixels[:, :, ::-1] if channels == 3 else packed(pixels, [2, 1, 0, 3])
+        return packed(pixels, [2, 1, 0, 3]) if channels == 4 and alpha else pixels[:, :, 2::-1]
     return pixels
 
 
 class ArrayImage(StoredImage):
     def __init__(self, source: Array, source_channels: str) -> None:
-        self._pixels = image_array(source, source_channels)
+        self._pixels = image_array(source, source_channels, alpha=True)
         self.height, self.width, channels = self._pixels.shape
         self.pixel_format = PixelFormat(LAYOUTS[channels] + _DEPTHS[self._pixels.dtype])
 

@@ -58,7 +58,8 @@ def read(
         mode: "RGB", "BGR", "RGBA" or "L" (grey) give uint8: deeper integers keep their 8 highest bits, and floats
             go from 0..1 to 0..255. "native" gives the stored samples, and "index" the indices of a palette image.
         orient: Apply the EXIF orientation of an encoded source.
-        background: A grey level or an RGB colour to composite transparent pixels over. None drops alpha.
+        background: A grey level or an RGB colour to composite transparent pixels over. None drops alpha,
+            or in mode "RGBA" keeps it.
         truncated: "pad" returns what there is of a file that is cut short, instead of raising.
         max_pixels: A larger image raises LimitError before it is decoded.
         containers: The containers to accept, such as ("JPEG", "PNG"). None accepts all.
@@ -94,6 +95,8 @@ def _in_mode(
         return stored.samples(), None
     if mode == "index":
         return stored.indices(), None
+    if mode == "BGR" and (pixels := stored.bgr()) is not None:
+        return pixels, None
     pixels = stored.colours(mode == "RGBA" or background is not None)
     if mode != "RGBA" or background is not None:
         pixels = without_alpha(pixels, background)

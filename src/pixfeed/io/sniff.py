@@ -60,6 +60,8 @@ _OTHER_FILES = {
     rb"\0\x05\x16\x07": "not an image but the metadata that macOS keeps beside one (an AppleDouble file)",
     rb"\x93NUMPY": "not an image but a NumPy file; load it with numpy.load and pass the array",
     rb"\xff\x0a|\0\0\0\x0cJXL ": "JPEG XL is not supported",
+    rb"\0\0\x01\0|icns|BLP[12]": "an icon or texture that is damaged or cut short (truncated)",
+    rb"8BPS": "a Photoshop file that is damaged, or deeper than 8 bits",
     rb"v/1\x01": "OpenEXR is not supported",
     rb".{128}DICM": "DICOM is not supported",
     rb".?PNG[\r\n]|\xef\xbf\xbdPNG": "the PNG signature is damaged, as happens when a file is copied as text",

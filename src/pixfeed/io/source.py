@@ -3,6 +3,8 @@
 import io
 import os
 import sys
+import traceback
+from types import TracebackType
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 import numpy as np
@@ -90,18 +92,21 @@ class NamingErrors:
     def __enter__(self) -> None:
         pass
 
-    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
         if isinstance(error, Exception) and not isinstance(error, DecodeError | MemoryError):
+            traceback.clear_frames(trace)  # a caller who keeps the error must not keep the decoder's buffers
             raise decode_error(self._name, error) from (None if isinstance(error, Unreadable | OSError) else error)
 
 
-def source_name(source: Source) -> str:
+def source_name(source: object) -> str:
     """What to call a source in an error."""
     if isinstance(source, bytes):
         return "<bytes>"
-    if isinstance(source, str | os.PathLike):
+    if isinstance(source, str):
+        return source
+    if isinstance(source, os.PathLike):
         return os.fsdecode(source)
-    for attribute in "filename", "name":
+    for attribute in ["name"] if isinstance(source, io.IOBase) else ["filename", "name"]:
         name = getattr(source, attribute, None)
         if name and isinstance(name, str | bytes | os.PathLike):
             return os.fsdecode(name)
@@ -113,7 +118,7 @@ def open_source(source: Source, options: ReadOptions, source_channels: str = "RG
     if source_channels != "RGB":
         check_source_channels(source_channels)
     if isinstance(source, np.ndarray):
-        image = _OpenArray(image_array(source, source_channels), options)
+        image = _OpenArray(image_array(source, source_channels, alpha=options.background is not None), options)
         if image.height * image.width > options.max_pixels:
             with NamingErrors(image.name):
                 check_size(image.height, image.width, options.max_pixels)
@@ -140,13 +145,15 @@ def check_kind(source: Any) -> bool:
     """True for an encoded source and False for a Pillow image. Anything else is the caller's mistake."""
     if isinstance(source, _BYTES_OR_PATH):
         return True
-    pillow = sys.modules.get("PIL.Image")
-    if isinstance(source, getattr(pillow, "Image", ())):
+    is_picture = isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+    if is_picture:
         if 0 in source.size:
             raise ValueError(f"source must not be empty, got a Pillow image of size {source.size}")
         return False
     if isinstance(source, io.TextIOBase):
         raise TypeError(f"source must be opened in binary mode ('rb'), got the text file {source_name(source)}")
+    if getattr(source, "closed", False) is True:
+        raise ValueError(f"source must be open, got the closed file {source_name(source)}")
     if not callable(getattr(source, "read", None)):
         raise TypeError(
             "source must be a path, encoded bytes, a binary file object, a NumPy array or a Pillow image, "

@@ -37,6 +37,10 @@ class StoredImage(ABC):
         """uint8 grey or RGB, perhaps followed by alpha, which may be left out unless `alpha` is set."""
         return to_colours(self.samples(), self.pixel_format)
 
+    def bgr(self) -> Array | None:
+        """The opaque colours in BGR order, where the decoder can give that at no cost."""
+        return None
+
     def indices(self) -> Array:
         """(height, width, 1) positions in the palette."""
         raise Unreadable(

@@ -1,5 +1,6 @@
 """`write`."""
 
+import io
 import os
 import struct
 import zlib
@@ -10,6 +11,7 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._files import PathLike, replacing
+from pixfeed.io.convert import packed
 from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.pixel_format import LAYOUTS
 
@@ -52,7 +54,7 @@ def write(
         container: "PNG", "JPEG", "BMP", "TIFF" or "WEBP". By default the extension of `path` says.
         quality: 1 to 100, for JPEG (default 95) and lossy WebP.
         lossless: For WebP, which is lossless unless a `quality` is given.
-        compression: 0 (none) to 9, for PNG and TIFF (default 6).
+        compression: For PNG, 0 (none) to 9 (default 6). A TIFF is deflated unless this is 0.
         source_channels: "BGR" for an array in OpenCV's order.
     """
     if not isinstance(path, str | os.PathLike):
@@ -76,6 +78,8 @@ def write(
             _write_tiff(file, pixels, level)
         elif container == "PNG" and pixels.dtype == np.uint16:
             _write_deep_png(file, pixels, level)
+        elif container == "BMP" and pixels.shape[2] == 4:
+            _write_bmp_with_alpha(file, pixels)
         else:
             settings: dict[str, dict[str, Any]] = {
                 "PNG": {"compress_level": level},
@@ -123,22 +127,37 @@ def _check_holds(container: str, pixels: Array) -> None:
             f"image must be {' or '.join(_DTYPES[container])} for {container}, got {_checks.shown(pixels)}; "
             f"{advice}scale it to 0..255 and convert it with astype(numpy.uint8)"
         )
-    if channels % 2 == 0 and container in ("JPEG", "BMP"):
+    if (container, channels) in (("JPEG", 2), ("JPEG", 4), ("BMP", 2)):
         raise ValueError(
-            f"image must have 1 or 3 channels for {container}, which holds no alpha, got {_checks.shown(pixels)}; "
+            f"image must not be {'grey' if channels == 2 else 'RGB'} with alpha, which {container} cannot hold, "
+            f"got {_checks.shown(pixels)}; "
             "write it as PNG, or drop the alpha with image[..., :-1]"
         )
-    if max(height, width) > _LONGEST_SIDES.get(container, _checks.MAX_SIDE):
+    longest = _LONGEST_SIDES.get(container, _checks.MAX_SIDE)
+    if max(height, width) > longest:
         raise ValueError(
-            f"image must be at most {_LONGEST_SIDES.get(container, _checks.MAX_SIDE)} pixels on a side for {container}, "
-            f"got {_checks.shown(pixels)}; write it as PNG, or resize it"
+            f"image must be at most {longest} pixels on a side for {container}, got {_checks.shown(pixels)}; "
+            "write it as PNG, or resize it"
         )
 
 
 def _write_with_pillow(file: BinaryIO, pixels: Array, container: str, settings: dict[str, Any]) -> None:
     from PIL import Image
 
-    Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels).save(file, container, **settings)
+    # Given a real file, Pillow writes to its descriptor and misses a write that a full disk cuts short.
+    encoded = io.BytesIO()
+    Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels).save(encoded, container, **settings)
+    file.write(encoded.getbuffer())
+
+
+def _write_bmp_with_alpha(file: BinaryIO, pixels: Array) -> None:
+    """Pillow writes the old header, whose fourth channel readers ignore. Version 4 gives it a mask."""
+    height, width, _ = pixels.shape
+    header = struct.pack("<IiiHHII16x", 108, width, height, 1, 32, 3, pixels.nbytes)
+    header += struct.pack("<4I4s48x", 0xFF0000, 0xFF00, 0xFF, 0xFF000000, b"BGRs")
+    start = 14 + len(header)
+    file.write(struct.pack("<2sI4xI", b"BM", start + pixels.nbytes, start) + header)
+    file.write(packed(pixels[::-1], [2, 1, 0, 3]).data)
 
 
 def _write_deep_png(file: BinaryIO, pixels: Array, level: int) -> None:
@@ -172,7 +191,6 @@ def _write_tiff(file: BinaryIO, pixels: Array, level: int) -> None:
                 planarconfig="contig" if channels > 1 else None,
                 extrasamples=None if channels % 2 else ["unassalpha"],
                 compression="zlib" if level else None,
-                compressionargs={"level": level} if level else None,
                 metadata=None,
             )
     except Unreadable as error:

@@ -3,6 +3,8 @@
 import re
 from typing import BinaryIO
 
+import numpy as np
+
 from pixfeed._checks import Array
 from pixfeed.io.failures import Unreadable, codec, cut_short
 from pixfeed.io.orientation import LARGEST_METADATA, upright, upright_size
@@ -31,9 +33,14 @@ class HdrImage(StoredImage):
     def samples(self) -> Array:
         header = b"#?RADIANCE\nFORMAT=32-bit_rle_rgbe\n\n-Y %d +X %d\n" % (self._rows, self._columns)
         with codec("imagecodecs", "Radiance HDR") as imagecodecs:
+            samples = np.empty((self._rows, self._columns, 3), np.float32)
             try:
-                return upright(imagecodecs.rgbe_decode(header + self.data[self._start :]), self._order)
+                imagecodecs.rgbe_decode(header + self.data[self._start :], out=samples)
+            except ValueError as error:
+                if "not all input decoded" not in str(error):  # which is said of bytes after the last pixel
+                    raise
             except imagecodecs.RgbeError as error:
                 if "READ_ERROR" in str(error):
                     raise cut_short() from None
                 raise Unreadable("the Radiance pixel data is corrupt") from None
+        return upright(samples, self._order)

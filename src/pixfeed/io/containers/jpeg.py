@@ -23,6 +23,7 @@ from pixfeed.io.stored import StoredImage, named_format
 
 _END = b"\xff\xd9"
 _FILLER = bytes(range(7, 255, 13)) + bytes(range(250, 0, -17))  # any varied bytes that make no marker
+_NOT_TRIED = "simplejpeg takes 8-bit lossy files only"
 _SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
 
 
@@ -81,7 +82,7 @@ class JpegImage(StoredImage):
     def _strictly(self, stream: bytes, layout: str, reduce: int) -> Array | str:
         """The pixels, or libjpeg's first complaint."""
         if not self.reducible:
-            return "Unsupported"
+            return _NOT_TRIED
         space = "CMYK" if self._layout == "CMYK" else "GRAY" if layout == "Y" else layout
         height, width = self._reduced(reduce) if reduce > 1 else (0, 0)
         try:
@@ -133,7 +134,7 @@ def _check_warning(warning: str, scans: list[Scan]) -> None:
         count = int(spare[1])
         if spare[2] == "d9" and _looks_coded(bytes(scans[-1].coded[-count:])):
             raise Unreadable(f"the JPEG data is corrupt: {count} bytes of it are left over when the image is full")
-    elif not re.search("subsampling|Unsupported|Inconsistent progression", warning):
+    elif "subsampling" not in warning and warning != _NOT_TRIED:
         raise Unreadable(f"the JPEG data is corrupt ({warning.removeprefix('Corrupt JPEG data: ')})")
 
 

@@ -5,19 +5,21 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+import numpy as np
+
+from pixfeed.io.containers.searching import find
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
 
 SOI, EOI, SOS, DQT, DRI, DHT, DAC = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xC4, 0xCC
-APP0, APP1, APP14 = 0xE0, 0xE1, 0xEE
+APP0, APP1, APP14, DNL, COM = 0xE0, 0xE1, 0xEE, 0xDC, 0xFE
 _TABLES = (DQT, DHT, DAC, DRI)
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {DHT, 0xC8, DAC}
-_SEGMENTS = _FRAMES | {*_TABLES, SOS, *range(APP0, 0xF0), 0xFE}
+_SEGMENTS = _FRAMES | {*_TABLES, SOS, DNL, COM, *range(APP0, APP0 + 16)}
 
 _MOST_SCANS = 500  # each is a pass over the whole image, and ten bytes make one
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
-_END_OF_SCAN = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _MARKER = re.compile(rb"\xff[\xc0-\xfe]")
-RESTART = re.compile(rb"\xff+[\xd0-\xd7]")
+RESTART = re.compile(rb"\xff(?<!\xff\xff)\xff*+[\xd0-\xd7]")  # with any fill bytes before it
 
 
 class Scan(NamedTuple):
@@ -105,6 +107,7 @@ class Header:
         lead += [data[start:end] for start, end in self._tables]
         missing = [2**64 - 1] * len(self._ids)  # a bit for each coefficient of each channel
         scans: list[Scan] = []
+        scan_ends = _scan_ends(data)
         position, restart_interval = self._first_scan, 0
         while any(missing) and (found := _MARKER.search(data, position)) and data[found.start() + 1] != EOI:
             start, marker = found.start(), data[found.start() + 1]
@@ -120,8 +123,7 @@ class Header:
                 intervals = [int.from_bytes(table[4:6]) for table in lead if table[1] == DRI]
                 restart_interval = intervals[-1] if intervals else restart_interval
                 header, channels = self._tally(data[start:position], missing)
-                stop = _END_OF_SCAN.search(data, position)
-                start, position = position, stop.start() if stop else len(data)
+                start, position = position, scan_ends.index(True, position)
                 coded = memoryview(data)[start:position]
                 scans.append(Scan(b"".join([*lead, header]), coded, restart_interval, self._units(channels)))
                 lead = []
@@ -146,8 +148,16 @@ class Header:
     def _units(self, channels: list[int]) -> int:
         side = 1 if self.is_lossless else 8
         across, down = self.sampling[channels[0]] if len(channels) == 1 else (1, 1)
-        most_across, most_down = map(max, zip(*self.sampling, strict=True))
+        most_across, most_down = (max(pair[axis] for pair in self.sampling) for axis in (0, 1))
         return -(-self.width * across // (side * most_across)) * -(-self.height * down // (side * most_down))
+
+
+def _scan_ends(data: bytes) -> bytes:
+    """True at each marker that is not part of coded data, and at the end. A regular expression is ten times slower."""
+    octets = np.frombuffer(data, np.uint8)
+    second = octets[1:]
+    is_end = (octets[:-1] == 0xFF) & (second + 1 > 1) & (second & 0xF8 != 0xD0)  # not 0, 0xFF or a restart
+    return b"".join([is_end.data, b"\0\1"])
 
 
 def _header_segments(file: BinaryIO) -> Iterator[tuple[int, int, int]]:
@@ -166,9 +176,9 @@ def _header_segments(file: BinaryIO) -> Iterator[tuple[int, int, int]]:
         elif head[:2] == b"\xff\xd8" and not is_astray:
             position += 2
         elif head[:3] == b"\xff\xd8\xff":  # the thumbnail of a metadata segment whose length is wrong
-            position = _find(file, re.compile(b"\xff\xd9"), position)
+            position = find(file, re.compile(b"\xff\xd9"), position)
         else:
-            position, is_astray = _find(file, _MARKER, position + 1), is_astray or head[:2] != b"\xff\xff"
+            position, is_astray = find(file, _MARKER, position + 1), is_astray or head[:2] != b"\xff\xff"
 
 
 def _is_believable(file: BinaryIO, start: int, end: int) -> bool:
@@ -181,14 +191,3 @@ def _is_believable(file: BinaryIO, start: int, end: int) -> bool:
         return True
     file.seek(end)
     return _MARKER.match(file.read(2)) is not None
-
-
-def _find(file: BinaryIO, marker: re.Pattern[bytes], position: int) -> int:
-    while True:
-        file.seek(position)
-        block = file.read(4096)
-        if found := marker.search(block):
-            return position + found.start()
-        if len(block) < 4096:
-            return -1
-        position += len(block) - 1

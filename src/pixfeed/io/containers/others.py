@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 
 from pixfeed._checks import Array
 from pixfeed.io.containers.pillow_plugin import Plugin, PluginReader
+from pixfeed.io.containers.png import SIGNATURE, PngImage
 from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.pixel_format import layout_of
@@ -16,6 +17,7 @@ from pixfeed.io.sniff import HEAD_BYTES, PILLOW_PLUGINS
 from pixfeed.io.stored import StoredImage, named_format
 
 _Accept = Callable[[bytes], object]
+_LARGEST_ICON = 2**24  # bytes
 
 
 class _CutByPillow(PluginReader):
@@ -32,19 +34,22 @@ class _CutByPillow(PluginReader):
     def samples(self) -> Array:
         return self._deep_samples() if self._is_deep else super().samples()
 
-    def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        return PillowImage(self._loaded(self._opened())).colours(alpha)
-
     def _depth(self, picture: Any, head: bytes) -> int:
         raise NotImplementedError
 
     def _deep_samples(self) -> Array:
-        raise Unreadable(f"{self.pixel_format} in {self.container} can be read at 8 bits only, not in mode 'native'")
+        raise NotImplementedError
 
 
 class _Sgi(_CutByPillow):
     def _depth(self, picture: Any, head: bytes) -> int:
         return 8 * head[3]
+
+    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+        return PillowImage(self._loaded(self._opened())).colours(alpha)
+
+    def _deep_samples(self) -> Array:
+        raise Unreadable(f"{self.pixel_format} in SGI can be read at 8 bits only, not in mode 'native'")
 
 
 class _Jpeg2000(_CutByPillow):
@@ -65,17 +70,48 @@ class _Netpbm(_CutByPillow):
 
     def _deep_samples(self) -> Array:
         """Pillow keeps the depth of grey, so the file is shown to it as a grey one three times as wide."""
-        _, _, start, (_, largest) = self._opened().tile[0]  # type: ignore[misc]
-        header = b"P%d %d %d %d\n" % (int(self.data[1:2]) - 1, 3 * self.width, self.height, int(largest))
+        tile: Any = self._opened().tile[0]
+        _, _, start, (_, largest) = tile
+        header = b"P%d %d %d %d\n" % (int(self.data[1:2]) - 1, 3 * self.width, self.height, largest)
         grey = self._loaded(self._plugin(io.BytesIO(header + self.data[start:])))
         return PillowImage(grey).samples().reshape(self.height, self.width, 3)
 
 
+class _PngIcon(StoredImage):
+    def __init__(self, png: bytes) -> None:
+        self._png = PngImage(io.BytesIO(png))
+        self._png.data = png
+        self.height, self.width, self.pixel_format = self._png.height, self._png.width, self._png.pixel_format
+
+    def samples(self) -> Array:
+        self._png.pad = self.pad
+        return self._png.samples()
+
+
+def _open_icon(file: BinaryIO, plugin: Plugin) -> StoredImage:
+    """Pillow decodes the largest icon as it opens the file, and one stored as PNG may have any size."""
+    from PIL.IcoImagePlugin import IcoFile
+
+    file.seek(0)
+    file.seek(IcoFile(file).entry[0].offset)
+    icon = file.read(_LARGEST_ICON)
+    return _PngIcon(icon) if icon.startswith(SIGNATURE) else PluginReader(file, plugin)
+
+
 def _might_be_tga(head: bytes) -> bool:
-    return head[1] < 2 and head[2] in (1, 2, 3, 9, 10, 11) and head[16] in (1, 8, 15, 16, 24, 32)
+    """TGA has no signature, and a damaged icon or cursor has a header much like its."""
+    has_palette, kind, bits = head[1], head[2] & ~8, head[16]  # 8 marks run-length coding
+    is_cursor = head.startswith(b"\0\0\2\0") and any(head[4:6])
+    is_known = (has_palette, kind) in ((1, 1), (0, 2), (1, 2), (0, 3), (1, 3))
+    return is_known and bits in (1, 8, 15, 16, 24, 32) and not is_cursor
 
 
-_READERS: dict[str, type[PluginReader]] = {"SGI": _Sgi, "JPEG2000": _Jpeg2000, "PPM": _Netpbm}
+_READERS: dict[str, Callable[[BinaryIO, Plugin], StoredImage]] = {
+    "SGI": _Sgi,
+    "JPEG2000": _Jpeg2000,
+    "PPM": _Netpbm,
+    "ICO": _open_icon,
+}
 
 # For plugins without a test of their own, or whose module's test is for another container.
 _ACCEPTS: dict[str, _Accept] = {
@@ -97,15 +133,15 @@ def identify(file: BinaryIO, head: bytes, allowed: tuple[str, ...] | None) -> tu
     """The container, if it is one of these, and its reader, if it is allowed."""
     refused = complaint = None
     for container in PILLOW_PLUGINS:
-        plugin, accepts = _plugin(container)
         try:
+            plugin, accepts = _plugin(container)
             if not accepts(head):
                 continue
             if allowed is None or container in allowed:
                 return container, _READERS.get(container, PluginReader)(file, plugin)
             refused = container
-        # Signatures are short, so the file may yet belong to a later plugin.
-        except (SyntaxError, IndexError, TypeError, struct.error):
+        # Signatures are short, so the file may yet belong to a later plugin. Pillow also retires plugins.
+        except (SyntaxError, IndexError, TypeError, struct.error, ImportError):
             pass
         except (ValueError, OSError, NotImplementedError) as error:
             complaint = complaint or f"it starts like a {container} file, but is damaged or not supported ({error})"

@@ -56,10 +56,10 @@ def decode_tiles(picture: Any, pad: bool) -> None:
         decoder = Image._getdecoder(picture.mode, name, arguments, picture.decoderconfig)
         try:
             decoder.setimage(picture.im, extents)
+            getattr(picture, "load_seek", picture.fp.seek)(offset)
             if decoder.pulls_fd:
-                picture.fp.seek(offset)
                 decoder.setfd(picture.fp)
-            consumed, error = decoder.decode(b"" if decoder.pulls_fd else data[offset:])
+            consumed, error = decoder.decode(b"" if decoder.pulls_fd else data[picture.fp.tell() :])
         except (ValueError, IndexError) as failure:
             if "not enough image data" in str(failure) or isinstance(failure, IndexError):
                 raise cut_short() from None

@@ -4,6 +4,7 @@ Pillow inflates and unfilters the rows. It keeps only the high bytes of 16-bit c
 """
 
 import contextlib
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from pixfeed._checks import Array
+from pixfeed.io.containers.searching import find
 from pixfeed.io.failures import Unreadable, codec, cut_short
 from pixfeed.io.in_memory import as_array
 from pixfeed.io.orientation import LARGEST_METADATA, from_metadata
@@ -42,6 +44,7 @@ _PILLOW_MODES = {
 }
 # left, top, and the steps across and down
 _INTERLACED_PASSES = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
+_NEEDED_CHUNK = re.compile(b"PLTE|tRNS|IDAT")
 _UNTOUCHED = 0xA7  # marks rows that the decoder has not written
 
 
@@ -184,15 +187,20 @@ class PngImage(StoredImage):
 
 def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
     """Kind, start and length of each chunk's body, with the file at that start."""
-    position = len(SIGNATURE)
-    while True:
+    position = last_body = len(SIGNATURE)
+    has_pixels = False
+    while position >= 0:
         file.seek(position)
         head = file.read(8)
         length, kind = int.from_bytes(head[:4]), head[4:]
-        if len(head) < 8 or kind == b"IEND" or not any(head):
+        if kind == b"IEND":
             return
-        yield kind, position + 8, length
-        position += length + 12
+        if len(kind) == 4 and kind.isalpha():
+            last_body = position + 8
+            yield kind, last_body, length
+            position, has_pixels = last_body + length + 4, has_pixels or kind == b"IDAT"
+        else:  # before the pixels, metadata whose length is wrong; after them, whatever follows a missing end
+            position = -1 if has_pixels else find(file, _NEEDED_CHUNK, last_body + 4) - 4
 
 
 def _read_text(file: BinaryIO, kind: bytes, length: int) -> dict[bytes, bytes]:

@@ -11,8 +11,9 @@ import numpy as np
 from PIL import Image, TiffImagePlugin
 
 from pixfeed._checks import Array
+from pixfeed.io.containers.libtiff import first_fault
 from pixfeed.io.containers.pillow_plugin import decode_tiles
-from pixfeed.io.containers.tiff_segments import BYTE_STREAMS, UNCOMPRESSED, Segments
+from pixfeed.io.containers.tiff_segments import UNCOMPRESSED, Segments
 from pixfeed.io.failures import Unreadable, codec, cut_short, has_codecs
 from pixfeed.io.ifd import Directory
 from pixfeed.io.in_memory import PillowImage
@@ -28,8 +29,11 @@ _PIXEL_TAGS = frozenset(
     | {266, 273, 278, 279, 292, 293, 317, 320, *range(322, 326), 347, *range(512, 533), 50674}
 )
 _PREMULTIPLIED, _SIGNED, _FLOAT = 1, 2, 3
-_JPEGS = (6, 7)
-_PILLOW_COMPRESSIONS = (UNCOMPRESSED, 2, 3, 4, 32771, 32809, *_JPEGS, *BYTE_STREAMS)
+_SINGLE_VALUES = (_WIDTH, _HEIGHT, _COMPRESSION, _PHOTOMETRIC, _SAMPLES, _PLANAR, 266, 278, 317, 322, 323)
+
+_JPEG = 7
+_BYTE_STREAMS = (5, 8, 32946, 32773, 34925, 50000)  # LZW, deflate under both its numbers, PackBits, LZMA, Zstandard
+_PILLOW_COMPRESSIONS = (UNCOMPRESSED, 2, 3, 4, 32771, 32809, 6, _JPEG, *_BYTE_STREAMS)  # also fax and the old JPEG
 
 
 class _Colours(IntEnum):
@@ -41,6 +45,8 @@ class TiffImage(StoredImage):
         tags = Directory(file)
         if not tags.is_whole:
             raise cut_short("it ends inside its directory")
+        if any(len(tags.integers(tag)) != 1 for tag in _SINGLE_VALUES if tag in tags.entries):
+            raise Unreadable("the TIFF header is damaged: a tag that should hold one integer does not")
         self.width, self.height = tags.integer(_WIDTH, 0), tags.integer(_HEIGHT, 0)
         self.orientation = valid(tags.integer(ORIENTATION_TAG, 1))
         self._bits, self._count = tags.integer(_BITS, 1), tags.integer(_SAMPLES, 1)
@@ -92,9 +98,9 @@ class TiffImage(StoredImage):
         return self._with_pillow().indices() if self._colours == _Colours.PALETTE else super().indices()
 
     def _suits_tifffile(self) -> bool:
-        """Whether to use tifffile where Pillow would do. It needs no pass over the data beforehand to stay silent."""
+        """Whether to use tifffile where Pillow would do. It needs no trial run, so it is quicker."""
         is_simple = self._bits >= 8 and self._colours in (_Colours.GREY, _Colours.RGB, _Colours.CMYK)
-        return is_simple and self._compression in BYTE_STREAMS and has_codecs()
+        return is_simple and self._compression in _BYTE_STREAMS and has_codecs()
 
     def _suits_pillow(self, deepest_colour: int) -> bool:
         """Whether Pillow gives the right values, if need be at 8 bits. With many a deep file it gives wrong ones."""
@@ -115,19 +121,22 @@ class TiffImage(StoredImage):
         is_plain = not self._is_planar and self._alpha != _PREMULTIPLIED
         return self._bits == 8 or (self._bits == deepest_colour and is_plain)
 
-    def _plain_file(self, check_coding: bool) -> BinaryIO:
+    def _without_metadata(self) -> bytes:
         tags = Directory(io.BytesIO(self.data))
         planes = self._count if self._is_planar else 1
         segments = Segments(
             tags, self.height, self.width, self._bits * self._count // planes, planes, self._compression
         )
         data = segments.whole(self.data, self.pad)
-        if check_coding and (self._colours != _Colours.YCBCR or self._compression == 7):
-            segments.check_coding(data)
-        return io.BytesIO(tags.keeping(_PIXEL_TAGS, data))
+        if self._compression == _JPEG and not self.pad:
+            segments.check_jpegs(data)
+        return tags.keeping(_PIXEL_TAGS, data)
 
     def _with_pillow(self) -> PillowImage:
-        picture: Any = TiffImagePlugin.TiffImageFile(self._plain_file(check_coding=True))
+        data = self._without_metadata()
+        if self._compression != UNCOMPRESSED and (fault := first_fault(data, self._compression == _JPEG)):
+            raise Unreadable(f"the TIFF's pixel data is corrupt or not supported ({fault})")
+        picture: Any = TiffImagePlugin.TiffImageFile(io.BytesIO(data))
         picture.im = Image.new(picture.mode, picture.size).im  # or the plugin would apply Pillow's own limit
         decode_tiles(picture, pad=False)
         return PillowImage(picture)
@@ -137,7 +146,7 @@ class TiffImage(StoredImage):
         with codec("tifffile", purpose) as tifffile, codec("imagecodecs", purpose):
             if self._colours in (_Colours.PALETTE, _Colours.YCBCR, _Colours.LAB) or self._bits < 8:
                 raise Unreadable(f"TIFF with {self._bits} bits in these colours is not supported")
-            file = self._plain_file(check_coding=False)
+            file = io.BytesIO(self._without_metadata())
             try:
                 planes = tifffile.TiffFile(file).pages.first.asarray(squeeze=False, maxworkers=1)[:, 0]
             except (RuntimeError, tifffile.TiffFileError) as error:

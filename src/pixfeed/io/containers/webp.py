@@ -1,4 +1,4 @@
-"""WebP, through the libwebp in Pillow. Its plugin would read the whole file for the size, and apply its global limit."""
+"""WebP, through the libwebp in Pillow. Its plugin reads the whole file for the size, and applies a global limit."""
 
 import struct
 from typing import BinaryIO
