@@ -96,6 +96,8 @@ def test_transformers_back_ends(tmp_path, like, rounding, arithmetic):
         (CONVNEXT, 112, 128, (112, 112)),
         (CONVNEXT, 384, (384, 384), (384, 384)),
         (DETR, 600, 600, (600, 800)),
+        ({**DETR, "pad_size": 1333}, 400, 240, (400, 400)),
+        ({**DETR, "size": {"max_height": 9, "max_width": 9}, "pad_size": 9}, 40, (40, 40), (40, 40)),
         (DETR, (64, 64), (64, 64), (64, 64)),
         ({**DETR, "size": {"max_height": 9, "max_width": 9}}, 40, (40, 40), (30, 40)),
     ],
@@ -146,13 +148,14 @@ def test_settings_that_cannot_change_pixels_pass(tmp_path):
         ({**VIT, "size": None}, "size"),
         ({**VIT, "size": 0}, "size"),
         ({**VIT, "size": "224"}, "size"),
+        ({**VIT, "resample": None}, "resample"),
         ({**VIT, "resample": 6}, "resample"),
         ({**VIT, "resample": 4}, "like='pillow'"),
         ({**VIT, "do_center_crop": True}, "crop_size"),
         ({**VIT, "image_mean": None}, "image_mean"),
         ({**VIT, "image_mean": [0.1, 0.2]}, "mean"),
         ({**VIT, "image_std": 0}, "std"),
-        ({**VIT, "do_pad": True, "pad_size": 100}, "pad_size"),
+        ({**VIT, "do_pad": True, "pad_size": {"shortest_edge": 300}}, "pad_size"),
         ({**CONVNEXT, "crop_pct": 0}, "crop_pct"),
         ({**CONVNEXT, "size": [224, 224]}, "shortest_edge"),
     ],
@@ -215,7 +218,9 @@ def test_files_saved_on_windows(tmp_path, encoding):
     assert Pipeline.from_pretrained(str(tmp_path)) == expected
 
 
-@pytest.mark.parametrize("files", [{}, {"config": {"model_type": "vit"}}, {"config": {"architecture": "own"}}])
+@pytest.mark.parametrize(
+    "files", [{}, {"config": {"model_type": "vit"}}, {"config": {"architecture": "own", "pretrained_cfg": None}}]
+)
 def test_a_model_that_states_no_preprocessing(tmp_path, files):
     with pytest.raises(FileNotFoundError, match=r"preprocessor_config\.json"):
         Pipeline.from_pretrained(saved(tmp_path, **files))

@@ -76,6 +76,28 @@ def test_other_configs(tmp_path, config, size):
     compare(tmp_path, config, size)
 
 
+def test_colour_statistics_of_a_grey_model(tmp_path):
+    import timm
+    from timm.data.model_config import resolve_input_data_config
+
+    (tmp_path / "config.json").write_text(json.dumps({**nested(), "model_args": {"in_chans": 1}}))
+    library = transform_of(resolve_input_data_config(timm.create_model(f"local-dir:{tmp_path}")))
+    assert_equal_on_files(Pipeline.from_pretrained(tmp_path, like=PILLOW_LIKE), library)
+
+
+def test_like_torch_is_the_same_recipe_in_torchvision_v2(tmp_path):
+    import torch
+    from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
+    from torchvision.transforms import v2
+
+    (tmp_path / "config.json").write_text(json.dumps(nested(input_size=(3, 49, 49))))
+    values = [v2.ToDtype(torch.float32, scale=True), v2.Normalize(IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)]
+    transform = v2.Compose([v2.ToImage(), v2.Resize(56, v2.InterpolationMode.BICUBIC), v2.CenterCrop(49), *values])
+    assert_equal_on_files(
+        Pipeline.from_pretrained(tmp_path, like="torch"), lambda image: transform(image.convert("RGB"))
+    )
+
+
 def test_every_recipe_in_timms_registry_is_understood(tmp_path):
     import timm
 

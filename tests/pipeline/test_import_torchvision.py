@@ -195,7 +195,8 @@ def test_presets_are_torchvisions_recipes():
     from timm.data import OPENAI_CLIP_MEAN, OPENAI_CLIP_STD
     from torchvision.models import ResNet18_Weights
 
-    clip = f"T.Resize(224, Mode.BICUBIC), T.CenterCrop(224), T.ToTensor(), T.Normalize({OPENAI_CLIP_MEAN}, {OPENAI_CLIP_STD})"
+    normalize = f"T.ToTensor(), T.Normalize({OPENAI_CLIP_MEAN}, {OPENAI_CLIP_STD})"
+    clip = f"T.Resize(224, Mode.BICUBIC), T.CenterCrop(224), {normalize}"
     for name, transform in ("imagenet", ResNet18_Weights.DEFAULT.transforms()), ("clip-openai", composed(clip, "v1")):
         assert Pipeline.from_torchvision(transform) == Pipeline.preset(name)
         assert_equal_on_files(Pipeline.preset(name).replace(like=PILLOW_LIKE), run(transform))

@@ -31,13 +31,13 @@ def from_pretrained(
     configs = _Configs(name_or_folder, revision)
 
     model = configs.read(_MODEL) or {}
-    filename, processor = (_MODEL, None) if "pretrained_cfg" in model else configs.image_processor()
+    filename, processor = (_MODEL, None) if timm_config.is_nested(model) else configs.image_processor()
     with configs.blaming(filename):
         if processor is not None:
             if test:
                 raise ValueError("size='test' is for timm models; this is a transformers model, which has one size")
             return transformers_config.pipeline(processor, model, like=like or "torch", size=wanted)
-        if timm_config.recognises(model):
+        if timm_config.is_nested(model) or timm_config.is_flat(model):
             return timm_config.pipeline(model, like=like or "pillow", size=wanted, test=test)
     raise FileNotFoundError(
         f"{os.fspath(name_or_folder)} does not describe its preprocessing: "

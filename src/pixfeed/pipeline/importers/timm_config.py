@@ -34,13 +34,17 @@ _ABOUT_THE_MODEL = (
 )
 
 
-def recognises(config: Settings) -> bool:
+def is_nested(config: Settings) -> bool:
+    return config.get("pretrained_cfg") is not None
+
+
+def is_flat(config: Settings) -> bool:
     """Early versions of timm wrote the settings at the top level."""
-    return "pretrained_cfg" in config or ("architecture" in config and not _DEFAULTS.keys().isdisjoint(config))
+    return "architecture" in config and not _DEFAULTS.keys().isdisjoint(config)
 
 
 def pipeline(config: Settings, *, like: str, size: int | Size | None, test: bool) -> Pipeline:
-    stated = section(config, "pretrained_cfg") if "pretrained_cfg" in config else config
+    stated = section(config, "pretrained_cfg") if is_nested(config) else config
     refuse_unknown(stated, {*_DEFAULTS, *_ABOUT_THE_MODEL})
     settings = {name: stated.get(name) or default for name, default in _DEFAULTS.items()}
     share_name = "test_crop_pct" if test and settings["test_crop_pct"] else "crop_pct"
@@ -55,7 +59,12 @@ def pipeline(config: Settings, *, like: str, size: int | Size | None, test: bool
         height, width = _checks.size("img_size", built_with["img_size"])
     channels = built_with.get("in_chans") or channels
     if channels not in (1, 3):
-        raise ValueError(f"the model must take 1 or 3 channels, got {_checks.shown(channels)}")
+        raise ValueError(f"input_size and in_chans must give 1 or 3 channels, got {_checks.shown(channels)}")
+
+    if channels == 1:  # timm averages the statistics of colour weights that it adapts to grey
+        for name in "mean", "std":
+            values = _checks.per_channel(name, settings[name])
+            settings[name] = sum(values) / len(values)
 
     crop = as_size(size) if size else _checks.size(size_name, (height, width))
     steps = _geometry(settings, crop, crop_share(share_name, settings[share_name]))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pixfeed import _checks
+from pixfeed.ops.conventions import resize_rule
 from pixfeed.pipeline.importers.settings import PILLOW_FILTERS, unit_normalize
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
 from pixfeed.pipeline.steps import CenterCrop, Normalize, Pad, Resize, Step
@@ -118,7 +119,7 @@ class Chain:
     def normalize(self, transform: Any) -> None:
         if not self.is_float:
             raise ValueError("it needs floats; put ToTensor(), or ToImage() and ToDtype(torch.float32), before it")
-        mean, std = (each.tolist() if hasattr(each, "tolist") else each for each in (transform.mean, transform.std))
+        mean, std = _plain(transform.mean), _plain(transform.std)
         last = self.steps[-1]
         if not isinstance(last, Normalize) or (last.mean, last.std) != (0, 1):
             self.steps.append(Normalize(mean, std, scale=1, arithmetic="divide"))
@@ -154,8 +155,9 @@ class Chain:
             return {"like": self._own_like("pillow"), "interpolation": name.removesuffix("-exact")}
         if name == "lanczos" and self.version == "v1":
             raise ValueError("only v2 has lanczos for tensors")
-        like = self._own_like("torch" if self.version == "v2" else "torch-v1")
-        return {"like": like, "interpolation": name, "antialias": bool(getattr(transform, "antialias", True))}
+        like = "torch" if self.version == "v2" else "torch-v1"
+        rule = resize_rule(like, name, bool(getattr(transform, "antialias", True)))
+        return {**rule._asdict(), "like": self._own_like(like)}
 
     def _own_like(self, like: str) -> str | None:
         """The first resize leaves its convention to the pipeline, so that `replace(like=...)` works as on any other."""
@@ -208,6 +210,13 @@ class Chain:
         if not self.is_float:
             self.is_float = True
             self.steps.append(scaling)
+
+
+def _plain(values: Any) -> Any:
+    """Statistics may be a tensor, which v2 turns into a list of tensors."""
+    if isinstance(values, list | tuple):
+        return [_plain(each) for each in values]
+    return values.tolist() if hasattr(values, "tolist") else values
 
 
 def _size(size: Any) -> Any:

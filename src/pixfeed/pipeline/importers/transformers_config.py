@@ -4,9 +4,9 @@ from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed.pipeline.importers.settings import PILLOW_FILTERS, Settings, refuse_unknown
 from pixfeed.pipeline.importers.transformers_classes import DEFAULTS, PROCESSORS, family_of
-from pixfeed.pipeline.importers.transformers_sizes import Sizes, sizes_of
+from pixfeed.pipeline.importers.transformers_sizes import sizes_of
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.pipeline.steps import CenterCrop, Normalize, Pad, Resize, Step
+from pixfeed.pipeline.steps import CenterCrop, Normalize, PadTo, Resize, Step
 
 _WHITE = (255, 255, 255)
 _OF_ONE_CLASS = ("crop_pct", "max_size", "pad_and_return_pixel_mask", "use_square_size")  # the others ignore them
@@ -28,7 +28,8 @@ def pipeline(stated: Settings, model: Settings, *, like: str, size: int | Size |
         steps.append(Resize(**sizes.resize._asdict(), interpolation=_interpolation(settings, on_tensors)))
     steps += [CenterCrop(crop, rounding="floor" if on_tensors else "floor-pad-ceil") for crop in sizes.crops]
     steps += _values(settings, on_tensors)
-    steps += _padding(sizes)
+    if sizes.pad:
+        steps.append(PadTo(sizes.pad))
 
     # Without the conversion, transformers keeps whatever channels it is given, and the model says how many it takes.
     converts = settings["do_convert_rgb"]
@@ -73,13 +74,3 @@ def _values(settings: Settings, on_tensors: bool) -> list[Step]:
     if settings["do_rescale"]:
         return [Normalize(scale=scale, arithmetic="multiply" if on_tensors else "double-scale")]
     return []
-
-
-def _padding(sizes: Sizes) -> list[Step]:
-    if sizes.pad is None:
-        return []
-    exact = sizes.resize.size if sizes.resize and sizes.resize.sizing is None else None
-    before = sizes.crops[-1] if sizes.crops else exact
-    if not isinstance(before, tuple):
-        raise ValueError("pad_size is supported only after a resize or crop to a fixed size")
-    return [Pad(0, 0, sizes.pad[1] - before[1], sizes.pad[0] - before[0])]

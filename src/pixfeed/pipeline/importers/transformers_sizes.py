@@ -27,7 +27,7 @@ class Sizes(NamedTuple):
 def sizes_of(family: str, settings: Settings, wanted: int | Size | None) -> Sizes:
     """`wanted` is the caller's size for the model's input."""
     resize = _target(family, settings) if settings["do_resize"] else None
-    crops = (_two_sides("crop_size", settings["crop_size"]),) if settings["do_center_crop"] else ()
+    crops: tuple[Size, ...] = (_two_sides("crop_size", settings["crop_size"]),) if settings["do_center_crop"] else ()
     pad = _two_sides("pad_size", settings["pad_size"]) if settings["do_pad"] and settings["pad_size"] else None
     if family == "ConvNext" and resize:
         if not isinstance(resize.size, int):
