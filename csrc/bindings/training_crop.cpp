@@ -127,10 +127,15 @@ struct TrainingCrop {
     return false;
   }
 
-  bool from_path(const nb::bytes& name, const nb::bytes& draws, nb::handle row) const {
-    const std::string text(name.c_str(), name.size());
-    return text.find('\0') == text.npos && attempt(draws, row, [&](Draws own, const View& canvas) {
-      const auto path = std::filesystem::u8path(text);
+  bool from_path(nb::handle source, const nb::bytes& draws, nb::handle row) const {
+    PyObject* encoded = nullptr;
+    if (!PyUnicode_FSConverter(source.ptr(), &encoded)) {
+      PyErr_Clear();
+      return false;
+    }
+    const auto name = nb::steal<nb::bytes>(encoded);
+    return attempt(draws, row, [&](Draws own, const View& canvas) {
+      const auto path = std::filesystem::u8path(name.c_str());
       const uintmax_t size = std::filesystem::file_size(path);  // throws for a pipe, which must not be read twice
       if (size > kLargestFile) throw Declined{};
       const std::unique_ptr<char[]> data(new char[size + 1]);

@@ -114,8 +114,9 @@ def test_turning_the_fast_decoder_off_applies_here_too(augment, ordinary, monkey
         (FILES[0], {"containers": ["PNG"]}, "containers"),
         ("missing.jpg", {}, "No such file"),
         (".", {}, "directory"),
+        ("a\0.jpg", {}, "null"),
     ],
-    ids=range(6),
+    ids=range(7),
 )
 def test_faults_and_limits_are_still_errors(augment, source, options, message):
     with pytest.raises(pf.DecodeError, match=message):

@@ -19,6 +19,7 @@ from pixfeed.pipeline.rng import Key, _stream
 
 # On uint8, these choose their arithmetic without regard to the crop's size, but for Pillow 13's order of passes.
 _CONVENTIONS = ("pillow", "pillow-12", "torch")
+_PATHS = (str, os.PathLike)
 
 
 def first_draws(key: Key) -> bytes:
@@ -68,8 +69,8 @@ class Shortcut:
     def from_file(self, source: Source, draws: bytes, name: str, destination: Destination) -> bool:
         if not self._takes_jpeg:
             return False
-        if isinstance(source, str | os.PathLike):
-            return self._native.from_path(os.fsencode(source), draws, destination(name, self._shape, self._dtype))
+        if isinstance(source, _PATHS):
+            return self._native.from_path(source, draws, destination(name, self._shape, self._dtype))
         if isinstance(source, bytes):
             return self._native.from_bytes(source, draws, destination(name, self._shape, self._dtype))
         return False
