@@ -6,7 +6,6 @@ again. A warning that remains concerns the coded pixels.
 """
 
 import re
-from collections.abc import Callable
 from typing import BinaryIO
 
 import numpy as np
@@ -65,19 +64,28 @@ class JpegImage(StoredImage):
             return leniently(stream)
         if not is_complete:
             raise cut_short("the JPEG's last scans are missing")
-        if header.is_arithmetic:
-            self._check_arithmetic(scans, stream)
-        elif len(scans[0].coded) * 8 < scans[0].units:  # spares decoding a huge image that is not there
-            raise cut_short()
+        if not header.is_arithmetic and len(scans[0].coded) * 8 < scans[0].units:
+            raise cut_short()  # without decoding a huge image that is not there
 
         verdict = self._strictly(stream, layout, reduce) if is_quick else self._strictly(stream, "Y", 8)
-        if not isinstance(verdict, str):
-            return verdict if is_quick else leniently(stream)
-        _check_warning(verdict, scans)
-        pixels = leniently(stream)
-        if not header.is_arithmetic:
-            _check_nothing_is_missing(scans, pixels, leniently)
+        if isinstance(verdict, str):
+            _check_warning(verdict, scans)
+        pixels = verdict if is_quick and not isinstance(verdict, str) else leniently(stream)
+        if isinstance(verdict, str) or header.is_arithmetic:
+            # With warnings hidden or never given: bytes after a run of coded data matter only if the run was too short.
+            _check_restarts(scans)
+            if not np.array_equal(leniently(_joined([self._with_filler(scan) for scan in scans])), pixels):
+                raise cut_short()
         return pixels
+
+    def _with_filler(self, scan: Scan) -> Scan:
+        filler = _FILLER
+        if self._header.is_arithmetic:
+            # Its encoder leaves out final zeros and its decoder supplies any number, but a flat image needs only a few.
+            run = min(scan.restart_interval or scan.units, scan.units)
+            filler = bytes(32 + run // 256) + _FILLER
+        coded = RESTART.sub(lambda marker: filler + marker[0], bytes(scan.coded).rstrip(b"\xff"))
+        return scan._replace(coded=memoryview(coded + filler))
 
     def _strictly(self, stream: bytes, layout: str, reduce: int) -> Array | str:
         """The pixels, or libjpeg's first complaint."""
@@ -109,17 +117,6 @@ class JpegImage(StoredImage):
     def _reduced(self, reduce: int) -> tuple[int, int]:
         return -(-self.height // reduce), -(-self.width // reduce)
 
-    def _check_arithmetic(self, scans: list[Scan], stream: bytes) -> None:
-        """An arithmetic coder may leave out its final zero bytes, so libjpeg supplies any number without a warning.
-
-        Even a flat image needs only a few. If a generous supply is used up, the data was cut.
-        """
-        zeros = bytes(32 + self.height * self.width // 2**16)
-        verdict = self._strictly(stream[:-2].rstrip(b"\xff") + zeros + _END, "Y", 8)
-        if not isinstance(verdict, str):
-            raise cut_short()
-        _check_restarts(scans)
-
 
 def _joined(scans: list[Scan]) -> bytes:
     return b"".join([*(piece for scan in scans for piece in (scan.lead, scan.coded)), _END])
@@ -150,14 +147,3 @@ def _check_restarts(scans: list[Scan]) -> None:
             raise cut_short()
         if numbers != (bytes(range(8)) * (expected // 8 + 1))[:expected]:
             raise Unreadable("the JPEG data is corrupt (its restart markers are out of order)")
-
-
-def _check_nothing_is_missing(scans: list[Scan], pixels: Array, decode: Callable[[bytes], Array]) -> None:
-    """For when warnings are hidden: bytes added after each run of coded data matter only if the run was too short."""
-    _check_restarts(scans)
-    filled = []
-    for scan in scans:
-        coded = RESTART.sub(lambda marker: _FILLER + marker[0], bytes(scan.coded).rstrip(b"\xff"))
-        filled.append(scan._replace(coded=memoryview(coded + _FILLER)))
-    if not np.array_equal(decode(_joined(filled)), pixels):
-        raise cut_short()

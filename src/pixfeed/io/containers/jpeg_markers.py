@@ -32,6 +32,10 @@ class Scan(NamedTuple):
 class Header:
     """Everything before the first scan."""
 
+    precision: int
+    height: int
+    width: int
+
     def __init__(self, file: BinaryIO) -> None:
         self.exif = self.xmp = b""
         self.kind = 0  # the frame's marker
