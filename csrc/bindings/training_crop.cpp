@@ -94,8 +94,8 @@ struct TrainingCrop {
     stage.source_top = draws.below(height - rows + 1);
     stage.source_left = draws.below(width - columns + 1);
     stage.mirror = flip > 0 && draws.uniform() < flip;
-    stage.vertical = {rows, tall, canvas.height, 0, canvas.height};
-    stage.horizontal = {columns, wide, canvas.width, 0, canvas.width};
+    stage.vertical = {rows, 0, tall, canvas.height, 0, canvas.height};
+    stage.horizontal = {columns, 0, wide, canvas.width, 0, canvas.width};
     stage.method = method;
     stage.method.vertical_first =
         tall_goes_vertical_first && rows - canvas.height > std::max<int64_t>(0, 2 * (columns - canvas.width));
