@@ -20,4 +20,5 @@ NB_MODULE(_core, module) {
   bindings::register_resample(module);
   bindings::register_crop_resize(module);
   bindings::register_listing(module);
+  bindings::register_training_crop(module);
 }

@@ -100,7 +100,8 @@ __all__ = [
 _HOMES = {
     "errors": "DecodeError LimitError",
     "io": "ImageInfo PixelFormat info read write",
-    "ops": "IMAGENET_MEAN IMAGENET_STD center_crop chw_to_hwc crop flip hwc_to_chw letterbox normalize pad resize stack",
+    "ops": "IMAGENET_MEAN IMAGENET_STD "
+    "center_crop chw_to_hwc crop flip hwc_to_chw letterbox normalize pad resize stack",
     "ops.crop_resize": "crop_and_resize crop_and_resize_backward",
     "ops.gradients": "crop_backward pad_backward",
     "pipeline": "Apply Batch CenterCrop Crop Flip Geometry Letterbox Normalize Pad PadTo Pipeline "
