@@ -1,0 +1,132 @@
+"""`diagnose`: the search from end to end."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array
+from pixfeed.io.source import Source
+from pixfeed.pipeline.diagnosis.evidence import Decoding, Original, Tensor, tensor_batch
+from pixfeed.pipeline.diagnosis.locating import Locator, Photo, Sighting
+from pixfeed.pipeline.diagnosis.search import Search, Trial
+from pixfeed.pipeline.diagnosis.statistics import likely_steps
+from pixfeed.pipeline.diagnosis.writing import closest_spelling, code_for, pipeline_for
+from pixfeed.pipeline.pipeline import Pipeline
+
+MAX_BATCH = 256
+MOST_MATCHES = 5
+# In levels of 255. Another JPEG decoder alone costs about one level, root mean square.
+EXACT_LEVELS = 0.01
+CLOSE_LEVELS = 2.0
+
+_CANDIDATES = 6
+
+
+@dataclass(frozen=True)
+class Match:
+    """A pipeline that reproduces a tensor, or nearly.
+
+    `max_error` is the largest difference between the two, in the tensor's units. `exact` says that float rounding is
+    all that is left. `index` is the item of the batch that was matched.
+    """
+
+    pipeline: Pipeline
+    max_error: float
+    exact: bool
+    index: int
+
+    @property
+    def code(self) -> str:
+        """Python source that makes the pipeline, given `import pixfeed as pf`."""
+        return code_for(self.pipeline)
+
+
+def diagnose(source: Source, tensor: Any, *, index: int | None = None, source_channels: str = "RGB") -> list[Match]:
+    """Find the pipelines that turn `source` into `tensor`, best first. The list is empty if nothing matches.
+
+    `tensor` is an array, a framework's tensor or the path of a .npy file, with or without a batch axis. In a batch,
+    the item that looks most like the source is used, unless `index` names one.
+    """
+    return Case(source, tensor, index, source_channels).matches()
+
+
+class View(NamedTuple):
+    sighting: Sighting
+    decoding: Decoding
+    mirrored: bool
+
+
+class Case:
+    """One photo and one tensor. After `matches`, `view` is where the photo was seen best, even if nothing matched."""
+
+    view: View
+
+    def __init__(self, source: Source, tensor: Any, index: int | None = None, source_channels: str = "RGB") -> None:
+        batch, layout = tensor_batch(tensor)
+        self.batch_size = len(batch)
+        if index is None and len(batch) > MAX_BATCH:
+            raise ValueError(f"index must be given for a batch of more than {MAX_BATCH}, got {len(batch)} items")
+        self.original = Original(source, source_channels)
+        if index is None:
+            likenesses = [self.glance(Tensor(item, layout).values) for item in batch] if len(batch) > 1 else [0]
+            index = int(np.argmax(likenesses))
+        self.index = _checks.integer("index", index, least=0, most=len(batch) - 1)
+        self.tensor = Tensor(batch[self.index], layout)
+
+    def glance(self, values: Array) -> float:
+        locator = Locator(values)
+        return max(map(locator.glance, self.original.photos.values()))
+
+    def matches(self) -> list[Match]:
+        self.view = self._best_view(Locator.locate)
+        trials = self._search(self.view)
+        if not trials or trials[0].error > CLOSE_LEVELS / 2:
+            elsewhere = self._best_view(Locator.locate_anywhere)
+            if 1 - elsewhere.sighting.likeness < 0.8 * (1 - self.view.sighting.likeness):
+                others = self._search(elsewhere)
+                if not trials or (others and others[0].error < trials[0].error):
+                    self.view, trials = elsewhere, others
+        return self._written(trials) if trials else []
+
+    def is_rounding(self, error: Array, gain: Array | float) -> bool:
+        """Whether differences from the tensor are too small to be anything but float rounding."""
+        last_bit = np.finfo(np.float16).eps * np.abs(self.tensor.values) if self.tensor.dtype == np.float16 else 0
+        return bool((error <= EXACT_LEVELS * np.abs(gain) + last_bit).all())
+
+    def _best_view(self, locate: Callable[[Locator, Photo], Sighting]) -> View:
+        views = []
+        for mirrored in False, True:
+            locator = Locator(self._values(mirrored))
+            views += [View(locate(locator, photo), each, mirrored) for each, photo in self.original.photos.items()]
+        # A symmetric picture looks the same mirrored, and the usual reading then wins.
+        return min(views, key=lambda view: (1.0001 - view.sighting.likeness) * (1.05 if view.mirrored else 1))
+
+    def _values(self, mirrored: bool) -> Array:
+        return self.tensor.values[:, ::-1] if mirrored else self.tensor.values
+
+    def _search(self, view: View) -> list[Trial]:
+        """The best trials, or none if not even the first is close."""
+        trials = Search(self.original.pixels[view.decoding], self._values(view.mirrored)).run(view.sighting.window)
+        return trials if trials[0].error <= min(CLOSE_LEVELS, trials[0].line.contrast / 5) else []
+
+    def _written(self, trials: list[Trial]) -> list[Match]:
+        """All get the statistics of the best trial: a wrong filter would bend its own fit."""
+        line = trials[0].line
+        spellings = likely_steps(line, trials[0].recipe.channels == "BGR")
+        pixels = self.original.pixels[self.view.decoding]
+
+        found = []
+        # Conventions that gave the very same values are listed once.
+        for _, alike in itertools.islice(itertools.groupby(trials, lambda trial: trial.error), _CANDIDATES):
+            trial = next(alike)
+            normalize = closest_spelling(spellings, trial)
+            pipeline = pipeline_for(trial, normalize, self.view.decoding, self.view.mirrored, self.tensor)
+            error = np.abs(self.tensor.channels_last(pipeline(pixels)) - self.tensor.values)
+            found.append(Match(pipeline, float(error.max()), self.is_rounding(error, line.gain), self.index))
+        # Among inexact matches the mean error names the right filter more reliably than the largest does.
+        least = 0 if any(each.exact for each in found) else found[0].max_error
+        return sorted((each for each in found if each.max_error >= least), key=lambda each: each.max_error)[:MOST_MATCHES]

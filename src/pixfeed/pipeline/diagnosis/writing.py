@@ -1,0 +1,113 @@
+"""From a trial to the pipeline, and the code, that a person would write for it."""
+
+import dataclasses
+import re
+from typing import Any
+
+import numpy as np
+
+from pixfeed._checks import Array
+from pixfeed.io import read
+from pixfeed.ops.conventions import BILINEAR, ResizeRule, resize_rule
+from pixfeed.ops.conventions.base import FLOAT32
+from pixfeed.ops.values import ARITHMETICS, mapped
+from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline.diagnosis.evidence import Decoding, Tensor
+from pixfeed.pipeline.diagnosis.framing import Fill
+from pixfeed.pipeline.diagnosis.search import Recipe, Trial, padding_value
+from pixfeed.pipeline.diagnosis.statistics import UNCHANGED, line_of, one_if_equal
+from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.steps import Flip, Letterbox, Normalize, Pad, Step
+
+
+@dataclasses.dataclass(frozen=True)
+class _GreyInThreeChannels:
+    """No step does this, so it is an Apply whose function prints as the code that does the same."""
+
+    def __call__(self, image: Array, _rng: object) -> Array:
+        return read(image, "L").repeat(3, axis=2)
+
+    def __repr__(self) -> str:
+        return "lambda image, rng: pf.read(image, 'L').repeat(3, axis=2)"
+
+
+TO_GREY = Apply(_GreyInThreeChannels(), moves_pixels=False)
+
+
+def closest_spelling(spellings: list[Normalize], trial: Trial) -> Normalize:
+    """Of statistics that differ only in their last bits, those that the tensor was made with."""
+    if trial.error > 1e-3 or trial.recipe.floats or spellings[0] == UNCHANGED:
+        return spellings[0]
+    order = slice(None, None, -1 if trial.recipe.channels == "BGR" else 1)
+
+    def misses(step: Normalize) -> int:
+        rule = step._resolved(trial.recipe.rule.like)._rule.fitted(trial.levels.shape[1], 255)
+        return int(np.count_nonzero(mapped(trial.levels[:, order], (rule,), FLOAT32) != FLOAT32.type(trial.values[:, order])))
+
+    steps = [dataclasses.replace(step, arithmetic=each) for each in (None, *ARITHMETICS) for step in spellings]
+    return next((step for step in steps if not misses(step)), spellings[0])
+
+
+def pipeline_for(trial: Trial, normalize: Normalize, decoding: Decoding, mirrored: bool, tensor: Tensor) -> Pipeline:
+    recipe = trial.recipe
+    steps = [TO_GREY] * (recipe.channels == "LLL") + _steps(trial, normalize, tensor.values[:, ::-1] if mirrored else tensor.values)
+    floats = recipe.floats or UNCHANGED != normalize
+    steps = [step for step in steps if floats or step != UNCHANGED]
+    natural = "float32" if floats or recipe.rule.like == "tensorflow" and recipe.rule.interpolation != "nearest" else "uint8"
+    storable = tensor.dtype.name in ("float16", "float32", "float64") or (tensor.dtype == np.uint8 and not floats)
+    return Pipeline(
+        [*steps, Flip()] if mirrored else steps,
+        like=recipe.rule.like,
+        layout=tensor.layout,
+        output_channels=recipe.channels.replace("LLL", "RGB"),
+        dtype=tensor.dtype.name if storable and tensor.dtype.name != natural else None,
+        **decoding._asdict(),
+    )
+
+
+def code_for(pipeline: Pipeline) -> str:
+    """Python source that makes the pipeline."""
+    options = re.sub(r"^Pipeline\(\[\],? ?|\)$", "", repr(pipeline.replace(steps=())))
+    steps = "".join(f"        pf.{step!r},\n" for step in pipeline._given_steps)
+    return f"pf.Pipeline(\n    [\n{steps}    ],\n" + (f"    {options},\n" if options else "") + ")"
+
+
+def _steps(trial: Trial, normalize: Normalize, values: Array) -> list[Step]:
+    recipe = trial.recipe
+    framing, filter_ = recipe.framing, _stated_options(recipe.rule)
+    value, level = _fill(recipe, normalize, values)
+    if recipe.floats:
+        return [normalize, *framing.usual_steps(recipe.rule.like, _short(value), recipe.pad_mode, **filter_)]
+    whole = np.rint(level).clip(0, 255) + 0.0
+    fill = one_if_equal(whole.tolist())
+    if recipe.native_letterbox:
+        return [Letterbox(framing.output, fill=fill, **filter_), normalize]
+    if np.abs(level - whole).max() < 0.01 + 3 * min(trial.error, 0.3) or not framing.resize_first or normalize == UNCHANGED:
+        return [*framing.usual_steps(recipe.rule.like, fill, recipe.pad_mode, **filter_), normalize]
+    # No level gives this value, so the padding came after normalising. Only a Pad has edge mode, so one ends the steps.
+    *steps, _ = framing.usual_steps(recipe.rule.like, 0, "edge", **filter_)
+    return [*steps, normalize, Pad(*framing.padding(), fill=_short(value))]
+
+
+def _fill(recipe: Recipe, normalize: Normalize, values: Array) -> tuple[Array, Array]:
+    """Constant padding in RGB order: as the tensor holds it, and as a level of 0..255."""
+    if recipe.pad_mode != "constant" or not any(recipe.framing.padding()):
+        return np.zeros(1, np.float32), np.zeros(1)
+    value = padding_value(values, recipe.framing)
+    value = value[::-1] if recipe.channels == "BGR" else value
+    gain, bias = line_of(normalize, len(value))
+    return value, (value - bias) / gain
+
+
+def _short(values: Array) -> Fill:
+    return one_if_equal([float(str(value)) for value in values.astype(np.float32)])
+
+
+def _stated_options(rule: ResizeRule) -> dict[str, Any]:
+    """The options of a resize that are not the convention's defaults."""
+    options: dict[str, Any] = {}
+    if resize_rule(rule.like, BILINEAR, None).interpolation != rule.interpolation:
+        options["interpolation"] = rule.interpolation
+    if resize_rule(rule.like, rule.interpolation, None).antialias != rule.antialias:
+        options["antialias"] = rule.antialias
+    return options
