@@ -41,7 +41,10 @@ def tensor_batch(tensor: Any) -> tuple[Array, str]:
     if array.ndim in (2, 3):
         array = array[(None,) * (4 - array.ndim)]
     if array.ndim == 4 and len(array):
-        for layout, channels, size in ("CHW", array.shape[1], array.shape[2:]), ("HWC", array.shape[3], array.shape[1:3]):
+        for layout, channels, size in (
+            ("CHW", array.shape[1], array.shape[2:]),
+            ("HWC", array.shape[3], array.shape[1:3]),
+        ):
             if channels in (1, 3) and min(size) >= MIN_SIDE:
                 if size[0] * size[1] > MAX_TENSOR_PIXELS:
                     raise ValueError(f"tensor must have at most {MAX_TENSOR_PIXELS} pixels, got {_checks.shown(given)}")

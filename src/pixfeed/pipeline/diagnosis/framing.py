@@ -10,7 +10,7 @@ from pixfeed._checks import Array, Size
 from pixfeed.ops.padding import Box
 from pixfeed.ops.sizes import CROP_ROUNDINGS, centre_offset, letterbox_size
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.pipeline.steps import CenterCrop, Crop, Letterbox, Pad, Resize, Step
+from pixfeed.pipeline.steps import CenterCrop, Crop, Letterbox, Pad, PadTo, Resize, Step
 
 Fill = float | tuple[float, ...]
 Span = tuple[int, int]
@@ -69,7 +69,12 @@ class Framing(NamedTuple):
         (x1, y1, x2, y2), (height, width) = self.window()
         inside = max(x1, 0), max(y1, 0), min(x2, width), min(y2, height)
         crop: list[Step] = [] if inside == (0, 0, width, height) else [Crop(inside)]
-        return crop, [Pad(*self.padding(), fill=fill, mode=mode)] if any(self.padding()) else []
+        sides = self.padding()
+        if not any(sides):
+            return crop, []
+        if self.resize_first and mode == "constant" and sides[:2] == (0, 0):
+            return crop, [PadTo(self.output, fill=fill)]
+        return crop, [Pad(*sides, fill=fill, mode=mode)]
 
     def literal_steps(self, fill: Fill, mode: str, **filter_: Any) -> list[Step]:
         crop, pad = self.cuts(fill, mode)
@@ -79,7 +84,9 @@ class Framing(NamedTuple):
     def usual_steps(self, like: str, fill: Fill, mode: str, **filter_: Any) -> list[Step]:
         """The steps that people write for this geometry, which also suit photos of other sizes."""
         wanted = self._effect(self.literal_steps(fill, mode, **filter_), like)
-        return next(steps for steps in self._spellings(like, fill, mode, filter_) if self._effect(steps, like) == wanted)
+        return next(
+            steps for steps in self._spellings(like, fill, mode, filter_) if self._effect(steps, like) == wanted
+        )
 
     def _spellings(self, like: str, fill: Fill, mode: str, filter_: dict[str, Any]) -> Iterator[list[Step]]:
         (x1, y1, x2, y2), _ = self.window()
@@ -100,8 +107,12 @@ class Framing(NamedTuple):
         short, long = sorted(self.resized)
         resizes = [Resize(self.resized, **filter_)]
         if crop or pad or short != long:
-            by_short_side = [Resize(short, **filter_)] + [Resize((short, short), sizing="cover", **filter_)] * bool(crop)
-            capped = [Resize(_USUAL_CAP[0], max_size=_USUAL_CAP[1], sizing=s, **filter_) for s in (None, "short-side-rounded")]
+            by_short_side = [Resize(short, **filter_)] + [Resize((short, short), sizing="cover", **filter_)] * bool(
+                crop
+            )
+            capped = [
+                Resize(_USUAL_CAP[0], max_size=_USUAL_CAP[1], sizing=s, **filter_) for s in (None, "short-side-rounded")
+            ]
             by_long_side = [Resize(None, max_size=long, **filter_), Resize((long, long), sizing="contain", **filter_)]
             resizes = capped + (by_long_side + by_short_side if pad else by_short_side) + resizes
         yield from ([resize, *window] for resize in resizes for window in windows)
@@ -127,9 +138,15 @@ def framings_near(window: Array, source: Size, output: Size) -> list[Framing]:
     found = [framing(True, (0, 0), output)]
     short = round(float(np.mean(min(source) / pitch)))
     fitted = letterbox_size(source, output, upscale=True)
-    for resized in [short * side // min(source) for side in source], fitted, np.rint(source / pitch).astype(int).tolist():
+    for resized in (
+        [short * side // min(source) for side in source],
+        fitted,
+        np.rint(source / pitch).astype(int).tolist(),
+    ):
         for rounding in "even", "floor":
-            found.append(framing(True, [centre_offset(*sides, rounding) for sides in zip(resized, output, strict=True)], resized))
+            found.append(
+                framing(True, [centre_offset(*sides, rounding) for sides in zip(resized, output, strict=True)], resized)
+            )
     found.append(framing(True, (0, 0), fitted))
     for side in min(source), max(source):
         found.append(framing(False, [centre_offset(each, side, "floor") for each in source], (side, side)))

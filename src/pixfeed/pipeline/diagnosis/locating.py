@@ -177,7 +177,12 @@ def _best_place(scene: Array, patch: Array) -> tuple[float, Array]:
     spectrum = np.fft.rfft2(scene, shape) * np.fft.rfft2(patch, shape).conj()
     products = np.fft.irfft2(spectrum, shape)[: scene.shape[0] - rows + 1, : scene.shape[1] - columns + 1]
     table = np.pad(np.stack([scene, scene * scene]).cumsum(1).cumsum(2), ((0, 0), (1, 0), (1, 0)))
-    sums, squares = table[:, rows:, columns:] - table[:, :-rows, columns:] - table[:, rows:, :-columns] + table[:, :-rows, :-columns]
+    sums, squares = (
+        table[:, rows:, columns:]
+        - table[:, :-rows, columns:]
+        - table[:, rows:, :-columns]
+        + table[:, :-rows, :-columns]
+    )
     scores = products / np.sqrt(np.maximum(squares - sums * sums / patch.size, patch.size))
     y, x = np.unravel_index(scores.argmax(), scores.shape)
     return float(scores[y, x]), np.array([x, y])

@@ -127,6 +127,16 @@ class Case:
             pipeline = pipeline_for(trial, normalize, self.view.decoding, self.view.mirrored, self.tensor)
             error = np.abs(self.tensor.channels_last(pipeline(pixels)) - self.tensor.values)
             found.append(Match(pipeline, float(error.max()), self.is_rounding(error, line.gain), self.index))
-        # Among inexact matches the mean error names the right filter more reliably than the largest does.
-        least = 0 if any(each.exact for each in found) else found[0].max_error
-        return sorted((each for each in found if each.max_error >= least), key=lambda each: each.max_error)[:MOST_MATCHES]
+        best = self._most_likely(found)
+        others = [each for each in found if each is not best and each.max_error >= best.max_error]
+        return [best, *sorted(others, key=lambda each: each.max_error)][:MOST_MATCHES]
+
+    def _most_likely(self, found: list[Match]) -> Match:
+        """Of matches in order of their mean error, which names an inexact one's filter better than the largest does."""
+
+        def doubt(match: Match) -> tuple[bool, float]:
+            # Float filters differ by rounding alone, and TensorFlow's users keep their channels last.
+            unusual = match.pipeline.like == "tensorflow" and self.tensor.layout == "CHW"
+            return unusual and match.max_error > 0, match.max_error
+
+        return min((each for each in found if each.exact), key=doubt, default=found[0])

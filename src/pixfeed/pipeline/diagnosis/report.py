@@ -28,7 +28,9 @@ class Report:
             return f"Nothing matches {item}. {self._hint()}"
         best = self.matches[0]
         if best.exact:
-            return f"Found a pipeline that reproduces {item}" + (" to float rounding." if best.max_error else " exactly.")
+            return f"Found a pipeline that reproduces {item}" + (
+                " to float rounding." if best.max_error else " exactly."
+            )
         return (
             f"Found a pipeline that comes close to {item}, within {self.levels(best.max_error):.2g} of 255 levels.\n"
             "The rest may come from another JPEG decoder, another rounding or a filter that pixfeed lacks."
@@ -133,7 +135,10 @@ class Report:
         for turns in 1, 2, 3:
             yield f"turned by {90 * turns} degrees clockwise", np.rot90(values, turns)
         if channels > 1 and self._case.tensor.layout == "CHW":
-            yield "reshaped from HWC to CHW where it needed a transpose", values.transpose(2, 0, 1).reshape(values.shape)
+            yield (
+                "reshaped from HWC to CHW where it needed a transpose",
+                values.transpose(2, 0, 1).reshape(values.shape),
+            )
         elif channels > 1:
             planes = values.reshape(channels, height, width)
             yield "reshaped from CHW to HWC where it needed a transpose", planes.transpose(1, 2, 0)

@@ -29,7 +29,9 @@ _SCOUTS = [
     ResizeRule("opencv", "nearest", False),
 ]
 _FLOAT_RULES = [
-    rule for rule in RULES if rule.like in ("torch-v1", "opencv") and rule.interpolation in ("bilinear", "bicubic", "lanczos", "area")
+    rule
+    for rule in RULES
+    if rule.like in ("torch", "opencv") and rule.interpolation in ("bilinear", "bicubic", "lanczos", "area")
 ]
 _SAMPLES = 10_000
 _ROUNDS = 4
@@ -93,7 +95,9 @@ class Search:
             start = best = self._filters(best.recipe)[0]
             # Resizing before or after the window gives much the same picture, so each order gets its own climb.
             for resize_first in start.recipe.framing.resize_first, not start.recipe.framing.resize_first:
-                seeds = [framing for framing in [start.recipe.framing, *framings] if framing.resize_first == resize_first]
+                seeds = [
+                    framing for framing in [start.recipe.framing, *framings] if framing.resize_first == resize_first
+                ]
                 if seeds and best.error >= _SETTLED:
                     best = min(best, self._climb(start, seeds), key=lambda trial: trial.error)
             if best is start:
@@ -106,7 +110,9 @@ class Search:
 
         def reframed(framing: Framing) -> Recipe:
             early = not framing.resize_first and any(framing.padding())
-            return start.recipe._replace(framing=framing, early_fill=fill if early else 0, floats=False, native_letterbox=False)
+            return start.recipe._replace(
+                framing=framing, early_fill=fill if early else 0, floats=False, native_letterbox=False
+            )
 
         best = self._best(map(reframed, seeds))
         for _ in range(_ROUNDS):

@@ -6,12 +6,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from pixfeed._checks import Array, Size
-from pixfeed.pipeline.diagnosis.matching import EXACT_LEVELS, Case
 from pixfeed.pipeline.diagnosis.evidence import Decoding
+from pixfeed.pipeline.diagnosis.matching import EXACT_LEVELS, Case
 from pixfeed.pipeline.diagnosis.statistics import line_of
 from pixfeed.pipeline.diagnosis.writing import TO_GREY
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, Resize, Resizing, Step, as_size
+from pixfeed.pipeline.steps import (
+    CenterCrop,
+    Crop,
+    Flip,
+    Letterbox,
+    Normalize,
+    Pad,
+    PadTo,
+    Resize,
+    Resizing,
+    Step,
+    as_size,
+)
 
 _BACKGROUNDS = {None: "dropped", (255, 255, 255): "composited over white", (0, 0, 0): "composited over black"}
 _SAME_STATISTICS = 0.05  # in levels of 255
@@ -31,7 +43,11 @@ def resampling(pipeline: Pipeline) -> str:
     step = _resizing(pipeline)
     if step is None:
         return "no resize"
-    smoothing = "" if step.interpolation.startswith(("nearest", "area")) else (" with" if step.antialias else " without") + " antialiasing"
+    smoothing = (
+        ""
+        if step.interpolation.startswith(("nearest", "area"))
+        else (" with" if step.antialias else " without") + " antialiasing"
+    )
     floats = ", on floats" if isinstance(next(iter(pipeline.steps)), Normalize) else ""
     return f"{step.like} {step.interpolation}{smoothing}{floats}"
 
@@ -77,14 +93,19 @@ def differences(case: Case, found: Pipeline, expected: Pipeline) -> Iterator[str
     if case.original.is_transparent and found.background != expected.background:
         yield f"transparency is {transparency(found)}, expected {transparency(expected)}"
     if not np.allclose(_corners(found, size), _corners(expected, size), rtol=0, atol=1e-6):
-        yield f"geometry is {_apart(geometry(found), found, expected, size)}, expected {_apart(geometry(expected), expected, found, size)}"
+        has, wants = _apart(found, expected, size), _apart(expected, found, size)
+        yield f"geometry is {has}, expected {wants}"
     if (change := _change_of_filter(found, expected, pixels)) > EXACT_LEVELS:
         yield f"the resize is {resampling(found)}, expected {resampling(expected)} (up to {change:.2g} of 255 levels)"
     if not _same_statistics(found, expected):
         swapped = " (the expected numbers, in reverse order)" if _same_line(line(found), line(expected), -1) else ""
         yield f"values are {statistics(found)}{swapped}, expected {statistics(expected)}"
     fills = _fill_level(found, size), _fill_level(expected, size)
-    if fills[0] is not None and fills[1] is not None and not np.allclose(fills[0], fills[1], rtol=0, atol=_SAME_STATISTICS):
+    if (
+        fills[0] is not None
+        and fills[1] is not None
+        and not np.allclose(fills[0], fills[1], rtol=0, atol=_SAME_STATISTICS)
+    ):
         yield f"the padding's fill is {_numbers(fills[0].round(1))}, expected {_numbers(fills[1].round(1))} (on 0..255)"
 
 
@@ -95,7 +116,9 @@ def _move(step: Step) -> str:
         case Resize(size=None, max_size=limit):
             return f"long side resized to {limit}"
         case Resize(size=(height, width), sizing=sizing):
-            how = {None: "squashed to", "exact": "squashed to", "cover": "resized to cover"}.get(sizing, "resized to fit in")
+            how = {None: "squashed to", "exact": "squashed to", "cover": "resized to cover"}.get(
+                sizing, "resized to fit in"
+            )
             return f"{how} {height}x{width}"
         case Letterbox():
             stride = f" (stride {step.stride})" if step.stride else ""
@@ -106,15 +129,19 @@ def _move(step: Step) -> str:
             return f"cropped to the box {step.box}"
         case Pad():
             content = f"with fill {step.fill}" if step.mode == "constant" else f"in mode {step.mode}"
-            return f"padded by {step.left}, {step.top}, {step.right}, {step.bottom} (left, top, right, bottom) {content}"
+            return (
+                f"padded by {step.left}, {step.top}, {step.right}, {step.bottom} (left, top, right, bottom) {content}"
+            )
+        case PadTo():
+            return "padded at the bottom and right to {}x{}".format(*as_size(step.size)) + f" with fill {step.fill}"
         case Flip():
             return "flipped left to right"
     return ""
 
 
-def _apart(words: str, pipeline: Pipeline, other: Pipeline, size: Size) -> str:
+def _apart(pipeline: Pipeline, other: Pipeline, size: Size) -> str:
     """Where two geometries read the same and differ by rounding, the pixels that each shows tell them apart."""
-    if words != geometry(other):
+    if (words := geometry(pipeline)) != geometry(other):
         return words
     return f"{words} (showing the box {tuple(_corners(pipeline, size)[:2].ravel().round(1).tolist())})"
 
@@ -136,7 +163,7 @@ def _change_of_filter(found: Pipeline, expected: Pipeline, pixels: Array) -> flo
         return 0.0
     found = found.replace(layout="HWC", dtype="float32", output_channels=found.output_channels.replace("BGR", "RGB"))
     steps = [dataclasses.replace(step, **wanted._rule._asdict()) if step == used else step for step in found.steps]
-    if isinstance(steps[0], Normalize) and not any(isinstance(step, Pad) or getattr(step, "fill", 0) for step in steps):
+    if isinstance(steps[0], Normalize) and _fill_level(found, pixels.shape[:2]) is None:
         steps.append(steps.pop(0))
     return float(np.abs((found.replace(steps=steps)(pixels) - found(pixels)) / line(found)[0]).max())
 
@@ -156,7 +183,7 @@ def _same_line(one: tuple[Array, Array], other: tuple[Array, Array], order: int)
 def _fill_level(pipeline: Pipeline, size: Size) -> Array | None:
     """The padding's colour on 0..255, if this photo gets any."""
     corners = _corners(pipeline, size)[:2]
-    padders = [step for step in pipeline.steps if isinstance(step, Letterbox | CenterCrop | Pad)]
+    padders = [step for step in pipeline.steps if isinstance(step, Letterbox | CenterCrop | Pad | PadTo)]
     if not padders or ((corners > -1e-6) & (corners < np.add(size[::-1], 1e-6))).all():
         return None
     (gain, bias), (later_gain, later_bias) = line(pipeline), line(pipeline, after=padders[-1])

@@ -17,7 +17,7 @@ from pixfeed.pipeline.diagnosis.framing import Fill
 from pixfeed.pipeline.diagnosis.search import Recipe, Trial, padding_value
 from pixfeed.pipeline.diagnosis.statistics import UNCHANGED, line_of, one_if_equal
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.pipeline.steps import Flip, Letterbox, Normalize, Pad, Step
+from pixfeed.pipeline.steps import Flip, Letterbox, Normalize, Step
 
 
 @dataclasses.dataclass(frozen=True)
@@ -42,7 +42,9 @@ def closest_spelling(spellings: list[Normalize], trial: Trial) -> Normalize:
 
     def misses(step: Normalize) -> int:
         rule = step._resolved(trial.recipe.rule.like)._rule.fitted(trial.levels.shape[1], 255)
-        return int(np.count_nonzero(mapped(trial.levels[:, order], (rule,), FLOAT32) != FLOAT32.type(trial.values[:, order])))
+        return int(
+            np.count_nonzero(mapped(trial.levels[:, order], (rule,), FLOAT32) != FLOAT32.type(trial.values[:, order]))
+        )
 
     steps = [dataclasses.replace(step, arithmetic=each) for each in (None, *ARITHMETICS) for step in spellings]
     return next((step for step in steps if not misses(step)), spellings[0])
@@ -50,10 +52,16 @@ def closest_spelling(spellings: list[Normalize], trial: Trial) -> Normalize:
 
 def pipeline_for(trial: Trial, normalize: Normalize, decoding: Decoding, mirrored: bool, tensor: Tensor) -> Pipeline:
     recipe = trial.recipe
-    steps = [TO_GREY] * (recipe.channels == "LLL") + _steps(trial, normalize, tensor.values[:, ::-1] if mirrored else tensor.values)
-    floats = recipe.floats or UNCHANGED != normalize
+    steps = [TO_GREY] * (recipe.channels == "LLL") + _steps(
+        trial, normalize, tensor.values[:, ::-1] if mirrored else tensor.values
+    )
+    floats = recipe.floats or normalize != UNCHANGED
     steps = [step for step in steps if floats or step != UNCHANGED]
-    natural = "float32" if floats or recipe.rule.like == "tensorflow" and recipe.rule.interpolation != "nearest" else "uint8"
+    natural = (
+        "float32"
+        if floats or (recipe.rule.like == "tensorflow" and recipe.rule.interpolation != "nearest")
+        else "uint8"
+    )
     storable = tensor.dtype.name in ("float16", "float32", "float64") or (tensor.dtype == np.uint8 and not floats)
     return Pipeline(
         [*steps, Flip()] if mirrored else steps,
@@ -82,11 +90,15 @@ def _steps(trial: Trial, normalize: Normalize, values: Array) -> list[Step]:
     fill = one_if_equal(whole.tolist())
     if recipe.native_letterbox:
         return [Letterbox(framing.output, fill=fill, **filter_), normalize]
-    if np.abs(level - whole).max() < 0.01 + 3 * min(trial.error, 0.3) or not framing.resize_first or normalize == UNCHANGED:
+    if (
+        np.abs(level - whole).max() < 0.01 + 3 * min(trial.error, 0.3)
+        or not framing.resize_first
+        or normalize == UNCHANGED
+    ):
         return [*framing.usual_steps(recipe.rule.like, fill, recipe.pad_mode, **filter_), normalize]
     # No level gives this value, so the padding came after normalising. Only a Pad has edge mode, so one ends the steps.
     *steps, _ = framing.usual_steps(recipe.rule.like, 0, "edge", **filter_)
-    return [*steps, normalize, Pad(*framing.padding(), fill=_short(value))]
+    return [*steps, normalize, *framing.cuts(_short(value), "constant")[1]]
 
 
 def _fill(recipe: Recipe, normalize: Normalize, values: Array) -> tuple[Array, Array]:
