@@ -55,8 +55,6 @@ class Shortcut:
         """None unless the steps are a RandomResizedCrop and then at most one RandomFlip and any Normalize."""
         crop, *rest = tuple(pipe.steps) or [None]
         flips = [step.p for step in rest if type(step) is RandomFlip]
-        if not hasattr(_core, "TrainingCrop"):
-            return None
         if type(crop) is not RandomResizedCrop or crop.like not in _CONVENTIONS or pipe.shrink_on_load:
             return None
         if len(flips) > 1 or any(type(step) not in (RandomFlip, Normalize) for step in rest):
