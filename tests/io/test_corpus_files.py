@@ -14,8 +14,11 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps
 
 import pixfeed as pf
-from pixfeed.io.source import ReadOptions, open_source
 from tests.io.makers import inserted, overwritten, pillow
+
+
+def unchanged(path):
+    return pf.Pipeline([], layout="HWC")(path)
 
 
 def files(corpus, pattern):
@@ -30,7 +33,7 @@ def test_formats_and_orientations(corpus, capfd):
         header, pixels = pf.info(path), pf.read(path)
         assert pixels.shape == (header.height, header.width, 3), path
         assert pf.read(path, "native").shape[:2] == pixels.shape[:2], path
-        assert (open_source(path, ReadOptions()).pixels("RGB") == pixels).all(), path
+        assert_array_equal(unchanged(path), pixels, str(path))
         if header.pixel_format.endswith("8") and not path.name.endswith(beyond_pillow):
             with Image.open(path) as picture, warnings.catch_warnings(action="ignore"):
                 for mode in "RGB", "RGBA", "L":
@@ -65,7 +68,10 @@ def test_pngsuite(corpus):
         if path.name.startswith("x"):
             with pytest.raises(pf.DecodeError, match=path.name):
                 pf.read(path)
+            with pytest.raises(pf.DecodeError, match=path.name):
+                unchanged(path)
             continue
+        assert_array_equal(unchanged(path), pf.read(path), path.name)
         width, height, rows, header = png.Reader(bytes=path.read_bytes()).read()
         samples = np.array(list(rows), int).reshape(height, width, -1)
         if header["planes"] == 1 and not header["greyscale"]:

@@ -156,6 +156,22 @@ def test_zeroed_scan_parameters_are_harmless():
     assert_array_equal(pf.read(overwritten(data, data.index(b"\xff\xda") + 11, bytes(3))), pillow(data))
 
 
+def test_a_flat_arithmetic_jpeg_is_not_taken_for_a_cut_one():
+    # Mid grey, 300 by 400, as `jpegtran -arithmetic -progressive` codes it: nearly all its bytes are left-out zeros.
+    all_channels = "ffda000c03 0100 0210 0310 0000"
+    data = (
+        b"\xff\xd8"
+        + jpeg_segment(0xDB, b"\0" + b"\1" * 64)
+        + bytes.fromhex(
+            "ffca0011 08 012c 0190 03 012200 021100 031100"
+            f"{all_channels} 01 4bc6"
+            "ffda0008010100 013f00 a6  ffda0008010201 013f00 a6  ffda0008010301 013f00 a6"
+            f"{all_channels} 10 4bc6 ffd9"
+        )
+    )
+    assert_array_equal(pf.read(data), np.full((300, 400, 3), 128))
+
+
 def test_a_lost_restart_interval():
     data = sound("restarts")
     lost = data[: data.index(b"\xff\xd1")] + data[data.index(b"\xff\xd2") :]

@@ -22,6 +22,7 @@ from pixfeed.io.stored import StoredImage, named_format
 
 _END = b"\xff\xd9"
 _FILLER = bytes(range(7, 255, 13)) + bytes(range(250, 0, -17))  # any varied bytes that make no marker
+_MOST_PIXELS_PER_BYTE = 4096  # well past what Huffman coding can reach
 _NOT_TRIED = "simplejpeg takes 8-bit lossy files only"
 _SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
 
@@ -47,45 +48,37 @@ class JpegImage(StoredImage):
         header = self._header
         # simplejpeg gives no YCbCr, and picks a scale by the size it gives, which is ambiguous for a tiny image.
         is_quick = self.reducible and layout != "YCbCr" and (reduce == 1 or max(self.height, self.width) >= 16)
-        is_plausible = len(self.data) * 4096 >= self.height * self.width
+        is_plausible = len(self.data) * _MOST_PIXELS_PER_BYTE >= self.height * self.width
         if is_quick and is_plausible and header.has_one_scan and not header.is_arithmetic:
             pixels = self._strictly(self.data, layout, reduce)
             if not isinstance(pixels, str):
                 return pixels
 
-        def leniently(stream: bytes) -> Array:
-            return (self._with_pillow if header.precision == 8 else self._with_imagecodecs)(stream, layout, reduce)
-
-        scans, is_complete = header.scans(self.data)
-        if not scans:
-            raise cut_short("it ends before any pixel data")
+        scans = self._scans()
         stream = _joined(scans)
         if self.pad:
-            return leniently(stream)
-        if not is_complete:
-            raise cut_short("the JPEG's last scans are missing")
-        if not header.is_arithmetic and len(scans[0].coded) * 8 < scans[0].units:
-            raise cut_short()  # without decoding a huge image that is not there
-
+            return self._leniently(stream, layout, reduce)
         verdict = self._strictly(stream, layout, reduce) if is_quick else self._strictly(stream, "Y", 8)
         if isinstance(verdict, str):
             _check_warning(verdict, scans)
-        pixels = verdict if is_quick and not isinstance(verdict, str) else leniently(stream)
+        pixels = verdict if is_quick and not isinstance(verdict, str) else self._leniently(stream, layout, reduce)
         if isinstance(verdict, str) or header.is_arithmetic:
             # With warnings hidden or never given: bytes after a run of coded data matter only if the run was too short.
             _check_restarts(scans)
-            if not np.array_equal(leniently(_joined([self._with_filler(scan) for scan in scans])), pixels):
+            filled = _with_zeros_and_filler(scans) if header.is_arithmetic else _with_filler(scans)
+            if not np.array_equal(self._leniently(filled, layout, reduce), pixels):
                 raise cut_short()
         return pixels
 
-    def _with_filler(self, scan: Scan) -> Scan:
-        filler = _FILLER
-        if self._header.is_arithmetic:
-            # Its encoder leaves out final zeros and its decoder supplies any number, but a flat image needs only a few.
-            run = min(scan.restart_interval or scan.units, scan.units)
-            filler = bytes(32 + run // 256) + _FILLER
-        coded = RESTART.sub(lambda marker: filler + marker[0], bytes(scan.coded).rstrip(b"\xff"))
-        return scan._replace(coded=memoryview(coded + filler))
+    def _scans(self) -> list[Scan]:
+        scans, is_complete = self._header.scans(self.data)
+        if not scans:
+            raise cut_short("it ends before any pixel data")
+        if not self.pad and not is_complete:
+            raise cut_short("the JPEG's last scans are missing")
+        if not self.pad and not self._header.is_arithmetic and len(scans[0].coded) * 8 < scans[0].units:
+            raise cut_short()  # without decoding a huge image that is not there
+        return scans
 
     def _strictly(self, stream: bytes, layout: str, reduce: int) -> Array | str:
         """The pixels, or libjpeg's first complaint."""
@@ -101,14 +94,17 @@ class JpegImage(StoredImage):
             return str(error)
         return ~pixels if space == "CMYK" else pixels
 
-    def _with_pillow(self, stream: bytes, layout: str, reduce: int) -> Array:
+    def _leniently(self, stream: bytes, layout: str, reduce: int) -> Array:
+        """The pixels, whatever the warnings."""
         from PIL import Image
 
+        if self._header.precision != 8:
+            return self._deep_samples(stream, layout)
         mode = "L" if layout == "Y" else layout
         stored_mode = "CMYK;I" if mode == "CMYK" else mode
         return as_array(Image.frombytes(mode, self._reduced(reduce)[::-1], stream, "jpeg", stored_mode, "", reduce, 0))
 
-    def _with_imagecodecs(self, stream: bytes, layout: str, _reduce: int) -> Array:
+    def _deep_samples(self, stream: bytes, layout: str) -> Array:
         with codec("imagecodecs", f"{self._header.precision}-bit JPEG") as imagecodecs:
             decoded = imagecodecs.jpeg8_decode(stream, outcolorspace="GRAYSCALE" if layout == "Y" else layout)
         pixels: Array = decoded.reshape(self.height, self.width, -1)
@@ -120,6 +116,26 @@ class JpegImage(StoredImage):
 
 def _joined(scans: list[Scan]) -> bytes:
     return b"".join([*(piece for scan in scans for piece in (scan.lead, scan.coded)), _END])
+
+
+def _with_filler(scans: list[Scan]) -> bytes:
+    filled = []
+    for scan in scans:
+        coded = RESTART.sub(lambda marker: _FILLER + marker[0], bytes(scan.coded).rstrip(b"\xff"))
+        filled.append(scan._replace(coded=memoryview(coded + _FILLER)))
+    return _joined(filled)
+
+
+def _with_zeros_and_filler(scans: list[Scan]) -> bytes:
+    """An arithmetic encoder leaves out its final zero bytes, so the decoder silently supplies any number of them.
+
+    Even a flat image needs only a few, except in a scan that adds a bit to the mean of each block.
+    """
+    last = scans[-1]
+    first_coefficient, _, precision = last.lead[-3:]
+    refines_means = first_coefficient == 0 and precision >> 4
+    zeros = bytes(32 + (2 * last.units if refines_means else last.units // 1024))
+    return _joined(scans)[:-2].rstrip(b"\xff") + zeros + _FILLER + _END
 
 
 def _check_warning(warning: str, scans: list[Scan]) -> None:
