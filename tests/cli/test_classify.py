@@ -126,6 +126,7 @@ def test_evaluate(classify, tmp_path):
         (["tree/red/1.png", "--annotate", "tree/red"], "apart from the inputs"),
         (["tree/red", "--evaluate"], "in no class folder"),
         (["tree", "--ray"], "needs -o DIR"),
+        (["-o", "tree/red/1.png", "tree/blue/1.png"], "-o takes a text"),
         (["model"], "no images found"),
     ],
 )

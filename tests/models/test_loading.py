@@ -117,9 +117,10 @@ def test_a_resnet_is_converted_once_and_without_torch(tmp_path, model_cache):
     assert run_python(code, folder, "torch", "onnx", "safetensors").stdout.strip() == str(first)
 
 
-def test_new_weights_are_not_served_from_the_cache(tmp_path):
+def test_new_weights_are_not_served_from_the_cache(tmp_path, model_cache):
     before = pf.Classifier(resnet_folder(tmp_path / "resnet"))(PICTURE)
     assert pf.Classifier(resnet_folder(tmp_path / "resnet", seed=1))(PICTURE) != before
+    assert len(list(model_cache.iterdir())) == 1
 
 
 def test_a_damaged_or_unwritable_cache_changes_nothing(tmp_path, model_cache, monkeypatch):

@@ -84,10 +84,11 @@ def test_a_transformers_folder_and_its_loaded_module(tmp_path):
         np.testing.assert_allclose(logits_of(pf.Classifier(model)), expected, atol=1e-6)
 
 
-def test_a_timm_folder_and_its_loaded_module(tmp_path):
+@pytest.mark.parametrize(("architecture", "arguments"), [("test_resnet", {}), ("test_vit", {"img_size": 64})])
+def test_a_timm_folder_and_its_loaded_module(tmp_path, architecture, arguments):
     import timm
 
-    module = timm.create_model("test_resnet", num_classes=3)
+    module = timm.create_model(architecture, num_classes=3, **arguments)
     timm.models.save_for_hf(module, tmp_path, model_config={"label_names": list("abc")}, safe_serialization=True)
     transform = timm.data.create_transform(**timm.data.resolve_data_config(model=module))
     expected = run_module(module, transform(to_pillow(PICTURE)))

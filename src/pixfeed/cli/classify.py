@@ -15,6 +15,7 @@ from pixfeed.cli import classify_output as text
 from pixfeed.cli.inputs import Inputs, input_options
 from pixfeed.cli.pipelines import chosen_pipeline, pipeline_options
 from pixfeed.cli.terminal import describe, progress, warn
+from pixfeed.io.listing import IMAGE_EXTENSIONS
 from pixfeed.models.classifier import DEFAULT_MODEL, Classifier
 from pixfeed.models.evaluation import Evaluation
 from pixfeed.models.loading import ENGINES
@@ -65,10 +66,7 @@ def command(
     """Print the most likely classes of each picture."""
     if ray is not None and not _RAY_ADDRESS.fullmatch(ray) and os.path.exists(ray):
         paths, ray = (ray, *paths), "local"  # --ray took the input after it for an address
-    if ray is not None and output is None:
-        raise click.UsageError("--ray writes Parquet and needs -o DIR")
-    if ray is not None and form is not None and not evaluate:
-        raise click.UsageError("--ray writes Parquet, so it takes no --format")
+    _check_output(output, on_ray=ray is not None, formatted=form is not None and not evaluate)
     if evaluate and (list_file is not None or not all(map(os.path.isdir, paths))):
         raise click.UsageError("--evaluate takes folders that hold one subfolder for each class")
     inputs = Inputs(paths, list_file)
@@ -121,6 +119,15 @@ def command(
         raise SystemExit(1)
 
 
+def _check_output(output: str | None, *, on_ray: bool, formatted: bool) -> None:
+    if on_ray and (output is None or "://" in output):
+        raise click.UsageError("--ray writes Parquet and needs -o DIR, a folder on this machine")
+    if on_ray and formatted:
+        raise click.UsageError("--ray writes Parquet, so it takes no --format")
+    if not on_ray and output is not None and output.lower().endswith((*IMAGE_EXTENSIONS, ".parquet")):
+        raise click.UsageError("-o takes a text, CSV or JSONL file; see --annotate for pictures and --ray for Parquet")
+
+
 def _load(model: str, options: dict[str, Any]) -> Classifier:
     try:
         return Classifier(model, **options)
@@ -129,7 +136,7 @@ def _load(model: str, options: dict[str, Any]) -> Classifier:
 
 
 def _format_of(output: str) -> str:
-    return {".csv": "csv", ".jsonl": "jsonl", ".ndjson": "jsonl"}.get(os.path.splitext(output)[1].lower(), "table")
+    return {".csv": "csv", ".jsonl": "jsonl", ".json": "jsonl"}.get(os.path.splitext(output)[1].lower(), "table")
 
 
 @contextlib.contextmanager

@@ -48,7 +48,8 @@ class OnnxEngine:
         try:
             outputs: Array = self._session.run([self._output_name], {self._input_name: tensor})[0]
         except Exception as error:  # the runtime's errors have no base class of their own
-            raise ValueError(f"{self._name} failed on {_checks.shown(tensor)}: {summary(error)}") from error
+            hint = "; some models need a batch size of 1" if len(images) > 1 and self.input.batch is None else ""
+            raise ValueError(f"{self._name} failed on {_checks.shown(tensor)}: {summary(error)}{hint}") from error
         return outputs
 
 
@@ -83,7 +84,7 @@ def _checked_providers(providers: Sequence[Provider] | None, available: list[str
     full_names = {name.lower().removesuffix("executionprovider"): name for name in available}
     chosen = []
     for provider in providers:
-        pair = (provider, {}) if isinstance(provider, str) else provider
+        pair: object = (provider, {}) if isinstance(provider, str) else provider
         name, options = _checks.items("each of providers", pair, 2, "a name or (name, options)")
         full_name = full_names.get(str(name).lower().removesuffix("executionprovider"))
         if full_name is None:

@@ -96,7 +96,7 @@ def _file_beside(model: Model) -> Path | None:
 
 def _from_config(model: Model, size: Size | None) -> Pipeline | None:
     repository = model.repository
-    if repository and (is_timm_config(model.config) or any(name in repository.files for name in _PROCESSOR_CONFIGS)):
+    if repository and (is_timm_config(model.config) or any(map(repository.path, _PROCESSOR_CONFIGS))):
         return Pipeline.from_pretrained(repository.location, revision=repository.revision, size=size)
     if is_timm_config(model.config):  # a module, which carries its config in memory
         with tempfile.TemporaryDirectory() as folder:

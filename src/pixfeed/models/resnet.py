@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -49,10 +50,9 @@ def load_converted(
     shape = {key: config.get(key, default) for key, default in _DEFAULTS.items()}
     if not (isinstance(shape["depths"], list) and all(isinstance(depth, int) for depth in shape["depths"])):
         raise ValueError(f"{name}: depths in config.json must be a list of integers, got {shown(shape['depths'])}")
-    # Hashing the weights would cost more than loading the model, so the files are known by their identity.
-    files = [(os.path.realpath(path), (s := path.stat()).st_size, s.st_mtime_ns, s.st_ctime_ns) for path in weights]
-    key = hashlib.sha256(json.dumps([shape, files]).encode()).hexdigest()[:24]
-    path = cache_folder() / f"resnet-v{_GRAPH_VERSION}-{key}.onnx"
+    # Hashing the weights would cost more than loading the model, so the files are known by their place and dates.
+    origin = f"resnet-v{_GRAPH_VERSION}-{_digest([shape, *map(os.path.realpath, weights)])}"
+    path = cache_folder() / f"{origin}-{_digest([_state(path) for path in weights])}.onnx"
     if os.path.isfile(path):
         with contextlib.suppress(UnloadableError):
             return start(path)
@@ -61,9 +61,23 @@ def load_converted(
         path.parent.mkdir(parents=True, exist_ok=True)
         with replacing(path) as file:
             file.write(model)
+        for outdated in set(path.parent.glob(f"{origin}-*.onnx")) - {path}:
+            outdated.unlink(missing_ok=True)
     except OSError as error:
         warnings.warn(f"the converted model was not cached ({error}); set PIXFEED_CACHE to a folder", stacklevel=2)
     return start(model)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    """What changes when the file does. The hub's cache names files by their content, and survives being copied."""
+    status = path.stat()
+    if re.fullmatch("[0-9a-f]{64}", path.resolve().name):
+        return (status.st_size,)
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _read_weights(paths: Sequence[Path]) -> dict[str, Array]:

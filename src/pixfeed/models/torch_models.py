@@ -26,15 +26,15 @@ def timm_model(config: Mapping[str, Any], weights: Sequence[Path], name: str) ->
     architecture = config["architecture"].partition(".")[0]
     if not timm.is_model(architecture):
         raise ValueError(f"{name}: timm {timm.__version__} has no architecture {architecture!r}")
-    recipe = config.get("pretrained_cfg") or config
-    arguments = {key: value for key in ("num_classes", "global_pool") if (value := config.get(key)) is not None}
-    arguments |= _without_loading_settings(config.get("model_args") or {})
     with _explaining(name):
-        if size := recipe.get("input_size"):
-            arguments.setdefault("in_chans", size[0])
-        overlay = {key: recipe[key] for key in ("input_size", "fixed_input_size", "num_classes") if key in recipe}
-        module = timm.create_model(architecture, pretrained=False, pretrained_cfg_overlay=overlay, **arguments)
-        module.load_state_dict({key.removeprefix("timm_model."): value for key, value in _tensors(weights).items()})
+        stated = {**(config.get("pretrained_cfg") or {}), **config}
+        recipe = {key: stated[key] for key in ("input_size", "fixed_input_size", "num_classes") if key in stated}
+        # Given as a state dict, the weights still pass through timm's renaming of older checkpoints.
+        recipe["state_dict"] = {key.removeprefix("timm_model."): value for key, value in _tensors(weights).items()}
+        arguments = _without_loading_settings(config.get("model_args") or {})
+        arguments.setdefault("in_chans", recipe.get("input_size", [3])[0])
+        module = timm.create_model(architecture, pretrained=True, pretrained_cfg=recipe, **arguments)
+    module.pretrained_cfg.pop("state_dict", None)
     return module.eval()
 
 
