@@ -18,8 +18,8 @@ template <typename Pixel, typename Real>
 class BoxSummer {
  public:
   BoxSummer(const Job<Real>& job, const Real* grad, const Pixel* images)
-      : job_(job), grad_(grad), images_(images), table_(job.shape), slopes_(2 * job.shape.crop_row()),
-        totals_(3 * job.shape.crop_row()) {}
+      : job_(job), grad_(grad), images_(images), table_(job.shape),
+        pitch_((job.shape.crop_row() / kLineValues + 2) * kLineValues), scratch_(5 * pitch_ + kLineValues) {}
 
   void write_gradient(ptrdiff_t box, Real* grad_boxes) {
     const Axis<Real> vertical(job_, box, true, Purpose::box_gradient);
@@ -46,17 +46,25 @@ class BoxSummer {
   }
 
  private:
+  static constexpr ptrdiff_t kLineValues = 64 / sizeof(Real);
+
+  // Rows start on cache lines, since a store across two costs double.
+  Real* scratch_row(int row) {
+    const ptrdiff_t past_line = reinterpret_cast<uintptr_t>(scratch_.data()) / sizeof(Real) % kLineValues;
+    return scratch_.data() + (kLineValues - past_line) + row * pitch_;
+  }
+
   SlopeSums<Real> sum_down_columns(ptrdiff_t box, const Axis<Real>& vertical) {
     const Shape& shape = job_.shape;
     const SourceReader<Pixel, Real> reader(images_ + shape.image_values(), shape.image_row());
     const auto add_slopes = gradient_kernels<Real>().add_slopes;
     const Columns<Real> columns = table_.columns();
     const ptrdiff_t values = columns.count * shape.channels;
-    const SlopeSums<Real> sums{totals_.data(), totals_.data() + values, totals_.data() + 2 * values};
+    const SlopeSums<Real> sums{scratch_row(0), scratch_row(1), scratch_row(2)};
     if (values == 0) return sums;
-    std::fill_n(totals_.data(), 3 * values, Real(0));
+    std::fill(scratch_row(0), scratch_row(3), Real(0));
     const ptrdiff_t run = kRunValues / shape.channels + 1;
-    Real *across = slopes_.data(), *down = across + values;
+    Real *across = scratch_row(3), *down = scratch_row(4);
     const Real* inside = grad_ + table_.first() * shape.channels;
     for (ptrdiff_t plane = 0; plane < shape.planes; ++plane) {
       const Pixel* source = images_ + shape.image_offset(job_.box_indices[box], plane, 0);
@@ -81,7 +89,8 @@ class BoxSummer {
   const Real* grad_;
   const Pixel* images_;
   ColumnTable<Real> table_;
-  std::vector<Real> slopes_, totals_;
+  ptrdiff_t pitch_;
+  std::vector<Real> scratch_;
 };
 
 }  // namespace
