@@ -156,10 +156,21 @@ PIXFEED_INLINE void prefetch_past(const float* p, uintptr_t bytes) {
 
 PIXFEED_INLINE void add_product(float* sum, Floats a, Floats b) { store(sum, add(load_floats(sum), mul(a, b))); }
 
-PIXFEED_INLINE void add_scaled(const float* from, float weight, ptrdiff_t count, float* to) {
-  ptrdiff_t i = 0;
-  for (; i + kLanes <= count; i += kLanes) add_product(to + i, load_floats(from + i), splat(weight));
-  for (; i < count; ++i) to[i] += from[i] * weight;
+// Adds one sample's gradient to its left pixel, and to its right one if that is another.
+template <bool kApart>
+PIXFEED_INLINE void share_out(const float* grad, ptrdiff_t channels, float to_left, float to_right, float* left,
+                              float* right) {
+  ptrdiff_t c = 0;
+  for (; c + kLanes <= channels; c += kLanes) {
+    prefetch_past(grad + c, kAheadBytes);
+    const Floats upstream = load_floats(grad + c);
+    add_product(left + c, upstream, splat(to_left));
+    if (kApart) add_product(right + c, upstream, splat(to_right));
+  }
+  for (; c < channels; ++c) {
+    left[c] += grad[c] * to_left;
+    if (kApart) right[c] += grad[c] * to_right;
+  }
 }
 
 void scatter(const float* grad, float weight, const Columns<float>& columns, float* row) {
@@ -168,8 +179,12 @@ void scatter(const float* grad, float weight, const Columns<float>& columns, flo
   if (channels < kLanes) return scalar::kKernels.gradients.scatter(grad, weight, columns, row);
   for (ptrdiff_t i = 0; i < columns.count; ++i) {
     const float u = columns.fraction[i];
-    add_scaled(grad + i * channels, weight * (1 - u), channels, row + columns.left[i]);
-    if (columns.apart[i]) add_scaled(grad + i * channels, weight * u, channels, row + columns.right[i]);
+    float *left = row + columns.left[i], *right = row + columns.right[i];
+    if (columns.apart[i]) {
+      share_out<true>(grad + i * channels, channels, weight * (1 - u), weight * u, left, right);
+    } else {
+      share_out<false>(grad + i * channels, channels, weight * (1 - u), 0, left, right);
+    }
   }
 }
 
