@@ -84,7 +84,8 @@ def _on_host(kernel: Callable[..., Array], shape: tuple[int, ...], batch: int, *
         crop_sampling.check_finite(boxes)
         return kernel(*pixels, boxes=boxes, indices=indices, threads=_threads.usable_cores())
 
-    return jax.pure_callback(run, jax.ShapeDtypeStruct(shape, arrays[-2].dtype), *arrays, vmap_method="sequential")
+    result = jax.ShapeDtypeStruct(shape, arrays[-2].dtype)  # type: ignore[no-untyped-call]
+    return jax.pure_callback(run, result, *arrays, vmap_method="sequential")
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(3, 4))

@@ -89,8 +89,9 @@ def test_like_torch_samples_at_the_centres_of_bins():
 @pytest.mark.usefixtures("isa")
 @pytest.mark.parametrize("like", ["tensorflow", "torch"])
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32])
-def test_layouts_agree(like, dtype):
-    job = random_job(4, 5, dtype, size=(6, 21))
+@pytest.mark.parametrize("channels", [5, 45])
+def test_layouts_agree(like, dtype, channels):
+    job = random_job(4, channels, dtype, size=(6, 21))
     job = job.in_pixels() if like == "torch" else job
     planar, grad = job._replace(images=pf.hwc_to_chw(job.images)), job.grad()
     crops = pf.crop_and_resize(*planar, layout="NCHW", like=like)
@@ -123,8 +124,8 @@ def test_the_box_gradient_matches_finite_differences(like, step, tolerance, fill
     assert relative_error(backward(job, grad, **options)[1], np.transpose(differences)) < tolerance
 
 
-def large_job(channels=3):
-    return random_job(5, channels, image=(150, 170), size=(210, 190))
+def large_job():
+    return random_job(5, 3, image=(150, 170), size=(210, 190))
 
 
 def everything(job, **options):
@@ -132,9 +133,9 @@ def everything(job, **options):
     return crops, *backward(job, crops - 100, **options)
 
 
-@pytest.mark.parametrize(("layout", "channels"), [("NHWC", 3), ("NHWC", 9), ("NCHW", 3)])
+@pytest.mark.parametrize(("layout", "channels"), [("NHWC", 3), ("NHWC", 9), ("NCHW", 3), ("NCHW", 35)])
 def test_every_thread_count_gives_the_same_bytes(layout, channels):
-    job = large_job(channels)
+    job = large_job() if channels == 3 else random_job(5, channels, image=(40, 50), size=(90, 80))
     job = job._replace(images=pf.hwc_to_chw(job.images)) if layout == "NCHW" else job
     expected = everything(job, layout=layout, threads=1)
     for threads in 2, 3, 16:

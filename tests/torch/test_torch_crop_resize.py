@@ -130,6 +130,12 @@ def test_a_second_derivative_is_refused(torch, crop_and_resize):
         grad.sum().backward()
 
 
+def test_forward_mode_is_refused(torch, crop_and_resize):
+    images, boxes, indices, _ = (tensor.detach() for tensor in small_inputs())
+    with pytest.raises(RuntimeError, match=r"autograd\.Function"):
+        torch.func.jvp(lambda x: crop_and_resize(x, boxes, indices, 3), (images,), (images,))
+
+
 def test_wrong_arguments(torch, crop_and_resize):
     images, boxes, indices, _ = small_inputs()
     for error, message, arguments in [

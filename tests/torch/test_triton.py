@@ -127,6 +127,21 @@ def test_no_boxes_and_boxes_on_the_cpu():
 
 
 @pytest.mark.gpu
+def test_tracing_sees_the_operator():
+    import torch
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    from pixfeed.torch import crop_and_resize
+
+    def crops(images, boxes, indices):
+        return crop_and_resize(images, boxes, indices, 4)
+
+    example, other = cuda_inputs(0)[:3], cuda_inputs(1)[:3]
+    assert torch.equal(make_fx(crops)(*example)(*other), crops(*other))
+    assert torch.equal(torch.vmap(crops, (0, None, None))(other[0][None], *other[1:])[0], crops(*other))
+
+
+@pytest.mark.gpu
 def test_offsets_past_32_bits():
     import torch
 

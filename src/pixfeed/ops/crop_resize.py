@@ -109,7 +109,7 @@ def box_gradient(grad: Array, images: Array, boxes: Array, indices: Array, sampl
 
 
 def _dense(array: Array, dtype: Any) -> Array:
-    return np.require(array, dtype, "CA")
+    return np.require(array, dtype, ["C", "A"])
 
 
 def _planes(batch: Array, sampling: Sampling) -> Array:

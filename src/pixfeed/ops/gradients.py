@@ -38,11 +38,10 @@ def pad_backward(
 
 def _fold_borders(grad: Array, axis: int, before: int, after: int, mode: str) -> Array:
     length = grad.shape[axis] - before - after
-    lead = (slice(None),) * axis
-    folded = grad[(*lead, slice(before, before + length))].copy()
+    folded = grad[(slice(None),) * axis + (slice(before, before + length),)].copy()
     sources = padding.border_indices(length, before, after, mode)
     for border in slice(0, before), slice(before + length, None):
-        np.add.at(folded, (*lead, sources[border]), grad[(*lead, border)])
+        np.add.at(folded.swapaxes(0, axis), sources[border], grad.swapaxes(0, axis)[border])
     return folded
 
 

@@ -44,7 +44,6 @@ def crop_and_resize(
     images: Tensor, boxes: Tensor, indices: Tensor, size: Size, sampling: Sampling, check_boxes: bool
 ) -> Tensor:
     boxes, indices, _ = operators.checked_job(images, images.shape, boxes, indices, size, sampling, check_boxes)
-    differentiable = torch.is_grad_enabled() and (images.requires_grad or boxes.requires_grad)
-    run = _Differentiable.apply if differentiable else operators.backend(images).sample
+    run = _Differentiable.apply if operators.is_differentiated(images, boxes) else operators.backend(images).sample
     crops: Tensor = run(images, boxes, indices, size, sampling)
     return crops

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
 
 from pixfeed import _extras
 from pixfeed.ops import crop_sampling
@@ -29,7 +30,6 @@ class _Options(NamedTuple):
     check_boxes: bool = True
 
 
-@functools.lru_cache(maxsize=64)
 def _parsed(*values: Any) -> tuple[Sampling, bool]:
     interpolation, fill, layout, like, check_boxes = _Options(*values)
     return crop_sampling.checked_sampling(interpolation, "edge" if fill is None else fill, layout, like), check_boxes
@@ -112,6 +112,13 @@ def _fake_forward(images: Tensor, boxes: Tensor, indices: Tensor, size: Sequence
     return images.new_empty(sampling.crops_shape(images.shape, boxes.shape[0], size), dtype=dtype)
 
 
+def is_differentiated(images: Tensor, boxes: Tensor) -> bool:
+    """Forward-mode tangents count, so that autograd refuses them instead of taking them for zero."""
+    if torch.is_grad_enabled() and (images.requires_grad or boxes.requires_grad):
+        return True
+    return unpack_dual(images).tangent is not None or unpack_dual(boxes).tangent is not None
+
+
 def _forward_only(*arguments: Any) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
         return crop_and_resize(*arguments)
@@ -139,8 +146,8 @@ class _Differentiable(torch.autograd.Function):
 
 
 def _forward_with_autograd(images: Tensor, boxes: Tensor, indices: Tensor, size: Sequence[int], *options: Any) -> Any:
-    if torch.is_grad_enabled() and (images.requires_grad or boxes.requires_grad):
-        return _Differentiable.apply(images, boxes, indices, size, options)  # type: ignore[no-untyped-call]
+    if is_differentiated(images, boxes):
+        return _Differentiable.apply(images, boxes, indices, size, options)
     return _forward_only(images, boxes, indices, size, *options)
 
 
