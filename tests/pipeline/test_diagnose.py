@@ -154,6 +154,20 @@ def test_rarer_tensors(tensor):
         np.testing.assert_allclose(pipeline(PHOTO).squeeze(), tensor, atol=1e-5)
 
 
+@pytest.mark.parametrize(
+    "pipeline",
+    [
+        pf.Pipeline.preset("megengine", size=64),
+        pf.Pipeline([pf.Letterbox((70, 61))], like="hasktorch"),
+        pf.Pipeline([pf.Resize((50, 64)), pf.Normalize(1, 1, scale=1 / 127.5, arithmetic="divide")], like="tensorflow"),
+    ],
+    ids=lambda pipeline: pipeline.like,
+)
+def test_conventions_whose_library_is_not_at_hand(pipeline):
+    best = pf.diagnose(PHOTO, pipeline(PHOTO))[0]
+    assert (best.pipeline.like, best.max_error) == (pipeline.like, 0)
+
+
 @pytest.mark.parametrize("orientation", [2, 6])
 @pytest.mark.parametrize("orient", [True, False])
 def test_exif_orientation(orientation, orient):
@@ -261,6 +275,12 @@ def test_files_that_are_not_plain_arrays_are_refused_unread(tmp_path):
         with pytest.raises(pf.DecodeError, match=name):
             pf.diagnose(PHOTO, tmp_path / name)
     assert not mark.exists()
+
+
+def test_filters_that_differ_in_a_handful_of_pixels(corpus):
+    path = corpus / "photos/n02488702_colobus.JPEG"
+    pipeline = pf.Pipeline([pf.Resize(420, antialias=False), pf.CenterCrop(299)], like="torch-v1")
+    assert pf.diagnose(path, pipeline(path))[0].max_error == 0
 
 
 def test_camera_photo(corpus):

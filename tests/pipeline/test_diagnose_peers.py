@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import pixfeed as pf
+from tests.support import run_cli
 
 PHOTO = Path(__file__).parents[2] / "examples/photos/rocket.jpg"
 MEAN, STD = pf.IMAGENET_MEAN, pf.IMAGENET_STD
@@ -88,3 +89,11 @@ def test_tensorflow():
     assert roughly_decoded.pipeline == pf.Pipeline(
         [pf.Resize((224, 224)), pf.Normalize(0.5, 0.5)], like="tensorflow", layout="HWC"
     )
+
+
+@pytest.mark.hub
+def test_command_expects_a_hub_model(tmp_path):
+    np.save(tmp_path / "input.npy", pf.Pipeline.preset("imagenet")(PHOTO))
+    result = run_cli("diagnose", PHOTO, tmp_path / "input.npy", "--expect", "timm/resnet18.a1_in1k")
+    assert "expected short side resized to 235" in result.stdout
+    assert "expected pillow bicubic" in result.stdout

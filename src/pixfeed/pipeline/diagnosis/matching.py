@@ -119,14 +119,18 @@ class Case:
         spellings = likely_steps(line, trials[0].recipe.channels == "BGR")
         pixels = self.original.pixels[self.view.decoding]
 
-        found = []
-        # Conventions that gave the very same values are listed once.
-        for _, alike in itertools.islice(itertools.groupby(trials, lambda trial: trial.error), _CANDIDATES):
-            trial = next(alike)
+        def match(trial: Trial) -> Match:
             normalize = closest_spelling(spellings, trial)
             pipeline = pipeline_for(trial, normalize, self.view.decoding, self.view.mirrored, self.tensor)
             error = np.abs(self.tensor.channels_last(pipeline(pixels)) - self.tensor.values)
-            found.append(Match(pipeline, float(error.max()), self.is_rounding(error, line.gain), self.index))
+            return Match(pipeline, float(error.max()), self.is_rounding(error, line.gain), self.index)
+
+        found = []
+        # Conventions that agree on the trials' samples are listed once, but may still differ in a few other pixels.
+        for error, alike in itertools.islice(itertools.groupby(trials, lambda trial: trial.error), _CANDIDATES):
+            first = match(next(alike))
+            rivals = map(match, alike) if error < EXACT_LEVELS and not first.exact else ()
+            found.append(next((rival for rival in rivals if rival.exact), first))
         best = self._most_likely(found)
         others = [each for each in found if each is not best and each.max_error >= best.max_error]
         return [best, *sorted(others, key=lambda each: each.max_error)][:MOST_MATCHES]

@@ -146,7 +146,8 @@ class Search:
         return min(trials, key=lambda trial: trial.error)
 
     def _ranked(self, recipes: Iterable[Recipe]) -> list[Trial]:
-        return sorted(map(self._trial, recipes), key=lambda trial: trial.error)
+        """Resizing floats is the rarer recipe, and has to win by more than noise."""
+        return sorted(map(self._trial, recipes), key=lambda trial: trial.error * (1.01 if trial.recipe.floats else 1))
 
     def _trial(self, recipe: Recipe) -> Trial:
         if recipe not in self._trials:

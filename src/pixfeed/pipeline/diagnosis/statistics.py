@@ -67,10 +67,10 @@ def likely_steps(line: Line, backwards: bool) -> list[Normalize]:
         slope, offset = (other_gain - gain) / gain, (other_bias - bias) / gain
         return float(np.sqrt(np.mean((slope * spread) ** 2 + (slope * centre + offset) ** 2)))
 
-    known = {step: distance(step) for step in _well_known() if np.size(step.mean) <= len(gain)}
-    nearest = min(known.values())
-    if nearest <= min(2 * line.error, 1) + _FLOAT32_NOISE:
-        return [step for step, each in known.items() if each <= nearest + 2 * _FLOAT32_NOISE]
+    # Another decoder or rounding can shift every value a little, so the more usual wins over the nearer.
+    known = [step for step in _well_known() if np.size(step.mean) <= len(gain)]
+    if fitting := [step for step in known if distance(step) <= min(2 * line.error, 1) + _FLOAT32_NOISE]:
+        return fitting
     rounded = list(_roundings(-bias / gain, 1 / gain))
     allowed = max(line.error / 2 + _FLOAT32_NOISE, min(map(distance, rounded)))
     return [min((step for step in rounded if distance(step) <= allowed), key=lambda step: len(repr(step)))]

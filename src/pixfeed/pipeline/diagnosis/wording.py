@@ -59,7 +59,8 @@ def statistics(pipeline: Pipeline) -> str:
     if np.allclose(gain, 1 / 255) and np.allclose(bias, 0):
         return "0..1, not normalised"
     white = 1 if any(isinstance(step, Normalize) and step.scale == 1 for step in pipeline.steps) else 255
-    return f"mean {_numbers(-bias / gain / white)} and std {_numbers(1 / gain / white)} on 0..{255 // white}"
+    words = f"mean {_numbers(-bias / gain / white)} and std {_numbers(1 / gain / white)} on 0..{255 // white}"
+    return f"{words}, for R, G and B" if pipeline.output_channels == "BGR" and "(" in words else words
 
 
 def orientation(pipeline: Pipeline) -> str:
