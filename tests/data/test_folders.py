@@ -109,6 +109,12 @@ def test_no_images_says_what_was_expected(tmp_path, files, classes, found):
         pf.ImageFolder(tmp_path, classes=classes)
 
 
+def test_a_root_that_is_no_folder_is_named(pets):
+    for name, error in ("missing", FileNotFoundError), ("cover.jpg", NotADirectoryError):
+        with pytest.raises(error, match=name):
+            pf.ImageFolder(pets / name)
+
+
 def test_odd_names_survive_packing_and_pickling(tmp_path):
     names = sorted(["naïve 猫.jpg", "line\nbreak.jpg", os.fsdecode(b"latin\xe9.jpg")])
     touch(tmp_path, *(f"é/{name}" for name in names))

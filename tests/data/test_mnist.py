@@ -190,6 +190,12 @@ def test_download_fetches_each_missing_file_once(tmp_path, server, fashion, fold
     assert len(server.requests) == 3
 
 
+def test_download_replaces_a_download_that_was_cut_short(tmp_path, server):
+    write(tmp_path, "MNIST/raw/train-{}-idx{}-ubyte.gz", lambda data: gzip.compress(data)[:200])
+    assert np.array_equal(pf.MNIST(tmp_path, download=True).images, IMAGES)
+    assert len(server.requests) == 1
+
+
 def test_download_moves_on_from_bad_mirrors(tmp_path, server):
     kinds = ["missing", "wrong", "cut", "huge", "good"]
     assert len(pf.MNIST(tmp_path, download=True, mirrors=server.mirrors(*kinds, "unused"))) == 12

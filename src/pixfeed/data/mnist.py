@@ -84,12 +84,10 @@ class MNIST:
         self.split = _checks.choice("split", split, _PREFIXES)
         edition = _FASHION if _checks.flag("fashion", fashion) else _DIGITS
         mirrors = edition.mirrors if mirrors is None else _checked_mirrors(mirrors)
-        images_path, labels_path = _locate(
-            self.root, edition, split, mirrors if _checks.flag("download", download) else ()
-        )
+        files = _Files(self.root, edition, split, mirrors if _checks.flag("download", download) else ())
+        images_path, labels_path = files.locate()
         self.classes = list(edition.classes)
-        self.images = read_idx(images_path, _DIMENSIONS["images"])
-        labels = read_idx(labels_path, _DIMENSIONS["labels"])
+        self.images, labels = files.read(images_path, "images"), files.read(labels_path, "labels")
         if len(self.images) != len(labels):
             cause = f"the counts disagree: it has {len(labels)} labels, but {images_path} has {len(self.images)} images"
             raise DecodeError(labels_path, cause)
@@ -135,32 +133,49 @@ def _checked_mirrors(mirrors: Any) -> Sequence[str]:
     return mirrors
 
 
-def _locate(root: str, edition: _Edition, split: str, mirrors: Sequence[str]) -> list[str]:
-    """The images' file and the labels', downloaded if they are missing and there are mirrors."""
-    # A folder named for the edition comes first: both editions use the same file names.
-    raw = os.path.join(root, edition.folder, "raw")
-    folders = [raw, os.path.join(root, edition.folder), root, os.path.join(root, "raw")]
-    for folder in folders:
-        images, labels = (_find(folder, split, content) for content in _DIMENSIONS)
-        if images and labels:
-            return [images, labels]
+class _Files:
+    """One split's two files. Without mirrors nothing is downloaded."""
 
-    names = {content: f"{_PREFIXES[split][0]}-{content}-idx{count}-ubyte" for content, count in _DIMENSIONS.items()}
-    if not mirrors:
+    def __init__(self, root: str, edition: _Edition, split: str, mirrors: Sequence[str]) -> None:
+        self._root, self._edition, self._split, self._mirrors = root, edition, split, mirrors
+        self._raw = os.path.join(root, edition.folder, "raw")
+
+    def locate(self) -> list[str]:
+        """The images' path and the labels'."""
+        # A folder named for the edition comes first: both editions use the same file names.
+        for folder in self._raw, os.path.dirname(self._raw), self._root, os.path.join(self._root, "raw"):
+            images, labels = (_find(folder, self._split, content) for content in _DIMENSIONS)
+            if images and labels:
+                return [images, labels]
+        if self._mirrors:
+            return [_find(self._raw, self._split, content) or self._download(content) for content in _DIMENSIONS]
         hint = "pass download=True to fetch them"
-        if edition is _DIGITS and os.path.isdir(os.path.join(root, _FASHION.folder)):
+        if self._edition is _DIGITS and os.path.isdir(os.path.join(self._root, _FASHION.folder)):
             hint += ", or fashion=True to read Fashion-MNIST"
-        raise FileNotFoundError(f"expected {' and '.join(names.values())}, gzipped or not, in {root} or {raw}; {hint}")
+        names = " and ".join(map(self._name, _DIMENSIONS))
+        raise FileNotFoundError(f"expected {names}, gzipped or not, in {self._root} or {self._raw}; {hint}")
 
-    from pixfeed.data.download import download
+    def read(self, path: str, content: str) -> Array:
+        try:
+            return read_idx(path, _DIMENSIONS[content])
+        except DecodeError:
+            # What another tool's interrupted download left is fetched again. No other file is ever replaced.
+            if not self._mirrors or path != self._download_path(content):
+                raise
+        return read_idx(self._download(content), _DIMENSIONS[content])
 
-    paths = []
-    for content, name in names.items():
-        if (path := _find(raw, split, content)) is None:
-            path = os.path.join(raw, f"{name}.gz")
-            download(path, mirrors, edition.checksums[split, content])
-        paths.append(path)
-    return paths
+    def _name(self, content: str) -> str:
+        return f"{_PREFIXES[self._split][0]}-{content}-idx{_DIMENSIONS[content]}-ubyte"
+
+    def _download_path(self, content: str) -> str:
+        return os.path.join(self._raw, f"{self._name(content)}.gz")
+
+    def _download(self, content: str) -> str:
+        from pixfeed.data.download import download
+
+        path = self._download_path(content)
+        download(path, self._mirrors, self._edition.checksums[self._split, content])
+        return path
 
 
 def _find(folder: str, split: str, content: str, *, nested: bool = True) -> str | None:

@@ -42,7 +42,7 @@ class Renderer:
         self._cache = ImageCache(cache_bytes, self._open, channels, pipe.shrink_on_load) if cache_bytes else None
 
     def jobs(self, seed: int, epoch: int, samples: list[Sample]) -> list[Job]:
-        """What can be done for a whole batch ahead. Between two decodes, with cold caches, it takes thrice as long."""
+        """What can be done for a whole batch ahead. Between two decodes, with cold caches, it takes longer."""
         # Any other dataset may be slow or may fail, so the workers index it.
         folder = self._dataset if type(self._dataset) is ImageFolder else None
         jobs = []
