@@ -208,7 +208,8 @@ void transpose(const float* from, ptrdiff_t rows, ptrdiff_t columns, float* to) 
   for (ptrdiff_t next_row = 0; next_row < rows; next_row += kLanes) {
     const ptrdiff_t row = next_row < rows - kLanes ? next_row : rows - kLanes;
     const uint8_t* starts[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane) starts[lane] = reinterpret_cast<const uint8_t*>(from + (row + lane) * columns);
+    for (int lane = 0; lane < kLanes; ++lane)
+      starts[lane] = reinterpret_cast<const uint8_t*>(from + (row + lane) * columns);
     for (ptrdiff_t next_column = 0; next_column < columns; next_column += 4) {
       const ptrdiff_t column = next_column < columns - 4 ? next_column : columns - 4;
       Ints four[4];

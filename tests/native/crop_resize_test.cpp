@@ -83,7 +83,8 @@ int main() {
   int failures = 0;
   for (int round = 0; round < 400; ++round) {
     const ptrdiff_t channels = round % 4 == 0 ? 1 : between(2, round % 4 == 1 ? 4 : 36);
-    const Shape shape{between(1, 2), channels == 1 ? between(1, round % 8 ? 4 : 70) : 1, between(1, 9), between(1, 24), channels,
+    const ptrdiff_t planes = channels == 1 ? between(1, round % 8 ? 4 : 70) : 1;
+    const Shape shape{between(1, 2), planes, between(1, 9), between(1, 24), channels,
                       between(0, 5), between(1, 6), between(1, 40)};
     failures += !agrees<uint8_t, float>(shape, 1) + !agrees<float, float>(shape, 1);
     if (round % 9 == 0) failures += !agrees<double, float>(shape, 1) + !agrees<double, double>(shape, 1);
