@@ -288,3 +288,11 @@ def test_camera_photo(corpus):
     image = cv2.imread(str(path))
     best = pf.diagnose(path, normalized(opencv(image, 251, 335)[13:237, 55:279]))[0]
     assert (best.max_error, best.pipeline.like, best.pipeline.output_channels) == (0, "opencv", "BGR")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("size", [(1, 2), (3, 3), (2, 900), (900, 9)])
+def test_tiny_and_thin_photos(size):
+    image = textured(*size)
+    assert pf.diagnose(image, normalized(pillow(image, 32, 32)))[0].max_error == 0
+    assert pf.diagnose(image, textured(32, 32, seed=1)) == []

@@ -94,14 +94,15 @@ class Framing(NamedTuple):
         windows = [crop + pad]
         if (crop or pad) and mode == "constant":
             centred = (CenterCrop((y2 - y1, x2 - x1), rounding=r, fill=fill) for r in (None, *CROP_ROUNDINGS))
-            windows = [[step] for step in centred] + windows
+            windows[:0] = ([step] for step in centred)
         if not self.resize_first:
             yield from ([*window, Resize(self.output, **filter_)] for window in windows)
             return
         if pad and not crop and mode == "constant" and like != "hasktorch":
             if self.output[0] != self.output[1]:
                 yield [Letterbox(max(self.output), fill=fill, stride=_USUAL_STRIDE, **filter_)]
-            yield from ([Letterbox(self.output, fill=fill, upscale=upscale, **filter_)] for upscale in (True, False))
+            for upscale in True, False:
+                yield [Letterbox(self.output, fill=fill, upscale=upscale, **filter_)]
         if self.resized == self.source and like != "stb":
             yield from windows
         short, long = sorted(self.resized)

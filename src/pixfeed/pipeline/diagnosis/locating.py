@@ -112,7 +112,9 @@ class Locator:
         x1, y1, x2, y2 = box.ravel().tolist()
         key = x1, y1, x2, y2, *size
         if key not in self._samples:
-            self._samples[key] = np.dstack([plane.resize(size, _BILINEAR, key[:4]) for plane in self._planes])
+            self._samples[key] = np.dstack(
+                [np.asarray(plane.resize(size, _BILINEAR, key[:4])) for plane in self._planes]
+            )
         return self._samples[key]
 
     def _refine(self, photo: Photo, window: Array, side: int) -> Sighting:
@@ -157,7 +159,7 @@ class Locator:
 
 
 def _least_squares(inputs: Array, outputs: Array) -> Array:
-    return np.linalg.lstsq(inputs.T @ inputs, inputs.T @ outputs, rcond=1e-9)[0]
+    return np.asarray(np.linalg.lstsq(inputs.T @ inputs, inputs.T @ outputs, rcond=1e-9)[0])
 
 
 def _inside_flat_border(values: Array) -> Array:

@@ -127,7 +127,8 @@ class Case:
 
         found = []
         # Conventions that agree on the trials' samples are listed once, but may still differ in a few other pixels.
-        for error, alike in itertools.islice(itertools.groupby(trials, lambda trial: trial.error), _CANDIDATES):
+        groups = itertools.groupby(trials, lambda trial: (trial.error, trial.recipe.floats))
+        for (error, _), alike in itertools.islice(groups, _CANDIDATES):
             first = match(next(alike))
             rivals = map(match, alike) if error < EXACT_LEVELS and not first.exact else ()
             found.append(next((rival for rival in rivals if rival.exact), first))

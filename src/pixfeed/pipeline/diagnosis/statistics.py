@@ -35,7 +35,8 @@ class Line(NamedTuple):
 def fit_line(levels: Array, values: Array) -> Line:
     """Least squares over (samples, channels)."""
     if not len(levels):
-        return Line(*np.ones((4, levels.shape[1])), _NO_FIT)
+        ones = np.ones(levels.shape[1])
+        return Line(ones, ones, ones, ones, _NO_FIT)
     x, y = np.array(levels.T, float, order="C"), np.array(values.T, float, order="C")
     centre, middle = x.mean(1), y.mean(1)
     x -= centre[:, None]

@@ -52,24 +52,22 @@ def closest_spelling(spellings: list[Normalize], trial: Trial) -> Normalize:
 
 def pipeline_for(trial: Trial, normalize: Normalize, decoding: Decoding, mirrored: bool, tensor: Tensor) -> Pipeline:
     recipe = trial.recipe
-    steps = [TO_GREY] * (recipe.channels == "LLL") + _steps(
-        trial, normalize, tensor.values[:, ::-1] if mirrored else tensor.values
+    steps = _steps(trial, normalize, tensor.values[:, ::-1] if mirrored else tensor.values)
+    if normalize == UNCHANGED and not recipe.floats:
+        steps.remove(normalize)
+    if recipe.channels == "LLL":
+        steps.insert(0, TO_GREY)
+    if mirrored:
+        steps.append(Flip())
+    channels = recipe.channels.replace("LLL", "RGB")
+    pipeline = Pipeline(
+        steps, like=recipe.rule.like, layout=tensor.layout, output_channels=channels, **decoding._asdict()
     )
-    floats = recipe.floats or normalize != UNCHANGED
-    steps = [step for step in steps if floats or step != UNCHANGED]
-    natural = (
-        "float32"
-        if floats or (recipe.rule.like == "tensorflow" and recipe.rule.interpolation != "nearest")
-        else "uint8"
-    )
-    storable = tensor.dtype.name in ("float16", "float32", "float64") or (tensor.dtype == np.uint8 and not floats)
-    return Pipeline(
-        [*steps, Flip()] if mirrored else steps,
-        like=recipe.rule.like,
-        layout=tensor.layout,
-        output_channels=recipe.channels.replace("LLL", "RGB"),
-        dtype=tensor.dtype.name if storable and tensor.dtype.name != natural else None,
-        **decoding._asdict(),
+
+    natural = pipeline._runner.rehearse(recipe.framing.source, (0, 0, 0))[-1].dtype
+    possible = ["float16", "float32", "float64"] + ["uint8"] * (normalize not in steps)
+    return (
+        pipeline.replace(dtype=tensor.dtype) if tensor.dtype != natural and tensor.dtype.name in possible else pipeline
     )
 
 
