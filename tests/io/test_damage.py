@@ -234,6 +234,12 @@ def test_corrupt_tiff_pixels(kind):
     refused(overwritten(data, start, b"\xff\xd9" + b"\0\0\xff" * 70), "corrupt|cut short")
 
 
+def test_no_damage_to_a_deflated_tiff_gets_past_its_checksum():
+    data = encode(IMAGE, "TIFF", compression="tiff_adobe_deflate")
+    for position in range(100, len(data) - 300, 199):
+        refused(overwritten(data, position, b"damage"), "corrupt")
+
+
 @pytest.mark.parametrize("compression", [None, "tiff_lzw", "jpeg"])
 def test_broken_tiff_metadata_is_harmless(compression):
     data = encode(IMAGE, "TIFF", compression=compression, tiffinfo={270: "a description", 274: 1})

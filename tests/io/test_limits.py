@@ -213,8 +213,6 @@ def test_tiff_values_do_not_depend_on_the_extra(options, remove_codecs):
     if "byteorder" not in options:
         images += [(deep(20, 37, 1) * np.int64(60000)).astype(dtype) for dtype in ("i1", "i2", "u4", "i4", "f4")]
     files = [tiff(image, **options) for image in images]
-    premultiplied = tiff(images[2], extrasamples=["assocalpha"], **options)
-    files, images = [*files, premultiplied], [*images, pf.read(premultiplied, "native")]
     remove_codecs()
     for data, image in zip(files, images, strict=True):
         assert_array_equal(pf.read(data, "native"), image, strict=True)

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 
 import pixfeed as pf
-from tests.io.makers import deep, hdr, pillow, pypng, saved, tiff
+from tests.io.makers import deep, hdr, overwritten, pillow, pypng, saved, tiff
 from tests.support import encode, textured, to_pillow
 
 LAYOUTS = {1: "Y", 2: "YA", 3: "RGB", 4: "RGBA"}
@@ -181,6 +181,15 @@ def test_cmyk_premultiplied_and_inverted_tiff(compression):
     check_native(tiff(ink[:, :, :1], photometric="miniswhite", compression=compression), ~ink[:, :, :1], "Y16")
 
 
+@pytest.mark.parametrize("compression", [None, "lzw"])
+@pytest.mark.parametrize("extras", [["assocalpha"], ["unspecified"], ["unassalpha", "unspecified"]], ids=str)
+def test_extra_samples_in_planes_or_not(extras, compression):
+    samples = textured(10, 12, 3 + len(extras))
+    together = tiff(samples, extrasamples=extras, compression=compression)
+    check_like_pillow(together)
+    check_like_pillow(tiff(samples, extrasamples=extras, compression=compression, planarconfig="separate"), together)
+
+
 def test_many_bands_are_refused_rather_than_dropped():
     with pytest.raises(pf.DecodeError, match="5 bands"):
         pf.read(tiff(deep(8, 8, 5), photometric="minisblack"))
@@ -255,6 +264,12 @@ def test_radiance_in_any_order():
 def test_an_animation_gives_its_first_frame(container):
     first, *rest = (to_pillow(textured(24, 30, seed=seed)) for seed in range(3))
     check_like_pillow(saved(first, container, save_all=True, append_images=rest))
+
+
+def test_a_gif_frame_smaller_than_its_canvas():
+    data = overwritten(encode(textured(9, 12), "GIF"), 6, struct.pack("<HH", 20, 15))
+    assert pf.info(data).width == 20
+    check_like_pillow(data)
 
 
 @pytest.mark.parametrize("background", [(255, 255, 255), (10, 200, 77), 0])

@@ -96,6 +96,14 @@ def test_errors_name_file_objects_and_lazy_images(tmp_path):
                 pf.read(source)
 
 
+def test_lazy_images_that_cannot_be_loaded():
+    with Image.open(io.BytesIO(encode(IMAGE))) as closed:
+        pass
+    for picture, cause in (closed, "closed before"), (Image.open(io.BytesIO(encode(IMAGE, "EPS"))), "outside program"):
+        with pytest.raises(pf.DecodeError, match=cause):
+            pf.read(picture)
+
+
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 def test_arrays_and_pillow_images_convert_like_files(channels):
     pixels = textured(12, 17, channels)

@@ -3,7 +3,6 @@
 import contextlib
 import contextvars
 import errno
-import logging
 import struct
 from collections.abc import Iterator
 from importlib import import_module
@@ -62,24 +61,18 @@ def decode_error(name: str, error: Exception) -> DecodeError:
     return DecodeError(name, f"damaged or unsupported image data ({str(error).strip() or type(error).__name__})")
 
 
-def has_codecs() -> bool:
-    try:
-        import_module("tifffile"), import_module("imagecodecs")
-    except ImportError:
-        return False
-    return True
-
-
 _in_codec = contextvars.ContextVar("in_codec", default=False)
 
 
-def _is_from_other_code(_record: logging.LogRecord) -> bool:
+def _is_from_other_code(_record: object) -> bool:
     return not _in_codec.get()
 
 
 @contextlib.contextmanager
 def codec(module: str, purpose: str) -> Iterator[Any]:
     """A module of the `codecs` extra. What it logs inside the block, which would reach the terminal, is dropped."""
+    import logging
+
     try:
         imported = import_module(module)
     except ImportError:

@@ -90,9 +90,12 @@ class PillowImage(StoredImage):
         return as_array(self._loaded())[:, :, :1] if self._picture.mode in ("P", "PA") else super().indices()
 
     def _loaded(self) -> "Image.Image":
-        if self._picture.format == "EPS" and getattr(self._picture, "tile", None):
-            raise Unreadable("EPS is not read, because its decoder starts an outside program")
         with lock_for(self._picture):
+            if getattr(self._picture, "tile", None):  # not loaded yet
+                if self._picture.format == "EPS":
+                    raise Unreadable("EPS is not read, because its decoder starts an outside program")
+                if getattr(self._picture, "fp", True) is None:
+                    raise Unreadable("its file was closed before Pillow had loaded the pixels")
             self._picture.load()
         return self._picture
 

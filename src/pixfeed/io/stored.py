@@ -10,6 +10,8 @@ from pixfeed.io.convert import to_colours
 from pixfeed.io.failures import PastLimit, Unreadable
 from pixfeed.io.pixel_format import PixelFormat
 
+_BAND_PIXELS = 2**15  # NumPy widens indices to 8 bytes, which should stay in the cache
+
 
 class StoredImage(ABC):
     """An image whose header has been read. Sizes and pixels are as stored, before any orientation.
@@ -69,5 +71,9 @@ def look_up(indices: Array, palette: bytes, alphas: bytes | None) -> Array:
     table = np.empty((256, 4), np.uint8)
     table[:, :3] = np.frombuffer(palette.ljust(768, b"\0"), np.uint8, 768).reshape(256, 3)
     table[:, 3] = np.frombuffer((alphas or b"").ljust(256, b"\xff"), np.uint8, 256)
-    pixels: Array = table.view(np.uint32)[:, 0][indices].view(np.uint8)
+    pixels = np.empty((*indices.shape[:2], 4), np.uint8)
+    rows = max(1, _BAND_PIXELS // indices.shape[1])
+    for top in range(0, len(pixels), rows):
+        band = np.s_[top : top + rows]
+        np.take(table.view(np.uint32), indices[band], out=pixels[band].view(np.uint32), mode="wrap")
     return pixels[:, :, :3] if alphas is None else pixels

@@ -55,6 +55,8 @@ class GifImage(StoredImage):
                 raise Unreadable("the GIF's pixel data is corrupt") from None
             if not self.pad:
                 raise cut_short() from None
+        if frame.size == (self.width, self.height):
+            return as_array(frame)
         canvas = np.full((self.height, self.width, 1), blank, np.uint8)
         canvas[self._top : self._top + self._rows, self._left : self._left + self._columns] = as_array(frame)
         return canvas

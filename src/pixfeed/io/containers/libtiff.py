@@ -1,4 +1,4 @@
-"""A silent trial run of the libtiff in Pillow.
+"""The libtiff in Pillow, run in silence.
 
 Pillow lets libtiff print its errors to the terminal, and returns a picture after many of them. Its handler is global,
 so it is left alone. Since version 4.5 a file can be opened with handlers of its own, which Pillow does not offer.
@@ -12,6 +12,9 @@ from ctypes import CFUNCTYPE, c_char_p, c_int, c_ssize_t, c_uint32, c_uint64, c_
 from typing import Any
 
 from PIL import _imaging
+
+from pixfeed._checks import Array
+from pixfeed.io.failures import Unreadable
 
 _Transfer = CFUNCTYPE(c_ssize_t, c_void_p, c_void_p, c_ssize_t)
 _Seek = CFUNCTYPE(c_uint64, c_void_p, c_uint64, c_int)
@@ -47,6 +50,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "TIFFReadEncodedTile": (c_ssize_t, c_void_p, c_uint32, c_void_p, c_ssize_t),
 }
 _JPEG_COLOUR_MODE, _AS_RGB = 65538, 1
+_ENDS_EARLY = b"it ends before the image does"
 _WARNINGS_OF_DAMAGE = re.compile(rb"Premature|Line length mismatch")  # of the fax decoders
 
 
@@ -63,11 +67,14 @@ def _library() -> Any:
     return library
 
 
-def first_fault(data: bytes, is_jpeg: bool) -> str | None:
-    """What libtiff objects to in the first page of a file, if anything."""
+def decompress(data: bytes, is_jpeg: bool, out: Array | None) -> bool:
+    """Decode the first page's strips, one after another, into `out`; or without it, only raise if they are damaged.
+
+    False if that cannot be done here.
+    """
     library = _library()
     if library is None:
-        return None
+        return False
     file, faults = io.BytesIO(data), []
 
     def read(_handle: int, target: int, size: int) -> int:
@@ -97,28 +104,41 @@ def first_fault(data: bytes, is_jpeg: bool) -> str | None:
         try:
             if is_jpeg:
                 library.TIFFSetField(tiff, _JPEG_COLOUR_MODE, c_int(_AS_RGB))
-            _decode_all(library, tiff, faults)
+            _decode_all(library, tiff, out, faults)
         finally:
             library.TIFFClose(tiff)
-    if not faults:
-        return None
-    words = re.split(r" at (?:scan)?line|%", faults[0].decode(errors="replace"))[0].strip(' ":;,(')
-    return words or "libtiff refuses it"
+    if faults or not tiff:
+        template = faults[0].decode(errors="replace") if faults else ""
+        words = re.split(r" at (?:scan)?line|%", template)[0].strip(' ":;,(') or "libtiff refuses it"
+        raise Unreadable(f"the TIFF's pixel data is corrupt or not supported ({words})")
+    return True
 
 
-def _decode_all(library: Any, tiff: int, faults: list[bytes]) -> None:
+def _decode_all(library: Any, tiff: int, out: Array | None, faults: list[bytes]) -> None:
     part = "Tile" if library.TIFFIsTiled(tiff) else "Strip"
-    scratch = ctypes.create_string_buffer(getattr(library, f"TIFF{part}Size")(tiff))
+    step, count = getattr(library, f"TIFF{part}Size")(tiff), getattr(library, f"TIFFNumberOf{part}s")(tiff)
     decode = getattr(library, f"TIFFReadEncoded{part}")
+    if out is not None:
+        address, left = out.ctypes.data, out.nbytes
+        for index in range(count):
+            size = decode(tiff, index, address, min(step, left))
+            if faults or size <= 0:
+                break
+            address, left = address + size, left - size
+        if left:
+            faults.append(_ENDS_EARLY)
+        return
+
+    scratch = ctypes.create_string_buffer(step)
 
     def leaves_its_end(index: int, fill: int) -> bool:
-        ctypes.memset(scratch, fill, len(scratch))
-        size = decode(tiff, index, scratch, len(scratch))
+        ctypes.memset(scratch, fill, step)
+        size = decode(tiff, index, scratch, step)
         return bool(size > 0 and scratch[size - 1] == bytes([fill]))
 
-    for index in range(getattr(library, f"TIFFNumberOf{part}s")(tiff)):
+    for index in range(count):
         # The Group 4 decoder stops without a word at an early end code. No written byte can equal both fills.
         if leaves_its_end(index, 0xA7) and leaves_its_end(index, 0x58):
-            faults.append(b"it ends before the image does")
+            faults.append(_ENDS_EARLY)
         if faults:
             return

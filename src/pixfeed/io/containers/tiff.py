@@ -11,28 +11,30 @@ import numpy as np
 from PIL import Image, TiffImagePlugin
 
 from pixfeed._checks import Array
-from pixfeed.io.containers.libtiff import first_fault
+from pixfeed.io.containers import libtiff
 from pixfeed.io.containers.pillow_plugin import decode_tiles
-from pixfeed.io.containers.tiff_segments import UNCOMPRESSED, Segments
-from pixfeed.io.failures import Unreadable, codec, cut_short, has_codecs
+from pixfeed.io.containers.tiff_segments import PLACE_TAGS, SHAPE_TAGS, TILE_WIDTH, UNCOMPRESSED, Segments
+from pixfeed.io.failures import Unreadable, codec, cut_short
 from pixfeed.io.ifd import Directory
 from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.orientation import ORIENTATION_TAG, valid
-from pixfeed.io.pixel_format import layout_of
+from pixfeed.io.pixel_format import PixelFormat, layout_of
 from pixfeed.io.stored import StoredImage, named_format
 
-_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC = 256, 257, 258, 259, 262
-_SAMPLES, _PLANAR, _EXTRA_SAMPLES, _SAMPLE_FORMAT = 277, 284, 338, 339
-# Also the fill order, strips, fax options, predictor, palette, tiles, and the tables of JPEG, YCbCr and LERC.
-_PIXEL_TAGS = frozenset(
-    {_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _SAMPLES, _PLANAR, _EXTRA_SAMPLES, _SAMPLE_FORMAT}
-    | {266, 273, 278, 279, 292, 293, 317, 320, *range(322, 326), 347, *range(512, 533), 50674}
+_WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER = 256, 257, 258, 259, 262, 266
+_SAMPLES, _PLANAR, _PREDICTOR, _EXTRA_SAMPLES, _SAMPLE_FORMAT = 277, 284, 317, 338, 339
+_SINGLE_VALUES = frozenset(
+    {_WIDTH, _HEIGHT, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER, _SAMPLES, _PLANAR, _PREDICTOR, *SHAPE_TAGS}
 )
-_PREMULTIPLIED, _SIGNED, _FLOAT = 1, 2, 3
-_SINGLE_VALUES = (_WIDTH, _HEIGHT, _COMPRESSION, _PHOTOMETRIC, _SAMPLES, _PLANAR, 266, 278, 317, 322, 323)
+_CODING_TAGS = (292, 293, 320, 347, *range(512, 533), 50674)  # fax options, the palette, JPEG, YCbCr and LERC
+_PIXEL_TAGS = _SINGLE_VALUES | {_BITS, _EXTRA_SAMPLES, _SAMPLE_FORMAT, *PLACE_TAGS, *_CODING_TAGS}
+
+_NOT_ALPHA, _PREMULTIPLIED, _STRAIGHT = 0, 1, 2  # what the first extra sample is
+_UNSIGNED, _SIGNED, _FLOAT = 1, 2, 3
 
 _JPEG = 7
-_BYTE_STREAMS = (5, 8, 32946, 32773, 34925, 50000)  # LZW, deflate under both its numbers, PackBits, LZMA, Zstandard
+_DEFLATE = (8, 32946)
+_BYTE_STREAMS = (*_DEFLATE, 5, 32773, 34925, 50000)  # also LZW, PackBits, LZMA and Zstandard
 _PILLOW_COMPRESSIONS = (UNCOMPRESSED, 2, 3, 4, 32771, 32809, 6, _JPEG, *_BYTE_STREAMS)  # also fax and the old JPEG
 
 
@@ -50,10 +52,12 @@ class TiffImage(StoredImage):
         self.width, self.height = tags.integer(_WIDTH, 0), tags.integer(_HEIGHT, 0)
         self.orientation = valid(tags.integer(ORIENTATION_TAG, 1))
         self._bits, self._count = tags.integer(_BITS, 1), tags.integer(_SAMPLES, 1)
-        self._compression, self._number = tags.integer(_COMPRESSION, UNCOMPRESSED), tags.integer(_SAMPLE_FORMAT, 1)
+        self._compression = tags.integer(_COMPRESSION, UNCOMPRESSED)
+        self._number = tags.integer(_SAMPLE_FORMAT, _UNSIGNED)
         self._colours = tags.integer(_PHOTOMETRIC, _Colours.ZERO_IS_WHITE)
         self._is_planar = tags.integer(_PLANAR, 1) == 2 and self._count > 1
-        self._alpha = tags.integer(_EXTRA_SAMPLES, 2)  # 0 marks a sample that is not alpha
+        self._is_tiled = TILE_WIDTH in tags.entries
+        self._alpha = tags.integer(_EXTRA_SAMPLES, _STRAIGHT)
         if self._number > _FLOAT or len(set(tags.integers(_BITS)[: self._count])) > 1:
             raise Unreadable("TIFF with complex samples, or with channels of different depths, is not supported")
         depth = "F" if self._number == _FLOAT else 8 if self._colours == _Colours.PALETTE else max(8, self._bits)
@@ -79,28 +83,38 @@ class TiffImage(StoredImage):
                 raise Unreadable(f"TIFF with photometric interpretation {self._colours} is not supported")
         if not count <= self._count <= count + 4:
             raise Unreadable(f"{layout} TIFF with {self._count} samples in each pixel is not supported")
-        return layout + "A" * (self._count > count and self._alpha != 0)
+        return layout + "A" * (self._count > count and self._alpha != _NOT_ALPHA)
 
     def samples(self) -> Array:
-        if self._suits_tifffile() or not self._suits_pillow(deepest_colour=8):
+        if not self._suits_pillow(deepest_colour=8):
             return self._with_tifffile()
+        if self._has_plain_rows():  # Pillow would decompress them a second time, only to copy them
+            rows = np.empty((self.height, self.width, self._count), f"u{self._bits // 8}")
+            if libtiff.decompress(self._without_metadata(), False, rows):
+                return rows
         samples = self._with_pillow().samples()
         if self._number != _FLOAT and self._bits in (8, 16, 32):  # Pillow has no unsigned 32 bits, nor signed 8 or 16
             return samples.astype(f"{'i' if self._number == _SIGNED else 'u'}{self._bits // 8}", copy=False)
         return samples
 
     def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        if self._count > 1 and not self._suits_tifffile() and self._suits_pillow(deepest_colour=16):
+        if not self._suits_pillow(deepest_colour=8) and self._suits_pillow(deepest_colour=16):
             return self._with_pillow().colours(alpha)
         return super().colours(alpha)
 
     def indices(self) -> Array:
         return self._with_pillow().indices() if self._colours == _Colours.PALETTE else super().indices()
 
-    def _suits_tifffile(self) -> bool:
-        """Whether to use tifffile where Pillow would do. It needs no trial run, so it is quicker."""
-        is_simple = self._bits >= 8 and self._colours in (_Colours.GREY, _Colours.RGB, _Colours.CMYK)
-        return is_simple and self._compression in _BYTE_STREAMS and has_codecs()
+    def _has_plain_rows(self) -> bool:
+        """Whether the strips, once decompressed, are the samples."""
+        return (
+            self._compression in _BYTE_STREAMS
+            and self._colours in (_Colours.GREY, _Colours.RGB, _Colours.CMYK)
+            and self._bits in (8, 16)
+            and self._number == _UNSIGNED
+            and self._count == len(layout_of(self.pixel_format))
+            and not (self._is_planar or self._is_tiled or self._alpha == _PREMULTIPLIED)
+        )
 
     def _suits_pillow(self, deepest_colour: int) -> bool:
         """Whether Pillow gives the right values, if need be at 8 bits. With many a deep file it gives wrong ones."""
@@ -111,15 +125,22 @@ class TiffImage(StoredImage):
         if self._bits <= 8 and self._count == 1:
             return True
         if self._count == 1:
-            is_swapped_twice = self.data.startswith(b"MM") and (self._bits, self._number) != (16, 1)
-            is_known = (self._bits, self._number) in ((16, 1), (16, _SIGNED), (32, 1), (32, _SIGNED), (32, _FLOAT))
-            return is_known and self._colours == _Colours.GREY and not is_swapped_twice
-        if self._number != 1 or self.pixel_format.startswith("CMYKA"):
+            if (self._bits, self._number) == (16, _UNSIGNED):
+                return self._colours == _Colours.GREY
+            is_known = self._bits == 32 or (self._bits, self._number) == (16, _SIGNED)
+            return is_known and self._colours == _Colours.GREY and self.data.startswith(b"II")
+        if (
+            self._number != _UNSIGNED
+            or self.pixel_format.startswith("CMYKA")
+            or self._colours == _Colours.ZERO_IS_WHITE
+        ):
             return False
-        if self._colours == _Colours.GREY or self._colours == _Colours.ZERO_IS_WHITE:
-            return (self._colours, self._bits, self._count, self._alpha, self._is_planar) == (1, 8, 2, 2, False)
-        is_plain = not self._is_planar and self._alpha != _PREMULTIPLIED
-        return self._bits == 8 or (self._bits == deepest_colour and is_plain)
+        if self._colours == _Colours.GREY:
+            return self.pixel_format == PixelFormat.YA8 and self._alpha == _STRAIGHT and not self._is_planar
+        is_plain = self._count == len(layout_of(self.pixel_format)) and self._alpha != _PREMULTIPLIED
+        if self._bits == 8:
+            return is_plain or (self._count == 4 and not self._is_planar)
+        return self._bits == deepest_colour and is_plain and not self._is_planar
 
     def _without_metadata(self) -> bytes:
         tags = Directory(io.BytesIO(self.data))
@@ -130,12 +151,14 @@ class TiffImage(StoredImage):
         data = segments.whole(self.data, self.pad)
         if self._compression == _JPEG and not self.pad:
             segments.check_jpegs(data)
+        elif self._compression in _DEFLATE and tags.integer(_FILL_ORDER, 1) == 1:
+            segments.check_deflated(data)
         return tags.keeping(_PIXEL_TAGS, data)
 
     def _with_pillow(self) -> PillowImage:
         data = self._without_metadata()
-        if self._compression != UNCOMPRESSED and (fault := first_fault(data, self._compression == _JPEG)):
-            raise Unreadable(f"the TIFF's pixel data is corrupt or not supported ({fault})")
+        if self._compression != UNCOMPRESSED:  # a trial, so that Pillow meets no error
+            libtiff.decompress(data, self._compression == _JPEG, None)
         picture: Any = TiffImagePlugin.TiffImageFile(io.BytesIO(data))
         picture.im = Image.new(picture.mode, picture.size).im  # or the plugin would apply Pillow's own limit
         decode_tiles(picture, pad=False)
