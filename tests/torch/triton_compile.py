@@ -32,6 +32,8 @@ if __name__ == "__main__":
             compiled = compile_kernel(kernel, pixel, real, channels, torch=torch, planar=planar)
             assert compiled.asm["cubin"]
             assert ".target sm_90" in compiled.asm["ptx"]
+            if kernel is kernels.image_gradient and channels >= 64:
+                assert "add.v4.f32" in compiled.asm["ptx"]
             if kernel is kernels.forward:
                 assert "fma." not in compiled.asm["ptx"]
                 assert "div.full" not in compiled.asm["ptx"]

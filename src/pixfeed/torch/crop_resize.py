@@ -42,7 +42,7 @@ def crop_and_resize(
     as_nhwc = sampling.channels_first and _is_channels_last(images)
     if as_nhwc:
         images, layout, sampling = images.permute(0, 2, 3, 1), "NHWC", sampling._replace(channels_first=False)
-    if eager.applies(images, boxes, box_indices):
+    if images.is_cuda and eager.is_unobserved(images, boxes, box_indices):
         crops = eager.crop_and_resize(images, boxes, box_indices, size, sampling, check_boxes)
     else:
         options = interpolation, None if sampling.clamp else sampling.fill, layout, like, check_boxes

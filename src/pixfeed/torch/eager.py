@@ -10,11 +10,10 @@ from pixfeed.ops.crop_sampling import Sampling
 from pixfeed.torch import operators
 
 
-def applies(images: Tensor, boxes: Tensor, indices: Tensor) -> bool:
+def is_unobserved(images: Tensor, boxes: Tensor, indices: Tensor) -> bool:
     """Whether nothing is compiling, tracing or intercepting; all of those need to see the operator."""
     return (
         not torch.compiler.is_compiling()
-        and images.is_cuda
         and type(images) is type(boxes) is type(indices) is Tensor
         and not torch.overrides.has_torch_function((images,))
         and not torch._C._len_torch_dispatch_stack()
