@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, overload
 
@@ -47,7 +47,7 @@ class Pipeline:
     at reduced scale, which changes values. The remaining options are those of `read`.
     """
 
-    steps: Iterable[Step] = ()
+    steps: Sequence[Step] = ()
     _: KW_ONLY
     like: str = "pillow"
     layout: str = "CHW"
@@ -253,7 +253,7 @@ class Pipeline:
 
     def to_json(self) -> str:
         """The pipeline as versioned JSON, with every rule spelled out."""
-        return storage.dumps(self._given_steps, tuple(self.steps), self._options())
+        return storage.dumps(self._given_steps, self.steps, self._options())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Pipeline":
