@@ -18,12 +18,17 @@ def pytest_addoption(parser):
     parser.addoption("--with", dest="tiers", default="", help=f"also run these tiers: {','.join(TIERS)}, or all")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     asked = config.getoption("tiers").split(",")
     left_out = set() if "all" in asked else set(TIERS) - set(asked)
     kept, dropped = [], []
     for item in items:
-        needs = {mark.name for mark in item.iter_markers()} | ({"corpus"} & set(item.fixturenames))
+        if "corpus" in item.fixturenames:
+            item.add_marker("corpus")
+        if item.get_closest_marker("gpu"):
+            item.add_marker("frameworks")
+        needs = {mark.name for mark in item.iter_markers()}
         (dropped if needs & left_out else kept).append(item)
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept

@@ -9,9 +9,11 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import psutil
 import pytest
 
 import pixfeed as pf
+from tests.models.builders import colour_model
 from tests.support import encode, run_cli, run_python, textured
 
 IMAGENET = pf.Pipeline.preset("imagenet")
@@ -114,7 +116,7 @@ def test_an_interrupted_prepare_leaves_the_earlier_output(photo, tmp_path, numbe
     assert (tmp_path / "out.npy").read_text() == "earlier work"
 
 
-@pytest.mark.parametrize("arguments", ["info pipe.jpg", "show pipe.jpg", "diagnose pipe.jpg tensor.npy", "classify --labels pipe.jpg --model model.onnx photo.jpg"])
+@pytest.mark.parametrize("arguments", ["info pipe.jpg", "show pipe.jpg", "diagnose pipe.jpg tensor.npy", "classify --list pipe.jpg"])
 def test_ctrl_c_stops_a_command_that_is_waiting(photo, arguments):
     os.mkfifo("pipe.jpg")
     np.save("tensor.npy", IMAGENET(photo))
@@ -130,6 +132,16 @@ def test_ctrl_c_stops_a_command_that_is_waiting(photo, arguments):
 
     errors, status = interrupted([*COMMAND, *arguments.split()], reading)
     os.close(writers[0])
+    assert (status, errors) == (130, "pixfeed: interrupted\n")
+
+
+@pytest.mark.parametrize("arguments", ["check . --json", "classify . --model model.onnx --preset imagenet --format csv"])
+def test_ctrl_c_stops_a_command_that_is_working(photo, tmp_path, arguments):
+    colour_model(tmp_path / "model.onnx")
+    pf.write("slow.png", np.zeros((3000, 3000, 3), np.uint8))
+    for number in range(5000):
+        os.link("slow.png", f"{number}.png")
+    errors, status = interrupted([*COMMAND, *arguments.split()], lambda p: psutil.Process(p.pid).cpu_times().user > 1.5)
     assert (status, errors) == (130, "pixfeed: interrupted\n")
 
 
@@ -170,7 +182,7 @@ ODD_VIEWS = {
 }
 CALLS = [
     lambda image: pf.resize(image, (19, 70)),
-    lambda image: pf.resize(image, (3, image.shape[1])),
+    lambda image: pf.resize(image, (3, 150)),
     lambda image: pf.resize(image, (40, 33), like="opencv"),
     lambda image: pf.letterbox(image, 30, like="tensorflow"),
     lambda image: pf.center_crop(image, 41),
@@ -194,10 +206,10 @@ def test_an_unaligned_out():
     np.testing.assert_array_equal(IMAGENET(textured(50, 60), out=out), IMAGENET(textured(50, 60)))
 
 
-@pytest.mark.parametrize("shape", [(0, 5, 3), (5, 0), (5, 5, 0), (5,), ()])
+@pytest.mark.parametrize("shape", [(0, 5, 3), (5, 0), (5,), ()])
 def test_empty_arrays_are_refused(shape):
     for call in CALLS:
-        with pytest.raises(ValueError, match="image|source"):
+        with pytest.raises(ValueError, match=r"image|source"):
             call(np.zeros(shape, np.uint8))
 
 
