@@ -36,13 +36,11 @@ def jax():
 
 
 def ray():
-    code = f"""
-import ray, pixfeed as pf, pixfeed.ray
-ray.init(num_cpus=2, include_dashboard=False, _node_ip_address="127.0.0.1")
-stage = pixfeed.ray.Preprocess(pf.Pipeline.preset("imagenet"))
-assert ray.data.from_items([{{"path": {CAT!r}}}]).map_batches(stage).count() == 1
-"""
-    subprocess.run(["env", "RAY_USAGE_STATS_ENABLED=0", sys.executable, "-c", code], check=True)
+    import pyarrow.parquet
+
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-m", "pixfeed", "classify", CAT, "--ray", "-o", folder], check=True)
+        assert "cat" in pyarrow.parquet.read_table(folder)["label"][0].as_py()
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "bindings/image.h"
 #include "bindings/jpeg.h"
 #include "bindings/module.h"
 #include "resample/stage.h"
@@ -24,27 +25,6 @@ Axis axis_of(const AxisTuple& axis) {
   const auto [start, length, origin, extent, resized, first, count, place] = axis;
   return {length, origin, extent, resized, first, count};
 }
-
-// A (height, width, channels) array. The buffer protocol takes any strides and float16, and costs less than DLPack.
-class Image {
- public:
-  Image(nb::handle array, int access) {
-    if (PyObject_GetBuffer(array.ptr(), &buffer_, PyBUF_STRIDES | access) != 0) throw nb::python_error();
-  }
-  Image(const Image&) = delete;
-  ~Image() { PyBuffer_Release(&buffer_); }
-
-  View view() const {
-    const Py_ssize_t size = buffer_.itemsize, *shape = buffer_.shape, *steps = buffer_.strides;
-    if (buffer_.ndim != 3 || shape[2] < 1 || shape[2] > INT32_MAX || (size != 1 && size != 2 && size != 4 && size != 8))
-      throw std::invalid_argument("expected an array of (height, width, channels)");
-    return {static_cast<uint8_t*>(buffer_.buf), shape[0], shape[1], static_cast<int>(shape[2]), static_cast<int>(size),
-            steps[0], steps[1], steps[2]};
-  }
-
- private:
-  Py_buffer buffer_;
-};
 
 // Never changes, so threads may share it.
 struct BoundStage {
