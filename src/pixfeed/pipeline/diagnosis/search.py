@@ -35,6 +35,7 @@ _FLOAT_RULES = [
 ]
 _SAMPLES = 10_000
 _ROUNDS = 4
+_SLIGHT_GAIN = 0.98
 # Errors in levels of 255.
 _EQUAL = 1e-3
 _SETTLED = 0.1  # only float rounding is left, even that of float16
@@ -100,6 +101,8 @@ class Search:
                 ]
                 if seeds and best.error >= _SETTLED:
                     best = min(best, self._climb(start, seeds), key=lambda trial: trial.error)
+            if best.error > max(_ROUNDING, _SLIGHT_GAIN * start.error):
+                return [best]  # far off, and not for want of the right geometry
             if best is start:
                 break
         return self._filters(best.recipe)
@@ -120,7 +123,7 @@ class Search:
                 break
             before = best
             best = self._best(reframed(each) for each in best.recipe.framing.neighbours() if each.is_plausible())
-            if best.error > 0.98 * before.error:
+            if best.error > _SLIGHT_GAIN * before.error:
                 break
         return best
 
