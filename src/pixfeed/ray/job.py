@@ -37,10 +37,17 @@ def connected(address: str) -> Iterator[None]:
             _start_private_instance(quiet)
         else:
             _check_reachable(address)
-            _ray.init(address, **quiet)
+            _init(address, **quiet)
         yield
     finally:
         _ray.shutdown()
+
+
+def _init(address: str, **options: Any) -> None:
+    try:
+        _ray.init(address, **options)
+    except Exception as error:  # Ray raises a bare Exception when a node is slow to start
+        raise ConnectionError(f"Ray ({address}) did not start: {summary(error)}") from error
 
 
 def _check_reachable(address: str) -> None:
@@ -62,7 +69,7 @@ def _start_private_instance(options: Mapping[str, Any]) -> None:
     # With the dashboard and usage reports both off, Ray still starts the dashboard's process, which then asks the
     # clouds' metadata addresses where it is running. No setting prevents that, and the job has no use for the process.
     with mock.patch("ray._private.services.start_api_server", return_value=("", None)):
-        _ray.init(_LOCAL, num_cpus=usable_cores(), include_dashboard=False, **options)
+        _init(_LOCAL, num_cpus=usable_cores(), include_dashboard=False, **options)
 
 
 class _ClassifyFiles(Classify):
