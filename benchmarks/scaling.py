@@ -49,7 +49,9 @@ def main() -> None:
     photos = harness.jpeg_paths(harness.arguments(__doc__).parse_args().photos)
     with tempfile.TemporaryDirectory() as scratch:
         results = measure_all(Path(scratch), photos)
-    rows = [[name, *(f"{seconds:.1f} s, {memory:.0f} MB" for seconds, memory in runs)] for name, runs in results.items()]
+    rows = [
+        [name, *(f"{seconds:.1f} s, {memory:.0f} MB" for seconds, memory in runs)] for name, runs in results.items()
+    ]
     harness.print_table(harness.machine(), ["", *(f"{count:,} files" for count in COUNTS)], rows)
 
 

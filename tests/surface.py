@@ -24,7 +24,12 @@ def _signature(function):
 
 
 def _members(name, kind):
-    own = {key: value for base in reversed(kind.__mro__) if base.__module__.startswith("pixfeed") for key, value in vars(base).items()}
+    own = {
+        key: value
+        for base in reversed(kind.__mro__)
+        if base.__module__.startswith("pixfeed")
+        for key, value in vars(base).items()
+    }
     fields = {field.name for field in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else set()
     for key, value in own.items():
         if (key.startswith("_") and key not in _SPECIAL) or key in fields:
@@ -69,19 +74,32 @@ def pinned_flags():
 
 
 def reference():
-    parts = ["# Reference", "Every public name and flag. The page is made from the source by `python -m tests.surface`.", "## Commands"]
-    parts.append("Results go to standard output; progress and warnings go to standard error. The exit status is 0 when done, 1 if some input failed, and 2 for wrong usage.")
+    parts = [
+        "# Reference",
+        "Every public name and flag. The page is made from the source by `python -m tests.surface`.",
+        "## Commands",
+    ]
+    parts.append(
+        "Results go to standard output; progress and warnings go to standard error. The exit status is 0 when done, 1 if some input failed, and 2 for wrong usage."
+    )
     for command in commands():
         arguments = " ".join(p.metavar or p.name.upper() for p in command.params if isinstance(p, click.Argument))
         options = [p for p in command.params if isinstance(p, click.Option) and not p.hidden]
         parts += [f"### `pixfeed {command.name} {arguments}`", inspect.cleandoc(command.help).replace("\b\n", "")]
-        parts.append("\n".join(f"- `{_flag(option)}`: {' '.join((option.help or '').split())}".rstrip(": ") for option in options))
+        parts.append(
+            "\n".join(
+                f"- `{_flag(option)}`: {' '.join((option.help or '').split())}".rstrip(": ") for option in options
+            )
+        )
     for module in (*BASE_MODULES, *FRAMEWORK_MODULES):
         parts.append(f"## `{module}`")
         for (line, doc), *members in entries(module):
             line = line.removeprefix(f"{module}.")
             parts += [f"### {line.split()[0].partition('(')[0].rstrip(':')}", f"`{line}`", inspect.cleandoc(doc or "")]
-            described = [(text.removeprefix(f"{module}.").partition(".")[2], " ".join((about or "").split())) for text, about in members]
+            described = [
+                (text.removeprefix(f"{module}.").partition(".")[2], " ".join((about or "").split()))
+                for text, about in members
+            ]
             parts.append("\n".join(f"- `.{text}` {about}".rstrip() for text, about in described))
     return "\n\n".join(filter(None, parts)) + "\n"
 

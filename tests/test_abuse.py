@@ -75,14 +75,18 @@ def test_inside_dataloader_workers(photo, start):
     from torch.utils.data import DataLoader
 
     expected = IMAGENET.batch([photo] * 2)
-    loader = DataLoader([photo] * 8, batch_size=2, collate_fn=IMAGENET.batch, num_workers=2, multiprocessing_context=start)
+    loader = DataLoader(
+        [photo] * 8, batch_size=2, collate_fn=IMAGENET.batch, num_workers=2, multiprocessing_context=start
+    )
     assert [np.array_equal(batch, expected) for batch in loader] == [True] * 4
 
 
 def interrupted(command, ready, number=signal.SIGINT):
     """Signal the process once `ready(process)` holds. It has far more work than it could finish in the timeout."""
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options) as process:
+    with subprocess.Popen(
+        command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options
+    ) as process:
         try:
             while not ready(process):
                 assert process.poll() is None, process.stderr.read()
@@ -116,7 +120,9 @@ def test_an_interrupted_prepare_leaves_the_earlier_output(photo, tmp_path, numbe
     assert (tmp_path / "out.npy").read_text() == "earlier work"
 
 
-@pytest.mark.parametrize("arguments", ["info pipe.jpg", "show pipe.jpg", "diagnose pipe.jpg tensor.npy", "classify --list pipe.jpg"])
+@pytest.mark.parametrize(
+    "arguments", ["info pipe.jpg", "show pipe.jpg", "diagnose pipe.jpg tensor.npy", "classify --list pipe.jpg"]
+)
 def test_ctrl_c_stops_a_command_that_is_waiting(photo, arguments):
     os.mkfifo("pipe.jpg")
     np.save("tensor.npy", IMAGENET(photo))
@@ -135,7 +141,9 @@ def test_ctrl_c_stops_a_command_that_is_waiting(photo, arguments):
     assert (status, errors) == (130, "pixfeed: interrupted\n")
 
 
-@pytest.mark.parametrize("arguments", ["check . --json", "classify . --model model.onnx --preset imagenet --format csv"])
+@pytest.mark.parametrize(
+    "arguments", ["check . --json", "classify . --model model.onnx --preset imagenet --format csv"]
+)
 def test_ctrl_c_stops_a_command_that_is_working(photo, tmp_path, arguments):
     colour_model(tmp_path / "model.onnx")
     pf.write("slow.png", np.zeros((3000, 3000, 3), np.uint8))
@@ -154,11 +162,15 @@ def test_a_full_disk_leaves_the_earlier_output(photo, tmp_path):
     assert (tmp_path / "out.npy").read_text() == "earlier work"
 
 
-@pytest.mark.parametrize("arguments", ["info photo.jpg", "show photo.jpg", "check .", "prepare photo.jpg --size 8 -o a.npy", "--help"])
+@pytest.mark.parametrize(
+    "arguments", ["info photo.jpg", "show photo.jpg", "check .", "prepare photo.jpg --size 8 -o a.npy", "--help"]
+)
 def test_a_closed_output_pipe_ends_quietly(photo, arguments):
     reader, writer = os.pipe()
     os.close(reader)
-    result = subprocess.run([*COMMAND, *arguments.split()], stdout=writer, stderr=subprocess.PIPE, text=True, timeout=60)
+    result = subprocess.run(
+        [*COMMAND, *arguments.split()], stdout=writer, stderr=subprocess.PIPE, text=True, timeout=60
+    )
     os.close(writer)
     assert result.stderr == ""
     assert result.returncode in (1, 141)
@@ -218,7 +230,9 @@ def test_offsets_past_2_gib():
     image, corner = np.zeros((30000, 30000, 3), np.uint8), textured(300, 300)
     image[-300:, -300:] = corner
     for like in "pillow", "opencv":
-        pipe = pf.Pipeline([pf.Crop((29700, 29700, 30000, 30000)), pf.Resize(50)], like=like, layout="HWC", max_pixels=2**30)
+        pipe = pf.Pipeline(
+            [pf.Crop((29700, 29700, 30000, 30000)), pf.Resize(50)], like=like, layout="HWC", max_pixels=2**30
+        )
         np.testing.assert_array_equal(pipe(image), pf.resize(corner, 50, like=like))
     assert pf.resize(image, (100, 100), interpolation="nearest")[-1, -1].tolist() == corner[150, 150].tolist()
     boxes = [[29700, 29700, 30000, 30000]]

@@ -49,7 +49,9 @@ def test_examples_run(blocks, readers_folder):
     shell = f'pixfeed() {{ "{sys.executable}" -m pixfeed "$@"; }}\n'
     program = ["import subprocess as _subprocess"]
     for language, code, _ in blocks:
-        program.append(code if language == "python" else f"_subprocess.run(['bash', '-ec', {shell + code!r}], check=True)")
+        program.append(
+            code if language == "python" else f"_subprocess.run(['bash', '-ec', {shell + code!r}], check=True)"
+        )
     path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
     options = {"cwd": readers_folder, "env": {**os.environ, "PATH": path}, "stdin": subprocess.DEVNULL}
     result = run_python("\n".join(program), timeout=600, **options)

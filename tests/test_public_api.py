@@ -15,7 +15,9 @@ def test_names_signatures_and_flags_are_the_pinned_ones():
 
 @pytest.mark.frameworks
 def test_framework_adapters_are_the_pinned_ones():
-    assert surface.pinned_lines(surface.FRAMEWORK_MODULES) == [line for line in PINNED if line.startswith(FOR_FRAMEWORKS)]
+    assert surface.pinned_lines(surface.FRAMEWORK_MODULES) == [
+        line for line in PINNED if line.startswith(FOR_FRAMEWORKS)
+    ]
 
 
 @pytest.mark.frameworks

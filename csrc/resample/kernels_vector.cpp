@@ -84,7 +84,7 @@ void tile_plane(const Span& span, int channel, Ints* tile) {
 
 // GCC would fold the load into both multiplies, and loads are what limits the loop.
 PIXFEED_INLINE Ints loaded_once(Ints value) {
-#if defined(__GNUC__) && defined(PIXFEED_X86)
+#if defined(__GNUC__) && defined(__AVX2__)
   __asm__("" : "+v"(value));
 #endif
   return value;

@@ -168,6 +168,7 @@ class Sampler {
   }
 
   void overlap(Row& row, double begin, double end) const {
+    if (std::floor(begin) < begin && end < std::floor(begin) + 1) return row.add(floor_int(begin), 1);
     for (int64_t j = floor_int(begin); j < ceil_int(end); ++j)
       row.add(j, (std::min<double>(double(j + 1), end) - std::max<double>(double(j), begin)) / single_scale_);
   }

@@ -4,7 +4,13 @@ import pytest
 import pixfeed as pf
 from tests.support import textured
 
-SIZES = [((1080, 1920), (224, 224)), ((30, 1500), (41, 1999)), ((64, 64), (64, 64)), ((1, 1), (3, 2))]
+SIZES = [
+    ((1080, 1920), (224, 224)),
+    ((375, 500), (640, 533)),
+    ((30, 1500), (41, 1999)),
+    ((64, 64), (64, 64)),
+    ((1, 1), (3, 2)),
+]
 SIZES += [(tuple(each[:2]), tuple(each[2:])) for each in np.random.default_rng(0).integers(1, 90, (25, 4)).tolist()]
 
 
