@@ -1,10 +1,15 @@
+import io
 import itertools
+import tarfile
 import threading
+import time
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import pixfeed as pf
+from pixfeed.pipeline.batching import fill_batch
 from tests.support import encode, textured
 
 PIPE = pf.Pipeline([pf.Resize((12, 16)), pf.Normalize()])
@@ -106,3 +111,74 @@ def test_errors_reach_the_caller_after_the_good_batches():
 def test_stream_checks_its_arguments_at_once(options):
     with pytest.raises(ValueError, match=list(options)[-1]):
         PIPE.stream(SOURCES, **options)
+
+
+@pytest.fixture
+def archive(tmp_path):
+    with tarfile.open(tmp_path / "shard.tar", "w") as shard:
+        for index, data in enumerate(SOURCES * 8):
+            member = tarfile.TarInfo(f"{index}.jpg")
+            member.size = len(data)
+            shard.addfile(member, io.BytesIO(data))
+    return tmp_path / "shard.tar"
+
+
+@pytest.mark.parametrize("mode", ["r", "r|"])
+@pytest.mark.parametrize("wrap", [lambda file: file, Image.open])
+def test_a_stream_of_tar_members(archive, mode, wrap):
+    with tarfile.open(archive, mode) as shard:
+        batches = list(PIPE.stream((wrap(shard.extractfile(each)) for each in shard), batch_size=5, threads=4))
+    np.testing.assert_array_equal(np.concatenate([batch.images for batch in batches]), np.concatenate([EXPECTED] * 8))
+
+
+@pytest.mark.parametrize("wrap", [lambda file: file, Image.open])
+def test_a_list_of_tar_members(archive, wrap):
+    class Yielding(io.FileIO):
+        def seek(self, *arguments):
+            position = super().seek(*arguments)
+            time.sleep(1e-4)  # lets another thread in between the seek and the read
+            return position
+
+    with Yielding(archive) as file, tarfile.open(fileobj=file) as shard:
+        members = [wrap(shard.extractfile(each)) for each in shard.getmembers()[:21]]
+        np.testing.assert_array_equal(PIPE.batch(members, threads=4), EXPECTED)
+
+
+def test_files_that_their_generator_closes():
+    def files():
+        for data in [*SOURCES, b"broken"]:
+            with io.BytesIO(data) as file:
+                yield file
+
+    (batch,) = PIPE.stream(files(), batch_size=30, on_error="skip")
+    np.testing.assert_array_equal(batch.images, EXPECTED)
+    assert [index for index, _ in batch.errors] == [21]
+    np.testing.assert_array_equal(PIPE.batch(itertools.islice(files(), 21)), EXPECTED)
+
+
+def test_a_file_object_that_fails_while_drawn_is_skipped_in_its_place():
+    class Failing:
+        def read(self, size):
+            raise OSError(5, "Input/output error")
+
+    (batch,) = PIPE.stream([SOURCES[0], Failing(), SOURCES[2]], batch_size=3, on_error="skip")
+    assert batch.indices.tolist() == [0, 2]
+    assert [(index, str(error)) for index, error in batch.errors] == [(1, "item 1 (<Failing>): Input/output error")]
+
+
+def test_errors_say_which_nameless_item_failed():
+    with pytest.raises(pf.DecodeError, match=r"item 2 \(<bytes>\): not an image"):
+        PIPE.batch([*SOURCES[:2], b"broken"])
+    with pytest.raises(TypeError, match="NoneType") as caught:
+        PIPE.batch([SOURCES[0], None])
+    assert caught.value.__notes__ == ["in item 1"]
+
+
+def test_a_replaced_source_of_another_shape_leaves_no_trace():
+    def render(item, destination):
+        if item == 0:
+            destination("damaged", (5, 5), np.dtype(np.uint8))
+        destination("sound", (2, 2), np.dtype(np.uint8))[...] = item
+
+    filled = fill_batch([0, 1, 2], render, threads=1, allocate=np.empty)
+    assert filled.images.tolist() == [[[item] * 2] * 2 for item in range(3)]

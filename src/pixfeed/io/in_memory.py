@@ -78,7 +78,7 @@ class PillowImage(StoredImage):
             self.pixel_format = PixelFormat.Y16
 
     def samples(self) -> Array:
-        picture = self._loaded()
+        picture = self.loaded()
         if picture.mode in ("1", "L") and self._mode == "LA":  # only the way through RGBA applies a transparent grey
             picture = picture.convert("RGBA")
         if picture.mode != self._mode:
@@ -87,9 +87,9 @@ class PillowImage(StoredImage):
         return samples.astype(np.uint16, copy=False) if self.pixel_format == PixelFormat.Y16 else samples
 
     def indices(self) -> Array:
-        return as_array(self._loaded())[:, :, :1] if self._picture.mode in ("P", "PA") else super().indices()
+        return as_array(self.loaded())[:, :, :1] if self._picture.mode in ("P", "PA") else super().indices()
 
-    def _loaded(self) -> "Image.Image":
+    def loaded(self) -> "Image.Image":
         with lock_for(self._picture):
             if getattr(self._picture, "tile", None):  # not loaded yet
                 if self._picture.format == "EPS":

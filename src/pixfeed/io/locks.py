@@ -1,10 +1,15 @@
-"""One file object, or one lazily opened Pillow image, may be in a batch many times and so on many threads at once."""
+"""One file object, or one lazily opened Pillow image, may be in a batch many times and so on many threads at once.
+
+The members of a tar archive are separate objects, but all move one file's position, with no lock of their own.
+"""
 
 import contextlib
 import os
+import sys
 import threading
 import weakref
 from collections.abc import Iterator
+from typing import Any
 
 _locks: "weakref.WeakValueDictionary[int, threading.RLock]" = weakref.WeakValueDictionary()
 _guard = threading.Lock()
@@ -12,10 +17,20 @@ _guard = threading.Lock()
 
 @contextlib.contextmanager
 def lock_for(shared: object) -> Iterator[None]:
-    with _guard:
-        lock = _locks.setdefault(id(shared), threading.RLock())
-    with lock:
+    with _lock(shared), _lock(archive_of(shared) or shared):
         yield
+
+
+def archive_of(source: object) -> object | None:
+    """The file beneath a member of a tar archive, or beneath a Pillow image that has yet to be loaded from one."""
+    file: Any = getattr(source, "fp", source)
+    is_member = isinstance(file, getattr(sys.modules.get("tarfile"), "ExFileObject", ()))
+    return getattr(file.raw, "fileobj", None) if is_member else None
+
+
+def _lock(shared: object) -> "threading.RLock":
+    with _guard:
+        return _locks.setdefault(id(shared), threading.RLock())
 
 
 def _forget_other_threads() -> None:

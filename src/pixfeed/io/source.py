@@ -17,6 +17,7 @@ from pixfeed.io import encoded
 from pixfeed.io.convert import to_grey, without_alpha
 from pixfeed.io.failures import Unreadable, decode_error
 from pixfeed.io.in_memory import PillowImage, image_array
+from pixfeed.io.locks import archive_of
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
 from pixfeed.io.stored import StoredImage, check_size
@@ -135,6 +136,22 @@ def open_stored(source: Any, name: str, options: ReadOptions) -> StoredImage:
             return encoded.open_data(encoded.load(source, options), options)
         check_size(source.height, source.width, options.max_pixels)
         return PillowImage(source)
+
+
+def detached(source: Source, options: ReadOptions) -> Source:
+    """The source, no longer needing a file that its owner may close or move. Other sources are returned as they are."""
+    if isinstance(source, (*_BYTES_OR_PATH, np.ndarray)):
+        return source
+    name = source_name(source)
+    if callable(getattr(source, "read", None)) and check_kind(source):
+        with NamingErrors(name):
+            copy = io.BytesIO(encoded.load(source, options))
+        copy.name = name
+        return copy
+    if archive_of(source) and isinstance(picture := open_stored(source, name, options), PillowImage):
+        with NamingErrors(name):
+            picture.loaded()
+    return source
 
 
 def check_source_channels(source_channels: str) -> None:

@@ -50,7 +50,7 @@ def checked_dtype(dtype: Any) -> str | None:
     if dtype is None:
         return None
     try:
-        name = np.dtype(dtype).name
+        name: str = np.dtype(dtype).name
     except (TypeError, ValueError, SyntaxError):
         name = _checks.shown(dtype)
     return _checks.choice("dtype", name, DTYPES)

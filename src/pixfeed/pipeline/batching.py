@@ -1,4 +1,4 @@
-"""Fills batches on a bounded pool of threads, ahead of their use and in order. Every batching call goes through here."""
+"""Fills batches on a bounded pool of threads, ahead of their use and in order. All batching goes through here."""
 
 import functools
 import itertools
@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
@@ -161,7 +161,7 @@ class _Filling(Generic[Item, Result]):
         with self._lock:
             if self._images is None:
                 self._images = self._allocate((len(self.items), *shape), dtype)
-        row = self._images[index]
+        row: Array = self._images[index]
         if row.shape != shape or row.dtype != dtype:
             # Not an error yet: the image that set the batch's shape may still turn out to be damaged.
             row = np.empty(shape, dtype)
@@ -190,7 +190,8 @@ class _Filling(Generic[Item, Result]):
             raise unequal_shapes((f"item {first} ({name_a})", a), (f"item {second} ({name_b})", b))
 
     def _packed(self, kept: list[int]) -> Array | None:
-        if len(kept) == len(self.items):
-            return self._images
         rows = [self._rows[index][1] for index in kept]
+        # The rows lie elsewhere if the source that set the batch's shape failed and was replaced.
+        if len(kept) == len(self.items) and np.may_share_memory(rows[0], cast(Array, self._images)):
+            return self._images
         return np.stack(rows, out=self._allocate((len(rows), *rows[0].shape), rows[0].dtype))

@@ -42,7 +42,7 @@ def named_batches(
             in_flight.append(path)
             yield path
 
-    shape, dtype = pipe._empty_form()
+    shape, dtype = pipe._runner.empty_batch_form()
     image_bytes = math.prod(shape[1:]) * dtype.itemsize or _BATCH_BYTES
     size = min(max(_BATCH_BYTES // image_bytes, 1), _MOST_PER_BATCH)
     stream = pipe.stream(
@@ -51,8 +51,9 @@ def named_batches(
     with contextlib.closing(stream):
         for number, batch in enumerate(stream):
             names = [in_flight.popleft() for _ in range(len(batch.indices) + len(batch.errors))]
-            for _, error in batch.errors if on_skip else ():
-                on_skip(error)
+            if on_skip:
+                for _, error in batch.errors:
+                    on_skip(error)
             if len(batch.indices):
                 yield [names[index - number * size] for index in batch.indices], batch.images
 

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, overload
 
@@ -14,10 +14,11 @@ from pixfeed import _checks
 from pixfeed._checks import Array, Size
 from pixfeed._threads import thread_count
 from pixfeed.errors import DecodeError
-from pixfeed.io.source import ReadOptions, Source, open_source
+from pixfeed.io.source import ReadOptions, Source, check_source_channels, detached, open_source
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.plan import Plan
 from pixfeed.pipeline import arguments, storage
+from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.batching import Destination, Filled, Shape, fill_batch, fill_batches, in_groups
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.rng import resolve_seed
@@ -25,7 +26,7 @@ from pixfeed.pipeline.runner import Runner
 from pixfeed.pipeline.steps import Normalize, Step
 
 Seed = int | tuple[int, int] | None
-_Numbered = tuple[int, Source]
+_Numbered = tuple[int, Source | DecodeError]  # the error, if the source failed while it was being drawn
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,7 +167,9 @@ class Pipeline:
         """The sources' tensors as one array, in order. `threads` defaults to the cores this process may use."""
         if return_geometry:
             self._runner.check_geometry_known()
-        items = list(enumerate(arguments.checked_sources("sources", sources)))
+        check_source_channels(source_channels)
+        sources = arguments.checked_sources("sources", sources)
+        items: list[_Numbered] = list(enumerate(sources) if isinstance(sources, Sequence) else self._drawn(sources))
         if isinstance(out, np.ndarray):
             items = [
                 (i, s.copy() if isinstance(s, np.ndarray) and np.may_share_memory(s, out) else s) for i, s in items
@@ -174,7 +177,7 @@ class Pipeline:
         render = functools.partial(self._render, resolve_seed(seed), source_channels)
         allocate = functools.partial(arguments.output_array, out)
         filled = fill_batch(items, render, threads=thread_count(threads), allocate=allocate)
-        images = allocate(*self._empty_form()) if filled.images is None else filled.images
+        images = allocate(*self._runner.empty_batch_form()) if filled.images is None else filled.images
         return (images, [self._runner.geometry(plans) for plans in filled.results]) if return_geometry else images
 
     def stream(
@@ -190,8 +193,10 @@ class Pipeline:
         """Batches from an iterable of any length, read lazily and prepared a few batches ahead.
 
         With `on_error="skip"` a bad file leaves its batch a row short, and is listed in the batch's `errors`.
+        File objects are read as they are drawn. Arrays are not copied: do not overwrite one before its batch is out.
         """
-        sources = enumerate(arguments.checked_sources("iterable", iterable))
+        check_source_channels(source_channels)
+        sources = self._drawn(arguments.checked_sources("iterable", iterable))
         skip = _checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
         batches = fill_batches(
             in_groups(sources, _checks.integer("batch_size", batch_size, least=1)),
@@ -243,7 +248,7 @@ class Pipeline:
         """Where the pixels of an image of (height, width) go. A random pipeline needs the seed of the call."""
         runner = self._runner
         runner.check_geometry_known()
-        if seed is None and any(step._is_random and not hasattr(step, "function") for step in self.steps):
+        if seed is None and any(step._is_random and not isinstance(step, Apply) for step in self.steps):
             raise ValueError("seed must be given, because this pipeline is random; or use return_geometry=True")
         return runner.geometry(runner.rehearse(_checks.size("size", size), arguments.sample_key(seed)))
 
@@ -261,7 +266,7 @@ class Pipeline:
 
     @classmethod
     def preset(cls, name: str, *, size: int | Size | None = None) -> "Pipeline":
-        """A well-known recipe: "imagenet", "clip-openai", "inception", "yolo" or "megengine", at its own or any size."""
+        """A well-known recipe: "imagenet", "clip-openai", "inception", "yolo" or "megengine", at any size."""
         from pixfeed.pipeline.presets import preset
 
         return preset(name, size)
@@ -277,7 +282,7 @@ class Pipeline:
     ) -> "Pipeline":
         """The preprocessing of a timm or transformers model, from its config, importing neither library.
 
-        `like="pillow"` gives transformers' PIL back end. `size` overrides the input size; "test" takes timm's test size.
+        `like="pillow"` gives transformers' PIL back end. `size` overrides the input size; "test" is timm's test size.
         """
         from pixfeed.pipeline.importers import from_pretrained
 
@@ -303,25 +308,38 @@ class Pipeline:
             field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.kw_only and field.init
         }
 
+    def _drawn(self, sources: Iterable[Source]) -> Iterator[_Numbered]:
+        """Numbers the sources, making each safe from whatever the iterator does to produce the next."""
+        for index, source in enumerate(sources):
+            item: _Numbered
+            try:
+                item = index, detached(source, self._runner.options)
+            except DecodeError as error:
+                item = index, error
+            yield item
+
     def _render(self, seed: int, source_channels: str, item: _Numbered, destination: Destination) -> list[Plan]:
-        image = open_source(item[1], self._runner.options, source_channels)
-        return self._runner.render(image, (seed, 0, item[0]), destination)
+        index, source = item
+        try:
+            if isinstance(source, DecodeError):
+                raise source
+            image = open_source(source, self._runner.options, source_channels)
+            return self._runner.render(image, (seed, 0, index), destination)
+        except DecodeError as error:
+            if error.name.startswith("<"):  # bytes and arrays have no name to tell them apart by
+                raise type(error)(f"item {index} ({error.name})", error.cause) from error.__cause__
+            raise
+        except (TypeError, ValueError) as error:
+            error.add_note(f"in item {index}")
+            raise
 
     def _streamed(self, batches: Generator[Filled[_Numbered, list[Plan]], None, None]) -> Generator[Batch, None, None]:
         try:
             for filled in batches:
                 yield Batch(
-                    np.empty(*self._empty_form()) if filled.images is None else filled.images,
+                    np.empty(*self._runner.empty_batch_form()) if filled.images is None else filled.images,
                     np.array([index for index, _ in filled.items], np.int64),
                     [(index, error) for (index, _), error in filled.failures],
                 )
         finally:
             batches.close()
-
-    def _empty_form(self) -> tuple[Shape, np.dtype[Any]]:
-        """The shape and dtype of a batch of no images. A size that depends on the source is given as 0."""
-        try:
-            one, other = (self._runner.rehearse(size, (0, 0, 0))[-1] for size in ((4096, 4099), (4111, 4102)))
-        except ValueError:
-            return (0, *self._runner.shape((0, 0))), np.dtype(self.dtype or np.uint8)
-        return (0, *self._runner.shape(one.size if one.size == other.size else (0, 0))), one.dtype

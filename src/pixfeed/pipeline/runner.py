@@ -8,14 +8,15 @@ import numpy as np
 from pixfeed._checks import Array, Size
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io.source import OpenImage, ReadOptions
-from pixfeed.ops.conventions.base import UINT8
+from pixfeed.ops.conventions import convention
+from pixfeed.ops.conventions.base import FLOAT32, UINT8
 from pixfeed.ops.plan import Move, Plan
 from pixfeed.ops.values import value_table
 from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.batching import Destination, Shape
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.rng import Draws, Key
-from pixfeed.pipeline.steps import Normalize, Step
+from pixfeed.pipeline.steps import Normalize, Resizing, Step
 
 _PLANS_KEPT = 512
 _NO_DRAWS = cast(Draws, None)  # only random steps look at their draws
@@ -85,13 +86,22 @@ class Runner:
     def rehearse(self, size: Size, key: Key, dtype: np.dtype[Any] = UINT8) -> list[Plan]:
         """The plans for an image of this size, taking each Apply to keep the size."""
         draws = Draws(key)
-        plans = []
+        plans: list[Plan] = []
         for steps in self._runs:
             if plans:
                 draws.word()
             plans.append(self._plan(steps, size, dtype, draws, False))
             size = plans[-1].size
         return plans
+
+    def empty_batch_form(self) -> tuple[Shape, np.dtype[Any]]:
+        """The shape and dtype of a batch of no images. A size that depends on the source is given as 0."""
+        try:
+            one, other = (self.rehearse(size, (0, 0, 0))[-1] for size in ((4096, 4099), (4111, 4102)))
+        except ValueError:
+            unstated = FLOAT32 if any(isinstance(step, Normalize) for step in self._steps) else UINT8
+            return (0, *self.shape((0, 0))), unstated if self._dtype is None else self._dtype
+        return (0, *self.shape(one.size if one.size == other.size else (0, 0))), one.dtype
 
     def check_geometry_known(self) -> None:
         if any(step.moves_pixels for step in self._applies):
@@ -118,7 +128,7 @@ class Runner:
         count = next((i for i, step in enumerate(self._steps) if isinstance(step, Normalize)), len(self._steps))
         if not all(isinstance(step, Normalize) for step in self._steps[count:]):
             return None
-        if any(getattr(step, "like", None) == "tensorflow" for step in self._steps):
+        if any(isinstance(step, Resizing) and convention(step.like).float_results for step in self._steps):
             return None
         plan = Plan((1, 1), self.channels, UINT8)
         for step in self._steps[count:]:
