@@ -62,7 +62,9 @@ def commands():
 
 def _flag(option):
     spelled = ", ".join([*option.opts, *option.secondary_opts])
-    return f"{spelled} {{{','.join(option.type.choices)}}}" if isinstance(option.type, click.Choice) else spelled
+    return (
+        f"{spelled} {{{','.join(map(str, option.type.choices))}}}" if isinstance(option.type, click.Choice) else spelled
+    )
 
 
 def pinned_lines(modules):
@@ -80,7 +82,8 @@ def reference():
         "## Commands",
     ]
     parts.append(
-        "Results go to standard output; progress and warnings go to standard error. The exit status is 0 when done, 1 if some input failed, and 2 for wrong usage."
+        "Results go to standard output; progress and warnings go to standard error. "
+        "The exit status is 0 when done, 1 if some input failed, and 2 for wrong usage."
     )
     for command in commands():
         arguments = " ".join(p.metavar or p.name.upper() for p in command.params if isinstance(p, click.Argument))
