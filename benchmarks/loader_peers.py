@@ -83,6 +83,9 @@ def tf_data(root: Path) -> Epoch:
     """Decodes only the crop, with its less accurate default transform, and does not antialias."""
     import tensorflow as tf
 
+    # Broadcasting along an axis of three is slow in TensorFlow, so these have the image's shape.
+    mean, std = (tf.broadcast_to(255 * tf.constant(values), (224, 224, 3)) for values in (MEAN, STD))
+
     def prepare(path, label):
         data = tf.io.read_file(path)
         corner, size, _ = tf.image.sample_distorted_bounding_box(
@@ -95,7 +98,7 @@ def tf_data(root: Path) -> Epoch:
         )
         crop = tf.io.decode_and_crop_jpeg(data, tf.concat([corner[:2], size[:2]], 0), channels=3)
         image = tf.image.random_flip_left_right(tf.image.resize(crop, (224, 224)))
-        return (image - 255 * tf.constant(MEAN)) / (255 * tf.constant(STD)), label
+        return (image - mean) / std, label
 
     paths = sorted(map(str, root.glob("*/*")))
     files = tf.data.Dataset.from_tensor_slices((paths, [0] * len(paths))).shuffle(len(paths))
