@@ -99,3 +99,22 @@ def test_mistakes_leave_nothing_behind(photos, tmp_path, arguments, status, mess
     assert result.returncode == status
     assert message in result.stderr
     assert sorted(os.listdir()) == ["empty", "loose.json", "photos"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-o", "-"], "standard output"),
+        (["-o", "list.txt"], "would replace one of the inputs: list.txt"),
+        (["--preview", "./photos/a.jpg"], "would replace one of the inputs: photos/a.jpg"),
+        (["--size", "100000"], "past the limit"),
+        (["--mean", "123,116,103"], "divide --mean and --std by 255"),
+    ],
+)
+def test_mistakes_that_are_refused_before_any_work(photos, tmp_path, arguments, message):
+    (tmp_path / "list.txt").write_text("photos/a.jpg\n")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    result = run_cli("prepare", "--list", "list.txt", "--size", "8", "-o", "batch.npy", *arguments)
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before

@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from pixfeed._checks import Array, Size
+from pixfeed._checks import MAX_PIXELS, Array, Size
 from pixfeed.cli.inputs import Inputs, input_options
 from pixfeed.cli.pipelines import chosen_pipeline, pipeline_options
 from pixfeed.cli.terminal import printable, progress, warn
 from pixfeed.io.listing import IMAGE_EXTENSIONS
+from pixfeed.io.writing import EXTENSIONS, write
 from pixfeed.ops.conventions import BILINEAR, CONVENTIONS, INTERPOLATIONS
 from pixfeed.pipeline import Normalize, Pipeline
 from pixfeed.pipeline.arguments import DTYPES
@@ -19,17 +20,26 @@ from pixfeed.pipeline.export import list_path, named_batches, write_npy
 from pixfeed.pipeline.presets import FITS, fitted
 
 _PREVIEWED = 32
-_PREVIEW_EXTENSIONS = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff")
+_PREVIEW_EXTENSIONS = tuple(f".{each}" for each in EXTENSIONS)
 
 
 def _size(text: str) -> Size:
     if not (match := re.fullmatch(r"(\d+)(?:\s*[xX×, ]\s*(\d+))?", text.strip())):
         raise ValueError(f"expected a positive size such as 224, or HEIGHTxWIDTH such as 480x640, got {text!r}")
-    return int(match[1]), int(match[2] or match[1])
+    height, width = int(match[1]), int(match[2] or match[1])
+    if height * width > MAX_PIXELS:
+        raise ValueError(f"{height}x{width} pixels is past the limit of {MAX_PIXELS:,}")
+    return height, width
 
 
 def _numbers(text: str) -> list[float]:
     return [float(each) for each in text.strip("()[] ").replace(",", " ").split()]
+
+
+def _means(text: str) -> list[float]:
+    if any(each > 1 for each in _numbers(text)):
+        raise ValueError(f"expected values on the 0..1 scale, got {text!r}; divide --mean and --std by 255")
+    return _numbers(text)
 
 
 @click.command("prepare")
@@ -40,7 +50,7 @@ def _numbers(text: str) -> list[float]:
 @click.option("--size", type=_size, metavar="N|HxW", help="The output size, alone or for a preset or model.")
 @click.option("--fit", type=click.Choice(FITS), help="How --size alone is reached.  [default: crop]")
 @click.option("--interpolation", type=click.Choice(INTERPOLATIONS), help="For --size alone.  [default: bilinear]")
-@click.option("--mean", type=_numbers, metavar="R,G,B", help="Normalise, on the 0..1 scale. For --size alone.")
+@click.option("--mean", type=_means, metavar="R,G,B", help="Normalise, on the 0..1 scale. For --size alone.")
 @click.option("--std", type=_numbers, metavar="R,G,B", help="See --mean.")
 @click.option("--like", type=click.Choice(list(CONVENTIONS)), help="Whose arithmetic to reproduce.")
 @click.option("--layout", type=click.Choice(["CHW", "HWC"]), help="The order of each image's axes.")
@@ -68,6 +78,7 @@ def command(
     """
     inputs = Inputs(paths, list_file)
     _check_targets(output, preview)
+    _check_inputs_survive(inputs, [list_file, recipe["pipeline_file"]], output, preview)
     pipe = _pipeline(**recipe)
     skipped = 0
     with progress(inputs.progress_total()) as bar:
@@ -98,6 +109,8 @@ def command(
 
 def _check_targets(output: str, preview: str | None) -> None:
     """Mistakes that would otherwise show only after the whole run, or cost a picture."""
+    if output == "-":
+        raise click.UsageError("--output must name a .npy file; it cannot be standard output")
     if output.lower().endswith(tuple(IMAGE_EXTENSIONS)):
         raise click.UsageError(f"--output must name a .npy file, not an image: {printable(output)}")
     if preview and not preview.lower().endswith(_PREVIEW_EXTENSIONS):
@@ -105,6 +118,14 @@ def _check_targets(output: str, preview: str | None) -> None:
     for path in filter(None, (output, preview)):
         if not os.path.isdir(folder := os.path.dirname(path) or "."):
             raise click.UsageError(f"cannot write {printable(path)}: there is no folder {printable(folder)}")
+
+
+def _check_inputs_survive(inputs: Inputs, texts: list[str | None], output: str, preview: str | None) -> None:
+    for option, target, sources in ("--output", output, texts), ("--preview", preview, inputs):
+        if target and os.path.exists(target):
+            for source in sources:
+                if source and os.path.exists(source) and os.path.samefile(source, target):
+                    raise click.UsageError(f"{option} would replace one of the inputs: {printable(source)}")
 
 
 def _pipeline(
@@ -139,6 +160,5 @@ def _pipeline(
 
 def _write_preview(path: str, shown: list[tuple[str, Array]]) -> None:
     from pixfeed.draw import grid
-    from pixfeed.io import write
 
     write(path, grid([image for _, image in shown], [printable(os.path.basename(name)) for name, _ in shown]))

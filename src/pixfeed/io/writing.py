@@ -14,10 +14,11 @@ from pixfeed._files import PathLike, replacing
 from pixfeed.io.convert import packed
 from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.pixel_format import LAYOUTS
+from pixfeed.io.source import check_source_channels
 
 __all__ = ["write"]
 
-_EXTENSIONS = {"png": "PNG", "jpg": "JPEG", "jpeg": "JPEG", "bmp": "BMP", "tif": "TIFF", "tiff": "TIFF", "webp": "WEBP"}
+EXTENSIONS = {"png": "PNG", "jpg": "JPEG", "jpeg": "JPEG", "bmp": "BMP", "tif": "TIFF", "tiff": "TIFF", "webp": "WEBP"}
 _DTYPES = {
     "PNG": ("uint8", "uint16"),
     "JPEG": ("uint8",),
@@ -61,7 +62,8 @@ def write(
         raise TypeError(f"path must be a str or a Path, got {_checks.shown(path)}")
     container = _container(os.fsdecode(path), container)
     pixels = _one_image(image)
-    if _checks.choice("source_channels", source_channels, ("RGB", "BGR")) == "BGR" and pixels.shape[2] > 2:
+    check_source_channels(source_channels)
+    if source_channels == "BGR" and pixels.shape[2] > 2:
         pixels = pixels[:, :, [2, 1, 0, 3][: pixels.shape[2]]]
     _check_holds(container, pixels)
     for name, value in ("quality", quality), ("lossless", lossless), ("compression", compression):
@@ -91,12 +93,12 @@ def write(
 
 def _container(path: str, asked: str | None) -> str:
     if asked is not None:
-        usual = _EXTENSIONS.get(asked.lower(), asked) if isinstance(asked, str) else asked
+        usual = EXTENSIONS.get(asked.lower(), asked) if isinstance(asked, str) else asked
         return _checks.choice("container", usual, _DTYPES)
     extension = os.path.basename(path).rpartition(".")[2].lower() if "." in os.path.basename(path) else ""
-    if extension not in _EXTENSIONS:
-        raise ValueError(f"path must end in .{', .'.join(_EXTENSIONS)}, or container= must be given; got {path!r}")
-    return _EXTENSIONS[extension]
+    if extension not in EXTENSIONS:
+        raise ValueError(f"path must end in .{', .'.join(EXTENSIONS)}, or container= must be given; got {path!r}")
+    return EXTENSIONS[extension]
 
 
 def _one_image(image: Array) -> Array:
