@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 def shown(value: object) -> str:
     """A value as it appears in an error: short, however large it is."""
     if isinstance(value, np.ndarray):
-        return f"a {value.dtype} array of shape {value.shape}"
+        return f"{'an' if value.dtype.name[0] in 'io' else 'a'} {value.dtype} array of shape {value.shape}"
     return reprlib.repr(value)
 
 
@@ -63,7 +63,11 @@ def choice(name: str, value: _T, choices: Collection[Any]) -> _T:
 
 def items(name: str, value: Any, count: int, form: str) -> tuple[Any, ...]:
     """Exactly `count` items; `form` spells them out for the error."""
-    if isinstance(value, str | bytes | dict) or not hasattr(value, "__len__") or getattr(value, "ndim", 1) == 0:
+    if (
+        isinstance(value, str | bytes | dict | set | frozenset)
+        or not hasattr(value, "__len__")
+        or getattr(value, "ndim", 1) == 0
+    ):
         raise TypeError(f"{name} must be {form}, got {shown(value)}")
     if len(value) != count:
         raise ValueError(f"{name} must be {form}, got {shown(value)}")
@@ -74,9 +78,14 @@ def side(name: str, value: Any) -> int:
     return integer(name, value, least=1, most=MAX_SIDE)
 
 
+def is_scalar(value: Any) -> bool:
+    """Whether it is one number, which may be an array or tensor with no axes."""
+    return isinstance(value, Real) or getattr(value, "ndim", None) == 0
+
+
 def size(name: str, value: Any) -> Size:
     """(height, width); one integer is a square."""
-    if isinstance(value, Real):
+    if is_scalar(value):
         return side(name, value), side(name, value)
     height, width = items(name, value, 2, "an integer or (height, width)")
     return side(name, height), side(name, width)
@@ -84,12 +93,20 @@ def size(name: str, value: Any) -> Size:
 
 def per_channel(name: str, value: Any) -> tuple[float, ...]:
     """One number for all channels, or one for each."""
-    if isinstance(value, np.ndarray):
-        value = value.ravel().tolist()
+    if hasattr(value, "tolist"):  # an array, or any framework's tensor
+        value = np.ravel(value.tolist()).tolist()
     values = value if isinstance(value, list | tuple) else [value]
     if not values:
         raise ValueError(f"{name} must be a number or one number per channel, got {shown(value)}")
     return tuple(number(name, each) for each in values)
+
+
+def numbers(name: str, value: Any) -> NDArray[np.float64]:
+    """A new float64 array from an array or nested lists."""
+    try:
+        return np.asarray(value).astype(np.float64, order="C")
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be numbers in rows of one length, got {shown(value)} ({error})") from None
 
 
 def array(name: str, value: Any) -> Array:

@@ -92,3 +92,47 @@ def test_centre_offsets():
     assert [centre_offset(10 + spare, 10, "even") for spare in spares] == [0, 2, 2, 4, 0, -1]
     assert [centre_offset(10 + spare, 10, "floor") for spare in spares] == [0, 1, 2, 3, 0, -1]
     assert [centre_offset(10 + spare, 10, "floor-pad-ceil") for spare in spares] == [0, 1, 2, 3, -1, -2]
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int8, ">i4", np.int64, np.float16, np.float64])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda image: pf.center_crop(image, (20, 50), fill=1),
+        lambda image: pf.resize(image, (41, 13), interpolation="nearest"),
+        lambda image: pf.resize(image, 17, interpolation="nearest-exact", like="torch"),
+        lambda image: pf.letterbox(image, 48, fill=1, like="hasktorch"),
+    ],
+)
+def test_masks_of_any_dtype_move_as_bytes_do(isa, move, channels, dtype):
+    image = (textured(33, 27, channels) // 2).squeeze()[::-1]
+    result = move(image.astype(dtype))
+    assert (result.dtype, result.flags.owndata) == (np.dtype(dtype), True)
+    np.testing.assert_array_equal(result, move(image).astype(dtype))
+
+
+def test_large_labels_survive_a_nearest_resize():
+    labels = np.array([[2**62 + 1, -7]])
+    assert pf.resize(labels, (1, 4), interpolation="nearest").tolist() == [[2**62 + 1] * 2 + [-7] * 2]
+
+
+@pytest.mark.parametrize(("dtype", "fill"), [(bool, True), (np.float32, np.float32("nan")), (float, -np.inf)])
+def test_fills_that_are_not_ordinary_numbers(dtype, fill):
+    mask, expected = np.zeros((1, 1), dtype), np.array([[fill, 0]], dtype)
+    np.testing.assert_array_equal(pf.pad(mask, 1, 0, 0, 0, fill=fill), expected)
+    geometry = pf.Pipeline([pf.Pad(1, 0, 0, 0)]).geometry((1, 1))
+    np.testing.assert_array_equal(geometry.mask_to_output(mask, fill=fill), expected)
+
+
+def test_other_spellings_of_sizes_and_statistics():
+    image = textured(20, 30)
+    assert pf.resize(image, np.array(10)).shape == (10, 15, 3)
+    assert pf.center_crop(image, np.array(10)).shape == (10, 10, 3)
+    np.testing.assert_array_equal(pf.normalize(image, memoryview(MEAN), STD), pf.normalize(image, MEAN, STD))
+    with pytest.raises(TypeError, match="size must be"):
+        pf.resize(image, {10, 20})
+    with pytest.raises(ValueError, match="mean must fit float32"):
+        pf.normalize(image, 1e300, 1, scale=1)
+    with pytest.raises(TypeError, match="images must be a list"):
+        pf.stack(3)

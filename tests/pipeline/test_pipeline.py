@@ -207,3 +207,24 @@ def test_importing_pixfeed_imports_no_framework():
     loaded = set(run_python(code).stdout.split())
     assert "pixfeed._core" in loaded
     assert not loaded & {"torch", "jax", "tensorflow", "onnxruntime", "ray", "click", "cv2", "huggingface_hub"}
+
+
+def test_restore_scales_16_bits_instead_of_clipping_them():
+    image, pipe = textured(9, 11), pf.Pipeline([])
+    np.testing.assert_array_equal(pipe.restore(pipe(image * np.uint16(257))), image)
+
+
+def test_a_seed_and_index_may_be_a_list():
+    image, pipe = textured(30, 40), pf.Pipeline([pf.RandomCrop(8)])
+    np.testing.assert_array_equal(pipe(image, seed=[5, 1]), pipe.batch([image, image], seed=5)[1])
+
+
+def test_malformed_boxes_and_masks_are_named():
+    pipe = pf.Pipeline([pf.Resize((4, 6))])
+    for boxes in [[1, 2, 3, 4], [1, 2]], "abc":
+        with pytest.raises(ValueError, match="boxes must be numbers"):
+            pipe.crops(textured(9, 9), boxes)
+        with pytest.raises(ValueError, match="boxes must be numbers"):
+            pipe.geometry((9, 9)).boxes_to_source(boxes)
+    with pytest.raises(ValueError, match='layout="CHW"'):
+        pipe.geometry((9, 9)).mask_to_source(np.zeros((2, 4, 6)))

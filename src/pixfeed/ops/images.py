@@ -10,15 +10,19 @@ from pixfeed._checks import Array, Size
 from pixfeed.errors import LimitError
 from pixfeed.ops.conventions import BILINEAR, convention, resize_rule
 from pixfeed.ops.conventions.base import FLOAT32, UINT8, UINT16
-from pixfeed.ops.padding import spatial_axes
+from pixfeed.ops.padding import checked_fill, spatial_axes
 from pixfeed.ops.plan import Plan
 from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing
 from pixfeed.ops.values import Normalization
 
+Colour = tuple[float, ...]
+
+_NATIVE_DTYPES = (UINT8, UINT16, FLOAT32)
+
 
 def _plan(pixels: Array, fold: Callable[[Plan], None]) -> Plan:
     dtype = pixels.dtype.newbyteorder("=")
-    if dtype not in (UINT8, UINT16, FLOAT32):
+    if dtype not in _NATIVE_DTYPES:
         raise TypeError(f"image must be uint8, uint16 or float32, got {pixels.dtype}; convert it with astype")
     plan = Plan(pixels.shape[:2], pixels.shape[2], dtype)
     fold(plan)
@@ -26,12 +30,18 @@ def _plan(pixels: Array, fold: Callable[[Plan], None]) -> Plan:
     return plan
 
 
-def _transformed(image: Array, fold: Callable[[Plan], None]) -> Array:
+def _transformed(image: Array, fold: Callable[[Plan, Colour], None], *, fill: Any = 0, blends: bool) -> Array:
+    """Where no values are blended, a pixel of any dtype is moved as so many bytes."""
     pixels = _checks.image("image", image)
-    plan = _plan(pixels, fold)
-    result = np.empty((*plan.size, *image.shape[2:]), plan.dtype)
+    if blends or pixels.dtype.newbyteorder("=") in _NATIVE_DTYPES or pixels.dtype.kind not in "biufc":
+        colour, dtype = _checks.per_channel("fill", fill), None
+    else:
+        colour, dtype = tuple(checked_fill(fill, pixels.shape[2], pixels.dtype).tobytes()), pixels.dtype
+        pixels = np.ascontiguousarray(pixels).view(UINT8)
+    plan = _plan(pixels, lambda plan: fold(plan, colour))
+    result = np.empty((*plan.size, *image.shape[2:]), plan.dtype if dtype is None else dtype)
     try:
-        plan.run(pixels, result.reshape(*plan.size, -1))
+        plan.run(pixels, result.reshape(*plan.size, -1).view(plan.dtype))
     except OverflowError as error:
         raise LimitError("image", str(error)) from None
     return result
@@ -49,10 +59,11 @@ def resize(
     """Resize to (height, width), or the short side to an integer, exactly as the library named by `like` does.
 
     The image is uint8, uint16 or float32 and keeps its dtype, except that TensorFlow's filters give float32.
+    The nearest rules take any numeric or bool dtype, as masks need.
     With Pillow's conventions, the last of two or four uint8 channels is alpha.
     """
     sizing, rule = Sizing.checked(size, max_size), resize_rule(like, interpolation, antialias)
-    return _transformed(image, lambda plan: plan.resize(sizing.output(*plan.size), rule))
+    return _transformed(image, lambda plan, _: plan.resize(sizing.output(*plan.size), rule), blends=rule.blends)
 
 
 def letterbox(
@@ -68,18 +79,23 @@ def letterbox(
 ) -> Array:
     """Fit the image inside `size`, keeping its aspect ratio, and centre it on `fill`. See `Letterbox`."""
     target, rule = _checks.size("size", size), resize_rule(like, interpolation, antialias)
-    colour, enlarge = _checks.per_channel("fill", fill), _checks.flag("upscale", upscale)
+    enlarge = _checks.flag("upscale", upscale)
     multiple = None if stride is None else _checks.side("stride", stride)
-    return _transformed(image, lambda plan: plan.letterbox(target, rule, colour, multiple, enlarge))
+    return _transformed(
+        image,
+        lambda plan, colour: plan.letterbox(target, rule, colour, multiple, enlarge),
+        fill=fill,
+        blends=rule.blends,
+    )
 
 
 def center_crop(
     image: Array, size: int | Size, *, rounding: str | None = None, fill: Any = 0, like: str = "pillow"
 ) -> Array:
-    """The middle of the image, padded with `fill` where it is too small. See `CenterCrop`."""
-    target, colour = _checks.size("size", size), _checks.per_channel("fill", fill)
+    """The middle of an image of any dtype, padded with `fill` where it is too small. See `CenterCrop`."""
+    target = _checks.size("size", size)
     rule = _checks.choice("rounding", rounding or convention(like).crop_rounding, CROP_ROUNDINGS)
-    return _transformed(image, lambda plan: plan.center_crop(target, rule, colour))
+    return _transformed(image, lambda plan, colour: plan.center_crop(target, rule, colour), fill=fill, blends=False)
 
 
 def normalize(

@@ -29,6 +29,8 @@ def chw_to_hwc(x: Array) -> Array:
 
 def stack(images: Iterable[Array]) -> Array:
     """Images of one shape and dtype as a batch."""
+    if not isinstance(images, Iterable):
+        raise TypeError(f"images must be a list of arrays, got {_checks.shown(images)}")
     arrays = [_checks.array(f"images[{index}]", image) for index, image in enumerate(images)]
     if not arrays:
         raise ValueError("images must hold at least one image, got none")

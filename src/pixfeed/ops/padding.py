@@ -61,10 +61,19 @@ def copied_positions(positions: NDArray[np.intp], length: int, mode: str) -> NDA
     return length - 1 - np.abs(positions % (2 * length - 2) - (length - 1))
 
 
-def checked_fill(fill: tuple[float, ...], channels: int, dtype: np.dtype[Any]) -> Array:
-    """One value of `dtype` for each channel. A value that the dtype cannot hold is an error, never wrapped round."""
+def check_fill_count(fill: tuple[float, ...], channels: int) -> None:
     if len(fill) != channels and len(set(fill)) > 1:
         raise ValueError(f"fill must be one number or one for each of the {channels} channels, got {fill}")
+
+
+def checked_fill(fill: Any, channels: int, dtype: np.dtype[Any]) -> Array:
+    """One value of `dtype` for each channel. A value that the dtype cannot hold is an error, never wrapped round."""
+    # Padding ahead of a max-pool wants an infinite fill, and a depth map NaN.
+    not_finite = dtype.kind == "f" and isinstance(fill, float | np.floating) and not np.isfinite(fill)
+    if not_finite or (dtype.kind == "b" and isinstance(fill, bool | np.bool_)):
+        return np.full(channels, fill, dtype)
+    fill = _checks.per_channel("fill", fill)
+    check_fill_count(fill, channels)
     wanted = np.resize(np.array(fill), channels)
     with np.errstate(all="ignore"):
         values = wanted.astype(dtype)
@@ -104,9 +113,7 @@ def pad(
     shape[y_axis : x_axis + 1] = top + height + bottom, left + width + right
     channels_last = x_axis < image.ndim - 1
     channels = 1 if image.ndim == 2 else shape[-1 if channels_last else -3]
-    # Padding ahead of a max-pool wants an infinite fill.
-    infinite = image.dtype.kind == "f" and isinstance(fill, float) and not np.isfinite(fill)
-    values = np.array([fill]) if infinite else checked_fill(_checks.per_channel("fill", fill), channels, image.dtype)
+    values = checked_fill(fill, channels, image.dtype)
     padded = np.empty(shape, image.dtype)
     padded[...] = values if channels_last or len(values) == 1 else values[:, None, None]
     padded[box_index((left, top, left + width, top + height), y_axis)] = image

@@ -1,6 +1,5 @@
 """Output sizes and offsets. Libraries round these differently, and a pixel's difference changes every value."""
 
-from numbers import Real
 from typing import Any, NamedTuple
 
 from pixfeed import _checks
@@ -21,7 +20,7 @@ class Sizing(NamedTuple):
     @classmethod
     def checked(cls, size: Any, max_size: Any = None, rule: Any = None) -> "Sizing":
         limit = None if max_size is None else _checks.side("max_size", max_size)
-        if not isinstance(size, Real) and not (size is None and limit):
+        if not _checks.is_scalar(size) and not (size is None and limit):
             if limit:
                 raise ValueError(f"max_size needs size to be the short side or None, got size={_checks.shown(size)}")
             return cls(_checks.size("size", size), None, _checks.choice("sizing", rule or "exact", _FOR_TWO_SIDES))

@@ -29,6 +29,8 @@ class Normalization(NamedTuple):
         tiny, huge = 1e-30, 1e30  # well inside float32
         if not all(tiny < abs(each) < huge for each in stds):
             raise ValueError(f"std must not be zero, and must fit float32, got {_checks.shown(std)}")
+        if not all(abs(each) < huge for each in means):
+            raise ValueError(f"mean must fit float32, got {_checks.shown(mean)}")
         if len({len(means), len(stds)} - {1}) > 1:
             raise ValueError(f"mean and std must have the same number of channels, got {means} and {stds}")
         if scale is not None and not tiny < (scale := _checks.number("scale", scale)) < huge:

@@ -9,10 +9,10 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
-from pixfeed.ops.padding import Box
+from pixfeed.ops.padding import Box, check_fill_count
 from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.rng import Key, resolve_seed
-from pixfeed.pipeline.steps import Normalize, Step
+from pixfeed.pipeline.steps import Normalize, Step, as_tuple
 
 DTYPES = ("uint8", "float16", "float32", "float64")
 
@@ -39,9 +39,7 @@ def check_order(steps: Sequence[Step], channels: int, dtype: str | None) -> None
         if isinstance(step, Normalize):
             step._rule.fitted(channels, None if normalized else 255)
             normalized = True
-        fill = getattr(step, "fill", 0)
-        if isinstance(fill, tuple) and len(fill) != channels and len(set(fill)) > 1:
-            raise ValueError(f"fill must be one number or one for each of the {channels} channels, got {fill}")
+        check_fill_count(as_tuple(getattr(step, "fill", 0)), channels)
     if normalized and dtype == "uint8":
         raise ValueError("dtype must be a float type after a Normalize, got 'uint8'")
 
@@ -69,7 +67,7 @@ def _is_one_image(array: Array) -> bool:
 
 
 def sample_key(seed: Any) -> Key:
-    if isinstance(seed, tuple):
+    if isinstance(seed, tuple | list):
         base, index = _checks.items("seed", seed, 2, "an integer or (seed, index)")
         return _checks.integer("seed", base), 0, _checks.integer("the index in seed", index, least=0)
     return resolve_seed(seed), 0, 0
@@ -91,7 +89,7 @@ def output_array(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Arra
 
 
 def pixel_boxes(boxes: Any, size: Size) -> list[Box]:
-    corners = np.asarray(boxes, np.float64)
+    corners = _checks.numbers("boxes", boxes)
     if corners.shape != (0,) and (corners.ndim != 2 or corners.shape[1] != 4):
         raise ValueError(f"boxes must have shape (N, 4), as (x1, y1, x2, y2), got {_checks.shown(corners)}")
     whole = []

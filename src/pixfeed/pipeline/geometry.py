@@ -85,8 +85,9 @@ class Geometry:
         axes = spatial_axes("mask", mask, layout)
         given, wanted = (self.source_size, self.output_size) if forward else (self.output_size, self.source_size)
         if mask.shape[axes[_Y] : axes[_X] + 1] != given:
-            raise ValueError(f"mask must have the height and width {given}, got {_checks.shown(mask)}")
-        value = checked_fill((_checks.number("fill", fill + 0),), 1, mask.dtype)[0]
+            advice = '; for a stack of masks, pass layout="CHW"' if mask.shape[-2:] == given else ""
+            raise ValueError(f"mask must have the height and width {given}, got {_checks.shown(mask)}{advice}")
+        value = checked_fill(fill, 1, mask.dtype)[0]
         origins = [self._origins(axis, wanted[axis], forward) for axis in (_Y, _X)]
         for axis, (positions, _) in zip(axes, origins, strict=True):
             mask = mask.take(positions, axis)
@@ -117,7 +118,7 @@ class Geometry:
 
 
 def _coordinates(name: str, value: Any, columns: int) -> NDArray[np.float64]:
-    array = np.asarray(value).astype(np.float64, order="C")
+    array = _checks.numbers(name, value)
     if array.shape == (0,):
         return array.reshape(0, columns)
     if array.ndim == 0 or array.shape[-1] != columns:

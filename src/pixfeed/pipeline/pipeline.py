@@ -14,6 +14,7 @@ from pixfeed import _checks
 from pixfeed._checks import Array, Size
 from pixfeed._threads import thread_count
 from pixfeed.errors import DecodeError
+from pixfeed.io.convert import to_8_bits
 from pixfeed.io.source import ReadOptions, Source, check_source_channels, detached, open_source
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.plan import Plan
@@ -233,6 +234,8 @@ class Pipeline:
             wanted = f"{self.layout} with {runner.channels} channel(s), or a batch of those"
             raise ValueError(f"tensor must be {wanted}, got {_checks.shown(array)}")
         rules = [step._rule for step in self.steps if isinstance(step, Normalize)]
+        if not rules and image.dtype == np.uint16:
+            image = to_8_bits(image, 16)
         for rule in reversed(rules):
             image = rule.fitted(runner.channels, 255).undo(image)
         return np.rint(np.nan_to_num(image.astype(np.float32))).clip(0, 255).astype(np.uint8, order="C")

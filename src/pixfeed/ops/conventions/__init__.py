@@ -38,6 +38,10 @@ class ResizeRule(NamedTuple):
     interpolation: str
     antialias: bool
 
+    @property
+    def blends(self) -> bool:
+        return not self.interpolation.startswith("nearest")
+
 
 def convention(like: Any) -> Convention:
     return CONVENTIONS[_checks.choice("like", like, CONVENTIONS)]
