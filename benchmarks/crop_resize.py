@@ -1,8 +1,7 @@
 """crop_and_resize and both of its gradients on one CPU thread, against TensorFlow and torchvision's roi_align.
 
 A large result in fresh memory costs more in page faults than in arithmetic, and TensorFlow pays more for them than
-NumPy
-does. So by default glibc is told to reuse freed memory, which shows every contender at its best.
+NumPy does. So by default glibc is told to reuse freed memory, which shows every contender at its best.
 """
 
 import ctypes
