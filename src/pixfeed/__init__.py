@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from pixfeed.data import MNIST, EndlessSampler, ImageFolder, Loader
     from pixfeed.errors import DecodeError, LimitError
     from pixfeed.io import ImageInfo, PixelFormat, info, read, write
-    from pixfeed.models import Classifier, Prediction
+    from pixfeed.models import Classification, Classifier, Prediction
     from pixfeed.ops import (
         IMAGENET_MEAN,
         IMAGENET_STD,
@@ -53,6 +53,7 @@ __all__ = [
     "Apply",
     "Batch",
     "CenterCrop",
+    "Classification",
     "Classifier",
     "Crop",
     "DecodeError",
@@ -108,7 +109,7 @@ _HOMES = {
     "RandomCrop RandomFlip RandomResizedCrop Resize",
     "pipeline.diagnosis": "Match diagnose",
     "data": "EndlessSampler ImageFolder Loader MNIST",
-    "models": "Classifier Prediction",
+    "models": "Classification Classifier Prediction",
 }
 
 if not TYPE_CHECKING:

@@ -252,3 +252,19 @@ def test_the_scores_among_several_outputs(tmp_path):
     model = save_graph(tmp_path / "model.onnx", nodes, {"x": IMAGE}, outputs)
     assert pf.Classifier(model, pipeline=SMALL)(tinted(1))[0].index == 1
     assert pf.Classifier(model, pipeline=SMALL, output_name="other")(tinted(1))[-1].index == 1
+
+
+def test_a_generator_may_close_each_file_once_it_is_asked_for_the_next(tmp_path):
+    classifier = pf.Classifier(linear_model(tmp_path / "model.onnx"), pipeline=SMALL)
+    paths = [tmp_path / f"{seed}.png" for seed in range(20)]
+    for seed, path in enumerate(paths):
+        pf.write(path, textured(20, 30, seed=seed))
+
+    def opened():
+        for path in paths:
+            with path.open("rb") as file:
+                yield file
+
+    results = list(classifier.stream(opened()))
+    assert [result.source.name for result in results] == list(map(str, paths))
+    assert [result.predictions for result in results] == classifier.batch(paths)

@@ -26,7 +26,7 @@ from pixfeed.pipeline.rng import resolve_seed
 
 DEFAULT_MODEL = "microsoft/resnet-50"
 _CPU_BATCH, _ACCELERATOR_BATCH, _LARGEST_BATCH = 8, 64, 4096
-_Batch = Filled[tuple[int, Source], Any]
+_Batch = Filled[tuple[tuple[int, Any], Source], Any]  # each item: (position, what is decoded), and the source as given
 
 
 class Classifier:
@@ -117,9 +117,15 @@ class Classifier:
         """
         top = _checks.integer("top", top, least=1)
         skip = _checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
-        batches = fill_batches(
-            in_groups(enumerate(checked_sources("sources", sources)), self._batch_size),
-            functools.partial(self.pipeline._render, resolve_seed(None), source_channels),
+        seed = resolve_seed(None)
+        items = (
+            ((position, drawn), source)
+            for position, source in enumerate(checked_sources("sources", sources))
+            for _, drawn in self.pipeline._drawn([source])
+        )
+        batches: Generator[_Batch, None, None] = fill_batches(
+            in_groups(items, self._batch_size),
+            lambda item, destination: self.pipeline._render(seed, source_channels, item[0], destination),
             threads=self._threads,
             allocate=self._input_buffer,
             tolerate=(DecodeError,),
@@ -137,9 +143,9 @@ class Classifier:
                     yield result
 
     def _classified(self, batch: _Batch, top: int) -> list[Classification]:
-        results = {position: Classification(source, error=error) for (position, source), error in batch.failures}
+        results = {position: Classification(source, error=error) for ((position, _), source), error in batch.failures}
         if batch.images is not None:
-            for (position, source), row in zip(batch.items, self._outputs(batch.images), strict=True):
+            for ((position, _), source), row in zip(batch.items, self._outputs(batch.images), strict=True):
                 results[position] = self._classification(source, row, top)
         return [results[position] for position in sorted(results)]
 

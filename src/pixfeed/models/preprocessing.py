@@ -15,11 +15,12 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
-from pixfeed._files import PathLike, read_text
+from pixfeed._files import read_text
 from pixfeed.models.engine import InputForm
 from pixfeed.models.loading import Model
 from pixfeed.models.torch_models import is_timm_config
 from pixfeed.pipeline import Normalize, Pipeline
+from pixfeed.pipeline.files import load_pipeline
 from pixfeed.pipeline.presets import PRESETS
 
 ASSUMED_PRESET = "imagenet"
@@ -36,11 +37,11 @@ def choose_pipeline(model: Model, given: object) -> Pipeline:
     elif isinstance(given, str) and (given in PRESETS or not (given.endswith(".json") or os.path.isfile(given))):
         pipeline = _with_fitted_values(Pipeline.preset(given, size=size), form)
     elif isinstance(given, str | os.PathLike):
-        pipeline = _from_file(given)
+        pipeline = load_pipeline(given)
     elif given is not None:
         raise TypeError(f"pipeline must be a Pipeline, a preset's name or a JSON file, got {_checks.shown(given)}")
     elif path := _file_beside(model):
-        pipeline = _from_file(path)
+        pipeline = load_pipeline(path)
     elif configured := _from_config(model, None):
         if size and output_sizes(configured) != {size}:
             configured = _from_config(model, size) or configured
@@ -71,14 +72,6 @@ def sample_tensor(pipeline: Pipeline, form: InputForm) -> Array:
     noise = np.random.default_rng(0).integers(0, 256, (form.height or height, form.width or width, 3), np.uint8)
     normalizing = [step for step in pipeline.steps if isinstance(step, Normalize)]
     return pipeline.replace(steps=normalizing, max_pixels=_checks.MAX_PIXELS, containers=None)(noise)
-
-
-def _from_file(path: PathLike) -> Pipeline:
-    text = read_text(path)
-    try:
-        return Pipeline.from_json(text)
-    except ValueError as error:
-        raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
 def _file_beside(model: Model) -> Path | None:

@@ -1,0 +1,14 @@
+"""Pipelines that people keep in files."""
+
+import os
+
+from pixfeed._files import PathLike, read_text
+from pixfeed.pipeline.pipeline import Pipeline
+
+
+def load_pipeline(path: PathLike) -> Pipeline:
+    text = read_text(path)
+    try:
+        return Pipeline.from_json(text)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
