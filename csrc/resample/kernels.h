@@ -43,9 +43,9 @@ struct Span {
   void* tile;  // scratch: the source pixels and 2 * kGroup more, as 16-bit samples (fixed) or as stored (float)
 };
 
-// Output x starts at the even pixel first[x] and has `pairs` entries.
+// Output x uses size[x] pixels from first[x], both even. It has `pairs` entries; those it does not need are zero.
 struct FixedTaps {
-  const int32_t* first;
+  const int32_t *first, *size;
   const WeightPair* weights;
   int64_t pairs;
   FixedFormat fixed;

@@ -82,8 +82,8 @@ void tile_plane(const Span& span, int channel, Ints* tile) {
       });
 }
 
-// GCC would fold the load into both multiplies, and loads are what limits the loop.
-PIXFEED_INLINE Ints loaded_once(Ints value) {
+// Left alone, GCC loads a value again for each multiply, and copies every running sum on each turn of a loop.
+PIXFEED_INLINE Ints in_register(Ints value) {
 #if defined(__GNUC__) && defined(__AVX2__)
   __asm__("" : "+v"(value));
 #endif
@@ -96,8 +96,8 @@ struct FixedSum {
 
   void start(Ints half) { low = half, high = splat(0); }
   void take(Ints pixels, Ints low_weights, Ints high_weights) {
-    low = add(low, dot_halves(pixels, low_weights));
-    if (Split) high = add(high, dot_halves(pixels, high_weights));
+    low = in_register(add(low, dot_halves(pixels, low_weights)));
+    if (Split) high = in_register(add(high, dot_halves(pixels, high_weights)));
   }
   Ints result(int bits) const {
     return Split ? shift_right(add(low, shift_left(high, kLowBits)), 2 * kLowBits) : shift_right(low, bits);
@@ -107,23 +107,24 @@ struct FixedSum {
 // Pairs is the number of weight pairs where it is small enough to unroll, else 0.
 template <int Channels, bool Split, int Pairs>
 void convolve_tile(const Span& span, const FixedTaps& taps, const Ints* tile, int first_channel) {
-  const int64_t pairs = Pairs ? Pairs : taps.pairs, source_begin = span.source_begin;
+  const int64_t stride = Pairs ? Pairs : taps.pairs, source_begin = span.source_begin;
   const int bits = taps.fixed.bits;
   const Ints half = splat(1 << (bits - 1));
   const uint8_t by_row[16] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
   const Ints indices = repeat_block(by_row);
-  const int32_t* first = taps.first + span.begin;
-  const WeightPair* weights = taps.weights + span.begin * pairs;
+  const int32_t *first = taps.first + span.begin, *size = taps.size + span.begin;
+  const WeightPair* weights = taps.weights + span.begin * stride;
   for (int64_t x = span.begin; x < span.end; x += kGroup) {
     Ints results[Channels][kGroup];
-    for (int k = 0; k < kGroup; ++k) {
-      const Ints* pixels = tile + static_cast<size_t>(*first++ - source_begin) / 2 * Channels;
+    for (int k = 0; k < kGroup; ++k, ++first, ++size, weights += stride) {
+      const Ints* pixels = tile + static_cast<size_t>(*first - source_begin) / 2 * Channels;
       FixedSum<Split> sums[Channels];
       for (auto& sum : sums) sum.start(half);
-      for (int64_t p = 0; p < pairs; ++p, ++weights, pixels += Channels) {
-        const Ints low = splat(weights->low), high = splat(weights->high);
-        for (int c = 0; c < Channels; ++c) sums[c].take(loaded_once(pixels[c]), low, high);
-      }
+      const WeightPair *pair = weights, *end = weights + (Pairs ? Pairs : *size >> 1);
+      do {
+        const Ints low = splat(pair->low), high = splat(pair->high);
+        for (int c = 0; c < Channels; ++c) sums[c].take(in_register(*pixels++), low, high);
+      } while (++pair != end);
       for (int c = 0; c < Channels; ++c) results[c][k] = sums[c].result(bits);
     }
     for (int c = 0; c < Channels; ++c) {

@@ -87,8 +87,12 @@ class BandedHorizontal final : public ComputedRows {
       for (int64_t x = 0; x < count; ++x) pairs = std::max<int64_t>(pairs, (first_[x] % 2 + size_[x] + 1) / 2);
       pairs_.resize(padded * pairs);
       for (int64_t x = 0; x < count; ++x) pack_weights(pass, x, first_[x] % 2, &pairs_[x * pairs]);
-      for (int64_t x = 0; x < padded; ++x) first_[x] &= ~1, size_[x] = static_cast<int32_t>(2 * pairs);
-      fixed_taps_ = {first_.data(), pairs_.data(), pairs, fixed_format(pass)};
+      for (int64_t x = 0; x < padded; ++x) {
+        // Up to three pairs, the kernels run the same number for every output.
+        size_[x] = pairs <= 3 ? static_cast<int32_t>(2 * pairs) : (first_[x] % 2 + size_[x] + 1) & ~1;
+        first_[x] &= ~1;
+      }
+      fixed_taps_ = {first_.data(), size_.data(), pairs_.data(), pairs, fixed_format(pass)};
     } else {
       const int64_t stride = longest(pass.taps);
       floats_.resize(padded * stride);
