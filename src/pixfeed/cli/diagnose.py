@@ -6,11 +6,11 @@ import textwrap
 
 import click
 
-from pixfeed.cli.pipelines import load_pipeline
 from pixfeed.cli.terminal import printable, table
 from pixfeed.io import write
 from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.diagnosis.report import Report
+from pixfeed.pipeline.files import load_pipeline
 from pixfeed.pipeline.presets import PRESETS
 
 

@@ -5,8 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from pixfeed._files import read_text
 from pixfeed.pipeline import Pipeline
+from pixfeed.pipeline.files import load_pipeline
 from pixfeed.pipeline.presets import PRESETS
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -29,11 +29,3 @@ def chosen_pipeline(preset: str | None, pipeline_file: str | None) -> Pipeline |
     if pipeline_file:
         return load_pipeline(pipeline_file)
     return Pipeline.preset(preset) if preset else None
-
-
-def load_pipeline(path: str) -> Pipeline:
-    text = read_text(path)
-    try:
-        return Pipeline.from_json(text)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}") from None
