@@ -86,6 +86,8 @@ def load_model(model: Any, options: EngineOptions, *, revision: str | None, onnx
     if wanted == "onnx":
         raise ValueError(f"{name} has no ONNX file, and only transformers ResNets are converted; use the torch engine")
 
+    if not _has_weights(repository):
+        repository.weights()  # says what is wrong, before anyone installs PyTorch for nothing
     device = torch_device("cpu" if options.device is None else options.device, name)
     build = torch_models.timm_model if torch_models.is_timm_config(config) else torch_models.transformers_model
     module = build(config, repository.weights(), name).to(device)
