@@ -75,3 +75,14 @@ def test_a_dataset_may_give_another_image_for_an_index(plain):
     list(loader)
     dataset[0] = encode(textured(20, 20, seed=1), "BMP"), 0
     assert np.array_equal(next(iter(loader))[0][0], plain(dataset[0][0]))
+
+
+def test_a_turned_file_shrunk_on_load_is_the_same_from_the_cache():
+    exif = Image.Exif()
+    exif[274] = 3
+    data = encode(textured(161, 163), "JPEG", exif=exif)
+    pipe = pf.Pipeline([pf.Resize(10)], shrink_on_load=True)
+    loader = pf.Loader([(data, 0)], pipe, batch_size=1, cache_bytes=2**20)
+    for _ in range(2):
+        ((images, _),) = loader
+        np.testing.assert_array_equal(images[0], pipe(data))

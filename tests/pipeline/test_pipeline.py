@@ -228,3 +228,16 @@ def test_malformed_boxes_and_masks_are_named():
             pipe.geometry((9, 9)).boxes_to_source(boxes)
     with pytest.raises(ValueError, match='layout="CHW"'):
         pipe.geometry((9, 9)).mask_to_source(np.zeros((2, 4, 6)))
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+@pytest.mark.parametrize("progressive", [False, True])
+def test_shrink_on_load_does_not_shift_a_turned_image(orientation, progressive):
+    y, x = np.mgrid[:161, :161]
+    exif = Image.Exif()
+    exif[274] = orientation
+    ramps = (np.dstack([x, y, x]) * 1.5).astype(np.uint8)
+    data = encode(ramps, "JPEG", exif=exif, quality=95, subsampling=0, progressive=progressive)
+    exact = pf.Pipeline([pf.Resize(10)])
+    difference = exact.replace(shrink_on_load=True)(data) - exact(data).astype(int)
+    assert np.abs(difference).max() <= 3  # a shift of 7 pixels would be 10 levels

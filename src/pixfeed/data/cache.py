@@ -23,6 +23,7 @@ class _Entry:
     height: int
     width: int
     reducible: bool
+    orientation: int
     scales: dict[int, Array] = field(default_factory=dict)  # by the factor that shrink_on_load chose
 
 
@@ -50,7 +51,8 @@ class ImageCache:
         if image.height * image.width * self._channels // (64 if reducible else 1) + _BOOKKEEPING > self._free:
             self.is_full = self._free < self._budget // 64  # one huge image must not close the cache to the rest
             return image
-        return _Cached(self, key, _Entry(image.name, image.height, image.width, reducible), source, image)
+        entry = _Entry(image.name, image.height, image.width, reducible, image.orientation)
+        return _Cached(self, key, entry, source, image)
 
     def _keep(self, key: Hashable, entry: _Entry, reduce: int, pixels: Array) -> None:
         if (cost := pixels.nbytes + _BOOKKEEPING) > self._free:
@@ -68,6 +70,7 @@ class _Cached(OpenImage):
         self, cache: ImageCache, key: Hashable, entry: _Entry, source: Source, opened: OpenImage | None
     ) -> None:
         self.name, self.height, self.width, self.reducible = entry.name, entry.height, entry.width, entry.reducible
+        self.orientation = entry.orientation  # decides how a reduced decode lines up
         self._cache, self._key, self._entry, self._source, self._opened = cache, key, entry, source, opened
 
     def pixels(self, mode: str, reduce: int = 1) -> Array:

@@ -32,10 +32,16 @@ def upright_size(height: int, width: int, orientation: int) -> tuple[int, int]:
     return (width, height) if orientation > 4 else (height, width)
 
 
+def reversed_axes(orientation: int) -> tuple[bool, bool]:
+    """Whether the upright image's rows, and its columns, are stored last to first."""
+    return orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
+
+
 def upright(pixels: Array, orientation: int) -> Array:
     """A view of the stored pixels the right way up."""
     if orientation == 1:
         return pixels
     if orientation > 4:
         pixels = pixels.swapaxes(0, 1)
-    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
+    rows, columns = reversed_axes(orientation)
+    return pixels[:: -1 if rows else 1, :: -1 if columns else 1]

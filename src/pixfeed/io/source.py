@@ -45,7 +45,7 @@ class OpenImage:
     width: int
     reducible: bool = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
     fast_jpeg: JpegFile | None = None  # the native handle, where the fast path takes the file
-    orientation: int = 1  # the EXIF orientation to apply to fast_jpeg's rows
+    orientation: int = 1  # the EXIF orientation that pixels() applies, and that fast_jpeg's rows need
     _background: tuple[int, int, int] | None
 
     def pixels(self, mode: str, reduce: int = 1) -> Array:

@@ -153,8 +153,11 @@ class Plan:
         self._stage.values += (normalization.fitted(self.channels, self.white),)
         self.dtype, self.white = FLOAT32, None
 
-    def finish(self, dtype: np.dtype[Any] | None = None, *, shrink: bool = False) -> None:
-        """Fix the output's dtype (None: what the operations left). `shrink` allows a reduced decode."""
+    def finish(self, dtype: np.dtype[Any] | None = None, *, shrink: tuple[bool, bool] | None = None) -> None:
+        """Fix the output's dtype (None: what the operations left).
+
+        `shrink` allows a reduced decode, and says whether the rows and the columns are stored last to first.
+        """
         if dtype is not None and dtype != self.dtype:
             if dtype == UINT8:
                 if self.white != 255:
@@ -165,7 +168,7 @@ class Plan:
             self.dtype = dtype
         check_pixel_count(*self.size, self._max_pixels)
         if shrink and self._first_resize and self.first.filters():
-            self._shrink_on_load(*self._first_resize)
+            self._shrink_on_load(*self._first_resize, shrink)
         for stage in self.first, *self._later:
             if isinstance(stage, Stage):
                 stage.finish(self.channels, self.dtype if stage is self._stage else stage.dtype, self._max_pixels)
@@ -198,13 +201,14 @@ class Plan:
         self._stage = Stage(*self.size, self.dtype == UINT8)
         self._later += [border, self._stage] if border else [self._stage]
 
-    def _shrink_on_load(self, like: str, request: Request) -> None:
+    def _shrink_on_load(self, like: str, request: Request, backwards: tuple[bool, bool]) -> None:
         y, x = self.first.y, self.first.x
         spare = min(y.length / y.resized, x.length / x.resized) / _LEFT_TO_FILTER
         self.reduce = next(factor for factor in (8, 4, 2, 1) if factor <= spare or factor == 1)
         if self.reduce > 1:
-            y.reduce(self.reduce)
-            x.reduce(self.reduce)
+            # The last stored pixel of a reduced decode reaches past the image. Turning the image can put it first.
+            for axis, side, is_backwards in zip((y, x), self.source, backwards, strict=True):
+                axis.reduce(self.reduce, -side % self.reduce if is_backwards else 0)
             self.first.resampling = CONVENTIONS[like].resampling(request._replace(source=(y.length, x.length)))
             if request.interpolation == "area" or self.first.resampling.arithmetic is Arithmetic.block_mean:
                 for axis in y, x:  # these rules count whole pixels

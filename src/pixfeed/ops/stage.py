@@ -48,9 +48,9 @@ class Axis:
             self.count = self.place = 0
         self.room = room
 
-    def reduce(self, factor: int) -> None:
-        """Read the same part of a source decoded at 1/factor scale."""
-        self.start, within = divmod(self.start, factor)
+    def reduce(self, factor: int, lead: int) -> None:
+        """Read the same part of a source decoded at 1/factor scale, which starts `lead` before the image."""
+        self.start, within = divmod(self.start + lead, factor)
         self.origin, self.extent = within / factor, self.length / factor
         self.length = math.ceil(self.origin + self.extent)
 

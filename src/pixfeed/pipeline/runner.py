@@ -7,6 +7,7 @@ import numpy as np
 
 from pixfeed._checks import Array, Size
 from pixfeed.errors import DecodeError, LimitError
+from pixfeed.io.orientation import reversed_axes
 from pixfeed.io.source import OpenImage, ReadOptions
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.conventions.base import FLOAT32, UINT8
@@ -17,6 +18,8 @@ from pixfeed.pipeline.batching import Destination, Shape
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.rng import Draws, Key
 from pixfeed.pipeline.steps import Normalize, Resizing, Step
+
+_Shrink = tuple[bool, bool] | None  # as in Plan.finish
 
 _PLANS_KEPT = 512
 _NO_DRAWS = cast(Draws, None)  # only random steps look at their draws
@@ -50,7 +53,7 @@ class Runner:
         self._planar, self._backwards = layout == "CHW", output_channels == "BGR"
         self._dtype = None if dtype is None else np.dtype(dtype)
         self._shrink = shrink_on_load
-        self._plans: dict[tuple[Size, np.dtype[Any], bool], Plan] = {}
+        self._plans: dict[tuple[Size, np.dtype[Any], _Shrink], Plan] = {}
 
     def render(self, image: OpenImage, key: Key, destination: Destination) -> list[Plan]:
         """Write the result into the array that `destination` gives. `geometry` takes what this returns."""
@@ -58,10 +61,11 @@ class Runner:
         # Files are uint8, and their pixels may never be needed whole. Only an array's own dtype can differ.
         pixels = None if image.reducible or image.fast_jpeg else image.pixels(self.mode)
         size, dtype = ((image.height, image.width), UINT8) if pixels is None else (pixels.shape[:2], pixels.dtype)
+        shrink = reversed_axes(image.orientation) if self._shrink and image.reducible else None
         plans = []
         for run, steps in enumerate(self._runs):
             try:
-                plan = self._plan(steps, size, dtype, draws, self._shrink and image.reducible and not run)
+                plan = self._plan(steps, size, dtype, draws, None if run else shrink)
             except LimitError as error:
                 raise LimitError(image.name, f"the result of {error.cause}") from None
             except ValueError as error:
@@ -90,7 +94,7 @@ class Runner:
         for steps in self._runs:
             if plans:
                 draws.word()
-            plans.append(self._plan(steps, size, dtype, draws, False))
+            plans.append(self._plan(steps, size, dtype, draws, None))
             size = plans[-1].size
         return plans
 
@@ -137,7 +141,7 @@ class Runner:
         table = np.frombuffer(value_table(plan.first.values, self.channels, plan.dtype)[0], plan.dtype).reshape(-1, 256)
         return count, (table[::-1] if self._backwards else table).copy()
 
-    def _plan(self, steps: list[Step], size: Size, dtype: np.dtype[Any], draws: Draws, shrink: bool) -> Plan:
+    def _plan(self, steps: list[Step], size: Size, dtype: np.dtype[Any], draws: Draws, shrink: _Shrink) -> Plan:
         if not self.is_random and (known := self._plans.get((size, dtype, shrink))):
             return known
         plan = Plan(size, self.channels, dtype, self.options.max_pixels)
