@@ -25,10 +25,10 @@ _PREVIEW_EXTENSIONS = tuple(f".{each}" for each in EXTENSIONS)
 
 def _size(text: str) -> Size:
     if not (match := re.fullmatch(r"(\d+)(?:\s*[xX×, ]\s*(\d+))?", text.strip())):
-        raise ValueError(f"expected a positive size such as 224, or HEIGHTxWIDTH such as 480x640, got {text!r}")
+        raise click.BadParameter(f"expected a positive size such as 224, or HEIGHTxWIDTH such as 480x640, got {text!r}")
     height, width = int(match[1]), int(match[2] or match[1])
     if height * width > MAX_PIXELS:
-        raise ValueError(f"{height}x{width} pixels is past the limit of {MAX_PIXELS:,}")
+        raise click.BadParameter(f"{height}x{width} pixels is past the limit of {MAX_PIXELS:,}")
     return height, width
 
 
@@ -38,7 +38,7 @@ def _numbers(text: str) -> list[float]:
 
 def _means(text: str) -> list[float]:
     if any(each > 1 for each in _numbers(text)):
-        raise ValueError(f"expected values on the 0..1 scale, got {text!r}; divide --mean and --std by 255")
+        raise click.BadParameter(f"expected values on the 0..1 scale, got {text!r}; divide --mean and --std by 255")
     return _numbers(text)
 
 
