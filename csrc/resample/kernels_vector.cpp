@@ -120,11 +120,16 @@ void convolve_tile(const Span& span, const FixedTaps& taps, const Ints* tile, in
       const Ints* pixels = tile + static_cast<size_t>(*first - source_begin) / 2 * Channels;
       FixedSum<Split> sums[Channels];
       for (auto& sum : sums) sum.start(half);
-      const WeightPair *pair = weights, *end = weights + (Pairs ? Pairs : *size >> 1);
-      do {
+      const WeightPair* pair = weights;
+      const auto take = [&] {
         const Ints low = splat(pair->low), high = splat(pair->high);
         for (int c = 0; c < Channels; ++c) sums[c].take(in_register(*pixels++), low, high);
-      } while (++pair != end);
+        ++pair;
+      };
+      int left = Pairs ? Pairs : *size >> 1;
+      for (; left >= 4; left -= 4) take(), take(), take(), take();
+      if (left & 2) take(), take();
+      if (left & 1) take();
       for (int c = 0; c < Channels; ++c) results[c][k] = sums[c].result(bits);
     }
     for (int c = 0; c < Channels; ++c) {

@@ -8,7 +8,7 @@ namespace pixfeed::resample {
 namespace {
 
 // How much of the first-level cache a horizontal call's tile should take.
-constexpr int64_t kTileTarget = 16 * 1024;
+constexpr int64_t kTileTarget = 4 * 1024;
 
 int64_t longest(const Taps& taps) { return *std::max_element(taps.size.begin(), taps.size.end()); }
 
