@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import importlib
 import inspect
+import re
 from pathlib import Path
 
 import click
@@ -75,6 +76,12 @@ def pinned_flags():
     return [f"pixfeed {command.name} {_flag(option)}" for command in commands() for option in command.params]
 
 
+def _as_markdown(doc):
+    """Turns the indented entries under "Args:" into a list."""
+    text = re.sub(r"^    (\w+): ", r"- `\1`: ", inspect.cleandoc(doc or ""), flags=re.MULTILINE)
+    return re.sub(r"^(Args|Attributes):$", r"\1:\n", text, flags=re.MULTILINE).replace("\n        ", "\n  ")
+
+
 def reference():
     parts = [
         "# Reference",
@@ -98,7 +105,7 @@ def reference():
         parts.append(f"## `{module}`")
         for (line, doc), *members in entries(module):
             line = line.removeprefix(f"{module}.")
-            parts += [f"### {line.split()[0].partition('(')[0].rstrip(':')}", f"`{line}`", inspect.cleandoc(doc or "")]
+            parts += [f"### {line.split()[0].partition('(')[0].rstrip(':')}", f"`{line}`", _as_markdown(doc)]
             described = [
                 (text.removeprefix(f"{module}.").partition(".")[2], " ".join((about or "").split()))
                 for text, about in members
