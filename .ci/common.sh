@@ -35,7 +35,7 @@ sanitized() {
 # installed_alone NAME REQUIREMENT: a new environment outside the checkout, which must run the main job.
 installed_alone() {
   local photos=$PWD/examples/photos
-  python3 -m venv --without-pip "$scratch/$1"
-  .venv/bin/pip --python "$scratch/$1/bin/python" install -q "$2"
+  python3 -m venv "$scratch/$1"
+  "$scratch/$1/bin/pip" install -q "$2"
   (cd "$scratch" && "$1/bin/pixfeed" prepare "$photos" --preset imagenet -o "$1.npy")
 }

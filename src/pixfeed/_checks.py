@@ -27,7 +27,7 @@ def shown(value: object) -> str:
 
 
 def integer(name: str, value: Any, *, least: int | None = None, most: int | None = None) -> int:
-    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__") or getattr(value, "ndim", 0) != 0:
         raise TypeError(f"{name} must be an integer, got {shown(value)}")
     whole = operator.index(value)
     if least is not None and whole < least:

@@ -116,7 +116,7 @@ def is_differentiated(images: Tensor, boxes: Tensor) -> bool:
     """Forward-mode tangents count, so that autograd refuses them instead of taking them for zero."""
     if torch.is_grad_enabled() and (images.requires_grad or boxes.requires_grad):
         return True
-    return unpack_dual(images).tangent is not None or unpack_dual(boxes).tangent is not None
+    return unpack_dual(images).tangent is not None or unpack_dual(boxes).tangent is not None  # type: ignore[no-untyped-call]
 
 
 def _forward_only(*arguments: Any) -> Any:
