@@ -5,13 +5,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "codec/codec.h"
+
 namespace pixfeed::jpeg {
 
-// A stretch of the file.
-struct Bytes {
-  const uint8_t* data = nullptr;
-  size_t size = 0;
-};
+using codec::Bytes;
 
 struct Component {
   const uint8_t* quantizers;  // 64, in zigzag order

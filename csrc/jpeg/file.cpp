@@ -1,0 +1,30 @@
+#include "jpeg/file.h"
+
+#include "jpeg/decoder.h"
+
+namespace pixfeed::jpeg {
+namespace {
+
+codec::Header summary(const Header& header) {
+  codec::Header result{codec::Container::jpeg, header.height, header.width, header.channels, header.orientation};
+  result.reducible = result.has_profile = true;
+  return result;
+}
+
+class File final : public codec::File {
+ public:
+  explicit File(const Header& segments) : codec::File(summary(segments)), segments_(segments) {}
+  std::unique_ptr<RowReader> reader(int reduce) const override { return make_reader(segments_, reduce); }
+
+ private:
+  const Header segments_;
+};
+
+}  // namespace
+
+std::unique_ptr<codec::File> open(codec::Bytes file) {
+  const auto header = available() ? parse_header(file) : std::nullopt;
+  return header ? std::make_unique<File>(*header) : nullptr;
+}
+
+}  // namespace pixfeed::jpeg
