@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pixfeed import draw
     from pixfeed.data import MNIST, EndlessSampler, ImageFolder, Loader
+    from pixfeed.diagnosis import Match, diagnose
     from pixfeed.errors import DecodeError, LimitError
     from pixfeed.io import ImageInfo, PixelFormat, info, read, write
     from pixfeed.models import Classification, Classifier, Prediction
@@ -42,7 +43,6 @@ if TYPE_CHECKING:
         RandomResizedCrop,
         Resize,
     )
-    from pixfeed.pipeline.diagnosis import Match, diagnose
 
 __version__ = "0.1.0"
 
@@ -107,7 +107,7 @@ _HOMES = {
     "ops.gradients": "crop_backward pad_backward",
     "pipeline": "Apply Batch CenterCrop Crop Flip Geometry Letterbox Normalize Pad PadTo Pipeline "
     "RandomCrop RandomFlip RandomResizedCrop Resize",
-    "pipeline.diagnosis": "Match diagnose",
+    "diagnosis": "Match diagnose",
     "data": "EndlessSampler ImageFolder Loader MNIST",
     "models": "Classification Classifier Prediction",
 }

@@ -7,9 +7,9 @@ import textwrap
 import click
 
 from pixfeed.cli.terminal import printable, table
+from pixfeed.diagnosis.report import Report
 from pixfeed.io import write
 from pixfeed.pipeline import Pipeline
-from pixfeed.pipeline.diagnosis.report import Report
 from pixfeed.pipeline.files import load_pipeline
 from pixfeed.pipeline.presets import PRESETS
 

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed.diagnosis.framing import Fill
+from pixfeed.diagnosis.inputs import Decoding, Tensor
+from pixfeed.diagnosis.normalization import UNCHANGED, line_of, one_if_equal
+from pixfeed.diagnosis.search import Recipe, Trial, padding_value
 from pixfeed.io import read
 from pixfeed.ops.conventions import BILINEAR, ResizeRule, resize_rule
 from pixfeed.ops.conventions.base import FLOAT32
 from pixfeed.ops.values import ARITHMETICS, mapped
 from pixfeed.pipeline.apply import Apply
-from pixfeed.pipeline.diagnosis.evidence import Decoding, Tensor
-from pixfeed.pipeline.diagnosis.framing import Fill
-from pixfeed.pipeline.diagnosis.search import Recipe, Trial, padding_value
-from pixfeed.pipeline.diagnosis.statistics import UNCHANGED, line_of, one_if_equal
 from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.pipeline.steps import Flip, Letterbox, Normalize, Step
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed.diagnosis.alignment import Photo
 from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
 from pixfeed.io.source import Source, source_name
-from pixfeed.pipeline.diagnosis.locating import Photo
 
 MIN_SIDE = 8
 MAX_TENSOR_PIXELS = 2**24

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import pixfeed as pf
-from pixfeed.pipeline.diagnosis.report import Report
+from pixfeed.diagnosis.report import Report
 from tests.support import encode, run_cli
 
 PHOTO = Path(__file__).parents[2] / "examples/photos/cat.jpg"

@@ -9,12 +9,12 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed.diagnosis.alignment import Locator, Photo, Sighting
+from pixfeed.diagnosis.inputs import Decoding, Original, Tensor, tensor_batch
+from pixfeed.diagnosis.normalization import likely_steps
+from pixfeed.diagnosis.pipeline_code import closest_spelling, code_for, pipeline_for
+from pixfeed.diagnosis.search import Search, Trial
 from pixfeed.io.source import Source
-from pixfeed.pipeline.diagnosis.evidence import Decoding, Original, Tensor, tensor_batch
-from pixfeed.pipeline.diagnosis.locating import Locator, Photo, Sighting
-from pixfeed.pipeline.diagnosis.search import Search, Trial
-from pixfeed.pipeline.diagnosis.statistics import likely_steps
-from pixfeed.pipeline.diagnosis.writing import closest_spelling, code_for, pipeline_for
 from pixfeed.pipeline.pipeline import Pipeline
 
 MAX_BATCH = 256

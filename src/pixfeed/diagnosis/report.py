@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed.diagnosis import describe
+from pixfeed.diagnosis.alignment import Locator
+from pixfeed.diagnosis.match import Case
 from pixfeed.io.source import Source
 from pixfeed.ops import resize
-from pixfeed.pipeline.diagnosis import wording
-from pixfeed.pipeline.diagnosis.locating import Locator
-from pixfeed.pipeline.diagnosis.matching import Case
 from pixfeed.pipeline.pipeline import Pipeline
 
 _SAME_PICTURE = 0.9
@@ -41,23 +41,23 @@ class Report:
         pipeline, original = self.matches[0].pipeline, self._case.original
         facts = [
             ("layout", f"{pipeline.layout}, {self._case.tensor.dtype.name}"),
-            ("channels", wording.channels(pipeline)),
-            ("geometry", wording.geometry(pipeline)),
-            ("resize", wording.resampling(pipeline)),
-            ("values", wording.statistics(pipeline)),
+            ("channels", describe.channels(pipeline)),
+            ("geometry", describe.geometry(pipeline)),
+            ("resize", describe.resampling(pipeline)),
+            ("values", describe.statistics(pipeline)),
         ]
-        facts += [("EXIF orientation", wording.orientation(pipeline))] * original.is_turned
-        return facts + [("transparency", wording.transparency(pipeline))] * original.is_transparent
+        facts += [("EXIF orientation", describe.orientation(pipeline))] * original.is_turned
+        return facts + [("transparency", describe.transparency(pipeline))] * original.is_transparent
 
     def ranking(self) -> list[tuple[str, str, str]]:
         """Each match's largest error in the tensor's units and in levels, and its filter."""
         return [
-            (f"{match.max_error:.3g}", f"{self.levels(match.max_error):.3g}", wording.resampling(match.pipeline))
+            (f"{match.max_error:.3g}", f"{self.levels(match.max_error):.3g}", describe.resampling(match.pipeline))
             for match in self.matches
         ]
 
     def levels(self, error: float) -> float:
-        return error / float(np.abs(wording.line(self.matches[0].pipeline)[0]).max())
+        return error / float(np.abs(describe.line(self.matches[0].pipeline)[0]).max())
 
     def differences(self, expected: Pipeline) -> list[str]:
         """How the tensor differs from what `expected` makes of the photo. Empty if only by float rounding."""
@@ -65,7 +65,7 @@ class Report:
         wanted = self._output(expected)
         found = list(self._differences_of_form(expected, wanted))
         if wanted.shape == tensor.values.shape:
-            gain = wording.line(expected)[0][:: -1 if expected.output_channels == "BGR" else 1]
+            gain = describe.line(expected)[0][:: -1 if expected.output_channels == "BGR" else 1]
             error = np.abs(wanted - tensor.values)
             if case.is_rounding(error, gain):
                 return found
@@ -73,7 +73,7 @@ class Report:
             unexplained = [f"{gap}, for a reason that was not found"]
         else:
             unexplained = []
-        causes = list(wording.differences(case, self.matches[0].pipeline, expected)) if self.matches else []
+        causes = list(describe.differences(case, self.matches[0].pipeline, expected)) if self.matches else []
         return found + (causes or unexplained)
 
     def picture(self, expected: Pipeline) -> Array:

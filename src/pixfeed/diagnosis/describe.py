@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pixfeed._checks import Array, Size
-from pixfeed.pipeline.diagnosis.evidence import Decoding
-from pixfeed.pipeline.diagnosis.matching import EXACT_LEVELS, Case
-from pixfeed.pipeline.diagnosis.statistics import line_of
-from pixfeed.pipeline.diagnosis.writing import TO_GREY
+from pixfeed.diagnosis.inputs import Decoding
+from pixfeed.diagnosis.match import EXACT_LEVELS, Case
+from pixfeed.diagnosis.normalization import line_of
+from pixfeed.diagnosis.pipeline_code import TO_GREY
 from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.pipeline.steps import (
     CenterCrop,

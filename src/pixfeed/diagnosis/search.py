@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed.diagnosis.framing import Fill, Framing, framings_near
+from pixfeed.diagnosis.normalization import Line, fit_line
 from pixfeed.io import read
 from pixfeed.ops.conventions import CONVENTIONS, ResizeRule
 from pixfeed.ops.padding import PAD_MODES
-from pixfeed.pipeline.diagnosis.framing import Fill, Framing, framings_near
-from pixfeed.pipeline.diagnosis.statistics import Line, fit_line
 from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.pipeline.steps import Letterbox, Normalize, Step
 
