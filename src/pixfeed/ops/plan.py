@@ -11,6 +11,7 @@ from pixfeed.errors import LimitError
 from pixfeed.ops import sizes
 from pixfeed.ops.conventions import CONVENTIONS, ResizeRule, hasktorch
 from pixfeed.ops.conventions.base import FLOAT32, UINT8, UINT16, Request
+from pixfeed.ops.moves import Framed, Mirrored, Move, Scaled
 from pixfeed.ops.padding import Box, Sides, check_box_inside, check_pixel_count, pad
 from pixfeed.ops.stage import Stage
 from pixfeed.ops.values import Normalization, Rounded
@@ -25,29 +26,6 @@ class Border(NamedTuple):
 
     sides: Sides
     mode: str
-
-
-# How the picture moves, for mapping coordinates. Each names the size before it and the size after.
-class Scaled(NamedTuple):
-    before: Size
-    after: Size
-    ratios: tuple[Size, Size]  # for each axis: (source length, output length)
-    nearest: Sampling
-
-
-class Framed(NamedTuple):
-    before: Size
-    after: Size
-    offset: Size
-    mode: str
-
-
-class Mirrored(NamedTuple):
-    before: Size
-    after: Size
-
-
-Move = Scaled | Framed | Mirrored
 
 
 class Plan:

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pixfeed import _checks, _core
 from pixfeed._checks import Array, Size
+from pixfeed.ops.moves import Framed, Move, Scaled
 from pixfeed.ops.padding import checked_fill, copied_positions, spatial_axes
-from pixfeed.ops.plan import Framed, Move, Scaled
 
 _Y, _X = 0, 1
 

@@ -11,7 +11,8 @@ from pixfeed.io.orientation import reversed_axes
 from pixfeed.io.source import OpenImage, ReadOptions
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.conventions.base import FLOAT32, UINT8
-from pixfeed.ops.plan import Move, Plan
+from pixfeed.ops.moves import Move
+from pixfeed.ops.plan import Plan
 from pixfeed.ops.values import value_table
 from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.batching import Destination, Shape
