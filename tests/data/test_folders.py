@@ -47,7 +47,26 @@ def test_order_equals_torchvisions(tmp_path):
         touch(tmp_path, "/".join(parts) + f"/{rng.choice(folders)}{number}.{rng.choice(['jpg', 'JPEG', 'png', 'txt'])}")
     ours, theirs = pf.ImageFolder(tmp_path), ImageFolder(tmp_path)
     assert ours.classes == theirs.classes
-    assert list(ours) == theirs.samples
+    assert list(ours) == ours.samples == theirs.samples
+    assert (ours.targets, ours.class_to_idx) == (theirs.targets, theirs.class_to_idx)
+
+
+def test_torchvisions_attributes(pets):
+    dataset = pf.ImageFolder(pets, classes=["dog", "fish", "cat"])
+    assert dataset.class_to_idx == {"dog": 0, "fish": 1, "cat": 2}
+    assert dataset.targets == [2, 2, 2, 0]
+    assert dataset.samples == list(dataset)
+    assert pf.ImageFolder(pets, classes={"dog": "barks"}.get).class_to_idx == {"dog": "barks"}
+    with pytest.warns(UserWarning, match="does not change an ImageFolder"):
+        dataset.samples = dataset.samples[:2]
+
+
+@pytest.mark.parametrize("classes", [None, str.upper])
+def test_a_batch_of_samples_equals_them_one_by_one(pets, classes):
+    touch(pets, "猫/é.jpg")
+    dataset = pf.ImageFolder(pets, classes=classes)
+    indices = np.array([4, 0, 3, 3, 2])
+    assert list(zip(*dataset._take(indices), strict=True)) == [dataset[index] for index in indices]
 
 
 def test_litter_makes_no_class(pets):

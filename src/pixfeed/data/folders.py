@@ -1,12 +1,13 @@
 """A dataset with one folder for each class."""
 
+import functools
+import operator
 import os
-import sys
 import warnings
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,9 +15,10 @@ from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._files import PathLike
 from pixfeed.data.items import collate_labels, sample_index
+from pixfeed.data.strings import Strings
 from pixfeed.io import listing
 
-_ENCODING, _ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
+_Strings = Strings  # its name in pickles of version 0.1
 
 
 class ImageFolder:
@@ -31,16 +33,20 @@ class ImageFolder:
 
     Attributes:
         classes: The class names. With a function, the names of the subfolders that it kept.
+        class_to_idx, targets, samples: As in torchvision. They describe the dataset; changing them does not change it.
     """
+
+    _label_of: dict[str, Any] | None = None  # where a function gives the labels
 
     def __init__(self, root: PathLike, *, classes: Iterable[str] | Callable[[str], Any] | None = None) -> None:
         self.root = os.path.abspath(os.path.expanduser(os.fsdecode(root)))
         real_root = os.path.realpath(self.root)
         loose_images, subfolders = scan_root(self.root)
         self.classes, label_of = _choose_classes(subfolders, classes)
+        if callable(classes):
+            self._label_of = label_of
 
-        # One object for each file would take several times the memory, and be copied into every forked process.
-        self._names, self._folders = _Strings(), _Strings()
+        self._names, self._folders = Strings(), Strings()
         self._folder_labels: list[Any] = []
         folder_sizes = array("q")
         self._prefix = os.path.join(self.root, "")
@@ -74,31 +80,49 @@ class ImageFolder:
     @property
     def labels(self) -> Array | list[Any]:
         """Every sample's label: numbers as an array, anything else as a list."""
-        labels = collate_labels(self._folder_labels)
-        return [labels[folder] for folder in self._folder_of] if isinstance(labels, list) else labels[self._folder_of]
+        return self._labels_of(self._folder_of)
+
+    @functools.cached_property
+    def class_to_idx(self) -> dict[str, Any]:
+        if self._label_of is None:
+            return {name: label for label, name in enumerate(self.classes)}
+        return dict(self._label_of)
+
+    @functools.cached_property
+    def targets(self) -> list[Any]:
+        return list(map(self._folder_labels.__getitem__, self._folder_of.tolist()))
+
+    @property
+    def samples(self) -> list[tuple[str, Any]]:
+        if "samples" not in vars(self):
+            paths, _ = ImageFolder._take(self, np.arange(len(self._folder_of)))
+            vars(self)["samples"] = list(zip(paths, ImageFolder.targets.func(self), strict=True))
+        return cast(list[tuple[str, Any]], vars(self)["samples"])
+
+    @samples.setter
+    def samples(self, samples: list[tuple[str, Any]]) -> None:
+        # torchvision's users filter a dataset this way. A subclass may well read its own list.
+        if type(self).__getitem__ is ImageFolder.__getitem__:
+            message = "setting samples does not change an ImageFolder; give that list to the Loader as its dataset"
+            warnings.warn(message, stacklevel=2)
+        vars(self)["samples"] = samples
+
+    def _take(self, indices: Array) -> tuple[list[str], Array | list[Any]]:
+        folders = self._folder_of[indices]
+        paths = map(operator.add, self._folders.take(folders, self._prefix), self._names.take(indices))
+        return list(paths), self._labels_of(folders)
+
+    def _labels_of(self, folders: Array) -> Array | list[Any]:
+        labels = self._collated_labels
+        return list(map(labels.__getitem__, folders.tolist())) if isinstance(labels, list) else labels[folders]
+
+    @functools.cached_property
+    def _collated_labels(self) -> Array | list[Any]:
+        return collate_labels(self._folder_labels)
 
     def _listing(self) -> tuple[bytearray, bytearray, bytes]:
         """Every path below the root, as stored."""
         return self._folders.data, self._names.data, self._folder_of.astype("<u4").tobytes()
-
-
-class _Strings:
-    """A growing list of file names in one block of memory, each followed by a zero byte."""
-
-    def __init__(self) -> None:
-        self.data = bytearray()
-        self._starts = array("q", [0])
-
-    def extend(self, names: listing.Names) -> int:
-        """Returns how many were added."""
-        block = os.fsencode(names)
-        ends = (np.frombuffer(block, np.uint8) == 0).nonzero()[0]
-        self._starts.frombytes(np.add(ends, len(self.data) + 1, dtype=np.int64).tobytes())
-        self.data += block
-        return len(ends)
-
-    def __getitem__(self, index: int) -> str:
-        return self.data[self._starts[index] : self._starts[index + 1] - 1].decode(_ENCODING, _ERRORS)
 
 
 def scan_root(root: str) -> tuple[listing.Names, list[str]]:
