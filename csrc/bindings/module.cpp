@@ -16,6 +16,7 @@ NB_MODULE(_core, module) {
   module.def("supported_isas", &simd::supported_isas);
   module.def("active_isa", &simd::active_isa_name);
   module.def("force_isa", &simd::force_isa, nanobind::arg("name"));
+  bindings::register_codec(module);
   bindings::register_jpeg(module);
   bindings::register_resample(module);
   bindings::register_crop_resize(module);

@@ -4,6 +4,7 @@
 
 namespace pixfeed::bindings {
 
+void register_codec(nanobind::module_& module);
 void register_resample(nanobind::module_& module);
 void register_crop_resize(nanobind::module_& module);
 void register_jpeg(nanobind::module_& module);

@@ -28,6 +28,21 @@ struct Header {
   bool has_profile = false;  // it may embed a colour profile
 };
 
+// What a whole image can be decoded to. Channels are interleaved, and only `samples` can be wider than a byte.
+enum class Form {
+  grey,     // for an image of one channel; alpha is dropped
+  rgb,      // grey is repeated, and alpha dropped
+  bgr,      // likewise
+  rgba,     // alpha is 255 where the file has none
+  samples,  // the header's channels, then alpha if it is transparent; uint16 if it is deep
+  indices,  // positions in the palette
+};
+
+inline size_t pixel_bytes(const Header& header, Form form) {
+  if (form == Form::samples) return size_t(header.channels + header.transparent) << int(header.deep);
+  return form == Form::rgba ? 4 : form == Form::rgb || form == Form::bgr ? 3 : 1;
+}
+
 // A file whose header has been read. It points into the file's bytes, which must outlive it, and never changes.
 class File {
  public:
@@ -36,6 +51,10 @@ class File {
 
   // The image at 1/reduce scale, with its sides rounded up. This object must outlive the reader.
   virtual std::unique_ptr<RowReader> reader(int reduce) const = 0;
+
+  // Writes the whole image at that scale, and nothing past it. Throws Declined for irregular data, and at once for a
+  // form that this file does not give.
+  virtual void decode(Form form, int reduce, uint8_t* pixels) const = 0;
 
   const Header header;
 };

@@ -11,7 +11,23 @@ def active_isa() -> str: ...
 
 def force_isa(name: str) -> None: ...
 
-class JpegFile:
+class Form(enum.Enum):
+    grey = 0
+
+    rgb = 1
+
+    bgr = 2
+
+    rgba = 3
+
+    samples = 4
+
+    indices = 5
+
+class CodecFile:
+    @property
+    def container(self) -> str: ...
+
     @property
     def height(self) -> int: ...
 
@@ -25,9 +41,26 @@ class JpegFile:
     def orientation(self) -> int: ...
 
     @property
-    def exif(self) -> bytes | None: ...
+    def reducible(self) -> bool: ...
 
-    def decode_into(self, out: Annotated[NDArray[numpy.uint8], dict(shape=(None, None, None), order='C', device='cpu')], reduce: int, bgr: bool) -> bool: ...
+    @property
+    def transparent(self) -> bool: ...
+
+    @property
+    def deep(self) -> bool: ...
+
+    @property
+    def has_profile(self) -> bool: ...
+
+    def pixel_bytes(self, form: Form) -> int: ...
+
+    def decode_into(self, out: Annotated[NDArray, dict(shape=(None, None, None), order='C', device='cpu')], form: Form, reduce: int) -> bool: ...
+
+def open_codec(data: bytes) -> CodecFile | None: ...
+
+class JpegFile:
+    @property
+    def channels(self) -> int: ...
 
 def open_jpeg(data: bytes) -> JpegFile | None: ...
 

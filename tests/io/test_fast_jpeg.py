@@ -10,7 +10,7 @@ from PIL import Image
 
 import pixfeed as pf
 from pixfeed import _core
-from pixfeed.io.fast_jpeg import decode_fast, open_fast
+from pixfeed.io.native import decode_native, open_native
 from tests.support import encode, textured
 
 SAMPLINGS = ["grey", "4:4:4", "4:2:2", "4:2:0"]
@@ -36,8 +36,8 @@ def by_pillow(data, reduce=1):
 
 
 def by_fast_path(data, reduce=1, mode="RGB"):
-    file = open_fast(data)
-    return file and decode_fast(file, mode, reduce)
+    file = open_native(data)
+    return file and decode_native(file, _core.Form.grey if file.channels == 1 else _core.Form[mode.lower()], reduce)
 
 
 def assert_taken_and_equal(data, scales=SCALES):
@@ -206,11 +206,11 @@ def test_a_huge_size_in_a_short_file_is_not_taken():
     data = bytearray(jpeg(textured(16, 16)))
     size = data.index(b"\xff\xc0") + 5
     data[size : size + 4] = (60000).to_bytes(2) * 2
-    assert open_fast(bytes(data)) is None
+    assert open_native(bytes(data)) is None
 
 
 def test_only_cpus_with_the_kernels_take_files(isa):
-    assert (open_fast(jpeg(textured(8, 8))) is not None) == (isa in ("avx2", "avx512"))
+    assert (open_native(jpeg(textured(8, 8))) is not None) == (isa in ("avx2", "avx512"))
 
 
 @pytest.mark.parametrize("sampling", SAMPLINGS)
@@ -220,7 +220,7 @@ def test_the_switch_changes_no_value(sampling, side, monkeypatch):
     pipe = pf.Pipeline([pf.RandomResizedCrop(side), pf.RandomFlip()], shrink_on_load=True)
     fast = pipe.batch([data] * 12, seed=0)
     monkeypatch.setenv("PIXFEED_FAST_JPEG", "0")
-    assert open_fast(data) is None
+    assert open_native(data) is None
     np.testing.assert_array_equal(fast, pipe.batch([data] * 12, seed=0))
 
 
@@ -235,6 +235,6 @@ def test_the_corpus(corpus):
     rng = np.random.default_rng(0)
     for path in sorted(corpus.glob("*/*")):
         data = path.read_bytes() if path.is_file() else b""
-        if data.startswith(b"\xff\xd8") and (path.parent.name != "formats" or open_fast(data)):
+        if data.startswith(b"\xff\xd8") and (path.parent.name != "formats" or open_native(data)):
             assert_taken_and_equal(data)
             assert_crops_equal(data, rng, 2)

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import pixfeed as pf
-from pixfeed.io.fast_jpeg import open_fast
+from pixfeed.io.native import open_native
 from tests.support import encode, textured
 
 PLAIN = encode(textured(24, 40), "JPEG")
@@ -30,8 +30,8 @@ def with_segments(*payloads):
 
 def assert_orientation(data, expected):
     """Without the fast path on this CPU, only the pixels can be checked."""
-    if open_fast(PLAIN):
-        assert open_fast(data).orientation == expected
+    if open_native(PLAIN):
+        assert open_native(data).orientation == expected
     if expected:
         upright = ImageOps.exif_transpose(Image.open(io.BytesIO(data)))
         np.testing.assert_array_equal(pf.read(data), upright)
@@ -76,7 +76,7 @@ def test_damaged_exif_is_read_as_pillow_does_or_not_at_all():
         damaged = bytearray(intact)
         damaged[rng.integers(len(damaged))] = rng.choice([rng.integers(256), rng.integers(20)])
         data = with_segments(bytes(damaged))
-        if (file := open_fast(data)) and file.orientation:
+        if (file := open_native(data)) and file.orientation:
             with warnings.catch_warnings(action="ignore"):
                 value = Image.open(io.BytesIO(data)).getexif().get(ORIENTATION)
             assert file.orientation == (value if value in range(1, 9) else 1), damaged

@@ -8,14 +8,11 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, BinaryIO, cast
 
-from pixfeed._checks import Array
-from pixfeed._core import JpegFile
 from pixfeed.io import sniff
 from pixfeed.io.failures import Unreadable
-from pixfeed.io.fast_jpeg import decode_fast, open_fast
 from pixfeed.io.locks import lock_for
+from pixfeed.io.native import NativeImage, open_native
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.pixel_format import PixelFormat
 from pixfeed.io.stored import StoredImage, check_size
 
 # A larger file is loaded only once its header has passed, since it may be a video or past the limits.
@@ -34,34 +31,6 @@ _READERS = {
     "AVIF": "AvifImage",
     "HEIF": "HeifImage",
 }
-
-
-class _FastJpeg(StoredImage):
-    """A JPEG whose header the native code has read. What that code declines goes to the ordinary reader."""
-
-    container = "JPEG"
-    reducible = True
-    fast_jpeg: JpegFile
-
-    def __init__(self, file: JpegFile) -> None:
-        self.fast_jpeg, self.height, self.width = file, file.height, file.width
-        self.orientation = file.orientation
-        self.pixel_format = PixelFormat.Y8 if file.channels == 1 else PixelFormat.YCbCr8
-
-    def samples(self) -> Array:
-        return self._ordinary().samples()
-
-    def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        pixels = decode_fast(self.fast_jpeg, "RGB", reduce)
-        return self._ordinary().colours(alpha, reduce) if pixels is None else pixels
-
-    def bgr(self) -> Array | None:
-        return decode_fast(self.fast_jpeg, "BGR") if self.fast_jpeg.channels == 3 else None
-
-    def _ordinary(self) -> StoredImage:
-        stored, _ = _identify(io.BytesIO(self.data), None)
-        stored.data, stored.pad = self.data, self.pad
-        return stored
 
 
 def load(source: Any, options: ReadOptions) -> bytes:
@@ -107,13 +76,12 @@ def read_header(source: Any) -> StoredImage:
 def open_data(data: bytes, options: ReadOptions) -> StoredImage:
     """A reader that has passed the limits and is ready to decode."""
     stored: StoredImage
-    if (fast := open_fast(data)) is not None and fast.orientation:
-        stored, start = _FastJpeg(fast), 0
-        check_container("JPEG", options.containers)
+    if (file := open_native(data)) is not None:
+        check_container(file.container, options.containers)
+        stored, start = NativeImage(file, lambda: _identify(io.BytesIO(data), None)[0]), 0
         check_size(stored.height, stored.width, options.max_pixels)
     else:
         stored, start = _checked_header(io.BytesIO(data), options)
-        stored.fast_jpeg = fast
     stored.data, stored.pad = data[start:], options.truncated == "pad"
     return stored
 

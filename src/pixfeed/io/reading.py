@@ -95,7 +95,7 @@ def _in_mode(
         return stored.samples(), None
     if mode == "index":
         return stored.indices(), None
-    if mode == "BGR" and (pixels := stored.bgr()) is not None:
+    if mode != "L" and background is None and (pixels := stored.arranged(mode)) is not None:
         return pixels, None
     pixels = stored.colours(mode == "RGBA" or background is not None)
     if mode != "RGBA" or background is not None:

@@ -18,6 +18,7 @@ from pixfeed.io.convert import to_grey, without_alpha
 from pixfeed.io.failures import Unreadable, decode_error
 from pixfeed.io.in_memory import PillowImage, image_array
 from pixfeed.io.locks import archive_of
+from pixfeed.io.native import open_for_planner
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
 from pixfeed.io.stored import StoredImage, check_size
@@ -75,7 +76,7 @@ class _OpenArray(OpenImage):
 class _OpenStored(OpenImage):
     def __init__(self, name: str, stored: StoredImage, options: ReadOptions) -> None:
         self.name, self._stored, self._background = name, stored, options.background
-        self.reducible, self.fast_jpeg = stored.reducible, stored.fast_jpeg
+        self.reducible, self.fast_jpeg = stored.reducible, open_for_planner(stored)
         self.orientation = stored.orientation if options.orient else 1
         self.height, self.width = upright_size(stored.height, stored.width, self.orientation)
 

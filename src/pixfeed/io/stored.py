@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from pixfeed._checks import Array
-from pixfeed._core import JpegFile
 from pixfeed.io.convert import to_colours
 from pixfeed.io.failures import PastLimit, Unreadable
 from pixfeed.io.pixel_format import PixelFormat
@@ -26,7 +25,6 @@ class StoredImage(ABC):
     pixel_format: PixelFormat
     orientation = 1
     reducible = False
-    fast_jpeg: JpegFile | None = None
 
     data = b""  # the whole file
     pad = False  # whether a file that is cut short gives what it has
@@ -39,8 +37,8 @@ class StoredImage(ABC):
         """uint8 grey or RGB, perhaps followed by alpha, which may be left out unless `alpha` is set."""
         return to_colours(self.samples(), self.pixel_format)
 
-    def bgr(self) -> Array | None:
-        """The opaque colours in BGR order, where the decoder can give that at no cost."""
+    def arranged(self, mode: str) -> Array | None:
+        """The pixels in mode "RGB", "BGR" or "RGBA", where the decoder can write that at no cost."""
         return None
 
     def indices(self) -> Array:

@@ -1,0 +1,81 @@
+"""The native decoders, for regular JPEG and PNG. What they decline, the container's reader decodes or explains."""
+
+import os
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+
+from pixfeed import _core
+from pixfeed._checks import Array
+from pixfeed._core import CodecFile, Form
+from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
+from pixfeed.io.stored import StoredImage, named_format
+
+_SWITCHES = {"JPEG": "PIXFEED_FAST_JPEG", "PNG": "PIXFEED_FAST_PNG"}
+_FORMS = {"RGB": Form.rgb, "BGR": Form.bgr, "RGBA": Form.rgba}
+
+
+def enabled_containers() -> tuple[str, ...]:
+    """The containers whose native decoder has not been turned off in the environment."""
+    return tuple(filter(_is_enabled, _SWITCHES))
+
+
+def _is_enabled(container: str) -> bool:
+    return os.environ.get(_SWITCHES[container]) != "0"
+
+
+def open_native(data: bytes) -> CodecFile | None:
+    """The parsed header, if an enabled decoder takes it. Its `orientation` is 0 where the metadata is not plain."""
+    file = _core.open_codec(data)
+    return file if file is not None and _is_enabled(file.container) else None
+
+
+def decode_native(file: CodecFile, form: Form, reduce: int = 1) -> Array | None:
+    """The whole image as stored, at 1/reduce scale. None if its data is irregular, or it does not have that form."""
+    dtype = np.dtype(np.uint16 if form is Form.samples and file.deep else np.uint8)
+    shape = -(-file.height // reduce), -(-file.width // reduce), file.pixel_bytes(form) // dtype.itemsize
+    pixels = np.empty(shape, dtype)
+    return pixels if file.decode_into(pixels, form, reduce) else None
+
+
+class NativeImage(StoredImage):
+    """A file whose header the native code has read. `identify` gives the container's own reader, when it is needed."""
+
+    def __init__(self, file: CodecFile, identify: Callable[[], StoredImage]) -> None:
+        self._file, self._identify = file, identify
+        self.container, self.height, self.width = file.container, file.height, file.width
+        self.reducible = file.reducible
+        self.orientation = file.orientation or self._header.orientation
+        if self.container == "JPEG" and file.channels == 3:
+            self.pixel_format = PixelFormat.YCbCr8
+        else:
+            self.pixel_format = named_format(LAYOUTS[file.channels + file.transparent], 16 if file.deep else 8)
+
+    def samples(self) -> Array:
+        pixels = decode_native(self._file, Form.samples)
+        return self._ordinary().samples() if pixels is None else pixels
+
+    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+        form = Form.rgba if alpha and self._file.transparent else Form.grey if self._file.channels == 1 else Form.rgb
+        pixels = decode_native(self._file, form, reduce)
+        return self._ordinary().colours(alpha, reduce) if pixels is None else pixels
+
+    def arranged(self, mode: str) -> Array | None:
+        return decode_native(self._file, _FORMS[mode])
+
+    def indices(self) -> Array:
+        pixels = decode_native(self._file, Form.indices)
+        return self._ordinary().indices() if pixels is None else pixels
+
+    @cached_property
+    def _header(self) -> StoredImage:
+        return self._identify()
+
+    def _ordinary(self) -> StoredImage:
+        self._header.data, self._header.pad = self.data, self.pad
+        return self._header
+
+
+def open_for_planner(stored: StoredImage) -> _core.JpegFile | None:
+    return _core.open_jpeg(stored.data) if isinstance(stored, NativeImage) else None
