@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 import pixfeed as pf
-from tests.models.builders import colour_model, linear_model, save_pictures, tinted
+from tests.models.builders import colour_model, linear_logits, linear_model, save_pictures, tinted
 from tests.support import encode, run_cli, run_python
 
 PIPELINE = pf.Pipeline([pf.Resize((16, 16)), pf.Normalize()])
@@ -91,6 +91,22 @@ def test_a_bare_model_says_what_was_assumed_and_verbose_shows_shapes(tmp_path):
     assert (chosen.stdout, chosen.stderr) == (result.stdout, "")
 
 
+@pytest.mark.parametrize(
+    "flags",
+    ["--size 16 --fit letterbox --mean 0.4 --std 0.1,0.2,0.3 --channels BGR", "--preset yolo --size 16 --like stb"],
+)
+def test_the_model_gets_the_tensor_that_prepare_makes_of_the_same_flags(tmp_path, flags):
+    model, (picture,) = linear_model(tmp_path / "model.onnx"), save_pictures(tmp_path, 1)
+    assert run_cli("prepare", picture, *flags.split(), "-o", tmp_path / "batch.npy").returncode == 0
+    result = run_cli("classify", picture, *flags.split(), "-m", model, "--scores", "raw", "--format", "jsonl")
+    scores = [each["score"] for each in json.loads(result.stdout)["predictions"]]
+    np.testing.assert_allclose(scores, np.sort(linear_logits(np.load(tmp_path / "batch.npy")))[:-6:-1], atol=1e-5)
+
+
+def test_a_flag_changes_the_models_own_pipeline(classify):
+    assert classify("tree/red/1.png", "--channels", "BGR", "-k", 1).stdout.split()[-1] == "blue"
+
+
 def test_annotated_pictures_keep_apart(classify, tmp_path):
     assert classify("tree", "tree/red/../red/1.png", "tree/blue/../blue/1.png", "--annotate", "out").returncode == 0
     assert (
@@ -121,6 +137,8 @@ def test_evaluate(classify, tmp_path):
     [
         (["tree", "-m", "absent.onnx"], "no such model file"),
         (["tree", "--labels", "model/pipeline.json"], "must hold a list of names"),
+        (["tree", "--layout", "HWC"], "layout must be CHW"),
+        (["tree", "--size", "32"], "has its own size"),
         (["tree", "--preset", "imagnet"], "imagenet"),
         (["tree", "--annotate", "tree/out"], "apart from the inputs"),
         (["tree/red/1.png", "--annotate", "tree/red"], "apart from the inputs"),

@@ -13,12 +13,13 @@ from tqdm import tqdm
 from pixfeed._files import replacing
 from pixfeed.cli import classify_output as text
 from pixfeed.cli.inputs import Inputs, input_options
-from pixfeed.cli.pipelines import chosen_pipeline, pipeline_options
+from pixfeed.cli.pipelines import PipelineFlags, pipeline_options
 from pixfeed.cli.terminal import describe, progress, warn
 from pixfeed.io.listing import IMAGE_EXTENSIONS
 from pixfeed.models.classifier import DEFAULT_MODEL, Classifier
 from pixfeed.models.evaluation import Evaluation
 from pixfeed.models.loading import ENGINES
+from pixfeed.models.preprocessing import PipelineRequest
 from pixfeed.models.results import Classification, error_text
 from pixfeed.models.scores import SCORE_RULES
 
@@ -52,8 +53,7 @@ def command(
     paths: tuple[str, ...],
     list_file: str | None,
     model: str,
-    preset: str | None,
-    pipeline_file: str | None,
+    flags: PipelineFlags,
     top: int,
     form: str | None,
     output: str | None,
@@ -72,8 +72,8 @@ def command(
     inputs = Inputs(paths, list_file)
     total = inputs.progress_total()
     next(iter(inputs))  # finding no images is an error, and better now than after a download
-    pipeline = chosen_pipeline(preset, pipeline_file)
-    options["pipeline"] = preset or pipeline  # by name, a preset is fitted to the model
+    given = flags.pipeline() if flags.file or flags.spells_out_steps else flags.preset
+    options["pipeline"] = PipelineRequest(given, flags.size, flags.options)
     options["providers"] = list(options["providers"]) or None
     form = form or (_format_of(output) if output and ray is None else "table")
 

@@ -1,31 +1,120 @@
-"""The options by which a command is told its pipeline."""
+"""The flags by which `prepare` and `classify` are told their pipeline."""
 
+import functools
+import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any
 
 import click
 
-from pixfeed.pipeline import Pipeline
+from pixfeed._checks import MAX_PIXELS, Size
+from pixfeed.ops.conventions import BILINEAR, CONVENTIONS, INTERPOLATIONS
+from pixfeed.pipeline import Normalize, Pipeline
+from pixfeed.pipeline.arguments import DTYPES
 from pixfeed.pipeline.files import load_pipeline
-from pixfeed.pipeline.presets import PRESETS
-
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+from pixfeed.pipeline.presets import FITS, PRESETS, fitted
 
 
-def pipeline_options(command: _Command) -> _Command:
-    """Adds the parameters `preset` and `pipeline_file`, to be passed on to `chosen_pipeline`."""
-    command = click.option(
-        "--pipeline",
-        "pipeline_file",
-        type=click.Path(exists=True, dir_okay=False),
-        help="A pipeline saved with to_json.",
-    )(command)
-    return click.option("--preset", type=click.Choice(list(PRESETS)), help="A well-known recipe.")(command)
+def _size(text: str) -> Size:
+    if not (match := re.fullmatch(r"(\d+)(?:\s*[xX×, ]\s*(\d+))?", text.strip())):
+        raise click.BadParameter(f"expected a positive size such as 224, or HEIGHTxWIDTH such as 480x640, got {text!r}")
+    height, width = int(match[1]), int(match[2] or match[1])
+    if height * width > MAX_PIXELS:
+        raise click.BadParameter(f"{height}x{width} pixels is past the limit of {MAX_PIXELS:,}")
+    return height, width
 
 
-def chosen_pipeline(preset: str | None, pipeline_file: str | None) -> Pipeline | None:
-    if preset and pipeline_file:
-        raise click.UsageError("give --preset or --pipeline, not both")
-    if pipeline_file:
-        return load_pipeline(pipeline_file)
-    return Pipeline.preset(preset) if preset else None
+def _numbers(text: str) -> tuple[float, ...]:
+    return tuple(float(each) for each in text.strip("()[] ").replace(",", " ").split())
+
+
+def _means(text: str) -> tuple[float, ...]:
+    if any(each > 1 for each in _numbers(text)):
+        raise click.BadParameter(f"expected values on the 0..1 scale, got {text!r}; divide --mean and --std by 255")
+    return _numbers(text)
+
+
+def _flag(spelling: str, help: str, **settings: Any) -> Callable[[str], Any]:
+    """A click option that still needs its parameter's name."""
+    return lambda name: click.option(spelling, name, help=help, **settings)
+
+
+# These choose the steps. Each key is a field of PipelineFlags.
+_STEP_FLAGS = {
+    "preset": _flag("--preset", "A well-known recipe.", type=click.Choice(list(PRESETS))),
+    "file": _flag("--pipeline", "A pipeline saved with to_json.", type=click.Path(exists=True, dir_okay=False)),
+    "size": _flag("--size", "The output size, alone or for a preset or model.", type=_size, metavar="N|HxW"),
+    "fit": _flag("--fit", "How --size alone is reached.  [default: crop]", type=click.Choice(FITS)),
+    "interpolation": _flag(
+        "--interpolation", "For --size alone.  [default: bilinear]", type=click.Choice(INTERPOLATIONS)
+    ),
+    "mean": _flag("--mean", "Normalise, on the 0..1 scale. For --size alone.", type=_means, metavar="R,G,B"),
+    "std": _flag("--std", "See --mean.", type=_numbers, metavar="R,G,B"),
+}
+
+# These apply to any steps. Each key is a keyword of Pipeline, and a flag that is not given must be None.
+_OPTION_FLAGS = {
+    "like": _flag("--like", "Whose arithmetic to reproduce.", type=click.Choice(list(CONVENTIONS))),
+    "layout": _flag("--layout", "The order of each image's axes.", type=click.Choice(["CHW", "HWC"])),
+    "output_channels": _flag("--channels", "L is grey.", type=click.Choice(["RGB", "BGR", "L"])),
+    "dtype": _flag("--dtype", "[default: float32 if normalised, else uint8]", type=click.Choice(DTYPES)),
+    "orient": _flag("--orient/--no-orient", "Whether to apply EXIF orientation.  [default: orient]", default=None),
+    "shrink_on_load": _flag(
+        "--shrink-on-load", "Decode large JPEGs smaller; changes values.", is_flag=True, default=None
+    ),
+}
+
+
+@dataclass(frozen=True)
+class PipelineFlags:
+    preset: str | None
+    file: str | None
+    size: Size | None
+    fit: str | None
+    interpolation: str | None
+    mean: tuple[float, ...] | None
+    std: tuple[float, ...] | None
+    options: dict[str, Any]  # the keywords of Pipeline that were given
+
+    def __post_init__(self) -> None:
+        if self.preset and self.file:
+            raise click.UsageError("give --preset or --pipeline, not both")
+        if self.file and self.size:
+            raise click.UsageError("--pipeline has its own size, so it takes no --size")
+        self.check_steps_are_alone(self.preset or self.file or not self.size)
+
+    @property
+    def spells_out_steps(self) -> bool:
+        return any(each is not None for each in (self.fit, self.interpolation, self.mean, self.std))
+
+    def check_steps_are_alone(self, rival: object) -> None:
+        if rival and self.spells_out_steps:
+            raise click.UsageError("--fit, --interpolation, --mean and --std go with --size alone")
+
+    def pipeline(self) -> Pipeline | None:
+        """What the flags describe without the help of a model."""
+        if self.file:
+            return load_pipeline(self.file).replace(**self.options)
+        if self.preset:
+            return Pipeline.preset(self.preset, size=self.size).replace(**self.options)
+        if not self.size:
+            return None
+        steps = fitted(self.size, self.fit or "crop", self.interpolation or BILINEAR)
+        if self.mean is not None or self.std is not None:
+            steps.append(Normalize(0.0 if self.mean is None else self.mean, 1.0 if self.std is None else self.std))
+        return Pipeline(steps, **self.options)
+
+
+def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the flags, which reach the command as one parameter: `flags`, a `PipelineFlags`."""
+
+    @functools.wraps(command)
+    def with_flags(**given: Any) -> None:
+        steps = {name: given.pop(name) for name in _STEP_FLAGS}
+        options = {name: value for name in _OPTION_FLAGS if (value := given.pop(name)) is not None}
+        command(flags=PipelineFlags(**steps, options=options), **given)
+
+    for name, flag in reversed((_STEP_FLAGS | _OPTION_FLAGS).items()):
+        flag(name)(with_flags)
+    return with_flags

@@ -28,32 +28,53 @@ _PROCESSOR_CONFIGS = ("preprocessor_config.json", "processor_config.json")
 _TRIAL_SIZES = ((240, 400), (411, 250), (3000, 4000), (4111, 3002))
 
 
+@dataclasses.dataclass(frozen=True)
+class PipelineRequest:
+    """A `pipeline` argument, with changes to make once the model has been seen."""
+
+    pipeline: object
+    size: Size | None = None  # for a preset or the model's config
+    options: dict[str, Any] = dataclasses.field(default_factory=dict)  # keywords of Pipeline
+
+
 def choose_pipeline(model: Model, given: object) -> Pipeline:
     """The checked value of a `pipeline` argument, or what the model's files call for."""
-    form = model.engine.input
-    size = (form.height, form.width) if form.height and form.width else None
+    request = given if isinstance(given, PipelineRequest) else PipelineRequest(given)
+    chosen = _chosen(model, request).replace(**request.options)
+    fitted = _with_fitted_output(chosen, model.engine.input, model.name)
+    for name in "layout", "dtype", "output_channels":
+        if name in request.options and getattr(fitted, name) != getattr(chosen, name):
+            raise ValueError(f"{name} must be {getattr(fitted, name)} for {model.name}, got {request.options[name]}")
+    return fitted
+
+
+def _chosen(model: Model, request: PipelineRequest) -> Pipeline:
+    form, given, like = model.engine.input, request.pipeline, request.options.get("like")
+    size = request.size or ((form.height, form.width) if form.height and form.width else None)
     if isinstance(given, Pipeline):
-        pipeline = given
-    elif isinstance(given, str) and (given in PRESETS or not (given.endswith(".json") or os.path.isfile(given))):
-        pipeline = _with_fitted_values(Pipeline.preset(given, size=size), form)
-    elif isinstance(given, str | os.PathLike):
-        pipeline = load_pipeline(given)
-    elif given is not None:
+        return given
+    if isinstance(given, str) and (given in PRESETS or not (given.endswith(".json") or os.path.isfile(given))):
+        return _with_fitted_values(Pipeline.preset(given, size=size), form)
+    if isinstance(given, str | os.PathLike):
+        return load_pipeline(given)
+    if given is not None:
         raise TypeError(f"pipeline must be a Pipeline, a preset's name or a JSON file, got {_checks.shown(given)}")
-    elif path := _file_beside(model):
-        pipeline = load_pipeline(path)
-    elif configured := _from_config(model, None):
+    if path := _file_beside(model):
+        saved = load_pipeline(path)
+        if request.size and output_sizes(saved) != {request.size}:
+            raise ValueError(f"{path} has its own size; to change it, also give a preset, or a mean and std")
+        return saved
+    if configured := _from_config(model, None, like):
         if size and output_sizes(configured) != {size}:
-            configured = _from_config(model, size) or configured
-        pipeline = _with_fitted_values(configured, form)
-    else:
-        pipeline = _with_fitted_values(Pipeline.preset(ASSUMED_PRESET, size=size), form)
-        warnings.warn(
-            f"{model.name} does not say how to preprocess, so the {ASSUMED_PRESET!r} preset was assumed: "
-            f"{pipeline!r}; give a preset or a pipeline to choose",
-            stacklevel=3,
-        )
-    return _with_fitted_output(pipeline, form, model.name)
+            configured = _from_config(model, size, like) or configured
+        return _with_fitted_values(configured, form)
+    assumed = _with_fitted_values(Pipeline.preset(ASSUMED_PRESET, size=size), form)
+    warnings.warn(
+        f"{model.name} does not say how to preprocess, so the {ASSUMED_PRESET!r} preset was assumed: "
+        f"{assumed!r}; give a preset or a pipeline to choose",
+        stacklevel=4,
+    )
+    return assumed
 
 
 def output_sizes(pipeline: Pipeline) -> set[Size]:
@@ -87,14 +108,14 @@ def _file_beside(model: Model) -> Path | None:
     return None
 
 
-def _from_config(model: Model, size: Size | None) -> Pipeline | None:
+def _from_config(model: Model, size: Size | None, like: Any) -> Pipeline | None:
     repository = model.repository
     if repository and (is_timm_config(model.config) or any(map(repository.path, _PROCESSOR_CONFIGS))):
-        return Pipeline.from_pretrained(repository.location, revision=repository.revision, size=size)
+        return Pipeline.from_pretrained(repository.location, revision=repository.revision, size=size, like=like)
     if is_timm_config(model.config):  # a module, which carries its config in memory
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "config.json").write_text(json.dumps(model.config, default=str))
-            return Pipeline.from_pretrained(folder, size=size)
+            return Pipeline.from_pretrained(folder, size=size, like=like)
     return None
 
 
