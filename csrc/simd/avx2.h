@@ -49,10 +49,40 @@ PIXFEED_INLINE Ints dot_halves(Ints a, Ints b) { return _mm256_madd_epi16(a, b);
 // The high byte of each 16-bit half.
 PIXFEED_INLINE Ints high_bytes(Ints a) { return _mm256_srli_epi16(a, 8); }
 
+PIXFEED_INLINE Ints sub(Ints a, Ints b) { return _mm256_sub_epi32(a, b); }
+PIXFEED_INLINE Ints bit_xor(Ints a, Ints b) { return _mm256_xor_si256(a, b); }
+PIXFEED_INLINE Ints shift_right_unsigned(Ints a, int bits) { return _mm256_srli_epi32(a, bits); }
+// Bit n is set where lane n is negative.
+PIXFEED_INLINE unsigned sign_bits(Ints a) { return static_cast<unsigned>(_mm256_movemask_ps(_mm256_castsi256_ps(a))); }
+// One byte from each lane, clamped to 0..255.
+PIXFEED_INLINE void store_narrowed(uint8_t* p, Ints a) {
+  const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
+  _mm_storel_epi64(reinterpret_cast<__m128i*>(p), _mm_packus_epi16(halves, halves));
+}
+
+// The same registers as signed 16-bit halves.
+PIXFEED_INLINE Ints sub_halves(Ints a, Ints b) { return _mm256_sub_epi16(a, b); }
+PIXFEED_INLINE Ints abs_halves(Ints a) { return _mm256_abs_epi16(a); }
+PIXFEED_INLINE Ints max_halves(Ints a, Ints b) { return _mm256_max_epi16(a, b); }
+// (a * b) >> 16.
+PIXFEED_INLINE Ints mul_high_halves(Ints a, Ints b) { return _mm256_mulhi_epi16(a, b); }
+
+// The same registers as unsigned bytes. Sums wrap.
+PIXFEED_INLINE Ints add_bytes(Ints a, Ints b) { return _mm256_add_epi8(a, b); }
+PIXFEED_INLINE Ints sub_bytes(Ints a, Ints b) { return _mm256_sub_epi8(a, b); }
+PIXFEED_INLINE Ints min_bytes(Ints a, Ints b) { return _mm256_min_epu8(a, b); }
+PIXFEED_INLINE Ints max_bytes(Ints a, Ints b) { return _mm256_max_epu8(a, b); }
+// 255 where they are equal, else 0.
+PIXFEED_INLINE Ints equal_bytes(Ints a, Ints b) { return _mm256_cmpeq_epi8(a, b); }
+// `yes` where the top bit of the mask's byte is set.
+PIXFEED_INLINE Ints select_bytes(Ints mask, Ints yes, Ints no) { return _mm256_blendv_epi8(no, yes, mask); }
+
 // Inside each block. A shuffle index of 128 gives zero; packs saturate.
 PIXFEED_INLINE Ints shuffle_bytes(Ints a, Ints indices) { return _mm256_shuffle_epi8(a, indices); }
 PIXFEED_INLINE Ints zip_low8(Ints a, Ints b) { return _mm256_unpacklo_epi8(a, b); }
 PIXFEED_INLINE Ints zip_high8(Ints a, Ints b) { return _mm256_unpackhi_epi8(a, b); }
+PIXFEED_INLINE Ints zip_low16(Ints a, Ints b) { return _mm256_unpacklo_epi16(a, b); }
+PIXFEED_INLINE Ints zip_high16(Ints a, Ints b) { return _mm256_unpackhi_epi16(a, b); }
 PIXFEED_INLINE Ints zip_low32(Ints a, Ints b) { return _mm256_unpacklo_epi32(a, b); }
 PIXFEED_INLINE Ints zip_high32(Ints a, Ints b) { return _mm256_unpackhi_epi32(a, b); }
 PIXFEED_INLINE Ints zip_low64(Ints a, Ints b) { return _mm256_unpacklo_epi64(a, b); }

@@ -46,9 +46,34 @@ PIXFEED_INLINE Ints shift_right(Ints a, int bits) { return _mm512_srai_epi32(a, 
 PIXFEED_INLINE Ints dot_halves(Ints a, Ints b) { return _mm512_madd_epi16(a, b); }
 PIXFEED_INLINE Ints high_bytes(Ints a) { return _mm512_srli_epi16(a, 8); }
 
+PIXFEED_INLINE Ints sub(Ints a, Ints b) { return _mm512_sub_epi32(a, b); }
+PIXFEED_INLINE Ints bit_xor(Ints a, Ints b) { return _mm512_xor_si512(a, b); }
+PIXFEED_INLINE Ints shift_right_unsigned(Ints a, int bits) { return _mm512_srli_epi32(a, static_cast<unsigned>(bits)); }
+PIXFEED_INLINE unsigned sign_bits(Ints a) { return _mm512_movepi32_mask(a); }
+PIXFEED_INLINE void store_narrowed(uint8_t* p, Ints a) {
+  const Ints halves = _mm512_packs_epi32(a, a), first_lanes = _mm512_set4_epi32(12, 8, 4, 0);
+  store_block(p, _mm512_castsi512_si128(_mm512_permutexvar_epi32(first_lanes, _mm512_packus_epi16(halves, halves))));
+}
+
+PIXFEED_INLINE Ints sub_halves(Ints a, Ints b) { return _mm512_sub_epi16(a, b); }
+PIXFEED_INLINE Ints abs_halves(Ints a) { return _mm512_abs_epi16(a); }
+PIXFEED_INLINE Ints max_halves(Ints a, Ints b) { return _mm512_max_epi16(a, b); }
+PIXFEED_INLINE Ints mul_high_halves(Ints a, Ints b) { return _mm512_mulhi_epi16(a, b); }
+
+PIXFEED_INLINE Ints add_bytes(Ints a, Ints b) { return _mm512_add_epi8(a, b); }
+PIXFEED_INLINE Ints sub_bytes(Ints a, Ints b) { return _mm512_sub_epi8(a, b); }
+PIXFEED_INLINE Ints min_bytes(Ints a, Ints b) { return _mm512_min_epu8(a, b); }
+PIXFEED_INLINE Ints max_bytes(Ints a, Ints b) { return _mm512_max_epu8(a, b); }
+PIXFEED_INLINE Ints equal_bytes(Ints a, Ints b) { return _mm512_movm_epi8(_mm512_cmpeq_epi8_mask(a, b)); }
+PIXFEED_INLINE Ints select_bytes(Ints mask, Ints yes, Ints no) {
+  return _mm512_mask_blend_epi8(_mm512_movepi8_mask(mask), no, yes);
+}
+
 PIXFEED_INLINE Ints shuffle_bytes(Ints a, Ints indices) { return _mm512_shuffle_epi8(a, indices); }
 PIXFEED_INLINE Ints zip_low8(Ints a, Ints b) { return _mm512_unpacklo_epi8(a, b); }
 PIXFEED_INLINE Ints zip_high8(Ints a, Ints b) { return _mm512_unpackhi_epi8(a, b); }
+PIXFEED_INLINE Ints zip_low16(Ints a, Ints b) { return _mm512_unpacklo_epi16(a, b); }
+PIXFEED_INLINE Ints zip_high16(Ints a, Ints b) { return _mm512_unpackhi_epi16(a, b); }
 PIXFEED_INLINE Ints zip_low32(Ints a, Ints b) { return _mm512_unpacklo_epi32(a, b); }
 PIXFEED_INLINE Ints zip_high32(Ints a, Ints b) { return _mm512_unpackhi_epi32(a, b); }
 PIXFEED_INLINE Ints zip_low64(Ints a, Ints b) { return _mm512_unpacklo_epi64(a, b); }

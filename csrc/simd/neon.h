@@ -16,6 +16,8 @@ constexpr int kBlocks = 1;
 PIXFEED_INLINE uint8x16_t bytes_of(Ints a) { return vreinterpretq_u8_s32(a.v); }
 PIXFEED_INLINE int16x8_t halves_of(Ints a) { return vreinterpretq_s16_s32(a.v); }
 PIXFEED_INLINE int64x2_t pairs_of(Ints a) { return vreinterpretq_s64_s32(a.v); }
+PIXFEED_INLINE uint32x4_t unsigned_of(Ints a) { return vreinterpretq_u32_s32(a.v); }
+PIXFEED_INLINE Ints from_halves(int16x8_t a) { return {vreinterpretq_s32_s16(a)}; }
 PIXFEED_INLINE Ints from_bytes(uint8x16_t a) { return {vreinterpretq_s32_u8(a)}; }
 
 PIXFEED_INLINE Ints load_ints(const void* p) { return from_bytes(vld1q_u8(static_cast<const uint8_t*>(p))); }
@@ -53,9 +55,42 @@ PIXFEED_INLINE Ints dot_halves(Ints a, Ints b) {
 }
 PIXFEED_INLINE Ints high_bytes(Ints a) { return {vreinterpretq_s32_u16(vshrq_n_u16(vreinterpretq_u16_s32(a.v), 8))}; }
 
+PIXFEED_INLINE Ints sub(Ints a, Ints b) { return {vreinterpretq_s32_u32(vsubq_u32(unsigned_of(a), unsigned_of(b)))}; }
+PIXFEED_INLINE Ints bit_xor(Ints a, Ints b) { return {veorq_s32(a.v, b.v)}; }
+PIXFEED_INLINE Ints shift_right_unsigned(Ints a, int bits) {
+  return {vreinterpretq_s32_u32(vshlq_u32(unsigned_of(a), vdupq_n_s32(-bits)))};
+}
+PIXFEED_INLINE unsigned sign_bits(Ints a) {
+  const uint32_t bits[4] = {1, 2, 4, 8};
+  return vaddvq_u32(vandq_u32(vcltzq_s32(a.v), vld1q_u32(bits)));
+}
+PIXFEED_INLINE void store_narrowed(uint8_t* p, Ints a) {
+  const int16x4_t halves = vqmovn_s32(a.v);
+  const uint32_t four = vget_lane_u32(vreinterpret_u32_u8(vqmovun_s16(vcombine_s16(halves, halves))), 0);
+  std::memcpy(p, &four, 4);
+}
+
+PIXFEED_INLINE Ints sub_halves(Ints a, Ints b) { return from_halves(vsubq_s16(halves_of(a), halves_of(b))); }
+PIXFEED_INLINE Ints abs_halves(Ints a) { return from_halves(vabsq_s16(halves_of(a))); }
+PIXFEED_INLINE Ints max_halves(Ints a, Ints b) { return from_halves(vmaxq_s16(halves_of(a), halves_of(b))); }
+PIXFEED_INLINE Ints mul_high_halves(Ints a, Ints b) {
+  return from_halves(vshrq_n_s16(vqdmulhq_s16(halves_of(a), halves_of(b)), 1));
+}
+
+PIXFEED_INLINE Ints add_bytes(Ints a, Ints b) { return from_bytes(vaddq_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints sub_bytes(Ints a, Ints b) { return from_bytes(vsubq_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints min_bytes(Ints a, Ints b) { return from_bytes(vminq_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints max_bytes(Ints a, Ints b) { return from_bytes(vmaxq_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints equal_bytes(Ints a, Ints b) { return from_bytes(vceqq_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints select_bytes(Ints mask, Ints yes, Ints no) {
+  return from_bytes(vbslq_u8(vcltzq_s8(vreinterpretq_s8_s32(mask.v)), bytes_of(yes), bytes_of(no)));
+}
+
 PIXFEED_INLINE Ints shuffle_bytes(Ints a, Ints indices) { return from_bytes(vqtbl1q_u8(bytes_of(a), bytes_of(indices))); }
 PIXFEED_INLINE Ints zip_low8(Ints a, Ints b) { return from_bytes(vzip1q_u8(bytes_of(a), bytes_of(b))); }
 PIXFEED_INLINE Ints zip_high8(Ints a, Ints b) { return from_bytes(vzip2q_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints zip_low16(Ints a, Ints b) { return from_halves(vzip1q_s16(halves_of(a), halves_of(b))); }
+PIXFEED_INLINE Ints zip_high16(Ints a, Ints b) { return from_halves(vzip2q_s16(halves_of(a), halves_of(b))); }
 PIXFEED_INLINE Ints zip_low32(Ints a, Ints b) { return {vzip1q_s32(a.v, b.v)}; }
 PIXFEED_INLINE Ints zip_high32(Ints a, Ints b) { return {vzip2q_s32(a.v, b.v)}; }
 PIXFEED_INLINE Ints zip_low64(Ints a, Ints b) { return {vreinterpretq_s32_s64(vzip1q_s64(pairs_of(a), pairs_of(b)))}; }
