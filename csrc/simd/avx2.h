@@ -72,6 +72,18 @@ PIXFEED_INLINE Ints add_bytes(Ints a, Ints b) { return _mm256_add_epi8(a, b); }
 PIXFEED_INLINE Ints sub_bytes(Ints a, Ints b) { return _mm256_sub_epi8(a, b); }
 PIXFEED_INLINE Ints min_bytes(Ints a, Ints b) { return _mm256_min_epu8(a, b); }
 PIXFEED_INLINE Ints max_bytes(Ints a, Ints b) { return _mm256_max_epu8(a, b); }
+// a - b, or 0 where that is negative.
+PIXFEED_INLINE Ints excess_bytes(Ints a, Ints b) { return _mm256_subs_epu8(a, b); }
+// (a + b + 1) >> 1.
+PIXFEED_INLINE Ints mean_bytes(Ints a, Ints b) { return _mm256_avg_epu8(a, b); }
+// Inside each block: bytes 1 to 15 of `a`, then byte 0 of `next`.
+PIXFEED_INLINE Ints slide_bytes(Ints a, Ints next) { return _mm256_alignr_epi8(next, a, 1); }
+// 32-bit lanes that together add up to the sum of all the bytes.
+PIXFEED_INLINE Ints sum_bytes(Ints a) { return _mm256_sad_epu8(a, _mm256_setzero_si256()); }
+// Each 32-bit lane is the sum of its four bytes times their weights, which are at most 64.
+PIXFEED_INLINE Ints weigh_bytes(Ints a, Ints weights) {
+  return _mm256_madd_epi16(_mm256_maddubs_epi16(a, weights), _mm256_set1_epi16(1));
+}
 // 255 where they are equal, else 0.
 PIXFEED_INLINE Ints equal_bytes(Ints a, Ints b) { return _mm256_cmpeq_epi8(a, b); }
 // `yes` where the top bit of the mask's byte is set.

@@ -64,6 +64,13 @@ PIXFEED_INLINE Ints add_bytes(Ints a, Ints b) { return _mm512_add_epi8(a, b); }
 PIXFEED_INLINE Ints sub_bytes(Ints a, Ints b) { return _mm512_sub_epi8(a, b); }
 PIXFEED_INLINE Ints min_bytes(Ints a, Ints b) { return _mm512_min_epu8(a, b); }
 PIXFEED_INLINE Ints max_bytes(Ints a, Ints b) { return _mm512_max_epu8(a, b); }
+PIXFEED_INLINE Ints excess_bytes(Ints a, Ints b) { return _mm512_subs_epu8(a, b); }
+PIXFEED_INLINE Ints mean_bytes(Ints a, Ints b) { return _mm512_avg_epu8(a, b); }
+PIXFEED_INLINE Ints slide_bytes(Ints a, Ints next) { return _mm512_alignr_epi8(next, a, 1); }
+PIXFEED_INLINE Ints sum_bytes(Ints a) { return _mm512_sad_epu8(a, _mm512_setzero_si512()); }
+PIXFEED_INLINE Ints weigh_bytes(Ints a, Ints weights) {
+  return _mm512_madd_epi16(_mm512_maddubs_epi16(a, weights), _mm512_set1_epi16(1));
+}
 PIXFEED_INLINE Ints equal_bytes(Ints a, Ints b) { return _mm512_movm_epi8(_mm512_cmpeq_epi8_mask(a, b)); }
 PIXFEED_INLINE Ints select_bytes(Ints mask, Ints yes, Ints no) {
   return _mm512_mask_blend_epi8(_mm512_movepi8_mask(mask), no, yes);

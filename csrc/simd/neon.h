@@ -81,6 +81,15 @@ PIXFEED_INLINE Ints add_bytes(Ints a, Ints b) { return from_bytes(vaddq_u8(bytes
 PIXFEED_INLINE Ints sub_bytes(Ints a, Ints b) { return from_bytes(vsubq_u8(bytes_of(a), bytes_of(b))); }
 PIXFEED_INLINE Ints min_bytes(Ints a, Ints b) { return from_bytes(vminq_u8(bytes_of(a), bytes_of(b))); }
 PIXFEED_INLINE Ints max_bytes(Ints a, Ints b) { return from_bytes(vmaxq_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints excess_bytes(Ints a, Ints b) { return from_bytes(vqsubq_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints mean_bytes(Ints a, Ints b) { return from_bytes(vrhaddq_u8(bytes_of(a), bytes_of(b))); }
+PIXFEED_INLINE Ints slide_bytes(Ints a, Ints next) { return from_bytes(vextq_u8(bytes_of(a), bytes_of(next), 1)); }
+PIXFEED_INLINE Ints sum_bytes(Ints a) { return {vreinterpretq_s32_u32(vpaddlq_u16(vpaddlq_u8(bytes_of(a))))}; }
+PIXFEED_INLINE Ints weigh_bytes(Ints a, Ints weights) {
+  const uint8x16_t x = bytes_of(a), w = bytes_of(weights);
+  const uint16x8_t pairs = vpaddq_u16(vmull_u8(vget_low_u8(x), vget_low_u8(w)), vmull_high_u8(x, w));
+  return {vreinterpretq_s32_u32(vpaddlq_u16(pairs))};
+}
 PIXFEED_INLINE Ints equal_bytes(Ints a, Ints b) { return from_bytes(vceqq_u8(bytes_of(a), bytes_of(b))); }
 PIXFEED_INLINE Ints select_bytes(Ints mask, Ints yes, Ints no) {
   return from_bytes(vbslq_u8(vcltzq_s8(vreinterpretq_s8_s32(mask.v)), bytes_of(yes), bytes_of(no)));
