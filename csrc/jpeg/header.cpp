@@ -4,7 +4,7 @@
 #include <numeric>
 #include <string_view>
 
-#include "jpeg/orientation.h"
+#include "codec/orientation.h"
 
 namespace pixfeed::jpeg {
 namespace {
@@ -48,7 +48,7 @@ class Parser {
       rest = after(rest, length + 2);
       if (marker != kStartOfScan) continue;
       header_.scan = rest;
-      header_.orientation = several_exifs_ ? 0 : find_orientation(header_.exif, xmp_);
+      header_.orientation = several_exifs_ ? 0 : codec::find_orientation(header_.exif, xmp_);
       // A block takes two bits at least, so a short file cannot make its reader allocate a huge image.
       const size_t blocks = size_t(header_.mcu_rows()) * header_.mcu_columns() * header_.blocks_per_mcu();
       if (rest.size < blocks / 4) return {};

@@ -1,21 +1,22 @@
-#include "jpeg/orientation.h"
+#include "codec/orientation.h"
 
 #include <cstring>
 #include <string_view>
 
-namespace pixfeed::jpeg {
+namespace pixfeed::codec {
 namespace {
 
 constexpr int kUnsure = 0, kAbsent = -1;
 
-// Looks through the first directory of the TIFF file that an Exif segment holds.
+// Looks through the first directory of the TIFF file that Exif is. JPEG puts a signature before it, and PNG may.
 int exif_orientation(Bytes exif) {
-  constexpr size_t kSignature = 6, kEntry = 12;
+  constexpr size_t kEntry = 12;
   constexpr uint64_t kOrientationTag = 0x112, kShortType = 3, kLastType = 13;
   constexpr uint64_t kTypeSizes[kLastType + 1] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
-  if (exif.size < kSignature + 8) return kUnsure;
-  const uint8_t* const tiff = exif.data + kSignature;
-  const uint64_t size = exif.size - kSignature;
+  const size_t signature = exif.size >= 6 && std::memcmp(exif.data, "Exif\0\0", 6) == 0 ? 6 : 0;
+  if (exif.size < signature + 8) return kUnsure;
+  const uint8_t* const tiff = exif.data + signature;
+  const uint64_t size = exif.size - signature;
   const bool little_endian = std::memcmp(tiff, "II*\0", 4) == 0;
   if (!little_endian && std::memcmp(tiff, "MM\0*", 4) != 0) return kUnsure;
   const auto number = [&](uint64_t offset, int length) {
@@ -52,4 +53,4 @@ int find_orientation(Bytes exif, Bytes xmp) {
   return text.find("tiff:Orientation") == text.npos ? 1 : kUnsure;
 }
 
-}  // namespace pixfeed::jpeg
+}  // namespace pixfeed::codec
