@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from pixfeed import draw
     from pixfeed.data import MNIST, EndlessSampler, ImageFolder, Loader
     from pixfeed.diagnosis import Match, diagnose
-    from pixfeed.errors import DecodeError, LimitError
+    from pixfeed.errors import DecodeError, DecodeWarning, LimitError
     from pixfeed.io import ImageInfo, PixelFormat, info, read, write
     from pixfeed.models import Classification, Classifier, Prediction
     from pixfeed.ops import (
@@ -57,6 +57,7 @@ __all__ = [
     "Classifier",
     "Crop",
     "DecodeError",
+    "DecodeWarning",
     "EndlessSampler",
     "Flip",
     "Geometry",
@@ -99,7 +100,7 @@ __all__ = [
 
 # Each name is imported on first use, so that a program pays only for the parts it needs.
 _HOMES = {
-    "errors": "DecodeError LimitError",
+    "errors": "DecodeError DecodeWarning LimitError",
     "io": "ImageInfo PixelFormat info read write",
     "ops": "IMAGENET_MEAN IMAGENET_STD "
     "center_crop chw_to_hwc crop flip hwc_to_chw letterbox normalize pad resize stack",

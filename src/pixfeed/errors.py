@@ -1,6 +1,6 @@
-"""The errors that pixfeed raises for bad files."""
+"""The errors that pixfeed raises for bad files, and its warning for doubtful ones."""
 
-__all__ = ["DecodeError", "LimitError"]
+__all__ = ["DecodeError", "DecodeWarning", "LimitError"]
 
 
 class DecodeError(ValueError):
@@ -17,3 +17,7 @@ class DecodeError(ValueError):
 
 class LimitError(DecodeError):
     """An image, or what it would be turned into, is past a limit. It was refused before memory was allocated."""
+
+
+class DecodeWarning(UserWarning):
+    """A file was read, but its pixels may not be what was meant. The message names the file and the cause."""

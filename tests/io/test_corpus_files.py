@@ -6,7 +6,7 @@ import warnings
 import cv2
 import imagecodecs
 import numpy as np
-import pi_heif
+import pillow_heif
 import png
 import pytest
 import tifffile
@@ -56,7 +56,7 @@ def test_what_pillow_cannot_read(corpus):
             pf.read(path, "native"), cv2.imread(str(path), cv2.IMREAD_UNCHANGED)[:, :, ::-1], strict=True
         )
     for path in files(folder, "heif/*"):
-        assert_array_equal(pf.read(path), pillow(pi_heif.open_heif(path).to_pillow()))
+        assert_array_equal(pf.read(path), pillow(pillow_heif.open_heif(path).to_pillow()))
     for path in files(folder, "tiff/*"):
         stored = tifffile.imread(path)
         stored = np.atleast_3d(stored.transpose(1, 2, 0) if "planar" in path.name else stored)
@@ -117,4 +117,4 @@ def test_a_turned_heif_has_the_size_that_info_gives(corpus):
         struct.pack_into(">I", turned, at, struct.unpack_from(">I", turned, at)[0] + more)
     turned = overwritten(bytes(turned), turned.index(b"ipma") + 14, b"\3")
     assert (pf.info(turned).height, pf.info(turned).width) == (640, 426)
-    assert_array_equal(pf.read(turned), pillow(pi_heif.open_heif(turned).to_pillow()))
+    assert_array_equal(pf.read(turned), pillow(pillow_heif.open_heif(turned).to_pillow()))

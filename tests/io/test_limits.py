@@ -167,7 +167,7 @@ def test_pillows_globals_are_neither_heeded_nor_touched(monkeypatch):
 
 @pytest.fixture
 def remove_codecs(monkeypatch):
-    return lambda: [monkeypatch.setitem(sys.modules, name, None) for name in ("imagecodecs", "tifffile", "pi_heif")]
+    return lambda: [monkeypatch.setitem(sys.modules, name, None) for name in ("imagecodecs", "tifffile", "pillow_heif", "pi_heif")]
 
 
 DEEP_FILES = {

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pixfeed._checks import Array
-from pixfeed.io.pixel_format import PixelFormat, bits_of, layout_of
+from pixfeed.io.pixel_format import PixelFormat, bits_of, channels_of, layout_of
 
 _GREY_WEIGHTS = (19595, 38470, 7471)  # of 65536
 _TILE = 128  # pixels along each side of a piece that is transposed within the cache
@@ -24,7 +24,7 @@ def to_8_bits(samples: Array, bits: int | None) -> Array:
 
 def to_colours(samples: Array, pixel_format: PixelFormat) -> Array:
     """uint8 grey or RGB, with alpha if there is one."""
-    pixels = to_8_bits(samples, bits_of(pixel_format))
+    pixels = to_8_bits(samples[:, :, : channels_of(pixel_format)], bits_of(pixel_format))
     layout = layout_of(pixel_format)
     if layout == "CMYKA":
         return np.dstack([_through_pillow(pixels[:, :, :4], "CMYK", "RGB"), pixels[:, :, 4]])

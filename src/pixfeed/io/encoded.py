@@ -93,7 +93,7 @@ def check_container(container: str, allowed: tuple[str, ...] | None) -> None:
 
 def _checked_header(file: BinaryIO, options: ReadOptions) -> tuple[StoredImage, int]:
     stored, start = _identify(file, options.containers)
-    check_size(stored.height, stored.width, options.max_pixels)
+    check_size(stored.height, stored.width, options.max_pixels, stored.bands)
     return stored, start
 
 

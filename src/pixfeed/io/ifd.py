@@ -3,6 +3,7 @@
 Pillow's reader parses every tag and warns about each broken one. Only a few integer tags matter here.
 """
 
+import contextlib
 import struct
 from typing import BinaryIO
 
@@ -50,6 +51,13 @@ class Directory:
         if kind not in _INTEGER_TYPES:
             return np.empty(0, np.int64)
         return np.frombuffer(stored, self._order + _INTEGER_TYPES[kind]).astype(np.int64)
+
+    def octets(self, tag: int, most: int) -> bytes:
+        """The tag's values as they are stored. Empty if they are absent, out of reach or more than `most` bytes."""
+        with contextlib.suppress(KeyError, Unreadable):
+            _, kind, count, _ = self._entry.unpack(self.entries[tag])
+            return self._stored(tag)[1] if count * _TYPE_SIZES.get(kind, 0) <= most else b""
+        return b""
 
     def _stored(self, tag: int) -> tuple[int, bytes]:
         _, kind, count, stored = self._entry.unpack(self.entries[tag])

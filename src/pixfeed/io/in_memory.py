@@ -15,7 +15,7 @@ from pixfeed.io.stored import StoredImage
 if TYPE_CHECKING:
     from PIL import Image
 
-_DEPTHS = {np.dtype(np.uint8): "8", np.dtype(np.uint16): "16", np.dtype(np.float32): "F"}
+_COLOUR_DTYPES = ("uint8", "uint16")
 
 _PILLOW_FORMATS = {
     "L": PixelFormat.Y8,
@@ -32,31 +32,59 @@ _PILLOW_FORMATS = {
 _EXPANDED_MODES = {"1": "L", "La": "LA", "P": "RGB", "PA": "RGBA", "RGBa": "RGBA", "RGBX": "RGB", "HSV": "RGB"}
 
 
-def image_array(source: Array, source_channels: str, alpha: bool) -> Array:
+def image_array(source: Array, source_channels: str, alpha: bool, *, any_integer: bool = False) -> Array:
     """Grey or RGB, with any alpha, which may be left out unless `alpha` is set. A view wherever one can be."""
     pixels = _checks.image("source", source)
-    channels = pixels.shape[2]
-    if channels > 4:
+    if pixels.shape[2] > 4:
         raise ValueError(
             f"source must be (height, width, channels) with 1 to 4 channels, got {_checks.shown(source)}; "
-            "for (channels, height, width), use chw_to_hwc"
+            "for (channels, height, width), use chw_to_hwc; to keep many bands, ask for 'native'"
         )
-    if pixels.dtype not in _DEPTHS:
-        if pixels.dtype.kind != "f" and pixels.dtype.type is not np.uint16:
-            raise TypeError(
-                f"source must be a uint8, uint16 or float array, got {_checks.shown(source)}; convert it with astype"
-            )
-        pixels = pixels.astype(np.float32 if pixels.dtype.kind == "f" else np.uint16)
-    if source_channels == "BGR" and channels > 2:
-        return packed(pixels, [2, 1, 0, 3]) if channels == 4 and alpha else pixels[:, :, 2::-1]
-    return pixels
+    if not (any_integer and pixels.dtype.kind in "iu"):
+        pixels = _in_known_dtype(pixels, _COLOUR_DTYPES, "convert it with astype, or give value_range=")
+    return _in_rgb_order(pixels, alpha) if source_channels == "BGR" else pixels
+
+
+def band_array(source: Array, source_channels: str) -> Array:
+    """Any number of bands at any depth that the steps can keep."""
+    pixels = _in_known_dtype(_checks.image("source", source), (*_COLOUR_DTYPES, "int16"), "convert it with astype")
+    if source_channels == "BGR" and pixels.shape[2] > 4:
+        raise ValueError(f"source_channels must be 'RGB' for more than 4 bands, got 'BGR' for {_checks.shown(source)}")
+    return _in_rgb_order(pixels, True) if source_channels == "BGR" else pixels
+
+
+def _in_known_dtype(pixels: Array, integers: tuple[str, ...], remedy: str) -> Array:
+    if pixels.dtype == np.uint8:
+        return pixels
+    if pixels.dtype.kind == "f":
+        return pixels.astype(np.float32, copy=False)
+    if pixels.dtype.name not in integers:
+        raise TypeError(f"source must be a {', '.join(integers)} or float array, got {_checks.shown(pixels)}; {remedy}")
+    return pixels.astype(pixels.dtype.name, copy=False)  # in this machine's byte order
+
+
+def _in_rgb_order(pixels: Array, alpha: bool) -> Array:
+    if pixels.shape[2] < 3:
+        return pixels
+    return packed(pixels, [2, 1, 0, 3]) if pixels.shape[2] == 4 and alpha else pixels[:, :, 2::-1]
 
 
 class ArrayImage(StoredImage):
-    def __init__(self, source: Array, source_channels: str) -> None:
-        self._pixels = image_array(source, source_channels, alpha=True)
-        self.height, self.width, channels = self._pixels.shape
-        self.pixel_format = PixelFormat(LAYOUTS[channels] + _DEPTHS[self._pixels.dtype])
+    """The result of `image_array` or `band_array`."""
+
+    def __init__(self, pixels: Array) -> None:
+        self._pixels = pixels
+        self.height, self.width, channels = pixels.shape
+        depth = "F" if pixels.dtype.kind == "f" else min(32, 8 * pixels.itemsize)
+        self.pixel_format = PixelFormat(f"{LAYOUTS.get(channels, 'Y')}{depth}")
+
+    @property
+    def bands(self) -> int:
+        return int(self._pixels.shape[2])
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self._pixels.dtype
 
     def samples(self) -> Array:
         return self._pixels[...]  # a view, so that it is never mistaken for memory of our own
@@ -76,6 +104,14 @@ class PillowImage(StoredImage):
         self.pixel_format = _PILLOW_FORMATS[self._mode]
         if self._mode == "I" and picture.format in ("PPM", "PNG"):  # Pillow widens their 16 bits to 32
             self.pixel_format = PixelFormat.Y16
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.int32) if self.pixel_format == PixelFormat.Y32 else super().dtype
+
+    def icc(self) -> bytes:
+        icc = self._picture.info.get("icc_profile")
+        return icc if isinstance(icc, bytes) else b""
 
     def samples(self) -> Array:
         picture = self.loaded()

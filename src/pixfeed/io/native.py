@@ -68,12 +68,16 @@ class NativeImage(StoredImage):
         pixels = decode_native(self._file, Form.indices)
         return self._ordinary().indices() if pixels is None else pixels
 
+    def icc(self) -> bytes:
+        return self._header.icc()
+
     @cached_property
     def _header(self) -> StoredImage:
         return self._identify()
 
     def _ordinary(self) -> StoredImage:
         self._header.data, self._header.pad = self.data, self.pad
+        vars(self._header)["_warnings"] = self.warnings
         return self._header
 
 

@@ -1,9 +1,10 @@
 """The options that `read` and pipelines share."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 from pixfeed import _checks
 from pixfeed.io.sniff import CONTAINERS
@@ -22,6 +23,8 @@ class ReadOptions:
     truncated: str = "raise"
     max_pixels: int = _checks.MAX_PIXELS
     containers: tuple[str, ...] | None = None
+    value_range: tuple[float, float] | None = None
+    color: Literal["srgb"] | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -30,7 +33,26 @@ class ReadOptions:
             truncated=_checks.choice("truncated", self.truncated, ("raise", "pad")),
             max_pixels=_checks.integer("max_pixels", self.max_pixels, least=1),
             containers=None if self.containers is None else _containers(self.containers),
+            value_range=None if self.value_range is None else _value_range(self.value_range),
+            color=_checks.choice("color", self.color, (None, "srgb")),
         )
+
+    @property
+    def changes_values(self) -> bool:
+        """Whether a decoder's rows are not yet the pixels, so that they must come from `OpenImage.pixels`."""
+        return self.value_range is not None or self.color is not None
+
+    def check_keeps_samples(self, mode: str) -> None:
+        for name in "background", "value_range", "color":
+            if (value := getattr(self, name)) is not None:
+                raise ValueError(f"{name} must be None in mode {mode!r}, which keeps the stored values; got {value!r}")
+
+
+def _value_range(value: Any) -> tuple[float, float]:
+    low, high = (_checks.number("value_range", each) for each in _checks.items("value_range", value, 2, "(low, high)"))
+    if not 0 < high - low < math.inf:
+        raise ValueError(f"value_range must be (low, high) with low below high, got {_checks.shown(value)}")
+    return low, high
 
 
 def _colour(value: Any) -> tuple[int, ...]:

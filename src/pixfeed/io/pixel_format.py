@@ -9,6 +9,7 @@ class PixelFormat(StrEnum):
     """The channels that an image stores, then the bits in each, or F for floating point. Y is grey and A is alpha.
 
     Samples of 10 to 16 bits come as uint16 and keep their stored range: 0 to 4095 for 12 bits.
+    A TIFF or an array may hold further bands after these channels; `ImageInfo.bands` counts them all.
     """
 
     Y8 = "Y8"
@@ -52,6 +53,10 @@ LAYOUTS = {1: "Y", 2: "YA", 3: "RGB", 4: "RGBA"}
 
 def layout_of(pixel_format: PixelFormat) -> str:
     return pixel_format.rstrip("0123456789F")
+
+
+def channels_of(pixel_format: PixelFormat) -> int:
+    return sum(map(str.isupper, layout_of(pixel_format)))
 
 
 def bits_of(pixel_format: PixelFormat) -> int | None:

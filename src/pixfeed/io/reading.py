@@ -1,20 +1,29 @@
 """`read` and `info`."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal, cast
 
 import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
-from pixfeed.io import encoded
+from pixfeed.io import encoded, profiles
 from pixfeed.io.convert import packed, to_grey, without_alpha
-from pixfeed.io.in_memory import ArrayImage, PillowImage
+from pixfeed.io.eight_bits import eight_bit_colours
+from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
-from pixfeed.io.pixel_format import PixelFormat
-from pixfeed.io.source import NamingErrors, Source, check_kind, check_source_channels, open_stored, source_name
+from pixfeed.io.pixel_format import PixelFormat, channels_of
+from pixfeed.io.source import (
+    NamingErrors,
+    Source,
+    check_kind,
+    check_source_channels,
+    issue_warnings,
+    open_stored,
+    source_name,
+)
 from pixfeed.io.stored import StoredImage, check_size
 
 __all__ = ["ImageInfo", "info", "read"]
@@ -31,6 +40,8 @@ class ImageInfo:
         pixel_format: What `read(source, "native")` returns.
         container: "JPEG", "PNG" and so on, by content. None for an array or a Pillow image.
         orientation: The file's EXIF orientation, 1 to 8, whether or not it is applied. 1 is upright.
+        bands: The number of channels in mode "native". A TIFF may have more than its pixel format names.
+        profile: The name of the embedded colour profile, such as "Display P3", or None.
     """
 
     height: int
@@ -38,11 +49,17 @@ class ImageInfo:
     pixel_format: PixelFormat
     container: str | None
     orientation: int
+    _: KW_ONLY
+    bands: int = 0
+    profile: str | None = None
+
+    def __post_init__(self) -> None:
+        vars(self)["bands"] = self.bands or channels_of(PixelFormat(self.pixel_format))
 
 
 def read(
     source: Source,
-    mode: str = "RGB",
+    mode: Literal["RGB", "BGR", "RGBA", "L", "native", "index"] = "RGB",
     *,
     orient: bool = True,
     background: int | tuple[int, int, int] | None = None,
@@ -50,13 +67,15 @@ def read(
     max_pixels: int = _checks.MAX_PIXELS,
     containers: Iterable[str] | None = None,
     source_channels: str = "RGB",
+    value_range: tuple[float, float] | None = None,
+    color: Literal["srgb"] | None = None,
 ) -> Array:
     """An image as a new (height, width, channels) array. An animation gives its first frame.
 
     Args:
         source: A path, encoded bytes, a binary file object, an image array or a Pillow image.
         mode: "RGB", "BGR", "RGBA" or "L" (grey) give uint8: deeper integers keep their 8 highest bits, and floats
-            go from 0..1 to 0..255. "native" gives the stored samples, and "index" the indices of a palette image.
+            go from 0..1 to 0..255. "native" gives every stored band, and "index" a palette image's indices.
         orient: Apply the EXIF orientation of an encoded source.
         background: A grey level or an RGB colour to composite transparent pixels over. None drops alpha,
             or in mode "RGBA" keeps it.
@@ -64,22 +83,31 @@ def read(
         max_pixels: A larger image raises LimitError before it is decoded.
         containers: The containers to accept, such as ("JPEG", "PNG"). None accepts all.
         source_channels: "BGR" for an array in OpenCV's order.
+        value_range: The stored values (low, high) that become 0 and 255, for data that does not fill its type's range.
+        color: "srgb" applies the embedded colour profile, if there is one.
 
     Raises:
         DecodeError: The file is missing, damaged or not an image.
     """
     _checks.choice("mode", mode, _MODES)
     check_source_channels(source_channels)
-    options = ReadOptions(orient, cast(Any, background), truncated, max_pixels, cast(Any, containers))
-    if background is not None and mode in ("native", "index"):
-        raise ValueError(f"background must be None in mode {mode!r}, which keeps the stored values; got {background}")
-    name = source_name(source)
-    stored = (
-        ArrayImage(source, source_channels) if isinstance(source, np.ndarray) else open_stored(source, name, options)
+    options = ReadOptions(
+        orient, cast(Any, background), truncated, max_pixels, cast(Any, containers), value_range, color
     )
+    if mode in ("native", "index"):
+        options.check_keeps_samples(mode)
+    name = source_name(source)
+    stored: StoredImage
+    if not isinstance(source, np.ndarray):
+        stored = open_stored(source, name, options)
+    elif mode == "native":
+        stored = ArrayImage(band_array(source, source_channels))
+    else:
+        stored = ArrayImage(image_array(source, source_channels, True, any_integer=value_range is not None))
     with NamingErrors(name):
         check_size(stored.height, stored.width, options.max_pixels)
-        pixels, channels = _in_mode(stored, mode, options.background)
+        pixels, channels = _in_mode(stored, mode, options)
+    issue_warnings(name, stored)
     pixels = upright(pixels, stored.orientation if options.orient else 1)
     if channels == list(range(pixels.shape[2])):
         channels = None
@@ -87,17 +115,17 @@ def read(
     return pixels if is_ours and channels is None else packed(pixels, channels)
 
 
-def _in_mode(
-    stored: StoredImage, mode: str, background: tuple[int, int, int] | None
-) -> tuple[Array, list[int | None] | None]:
+def _in_mode(stored: StoredImage, mode: str, options: ReadOptions) -> tuple[Array, list[int | None] | None]:
     """Pixels, and which of their channels make up `mode`, so that one copy can arrange both them and the rows."""
     if mode == "native":
         return stored.samples(), None
     if mode == "index":
         return stored.indices(), None
-    if mode != "L" and background is None and (pixels := stored.arranged(mode)) is not None:
+    background = options.background
+    is_as_decoded = background is None and not options.changes_values and stored.dtype == np.uint8
+    if mode != "L" and is_as_decoded and (pixels := stored.arranged(mode)) is not None:
         return pixels, None
-    pixels = stored.colours(mode == "RGBA" or background is not None)
+    pixels = eight_bit_colours(stored, options, mode == "RGBA" or background is not None)
     if mode != "RGBA" or background is not None:
         pixels = without_alpha(pixels, background)
     if mode == "L":
@@ -108,7 +136,7 @@ def _in_mode(
 
 
 def info(source: Source, *, orient: bool = True, source_channels: str = "RGB") -> ImageInfo:
-    """An image's size, pixel format, container and orientation, from its header. The pixels are not checked.
+    """An image's size, pixel format, container, orientation and profile, from its header. Pixels are not checked.
 
     Raises:
         DecodeError: The file is missing, is not an image or has a damaged header.
@@ -117,10 +145,20 @@ def info(source: Source, *, orient: bool = True, source_channels: str = "RGB") -
     check_source_channels(source_channels)
     stored: StoredImage
     if isinstance(source, np.ndarray):
-        stored = ArrayImage(source, "RGB")
+        stored = ArrayImage(band_array(source, "RGB"))
     else:
         is_encoded = check_kind(source)
         with NamingErrors(source_name(source)):
             stored = encoded.read_header(source) if is_encoded else PillowImage(cast(Any, source))
-    height, width = upright_size(stored.height, stored.width, stored.orientation if orient else 1)
-    return ImageInfo(height, width, stored.pixel_format, stored.container, stored.orientation)
+    return described(stored, orient)
+
+
+def described(stored: StoredImage, orient: bool = True) -> ImageInfo:
+    return ImageInfo(
+        *upright_size(stored.height, stored.width, stored.orientation if orient else 1),
+        stored.pixel_format,
+        stored.container,
+        stored.orientation,
+        bands=stored.bands,
+        profile=profiles.description(stored.icc()),
+    )

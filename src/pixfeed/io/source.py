@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import traceback
+import warnings
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
@@ -12,11 +13,12 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._core import JpegFile
-from pixfeed.errors import DecodeError
+from pixfeed.errors import DecodeError, DecodeWarning
 from pixfeed.io import encoded
 from pixfeed.io.convert import to_grey, without_alpha
+from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.failures import Unreadable, decode_error
-from pixfeed.io.in_memory import PillowImage, image_array
+from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.locks import archive_of
 from pixfeed.io.native import open_for_planner
 from pixfeed.io.options import ReadOptions
@@ -44,45 +46,77 @@ class OpenImage:
     name: str
     height: int  # upright, as pixels() returns it
     width: int
+    bands: int  # of pixels("native")
+    dtype: np.dtype[Any]  # likewise. A TIFF or a Pillow image may have any integer or float type
     reducible: bool = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
     fast_jpeg: JpegFile | None = None  # the native handle, where the fast path takes the file
     orientation: int = 1  # the EXIF orientation that pixels() applies, and that fast_jpeg's rows need
-    _background: tuple[int, int, int] | None
+    _options: ReadOptions
 
     def pixels(self, mode: str, reduce: int = 1) -> Array:
-        """Upright (height, width, channels) in mode "RGB" or "L", with any strides, perhaps the caller's own memory.
+        """Upright (height, width, channels) in mode "RGB", "L" or "native", with any strides, perhaps the caller's own.
 
-        A grey image may keep its one channel in mode "RGB". Files give uint8; arrays keep their dtype.
-        A `reduce` of 2, 4 or 8, for a `reducible` image only, divides the sides and rounds them up.
+        A grey image may keep its one channel in mode "RGB". Files give uint8, and arrays keep their dtype unless there
+        is a `value_range`. "native" gives what `read` does. In the other modes a `reduce` of 2, 4 or 8, for a
+        `reducible` image only, divides the sides and rounds them up.
         """
-        pixels = without_alpha(self._colours(reduce), self._background)
+        if mode == "native":
+            self._options.check_keeps_samples(mode)
+            return upright(self._samples(), self.orientation)
+        pixels = without_alpha(self._colours(reduce), self._options.background)
         return upright(to_grey(pixels) if mode == "L" else pixels, self.orientation)
 
     def _colours(self, reduce: int) -> Array:
+        raise NotImplementedError
+
+    def _samples(self) -> Array:
         raise NotImplementedError
 
 
 class _OpenArray(OpenImage):
     name = "<ndarray>"
 
-    def __init__(self, pixels: Array, options: ReadOptions) -> None:
-        self._pixels, self._background = pixels, options.background
-        self.height, self.width, _ = pixels.shape
+    def __init__(self, source: Array, options: ReadOptions, source_channels: str) -> None:
+        self._source, self._options, self._source_channels = source, options, source_channels
+        self.height, self.width, self.bands = _checks.image("source", source).shape
+        self.dtype = np.dtype(np.float32) if source.dtype.kind == "f" else source.dtype.newbyteorder("=")
 
     def _colours(self, reduce: int) -> Array:
-        return self._pixels
+        alpha, has_range = self._options.background is not None, self._options.value_range is not None
+        pixels = image_array(self._source, self._source_channels, alpha, any_integer=has_range)
+        return eight_bit_colours(ArrayImage(pixels), self._options, alpha) if has_range else pixels
+
+    def _samples(self) -> Array:
+        return band_array(self._source, self._source_channels)
 
 
 class _OpenStored(OpenImage):
     def __init__(self, name: str, stored: StoredImage, options: ReadOptions) -> None:
-        self.name, self._stored, self._background = name, stored, options.background
-        self.reducible, self.fast_jpeg = stored.reducible, open_for_planner(stored)
+        self.name, self._stored, self._options = name, stored, options
+        self.bands, self.dtype = stored.bands, stored.dtype
+        self.reducible = stored.reducible and not (options.color and stored.pixel_format.startswith("CMYK"))
+        self.fast_jpeg = None if options.changes_values else open_for_planner(stored)
         self.orientation = stored.orientation if options.orient else 1
         self.height, self.width = upright_size(stored.height, stored.width, self.orientation)
 
     def _colours(self, reduce: int) -> Array:
         with NamingErrors(self.name):
-            return self._stored.colours(self._background is not None, reduce)
+            pixels = eight_bit_colours(self._stored, self._options, self._options.background is not None, reduce)
+        issue_warnings(self.name, self._stored)
+        return pixels
+
+    def _samples(self) -> Array:
+        with NamingErrors(self.name):
+            samples = self._stored.samples()
+        issue_warnings(self.name, self._stored)
+        return samples
+
+
+def issue_warnings(name: str, stored: StoredImage) -> None:
+    causes = dict.fromkeys(stored.warnings)
+    stored.warnings.clear()
+    for cause in causes:
+        warnings.warn(f"{name}: {cause}", DecodeWarning, stacklevel=3)
 
 
 class NamingErrors:
@@ -120,7 +154,7 @@ def open_source(source: Source, options: ReadOptions, source_channels: str = "RG
     if source_channels != "RGB":
         check_source_channels(source_channels)
     if isinstance(source, np.ndarray):
-        image = _OpenArray(image_array(source, source_channels, alpha=options.background is not None), options)
+        image = _OpenArray(source, options, source_channels)
         if image.height * image.width > options.max_pixels:
             with NamingErrors(image.name):
                 check_size(image.height, image.width, options.max_pixels)

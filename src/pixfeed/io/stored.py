@@ -1,14 +1,16 @@
 """What every container's reader provides."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
 import numpy as np
 
 from pixfeed._checks import Array
 from pixfeed.io.convert import to_colours
 from pixfeed.io.failures import PastLimit, Unreadable
-from pixfeed.io.pixel_format import PixelFormat
+from pixfeed.io.pixel_format import PixelFormat, bits_of, channels_of
 
+_BANDS_IN_A_PIXEL = 8
 _BAND_PIXELS = 2**15  # NumPy widens indices to 8 bytes, which should stay in the cache
 
 
@@ -29,9 +31,32 @@ class StoredImage(ABC):
     data = b""  # the whole file
     pad = False  # whether a file that is cut short gives what it has
 
+    @property
+    def bands(self) -> int:
+        return channels_of(self.pixel_format)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        bits = bits_of(self.pixel_format)
+        return np.dtype(np.float32 if bits is None else np.min_scalar_type(2**bits - 1))
+
+    @property
+    def warnings(self) -> list[str]:
+        """What decoding found doubtful. Readers append to it; the caller, who knows the file's name, warns."""
+        found: list[str] = vars(self).setdefault("_warnings", [])
+        return found
+
+    def icc(self) -> bytes:
+        """The embedded colour profile, if there is one."""
+        return b""
+
+    def check_has_colours(self) -> None:
+        """Raise if it is not known which bands make up the picture."""
+        return
+
     @abstractmethod
     def samples(self) -> Array:
-        """(height, width, channels) in `pixel_format`, with any strides, perhaps read-only."""
+        """(height, width, bands) of `dtype`, with any strides, perhaps read-only."""
 
     def colours(self, alpha: bool, reduce: int = 1) -> Array:
         """uint8 grey or RGB, perhaps followed by alpha, which may be left out unless `alpha` is set."""
@@ -49,7 +74,12 @@ class StoredImage(ABC):
         )
 
 
-def check_size(height: int, width: int, max_pixels: int) -> None:
+def check_size(height: int, width: int, max_pixels: int, bands: int = 1) -> None:
+    if bands > _BANDS_IN_A_PIXEL and height * width * bands > max_pixels * _BANDS_IN_A_PIXEL:
+        raise PastLimit(
+            f"the image is {height} high and {width} wide with {bands} bands, which is past the limit "
+            f"max_pixels={max_pixels}, where every {_BANDS_IN_A_PIXEL} samples count as a pixel"
+        )
     if height * width > max_pixels:
         raise PastLimit(
             f"the image is {height} high and {width} wide, {height * width} pixels, "

@@ -66,7 +66,7 @@ class Pipeline:
         convention(self.like)
         given = arguments.checked_steps(self.steps)
         steps = tuple(step._resolved(self.like) for step in given)
-        names = [field.name for field in dataclasses.fields(ReadOptions)]
+        names = [field.name for field in dataclasses.fields(ReadOptions) if hasattr(self, field.name)]
         options = ReadOptions(**{name: getattr(self, name) for name in names})
         output: dict[str, Any] = {
             "layout": _checks.choice("layout", self.layout, ("CHW", "HWC")),

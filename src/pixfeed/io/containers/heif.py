@@ -1,9 +1,10 @@
-"""HEIF, through pi-heif, which is never registered with Pillow.
+"""HEIF, through pillow-heif or the older pi-heif, which are never registered with Pillow.
 
 A HEIF file's crop, rotation and mirroring are part of its image, not hints, so the decoder always applies them.
 """
 
 import struct
+from importlib.util import find_spec
 from typing import BinaryIO
 
 import numpy as np
@@ -25,7 +26,8 @@ class HeifImage(BoxedImage):
                 self.height, self.width = self.width, self.height
 
     def samples(self) -> Array:
-        with codec("pi_heif", "HEIF") as pi_heif:
+        has_only_older = not find_spec("pillow_heif") and find_spec("pi_heif")
+        with codec("pi_heif" if has_only_older else "pillow_heif", "HEIF") as heif:
             self.check_is_whole()
-            file = pi_heif.open_heif(self.data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+            file = heif.open_heif(self.data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
             return self.as_described(np.array(file[file.primary_index]))

@@ -35,8 +35,12 @@ class BoxedImage(StoredImage):
                 coded = described.get(targets[0], {}) | coded
             elif kind == b"auxl" and primary in targets:
                 has_alpha |= described.get(item, {}).get(b"auxC", b"")[4:].rstrip(b"\0").startswith(_ALPHA_KINDS)
+        self._icc = coded.get(b"prof", b"")[4:]
         self.depth, is_grey = _depth_and_greyness(coded)
         self.pixel_format = named_format(("Y" if is_grey else "RGB") + "A" * has_alpha, self.depth)
+
+    def icc(self) -> bytes:
+        return self._icc
 
     def check_is_whole(self) -> None:
         file = io.BytesIO(self.data)
@@ -78,7 +82,11 @@ def _numbers(file: BinaryIO, size: int, count: int = 1) -> tuple[int, ...]:
 
 
 def _properties_by_item(body: bytes) -> dict[int, dict[bytes, bytes]]:
-    listed = list(_children(dict(_children(body)).get(b"ipco", b"")))
+    listed = [
+        # An image may have two colour boxes, so the one that holds an ICC profile gets a name of its own.
+        (b"prof" if kind == b"colr" and box[:4] in (b"prof", b"rICC") else kind, box)
+        for kind, box in _children(dict(_children(body)).get(b"ipco", b""))
+    ]
     described: dict[int, dict[bytes, bytes]] = {}
     for kind, table in _children(body):
         if kind != b"ipma":

@@ -36,6 +36,9 @@ class JpegImage(StoredImage):
         self.orientation = from_metadata(header.exif, header.xmp)
         self.reducible = header.precision == 8 and not header.is_lossless
 
+    def icc(self) -> bytes:
+        return b"".join(part for _, part in sorted(self._header.icc_parts.items()))
+
     def samples(self) -> Array:
         return self._decode(self._layout, 1)
 

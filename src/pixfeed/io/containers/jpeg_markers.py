@@ -11,7 +11,7 @@ from pixfeed.io.containers.searching import find
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
 
 SOI, EOI, SOS, DQT, DRI, DHT, DAC = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xC4, 0xCC
-APP0, APP1, APP14, DNL, COM = 0xE0, 0xE1, 0xEE, 0xDC, 0xFE
+APP0, APP1, APP2, APP14, DNL, COM = 0xE0, 0xE1, 0xE2, 0xEE, 0xDC, 0xFE
 _TABLES = (DQT, DHT, DAC, DRI)
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {DHT, 0xC8, DAC}
 _SEGMENTS = _FRAMES | {*_TABLES, SOS, DNL, COM, *range(APP0, APP0 + 16)}
@@ -38,6 +38,7 @@ class Header:
 
     def __init__(self, file: BinaryIO) -> None:
         self.exif = self.xmp = b""
+        self.icc_parts: dict[int, bytes] = {}
         self.kind = 0  # the frame's marker
         self._jfif = False
         self._adobe_transform: int | None = None
@@ -48,7 +49,7 @@ class Header:
                 self._tables.append((start, end))
             elif marker in _TABLES:
                 self._tables.append((start, end))
-            elif marker in (APP0, APP1, APP14):
+            elif marker in (APP0, APP1, APP2, APP14):
                 self._read_metadata(marker, file.read(end - start - 4))
             elif marker == SOS:
                 self._first_scan = start
@@ -103,6 +104,8 @@ class Header:
             self.exif = self.exif or body
         elif marker == APP1 and body.startswith(_XMP):
             self.xmp = body
+        elif marker == APP2 and body.startswith(b"ICC_PROFILE\0") and len(body) > 14:
+            self.icc_parts.setdefault(body[12], body[14:])
 
     def scans(self, data: bytes) -> tuple[list[Scan], bool]:
         """The scans with nothing but their tables between them, and whether they give every coefficient in full."""

@@ -3,11 +3,13 @@
 import io
 from typing import Any, BinaryIO
 
+import numpy as np
 from PIL import Image, ImageFile
 
 from pixfeed._checks import Array
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.in_memory import PillowImage
+from pixfeed.io.pixel_format import PixelFormat
 from pixfeed.io.stored import StoredImage
 
 Plugin = type[ImageFile.ImageFile]
@@ -22,7 +24,15 @@ class PluginReader(StoredImage):
         picture = plugin(file)
         header = PillowImage(picture)
         self.height, self.width, self.pixel_format = header.height, header.width, header.pixel_format
+        self._icc = header.icc()
         self._inspect(picture, file)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return np.dtype(np.int32) if self.pixel_format == PixelFormat.Y32 else super().dtype
+
+    def icc(self) -> bytes:
+        return self._icc
 
     def _inspect(self, picture: Any, file: BinaryIO) -> None:
         """For what a container's header says and Pillow does not."""

@@ -18,6 +18,7 @@ from pixfeed.io.containers.searching import find
 from pixfeed.io.failures import Unreadable, codec, cut_short
 from pixfeed.io.in_memory import as_array
 from pixfeed.io.orientation import LARGEST_METADATA, from_metadata
+from pixfeed.io.profiles import LARGEST_PROFILE
 from pixfeed.io.stored import StoredImage, look_up, named_format
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
@@ -56,6 +57,7 @@ class PngImage(StoredImage):
     def __init__(self, file: BinaryIO) -> None:
         self._small: dict[bytes, bytes] = {}
         self._pixel_chunks: list[tuple[int, int]] = []
+        self._profile_chunk = b""
         metadata: dict[bytes, bytes] = {}
         for kind, start, length in _chunks(file):
             if kind == b"IDAT":
@@ -64,6 +66,8 @@ class PngImage(StoredImage):
                 self._small.setdefault(kind, file.read(length + 4))
             elif kind == b"CgBI":
                 raise Unreadable("PNG files as Xcode rewrites them for iOS (CgBI) are not supported")
+            elif kind == b"iCCP" and not self._profile_chunk:
+                self._profile_chunk = file.read(min(length, LARGEST_PROFILE))
             elif kind == b"eXIf":
                 metadata.setdefault(b"exif", file.read(min(length, LARGEST_METADATA)))
             elif kind in (b"tEXt", b"zTXt", b"iTXt"):
@@ -90,6 +94,12 @@ class PngImage(StoredImage):
         if chunk(kind, stored[:-4])[8:] != stored:
             raise Unreadable(f"the PNG data is cut short or corrupt: bad checksum (CRC) in {kind.decode()}")
         return stored[:-4]
+
+    def icc(self) -> bytes:
+        try:
+            return zlib.decompressobj().decompress(self._profile_chunk.partition(b"\0")[2][1:], LARGEST_PROFILE)
+        except zlib.error:
+            return self._profile_chunk  # a damaged profile, not an absent one
 
     def samples(self) -> Array:
         if self._type == _PALETTE:

@@ -18,11 +18,12 @@ from pixfeed.io.failures import Unreadable, codec, cut_short
 from pixfeed.io.ifd import Directory
 from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.orientation import ORIENTATION_TAG, valid
-from pixfeed.io.pixel_format import PixelFormat, layout_of
+from pixfeed.io.pixel_format import PixelFormat, channels_of, layout_of
+from pixfeed.io.profiles import LARGEST_PROFILE
 from pixfeed.io.stored import StoredImage, named_format
 
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER = 256, 257, 258, 259, 262, 266
-_SAMPLES, _PLANAR, _PREDICTOR, _EXTRA_SAMPLES, _SAMPLE_FORMAT = 277, 284, 317, 338, 339
+_SAMPLES, _PLANAR, _PREDICTOR, _EXTRA_SAMPLES, _SAMPLE_FORMAT, _PROFILE = 277, 284, 317, 338, 339, 34675
 _SINGLE_VALUES = frozenset(
     {_WIDTH, _HEIGHT, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER, _SAMPLES, _PLANAR, _PREDICTOR, *SHAPE_TAGS}
 )
@@ -62,11 +63,35 @@ class TiffImage(StoredImage):
             raise Unreadable("TIFF with complex samples, or with channels of different depths, is not supported")
         depth = "F" if self._number == _FLOAT else 8 if self._colours == _Colours.PALETTE else max(8, self._bits)
         self.pixel_format = named_format(self._layout(), depth)
+        self._icc = tags.octets(_PROFILE, LARGEST_PROFILE)
+
+    @property
+    def bands(self) -> int:
+        return super().bands if self._colours == _Colours.PALETTE else self._count
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        if self._number == _UNSIGNED or self._colours == _Colours.PALETTE or self._bits not in (8, 16, 32, 64):
+            return super().dtype
+        return np.dtype(f"{'f' if self._number == _FLOAT else 'i'}{self._bits // 8}")
+
+    def icc(self) -> bytes:
+        return self._icc
+
+    def check_has_colours(self) -> None:
+        if self._has_only_bands():
+            raise Unreadable(
+                f"the TIFF has {self._count} bands and does not say which are colours; "
+                "mode 'native' or output_channels='native' gives them all"
+            )
+
+    def _has_only_bands(self) -> bool:
+        return self._colours in (_Colours.ZERO_IS_WHITE, _Colours.GREY) and self._count > 3
 
     def _layout(self) -> str:
+        if self._has_only_bands():
+            return "Y"
         match self._colours:
-            case _Colours.ZERO_IS_WHITE | _Colours.GREY if self._count > 3:
-                raise Unreadable(f"TIFF with {self._count} bands and no colours for them is not supported")
             case _Colours.ZERO_IS_WHITE | _Colours.GREY | _Colours.YCBCR if self._count < 3:
                 layout, count = "Y", 1
             case _Colours.PALETTE:
@@ -81,12 +106,12 @@ class TiffImage(StoredImage):
                 layout, count = "LAB", 3
             case _:
                 raise Unreadable(f"TIFF with photometric interpretation {self._colours} is not supported")
-        if not count <= self._count <= count + 4:
+        if self._count < count:
             raise Unreadable(f"{layout} TIFF with {self._count} samples in each pixel is not supported")
         return layout + "A" * (self._count > count and self._alpha != _NOT_ALPHA)
 
     def samples(self) -> Array:
-        if not self._suits_pillow(deepest_colour=8):
+        if not self._suits_pillow(deepest_colour=8) or self.bands > channels_of(self.pixel_format):
             return self._with_tifffile()
         if self._has_plain_rows():  # Pillow would decompress them a second time, only to copy them
             rows = np.empty((self.height, self.width, self._count), f"u{self._bits // 8}")
@@ -98,7 +123,8 @@ class TiffImage(StoredImage):
         return samples
 
     def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        if not self._suits_pillow(deepest_colour=8) and self._suits_pillow(deepest_colour=16):
+        is_whole = self._suits_pillow(deepest_colour=8) and self.bands == channels_of(self.pixel_format)
+        if not is_whole and self._suits_pillow(deepest_colour=16):
             return self._with_pillow().colours(alpha)
         return super().colours(alpha)
 
@@ -175,12 +201,12 @@ class TiffImage(StoredImage):
             except (RuntimeError, tifffile.TiffFileError) as error:
                 raise Unreadable(f"the TIFF's pixel data is corrupt ({error})") from None
         layout = layout_of(self.pixel_format)
-        samples: Array = (planes[..., 0].transpose(1, 2, 0) if self._is_planar else planes[0])[:, :, : len(layout)]
+        samples: Array = planes[..., 0].transpose(1, 2, 0) if self._is_planar else planes[0]
         brightest = 1 if self._number == _FLOAT else 2 ** (self._bits - (self._number == _SIGNED)) - 1
         if self._colours == _Colours.ZERO_IS_WHITE:
             samples[:, :, 0] = brightest - samples[:, :, 0]
         if layout.endswith("A") and self._alpha == _PREMULTIPLIED:
-            _divide_by_alpha(samples, brightest)
+            _divide_by_alpha(samples[:, :, : len(layout)], brightest)
         return samples
 
 

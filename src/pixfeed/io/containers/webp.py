@@ -9,6 +9,7 @@ from pixfeed._checks import Array
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.orientation import LARGEST_METADATA, from_metadata
 from pixfeed.io.pixel_format import PixelFormat
+from pixfeed.io.profiles import LARGEST_PROFILE
 from pixfeed.io.stored import StoredImage
 
 _LOSSY, _LOSSLESS, _FRAME = b"VP8 ", b"VP8L", b"ANMF"
@@ -26,8 +27,8 @@ class WebpImage(StoredImage):
             if len(head := file.read(8)) < 8 or not any(head):
                 break
             kind, length = struct.unpack("<4sI", head)
-            if kind in (b"EXIF", b"XMP "):
-                heads.setdefault(kind, file.read(min(length, LARGEST_METADATA)))
+            if kind in (b"EXIF", b"XMP ", b"ICCP"):
+                heads.setdefault(kind, file.read(min(length, LARGEST_PROFILE if kind == b"ICCP" else LARGEST_METADATA)))
             elif not has_frame and kind in (b"VP8X", b"ANIM", b"ALPH", _LOSSY, _LOSSLESS, _FRAME):
                 heads.setdefault(kind, file.read(10))
                 self._needed.append((position, position + 8 + length))
@@ -36,6 +37,7 @@ class WebpImage(StoredImage):
         if not has_frame:
             raise cut_short("it ends before any pixel data")
         self._read_size(heads)
+        self._icc = heads.get(b"ICCP", b"")
         self.orientation = from_metadata(heads.get(b"EXIF", b""), heads.get(b"XMP ", b""))
 
     def _read_size(self, heads: dict[bytes, bytes]) -> None:
@@ -54,6 +56,9 @@ class WebpImage(StoredImage):
             if b"VP8X" not in heads:
                 self.width, self.height = (fields & 0x3FFF) + 1, (fields >> 14 & 0x3FFF) + 1
         self.pixel_format = PixelFormat.RGBA8 if has_alpha else PixelFormat.RGB8
+
+    def icc(self) -> bytes:
+        return self._icc
 
     def samples(self) -> Array:
         from PIL import _webp
