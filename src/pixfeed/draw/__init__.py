@@ -2,8 +2,9 @@
 
 from pixfeed.draw.detections import boxes
 from pixfeed.draw.lettering import text
+from pixfeed.draw.overlays import masks, points
 from pixfeed.draw.shapes import line, rectangle
 from pixfeed.draw.sheet import grid
 from pixfeed.draw.terminal import ascii
 
-__all__ = ["ascii", "boxes", "grid", "line", "rectangle", "text"]
+__all__ = ["ascii", "boxes", "grid", "line", "masks", "points", "rectangle", "text"]

@@ -2,7 +2,7 @@
 
 import colorsys
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -46,6 +46,12 @@ def class_color(label: object) -> Rgba:
     levels = colorsys.hsv_to_rgb(number * _GOLDEN_RATIO % 1, *_SHADES[number % len(_SHADES)])
     red, green, blue = (round(255 * level) for level in levels)
     return red, green, blue, 255
+
+
+def color_of(label: object, color: Color | Mapping[Any, Color] | None) -> Rgba:
+    """A `color` argument for one label: one colour for all, a dict by label, or None for the class's own."""
+    chosen = color.get(label) if isinstance(color, Mapping) else color
+    return class_color(0 if label is None else label) if chosen is None else rgba("color", chosen)
 
 
 def readable_on(background: Rgba) -> Rgba:

@@ -11,7 +11,7 @@ from pixfeed._checks import Array
 from pixfeed.draw import arguments, lettering
 from pixfeed.draw.arguments import Box
 from pixfeed.draw.canvas import Canvas
-from pixfeed.draw.colors import Color, Rgba, class_color, readable_on, rgba
+from pixfeed.draw.colors import Color, color_of, readable_on
 from pixfeed.draw.fonts import Font, Typeface
 from pixfeed.draw.shapes import outline
 
@@ -43,7 +43,7 @@ def boxes(
     figures = ["" if n is None else f"{_checks.number(f'scores[{i}]', n):.2f}" for i, n in enumerate(numbers)]
     # Detectors that return one float array per image hold their class numbers as floats.
     names = [int(name) if isinstance(name, float) and name.is_integer() else name for name in names]
-    inks = [_color_of(name, color) for name in names]
+    inks = [color_of(name, color) for name in names]
     canvas = Canvas(image, inplace, grey_to_color=True)
     extent = (canvas.height * canvas.width) ** 0.5
     width = max(2, round(extent / 250)) if width is None else _checks.integer("width", width, least=1)
@@ -66,11 +66,6 @@ def boxes(
         canvas.fill(tag, ink)
         lettering.write_line(canvas, caption, (tag[0] + lettering.padding(face), tag[1]), face, readable_on(ink))
     return canvas.picture
-
-
-def _color_of(label: object, color: Color | Mapping[Any, Color] | None) -> Rgba:
-    chosen = color.get(label) if isinstance(color, Mapping) else color
-    return class_color(0 if label is None else label) if chosen is None else rgba("color", chosen)
 
 
 def _caption(font: FreeTypeFont, title: str, figure: str, image_width: int) -> str:

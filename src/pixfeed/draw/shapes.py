@@ -32,13 +32,17 @@ def line(
     ink = rgba("color", color)
     width = _checks.integer("width", width, least=1, most=MAX_LINE_WIDTH)
     canvas = Canvas(image, inplace)
+    stroke(canvas, *ends, ink, width)
+    return canvas.picture
+
+
+def stroke(canvas: Canvas, start: Point, end: Point, ink: Rgba, width: int) -> None:
     margin = _REACH + width
-    if near := _clip_segment(*ends, (-margin, -margin, canvas.width + margin, canvas.height + margin)):
+    if near := _clip_segment(start, end, (-margin, -margin, canvas.width + margin, canvas.height + margin)):
         mask = Image.new("L", (canvas.width, canvas.height))
         ImageDraw.Draw(mask).line(near, fill=ink[3], width=width)
         if touched := mask.getbbox():
             canvas.paint(mask.crop(touched), touched[:2], ink)
-    return canvas.picture
 
 
 def rectangle(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pixfeed import _checks, _core
+from pixfeed import _checks
 from pixfeed._checks import Array, Size
-from pixfeed.ops.moves import Framed, Move, Scaled
-from pixfeed.ops.padding import checked_fill, copied_positions, spatial_axes
-
-_Y, _X = 0, 1
+from pixfeed.ops.move_masks import move_mask, picture_mask
+from pixfeed.ops.move_points import clipped, map_boxes, map_points
+from pixfeed.ops.moves import Move
+from pixfeed.ops.padding import checked_fill, spatial_axes
 
 
 class Geometry:
@@ -37,14 +37,17 @@ class Geometry:
 
     def points_to_output(self, points: ArrayLike) -> NDArray[np.float64]:
         """(..., 2) points as (x, y). They are not clipped."""
-        return self._mapped(_coordinates("points", points, 2), forward=True)
+        return map_points(_coordinates("points", points, 2), self._moves, forward=True)
 
     def points_to_source(self, points: ArrayLike) -> NDArray[np.float64]:
         """(..., 2) points as (x, y). They are not clipped."""
-        return self._mapped(_coordinates("points", points, 2), forward=False)
+        return map_points(_coordinates("points", points, 2), self._moves, forward=False)
 
     def boxes_to_output(self, boxes: ArrayLike, *, clip: bool = True) -> NDArray[np.float64]:
-        """(..., 4) boxes as (x1, y1, x2, y2), clipped to the output."""
+        """(..., 4) boxes as (x1, y1, x2, y2), clipped at every crop. A box that was cropped away has no area.
+
+        Through a warp, the result is the box round all four corners.
+        """
         return self._boxes(boxes, clip, forward=True)
 
     def boxes_to_source(self, boxes: ArrayLike, *, clip: bool = True) -> NDArray[np.float64]:
@@ -59,62 +62,25 @@ class Geometry:
         """An output-sized mask of any dtype, by nearest neighbour. What was cropped away gets `fill`."""
         return self._mask(mask, fill, layout, forward=False)
 
-    def _mapped(self, points: NDArray[np.float64], *, forward: bool) -> NDArray[np.float64]:
-        for move in self._moves if forward else reversed(self._moves):
-            for axis, values in (_X, points[..., 0]), (_Y, points[..., 1]):
-                if isinstance(move, Scaled):
-                    before, after = move.ratios[axis] if forward else move.ratios[axis][::-1]
-                    values[...] = values * after / before
-                elif isinstance(move, Framed):
-                    values -= move.offset[axis] if forward else -move.offset[axis]
-                elif axis == _X:
-                    values[...] = move.after[_X] - values
-        return points
+    def pixel_mask(self) -> NDArray[np.bool_]:
+        """An output-sized array: True on the picture, and False on every kind of padding."""
+        return picture_mask(self.source_size, self._moves)
 
     def _boxes(self, boxes: ArrayLike, clip: bool, *, forward: bool) -> NDArray[np.float64]:
-        given = _coordinates("boxes", boxes, 4)
-        corners = self._mapped(given.reshape(-1, 2, 2), forward=forward)
-        if sum(not isinstance(move, Scaled | Framed) for move in self._moves) % 2:
-            corners[:, :, 0] = corners[:, ::-1, 0].copy()
-        if _checks.flag("clip", clip):
-            corners = corners.clip(0, (self.output_size if forward else self.source_size)[::-1])
-        return corners.reshape(given.shape)
+        given, clip = _coordinates("boxes", boxes, 4), _checks.flag("clip", clip)
+        moved = map_boxes(given, self._moves, forward=forward, clip=clip and forward)
+        if clip:
+            moved = clipped(moved, self.output_size if forward else self.source_size)
+        return moved.reshape(given.shape)
 
     def _mask(self, mask: Array, fill: float, layout: str | None, *, forward: bool) -> Array:
         mask = np.asarray(mask)
-        axes = spatial_axes("mask", mask, layout)
-        given, wanted = (self.source_size, self.output_size) if forward else (self.output_size, self.source_size)
-        if mask.shape[axes[_Y] : axes[_X] + 1] != given:
+        y_axis, x_axis = spatial_axes("mask", mask, layout)
+        given = self.source_size if forward else self.output_size
+        if mask.shape[y_axis : x_axis + 1] != given:
             advice = '; for a stack of masks, pass layout="CHW"' if mask.shape[-2:] == given else ""
             raise ValueError(f"mask must have the height and width {given}, got {_checks.shown(mask)}{advice}")
-        value = checked_fill(fill, 1, mask.dtype)[0]
-        origins = [self._origins(axis, wanted[axis], forward) for axis in (_Y, _X)]
-        for axis, (positions, _) in zip(axes, origins, strict=True):
-            mask = mask.take(positions, axis)
-        for axis, (_, inside) in zip(axes, origins, strict=True):
-            np.moveaxis(mask, axis, 0)[~inside] = value
-        return mask
-
-    def _origins(self, axis: int, length: int, forward: bool) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
-        """For each position of the result along one axis, where it reads the mask, and whether it does."""
-        positions, inside = np.arange(length), np.ones(length, bool)
-        for move in reversed(self._moves) if forward else self._moves:
-            room = (move.before if forward else move.after)[axis]
-            if isinstance(move, Scaled):
-                extent, resized = move.ratios[axis] if forward else move.ratios[axis][::-1]
-                sampling = move.nearest if forward else _core.Sampling.pillow_nearest
-                first, last = int(positions.min()), int(positions.max())
-                picks = _core.picks(sampling, room, extent, max(resized, last + 1), first, last - first + 1)
-                positions = np.array(picks, np.intp)[positions - first]
-            elif isinstance(move, Framed):
-                positions = positions + (move.offset[axis] if forward else -move.offset[axis])
-                copies = forward and move.mode != "constant"
-                if not copies:
-                    inside &= (positions >= 0) & (positions < room)
-                positions = copied_positions(positions, room, move.mode if copies else "edge")
-            elif axis == _X:
-                positions = room - 1 - positions
-        return positions, inside
+        return move_mask(mask, self._moves, checked_fill(fill, 1, mask.dtype)[0], y_axis=y_axis, forward=forward)
 
 
 def _coordinates(name: str, value: Any, columns: int) -> NDArray[np.float64]:
