@@ -47,6 +47,12 @@ FILES = [
     ("csv", f"Nummer;Klasse\n0;{A}\n1;{B}\n2;{C}\n"),
     ("csv", f'index,mid,display_name\n0,/m/a,"{A}"\n1,/m/b,{B}\n2,/m/c,{C}\n'),
     ("tsv", f"id\tlabel\n0.0\t{A}\n1.0\t{B}\n2.0\t{C}\n"),
+    ("txt", f"{B}\t1\n{A}\t0\n{C}\t2\n"),
+    ("txt", f"{B}: 1\n{A}: 0\n{C}: 2\n"),
+    ("txt", f"2) {B}\n1) {A}\n3) {C}\n"),
+    ("txt", f'1,{B}\n0,"{A}"\n2,{C}\n'),
+    ("csv", f',"1","{B}",\n,"0","{A}",\n,,,\n,"2","{C}",\n'),
+    ("csv", f'n01440764,"{A}"\nn07920052,{B}\nn03992509,{C}\n'),
 ]
 
 
@@ -64,7 +70,12 @@ def test_files_as_people_save_them(tmp_path, suffix, text, encoding):
 
 @pytest.mark.parametrize("suffix", ["txt", "csv"])
 @pytest.mark.parametrize(
-    "names", [["1 star", "2 stars"], ["label", "box"], ["#", "# 2"], ["7", "3"], ["[unknown]", "{x}"], ["same", "same"]]
+    "names",
+    [
+        *(["1 star", "2 stars"], ["0 stars", "1 star"], ["grade 1", "grade 0"], ["Boeing 737", "Airbus 320"]),
+        *(["7 up", "cola"], ["0-9", "10-19"], ["7", "3"], ["same", "same"]),
+        *(["label", "box"], ["#", "# 2"], ["[unknown]", "{x}"], [":", ","], ["<unk>", "-"]),
+    ],
 )
 def test_names_that_look_like_markup(tmp_path, suffix, names):
     assert names_in(tmp_path, suffix, "\n".join(names), 2) == names
@@ -89,6 +100,20 @@ def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):
         ("csv", "0,a\n1,b\n1,c", "1 is repeated"),
         ("csv", "index,label\n0,a\n1,\n2,c", "has no label"),
         ("csv", "index,label\n0,a\nx,b\n2,c", "whole number, got 'x'"),
+        ("txt", "2 b\n1 a\n3 c", "line 1: the number in '2 b' may be an index or part of the name; write"),
+        ("txt", "b 1\na 0\nc 2", "line 1: the number in 'b 1' may be an index"),
+        ("txt", "1:1\n2:3\n3:4", "line 1: the number in '1:1' may be an index"),
+        ("txt", "0 a\n1 b\n\nc", "line 4 has no number"),
+        ("txt", "0 a\n1 b\n3 c", "line 3: .* 2 is missing"),
+        ("txt", "a\t30\nb\t12\nc\t7", "1 is missing"),
+        ("txt", "names:\n  - a\n  - b", "line 1 looks like YAML"),
+        ("txt", '{"name": "a"}\n{"name": "b"}\n{"name": "c"}', "line 1 looks like"),
+        ("txt", "<c>a</c>\n<c>b</c>\n<c>c</c>", "line 1 looks like"),
+        ("txt", "a\tred\nb\tblue\nc\tgreen", "line 1 has 2 columns"),
+        ("yaml", "a\nb\nc", "not read from .yaml"),
+        ("csv", "1,0\n2,1\n0,2", "either column could be the index"),
+        ("csv", "name,target\nb,1\na,0\nc,2", "'target' may number the classes"),
+        ("csv", "index,label\n0,a,x\n1,b\n2,c", "line 2 has more cells"),
         ("csv", "0,a,x\n1,b,y\n2,c,z", "heading 'label'"),
     ],
 )
@@ -109,6 +134,7 @@ def test_what_a_csv_writer_saves_is_read_back(tmp_path_factory, names, delimiter
 
 def test_labels_in_memory():
     assert load_labels(("a", "b"), 2) == load_labels({1: "b", 0: "a"}, 2) == [Label("a"), Label("b")]
+    assert [label.name for label in load_labels({0: 1, 1: 2, 2: 0}, 3)] == ["1", "2", "0"]
     with pytest.raises(TypeError, match="labels must be"):
         load_labels({"a", "b"}, 2)
 

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pixfeed.io.listing import scan, walk_images
-from pixfeed.models.labels import SYNSET, Label
+from pixfeed.models.label_rows import SYNSET, Label
 from pixfeed.models.results import Classification
 
 _PLACEHOLDER = re.compile(r"(LABEL_)?\d+")
