@@ -1,20 +1,29 @@
-"""The files of a model, from a local folder or from the Hugging Face hub."""
+"""The files of a model, from a local folder or from the Hugging Face hub.
 
+huggingface_hub downloads, caches and retries. A file counts as absent only on the hub's word, never because it is
+missing from the cache, which may be incomplete.
+"""
+
+import contextlib
 import functools
+import json
 import os
 import re
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from urllib.parse import quote
 
 from pixfeed import _checks
 from pixfeed._extras import require
-from pixfeed._files import PathLike
+from pixfeed._files import PathLike, read_text, replacing
 
 _HUB_PREFIX = "hf-hub:"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _FILE_SUFFIXES = (".onnx", ".ort", ".json", ".safetensors", ".bin", ".pt", ".pth", ".ckpt")
-_PATIENCE_WITH_A_CACHED_COPY = 5.0  # seconds
+_TIMEOUT_WITH_A_SAVED_LISTING = 5.0  # seconds
+# Few models have these. Other libraries do not ask for them, so a cache that they filled cannot say they are absent.
+_RARE_FILE = re.compile(r"(.*[./])?pipeline\.json|processor_config\.json|(.*/)?model\.json")
 
 
 def model_file(name_or_folder: PathLike, filename: str, *, revision: str | None = None) -> Path | None:
@@ -26,24 +35,38 @@ def model_file(name_or_folder: PathLike, filename: str, *, revision: str | None 
     if name is None:
         path = _folder(name_or_folder) / filename
         return path if path.is_file() else None
-    listing = _listing(name, revision or "main")
-    if filename not in listing.files:
+    client, errors, revision, listing = _client(), _client(".errors"), revision or "main", None
+    with contextlib.suppress(OSError):  # the client's download below retries, and then says why it failed
+        listing = _listing(name, revision)
+    if listing and filename not in listing.files:
         return None
-    if listing.snapshot and (listing.snapshot / filename).is_file():
-        return listing.snapshot / filename
-    try:
-        return Path(_client().hf_hub_download(name, filename, revision=revision))
-    except Exception as error:  # the client passes on the errors of whichever HTTP library it uses
-        if isinstance(error, OSError) and error.errno:
-            raise
-        raise _explained(name, revision or "main", error) from error
+    with _explaining(name, revision, filename):
+        cached = client.try_to_load_from_cache(name, filename, revision=(listing and listing.commit) or revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        known_absent = cached is not None
+        if not listing and (known_absent or (_is_offline() and _RARE_FILE.fullmatch(filename))):
+            return None
+        try:
+            return Path(client.hf_hub_download(name, filename, revision=revision))
+        except errors.EntryNotFoundError as error:
+            if listing or isinstance(error, errors.LocalEntryNotFoundError):
+                raise
+            return None
 
 
 def model_files(name_or_folder: PathLike, *, revision: str | None = None) -> list[str]:
     """The sorted relative names of a model's files, down to one level of subfolders. Nothing is downloaded."""
-    name = hub_name(name_or_folder, revision=revision)
-    files = _files_in(_folder(name_or_folder)) if name is None else _listing(name, revision or "main").files
-    return sorted(file for file in files if file.count("/") <= 1)
+    name, revision = hub_name(name_or_folder, revision=revision), revision or "main"
+    if name is None:
+        return _files_in(_folder(name_or_folder))
+    try:
+        return sorted(file for file in _listing(name, revision).files if file.count("/") <= 1)
+    except ConnectionError:
+        # Another library filled the cache, and the user has asked to make do with it.
+        if _is_offline() and (config := model_file(name_or_folder, "config.json", revision=revision)):
+            return _files_in(config.parent)
+        raise
 
 
 def hub_name(name_or_folder: PathLike, *, revision: str | None = None) -> str | None:
@@ -69,10 +92,9 @@ def hub_name(name_or_folder: PathLike, *, revision: str | None = None) -> str | 
     return name
 
 
-@dataclass(frozen=True)
-class _Listing:
-    files: frozenset[str]
-    snapshot: Path | None  # the cached folder of this commit, which may hold only some of the files
+class _Listing(NamedTuple):
+    commit: str | None
+    files: list[str]
 
 
 def _folder(path: PathLike) -> Path:
@@ -82,49 +104,62 @@ def _folder(path: PathLike) -> Path:
     return folder
 
 
-def _files_in(folder: Path) -> frozenset[str]:
+def _files_in(folder: Path) -> list[str]:
     paths = (path for pattern in ("*", "*/*") for path in folder.glob(pattern) if os.path.isfile(path))
-    return frozenset(path.relative_to(folder).as_posix() for path in paths)
+    return sorted(path.relative_to(folder).as_posix() for path in paths)
 
 
 def _client(part: str = "") -> Any:
     return require(f"huggingface_hub{part}", "classify", "a model from the hub")
 
 
+def _is_offline() -> bool:
+    return bool(_client(".constants").HF_HUB_OFFLINE)
+
+
 @functools.lru_cache(maxsize=64)
 def _listing(name: str, revision: str) -> _Listing:
-    """One request for each model. Asking for each file would be slower, and waits through retries when offline."""
-    model_info = _client().model_info
-    snapshot = _cached_snapshot(name, revision)
-    timeout = _PATIENCE_WITH_A_CACHED_COPY if snapshot else _client(".constants").HF_HUB_ETAG_TIMEOUT
+    """All the files of a revision, as the hub says now or last said. A failure raises, so it is not remembered."""
+    client, constants = _client(), _client(".constants")
+    saved = Path(constants.HF_ASSETS_CACHE, "pixfeed", "listings", "v1", quote(f"{name}@{revision}", safe="") + ".json")
+    timeout = _TIMEOUT_WITH_A_SAVED_LISTING if os.path.isfile(saved) else constants.HF_HUB_ETAG_TIMEOUT
     try:
-        info = model_info(name, revision=None if revision == "main" else revision, timeout=timeout)
-    except Exception as error:
-        if snapshot is None:
-            raise _explained(name, revision, error) from error
-        return _Listing(_files_in(snapshot), snapshot)
-    files = frozenset(sibling.rfilename for sibling in info.siblings or ())
-    return _Listing(files, snapshot if snapshot and snapshot.name == info.sha else None)
+        with _explaining(name, revision, "the list of its files"):
+            info = client.model_info(name, revision=None if revision == "main" else revision, timeout=timeout)
+    except OSError:
+        with contextlib.suppress(OSError, ValueError, TypeError):
+            return _Listing(**json.loads(read_text(saved)))
+        # From `hf download`. Older clients lack this function.
+        with contextlib.suppress(Exception):
+            return _Listing(None, [file.path for file in client.get_cached_repo_tree(name, revision=revision)])
+        raise
+    listing = _Listing(info.sha, [sibling.rfilename for sibling in info.siblings or ()])
+    with contextlib.suppress(OSError):  # a read-only cache still serves
+        saved.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(saved) as file:
+            file.write(json.dumps(listing._asdict()).encode())
+    return listing
 
 
-def _cached_snapshot(name: str, revision: str) -> Path | None:
-    """Follows the documented layout of the client's cache."""
-    repository = Path(_client(".constants").HF_HUB_CACHE, "models--" + name.replace("/", "--"))
-    reference = repository / "refs" / revision
-    snapshot = repository / "snapshots" / (reference.read_text().strip() if reference.is_file() else revision)
-    return snapshot if snapshot.is_dir() and _files_in(snapshot) else None
-
-
-def _explained(name: str, revision: str, error: Exception) -> OSError:
+@contextlib.contextmanager
+def _explaining(name: str, revision: str, wanted: str) -> Iterator[None]:
     errors = _client(".errors")
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(error, errors.GatedRepoError):
-        return PermissionError(f"{name} is a gated model: accept its terms on the hub, then set HF_TOKEN")
-    if isinstance(error, errors.RevisionNotFoundError):
-        return FileNotFoundError(f"{name} has no revision {revision!r} on the hub")
-    if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
-        return FileNotFoundError(
-            f"{name}: no such model folder, and not found on the hub (for a private model, set HF_TOKEN)"
-        )
-    cause = f"status {status}" if status else str(error).strip().partition("\n")[0] or type(error).__name__
-    return ConnectionError(f"{name} is not in the cache, and the connection to the hub failed ({cause})")
+    try:
+        yield
+    except errors.GatedRepoError as error:
+        raise PermissionError(f"{name} is a gated model: accept its terms on the hub, then set HF_TOKEN") from error
+    except errors.RevisionNotFoundError as error:
+        raise FileNotFoundError(f"{name} has no revision {revision!r} on the hub") from error
+    except Exception as error:  # the client passes on the errors of whichever HTTP library it uses
+        if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
+            raise  # such as a full disk
+        cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__ else error
+        status = getattr(getattr(cause, "response", None), "status_code", None)
+        if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
+            raise FileNotFoundError(
+                f"{name}: no such model folder, and not found on the hub (for a private model, set HF_TOKEN)"
+            ) from error
+        reason = f"status {status}" if status else str(cause).strip().partition("\n")[0] or type(cause).__name__
+        raise ConnectionError(
+            f"{name} is not in the cache, or not whole, and the connection to the hub failed for {wanted} ({reason})"
+        ) from error

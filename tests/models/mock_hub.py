@@ -11,10 +11,14 @@ COMMIT = "c" * 40
 
 
 class MockHub:
-    """`root`/OWNER/NAME is a repository. The owner "gated" refuses downloads, and "broken" fails."""
+    """`root`/OWNER/NAME is a repository. The owner "gated" refuses downloads, and "broken" fails.
+
+    Each of the next `refusals` requests gets status 429.
+    """
 
     def __init__(self, scratch):
         self.root, self.requests = scratch / "repositories", []
+        self.refusals = 0
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -44,6 +48,9 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server.hub
         hub.requests.append((self.command, self.path))
+        if hub.refusals > 0:
+            hub.refusals -= 1
+            return self._answer(429)
         path = self.path.partition("?")[0]
         match = re.fullmatch(
             r"/api/models/([^/]+/[^/]+)(?:/revision/(.+))?()|/([^/]+/[^/]+)/resolve/([^/]+)/(.+)", path
@@ -63,6 +70,8 @@ class _Handler(BaseHTTPRequestHandler):
             return self._answer(200, json.dumps({"id": name, "sha": COMMIT, "siblings": files}).encode())
         if name.startswith("gated/"):
             return self._answer(403, code="GatedRepo")
+        if not (folder / filename).is_file():
+            return self._answer(404, code="EntryNotFound")
         return self._answer(200, (folder / filename).read_bytes())
 
     do_HEAD = do_GET

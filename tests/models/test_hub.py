@@ -1,15 +1,19 @@
 import json
+import shutil
 from pathlib import Path
 
+import onnx
 import pytest
 
+import pixfeed as pf
 from pixfeed._hub import hub_name, model_file, model_files
 from tests.models.builders import linear_model, save_pictures
 from tests.support import run_cli, run_python
 
 # The client reads its settings on import, so each conversation with the hub gets a process of its own.
 FETCH = """
-import json, sys
+import json, sys, time
+time.sleep = lambda seconds: None  # between the client's retries
 from pixfeed._hub import model_file
 for name, filename, revision in json.loads(sys.argv[1]):
     try:
@@ -76,16 +80,88 @@ def test_the_hubs_refusals_are_explained(mock_hub):
         assert answer.startswith(expected)
 
 
-def test_an_onnx_repository_with_external_weights(mock_hub, tmp_path):
-    external = {"save_as_external_data": True, "location": "model.onnx_data"}
-    local = linear_model(mock_hub.root / "owner/model/onnx/model.onnx", **external)
+LOAD = """
+import sys, time
+time.sleep = lambda seconds: None
+import huggingface_hub, pixfeed as pf
+for step in sys.argv[1:]:
+    try:
+        if step == "load":
+            print(pf.Classifier("owner/model").pipeline.steps[-1].std)
+        else:
+            huggingface_hub.hf_hub_download("owner/model", step)
+    except ConnectionError:
+        print("ConnectionError")
+"""
+
+
+@pytest.fixture
+def partly_cached(mock_hub):
+    """Runs LOAD, after another library has cached all of a model but its preprocessing."""
+    linear_model(mock_hub.root / "owner/model/model.onnx")
+    processor = {"image_processor_type": "ViTImageProcessor", "size": 16, "image_std": 0.25}
+    mock_hub.add("owner/model", {"config.json": "{}", "preprocessor_config.json": json.dumps(processor)})
+
+    def run(*steps, **environment):
+        result = run_python(LOAD, *steps, env=mock_hub.environment | environment)
+        assert result.returncode == 0, result.stderr
+        return ["right" if "0.25" in line else line for line in result.stdout.splitlines()]
+
+    run("config.json", "model.onnx")
+    return run
+
+
+def test_a_partly_cached_model_is_never_taken_for_whole(mock_hub, partly_cached):
+    assert partly_cached("load", HF_HUB_OFFLINE="1") == ["ConnectionError"]
+    mock_hub.refusals = 2  # the hub is then back, and the process must have forgotten the failure
+    assert partly_cached("load", "load") == ["ConnectionError", "right"]
+    mock_hub.refusals = 1000
+    assert partly_cached("load") == ["right"]
+
+
+def test_one_refusal_is_survived(mock_hub, partly_cached):
+    mock_hub.refusals = 1
+    assert partly_cached("load") == ["right"]
+
+
+def test_a_cache_that_another_library_filled_serves_offline(partly_cached):
+    partly_cached("preprocessor_config.json")
+    assert partly_cached("load", HF_HUB_OFFLINE="1") == ["right"]
+
+
+@pytest.mark.parametrize("location", ["model.onnx_data", "weights/part.bin"])
+def test_external_weights_are_fetched_by_the_graph_and_load_from_shared_blobs(mock_hub, tmp_path, location):
+    (mock_hub.root / "owner/model/onnx/weights").mkdir(parents=True)
+    local = linear_model(mock_hub.root / "owner/model/onnx/model.onnx", save_as_external_data=True, location=location)
     config = json.dumps({"id2label": dict(enumerate("abcdefg"))})
-    mock_hub.add("owner/model", {"config.json": config, "onnx/model_int8.onnx": "", "pytorch_model.bin": ""})
+    unwanted = dict.fromkeys(["onnx/model_int8.onnx", "onnx/model.metadata", "pytorch_model.bin"], "")
+    mock_hub.add("owner/model", {"config.json": config, **unwanted})
     (picture,) = save_pictures(tmp_path / "pictures", 1)
-    remote = run_cli("classify", picture, "-m", "owner/model", "--format", "jsonl", env=mock_hub.environment)
-    assert remote.stdout == run_cli("classify", picture, "-m", local, "--format", "jsonl").stdout, remote.stderr
-    assert json.loads(remote.stdout)["predictions"][0]["label"] in "abcdefg"
-    assert sorted(mock_hub.downloads()) == ["config.json", "onnx/model.onnx", "onnx/model.onnx_data"]
+    arguments = "classify", picture, "--preset", "imagenet", "--format", "jsonl", "-m", "owner/model"
+    remote = run_cli(*arguments, env=mock_hub.environment)
+    expected = pf.Classifier(local, pipeline="imagenet")(picture)
+    assert json.loads(remote.stdout)["predictions"] == list(map(vars, expected)), remote.stderr
+    assert sorted(mock_hub.downloads()) == ["config.json", "onnx/model.onnx", f"onnx/{location}"]
+
+    # The client keeps large files in a store that all models share, each in a folder named by its hash.
+    cache = tmp_path / "hub-cache/hub"
+    for blob in list(cache.glob("models--*/blobs/*")):
+        shared = cache / "blobs" / blob.name[:2] / blob.name
+        shared.parent.mkdir(parents=True, exist_ok=True)
+        blob.symlink_to(shutil.move(blob, shared))
+    again = run_cli(*arguments, env=mock_hub.environment)
+    assert again.stdout == remote.stdout, again.stderr
+
+
+def test_external_data_must_lie_in_the_models_folder(tmp_path):
+    path = linear_model(tmp_path / "real/model.onnx", save_as_external_data=True, location="weights")
+    model = onnx.load(path, load_external_data=False)
+    model.graph.initializer[-1].external_data[0].value = "../real/weights"
+    path.write_bytes(model.SerializeToString())
+    (tmp_path / "linked").mkdir()
+    (tmp_path / "linked/model.onnx").symlink_to(path)
+    with pytest.raises(ValueError, match="external data outside its folder"):
+        pf.Classifier(tmp_path / "linked")
 
 
 def test_a_pickle_is_not_even_downloaded(mock_hub, tmp_path):

@@ -10,7 +10,8 @@ from pixfeed import _checks
 from pixfeed._threads import thread_count
 from pixfeed.models import resnet, torch_models
 from pixfeed.models.engine import Engine, not_a_classifier
-from pixfeed.models.labels import Label, config_labels
+from pixfeed.models.label_rows import Label
+from pixfeed.models.labels import config_labels
 from pixfeed.models.onnx_engine import OnnxEngine, Provider
 from pixfeed.models.repository import Repository
 from pixfeed.models.torch_engine import TorchEngine, torch_device
@@ -77,7 +78,7 @@ def load_model(model: Any, options: EngineOptions, *, revision: str | None, onnx
     if wanted == "torch" and (repository.chosen_onnx or not _has_weights(repository)) and repository.onnx_name():
         raise ValueError(f"{name} is an ONNX model: choose its hardware with providers, not device or the torch engine")
     if wanted != "torch" and (onnx_name := repository.onnx_name()):
-        return Model(name, start_onnx(repository.onnx_path(onnx_name)), config, repository, onnx_name)
+        return Model(name, start_onnx(*repository.onnx_paths(onnx_name)), config, repository, onnx_name)
     if not config:
         repository.weights()
         raise ValueError(f"{name} has no config.json to say what its weights are for")

@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._extras import require
 from pixfeed.models.engine import InputForm, UnloadableError, not_a_classifier, shape_text, summary
+from pixfeed.models.onnx_data import add_external_data
 
 _CPU = "CPUExecutionProvider"
 _INPUT_TYPES = {
@@ -21,19 +22,27 @@ _INPUT_TYPES = {
 }
 _SCORE_TYPES = (*_INPUT_TYPES, "tensor(int8)")
 _SCORE_NAME = re.compile("logit|prob|softmax|prediction", re.IGNORECASE)
+_GPU_HINT = ". For NVIDIA GPUs: pip uninstall onnxruntime onnxruntime-gpu, then pip install onnxruntime-gpu"
 _FATAL_ONLY = 4  # the runtime's errors arrive as exceptions; it need not print them too
 
 Provider = str | tuple[str, dict[str, Any]]
 
 
 class OnnxEngine:
-    """`model` is a file, or the bytes of one. `name` is what errors call it."""
+    """`model` is a file, or the bytes of one. `external` holds its external data, by name."""
 
     def __init__(
-        self, model: Path | bytes, name: str, *, providers: Sequence[Provider] | None, threads: int, output: str | None
+        self,
+        model: Path | bytes,
+        external: Mapping[str, Path] | None = None,
+        *,
+        name: str,
+        providers: Sequence[Provider] | None,
+        threads: int,
+        output: str | None,
     ) -> None:
         self._name = name
-        self._session = _open_session(model, name, providers, threads)
+        self._session, self._external_data = _open_session(model, external or {}, name, providers, threads)
         image = _image_input(self._session.get_inputs(), name)
         scores = _scores_output(self._session.get_outputs(), name, output)
         self._input_name, self._output_name = image.name, scores.name
@@ -53,7 +62,9 @@ class OnnxEngine:
         return outputs
 
 
-def _open_session(model: Path | bytes, name: str, providers: Sequence[Provider] | None, threads: int) -> Any:
+def _open_session(
+    model: Path | bytes, external: Mapping[str, Path], name: str, providers: Sequence[Provider] | None, threads: int
+) -> tuple[Any, list[Array]]:
     # Official builds of the runtime report usage to their vendor unless told otherwise before they load.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     runtime = require("onnxruntime", "classify", "running an ONNX model")
@@ -63,6 +74,7 @@ def _open_session(model: Path | bytes, name: str, providers: Sequence[Provider] 
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # between runs, the cores go to decoding
     try:
+        buffers = add_external_data(options, external)
         session = runtime.InferenceSession(
             model if isinstance(model, bytes) else os.fspath(model), options, providers=chosen, enable_fallback=False
         )
@@ -70,7 +82,7 @@ def _open_session(model: Path | bytes, name: str, providers: Sequence[Provider] 
         raise UnloadableError(f"{name} cannot be loaded as an ONNX model: {summary(error)}") from error
     if chosen[0][0] not in session.get_providers():
         raise ValueError(f"{chosen[0][0]} is installed but did not start; check its drivers and libraries")
-    return session
+    return session, buffers
 
 
 def _checked_providers(providers: Sequence[Provider] | None, available: list[str]) -> list[tuple[str, dict[str, Any]]]:
@@ -88,7 +100,8 @@ def _checked_providers(providers: Sequence[Provider] | None, available: list[str
         name, options = _checks.items("each of providers", pair, 2, "a name or (name, options)")
         full_name = full_names.get(str(name).lower().removesuffix("executionprovider"))
         if full_name is None:
-            raise ValueError(f"providers must be among this ONNX Runtime's {', '.join(available)}; got {name!r}")
+            hint = _GPU_HINT if re.match("cuda|tensorrt", str(name), re.IGNORECASE) else ""
+            raise ValueError(f"providers must be among this ONNX Runtime's {', '.join(available)}; got {name!r}{hint}")
         chosen.append((full_name, options))
     return chosen
 

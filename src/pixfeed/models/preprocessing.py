@@ -24,7 +24,7 @@ from pixfeed.pipeline.files import load_pipeline
 from pixfeed.pipeline.presets import PRESETS
 
 ASSUMED_PRESET = "imagenet"
-_PROCESSOR_CONFIGS = ("preprocessor_config.json", "processor_config.json")
+_PROCESSOR_CONFIGS = ("processor_config.json", "preprocessor_config.json")
 _TRIAL_SIZES = ((240, 400), (411, 250), (3000, 4000), (4111, 3002))
 
 

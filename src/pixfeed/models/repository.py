@@ -9,6 +9,7 @@ from typing import Any
 
 from pixfeed import _checks, _hub
 from pixfeed._files import PathLike, read_text
+from pixfeed.models.onnx_data import external_locations
 
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".tar")
 _CONFIG_MARKS = ("model_type", "architecture", "architectures", "id2label")
@@ -58,14 +59,13 @@ class Repository:
             raise ValueError(f"{self.name} holds several ONNX files; choose one of {', '.join(found[:20])}")
         return found[0] if found else None
 
-    def onnx_path(self, filename: str) -> Path:
-        """The file, with the weights that a large model keeps beside it."""
-        if self.on_hub:
-            for other in self.files:
-                rest = other.removeprefix(posixpath.splitext(filename)[0] + ".")
-                if rest != other and "data" in rest:
-                    self.path(other)
-        return self._required(filename)
+    def onnx_paths(self, filename: str) -> tuple[Path, dict[str, Path]]:
+        """The file and, if it lies in the hub's cache, the files of external data by their names in the graph."""
+        path = self._required(filename)
+        if not (self.on_hub or path.is_symlink()):
+            return path, {}
+        folder, locations = posixpath.dirname(filename), external_locations(path, self.name)
+        return path, {each: self._required(posixpath.normpath(posixpath.join(folder, each))) for each in locations}
 
     def weights(self) -> list[Path]:
         """The safetensors file, or its shards."""
