@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from pixfeed import draw
     from pixfeed.data import MNIST, EndlessSampler, ImageFolder, Loader
+    from pixfeed.data.annotated import COCO, YOLO, Pairs
     from pixfeed.diagnosis import Match, diagnose
     from pixfeed.errors import DecodeError, DecodeWarning, LimitError
     from pixfeed.io import ImageInfo, PixelFormat, info, read, write
@@ -43,13 +44,16 @@ if TYPE_CHECKING:
         RandomResizedCrop,
         Resize,
     )
+    from pixfeed.pipeline.targets import Target
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "COCO",
     "IMAGENET_MEAN",
     "IMAGENET_STD",
     "MNIST",
+    "YOLO",
     "Apply",
     "Batch",
     "CenterCrop",
@@ -70,6 +74,7 @@ __all__ = [
     "Normalize",
     "Pad",
     "PadTo",
+    "Pairs",
     "Pipeline",
     "PixelFormat",
     "Prediction",
@@ -77,6 +82,7 @@ __all__ = [
     "RandomFlip",
     "RandomResizedCrop",
     "Resize",
+    "Target",
     "center_crop",
     "chw_to_hwc",
     "crop",
@@ -108,6 +114,8 @@ _HOMES = {
     "ops.gradients": "crop_backward pad_backward",
     "pipeline": "Apply Batch CenterCrop Crop Flip Geometry Letterbox Normalize Pad PadTo Pipeline "
     "RandomCrop RandomFlip RandomResizedCrop Resize",
+    "pipeline.targets": "Target",
+    "data.annotated": "COCO Pairs YOLO",
     "diagnosis": "Match diagnose",
     "data": "EndlessSampler ImageFolder Loader MNIST",
     "models": "Classification Classifier Prediction",

@@ -82,3 +82,24 @@ def test_geometry_needs_a_seed_and_steps_that_it_can_follow():
         pf.Pipeline([pf.Apply(lambda image, rng: image)]).geometry((9, 9), seed=0)
     pipe = pf.Pipeline([pf.Apply(lambda image, rng: 255 - image, moves_pixels=False), pf.RandomCrop(4)])
     assert pipe(textured(30, 30), seed=5, return_geometry=True)[1] == pipe.geometry((30, 30), seed=5)
+
+
+def test_a_box_that_was_cropped_away_does_not_come_back_on_the_padding():
+    geometry = pf.Pipeline([pf.Crop((0, 0, 50, 50)), pf.PadTo(100)]).geometry((100, 100))
+    boxes = [[60, 60, 90, 90], [40, 10, 90, 20]]
+    np.testing.assert_array_equal(geometry.boxes_to_output(boxes), [[50, 50, 50, 50], [40, 10, 50, 20]])
+    np.testing.assert_array_equal(geometry.boxes_to_output(boxes, clip=False), boxes)
+
+
+@given(st.sampled_from(RECIPES), sizes, st.integers(0, 99))
+def test_the_pixel_mask_is_where_a_white_picture_shows(steps, size, seed):
+    result, geometry = nearest(steps)(np.full((*size, 3), 255, np.uint8), seed=seed, return_geometry=True)
+    assert geometry.pixel_mask().dtype == bool
+    np.testing.assert_array_equal(geometry.pixel_mask(), result[:, :, 0] == 255)
+
+
+@pytest.mark.parametrize("mode", ["edge", "reflect"])
+def test_the_pixel_mask_is_false_on_copied_padding(mode):
+    mask = pf.Pipeline([pf.Pad(1, 2, 3, 0, mode=mode)]).geometry((5, 6)).pixel_mask()
+    np.testing.assert_array_equal(mask, np.pad(np.ones((5, 6), bool), ((2, 0), (1, 3))))
+    assert pf.Pipeline([]).geometry((5, 6)).pixel_mask().all()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from pixfeed import _core
 from pixfeed._checks import Array, Size
@@ -97,4 +98,13 @@ def _gaps(inside: NDArray[np.bool_]) -> list[list[int]]:
 
 
 def _warped(mask: Array, move: Warped, fill: Any, y_axis: int, forward: bool) -> Array:
-    raise NotImplementedError
+    """Warps the pixels' numbers and looks the mask up by them, so one warp serves any dtype and any count of masks."""
+    before, after = (move.before, move.after) if forward else (move.after, move.before)
+    matrix, divisors = move.affine(not forward)
+    numbers = Image.fromarray(np.arange(before[0] * before[1], dtype=np.int32).reshape(before))
+    scaled = np.divide(matrix, np.repeat(divisors, 3)).tolist()
+    origins = np.asarray(numbers.transform(after[::-1], Image.Transform.AFFINE, scaled, fillcolor=-1))
+    flat = mask.reshape(*mask.shape[:y_axis], before[0] * before[1], *mask.shape[y_axis + 2 :])
+    mask = flat.take(origins, y_axis, mode="clip")
+    np.copyto(mask, fill, "unsafe", (origins < 0).reshape(*after, *[1] * (mask.ndim - y_axis - 2)))
+    return mask

@@ -1,45 +1,35 @@
 """What the annotated datasets share."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from pixfeed import _checks
 from pixfeed.data.items import sample_index
 from pixfeed.data.strings import Strings
-from pixfeed.pipeline import Target
+from pixfeed.pipeline.targets import Target
 
 
 class AnnotatedImages:
     root: str
     _names: Strings  # of the images, relative to the root
-    _count: int
 
     def __len__(self) -> int:
-        return self._count
+        return len(self._names)
 
     def __getitem__(self, index: int) -> tuple[str, Target]:
-        index = sample_index(index, self._count)
+        index = sample_index(index, len(self._names))
         path = os.path.join(self.root, self._names[index])
         return path, self._target(index, path)
 
     def __iter__(self) -> Iterator[tuple[str, Target]]:
-        return map(self.__getitem__, range(self._count))
+        return map(self.__getitem__, range(len(self._names)))
 
     def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.root!r}: {self._count} images>"
-
-    def _keep_names(self, names: list[str]) -> None:
-        self._names, self._count = packed(names), len(names)
+        return f"<{type(self).__name__} {self.root!r}: {len(self._names)} images>"
 
     def _target(self, index: int, path: str) -> Target:
         raise NotImplementedError
-
-
-def packed(names: Iterable[str]) -> Strings:
-    strings = Strings()
-    strings.extend("".join(f"{name}\0" for name in names))
-    return strings
 
 
 def existing_folder(name: str, value: Any) -> str:

@@ -13,9 +13,10 @@ from pixfeed._files import PathLike, read_text
 from pixfeed.data.annotated import outlines
 from pixfeed.data.annotated.base import AnnotatedImages, existing_folder
 from pixfeed.data.annotated.objects import Objects
+from pixfeed.data.strings import Strings
 from pixfeed.io import info
 from pixfeed.ops.padding import check_pixel_count
-from pixfeed.pipeline import Target
+from pixfeed.pipeline.targets import Target
 from pixfeed.pipeline.targets.target import checked_pairs
 
 _TAKEN = object()  # stands in the parsed file for an annotation that has gone into the arrays
@@ -81,7 +82,7 @@ class COCO(AnnotatedImages):
             sizes.append([_whole(f"the {side} of {name}", image.get(side) or 0) for side in ("height", "width")])
         if unknown := [image_id for image_id in annotated_ids if image_id not in positions]:
             raise ValueError(f'annotations have image ids that are not in "images": {_checks.shown(unknown)}')
-        self._keep_names(names)
+        self._names = Strings(names)
         self._sizes = np.array(sizes, np.int64)
         self._ids = np.array(list(positions), None if len(set(map(type, positions))) == 1 else object)
         self._objects.group(len(names), [positions[image_id] for image_id in annotated_ids])

@@ -26,10 +26,8 @@ def fill_polygons(mask: NDArray[np.bool_], polygons: Sequence[Array]) -> None:
 def fill_run_lengths(mask: NDArray[np.bool_], encoded: dict[str, Any]) -> None:
     """Not pycocotools' decode, which leaves memory unset when the runs fall short, and warns under NumPy 2."""
     height, width = mask.shape
-    if encoded.get("size") != [height, width]:
-        raise ValueError(
-            f"its run-length mask must have the image's size, {[height, width]}, got {_checks.shown(encoded.get('size'))}"
-        )
+    if (size := encoded.get("size")) != [height, width]:
+        raise ValueError(f"its mask must have the image's size, {[height, width]}, got {_checks.shown(size)}")
     counts = _counts(encoded.get("counts"))
     if counts.min() < 0 or counts.max() > mask.size or counts.sum() != mask.size:
         raise ValueError(f"the runs of its mask must add up to the image's {mask.size} pixels, got {counts.sum()}")
@@ -49,13 +47,17 @@ def _counts(counts: Any) -> NDArray[np.int64]:
         return np.array(counts, np.int64)
     text = counts.encode() if isinstance(counts, str) else counts
     if not isinstance(text, bytes) or not _COMPRESSED.fullmatch(text):
-        raise ValueError(f"its mask's counts must be whole numbers or COCO's string of them, got {_checks.shown(counts)}")
+        raise ValueError(
+            f"its mask's counts must be whole numbers or COCO's string of them, got {_checks.shown(counts)}"
+        )
     # A character holds 5 bits of a signed number, lowest first, and a bit that says that more follow.
     digits = np.frombuffer(text, np.uint8).astype(np.int64) - 48
     is_last = digits < 32
     starts = np.append(0, is_last.nonzero()[0] + 1)
     places = np.arange(len(digits)) - starts[:-1].repeat(np.diff(starts))
-    values: NDArray[np.int64] = np.add.reduceat((digits % 32 - 32 * (is_last & (digits >= 16))) << 5 * places, starts[:-1])
+    values: NDArray[np.int64] = np.add.reduceat(
+        (digits % 32 - 32 * (is_last & (digits >= 16))) << 5 * places, starts[:-1]
+    )
     for first in 1, 2:  # from the fourth on, each is a difference from the run two before it
         values[first::2] = values[first::2].cumsum()
     return values

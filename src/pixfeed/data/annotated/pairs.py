@@ -4,9 +4,10 @@ import os
 
 from pixfeed import _checks
 from pixfeed._files import PathLike
-from pixfeed.data.annotated.base import AnnotatedImages, existing_folder, packed
+from pixfeed.data.annotated.base import AnnotatedImages, existing_folder
+from pixfeed.data.strings import Strings
 from pixfeed.io import listing
-from pixfeed.pipeline import Target
+from pixfeed.pipeline.targets import Target
 
 
 class Pairs(AnnotatedImages):
@@ -26,7 +27,9 @@ class Pairs(AnnotatedImages):
         mask_names = _by_stem(self._mask_root, "mask_suffix", mask_suffix)
         image_names = _by_stem(self.root, "image_suffix", image_suffix)
         if self.root == self._mask_root and image_suffix == mask_suffix:
-            raise ValueError("images and masks are the same folder, so image_suffix or mask_suffix must tell them apart")
+            raise ValueError(
+                "images and masks are the same folder, so image_suffix or mask_suffix must tell them apart"
+            )
         # Masks may lie among the images, or in a folder below them.
         if listing.holds(self.root, self._mask_root) and (self.root != self._mask_root or mask_suffix):
             taken = {os.path.join(self._mask_root, name) for names in mask_names.values() for name in names}
@@ -44,8 +47,8 @@ class Pairs(AnnotatedImages):
         for name, found in pairs:
             if len(found) > 1:
                 raise ValueError(f"{name} has several masks in {self._mask_root}: {_checks.shown(found)}")
-        self._keep_names([name for name, _ in pairs])
-        self._mask_names = packed(found[0] for _, found in pairs)
+        self._names = Strings(name for name, _ in pairs)
+        self._mask_names = Strings(found[0] for _, found in pairs)
 
     def _target(self, index: int, path: str) -> Target:
         return Target(class_map=os.path.join(self._mask_root, self._mask_names[index]), image_id=index)

@@ -11,8 +11,9 @@ from pixfeed import _checks
 from pixfeed._files import PathLike, read_text
 from pixfeed.data.annotated.base import AnnotatedImages, existing_folder
 from pixfeed.data.annotated.objects import Objects
+from pixfeed.data.strings import Strings
 from pixfeed.io import info, listing
-from pixfeed.pipeline import Target
+from pixfeed.pipeline.targets import Target
 from pixfeed.pipeline.targets.target import checked_pairs
 
 _SPLITS = {"train", "val", "valid", "test"}
@@ -67,7 +68,7 @@ class YOLO(AnnotatedImages):
         if not found and not os.path.isdir(_labels_folder(str(top)) or ""):
             raise FileNotFoundError(f"no labels found for {top}: expected files such as {_label_files(paths[0])[0]}")
         self._objects.group(len(paths))
-        self._keep_names([path[len(os.path.join(self.root, "")) :] for path in paths])
+        self._names = Strings(path[len(os.path.join(self.root, "")) :] for path in paths)
         self.classes = settings.names or {label: str(label) for label in sorted(set(self._objects.labels.tolist()))}
 
     def _read_labels(self, file: str, image: int, shape: tuple[int, int] | None, masks: bool) -> None:

@@ -38,7 +38,7 @@ def move_target(
     fill: float = 0,
     padded: bool = False,
 ) -> Target:
-    """A new target, which shares no array with the checked `target`. If `padded`, the last move is a batch's padding."""
+    """A new target that shares no array with `target`. If `padded`, the last move is a batch's padding."""
     try:
         class_map = None if target.class_map is None else read_class_map(target.class_map, options)
         _check_sizes(target, class_map, source_size, options.orient)

@@ -88,7 +88,7 @@ class Target:
 
     @property
     def visible(self) -> NDArray[np.bool_] | None:
-        """(N, K): which keypoints are annotated and still on the picture, whether or not `points` has a third column."""
+        """(N, K): which keypoints are annotated and still on the picture, with or without a third column."""
         if self.points is None:
             return None
         seen: NDArray[np.bool_] = np.isfinite(self.points).all(-1)
@@ -102,11 +102,13 @@ class Target:
         if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biu"):
             raise ValueError(f"objects must be a list of positions or one bool each, got {_checks.shown(objects)}")
         chosen = chosen if chosen.size else chosen.astype(np.intp)
-        arrays = {name: rows[chosen] for name in (*_OBJECT_ARRAYS, "_left") if (rows := getattr(self, name)) is not None}
+        arrays = {
+            name: rows[chosen] for name in (*_OBJECT_ARRAYS, "_left") if (rows := getattr(self, name)) is not None
+        }
         return self._with(**arrays, fields={name: rows[chosen] for name, rows in self.fields.items()})
 
     def to_torchvision(self, *, device: Any = None) -> dict[str, Any]:
-        """The dict of tensors that torchvision's detectors train on: "boxes", "labels", "masks", "keypoints" and so on."""
+        """The tensors that torchvision's detectors train on: "boxes", "labels", "masks", "keypoints" and so on."""
         self._check()
         return frameworks.to_torchvision(self, device)
 
