@@ -315,6 +315,7 @@ def test_what_is_not_an_image_is_named(content, cause, tmp_path):
         assert caught.value.name == str(path)
 
 
+@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 @pytest.mark.parametrize("kind", MAKERS)
 def test_random_damage_gives_an_image_or_a_decode_error(kind):
     data = sound(kind)

@@ -3,7 +3,9 @@
 import contextlib
 import contextvars
 import errno
+import re
 import struct
+import zlib
 from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
@@ -43,22 +45,53 @@ class NeedsCodecs(Unreadable):
     becomes = MissingCodecError
 
 
-def cut_short(detail: str = "the pixel data ends before the image does") -> Unreadable:
-    return Unreadable(f"the file is cut short (truncated): {detail}")
+class Unsupported(Unreadable):
+    """The file may be sound, so another reader is worth trying."""
+
+
+# What Pillow, the codecs and `struct` raise on bad data. Any other error is a fault of a library, or of this one.
+DATA_ERRORS = (
+    *(Unreadable, OSError, EOFError, ValueError, SyntaxError, LookupError, ArithmeticError, NotImplementedError),
+    *(struct.error, zlib.error),
+)
+_NOT_SUPPORTED = re.compile(r"unsupported|not (?:\w+ )?(?:supported|implemented|configured)|unimplemented", re.I)
+_ENCODED_TEXT = re.compile(r"data:[\w/+.-]*[;,]|(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/=\s]{40}")
+_LONGEST_NAME = 300
+
+
+def cut_short(detail: str = "the pixel data ends before the image does", *, can_pad: bool = False) -> Unreadable:
+    advice = '; truncated="pad" reads what there is' if can_pad else ""
+    return Unreadable(f"the file is cut short (truncated): {detail}{advice}")
+
+
+def refusal(what: str, complaint: object) -> Unreadable:
+    """A library's complaint about `what`, sorted into damage and lack of support."""
+    words = str(complaint).strip() or type(complaint).__name__
+    if isinstance(complaint, NotImplementedError) or _NOT_SUPPORTED.search(words):
+        return Unsupported(f"{what} is of a kind that is not supported ({words})")
+    return Unreadable(f"{what} is corrupt ({words})")
 
 
 def decode_error(name: str, error: Exception) -> DecodeError:
-    """The error for whatever went wrong with a file. Libraries raise nearly every type on bad data."""
+    """The error that a user sees for one of DATA_ERRORS."""
     if isinstance(error, Unreadable):
         return error.becomes(name, str(error))
-    if isinstance(error, FileNotFoundError):
-        advice = "; URLs are not fetched, so download it and pass the bytes" if "://" in name else ""
-        return MissingFileError(name, f"No such file or directory{advice}")
     if isinstance(error, OSError) and error.strerror:
-        return DecodeError(name, error.strerror)
+        return _path_error(name, error)
     if isinstance(error, struct.error | EOFError):
         return DecodeError(name, str(cut_short("it ends inside a header")))
-    return DecodeError(name, f"damaged or unsupported image data ({str(error).strip() or type(error).__name__})")
+    return DecodeError(name, str(refusal("the image data", error)))
+
+
+def _path_error(name: str, error: OSError) -> DecodeError:
+    kind = MissingFileError if isinstance(error, FileNotFoundError) else DecodeError
+    if _ENCODED_TEXT.match(name):
+        cause = "a str is a path, but this is a data URL or base64 text; decode it first and pass the bytes"
+        return kind(f"{name[:40]}...", cause)
+    if len(name) > _LONGEST_NAME and error.errno in (errno.ENAMETOOLONG, errno.ENOENT):
+        name = f"{name[:80]}...{name[-80:]}"
+    advice = "; URLs are not fetched, so download it and pass the bytes" if "://" in name else ""
+    return kind(name, f"{'No such file or directory' if kind is MissingFileError else error.strerror}{advice}")
 
 
 _in_codec = contextvars.ContextVar("in_codec", default=False)
@@ -82,5 +115,9 @@ def codec(module: str, purpose: str) -> Iterator[Any]:
     token = _in_codec.set(True)
     try:
         yield imported
+    except RuntimeError as error:
+        if not type(error).__module__.startswith("imagecodecs"):  # each of its codecs has an error of its own
+            raise
+        raise refusal("the pixel data", error) from None
     finally:
         _in_codec.reset(token)

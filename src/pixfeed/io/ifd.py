@@ -1,4 +1,4 @@
-"""The first directory of a TIFF file or an EXIF block.
+"""A directory of a TIFF file or an EXIF block.
 
 Pillow's reader parses every tag and warns about each broken one. Only a few integer tags matter here.
 """
@@ -18,11 +18,11 @@ _MOST_ENTRIES = 2**16 - 1
 
 
 class Directory:
-    """`entries` holds each tag's entry as it is stored. Values are read on request."""
+    """`entries` holds each tag's entry as it is stored. Values are read on request. By default, the first directory."""
 
-    def __init__(self, file: BinaryIO) -> None:
+    def __init__(self, file: BinaryIO, start: int | None = None) -> None:
         self._file = file
-        self._file_size = file.seek(0, 2)
+        self.file_size = file.seek(0, 2)
         file.seek(0)
         head = file.read(16)
         if head[:2] not in (b"II", b"MM"):
@@ -33,14 +33,15 @@ class Directory:
         self._count = struct.Struct(self._order + ("Q" if self._is_big else "H"))
         self._entry = struct.Struct(self._order + ("HHQ8s" if self._is_big else "HHI4s"))
 
-        (start,) = self._offset.unpack_from(head, self._offset.size)
-        if start + self._count.size > self._file_size:
+        self.start = start or int(self._offset.unpack_from(head, self._offset.size)[0])
+        if self.start + self._count.size > self.file_size:
             raise cut_short("its directory lies past the end")
-        file.seek(start)
+        file.seek(self.start)
         (count,) = self._count.unpack(file.read(self._count.size))
         step = self._entry.size
         table = file.read(min(count, _MOST_ENTRIES) * step)
         self.is_whole = len(table) == count * step
+        self.next_start = int(self._offset.unpack(file.read(self._offset.size).ljust(self._offset.size, b"\0"))[0])
         self.entries: dict[int, bytes] = {}
         for at in range(0, len(table) - step + 1, step):
             self.entries.setdefault(self._entry.unpack_from(table, at)[0], table[at : at + step])
@@ -65,7 +66,7 @@ class Directory:
         if size <= len(stored):
             return kind, stored[:size]
         (start,) = self._offset.unpack(stored)
-        if start + size > self._file_size:
+        if start + size > self.file_size:
             raise cut_short(f"the values of tag {tag} lie past the end")
         self._file.seek(start)
         return kind, self._file.read(size)
@@ -74,13 +75,18 @@ class Directory:
         values = self.integers(tag)
         return int(values[0]) if len(values) else default
 
-    def keeping(self, tags: frozenset[int], data: bytes) -> bytes:
-        """The file `data` with a new first directory, its only one, that holds only `tags`."""
-        kept = []
-        for tag in sorted(tags & self.entries.keys()):
+    def keeping(self, tags: frozenset[int], replaced: dict[int, Array], data: bytes) -> bytes:
+        """The file `data` with a new first directory, its only one, that holds `tags` and the `replaced` integers."""
+        kept = {}
+        for tag in tags & self.entries.keys():
             self._stored(tag)  # values past the end would otherwise be read from the new directory
-            kept.append(self.entries[tag])
-        pointer, gap = self._offset.size, len(data) % 2
-        head = data[:pointer] + self._offset.pack(len(data) + gap)
-        directory = [self._count.pack(len(kept)), *kept, self._offset.pack(0)]
-        return b"".join([head, memoryview(data)[len(head) :], bytes(gap), *directory])
+            kept[tag] = self.entries[tag]
+        size, appended = self._offset.size, bytes(len(data) % 2)
+        for tag, values in replaced.items():
+            stored = values.astype(f"{self._order}u{size}").tobytes()
+            place = stored if len(values) == 1 else self._offset.pack(len(data) + len(appended))
+            kept[tag] = self._entry.pack(tag, 16 if self._is_big else 4, len(values), place)
+            appended += stored
+        head = data[:size] + self._offset.pack(len(data) + len(appended))
+        directory = [self._count.pack(len(kept)), *(kept[tag] for tag in sorted(kept)), self._offset.pack(0)]
+        return b"".join([head, memoryview(data)[len(head) :], appended, *directory])

@@ -7,7 +7,7 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed.io.convert import packed
-from pixfeed.io.failures import Unreadable
+from pixfeed.io.failures import Unreadable, refusal
 from pixfeed.io.locks import lock_for
 from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
 from pixfeed.io.stored import StoredImage
@@ -132,7 +132,12 @@ class PillowImage(StoredImage):
                     raise Unreadable("EPS is not read, because its decoder starts an outside program")
                 if getattr(self._picture, "fp", True) is None:
                     raise Unreadable("its file was closed before Pillow had loaded the pixels")
-            self._picture.load()
+            try:
+                self._picture.load()
+            except RuntimeError as error:
+                if self._picture.format not in ("AVIF", "HEIF"):  # whose decoders say this of bad data
+                    raise
+                raise refusal("the pixel data", error) from None
         return self._picture
 
 

@@ -50,18 +50,21 @@ PILLOW_PLUGINS = {
 
 CONTAINERS = (*_SIGNATURES.groupindex, *PILLOW_PLUGINS)
 
+CAMERA_RAW = "it is a camera raw file, which is not supported; develop it first, for example with rawpy"
+
 # These may hold a picture, such as a cover or a preview, that must not be taken for the file's content.
 _OTHER_FILES = {
     rb"%PDF": "not an image but a PDF document",
     rb"%!PS|\xc5\xd0\xd3\xc6": "EPS and PostScript are not read, because their decoder starts an outside program",
     rb"PK\x03\x04|\x1f\x8b|Rar!|7z\xbc\xaf|.{257}ustar": "not an image but an archive; unpack it first",
-    rb"FUJIFILM|IIR[OS]|IIU\0|....ftypcrx": "camera raw files are not supported",
+    rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|....ftypcrx|\0MRM|FOVb|.{6}HEAPCCDR": CAMERA_RAW,
     rb"....ftyp|RIFF....(?:AVI |WAVE)|\x1aE\xdf\xa3|ID3|fLaC|OggS": "not an image but a video or sound file",
     rb"\0\x05\x16\x07": "not an image but the metadata that macOS keeps beside one (an AppleDouble file)",
     rb"\x93NUMPY": "not an image but a NumPy file; load it with numpy.load and pass the array",
     rb"\xff\x0a|\0\0\0\x0cJXL ": "JPEG XL is not supported",
     rb"\0\0\x01\0|icns|BLP[12]": "an icon or texture that is damaged or cut short (truncated)",
-    rb"8BPS": "a Photoshop file that is damaged, or deeper than 8 bits",
+    rb"8BPS(?:\0\x02|.{18}\0[\x10\x20])": "large (PSB) Photoshop files, and those deeper than 8 bits, are not supported",
+    rb"8BPS": "a Photoshop file whose header is not valid",
     rb"v/1\x01": "OpenEXR is not supported",
     rb".{128}DICM": "DICOM is not supported",
     rb".?PNG[\r\n]|\xef\xbf\xbdPNG": "the PNG signature is damaged, as happens when a file is copied as text",
@@ -87,7 +90,7 @@ def start_after_stray_bytes(head: bytes) -> int | None:
     match = _SIGNATURES.search(head)
     if not match or match.lastgroup not in ("JPEG", "PNG", "GIF", "WEBP", "BMP") or _other_file(head):
         return None
-    is_thumbnail = re.search(rb"Exif\0|JF(IF|XX)\0|8BIM|II\*\0|MM\0\*", head[: match.start()])
+    is_thumbnail = re.search(rb"Exif\0|JF(IF|XX)\0|8BIM|II[*+]\0|MM\0[*+]|IHDR|8BPS", head[: match.start()])
     return None if is_thumbnail else match.start()
 
 

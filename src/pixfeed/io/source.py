@@ -17,7 +17,7 @@ from pixfeed.errors import DecodeError, DecodeWarning
 from pixfeed.io import encoded
 from pixfeed.io.convert import to_grey, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
-from pixfeed.io.failures import Unreadable, decode_error
+from pixfeed.io.failures import DATA_ERRORS, Unreadable, decode_error
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.locks import archive_of
 from pixfeed.io.native import open_for_planner
@@ -120,7 +120,7 @@ def issue_warnings(name: str, stored: StoredImage) -> None:
 
 
 class NamingErrors:
-    """Turns whatever a bad file raises inside the block into a DecodeError that names it."""
+    """Turns whatever a bad file raises inside the block into a DecodeError that names it. Other errors pass."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -129,9 +129,11 @@ class NamingErrors:
         pass
 
     def __exit__(self, _kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if isinstance(error, Exception) and not isinstance(error, DecodeError | MemoryError):
+        if isinstance(error, DATA_ERRORS) and not isinstance(error, DecodeError):
             traceback.clear_frames(trace)  # a caller who keeps the error must not keep the decoder's buffers
             raise decode_error(self._name, error) from (None if isinstance(error, Unreadable | OSError) else error)
+        if isinstance(error, Exception) and not isinstance(error, DecodeError):
+            error.add_note(f"while reading {self._name[:300]}")
 
 
 def source_name(source: object) -> str:

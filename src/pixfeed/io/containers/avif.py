@@ -6,7 +6,8 @@ import numpy as np
 
 from pixfeed._checks import Array
 from pixfeed.io.containers.heif_boxes import BoxedImage
-from pixfeed.io.failures import Unreadable, codec
+from pixfeed.io.containers.pillow_internals import first_avif_frame
+from pixfeed.io.failures import codec
 
 # By quarter turns anticlockwise; then mirrored top to bottom, left to right, or not at all.
 _ORIENTATIONS = ((4, 2, 1), (5, 7, 8), (2, 4, 3), (7, 5, 6))
@@ -26,18 +27,9 @@ class AvifImage(BoxedImage):
             return self.as_described(imagecodecs.avif_decode(self.data, index=0, numthreads=1))
 
     def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        # Pillow's plugin would also parse the EXIF, and fail or warn if that is broken.
         try:
-            from PIL import _avif
-        except ImportError:
-            raise Unreadable("this Pillow was built without AVIF; its wheels have it") from None
-        try:
-            decoder = _avif.AvifDecoder(self.data, "auto", 1)
-            width, height = decoder.get_info()[0]
-            if (height, width) != (self.height, self.width):
-                raise Unreadable("the AVIF header is damaged: it gives two sizes")
-            frame = decoder.get_frame(0)[0]
-        except (SyntaxError, RuntimeError, ValueError):
+            frame = first_avif_frame(self.data, self.height, self.width)
+        except (SyntaxError, ValueError):
             self.check_is_whole()
             raise
-        return self.as_described(np.frombuffer(frame, np.uint8).reshape(height, width, -1))
+        return self.as_described(np.frombuffer(frame, np.uint8).reshape(self.height, self.width, -1))

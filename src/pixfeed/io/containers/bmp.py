@@ -4,9 +4,10 @@ import struct
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import BmpImagePlugin, ImagePalette
+from PIL import BmpImagePlugin
 
 from pixfeed._checks import Array
+from pixfeed.io.containers.pillow_internals import restore_grey_palette
 from pixfeed.io.containers.pillow_plugin import PluginReader
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
@@ -35,12 +36,7 @@ class _Plain(PluginReader):
     def _opened(self) -> Any:
         picture: Any = super()._opened()
         if picture.mode in ("1", "L"):
-            # Pillow discards a grey palette, and with it the indices and the number of bits in each.
-            levels = (0, 255) if picture.mode == "1" else range(256)
-            picture._mode = "P"
-            picture.palette = ImagePalette.raw("RGB", bytes(level for level in levels for _ in "RGB"))
-            (tile,) = picture.tile
-            picture.tile = [tile._replace(args=(_INDEX_UNPACKERS[self._bits], *tile.args[1:]))]
+            restore_grey_palette(picture, _INDEX_UNPACKERS[self._bits])
         return picture
 
     def samples(self) -> Array:
@@ -64,7 +60,7 @@ class _Masked(StoredImage):
         stride = (self.width * self._bits + 31) // 32 * 4
         stored = self.data[self._start : self._start + stride * self.height]
         if len(stored) < stride * (self.height - 1) + self.width * self._bits // 8 and not self.pad:
-            raise cut_short()
+            raise cut_short(can_pad=True)
         rows = np.frombuffer(stored.ljust(stride * self.height, b"\0"), f"<u{self._bits // 8}").reshape(self.height, -1)
         words = rows[:: -1 if self._signed_height > 0 else 1, : self.width]
         samples = np.zeros((self.height, self.width, len(self._masks)), np.uint8 if self._depth == 8 else np.uint16)

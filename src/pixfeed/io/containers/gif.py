@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image
 
 from pixfeed._checks import Array
+from pixfeed.io.containers.pillow_internals import decode_stream
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.in_memory import as_array
 from pixfeed.io.pixel_format import PixelFormat
@@ -48,13 +49,12 @@ class GifImage(StoredImage):
             raise cut_short()
         blank = self._transparent or 0
         frame = Image.new("L", (self._columns, self._rows), blank)
-        try:
-            frame.frombytes(self.data[self._start + 1 :], "gif", self.data[self._start], self._is_interlaced, -1)
-        except ValueError as error:
-            if "not enough" not in str(error):
-                raise Unreadable("the GIF's pixel data is corrupt") from None
-            if not self.pad:
-                raise cut_short() from None
+        code_bits = self.data[self._start]
+        outcome = decode_stream(frame, self.data[self._start + 1 :], "gif", code_bits, self._is_interlaced, -1)
+        if outcome == "corrupt":
+            raise Unreadable("the GIF's pixel data is corrupt")
+        if outcome == "cut short" and not self.pad:
+            raise cut_short(can_pad=True)
         if frame.size == (self.width, self.height):
             return as_array(frame)
         canvas = np.full((self.height, self.width, 1), blank, np.uint8)

@@ -11,7 +11,7 @@ import numpy as np
 
 from pixfeed._checks import Array
 from pixfeed.io.containers.heif_boxes import BoxedImage
-from pixfeed.io.failures import codec
+from pixfeed.io.failures import codec, refusal
 
 
 class HeifImage(BoxedImage):
@@ -29,5 +29,8 @@ class HeifImage(BoxedImage):
         has_only_older = not find_spec("pillow_heif") and find_spec("pi_heif")
         with codec("pi_heif" if has_only_older else "pillow_heif", "HEIF") as heif:
             self.check_is_whole()
-            file = heif.open_heif(self.data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
-            return self.as_described(np.array(file[file.primary_index]))
+            try:
+                file = heif.open_heif(self.data, convert_hdr_to_8bit=False, hdr_to_16bit=False)
+                return self.as_described(np.array(file[file.primary_index]))
+            except RuntimeError as error:  # its word for any other error of libheif
+                raise refusal("the HEIF data", error) from None

@@ -10,11 +10,13 @@ from typing import BinaryIO
 
 import numpy as np
 import simplejpeg
+from PIL import Image
 
 from pixfeed._checks import Array
 from pixfeed.io.containers.jpeg_markers import RESTART, Header, Scan
+from pixfeed.io.containers.pillow_internals import decode_stream
 from pixfeed.io.convert import to_8_bits, to_colours
-from pixfeed.io.failures import Unreadable, codec, cut_short
+from pixfeed.io.failures import Unreadable, codec, cut_short, refusal
 from pixfeed.io.in_memory import as_array
 from pixfeed.io.orientation import from_metadata
 from pixfeed.io.pixel_format import PixelFormat
@@ -23,6 +25,8 @@ from pixfeed.io.stored import StoredImage, named_format
 _END = b"\xff\xd9"
 _FILLER = bytes(range(7, 255, 13)) + bytes(range(250, 0, -17))  # any varied bytes that make no marker
 _MOST_PIXELS_PER_BYTE = 4096  # well past what Huffman coding can reach
+_MOST_PADDING_VALUES = 16  # more varied bytes than this look like coded pixels
+_LOST_SECTOR = bytes(4096)
 _NOT_TRIED = "simplejpeg takes 8-bit lossy files only"
 _SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
 
@@ -63,14 +67,14 @@ class JpegImage(StoredImage):
             return self._leniently(stream, layout, reduce)
         verdict = self._strictly(stream, layout, reduce) if is_quick else self._strictly(stream, "Y", 8)
         if isinstance(verdict, str):
-            _check_warning(verdict, scans)
+            self.warnings.extend(_check_warning(verdict, scans))
         pixels = verdict if is_quick and not isinstance(verdict, str) else self._leniently(stream, layout, reduce)
         if isinstance(verdict, str) or header.is_arithmetic:
             # With warnings hidden or never given: bytes after a run of coded data matter only if the run was too short.
             _check_restarts(scans)
             filled = _with_zeros_and_filler(scans) if header.is_arithmetic else _with_filler(scans)
             if not np.array_equal(self._leniently(filled, layout, reduce), pixels):
-                raise cut_short()
+                raise cut_short(can_pad=True)
         return pixels
 
     def _scans(self) -> list[Scan]:
@@ -78,9 +82,9 @@ class JpegImage(StoredImage):
         if not scans:
             raise cut_short("it ends before any pixel data")
         if not self.pad and not is_complete:
-            raise cut_short("the JPEG's last scans are missing")
+            raise cut_short("the JPEG's last scans are missing", can_pad=True)
         if not self.pad and not self._header.is_arithmetic and len(scans[0].coded) * 8 < scans[0].units:
-            raise cut_short()  # without decoding a huge image that is not there
+            raise cut_short(can_pad=True)  # without decoding a huge image that is not there
         return scans
 
     def _strictly(self, stream: bytes, layout: str, reduce: int) -> Array | str:
@@ -99,13 +103,14 @@ class JpegImage(StoredImage):
 
     def _leniently(self, stream: bytes, layout: str, reduce: int) -> Array:
         """The pixels, whatever the warnings."""
-        from PIL import Image
-
         if self._header.precision != 8:
             return self._deep_samples(stream, layout)
         mode = "L" if layout == "Y" else layout
         stored_mode = "CMYK;I" if mode == "CMYK" else mode
-        return as_array(Image.frombytes(mode, self._reduced(reduce)[::-1], stream, "jpeg", stored_mode, "", reduce, 0))
+        picture = Image.new(mode, self._reduced(reduce)[::-1])
+        if decode_stream(picture, stream, "jpeg", stored_mode, "", reduce, 0) != "whole":
+            raise Unreadable("the JPEG data is corrupt: libjpeg cannot decode it")
+        return as_array(picture)
 
     def _deep_samples(self, stream: bytes, layout: str) -> Array:
         with codec("imagecodecs", f"{self._header.precision}-bit JPEG") as imagecodecs:
@@ -141,21 +146,22 @@ def _with_zeros_and_filler(scans: list[Scan]) -> bytes:
     return _joined(scans)[:-2].rstrip(b"\xff") + zeros + _FILLER + _END
 
 
-def _check_warning(warning: str, scans: list[Scan]) -> None:
-    """Raise if the warning shows damage. What passes is padding, or a kind of file that simplejpeg does not take."""
+def _check_warning(warning: str, scans: list[Scan]) -> list[str]:
+    """Raise if libjpeg's warning shows damage. Returns what is only doubtful; padding is not even that."""
     if "premature end" in warning.lower() or "marker 0xd9 instead of RST" in warning:
-        raise cut_short()
-    if spare := _SPARE_BYTES.search(warning):
-        # A decoder that damage has thrown off course finishes early, and leaves coded pixels over.
-        count = int(spare[1])
-        if spare[2] == "d9" and _looks_coded(bytes(scans[-1].coded[-count:])):
-            raise Unreadable(f"the JPEG data is corrupt: {count} bytes of it are left over when the image is full")
-    elif "subsampling" not in warning and warning != _NOT_TRIED:
-        raise Unreadable(f"the JPEG data is corrupt ({warning.removeprefix('Corrupt JPEG data: ')})")
-
-
-def _looks_coded(spare: bytes) -> bool:
-    return len(set(spare)) > 160 and b"\xff\0" in spare
+        raise cut_short(can_pad=True)
+    if not (found := _SPARE_BYTES.search(warning)):
+        if "subsampling" not in warning and warning != _NOT_TRIED:  # those are only kinds that simplejpeg declines
+            raise refusal("the JPEG data", warning.removeprefix("Corrupt JPEG data: "))
+        return []
+    # Some cameras leave old data in their buffer. But a decoder that damage has thrown off course also finishes early.
+    coded, count = bytes(scans[-1].coded), int(found[1])
+    if found[2] != "d9" or len(set(coded[-count:])) <= _MOST_PADDING_VALUES:
+        return []
+    left_over = f"{count} bytes are left over when the image is full"
+    if _LOST_SECTOR in coded[:-count]:
+        raise Unreadable(f"the JPEG data is corrupt: part of it is zeroed, and {left_over}")
+    return [f"{left_over}; some cameras write such spare bytes, but the picture may be damaged"]
 
 
 def _check_restarts(scans: list[Scan]) -> None:
@@ -163,6 +169,6 @@ def _check_restarts(scans: list[Scan]) -> None:
         expected = (scan.units - 1) // scan.restart_interval if scan.restart_interval else 0
         numbers = bytes(marker[-1] & 7 for marker in RESTART.findall(scan.coded))[:expected]
         if len(numbers) < expected:
-            raise cut_short()
+            raise cut_short(can_pad=True)
         if numbers != (bytes(range(8)) * (expected // 8 + 1))[:expected]:
             raise Unreadable("the JPEG data is corrupt (its restart markers are out of order)")

@@ -1,5 +1,6 @@
 """The structure of a JPEG file: what its header says, where its scans lie, and whether they are all there."""
 
+import copy
 import re
 import struct
 from collections.abc import Iterator
@@ -11,7 +12,7 @@ from pixfeed.io.containers.searching import find
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
 
 SOI, EOI, SOS, DQT, DRI, DHT, DAC = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xC4, 0xCC
-APP0, APP1, APP2, APP14, DNL, COM = 0xE0, 0xE1, 0xE2, 0xEE, 0xDC, 0xFE
+APP0, APP1, APP2, APP13, APP14, DNL, COM = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xDC, 0xFE
 _TABLES = (DQT, DHT, DAC, DRI)
 _FRAMES = frozenset(range(0xC0, 0xD0)) - {DHT, 0xC8, DAC}
 _SEGMENTS = _FRAMES | {*_TABLES, SOS, DNL, COM, *range(APP0, APP0 + 16)}
@@ -19,6 +20,7 @@ _SEGMENTS = _FRAMES | {*_TABLES, SOS, DNL, COM, *range(APP0, APP0 + 16)}
 _MOST_SCANS = 500  # each is a pass over the whole image, and ten bytes make one
 _XMP = b"http://ns.adobe.com/xap/1.0/\0"
 _MARKER = re.compile(rb"\xff[\xc0-\xfe]")
+_END, _LINE_COUNT = re.compile(b"\xff\xd9"), re.compile(b"\xff\xdc\0\4")
 RESTART = re.compile(rb"\xff(?<!\xff\xff)\xff*+[\xd0-\xd7]")  # with any fill bytes before it
 
 
@@ -37,20 +39,33 @@ class Header:
     width: int
 
     def __init__(self, file: BinaryIO) -> None:
+        if not self._read(file, 2):
+            self._check_is_no_thumbnail(file)
+        if not self.height:
+            file.seek(max(0, find(file, _LINE_COUNT, self._first_scan)))
+            if not _LINE_COUNT.match(segment := file.read(6)):
+                raise Unreadable("the JPEG's header leaves its height to a DNL marker, which is missing")
+            self.height = int.from_bytes(segment[4:])
+
+    def _read(self, file: BinaryIO, position: int) -> bool:
+        """Whether the segments followed one another plainly, none of them ending inside a thumbnail."""
+        is_plain = position == 2
         self.exif = self.xmp = b""
         self.icc_parts: dict[int, bytes] = {}
         self.kind = 0  # the frame's marker
         self._jfif = False
         self._adobe_transform: int | None = None
         self._tables: list[tuple[int, int]] = []
-        for marker, start, end in _header_segments(file):
+        for marker, start, end in _header_segments(file, position):
+            is_plain, position = is_plain and start == position, end
             if marker in _FRAMES and not self.kind:
                 self._read_frame(marker, file.read(end - start - 4))
                 self._tables.append((start, end))
             elif marker in _TABLES:
                 self._tables.append((start, end))
-            elif marker in (APP0, APP1, APP2, APP14):
-                self._read_metadata(marker, file.read(end - start - 4))
+            elif marker in (APP0, APP1, APP2, APP13, APP14):
+                self._read_metadata(marker, body := file.read(end - start - 4))
+                is_plain = is_plain and body.rfind(b"\xff\xd8") <= body.rfind(b"\xff\xd9")
             elif marker == SOS:
                 self._first_scan = start
                 self.has_one_scan = (
@@ -61,6 +76,17 @@ class Header:
             raise cut_short("it ends before any pixel data")
         if not self.kind:
             raise Unreadable("the JPEG header is damaged: it does not give the image's size")
+        return is_plain
+
+    def _check_is_no_thumbnail(self, file: BinaryIO) -> None:
+        """A thumbnail's end is followed by the rest of the real header, with a larger frame."""
+        end, rest = find(file, _END, self._first_scan), copy.copy(self)
+        try:
+            rest._read(file, end + 2 if end > 0 else -1)
+        except (Unreadable, struct.error):
+            return
+        if rest.height * rest.width > self.height * self.width:
+            raise Unreadable("the JPEG header is damaged: it leads to the thumbnail instead of the picture")
 
     @property
     def is_progressive(self) -> bool:
@@ -111,7 +137,11 @@ class Header:
         """The scans with nothing but their tables between them, and whether they give every coefficient in full."""
         transform = {"YCbCr": 1, "YCCK": 2}.get(self.colour_space, 0)
         lead = [b"\xff\xd8\xff\xee\0\x0eAdobe\0\x64\0\0\0\0%c" % transform]
-        lead += [data[start:end] for start, end in self._tables]
+        for start, end in self._tables:
+            table = data[start:end]  # libjpeg needs the height in the frame, even where a DNL marker gave it
+            lead.append(table[:5] + self.height.to_bytes(2) + table[7:] if table[1] in _FRAMES else table)
+        # Each scan is a pass over its channels, however few bytes it has. Encoders make about ten.
+        blocks_left = 2**22 + 64 * len(data) + 32 * sum(self._units([channel]) for channel in range(len(self._ids)))
         missing = [2**64 - 1] * len(self._ids)  # a bit for each coefficient of each channel
         scans: list[Scan] = []
         scan_ends = _scan_ends(data)
@@ -130,6 +160,9 @@ class Header:
                 intervals = [int.from_bytes(table[4:6]) for table in lead if table[1] == DRI]
                 restart_interval = intervals[-1] if intervals else restart_interval
                 header, channels = self._tally(data[start:position], missing)
+                blocks_left -= sum(self._units([channel]) for channel in channels)
+                if blocks_left < 0:
+                    raise PastLimit("the JPEG has far more scans than its size and its data call for")
                 start, position = position, scan_ends.index(True, position)
                 coded = memoryview(data)[start:position]
                 scans.append(Scan(b"".join([*lead, header]), coded, restart_interval, self._units(channels)))
@@ -167,9 +200,9 @@ def _scan_ends(data: bytes) -> bytes:
     return b"".join([is_end.data, b"\0\1"])
 
 
-def _header_segments(file: BinaryIO) -> Iterator[tuple[int, int, int]]:
+def _header_segments(file: BinaryIO, position: int) -> Iterator[tuple[int, int, int]]:
     """Marker, start and end of each segment, with the file just past its length. Stray bytes are passed over."""
-    position, is_astray = 2, False
+    is_astray = position != 2
     while position >= 0:
         file.seek(position)
         head = file.read(4)
@@ -183,9 +216,11 @@ def _header_segments(file: BinaryIO) -> Iterator[tuple[int, int, int]]:
         elif head[:2] == b"\xff\xd8" and not is_astray:
             position += 2
         elif head[:3] == b"\xff\xd8\xff":  # the thumbnail of a metadata segment whose length is wrong
-            position = find(file, re.compile(b"\xff\xd9"), position)
+            position = find(file, _END, position)
+        elif head[:2] == b"\xff\xff":  # a fill byte
+            position += 1
         else:
-            position, is_astray = find(file, _MARKER, position + 1), is_astray or head[:2] != b"\xff\xff"
+            position, is_astray = find(file, _MARKER, position + 1), True
 
 
 def _is_believable(file: BinaryIO, start: int, end: int) -> bool:

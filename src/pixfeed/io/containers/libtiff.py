@@ -1,4 +1,4 @@
-"""The libtiff in Pillow, run in silence.
+"""The libtiff in Pillow, run in silence. This is the only use of it that Pillow does not offer.
 
 Pillow lets libtiff print its errors to the terminal, and returns a picture after many of them. Its handler is global,
 so it is left alone. Since version 4.5 a file can be opened with handlers of its own, which Pillow does not offer.
@@ -8,13 +8,14 @@ import ctypes
 import functools
 import io
 import re
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from ctypes import CFUNCTYPE, c_char_p, c_int, c_ssize_t, c_uint32, c_uint64, c_void_p
+from importlib import import_module
 from typing import Any
 
-from PIL import _imaging
-
 from pixfeed._checks import Array
-from pixfeed.io.failures import Unreadable
+from pixfeed.io.failures import Unsupported, refusal
 
 _Transfer = CFUNCTYPE(c_ssize_t, c_void_p, c_void_p, c_ssize_t)
 _Seek = CFUNCTYPE(c_uint64, c_void_p, c_uint64, c_int)
@@ -56,13 +57,13 @@ _WARNINGS_OF_DAMAGE = re.compile(rb"Premature|Line length mismatch")  # of the f
 
 @functools.cache
 def _library() -> Any:
-    """None where Pillow's libtiff is too old, or linked so that its functions cannot be found."""
+    """None where Pillow's libtiff is too old, or linked so that its functions cannot be found, as on Windows."""
     try:
-        library = ctypes.CDLL(_imaging.__file__)
+        library = ctypes.CDLL(import_module("PIL._imaging").__file__)
         for name, (result, *arguments) in _PROTOTYPES.items():
             function = getattr(library, name)
             function.restype, function.argtypes = result, arguments
-    except (OSError, AttributeError):
+    except (OSError, AttributeError, ImportError):
         return None
     return library
 
@@ -75,6 +76,16 @@ def decompress(data: bytes, is_jpeg: bool, out: Array | None) -> bool:
     library = _library()
     if library is None:
         return False
+    if threading.current_thread() is threading.main_thread():
+        # Signal handlers run on the main thread, and ctypes discards a KeyboardInterrupt raised inside a callback.
+        with ThreadPoolExecutor(1) as other_thread:
+            other_thread.submit(_decompress, library, data, is_jpeg, out).result()
+    else:
+        _decompress(library, data, is_jpeg, out)
+    return True
+
+
+def _decompress(library: Any, data: bytes, is_jpeg: bool, out: Array | None) -> None:
     file, faults = io.BytesIO(data), []
 
     def read(_handle: int, target: int, size: int) -> int:
@@ -109,9 +120,10 @@ def decompress(data: bytes, is_jpeg: bool, out: Array | None) -> bool:
             library.TIFFClose(tiff)
     if faults or not tiff:
         template = faults[0].decode(errors="replace") if faults else ""
-        words = re.split(r" at (?:scan)?line|%", template)[0].strip(' ":;,(') or "libtiff refuses it"
-        raise Unreadable(f"the TIFF's pixel data is corrupt or not supported ({words})")
-    return True
+        words = re.sub(r"%\W*\w+", "...", re.split(r" at (?:scan)?line", template)[0]).strip(' ":;,(')
+        if not tiff:
+            raise Unsupported(f"this TIFF is not supported ({words or 'libtiff refuses it'})")
+        raise refusal("the TIFF's pixel data", words)
 
 
 def _decode_all(library: Any, tiff: int, out: Array | None, faults: list[bytes]) -> None:

@@ -7,10 +7,13 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, BinaryIO
 
+from PIL.Image import DecompressionBombError
+
 from pixfeed._checks import Array
+from pixfeed.io.containers.pillow_internals import signature_test
 from pixfeed.io.containers.pillow_plugin import Plugin, PluginReader
 from pixfeed.io.containers.png import SIGNATURE, PngImage
-from pixfeed.io.failures import Unreadable, codec
+from pixfeed.io.failures import PastLimit, Unreadable, codec, refusal
 from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.pixel_format import layout_of
 from pixfeed.io.sniff import HEAD_BYTES, PILLOW_PLUGINS
@@ -95,7 +98,12 @@ def _open_icon(file: BinaryIO, plugin: Plugin) -> StoredImage:
     file.seek(0)
     file.seek(IcoFile(file).entry[0].offset)
     icon = file.read(_LARGEST_ICON)
-    return _PngIcon(icon) if icon.startswith(SIGNATURE) else PluginReader(file, plugin)
+    if icon.startswith(SIGNATURE):
+        return _PngIcon(icon)
+    width, doubled_height = struct.unpack_from("<4xii", icon)
+    if len(icon) > 12 and icon[0] > 12 and abs(width * doubled_height) > 2**21:  # its header allows 256 a side
+        raise Unreadable("the icon's header is damaged: it gives two sizes")
+    return PluginReader(file, plugin)
 
 
 def _might_be_tga(head: bytes) -> bool:
@@ -126,7 +134,7 @@ _ACCEPTS: dict[str, _Accept] = {
 def _plugin(container: str) -> tuple[Plugin, _Accept]:
     module = import_module(f"PIL.{PILLOW_PLUGINS[container]}ImagePlugin")
     plugin = next(value for value in vars(module).values() if getattr(value, "format", None) == container)
-    return plugin, _ACCEPTS.get(container) or module._accept
+    return plugin, _ACCEPTS.get(container) or signature_test(module)
 
 
 def identify(file: BinaryIO, head: bytes, allowed: tuple[str, ...] | None) -> tuple[str | None, StoredImage | None]:
@@ -141,10 +149,12 @@ def identify(file: BinaryIO, head: bytes, allowed: tuple[str, ...] | None) -> tu
                 return container, _READERS.get(container, PluginReader)(file, plugin)
             refused = container
         # Signatures are short, so the file may yet belong to a later plugin. Pillow also retires plugins.
-        except (SyntaxError, IndexError, TypeError, struct.error, ImportError):
+        except (SyntaxError, IndexError, struct.error, ModuleNotFoundError):
             pass
         except (ValueError, OSError, NotImplementedError) as error:
-            complaint = complaint or f"it starts like a {container} file, but is damaged or not supported ({error})"
+            complaint = complaint or refusal(f"it starts like a {container} file, but its header", error)
+        except DecompressionBombError as error:
+            raise PastLimit(str(error)) from None
     if complaint:
-        raise Unreadable(complaint)
+        raise complaint
     return refused, None

@@ -7,12 +7,17 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from pixfeed._checks import Array
-from pixfeed.io.failures import Unreadable, cut_short
+from pixfeed.io.containers import pillow_internals
+from pixfeed.io.failures import PastLimit, Unreadable, Unsupported, cut_short
 from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.pixel_format import PixelFormat
 from pixfeed.io.stored import StoredImage
 
 Plugin = type[ImageFile.ImageFile]
+
+# Decoders that Pillow runs in Python, a pixel at a time, and that a few bytes can keep busy for a whole image.
+# For each: the pixels that a byte of a sound file can hold, and those that any file is allowed beyond that.
+_SLOW_DECODERS = {"bmp_rle": (256, 2**21), "dds_rgb": (1, 0)}
 
 
 class PluginReader(StoredImage):
@@ -48,35 +53,33 @@ class PluginReader(StoredImage):
 
     def _loaded(self, picture: ImageFile.ImageFile) -> Image.Image:
         if picture.format in ("ICO", "ICNS", "GBR"):  # they have no tiles
-            picture.load()
+            try:
+                picture.load()
+            except Image.DecompressionBombError as error:
+                raise PastLimit(str(error)) from None
         else:
-            decode_tiles(picture, self.pad)
-            picture.load_end()
+            load(picture, self.pad)
         return picture
 
 
-def decode_tiles(picture: Any, pad: bool) -> None:
-    """Run Pillow's decoders. Its `load` would take the decision about damage from the global LOAD_TRUNCATED_IMAGES."""
+def load(picture: Any, pad: bool) -> None:
+    """Decode a picture that a plugin has opened on an `io.BytesIO`."""
     if not picture.tile:
-        raise Unreadable(f"this kind of {picture.format} file is not supported")
-    data = memoryview(picture.fp.getvalue())
-    picture.load_prepare()
-    tiles, picture.tile = picture.tile, []
-    for name, extents, offset, arguments in tiles:
-        decoder = Image._getdecoder(picture.mode, name, arguments, picture.decoderconfig)
-        try:
-            decoder.setimage(picture.im, extents)
-            getattr(picture, "load_seek", picture.fp.seek)(offset)
-            if decoder.pulls_fd:
-                decoder.setfd(picture.fp)
-            consumed, error = decoder.decode(b"" if decoder.pulls_fd else data[picture.fp.tell() :])
-        except (ValueError, IndexError) as failure:
-            if "not enough image data" in str(failure) or isinstance(failure, IndexError):
-                raise cut_short() from None
-            raise
-        finally:
-            decoder.cleanup()
-        if error < 0:
-            raise Unreadable(f"the {picture.format} pixel data is corrupt or cut short (truncated)")
-        if consumed >= 0 and not decoder.pulls_fd and name != "libtiff" and not pad:
-            raise cut_short()
+        raise Unsupported(f"this kind of {picture.format} file is not supported")
+    data, decoder = picture.fp.getvalue(), picture.tile[0][0]
+    if decoder in _SLOW_DECODERS:
+        per_byte, allowance = _SLOW_DECODERS[decoder]
+        if picture.width * picture.height > allowance + per_byte * len(data):
+            if not allowance:
+                raise cut_short()
+            raise PastLimit(f"a run-length image of this size needs far more than its {len(data)} bytes")
+    try:
+        outcome = pillow_internals.decode_tiles(picture, data)
+    except (ValueError, IndexError) as failure:
+        if "not enough image data" in str(failure) or isinstance(failure, IndexError):
+            raise cut_short() from None
+        raise
+    if outcome == "corrupt":
+        raise Unreadable(f"the {picture.format} pixel data is corrupt or cut short (truncated)")
+    if outcome == "cut short" and not pad:
+        raise cut_short(can_pad=True)

@@ -14,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from pixfeed._checks import Array
+from pixfeed.io.containers.pillow_internals import decode_stream
 from pixfeed.io.containers.searching import find
 from pixfeed.io.failures import Unreadable, codec, cut_short
 from pixfeed.io.in_memory import as_array
@@ -59,6 +60,7 @@ class PngImage(StoredImage):
         self._pixel_chunks: list[tuple[int, int]] = []
         self._profile_chunk = b""
         metadata: dict[bytes, bytes] = {}
+        unread = {b"XML:com.adobe.xmp", b"Raw profile type exif"}
         for kind, start, length in _chunks(file):
             if kind == b"IDAT":
                 self._pixel_chunks.append((start, length))
@@ -72,7 +74,7 @@ class PngImage(StoredImage):
                 metadata.setdefault(b"exif", file.read(min(length, LARGEST_METADATA)))
             elif kind in (b"tEXt", b"zTXt", b"iTXt"):
                 with contextlib.suppress(ValueError, IndexError, zlib.error):
-                    metadata = _read_text(file, kind, length) | metadata
+                    metadata = _read_text(file, kind, length, unread) | metadata
         self._read_header()
         self.orientation = from_metadata(metadata.get(b"exif", b""), metadata.get(b"xmp", b""))
 
@@ -129,16 +131,15 @@ class PngImage(StoredImage):
         # row too many, it has to reach the stream's end, where zlib tests the checksum; the rows show where that was.
         if not self._interlace and len(stream) * 1032 >= self._inflated_size():  # 1032 is deflate's best ratio
             picture = Image.new(mode, (self.width, self.height + 1), (_UNTOUCHED,) * Image.getmodebands(mode))
-            with contextlib.suppress(ValueError):
-                picture.frombytes(stream, "zip", unpacker)
+            if decode_stream(picture, stream, "zip", unpacker) == "whole":
                 rows = as_array(picture)
                 if (rows[-1] == _UNTOUCHED).all() and not (rows[-2] == _UNTOUCHED).all():
                     return rows[:-1]
-        try:
-            size = (self.width, self.height)
-            return as_array(Image.frombytes(mode, size, self._verified(stream), "zip", unpacker, self._interlace))
-        except ValueError:
-            raise Unreadable("the PNG's pixel data is corrupt: a row has an unknown filter") from None
+        stream = self._verified(stream)
+        picture = Image.new(mode, (self.width, self.height))
+        if decode_stream(picture, stream, "zip", unpacker, self._interlace) != "whole":
+            raise Unreadable("the PNG's pixel data is corrupt: a row has an unknown filter")
+        return as_array(picture)
 
     def _deep_colour(self) -> Array:
         with codec("imagecodecs", "16-bit colour PNG at its full depth") as imagecodecs:
@@ -162,7 +163,7 @@ class PngImage(StoredImage):
                 pieces.append(data[start : end if end_marker < 0 else min(end, end_marker)])
                 if self.pad or end <= len(data) < end + 4:
                     break
-                raise cut_short()
+                raise cut_short(can_pad=True)
             pieces.append(data[start:end])
         return b"".join(pieces)
 
@@ -176,7 +177,7 @@ class PngImage(StoredImage):
             cause = "bad checksum (Adler-32)" if "data check" in str(error) else str(error).rpartition(": ")[2]
             raise Unreadable(f"the PNG's pixel data is corrupt: {cause}") from None
         if len(rows) < size and not self.pad:
-            raise cut_short()
+            raise cut_short(can_pad=True)
         if len(rows) > size and not inflater.eof:
             raise Unreadable("the PNG's pixel data is corrupt: there is far more of it than the image holds")
         whole = start = 0
@@ -213,12 +214,13 @@ def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
             position = -1 if has_pixels else find(file, _NEEDED_CHUNK, last_body + 4) - 4
 
 
-def _read_text(file: BinaryIO, kind: bytes, length: int) -> dict[bytes, bytes]:
-    """The EXIF or XMP in a text chunk, if it holds either."""
+def _read_text(file: BinaryIO, kind: bytes, length: int, unread: set[bytes]) -> dict[bytes, bytes]:
+    """The EXIF or XMP in a text chunk, if its keyword is still `unread`: a file gets to inflate each only once."""
     start = file.read(min(length, 24))
     keyword = start.partition(b"\0")[0]
-    if keyword not in (b"XML:com.adobe.xmp", b"Raw profile type exif"):
+    if keyword not in unread:
         return {}
+    unread.remove(keyword)
     text = (start + file.read(min(length - len(start), LARGEST_METADATA)))[len(keyword) + 1 :]
     is_deflated = kind == b"zTXt" or (kind == b"iTXt" and text[0])
     text = text[1:] if kind == b"zTXt" else text[2:].split(b"\0", 2)[2] if kind == b"iTXt" else text

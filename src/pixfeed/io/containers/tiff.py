@@ -1,42 +1,51 @@
-"""The first page of a TIFF, through Pillow or tifffile.
+"""The first picture of a TIFF, through Pillow, or through tifffile where Pillow is wrong or declines.
 
 Both are shown only the tags that describe pixels, so that broken metadata draws no error or warning.
 """
 
+import contextlib
 import io
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, TiffImagePlugin
+from PIL import TiffImagePlugin
 
 from pixfeed._checks import Array
 from pixfeed.io.containers import libtiff
-from pixfeed.io.containers.pillow_plugin import decode_tiles
-from pixfeed.io.containers.tiff_segments import PLACE_TAGS, SHAPE_TAGS, TILE_WIDTH, UNCOMPRESSED, Segments
-from pixfeed.io.failures import Unreadable, codec, cut_short
+from pixfeed.io.containers.pillow_plugin import load
+from pixfeed.io.containers.tiff_pages import main_directory
+from pixfeed.io.containers.tiff_segments import SHAPE_TAGS, TILE_WIDTH, UNCOMPRESSED, Segments
+from pixfeed.io.convert import to_colours
+from pixfeed.io.failures import NeedsCodecs, Unreadable, Unsupported, codec, refusal
 from pixfeed.io.ifd import Directory
 from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.orientation import ORIENTATION_TAG, valid
 from pixfeed.io.pixel_format import PixelFormat, channels_of, layout_of
 from pixfeed.io.profiles import LARGEST_PROFILE
-from pixfeed.io.stored import StoredImage, named_format
+from pixfeed.io.stored import StoredImage, look_up, named_format
 
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER = 256, 257, 258, 259, 262, 266
 _SAMPLES, _PLANAR, _PREDICTOR, _EXTRA_SAMPLES, _SAMPLE_FORMAT, _PROFILE = 277, 284, 317, 338, 339, 34675
+_PALETTE = 320
 _SINGLE_VALUES = frozenset(
     {_WIDTH, _HEIGHT, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER, _SAMPLES, _PLANAR, _PREDICTOR, *SHAPE_TAGS}
 )
-_CODING_TAGS = (292, 293, 320, 347, *range(512, 533), 50674)  # fax options, the palette, JPEG, YCbCr and LERC
-_PIXEL_TAGS = _SINGLE_VALUES | {_BITS, _EXTRA_SAMPLES, _SAMPLE_FORMAT, *PLACE_TAGS, *_CODING_TAGS}
+_CODING_TAGS = (292, 293, _PALETTE, 347, *range(512, 533), 42113, 50674)  # for fax, JPEG, YCbCr, blank tiles and LERC
+_PIXEL_TAGS = _SINGLE_VALUES | {_BITS, _EXTRA_SAMPLES, _SAMPLE_FORMAT, *_CODING_TAGS}
 
 _NOT_ALPHA, _PREMULTIPLIED, _STRAIGHT = 0, 1, 2  # what the first extra sample is
-_UNSIGNED, _SIGNED, _FLOAT = 1, 2, 3
+_UNSIGNED, _SIGNED, _FLOAT, _UNSTATED = 1, 2, 3, 4
 
 _JPEG = 7
 _DEFLATE = (8, 32946)
 _BYTE_STREAMS = (*_DEFLATE, 5, 32773, 34925, 50000)  # also LZW, PackBits, LZMA and Zstandard
-_PILLOW_COMPRESSIONS = (UNCOMPRESSED, 2, 3, 4, 32771, 32809, 6, _JPEG, *_BYTE_STREAMS)  # also fax and the old JPEG
+_PICTURE_CODECS = (6, _JPEG, 34892, 33007)  # tifffile gives their YCbCr as RGB
+_FAX = (2, 3, 4, 32771)
+_PILLOW_COMPRESSIONS = (UNCOMPRESSED, 32809, 6, _JPEG, *_FAX, *_BYTE_STREAMS)  # also ThunderScan and the old JPEG
+
+_Reader = Callable[[bytes], Array]
 
 
 class _Colours(IntEnum):
@@ -45,16 +54,16 @@ class _Colours(IntEnum):
 
 class TiffImage(StoredImage):
     def __init__(self, file: BinaryIO) -> None:
-        tags = Directory(file)
-        if not tags.is_whole:
-            raise cut_short("it ends inside its directory")
+        tags = main_directory(file)
+        self._directory_start = tags.start
         if any(len(tags.integers(tag)) != 1 for tag in _SINGLE_VALUES if tag in tags.entries):
             raise Unreadable("the TIFF header is damaged: a tag that should hold one integer does not")
         self.width, self.height = tags.integer(_WIDTH, 0), tags.integer(_HEIGHT, 0)
         self.orientation = valid(tags.integer(ORIENTATION_TAG, 1))
         self._bits, self._count = tags.integer(_BITS, 1), tags.integer(_SAMPLES, 1)
         self._compression = tags.integer(_COMPRESSION, UNCOMPRESSED)
-        self._number = tags.integer(_SAMPLE_FORMAT, _UNSIGNED)
+        number = tags.integer(_SAMPLE_FORMAT, _UNSIGNED)
+        self._number = _UNSIGNED if number == _UNSTATED else number
         self._colours = tags.integer(_PHOTOMETRIC, _Colours.ZERO_IS_WHITE)
         self._is_planar = tags.integer(_PLANAR, 1) == 2 and self._count > 1
         self._is_tiled = TILE_WIDTH in tags.entries
@@ -111,25 +120,40 @@ class TiffImage(StoredImage):
         return layout + "A" * (self._count > count and self._alpha != _NOT_ALPHA)
 
     def samples(self) -> Array:
-        if not self._suits_pillow(deepest_colour=8) or self.bands > channels_of(self.pixel_format):
-            return self._with_tifffile()
-        if self._has_plain_rows():  # Pillow would decompress them a second time, only to copy them
-            rows = np.empty((self.height, self.width, self._count), f"u{self._bits // 8}")
-            if libtiff.decompress(self._without_metadata(), False, rows):
-                return rows
-        samples = self._with_pillow().samples()
-        if self._number != _FLOAT and self._bits in (8, 16, 32):  # Pillow has no unsigned 32 bits, nor signed 8 or 16
-            return samples.astype(f"{'i' if self._number == _SIGNED else 'u'}{self._bits // 8}", copy=False)
-        return samples
+        is_whole = self.bands == channels_of(self.pixel_format)
+        if is_whole and self._suits_pillow(deepest_colour=8):
+            return self._first_of(self._samples_by_pillow, self._samples_by_tifffile)
+        return self._first_of(None, self._samples_by_tifffile)
 
     def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        is_whole = self._suits_pillow(deepest_colour=8) and self.bands == channels_of(self.pixel_format)
-        if not is_whole and self._suits_pillow(deepest_colour=16):
-            return self._with_pillow().colours(alpha)
-        return super().colours(alpha)
+        is_whole = self.bands == channels_of(self.pixel_format) and self._suits_pillow(deepest_colour=8)
+        if is_whole or not self._suits_pillow(deepest_colour=16):
+            return super().colours(alpha)
+        return self._first_of(
+            lambda data: self._with_pillow(data).colours(alpha),
+            lambda data: to_colours(self._samples_by_tifffile(data), self.pixel_format),
+        )
 
     def indices(self) -> Array:
-        return self._with_pillow().indices() if self._colours == _Colours.PALETTE else super().indices()
+        if self._colours != _Colours.PALETTE:
+            return super().indices()
+        by_pillow = (lambda data: self._with_pillow(data).indices()) if self._suits_pillow(deepest_colour=8) else None
+        return self._first_of(by_pillow, lambda data: self._with_tifffile(data)[:, :, :1])
+
+    def _first_of(self, by_pillow: _Reader | None, by_tifffile: _Reader) -> Array:
+        """Pillow's result, unless it declines. Its finding of damage stands, since tifffile might pass over that."""
+        data, is_sparse = self._without_metadata()
+        if by_pillow and not is_sparse:
+            with contextlib.suppress(Unsupported):
+                return by_pillow(data)
+        return by_tifffile(data)
+
+    def _samples_by_pillow(self, data: bytes) -> Array:
+        if self._has_plain_rows():  # Pillow would decompress them a second time, only to copy them
+            rows = np.empty((self.height, self.width, self._count), self.dtype)
+            if libtiff.decompress(data, False, rows):
+                return rows
+        return self._with_pillow(data).samples().astype(self.dtype, copy=False)  # it has few of the integer types
 
     def _has_plain_rows(self) -> bool:
         """Whether the strips, once decompressed, are the samples."""
@@ -144,10 +168,10 @@ class TiffImage(StoredImage):
 
     def _suits_pillow(self, deepest_colour: int) -> bool:
         """Whether Pillow gives the right values, if need be at 8 bits. With many a deep file it gives wrong ones."""
-        if self._colours in (_Colours.PALETTE, _Colours.YCBCR, _Colours.LAB):
-            return self._bits <= 8
         if self._compression not in _PILLOW_COMPRESSIONS:
             return False
+        if self._colours in (_Colours.PALETTE, _Colours.YCBCR, _Colours.LAB):
+            return self._bits <= 8
         if self._bits <= 8 and self._count == 1:
             return True
         if self._count == 1:
@@ -168,8 +192,9 @@ class TiffImage(StoredImage):
             return is_plain or (self._count == 4 and not self._is_planar)
         return self._bits == deepest_colour and is_plain and not self._is_planar
 
-    def _without_metadata(self) -> bytes:
-        tags = Directory(io.BytesIO(self.data))
+    def _without_metadata(self) -> tuple[bytes, bool]:
+        """The file with only the tags that describe pixels, and whether it is sparse."""
+        tags = Directory(io.BytesIO(self.data), self._directory_start)
         planes = self._count if self._is_planar else 1
         segments = Segments(
             tags, self.height, self.width, self._bits * self._count // planes, planes, self._compression
@@ -179,35 +204,55 @@ class TiffImage(StoredImage):
             segments.check_jpegs(data)
         elif self._compression in _DEFLATE and tags.integer(_FILL_ORDER, 1) == 1:
             segments.check_deflated(data)
-        return tags.keeping(_PIXEL_TAGS, data)
+        return tags.keeping(_PIXEL_TAGS, segments.places, data), segments.is_sparse
 
-    def _with_pillow(self) -> PillowImage:
-        data = self._without_metadata()
-        if self._compression != UNCOMPRESSED:  # a trial, so that Pillow meets no error
-            libtiff.decompress(data, self._compression == _JPEG, None)
-        picture: Any = TiffImagePlugin.TiffImageFile(io.BytesIO(data))
-        picture.im = Image.new(picture.mode, picture.size).im  # or the plugin would apply Pillow's own limit
-        decode_tiles(picture, pad=False)
+    def _with_pillow(self, data: bytes) -> PillowImage:
+        try:
+            picture = TiffImagePlugin.TiffImageFile(io.BytesIO(data))
+        except (SyntaxError, ValueError) as error:
+            raise Unsupported(str(error)) from None
+        # A trial, so that Pillow meets no error. It prints each, and after a fax's it still returns a picture.
+        is_checked = self._compression == UNCOMPRESSED or libtiff.decompress(data, self._compression == _JPEG, None)
+        if not is_checked and self._compression in _FAX:
+            self.warnings.append("with this build of Pillow, damage to a fax-coded TIFF cannot be detected")
+        try:
+            load(picture, pad=False)
+        except (Unreadable, ValueError) as error:
+            if is_checked:
+                raise Unsupported(str(error)) from None
+            raise
         return PillowImage(picture)
 
-    def _with_tifffile(self) -> Array:
+    def _with_tifffile(self, data: bytes) -> Array:
+        """The bands as they are stored."""
         purpose = f"this TIFF ({self.pixel_format})"
         with codec("tifffile", purpose) as tifffile, codec("imagecodecs", purpose):
-            if self._colours in (_Colours.PALETTE, _Colours.YCBCR, _Colours.LAB) or self._bits < 8:
-                raise Unreadable(f"TIFF with {self._bits} bits in these colours is not supported")
-            file = io.BytesIO(self._without_metadata())
             try:
-                planes = tifffile.TiffFile(file).pages.first.asarray(squeeze=False, maxworkers=1)[:, 0]
-            except (RuntimeError, tifffile.TiffFileError) as error:
-                raise Unreadable(f"the TIFF's pixel data is corrupt ({error})") from None
-        layout = layout_of(self.pixel_format)
+                planes = tifffile.TiffFile(io.BytesIO(data)).pages.first.asarray(squeeze=False, maxworkers=1)[:, 0]
+            except ImportError as error:  # imagecodecs can be built without a codec
+                raise NeedsCodecs(f"{purpose} has a compression that is not supported here ({error})") from None
+            except (ValueError, NotImplementedError, tifffile.TiffFileError) as error:
+                raise refusal("the TIFF's pixel data", error) from None
         samples: Array = planes[..., 0].transpose(1, 2, 0) if self._is_planar else planes[0]
+        return samples.astype(np.uint8) if samples.dtype == bool else samples
+
+    def _samples_by_tifffile(self, data: bytes) -> Array:
+        layout = layout_of(self.pixel_format)
+        is_converted = self._colours == _Colours.YCBCR and layout == "RGB" and self._compression not in _PICTURE_CODECS
+        if is_converted or self._colours == _Colours.LAB or (self._colours == _Colours.PALETTE and self._bits > 8):
+            raise Unsupported(f"{_Colours(self._colours).name} TIFF of this depth and compression is not supported")
+        samples = self._with_tifffile(data)
+        if self._colours == _Colours.PALETTE:
+            palette = Directory(io.BytesIO(data)).integers(_PALETTE).reshape(3, -1).T >> 8
+            colours = look_up(samples[:, :, :1], palette.astype(np.uint8).tobytes(), None)
+            return np.dstack([colours, samples[:, :, 1]]) if layout == "RGBA" else colours
         brightest = 1 if self._number == _FLOAT else 2 ** (self._bits - (self._number == _SIGNED)) - 1
         if self._colours == _Colours.ZERO_IS_WHITE:
-            samples[:, :, 0] = brightest - samples[:, :, 0]
+            grey = samples if self._has_only_bands() else samples[:, :, :1]
+            grey[...] = brightest - grey
         if layout.endswith("A") and self._alpha == _PREMULTIPLIED:
             _divide_by_alpha(samples[:, :, : len(layout)], brightest)
-        return samples
+        return (samples * np.uint16(255) // brightest).astype(np.uint8) if self._bits < 8 else samples
 
 
 def _divide_by_alpha(samples: Array, brightest: int) -> None:

@@ -6,6 +6,7 @@ from typing import BinaryIO
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed.io.containers.pillow_internals import first_webp_frame
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.orientation import LARGEST_METADATA, from_metadata
 from pixfeed.io.pixel_format import PixelFormat
@@ -61,14 +62,9 @@ class WebpImage(StoredImage):
         return self._icc
 
     def samples(self) -> Array:
-        from PIL import _webp
-
         if self._needed[-1][1] > len(self.data):
             raise cut_short()
         body = b"".join(self.data[start:end] + bytes((end - start) % 2) for start, end in self._needed)
-        try:
-            frame, _ = _webp.WebPAnimDecoder(b"RIFF" + struct.pack("<I", len(body) + 4) + b"WEBP" + body).get_next()
-        except OSError:
-            raise Unreadable("the WebP pixel data is corrupt") from None
+        frame = first_webp_frame(b"RIFF" + struct.pack("<I", len(body) + 4) + b"WEBP" + body)
         pixels = np.frombuffer(frame, np.uint8).reshape(self.height, self.width, 4)
         return pixels if self.pixel_format == PixelFormat.RGBA8 else pixels[:, :, :3]
