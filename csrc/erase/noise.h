@@ -1,0 +1,12 @@
+// Noise for erased boxes. It depends on the seed and the row alone, so it is the same on every CPU and in every layout.
+#pragma once
+
+#include <cstdint>
+
+namespace pixfeed::erase {
+
+// `line` numbers the row among all the rows of all the channels.
+void normal_noise(uint64_t seed, int64_t line, int64_t count, float* out);
+void uniform_noise(uint64_t seed, int64_t line, int64_t count, uint8_t* out);
+
+}  // namespace pixfeed::erase

@@ -1,0 +1,72 @@
+#include <algorithm>
+
+#include "warp/kernels.h"
+
+namespace pixfeed::warp {
+namespace {
+
+// Mixes the samples around `at` along an axis of `size`, repeating its ends.
+// The cubic is Pillow's for warps, with a = -1: sharper than the one that it resizes with.
+template <int Taps>
+struct Mixer {
+  int64_t indices[Taps];
+  double fraction;
+
+  Mixer(double at, int64_t size) {
+    at -= 0.5;
+    const int64_t whole = at < 0 ? -1 : static_cast<int64_t>(at);
+    fraction = at - static_cast<double>(whole);
+    for (int i = 0; i < Taps; ++i) indices[i] = std::clamp<int64_t>(whole + i - (Taps / 2 - 1), 0, size - 1);
+  }
+
+  template <class Sample>
+  double mix(Sample sample) const {
+    if (fraction == 0) return sample(indices[Taps / 2 - 1]);
+    const auto a = sample(indices[0]), b = sample(indices[1]);
+    if constexpr (Taps == 2) {
+      return a + (b - a) * fraction;
+    } else {
+      const auto c = sample(indices[2]), d = sample(indices[3]);
+      return b + fraction * (c - a + fraction * (2 * (a - b) + c - d + fraction * (b - a - c + d)));
+    }
+  }
+};
+
+template <int Taps>
+double interpolated(const Interpolation& job, int channel, int64_t y, int64_t x) {
+  const Mixer<Taps> across(position(job.matrix, y, x), job.source.width), down(position(job.matrix + 3, y, x), job.source.height);
+  return down.mix([&](int64_t row) {
+    return across.mix([samples = row_of(job.source, channel, row)](int64_t column) -> int { return samples[column]; });
+  });
+}
+
+}  // namespace
+
+void interpolate_exactly(const Interpolation& job, int channel, int64_t y, int64_t x) {
+  const double value = job.taps == 2 ? interpolated<2>(job, channel, y, x) : interpolated<4>(job, channel, y, x);
+  row_of(job.out, channel, y)[x] = static_cast<uint8_t>(std::clamp(static_cast<int>(value), 0, 255));
+}
+
+namespace scalar {
+namespace {
+
+void pick(const Planes& source, const Walk& walk, int64_t begin, int64_t end, const Planes& out, int64_t y) {
+  for (int c = 0; c < out.channels; ++c)
+    for (int64_t x = begin; x < end; ++x)
+      row_of(out, c, y)[x] = row_of(source, c, (walk.y + x * walk.y_step) >> 16)[(walk.x + x * walk.x_step) >> 16];
+}
+
+void interpolate(const Interpolation& job, void*) {
+  for (int c = 0; c < job.out.channels; ++c)
+    for (int64_t y = 0; y < job.out.height; ++y)
+      for (int64_t x = job.begins[y]; x < job.ends[y]; ++x) interpolate_exactly(job, c, y, x);
+}
+
+size_t scratch_size(const Interpolation&) { return 0; }
+
+}  // namespace
+
+const Kernels kKernels = {pick, interpolate, scratch_size};
+
+}  // namespace scalar
+}  // namespace pixfeed::warp
