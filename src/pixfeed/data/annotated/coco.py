@@ -93,7 +93,7 @@ class COCO(AnnotatedImages):
         ids = [_whole("a category's id", category.get("id")) for category in categories]
         if repeated := [each for each, count in Counter(ids).items() if count > 1]:
             raise ValueError(f'"categories" repeats the ids {_checks.shown(repeated)}')
-        names = {each: str(category.get("name", each)) for each, category in zip(ids, categories, strict=True)}
+        names = {each: str(category.get("name") or each) for each, category in zip(ids, categories, strict=True)}
         names = names or {each: str(each) for each in used}
         if unknown := [each for each in used if each not in names]:
             raise ValueError(f'annotations have category ids that are not in "categories": {_checks.shown(unknown)}')
@@ -167,7 +167,7 @@ class _Reader:
         return _TAKEN
 
     def _add(self, entry: dict[str, Any]) -> None:
-        crowd = entry.get("iscrowd") or 0
+        crowd = _whole('"iscrowd"', entry.get("iscrowd") or 0)
         if crowd not in (0, 1):
             raise ValueError(f'"iscrowd" must be 0 or 1, got {_checks.shown(crowd)}')
         if crowd and not self._crowds:
@@ -196,7 +196,7 @@ def _entries(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 def _whole(name: str, value: Any) -> int:
     """Exporters write whole numbers as 3, 3.0 or "3"."""
-    if type(value) is int:
+    if isinstance(value, int):
         return value
     if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and value.isdecimal()):
         return int(value)
