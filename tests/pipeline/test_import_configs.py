@@ -288,3 +288,23 @@ def test_the_hub_and_its_errors(tmp_path):
     assert unknown.startswith("FileNotFoundError own/none")
     assert no_revision.startswith("FileNotFoundError own/vit has no revision 'v9'")
     assert unreachable.startswith("ConnectionError own/other")
+
+
+@pytest.mark.parametrize(
+    ("filename", "text"),
+    [
+        (
+            "preprocessor_config.json",
+            '{"image_processor_type": "ViTImageProcessor", "size": {"height": N, "width": N}}',
+        ),
+        ("config.json", '{"architecture": "resnet18", "pretrained_cfg": {"input_size": [3, N, N]}}'),
+    ],
+)
+def test_a_size_may_be_written_as_a_whole_float(tmp_path, filename, text):
+    def imported(size):
+        (tmp_path / filename).write_text(text.replace("N", size))
+        return pf.Pipeline.from_pretrained(tmp_path)
+
+    assert imported("32.0") == imported("32")
+    with pytest.raises(ValueError, match=r"32\.5"):
+        imported("32.5")

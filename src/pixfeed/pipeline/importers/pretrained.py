@@ -53,6 +53,12 @@ def _checked_size(size: Any) -> int | Size | None:
     return _checks.side("size", size) if isinstance(size, Real) else _checks.size("size", size)
 
 
+def _whole_as_int(text: str) -> float:
+    """JSON has one kind of number, and some writers save a size as 32.0."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**31 else value
+
+
 class _Configs:
     """The JSON files of one model."""
 
@@ -66,7 +72,7 @@ class _Configs:
         text = read_text(path)
         with self.blaming(filename):
             try:
-                settings = json.loads(text)
+                settings = json.loads(text, parse_float=_whole_as_int)
             except (ValueError, RecursionError) as error:
                 raise ValueError(f"not valid JSON ({error})") from None
             if not isinstance(settings, dict):
