@@ -3,11 +3,15 @@
 import contextlib
 import json
 import os
+import re
 import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
+
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
+_ESCAPE = re.compile(r"\\([tnr]|x[0189][0-9a-f]|x7f|x5c|u202[89]|ufeff)")
 
 
 def decode_text(data: bytes, name: str, *, errors: str = "strict") -> str:
@@ -21,6 +25,18 @@ def decode_text(data: bytes, name: str, *, errors: str = "strict") -> str:
 def read_text(path: PathLike) -> str:
     with open(path, "rb") as file:
         return decode_text(file.read(), os.fspath(path))
+
+
+def to_one_line(path: str) -> str:
+    """`path` for a list of files, with control characters spelled out."""
+    if (reading := from_one_line(path)) != path and (_CONTROL.search(path) or os.path.lexists(reading)):
+        path = path.replace("\\", r"\x5c")  # its own backslashes would be taken for escapes
+    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], path)
+
+
+def from_one_line(line: str) -> str:
+    """The path that `to_one_line` made this line of, if such a file exists. Otherwise the line is the path."""
+    return _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), line)
 
 
 @contextlib.contextmanager

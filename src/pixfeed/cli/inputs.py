@@ -1,5 +1,6 @@
 """The files that a command works on: named, found in folders, or listed in a text file."""
 
+import itertools
 import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
-from pixfeed._files import decode_text
+from pixfeed.cli.file_list import FileList
 from pixfeed.io.listing import walk_images
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -33,11 +34,11 @@ class Inputs:
             raise click.UsageError("name at least one file or folder, or give --list")
         self._paths = paths
         self._list_file = list_file
-        self._listed = "" if list_file is None else _read_list(list_file)
+        self._listed = () if list_file is None else FileList(list_file)
 
     def __iter__(self) -> Iterator[str]:
         found = False
-        for path in self._named():
+        for path in itertools.chain(self._paths, self._listed):
             for image in walk_images(path) if os.path.isdir(path) else [path]:
                 found = True
                 yield image
@@ -48,31 +49,3 @@ class Inputs:
     def progress_total(self) -> int | None:
         """The number of images. Counting walks the folders, so it is done only when a bar will show."""
         return sum(1 for _ in self) if sys.stderr.isatty() else None
-
-    def _named(self) -> Iterator[str]:
-        yield from self._paths
-        start = 0
-        while start < len(self._listed):
-            end = self._listed.index("\n", start)
-            line, start = self._listed[start:end], end + 1
-            if path := self._listed_path(line):
-                yield path
-
-    def _listed_path(self, line: str) -> str | None:
-        """The file that a line names. A name that exists as written wins over any tidied reading of it."""
-        if not line.strip():
-            return None
-        tidy = line.strip()
-        if len(tidy) > 1 and tidy[0] == tidy[-1] == '"':
-            tidy = tidy[1:-1]
-        beside_list = os.path.join(os.path.dirname(self._list_file or ""), tidy)
-        for path in line, tidy, beside_list:
-            if os.path.lexists(path):
-                return path
-        return None if tidy.startswith("#") else tidy
-
-
-def _read_list(path: str) -> str:
-    with click.open_file(path, "rb") as file:
-        text = decode_text(file.read(), path, errors="surrogateescape")
-    return text.replace("\r\n", "\n").replace("\r", "\n") + "\n"

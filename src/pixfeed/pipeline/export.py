@@ -3,7 +3,6 @@
 import contextlib
 import math
 import os
-import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO
@@ -11,14 +10,13 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pixfeed._checks import Array
-from pixfeed._files import replacing
+from pixfeed._files import replacing, to_one_line
 from pixfeed.errors import DecodeError
 from pixfeed.pipeline.batching import unequal_shapes
 from pixfeed.pipeline.pipeline import Pipeline
 
 _BATCH_BYTES = 2**23
 _MOST_PER_BATCH = 64
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def list_path(output: str) -> str:
@@ -70,7 +68,7 @@ def write_npy(batches: Iterable[tuple[list[str], Array]], output: str) -> tuple[
             if (images.shape[1:], images.dtype) != (first[1].shape, first[1].dtype):
                 raise unequal_shapes(first, (names[0], images[0]))
             array.write(images.data)
-            listing.writelines(_line(name) for name in names)
+            listing.writelines(to_one_line(name).encode(errors="surrogateescape") + b"\n" for name in names)
             count += len(names)
         if first is None:
             raise DecodeError(output, "not written, because no input could be read")
@@ -86,8 +84,3 @@ def _write_header(file: BinaryIO, count: int, image: Array) -> None:
     """NumPy leaves room in the header for the first axis to grow, so it can be rewritten in place."""
     header = {"descr": image.dtype.str, "fortran_order": False, "shape": (count, *image.shape)}
     np.lib.format.write_array_header_1_0(file, header)
-
-
-def _line(path: str) -> bytes:
-    """One line for each row, whatever the name holds."""
-    return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], path).encode(errors="surrogateescape") + b"\n"
