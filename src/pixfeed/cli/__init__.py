@@ -6,8 +6,9 @@ import os
 import signal
 import sys
 import warnings
+from collections.abc import Iterator
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO
 
 import click
 
@@ -18,6 +19,7 @@ from pixfeed.errors import DecodeError
 __all__: list[str] = []
 
 _COMMANDS = ("prepare", "classify", "info", "show", "check", "diagnose")
+_HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none
 
 
 class _Commands(click.Group):
@@ -29,35 +31,43 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         return import_module(f"pixfeed.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _reporting(ctx):  # --help and --version print here
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        try:
-            try:
-                return super().invoke(ctx)
-            finally:
-                sys.stdout.flush()
-        except KeyboardInterrupt:
-            warn("interrupted")
-            ctx.exit(128 + signal.SIGINT)
-        except BrokenPipeError:
-            _abandon_output()
-            ctx.exit(141)  # what a shell reports for a program ended by SIGPIPE
-        except (DecodeError, OSError, MemoryError) as error:
-            warn(f"error: {describe(error)}")
-            _abandon_output()
-            ctx.exit(1)
-        except (ValueError, TypeError, ImportError) as error:
-            if os.environ.get("PIXFEED_TRACEBACK"):
-                raise
-            warn(f"error: {describe(error)}")
-            ctx.exit(2)
+        with _reporting(ctx):
+            return super().invoke(ctx)
 
 
-def _abandon_output() -> None:
-    """Keep Python from failing again, with a traceback, when it flushes a broken standard output at exit."""
+@contextlib.contextmanager
+def _reporting(ctx: click.Context) -> Iterator[None]:
     try:
-        sys.stdout.flush()
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        warn("interrupted")
+        ctx.exit(128 + signal.SIGINT)
+    except BrokenPipeError:
+        ctx.exit(141)  # what a shell reports for a program ended by SIGPIPE
+    except (DecodeError, OSError, MemoryError) as error:
+        warn(f"error: {'' if _flushes(sys.stdout) else 'standard output: '}{describe(error)}")
+        ctx.exit(1)
+    except (ValueError, TypeError, ImportError) as error:
+        if os.environ.get("PIXFEED_TRACEBACK"):
+            raise
+        warn(f"error: {describe(error)}")
+        ctx.exit(2)
+
+
+def _flushes(stream: TextIO) -> bool:
+    try:
+        stream.flush()
     except OSError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return False
+    return True
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -67,14 +77,28 @@ def group() -> None:
 
 
 def _terminate(signal_number: int, _frame: object) -> NoReturn:
+    """Unwinding removes half-written files."""
+    if _HANG_UP:
+        signal.signal(_HANG_UP, signal.SIG_IGN)  # a closing terminal and its shell each send one
     raise SystemExit(128 + signal_number)
 
 
 def main() -> None:
-    # Unwinding on SIGTERM removes half-written temporary files.
-    with contextlib.suppress(ValueError):
-        signal.signal(signal.SIGTERM, _terminate)
+    for number in filter(None, (signal.SIGTERM, _HANG_UP)):
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            with contextlib.suppress(ValueError):
+                signal.signal(number, _terminate)
+    # Python gives None for a closed stream. Results must not vanish, so writing to this standard output fails.
+    for name, access, mode in ("stdin", os.O_RDONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w"):
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     warnings.showwarning = lambda message, *_, **__: warn(f"warning: {message}")
-    group(prog_name="pixfeed")
+    try:
+        group(prog_name="pixfeed")
+    finally:
+        # Python would otherwise fail again, with a traceback, when it flushes a broken stream at exit.
+        for stream in sys.stdout, sys.stderr:
+            if not _flushes(stream):
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

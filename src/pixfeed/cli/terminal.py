@@ -1,12 +1,17 @@
 """What the commands print. Users' text stays text: it can neither move the cursor nor become a formula."""
 
+import contextlib
+import itertools
+import shutil
 import sys
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 from tqdm import tqdm
 
 _ZERO_WIDTH_JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian, Indic scripts and emoji
+_NARROWEST_COLUMN = 12
 
 
 def printable(text: str) -> str:
@@ -30,7 +35,8 @@ def describe(error: BaseException) -> str:
 
 def warn(message: str) -> None:
     """One line on standard error, above any progress bar."""
-    tqdm.write(f"pixfeed: {printable(message)}", file=sys.stderr)
+    with contextlib.suppress(OSError):  # a lost message must not end the work
+        tqdm.write(f"pixfeed: {printable(message)}", file=sys.stderr)
 
 
 def progress(total: int | None = None) -> "tqdm[Any]":
@@ -38,8 +44,33 @@ def progress(total: int | None = None) -> "tqdm[Any]":
     return tqdm(total=total, unit=" images", file=sys.stderr, disable=None, leave=False, dynamic_ncols=True)
 
 
-def table(rows: Sequence[Sequence[object]]) -> str:
-    """Rows as aligned columns."""
+def wrapped(text: str, width: int | None = None, *, first: str = "", rest: str = "") -> list[str]:
+    """Lines of at most `width` columns, by default the terminal's, after their indents. No word is broken."""
+    width = width or shutil.get_terminal_size().columns
+    if len(first + text) <= width:
+        return [first + text]
+    return textwrap.wrap(
+        text, width, initial_indent=first, subsequent_indent=rest, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def table(rows: Sequence[Sequence[object]], indent: str = "") -> str:
+    """Rows as aligned columns that fit the terminal, or 80 columns.
+
+    Long cells wrap between words. The first cell, often a path, stays whole, on a line of its own if need be.
+    """
     cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    columns = list(zip(*cells, strict=True))
+    widths = [max(map(len, column)) for column in columns]
+    least = [_NARROWEST_COLUMN, *(max(_NARROWEST_COLUMN, *map(len, " ".join(each).split(" "))) for each in columns[1:])]
+    room = shutil.get_terminal_size().columns - len(indent) - 2 * (len(widths) - 1)
+    while sum(widths) > room and (wide := [at for at, width in enumerate(widths) if width > least[at]]):
+        widths[max(wide, key=widths.__getitem__)] -= 1
+    lines = []
+    for head, *others in cells:
+        if len(head) > widths[0]:
+            lines.append(head)
+            head = ""
+        for parts in itertools.zip_longest([head], *map(wrapped, others, widths[1:]), fillvalue=""):
+            lines.append("  ".join(map(str.ljust, parts, widths)).rstrip())
+    return "\n".join(indent + line for line in lines if line)

@@ -1,0 +1,56 @@
+"""Signals, broken standard streams and the width of the terminal."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+
+from pixfeed.cli.terminal import table
+from tests.support import encode, textured
+
+COMMAND = [sys.executable, "-m", "pixfeed"]
+
+
+@pytest.fixture(autouse=True)
+def picture(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "a.png").write_bytes(encode(textured(200, 200)))
+
+
+def in_shell(line):
+    return subprocess.run(["sh", "-c", f'exec "$@" {line}', "sh", *COMMAND], capture_output=True, text=True, timeout=60)
+
+
+@pytest.mark.parametrize("line", ["info a.png >&-", "info a.png >/dev/full", "--help >/dev/full", "--version >&-"])
+def test_a_broken_standard_output_is_one_line(line):
+    result = in_shell(line)
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    assert result.stderr.startswith("pixfeed: error: ")
+
+
+@pytest.mark.parametrize("redirection", ["2>&- <&-", "2>/dev/full"])
+def test_the_work_is_done_without_standard_error(redirection):
+    result = in_shell(f"prepare a.png absent.png --skip-errors --size 8 -o out.npy {redirection}")
+    assert (result.returncode, result.stdout[:27]) == (1, "out.npy: uint8 (1, 3, 8, 8)")
+
+
+def test_a_hang_up_leaves_nothing_behind(tmp_path):
+    (tmp_path / "list.txt").write_text("a.png\n" * 1_000_000)
+    with subprocess.Popen([*COMMAND, "prepare", "--list", "list.txt", "--size", "2", "-o", "out.npy"]) as process:
+        while len(list(tmp_path.glob(".*.part"))) < 2 and process.poll() is None:
+            time.sleep(0.02)
+        time.sleep(0.05)
+        process.send_signal(signal.SIGHUP)
+    assert (process.returncode, sorted(os.listdir())) == (128 + signal.SIGHUP, ["a.png", "list.txt"])
+
+
+def test_a_table_fits_and_keeps_words_and_paths_whole(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    rows = [("path", "cause"), ("a folder/" * 8 + "x.jpg", "a well-known cause " * 9), ("b.jpg", "short")]
+    text = table(rows)
+    assert max(map(len, text.splitlines())) <= 80
+    assert text.split() == " ".join(cell for row in rows for cell in row).split()
+    assert rows[1][0] in text
