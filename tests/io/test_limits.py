@@ -171,8 +171,8 @@ def remove_codecs(monkeypatch):
 
 
 DEEP_FILES = {
-    "PNG": (lambda: pypng(deep(8, 9, 3), 16), True),
-    "grey and alpha PNG": (lambda: pypng(deep(8, 9, 2), 16), True),
+    "PNG": (lambda: pypng(deep(8, 9, 3), 16, interlace=True), True),
+    "grey and alpha PNG": (lambda: pypng(deep(8, 9, 2), 16, interlace=True), True),
     "TIFF": (lambda: tiff(deep(8, 9, 3), compression="lzw"), True),
     "AVIF": (lambda: imagecodecs.avif_encode(deep(8, 9, 3, 10), bitspersample=10, speed=10), True),
     "planar TIFF": (lambda: tiff(deep(8, 9, 3), planarconfig="separate"), False),
