@@ -57,3 +57,11 @@ def isa(request):
     _core.force_isa(request.param)
     yield request.param
     _core.force_isa(before)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Shard indexes and converted models stay out of the user's cache folder."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PIXFEED_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield

@@ -5,7 +5,18 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pixfeed import draw
-    from pixfeed.data import MNIST, EndlessSampler, ImageFolder, Loader
+    from pixfeed.data import (
+        MNIST,
+        BalancedSampler,
+        EndlessSampler,
+        ImageFolder,
+        Images,
+        Loader,
+        Parquet,
+        Shards,
+        Table,
+        split,
+    )
     from pixfeed.data.annotated import COCO, YOLO, Pairs
     from pixfeed.diagnosis import Match, diagnose
     from pixfeed.errors import DecodeError, DecodeWarning, LimitError
@@ -55,6 +66,7 @@ __all__ = [
     "MNIST",
     "YOLO",
     "Apply",
+    "BalancedSampler",
     "Batch",
     "CenterCrop",
     "Classification",
@@ -67,6 +79,7 @@ __all__ = [
     "Geometry",
     "ImageFolder",
     "ImageInfo",
+    "Images",
     "Letterbox",
     "LimitError",
     "Loader",
@@ -75,6 +88,7 @@ __all__ = [
     "Pad",
     "PadTo",
     "Pairs",
+    "Parquet",
     "Pipeline",
     "PixelFormat",
     "Prediction",
@@ -82,6 +96,8 @@ __all__ = [
     "RandomFlip",
     "RandomResizedCrop",
     "Resize",
+    "Shards",
+    "Table",
     "Target",
     "center_crop",
     "chw_to_hwc",
@@ -100,6 +116,7 @@ __all__ = [
     "pad_backward",
     "read",
     "resize",
+    "split",
     "stack",
     "write",
 ]
@@ -117,7 +134,7 @@ _HOMES = {
     "pipeline.targets": "Target",
     "data.annotated": "COCO Pairs YOLO",
     "diagnosis": "Match diagnose",
-    "data": "EndlessSampler ImageFolder Loader MNIST",
+    "data": "BalancedSampler EndlessSampler ImageFolder Images Loader MNIST Parquet Shards Table split",
     "models": "Classification Classifier Prediction",
 }
 

@@ -3,7 +3,7 @@
 import math
 import operator
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Real
 from typing import Any, TypeVar
 
@@ -72,6 +72,23 @@ def items(name: str, value: Any, count: int, form: str) -> tuple[Any, ...]:
     if len(value) != count:
         raise ValueError(f"{name} must be {form}, got {shown(value)}")
     return tuple(value)
+
+
+def names(name: str, value: Any) -> list[str]:
+    """One name, a list of different names, or None for none."""
+    if value is None or isinstance(value, str):
+        return [] if value is None else [value]
+    listed = list(value) if isinstance(value, Iterable) and not isinstance(value, set | frozenset) else [value]
+    if not all(isinstance(each, str) for each in listed):
+        raise TypeError(f"{name} must be a name or a list of names, got {shown(value)}")
+    if not listed or len(set(listed)) < len(listed):
+        raise ValueError(f"{name} must list at least one name, and each once; got {shown(value)}")
+    return listed
+
+
+def byte_count(name: str, value: Any) -> int:
+    """People write budgets as 8e9."""
+    return integer(name, int(value) if isinstance(value, float) and value.is_integer() else value, least=0)
 
 
 def side(name: str, value: Any) -> int:

@@ -5,7 +5,9 @@ import json
 import os
 import re
 import stat
+import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
@@ -37,6 +39,15 @@ def to_one_line(path: str) -> str:
 def from_one_line(line: str) -> str:
     """The path that `to_one_line` made this line of, if such a file exists. Otherwise the line is the path."""
     return _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), line)
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("PIXFEED_CACHE"):
+        return Path(chosen)
+    if base := os.environ.get("XDG_CACHE_HOME"):
+        return Path(base, "pixfeed")
+    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA")}.get(sys.platform) or "~/.cache"
+    return Path(os.path.expanduser(usual), "pixfeed")
 
 
 @contextlib.contextmanager

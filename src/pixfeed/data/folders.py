@@ -139,12 +139,12 @@ def _choose_classes(subfolders: list[str], classes: Any) -> tuple[list[str], dic
     if callable(classes):
         label_of = {name: label for name in subfolders if (label := classes(name)) is not None}
         return list(label_of), label_of
-    names = subfolders if classes is None else _class_names(classes)
+    names = subfolders if classes is None else class_names(classes)
     position = {name: label for label, name in enumerate(names)}
     return names, {name: position[name] for name in subfolders if name in position}
 
 
-def _class_names(classes: Any) -> list[str]:
+def class_names(classes: Any) -> list[str]:
     # A set has no order to number by, and a mapping's values would be ignored.
     if isinstance(classes, str | bytes | set | frozenset | Mapping) or not isinstance(classes, Iterable):
         hint = " (for a dict, pass its .get)" if isinstance(classes, Mapping) else ""

@@ -9,6 +9,7 @@ from typing import Any
 
 from pixfeed import _checks
 from pixfeed._threads import thread_count
+from pixfeed.data.blocks import blocks_of
 from pixfeed.data.feeding import Feeder
 from pixfeed.data.order import Epoch, Order
 from pixfeed.data.sharding import default_threads, resolve_sharding
@@ -86,6 +87,7 @@ class Loader:
             drop_last=_checks.flag("drop_last", drop_last),
             sampler=sampler,
             sharding=resolve_sharding(shard, rank, world_size),
+            blocks=blocks_of(dataset),
         )
         self._seed_is_fresh = seed is None
         _check_together(self._order, self._seed_is_fresh)
@@ -94,7 +96,7 @@ class Loader:
             pipe,
             threads=default_threads() if threads is None else thread_count(threads),
             skip=_checks.choice("on_error", on_error, ("raise", "skip")) == "skip",
-            cache_bytes=_byte_count(cache_bytes),
+            cache_bytes=_checks.byte_count("cache_bytes", cache_bytes),
             to=_checks.choice("to", to, ("numpy", "torch")),
             device=device,
             source_channels=_checks.choice("source_channels", source_channels, ("RGB", "BGR")),
@@ -194,7 +196,7 @@ class Loader:
     def _current_order(self) -> Order:
         """A dataset may grow or shrink between passes."""
         if (length := len(self.dataset)) != self._order.length:
-            self._order = dataclasses.replace(self._order, length=length)
+            self._order = dataclasses.replace(self._order, length=length, blocks=blocks_of(self.dataset))
             self.__dict__.pop("_dataset_description", None)
         return self._order
 
@@ -209,9 +211,8 @@ class Loader:
 
     def _state(self) -> State:
         order, progress = self._current_order(), self._progress
-        kind = "sampler" if order.sampler is not None else "shuffled" if order.shuffle else "sequential"
         place = progress.epoch, progress.position
-        return State(*place, order.seed, kind, progress.sampler_head, order.length, *self._dataset_description)
+        return State(*place, order.seed, order.kind, progress.sampler_head, order.length, *self._dataset_description)
 
 
 def _check_together(order: Order, seed_is_fresh: bool) -> None:
@@ -226,10 +227,3 @@ def _check_together(order: Order, seed_is_fresh: bool) -> None:
         raise ValueError("shard='exact' drops no sample, so drop_last must be False; for training use shard='pad'")
     if seed_is_fresh and order.shuffle and order.sharding.parts > 1:
         raise ValueError("seed=None would shuffle differently on each rank; give every rank the same integer seed")
-
-
-def _byte_count(cache_bytes: Any) -> int:
-    """People write budgets as 8e9."""
-    if isinstance(cache_bytes, float) and cache_bytes.is_integer():
-        cache_bytes = int(cache_bytes)
-    return _checks.integer("cache_bytes", cache_bytes, least=0)

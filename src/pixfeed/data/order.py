@@ -15,6 +15,7 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed.data.blocks import Blocks
 from pixfeed.data.samplers import EndlessSampler, shuffled
 from pixfeed.data.sharding import Sharding
 
@@ -35,6 +36,22 @@ class Order:
     drop_last: bool = False
     sampler: Iterable[Any] | None = None
     sharding: Sharding = field(default_factory=Sharding)
+    blocks: Blocks | None = None  # of a dataset that is read in blocks
+
+    @property
+    def kind(self) -> str:
+        """A position means the same only in orders of one kind."""
+        if self.sampler is not None:
+            return "sampler"
+        if not self.shuffle:
+            return "sequential"
+        return f"shuffled in blocks {self.blocks.digest()}" if self.blocks else "shuffled"
+
+    def sequence(self, epoch: int) -> Array:
+        """A whole epoch, where there is no sampler."""
+        if not self.shuffle:
+            return np.arange(self.length)
+        return self.blocks.shuffled(self.seed, epoch) if self.blocks else shuffled(self.length, self.seed, epoch)
 
     @property
     def round_size(self) -> int:
@@ -65,7 +82,7 @@ class Epoch:
         self._whole: Array | None = None
         self._seen: Array | None = None
         if order.sampler is None:
-            self._whole = shuffled(order.length, order.seed, number) if order.shuffle else np.arange(order.length)
+            self._whole = order.sequence(number)
             self.head = self._whole[:head_size].copy()
         elif isinstance(order.sampler, EndlessSampler):
             self.head = self._take(iter(order.sampler), head_size)
@@ -80,7 +97,15 @@ class Epoch:
                 pass
 
     def batches(self) -> Iterator[list[Sample]]:
-        """This rank's samples from each round."""
+        """This rank's samples from each round. A dataset that is read in blocks fetches them ahead."""
+        blocks, sharding = self._order.blocks, self._order.sharding
+        if blocks and self._whole is not None:
+            own = self._whole[self._position + sharding.part :: sharding.parts]
+            yield from blocks.read_ahead(own).follow(self._rounds())
+        else:
+            yield from self._rounds()
+
+    def _rounds(self) -> Iterator[list[Sample]]:
         order, sharding = self._order, self._order.sharding
         while len(samples := self._next(order.round_size)):
             if sharding.mode == "pad" and (missing := -len(samples) % sharding.parts):

@@ -1,8 +1,9 @@
 """A loader's checkpoint: a position, and enough about the loader to refuse one that belongs to another."""
 
+import functools
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed.data.folders import ImageFolder
 from pixfeed.data.items import fetch
+from pixfeed.data.subsets import Subset
 from pixfeed.errors import DecodeError
 
 VERSION = 1
@@ -23,7 +25,7 @@ class State:
     epoch: int
     position: int  # how much of the epoch's sequence has been handed over, on all ranks together
     seed: int
-    order: str  # "sequential", "shuffled" or "sampler"
+    order: str  # see Order.kind
     sampler_head: str  # digest of the first indices that a sampler gave in this epoch, else ""
     dataset_length: int
     dataset_listing: str  # digest of every file name and label, where those are at hand, else ""
@@ -70,12 +72,25 @@ def describe_dataset(dataset: Any) -> tuple[str, list[str]]:
     """The listing's digest and the probes. Neither depends on where the files are, so a dataset can be moved."""
     length = len(dataset)
     count = min(length, _PROBES)
-    probes = [_probe(dataset, (2 * k + 1) * length // (2 * count)) for k in range(count)]
+    listing, probe = _description(dataset)
+    return listing, [probe((2 * k + 1) * length // (2 * count)) for k in range(count)]
+
+
+def _description(dataset: Any) -> tuple[str, Callable[[int], str]]:
+    """The listing's digest, and a function from an index to the digest of that sample."""
+    read = functools.partial(_probe, dataset)
+    if isinstance(dataset, Subset):
+        listing, of_whole = _description(dataset.dataset)
+        return digest(listing, dataset.indices.astype("<i8")), lambda index: of_whole(dataset.indices.item(index))
     if isinstance(dataset, ImageFolder):
-        return digest(*dataset._listing(), *map(_label_text, dataset._folder_labels)), probes
+        return digest(*dataset._listing(), *map(_label_text, dataset._folder_labels)), read
     if isinstance(dataset, list | tuple):
-        return digest("\0".join(_entry(dataset, index) for index in range(length))), probes
-    return "", probes
+        return digest("\0".join(_entry(dataset, index) for index in range(len(dataset)))), read
+    # Such a dataset gives the parts of its listing and, if its samples are slow to reach, what stands for each.
+    if hasattr(type(dataset), "_description"):
+        parts, stand_in = dataset._description()
+        return digest(*parts), (lambda index: digest(stand_in(index))) if stand_in else read
+    return "", read
 
 
 def _entry(dataset: Any, index: int) -> str:

@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import re
-import sys
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ import numpy as np
 
 from pixfeed._checks import Array, shown
 from pixfeed._extras import require
-from pixfeed._files import replacing
+from pixfeed._files import cache_folder, replacing
 from pixfeed.models.engine import Engine, UnloadableError, summary
 
 _GRAPH_VERSION = 1  # part of the cached file's name: raise it when the graph changes
@@ -32,15 +31,6 @@ _STORED_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2"}
 
 def is_convertible(config: Mapping[str, Any]) -> bool:
     return config.get("model_type") == "resnet" and config.get("hidden_act", "relu") == "relu"
-
-
-def cache_folder() -> Path:
-    if chosen := os.environ.get("PIXFEED_CACHE"):
-        return Path(chosen)
-    if base := os.environ.get("XDG_CACHE_HOME"):
-        return Path(base, "pixfeed")
-    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA")}.get(sys.platform) or "~/.cache"
-    return Path(os.path.expanduser(usual), "pixfeed")
 
 
 def load_converted(

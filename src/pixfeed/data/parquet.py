@@ -1,0 +1,256 @@
+"""Images in Parquet files, read a row group at a time."""
+
+import contextlib
+import functools
+import itertools
+import json
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _checks
+from pixfeed._checks import Array
+from pixfeed._extras import require
+from pixfeed._threads import usable_cores
+from pixfeed.data.block_cache import Block, BlockCache
+from pixfeed.data.blocks import WINDOW_BYTES, Blocks
+from pixfeed.data.data_files import DataFile, Paths, RangeReader, open_each, shown_files
+from pixfeed.data.items import collate_labels, sample_index
+from pixfeed.data.remote import CONCURRENT_REQUESTS
+from pixfeed.errors import DecodeError
+
+_BATCH_BYTES = 256 << 20  # a binary array holds at most 2 GiB, and a row group may hold more
+_GAP_WORTH_FETCHING = 1 << 16
+_MOST_LOCAL_THREADS = 8
+
+
+class Parquet:
+    """The rows of Parquet files, such as a Hugging Face image dataset's. `dataset[i]` is `(encoded bytes, label)`.
+
+    A loader shuffles it by row groups. It needs the "parquet" extra.
+
+    Args:
+        paths: A file, folder, URL, glob or brace pattern, or a list of them.
+        image: The column of images: binary, or Hugging Face's struct of "bytes" and "path".
+        label: The column of labels. A list gives a dict, and None gives None.
+        storage_options: For fsspec: keys, an endpoint, headers.
+        window_bytes: How much data is shuffled together, on all ranks in all; at least four row groups.
+
+    Attributes:
+        paths: The files.
+        classes: The class names that Hugging Face stored for the label, or None.
+    """
+
+    def __init__(
+        self,
+        paths: Paths,
+        *,
+        image: str = "image",
+        label: str | Sequence[str] | None = "label",
+        storage_options: Mapping[str, Any] | None = None,
+        window_bytes: int = WINDOW_BYTES,
+    ) -> None:
+        if not isinstance(image, str):
+            raise TypeError(f"image must be the name of a column, got {_checks.shown(image)}")
+        window_bytes = _checks.byte_count("window_bytes", window_bytes)
+        require("pyarrow.parquet", "parquet", "reading Parquet")
+        self._image, self._labels = image, _checks.names("label", label)
+        self._is_dict = not isinstance(label, str | None)
+        self._files: list[DataFile] = []
+        self._footers: list[Any] = []
+        self.classes: list[str] | None = None
+        groups = []
+        for file, (footer, classes) in open_each(paths, ".parquet", storage_options, self._examine):
+            if self._files and classes and self.classes and classes != self.classes:
+                raise ValueError(f"{file.name}: its class names differ from those of {self._files[0].name}")
+            self.classes, first_row = self.classes or classes, 0
+            for number in range(footer.num_row_groups):
+                if rows := (group := footer.row_group(number)).num_rows:
+                    size = sum(chunk.total_uncompressed_size for chunk in _chunks(group, [image, *self._labels]))
+                    groups.append((len(self._files), number, first_row, rows, size))
+                    first_row += rows
+            self._files.append(file)
+            self._footers.append(footer)
+        if not groups:
+            raise ValueError(f"no rows in {shown_files(self._files)}")
+        self.paths = [file.path for file in self._files]
+        table = np.array(groups)
+        self._groups, starts = table[:, :3], np.cumsum([0, *table[:, 3]])
+        is_remote = any(file.store for file in self._files)
+        threads = CONCURRENT_REQUESTS if is_remote else min(usable_cores(), _MOST_LOCAL_THREADS)
+        self._cache = BlockCache(self._load, starts, table[:, 4], window_bytes=window_bytes, threads=threads)
+        self._blocks = Blocks(starts, self._cache)
+
+    def __len__(self) -> int:
+        return len(self._blocks)
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        index = sample_index(index, len(self))
+        source, label = self._cache.planned_item(index) or self._cache.loaded_item(index)
+        return bytes(source) if isinstance(source, memoryview) else source, label
+
+    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+        return self._cache.in_order(self.__getitem__)
+
+    def __repr__(self) -> str:
+        return f"<Parquet {shown_files(self._files)}: {len(self)} rows>"
+
+    @functools.cached_property
+    def labels(self) -> Array | list[Any]:
+        """Every row's label, read without the images."""
+        if not self._labels:
+            return [None] * len(self)
+
+        def of_block(number: int) -> list[Any]:
+            return [label for batch in self._read(number, self._labels) for label in self._labels_in(batch)]
+
+        with ThreadPoolExecutor(self._cache.threads, "pixfeed-fetch") as pool:
+            return collate_labels([label for each in pool.map(of_block, range(len(self._groups))) for label in each])
+
+    def _take(self, indices: Array) -> tuple[list[Any], list[Any]] | None:
+        return self._cache.take(indices)
+
+    def _sample_name(self, index: int) -> str:
+        number = self._cache.block_of(index)
+        file, _, first_row = self._groups[number]
+        return f"{self._files[file].name}, row {first_row + index - self._blocks.starts[number]}"
+
+    def _description(self) -> tuple[list[Any], Callable[[int], str]]:
+        """What stands for the listing in a loader's state, and for a row's contents. Reads nothing."""
+
+        def probe(index: int) -> str:
+            file, group, _ = self._groups[self._cache.block_of(index)].tolist()
+            chunks = _chunks(self._footers[file].row_group(group), [self._image, *self._labels])
+            return str([chunk.total_compressed_size for chunk in chunks])
+
+        return [self._image, *self._labels, self._blocks.starts.astype("<i8")], probe
+
+    def _examine(self, file: DataFile) -> tuple[Any, list[str] | None]:
+        """The footer and the class names, once the columns are known to be there."""
+        import pyarrow.parquet
+
+        source = RangeReader(file) if file.store else file.path
+        with _as_bad_file(file.name, "not a whole Parquet file"), pyarrow.parquet.ParquetFile(source) as reader:
+            footer, schema = reader.metadata, reader.schema_arrow
+        for argument, name in ("image", self._image), *(("label", name) for name in self._labels):
+            if schema.names.count(name) != 1:
+                choices = ", ".join(map(repr, [*schema.names, None] if argument == "label" else schema.names))
+                fault = "several columns" if name in schema.names else "no column"
+                raise ValueError(f"{file.name}: it has {fault} {name!r}; {argument}= must be one of {choices}")
+        kind = schema.field(self._image).type
+        if not _holds_images(kind):
+            raise ValueError(f"{file.name}: column {self._image!r} holds {kind}, not the bytes of images")
+        with contextlib.suppress(LookupError, TypeError, ValueError):
+            (label,) = self._labels
+            return footer, list(json.loads(schema.metadata[b"huggingface"])["info"]["features"][label]["names"])
+        return footer, None
+
+    def _read(self, number: int, columns: list[str]) -> list[Any]:
+        """The record batches of one row group. Arrow's own threads are not used: they would not survive a fork."""
+        import pyarrow.parquet
+
+        place, group, _ = self._groups[number].tolist()
+        file, footer = self._files[place], self._footers[place]
+        layout = footer.row_group(group)
+        batch_size = min(layout.num_rows, layout.num_rows * _BATCH_BYTES // max(1, self._cache.sizes.item(number)))
+        with _as_bad_file(file.name, f"row group {group} is damaged"):
+            source = RangeReader(file, _spans(_chunks(layout, columns), file.size)) if file.store else file.path
+            options = {"metadata": footer, "pre_buffer": False, "page_checksum_verification": True}
+            with pyarrow.parquet.ParquetFile(source, **options) as reader:
+                batches = list(reader.iter_batches(max(1, batch_size), [group], columns, use_threads=False))
+            if sum(map(len, batches)) != layout.num_rows:
+                raise OSError(f"it does not hold its {layout.num_rows} rows")
+        return batches
+
+    def _load(self, number: int) -> Block:
+        first, end = self._blocks.starts[number : number + 2].tolist()
+        try:
+            batches = self._read(number, list(dict.fromkeys([self._image, *self._labels])))
+        except DecodeError as error:
+            return [DecodeError(self._sample_name(index), error.cause) for index in range(first, end)]
+        file = self._files[self._groups[number, 0]]
+        block: Block = []
+        for batch in batches:
+            sources, labels = _sources(batch.column(self._image), file), self._labels_in(batch)
+            start = len(block)
+            block += zip(sources, labels, strict=True)
+            columns = {self._image: sources} | ({} if self._is_dict else dict.fromkeys(self._labels, labels))
+            for name, values in columns.items():
+                for row in [row for row, value in enumerate(values, start) if value is None]:
+                    block[row] = DecodeError(self._sample_name(first + row), f"column {name!r} is null")
+        return block
+
+    def _labels_in(self, batch: Any) -> list[Any]:
+        if not self._labels:
+            return [None] * len(batch)
+        labels: list[Any] = (batch.select(self._labels) if self._is_dict else batch.column(self._labels[0])).to_pylist()
+        return labels
+
+
+@contextlib.contextmanager
+def _as_bad_file(name: str, what: str) -> Iterator[None]:
+    import pyarrow
+
+    try:
+        yield
+    except (ConnectionError, TimeoutError, MemoryError, FileNotFoundError, PermissionError):
+        raise
+    except (pyarrow.ArrowException, OSError) as error:
+        raise DecodeError(name, f"{what} ({str(error).strip()})") from None
+
+
+def _holds_images(kind: Any) -> bool:
+    from pyarrow import types
+
+    if types.is_struct(kind):
+        return kind.get_field_index("bytes") >= 0 and _holds_images(kind.field("bytes").type)
+    if types.is_dictionary(kind):
+        return _holds_images(kind.value_type)
+    tests = types.is_binary, types.is_large_binary, types.is_fixed_size_binary, types.is_binary_view
+    return any(test(kind) for test in tests)
+
+
+def _sources(column: Any, file: DataFile) -> list[Any]:
+    """A view of each row's bytes, or None. A local file may give a path in their place."""
+    import pyarrow
+
+    if pyarrow.types.is_struct(column.type):
+        fields = dict(zip((field.name for field in column.type), column.flatten(), strict=True))
+        sources = _sources(fields["bytes"], file)
+        if fields["bytes"].null_count and "path" in fields and not file.store:
+            folder = os.path.dirname(file.path)
+            paths = [
+                os.path.join(folder, path) if isinstance(path, str) else None for path in fields["path"].to_pylist()
+            ]
+            return [path if source is None else source for source, path in zip(sources, paths, strict=True)]
+        return sources
+    column = column.cast(pyarrow.large_binary())
+    _, offsets, values = column.buffers()
+    bounds = np.frombuffer(offsets, np.int64, len(column) + 1, 8 * column.offset).tolist()
+    data = memoryview(values or b"").cast("B").toreadonly()
+    views: list[Any] = [data[start:end] for start, end in itertools.pairwise(bounds)]
+    if column.null_count:
+        return [None if is_null else view for view, is_null in zip(views, column.is_null().to_pylist(), strict=True)]
+    return views
+
+
+def _chunks(group: Any, columns: list[str]) -> list[Any]:
+    """The stored pieces of a row group that make up these columns."""
+    prefixes = tuple(f"{name}." for name in columns)
+    chunks = map(group.column, range(group.num_columns))
+    return [chunk for chunk in chunks if f"{chunk.path_in_schema}.".startswith(prefixes)]
+
+
+def _spans(chunks: list[Any], file_size: int) -> list[tuple[int, int]]:
+    """Where the chunks lie, with neighbours joined so that they take one request."""
+    starts = [min(filter(None, (each.dictionary_page_offset, each.data_page_offset)), default=0) for each in chunks]
+    spans: list[tuple[int, int]] = []
+    for start, size in sorted(zip(starts, (chunk.total_compressed_size for chunk in chunks), strict=True)):
+        if not 0 <= start <= start + size <= file_size:
+            raise OSError("a column lies outside the file")
+        is_near = spans and start - spans[-1][1] <= _GAP_WORTH_FETCHING
+        spans.append((spans.pop()[0] if is_near else start, start + size))
+    return spans
