@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from pixfeed.data.annotated import COCO, YOLO, Pairs
     from pixfeed.diagnosis import Match, diagnose
     from pixfeed.errors import DecodeError, DecodeWarning, LimitError
-    from pixfeed.io import ImageInfo, PixelFormat, info, read, write
+    from pixfeed.io import ImageInfo, PixelFormat, encode, info, read, write
     from pixfeed.models import Classification, Classifier, Prediction
     from pixfeed.ops import (
         IMAGENET_MEAN,
@@ -107,6 +107,7 @@ __all__ = [
     "crop_backward",
     "diagnose",
     "draw",
+    "encode",
     "flip",
     "hwc_to_chw",
     "info",
@@ -124,7 +125,7 @@ __all__ = [
 # Each name is imported on first use, so that a program pays only for the parts it needs.
 _HOMES = {
     "errors": "DecodeError DecodeWarning LimitError",
-    "io": "ImageInfo PixelFormat info read write",
+    "io": "ImageInfo PixelFormat encode info read write",
     "ops": "IMAGENET_MEAN IMAGENET_STD "
     "center_crop chw_to_hwc crop flip hwc_to_chw letterbox normalize pad resize stack",
     "ops.crop_resize": "crop_and_resize crop_and_resize_backward",

@@ -84,6 +84,43 @@ def overwritten(data, position, other):
     return data[:position] + other + data[position + len(other) :]
 
 
+def with_tag(data, tag, values):
+    """A little-endian TIFF whose first directory gives `tag` other 32-bit values, or with None an unknown number."""
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        at = file.pages.first.tags[tag].offset
+    if values is None:
+        return overwritten(data, at, struct.pack("<H", 65000))
+    place = values[0] if len(values) == 1 else len(data)
+    return overwritten(data, at + 2, struct.pack("<HII", 4, len(values), place)) + np.array(values, "<u4").tobytes()
+
+
+def tag_values(data, tag):
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        return list(file.pages.first.tags[tag].value)
+
+
+def matrix_profile(name, space=b"RGB ", gamma=2.2):
+    """An ICC profile with a plain gamma, and for RGB the primaries of Adobe RGB."""
+
+    def fixed(*values):
+        return struct.pack(f">{len(values)}i", *(round(value * 65536) for value in values))
+
+    white, curve = fixed(0.9642, 1, 0.8249), b"curv" + struct.pack(">4xIH2x", 1, round(gamma * 256))
+    text = b"desc" + struct.pack(">4xI", len(name) + 1) + name.encode() + bytes(79 + -(len(name) + 3) % 4)
+    tags = {b"desc": text, b"wtpt": b"XYZ \0\0\0\0" + white}
+    if space == b"GRAY":
+        tags[b"kTRC"] = curve
+    else:
+        primaries = (0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446)
+        for letter, primary in zip((b"r", b"g", b"b"), primaries, strict=True):
+            tags |= {letter + b"XYZ": b"XYZ \0\0\0\0" + fixed(*primary), letter + b"TRC": curve}
+    table, at = struct.pack(">I", len(tags)), 132 + 12 * len(tags)
+    for kind, body in tags.items():
+        table, at = table + struct.pack(">4sII", kind, at, len(body)), at + len(body)
+    head = struct.pack(">I4x4s4s4s4s12x4s28x", at, b"\2\x10\0\0", b"mntr", space, b"XYZ ", b"acsp") + white
+    return head.ljust(128, b"\0") + table + b"".join(tags.values())
+
+
 def hdr(rgbe, size_line=None):
     height, width, _ = rgbe.shape
     line = size_line or f"-Y {height} +X {width}"

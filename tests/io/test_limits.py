@@ -167,7 +167,9 @@ def test_pillows_globals_are_neither_heeded_nor_touched(monkeypatch):
 
 @pytest.fixture
 def remove_codecs(monkeypatch):
-    return lambda: [monkeypatch.setitem(sys.modules, name, None) for name in ("imagecodecs", "tifffile", "pillow_heif", "pi_heif")]
+    return lambda: [
+        monkeypatch.setitem(sys.modules, name, None) for name in ("imagecodecs", "tifffile", "pillow_heif", "pi_heif")
+    ]
 
 
 DEEP_FILES = {
@@ -183,6 +185,7 @@ DEEP_FILES = {
 }
 
 
+@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 @pytest.mark.parametrize("kind", DEEP_FILES)
 def test_without_the_extra_depth_is_never_lost_silently(kind, remove_codecs):
     make, has_8_bits_anyway = DEEP_FILES[kind]

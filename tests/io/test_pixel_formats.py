@@ -80,6 +80,7 @@ def test_small_depths_expand_and_keep_their_transparent_level(bits):
     check_native(pypng(levels, bits, transparent=1), np.dstack([expanded, (levels != 1) * np.uint8(255)]), "YA8")
 
 
+@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 def test_a_transparent_colour_is_matched_at_full_depth():
     samples = np.array([[[1, 2, 3], [1, 2, 4]]], np.uint16)
     assert pf.read(pypng(samples, 16, transparent=(1, 2, 3)), "RGBA")[0, :, 3].tolist() == [0, 255]
@@ -195,6 +196,7 @@ def test_many_bands_are_refused_rather_than_dropped():
         pf.read(tiff(deep(8, 8, 5), photometric="minisblack"))
 
 
+@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 def test_floats_go_from_0_to_1():
     values = np.array([[-1, 0, 0.25, 0.5, 1, 7, np.nan, np.inf, -np.inf]], np.float32)
     for source in values, tiff(values[:, :, None]), Image.fromarray(values):

@@ -1,5 +1,6 @@
 """Every kind of source, through `read`, `info` and the pipeline's `open_source`."""
 
+import base64
 import dataclasses
 import gzip
 import io
@@ -237,3 +238,18 @@ def test_wrong_arguments(arguments, error, words):
     with pytest.raises(error, match=words) as caught:
         pf.read(**{"source": encode(IMAGE)} | arguments)
     assert not isinstance(caught.value, pf.DecodeError)
+
+
+@pytest.mark.parametrize("prefix", ["data:image/png;base64,", ""])
+@pytest.mark.parametrize("size", [1, 200])
+def test_encoded_text_given_as_a_path_is_explained_and_not_echoed(prefix, size):
+    text = prefix + base64.b64encode(encode(textured(size, size))).decode()
+    for call in pf.read, pf.info, pf.Pipeline([]):
+        with pytest.raises(pf.DecodeError, match="decode it first") as caught:
+            call(text)
+        assert len(repr(caught.value) + str(caught.value)) < 400
+
+
+def test_an_overlong_name_is_cut_short():
+    with pytest.raises(pf.DecodeError, match=r"^x{80}\.\.\.x{80}: File name too long"):
+        pf.read("x" * 99_999)

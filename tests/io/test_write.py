@@ -136,3 +136,22 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
     result = run_python(FULL_DISK, *names, cwd=tmp_path)
     assert (result.stdout.split(), result.stderr) == (names, "")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == dict.fromkeys(names, b"old")
+
+
+@pytest.mark.parametrize(
+    ("container", "options"),
+    [("JPEG", {"quality": 70}), ("png", {"source_channels": "BGR"}), ("WEBP", {}), ("BMP", {}), (".tif", {})],
+)
+def test_encode_gives_the_bytes_that_write_saves(container, options, tmp_path):
+    pf.write(tmp_path / "file", textured(20, 30), container=container, **options)
+    data = pf.encode(textured(20, 30), container, **options)
+    assert (type(data), data) == (bytes, (tmp_path / "file").read_bytes())
+
+
+def test_encode_keeps_depth_and_checks_its_arguments():
+    samples = textured(9, 9).astype(np.uint16) * 251
+    for container in "PNG", "TIFF":
+        assert np.array_equal(pf.read(pf.encode(samples, container), "native"), samples)
+    for container, words in ("JPEG", "must be uint8"), ("GIF", "container must be"), (None, "container must be"):
+        with pytest.raises(ValueError, match=words):
+            pf.encode(samples, container)

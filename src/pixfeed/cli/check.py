@@ -2,39 +2,68 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
 from pixfeed._threads import MAX_THREADS, thread_count
+from pixfeed.cli.inputs import by_content_option, passed_over_note
+from pixfeed.cli.read_flags import read_option
 from pixfeed.cli.terminal import printable, progress, table
-from pixfeed.data.survey import count_images, survey
+from pixfeed.data.folder_check import Report, Settings, check, folder_items
+from pixfeed.io.listing import IMAGE_EXTENSIONS, OtherFiles
+from pixfeed.io.options import ReadOptions
 
-_ROTATED_SHOWN = 10
+_MOST_SHOWN = 10
 
 
 @click.command("check", short_help="Decode a dataset and report what is in it.")
 @click.argument("folder", type=click.Path(exists=True, file_okay=False))
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
+@click.option("--stats", is_flag=True, help="Give each channel's mean and std on the 0..1 scale, for Normalize.")
+@click.option("--duplicates", is_flag=True, help="List the files whose bytes are identical.")
+@by_content_option
+@read_option("background")
+@read_option("value_range")
+@read_option("color")
 @click.option("--threads", type=click.IntRange(1, MAX_THREADS), help="By default, one for each core.")
-def command(folder: str, as_json: bool, threads: int | None) -> None:
+def command(
+    folder: str, as_json: bool, stats: bool, duplicates: bool, by_content: bool, threads: int | None, **options: Any
+) -> None:
     """Decode every image below FOLDER, whose subfolders are the classes.
 
-    Reports the count of each class, sizes, formats, files that EXIF rotates, and every unreadable file with its
-    cause. The exit status is 1 if any file is unreadable.
+    Reports the count of each class, sizes, formats and colour profiles; the files that are transparent or that EXIF
+    rotates; and every suspect or unreadable file with its cause. The exit status is 1 if any file is unreadable.
     """
-    with progress(count_images(folder) if sys.stderr.isatty() else None) as bar:
-        report = survey(folder, threads=thread_count(threads), advance=bar.update).to_dict()
-    print(json.dumps(report, indent=2) if as_json else "\n\n".join(_paragraphs(report)))
-    if report["unreadable"]:
+    report, others = Report(folder, Settings(ReadOptions(**options), stats, duplicates)), OtherFiles(by_content)
+    total = sum(1 for _ in folder_items(folder, OtherFiles(by_content), Counter())) if sys.stderr.isatty() else None
+    with progress(total) as bar:
+        check(folder_items(folder, others, report.classes), report, threads=thread_count(threads), advance=bar.update)
+    report.passed_over, note = others.count, passed_over_note(others)
+    found = report.to_dict()
+    if not found["files"]:
+        raise ValueError(
+            f"no images found in {folder}: {note or 'expected files ending in ' + ' '.join(IMAGE_EXTENSIONS)}"
+        )
+    print(json.dumps(found, indent=2) if as_json else "\n\n".join(_paragraphs(found, note)))
+    if found["unreadable"]:
         sys.exit(1)
 
 
-def _paragraphs(report: dict[str, Any]) -> Iterator[str]:
-    unreadable, rotated = report["unreadable"], report["rotated"]
-    counts = f"{report['readable']} readable, {len(unreadable)} unreadable, {len(rotated)} rotated"
-    yield f"{printable(report['folder'])}: {counts}"
+def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str]:
+    counts = [f"{report['readable']} readable"]
+    counts += [
+        f"{len(report[key])} {key}" for key in ("unreadable", "rotated", "suspect", "transparent") if key in report
+    ]
+    if "profiles" in report:
+        counts.append(f"{sum(report['profiles'].values())} with a colour profile")
+    if "passed_over" in report:
+        counts.append(f"{report['passed_over']} passed over")
+    yield f"{printable(report['folder'])}: {', '.join(counts)}"
+    if passed_over:
+        yield printable(passed_over)
     if report["classes"]:
         outside = [("(in no class folder)", report["outside_classes"])] if report["outside_classes"] else []
         yield table([("class", "files"), *report["classes"].items(), *outside])
@@ -45,9 +74,33 @@ def _paragraphs(report: dict[str, Any]) -> Iterator[str]:
         yield table([("commonest height x width", "files"), *commonest])
         yield table([("format", "files"), *report["formats"].items()])
         yield table([("pixel format", "files"), *report["pixel_formats"].items()])
-    if rotated:
-        rows = [(file["path"], file["orientation"]) for file in rotated[:_ROTATED_SHOWN]]
-        more = [(f"and {len(rotated) - len(rows)} more (--json lists all)", "")] if len(rotated) > len(rows) else []
-        yield table([("rotated or mirrored", "EXIF orientation"), *rows, *more])
-    if unreadable:
-        yield table([("unreadable", "cause"), *((file["path"], file["cause"]) for file in unreadable)])
+    if "profiles" in report:
+        yield _first_rows(("colour profile (applied by --color srgb)", "files"), list(report["profiles"].items()))
+    if "transparent" in report:
+        yield _first_rows(("transparent (see --background)", ""), [(path, "") for path in report["transparent"]])
+    if rotated := report["rotated"]:
+        yield _first_rows(("rotated or mirrored", "EXIF orientation"), [tuple(file.values()) for file in rotated])
+    for stats in report.get("stats", ()):
+        mean, std = (
+            ", ".join(f"{value:.4g}" if 0 < abs(value) < 0.01 else f"{value:.4f}" for value in stats[key])
+            for key in ("mean", "std")
+        )
+        yield f"over {stats['pixels']:,} pixels:\nNormalize(mean=({mean}), std=({std}))"
+    if "duplicates" in report:
+        yield from _duplicates(report["duplicates"])
+    for key in "suspect", "unreadable":
+        if report.get(key):
+            yield table([(key, "cause"), *(tuple(file.values()) for file in report[key])])
+
+
+def _first_rows(heading: tuple[str, str], rows: Sequence[tuple[Any, ...]]) -> str:
+    more = [(f"and {len(rows) - _MOST_SHOWN} more (--json lists all)", "")] if len(rows) > _MOST_SHOWN else []
+    return table([heading, *rows[:_MOST_SHOWN], *more])
+
+
+def _duplicates(groups: list[dict[str, Any]]) -> Iterator[str]:
+    if not groups:
+        yield "no duplicates"
+    for group in groups:
+        heading = "duplicates, across classes" if group["across_classes"] else "duplicates"
+        yield "\n  ".join([heading, *map(printable, group["paths"])])

@@ -52,6 +52,7 @@ _RAY_ADDRESS = re.compile(r"local|auto|.*:\d+|ray://.*")
 def command(
     paths: tuple[str, ...],
     list_file: str | None,
+    by_content: bool,
     model: str,
     flags: PipelineFlags,
     top: int,
@@ -69,7 +70,7 @@ def command(
     _check_output(output, on_ray=ray is not None, formatted=form is not None and not evaluate)
     if evaluate and (list_file is not None or not all(map(os.path.isdir, paths))):
         raise click.UsageError("--evaluate takes folders that hold one subfolder for each class")
-    inputs = Inputs(paths, list_file)
+    inputs = Inputs(paths, list_file, by_content)
     total = inputs.progress_total()
     next(iter(inputs))  # finding no images is an error, and better now than after a download
     given = flags.pipeline() if flags.file or flags.spells_out_steps else flags.preset

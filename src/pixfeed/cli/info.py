@@ -1,16 +1,17 @@
 """`pixfeed info`."""
 
-import dataclasses
 import json
+from typing import Any
 
 import click
 
 from pixfeed.cli.inputs import Inputs, input_options
 from pixfeed.cli.terminal import progress, table, warn
 from pixfeed.errors import DecodeError
-from pixfeed.io import info
+from pixfeed.io import ImageInfo, info
+from pixfeed.io.pixel_format import channels_of
 
-_COLUMNS = ("path", "container", "height", "width", "pixel_format", "orientation")
+_ALWAYS = ("container", "height", "width", "pixel_format", "orientation")
 
 
 @click.command("info")
@@ -19,25 +20,34 @@ _COLUMNS = ("path", "container", "height", "width", "pixel_format", "orientation
 @click.option(
     "--orient/--no-orient", default=True, help="Give the size after EXIF orientation (default), or as stored."
 )
-def command(paths: tuple[str, ...], list_file: str | None, as_json: bool, orient: bool) -> None:
-    """Show each image's container, size, pixel format and orientation.
+def command(paths: tuple[str, ...], list_file: str | None, by_content: bool, as_json: bool, orient: bool) -> None:
+    """Show each image's container, size, pixel format and orientation, and any further bands or colour profile.
 
     Only headers are read. To find damaged pixel data, use `pixfeed check`.
     """
-    inputs = Inputs(paths, list_file)
+    inputs = Inputs(paths, list_file, by_content)
     rows, has_failed = [], False
     with progress(inputs.progress_total()) as bar:
         for path in inputs:
             try:
-                facts = {"path": path, **dataclasses.asdict(info(path, orient=orient))}
-                rows.append([facts[column] for column in _COLUMNS])
+                rows.append({"path": path, **_facts(info(path, orient=orient))})
             except DecodeError as error:
                 warn(f"error: {error}")
                 has_failed = True
             bar.update()
     if as_json:
-        click.echo(json.dumps([dict(zip(_COLUMNS, row, strict=True)) for row in rows], indent=2))
+        click.echo(json.dumps(rows, indent=2))
     elif rows:
-        click.echo(table([_COLUMNS, *rows]))
+        columns = [name for name in ("path", *_ALWAYS, "bands", "profile") if any(name in row for row in rows)]
+        click.echo(table([columns, *([row.get(name, "") for name in columns] for row in rows)]))
     if has_failed:
         raise SystemExit(1)
+
+
+def _facts(header: ImageInfo) -> dict[str, Any]:
+    facts = {name: getattr(header, name) for name in _ALWAYS}
+    if header.bands != channels_of(header.pixel_format):
+        facts["bands"] = header.bands
+    if header.profile:
+        facts["profile"] = header.profile
+    return facts

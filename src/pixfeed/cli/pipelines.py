@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from pixfeed._checks import MAX_PIXELS, Size
+from pixfeed.cli.read_flags import READ_FLAGS
 from pixfeed.ops.conventions import BILINEAR, CONVENTIONS, INTERPOLATIONS
 from pixfeed.pipeline import Normalize, Pipeline
 from pixfeed.pipeline.arguments import DTYPES
@@ -63,6 +64,7 @@ _OPTION_FLAGS = {
     "shrink_on_load": _flag(
         "--shrink-on-load", "Decode large JPEGs smaller; changes values.", is_flag=True, default=None
     ),
+    **{name: _flag(flag, **settings) for name, (flag, settings) in READ_FLAGS.items() if name == "background"},
 }
 
 

@@ -9,8 +9,11 @@ from pixfeed._checks import Array
 from pixfeed.cli.inputs import Inputs, input_options
 from pixfeed.cli.pipelines import PipelineFlags, pipeline_options
 from pixfeed.cli.terminal import printable, progress, warn
+from pixfeed.io import info, read
 from pixfeed.io.listing import IMAGE_EXTENSIONS
+from pixfeed.io.pixel_format import layout_of
 from pixfeed.io.writing import EXTENSIONS, write
+from pixfeed.ops import resize
 from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.export import list_path, named_batches, write_npy
 
@@ -30,6 +33,7 @@ _PREVIEW_EXTENSIONS = tuple(f".{each}" for each in EXTENSIONS)
 def command(
     paths: tuple[str, ...],
     list_file: str | None,
+    by_content: bool,
     output: str,
     skip_errors: bool,
     preview: str | None,
@@ -42,7 +46,7 @@ def command(
 
     Beside it goes NAME.files.txt, whose line k names the file in row k. Both appear whole or not at all.
     """
-    inputs = Inputs(paths, list_file)
+    inputs = Inputs(paths, list_file, by_content)
     _check_targets(output, preview)
     _check_inputs_survive(inputs, [list_file, flags.file], output, preview)
     pipe = _pipeline(flags, model)
@@ -64,7 +68,7 @@ def command(
                 yield names, images
                 bar.update(len(names))
             if preview and shown:
-                _write_preview(preview, shown)
+                _write_preview(preview, shown, pipe)
 
         shape, dtype = write_npy(watched(), output)
     click.echo(printable(f"{output}: {dtype} {shape}, rows listed in {list_path(output)}"))
@@ -105,7 +109,22 @@ def _pipeline(flags: PipelineFlags, model: str | None) -> Pipeline:
     return pipeline
 
 
-def _write_preview(path: str, shown: list[tuple[str, Array]]) -> None:
+def _write_preview(path: str, shown: list[tuple[str, Array]], pipe: Pipeline) -> None:
+    """Each result. One whose alpha was dropped may look nothing like its file, so the file is shown before it."""
     from pixfeed.draw import grid
+    from pixfeed.draw.viewing import over_contrast
 
-    write(path, grid([image for _, image in shown], [printable(os.path.basename(name)) for name, _ in shown]))
+    cells: list[tuple[Array, str]] = []
+    for source, image in shown:
+        name = printable(os.path.basename(source))
+        if (
+            pipe.background is None
+            and os.path.isfile(source)
+            and layout_of(info(source).pixel_format) in ("YA", "RGBA")
+        ):
+            rgba = read(source, "RGBA", orient=pipe.orient, truncated=pipe.truncated, max_pixels=pipe.max_pixels)
+            if rgba[:, :, 3].min() < 255:
+                cells.append((resize(over_contrast(rgba, 255), image.shape[:2]), name))
+                name = "without --background"
+        cells.append((image, name))
+    write(path, grid([image for image, _ in cells], [name for _, name in cells]))

@@ -7,8 +7,10 @@ import sys
 import click
 
 from pixfeed.cli.inputs import Inputs, input_options
+from pixfeed.cli.read_flags import read_option
 from pixfeed.cli.terminal import describe, printable, warn
 from pixfeed.draw import terminal
+from pixfeed.draw.viewing import over_contrast
 from pixfeed.errors import DecodeError
 from pixfeed.io import read
 
@@ -25,14 +27,19 @@ from pixfeed.io import read
 )
 @click.option("--levels", type=click.Choice([10, 70]), help="Characters in the ramp; implies --ascii.  [default: 10]")
 @click.option("--invert", is_flag=True, help="Dense characters for dark pixels, for a light page; implies --ascii.")
+@read_option("background")
+@read_option("value_range")
 def command(
     paths: tuple[str, ...],
     list_file: str | None,
+    by_content: bool,
     width: int | None,
     height: int | None,
     plain: bool | None,
     levels: int | None,
     invert: bool,
+    background: tuple[int, int, int] | None,
+    value_range: tuple[float, float] | None,
 ) -> None:
     """Show images in the terminal: as colour blocks, or as ASCII when piped or asked."""
     if plain is None:
@@ -40,9 +47,10 @@ def command(
     elif not plain and (levels or invert):
         raise click.UsageError("--levels and --invert are for --ascii, not --color")
     failed = False
-    for path in Inputs(paths, list_file):
+    for path in Inputs(paths, list_file, by_content):
         try:
-            image = read(path, background=(255, 255, 255) if invert else (0, 0, 0))
+            image = read(path, "RGBA", background=background, value_range=value_range)
+            image = over_contrast(image, 255 if invert else 0)
         except (DecodeError, OSError) as error:
             warn(f"error: {describe(error)}")
             failed = True

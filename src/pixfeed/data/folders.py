@@ -125,9 +125,9 @@ class ImageFolder:
         return self._folders.data, self._names.data, self._folder_of.astype("<u4").tobytes()
 
 
-def scan_root(root: str) -> tuple[listing.Names, list[str]]:
+def scan_root(root: str, others: listing.OtherFiles | None = None) -> tuple[listing.Names, list[str]]:
     """The images directly in `root`, and its class folders. A link that leads back up is no class."""
-    images, subfolders = listing.scan(root)
+    images, subfolders = listing.scan(root, others)
     links = [name for name in subfolders if os.path.islink(os.path.join(root, name))]
     real_root = os.path.realpath(root)
     loops = {name for name in links if listing.holds(os.path.realpath(os.path.join(root, name)), real_root)}

@@ -26,6 +26,16 @@ def viewable(name: str, source: Source, background: Rgba, source_channels: str) 
     return picture.convert("RGB")
 
 
+def over_contrast(rgba: Array, paper: int) -> Array:
+    """RGB, over black or white `paper`; or over the other, if what can be seen would vanish on it."""
+    alpha = rgba[:, :, 3]
+    if alpha.min() == 255:
+        return read(rgba)
+    weight = alpha.sum(dtype=np.int64)
+    level = (read(rgba, "L")[:, :, 0] * alpha.astype(np.uint16)).sum(dtype=np.int64) / max(1, weight)
+    return read(rgba, background=255 - paper if weight and abs(level - paper) < 64 else paper)
+
+
 def fitted(size: Size, room: tuple[float, float]) -> Size:
     """`size` scaled, up or down, until it just fits in `room`."""
     scale = min(room[0] / size[0], room[1] / size[1])

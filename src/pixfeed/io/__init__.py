@@ -2,6 +2,6 @@
 
 from pixfeed.io.pixel_format import PixelFormat
 from pixfeed.io.reading import ImageInfo, info, read
-from pixfeed.io.writing import write
+from pixfeed.io.writing import encode, write
 
-__all__ = ["ImageInfo", "PixelFormat", "info", "read", "write"]
+__all__ = ["ImageInfo", "PixelFormat", "encode", "info", "read", "write"]

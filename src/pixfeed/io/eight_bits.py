@@ -14,13 +14,17 @@ from pixfeed.io.stored import StoredImage
 
 _FEWEST_LEVELS = 16  # what 12-bit data in a 16-bit file is left with
 _LEAST_KEPT = 0.9  # of the span of the values; a resampling filter's overshoot is not worth a warning
-_REMEDY = "pass value_range=(low, high) to say which values are black and white, or ask for 'native' to keep them"
+_REMEDY = "value_range=(low, high), or --value-range, says which values are black and white; 'native' keeps them all"
 
 
 def eight_bit_colours(stored: StoredImage, options: ReadOptions, alpha: bool, reduce: int = 1) -> Array:
     """uint8 grey or RGB, perhaps followed by alpha, which may be left out unless `alpha` is set."""
     layout, bits, value_range = layout_of(stored.pixel_format), bits_of(stored.pixel_format), options.value_range
-    stored.check_has_colours()
+    if not stored.has_colours:
+        raise Unreadable(
+            f"it has {stored.bands} bands and does not say which are colours; "
+            "mode 'native' or output_channels='native' gives them all"
+        )
     if value_range and stored.dtype != np.uint8 and layout in LAYOUTS.values():
         pixels = _rescaled(stored.samples()[:, :, : len(layout)], bits, *value_range)
         return _in_srgb(stored, pixels) if options.color else pixels

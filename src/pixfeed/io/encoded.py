@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import Any, BinaryIO, cast
 
 from pixfeed.io import sniff
-from pixfeed.io.failures import Unreadable
+from pixfeed.io.failures import DATA_ERRORS, Unreadable
 from pixfeed.io.locks import lock_for
 from pixfeed.io.native import NativeImage, open_native
 from pixfeed.io.options import ReadOptions
@@ -71,6 +71,15 @@ def read_header(source: Any) -> StoredImage:
     """A reader that knows the header but has no pixels."""
     with _seekable(source) as file:
         return _identify(file, None)[0]
+
+
+def holds_image(path: str) -> bool:
+    """By content alone. A file with a well-known signature counts even if it is damaged, so that it gets reported."""
+    try:
+        with _seekable(path) as file:
+            return bool(sniff.container_of(file.read(sniff.HEAD_BYTES)) or _identify(file, None))
+    except DATA_ERRORS:
+        return False
 
 
 def open_data(data: bytes, options: ReadOptions) -> StoredImage:

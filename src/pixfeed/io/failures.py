@@ -54,7 +54,9 @@ DATA_ERRORS = (
     *(Unreadable, OSError, EOFError, ValueError, SyntaxError, LookupError, ArithmeticError, NotImplementedError),
     *(struct.error, zlib.error),
 )
-_NOT_SUPPORTED = re.compile(r"unsupported|not (?:\w+ )?(?:supported|implemented|configured)|unimplemented", re.I)
+_NOT_SUPPORTED = re.compile(
+    r"unsupported|not (?:\w+ )?(?:supported|implemented|configured)|unimplemented|not a known", re.I
+)
 _ENCODED_TEXT = re.compile(r"data:[\w/+.-]*[;,]|(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/=\s]{40}")
 _LONGEST_NAME = 300
 

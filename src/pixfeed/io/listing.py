@@ -5,8 +5,10 @@ import os
 import re
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from pixfeed import _core
+from pixfeed.io import encoded
 
 # File names in one string, each followed by a zero. A list of a million takes too long to make and too much memory.
 Names = str
@@ -24,10 +26,35 @@ _LITTER = re.compile(
     re.IGNORECASE,
 )
 
+# Files that are expected beside images: annotations, notes, and what Windows leaves.
+_COMPANIONS = re.compile(
+    r".*\.(txt|md|jsonl?|csv|tsv|xml|ya?ml|html?|log|np[yz]|xmp|db|ini|py|ipynb|sh)|.*:Zone\.Identifier|LICEN[CS]E|README",
+    re.IGNORECASE | re.DOTALL,
+)
 
-def walk_images(folder: str) -> Iterator[str]:
+
+@dataclass
+class OtherFiles:
+    """Decides about the files whose names are not those of images, and counts the ones that are passed over."""
+
+    by_content: bool = False
+    count: int = 0
+    unknown: int = 0  # those of them that might be images
+    example: str = ""
+
+    def takes(self, folder: str, name: str) -> bool:
+        path = os.path.join(folder, name)
+        if self.by_content and encoded.holds_image(path):
+            return True
+        self.count += 1
+        if not self.by_content and not _COMPANIONS.fullmatch(name):
+            self.unknown, self.example = self.unknown + 1, self.example or path
+        return False
+
+
+def walk_images(folder: str, others: OtherFiles | None = None) -> Iterator[str]:
     """The paths of the images below `folder`, lazily, in sorted order."""
-    for parent, names in walk_folders(folder):
+    for parent, names in walk_folders(folder, others=others):
         yield from paths(parent, names)
 
 
@@ -35,7 +62,9 @@ def paths(folder: str, names: Names) -> Iterator[str]:
     return map(os.path.join(folder, "").__add__, _split(names))
 
 
-def walk_folders(top: str, *, real_root: str | None = None) -> Iterator[tuple[str, Names]]:
+def walk_folders(
+    top: str, *, real_root: str | None = None, others: OtherFiles | None = None
+) -> Iterator[tuple[str, Names]]:
     """Each folder from `top` down with the names of its images, in the order of the folders' paths.
 
     Links are followed, but never to a folder already entered, nor up to one that holds `top` or `real_root`.
@@ -49,7 +78,7 @@ def walk_folders(top: str, *, real_root: str | None = None) -> Iterator[tuple[st
         if real in entered:
             continue
         entered.add(real)
-        names, subfolders = scan(folder)
+        names, subfolders = scan(folder, others)
         for name in subfolders:
             path, target = os.path.join(folder, name), os.path.join(real, name)
             if os.path.islink(path):
@@ -65,15 +94,15 @@ def holds(outer: str, inner: str) -> bool:
     return os.path.join(inner, "").startswith(os.path.join(outer, ""))
 
 
-def scan(folder: str) -> tuple[Names, list[str]]:
+def scan(folder: str, others: OtherFiles | None = None) -> tuple[Names, list[str]]:
     """The images and the subfolders directly inside `folder`, both sorted."""
     if sys.platform == "win32":
-        files, others = "", os.listdir(folder)
+        files, unsorted = "", os.listdir(folder)
     else:
         files, rest = map(os.fsdecode, _core.list_folder(os.fsencode(folder)))
-        others = _split(rest)
+        unsorted = _split(rest)
     more_files, subfolders = [], []
-    for name in others:
+    for name in unsorted:
         if name.startswith("."):
             continue
         path = os.path.join(folder, name)
@@ -83,7 +112,9 @@ def scan(folder: str) -> tuple[Names, list[str]]:
         elif os.path.isfile(path) or not os.path.exists(path):
             more_files.append(name)
     if more_files or not _plainly_images(files):
-        files = "\0".join([*sorted(filter(_is_image, _split(files) + more_files)), ""])
+        visible = sorted(name for name in _split(files) + more_files if not name.startswith("."))
+        taken = (name for name in visible if _is_image(name) or (others and others.takes(folder, name)))
+        files = "\0".join([*taken, ""])
     return files, sorted(name for name in subfolders if not _LITTER.fullmatch(name))
 
 

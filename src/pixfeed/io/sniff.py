@@ -63,7 +63,7 @@ _OTHER_FILES = {
     rb"\x93NUMPY": "not an image but a NumPy file; load it with numpy.load and pass the array",
     rb"\xff\x0a|\0\0\0\x0cJXL ": "JPEG XL is not supported",
     rb"\0\0\x01\0|icns|BLP[12]": "an icon or texture that is damaged or cut short (truncated)",
-    rb"8BPS(?:\0\x02|.{18}\0[\x10\x20])": "large (PSB) Photoshop files, and those deeper than 8 bits, are not supported",
+    rb"8BPS(?:\0\x02|.{18}\0[\x10\x20])": "Photoshop's large (PSB) and deeper than 8-bit files are not supported",
     rb"8BPS": "a Photoshop file whose header is not valid",
     rb"v/1\x01": "OpenEXR is not supported",
     rb".{128}DICM": "DICOM is not supported",

@@ -27,6 +27,7 @@ class StoredImage(ABC):
     pixel_format: PixelFormat
     orientation = 1
     reducible = False
+    has_colours = True  # False if it is not known which bands make up the picture
 
     data = b""  # the whole file
     pad = False  # whether a file that is cut short gives what it has
@@ -49,10 +50,6 @@ class StoredImage(ABC):
     def icc(self) -> bytes:
         """The embedded colour profile, if there is one."""
         return b""
-
-    def check_has_colours(self) -> None:
-        """Raise if it is not known which bands make up the picture."""
-        return
 
     @abstractmethod
     def samples(self) -> Array:

@@ -1,9 +1,10 @@
-"""`write`."""
+"""`write` and `encode`."""
 
 import io
 import os
 import struct
 import zlib
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -16,7 +17,7 @@ from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.pixel_format import LAYOUTS
 from pixfeed.io.source import check_source_channels
 
-__all__ = ["write"]
+__all__ = ["encode", "write"]
 
 EXTENSIONS = {"png": "PNG", "jpg": "JPEG", "jpeg": "JPEG", "bmp": "BMP", "tif": "TIFF", "tiff": "TIFF", "webp": "WEBP"}
 _DTYPES = {
@@ -61,6 +62,35 @@ def write(
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a Path, got {_checks.shown(path)}")
     container = _container(os.fsdecode(path), container)
+    save = _saver(image, container, quality, lossless, compression, source_channels)
+    with replacing(path) as file:
+        save(file)
+
+
+def encode(
+    image: Array,
+    container: str,
+    *,
+    quality: int | None = None,
+    lossless: bool | None = None,
+    compression: int | None = None,
+    source_channels: str = "RGB",
+) -> bytes:
+    """The bytes that `write` would save in `container`: "PNG", "JPEG", "BMP", "TIFF" or "WEBP"."""
+    file = io.BytesIO()
+    _saver(image, _named_container(container), quality, lossless, compression, source_channels)(file)
+    return file.getvalue()
+
+
+def _saver(
+    image: Array,
+    container: str,
+    quality: int | None,
+    lossless: bool | None,
+    compression: int | None,
+    source_channels: str,
+) -> Callable[[BinaryIO], None]:
+    """Checks the arguments, before any file is made."""
     pixels = _one_image(image)
     check_source_channels(source_channels)
     if source_channels == "BGR" and pixels.shape[2] > 2:
@@ -75,26 +105,28 @@ def write(
     level = 6 if compression is None else _checks.integer("compression", compression, least=0, most=9)
 
     pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
-    with replacing(path) as file:
-        if container == "TIFF":
-            _write_tiff(file, pixels, level)
-        elif container == "PNG" and pixels.dtype == np.uint16:
-            _write_deep_png(file, pixels, level)
-        elif container == "BMP" and pixels.shape[2] == 4:
-            _write_bmp_with_alpha(file, pixels)
-        else:
-            settings: dict[str, dict[str, Any]] = {
-                "PNG": {"compress_level": level},
-                "JPEG": {"quality": quality},
-                "WEBP": {"lossless": True, "exact": True} if lossless else {"quality": quality},
-            }
-            _write_with_pillow(file, pixels, container, settings.get(container, {}))
+    if container == "TIFF":
+        return lambda file: _write_tiff(file, pixels, level)
+    if container == "PNG" and pixels.dtype == np.uint16:
+        return lambda file: _write_deep_png(file, pixels, level)
+    if container == "BMP" and pixels.shape[2] == 4:
+        return lambda file: _write_bmp_with_alpha(file, pixels)
+    settings: dict[str, dict[str, Any]] = {
+        "PNG": {"compress_level": level},
+        "JPEG": {"quality": quality},
+        "WEBP": {"lossless": True, "exact": True} if lossless else {"quality": quality},
+    }
+    return lambda file: _write_with_pillow(file, pixels, container, settings.get(container, {}))
+
+
+def _named_container(name: str) -> str:
+    usual = EXTENSIONS.get(name.lower().removeprefix("."), name) if isinstance(name, str) else name
+    return _checks.choice("container", usual, _DTYPES)
 
 
 def _container(path: str, asked: str | None) -> str:
     if asked is not None:
-        usual = EXTENSIONS.get(asked.lower(), asked) if isinstance(asked, str) else asked
-        return _checks.choice("container", usual, _DTYPES)
+        return _named_container(asked)
     extension = os.path.basename(path).rpartition(".")[2].lower() if "." in os.path.basename(path) else ""
     if extension not in EXTENSIONS:
         raise ValueError(f"path must end in .{', .'.join(EXTENSIONS)}, or container= must be given; got {path!r}")

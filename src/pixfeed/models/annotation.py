@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterable, Sequence
 
 from pixfeed import draw
+from pixfeed.draw.viewing import over_contrast
 from pixfeed.io import read, write
 from pixfeed.io.listing import holds
 from pixfeed.models.results import Prediction
@@ -32,9 +33,9 @@ class Annotator:
             self._started = os.fstat(marker.fileno()).st_mtime_ns
 
     def save(self, path: str, best: Prediction, pipeline: Pipeline) -> None:
-        picture = read(
-            path, background=pipeline.background, truncated=pipeline.truncated, max_pixels=pipeline.max_pixels
-        )
+        names = ("background", "truncated", "max_pixels", "value_range", "color")
+        options = {name: getattr(pipeline, name, None) for name in names}
+        picture = over_contrast(read(path, "RGBA", **options), 255)
         height, width = picture.shape[:2]
         caption = f"{best.score:.2f} {' '.join(best.label.split())[:_LONGEST_LABEL]}"
         size = max(_SMALLEST_TEXT, min(_LARGEST_TEXT, height // 14, int(1.9 * width / len(caption))))

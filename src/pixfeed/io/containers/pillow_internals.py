@@ -24,7 +24,7 @@ _OUTCOMES: dict[str, Outcome] = {"not enough image data": "cut short", "cannot d
 def _relying_on(part: str, *also: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except (AttributeError, TypeError, ImportError, *also) as error:
+    except (AttributeError, NameError, TypeError, ImportError, *also) as error:
         raise RuntimeError(
             f"Pillow {PIL.__version__} lacks or has changed {part} ({error}). The file may be sound: "
             "update pixfeed, or install another of Pillow's own wheels"

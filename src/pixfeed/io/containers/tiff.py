@@ -42,6 +42,7 @@ _JPEG = 7
 _DEFLATE = (8, 32946)
 _BYTE_STREAMS = (*_DEFLATE, 5, 32773, 34925, 50000)  # also LZW, PackBits, LZMA and Zstandard
 _PICTURE_CODECS = (6, _JPEG, 34892, 33007)  # tifffile gives their YCbCr as RGB
+_BIG_ENDIAN_BIGTIFF = b"MM\0+"
 _FAX = (2, 3, 4, 32771)
 _PILLOW_COMPRESSIONS = (UNCOMPRESSED, 32809, 6, _JPEG, *_FAX, *_BYTE_STREAMS)  # also ThunderScan and the old JPEG
 
@@ -66,6 +67,7 @@ class TiffImage(StoredImage):
         self._number = _UNSIGNED if number == _UNSTATED else number
         self._colours = tags.integer(_PHOTOMETRIC, _Colours.ZERO_IS_WHITE)
         self._is_planar = tags.integer(_PLANAR, 1) == 2 and self._count > 1
+        self.has_colours = self._colours not in (_Colours.ZERO_IS_WHITE, _Colours.GREY) or self._count <= 3
         self._is_tiled = TILE_WIDTH in tags.entries
         self._alpha = tags.integer(_EXTRA_SAMPLES, _STRAIGHT)
         if self._number > _FLOAT or len(set(tags.integers(_BITS)[: self._count])) > 1:
@@ -87,18 +89,8 @@ class TiffImage(StoredImage):
     def icc(self) -> bytes:
         return self._icc
 
-    def check_has_colours(self) -> None:
-        if self._has_only_bands():
-            raise Unreadable(
-                f"the TIFF has {self._count} bands and does not say which are colours; "
-                "mode 'native' or output_channels='native' gives them all"
-            )
-
-    def _has_only_bands(self) -> bool:
-        return self._colours in (_Colours.ZERO_IS_WHITE, _Colours.GREY) and self._count > 3
-
     def _layout(self) -> str:
-        if self._has_only_bands():
+        if not self.has_colours:
             return "Y"
         match self._colours:
             case _Colours.ZERO_IS_WHITE | _Colours.GREY | _Colours.YCBCR if self._count < 3:
@@ -168,7 +160,7 @@ class TiffImage(StoredImage):
 
     def _suits_pillow(self, deepest_colour: int) -> bool:
         """Whether Pillow gives the right values, if need be at 8 bits. With many a deep file it gives wrong ones."""
-        if self._compression not in _PILLOW_COMPRESSIONS:
+        if self._compression not in _PILLOW_COMPRESSIONS or self.data.startswith(_BIG_ENDIAN_BIGTIFF):
             return False
         if self._colours in (_Colours.PALETTE, _Colours.YCBCR, _Colours.LAB):
             return self._bits <= 8
@@ -248,7 +240,7 @@ class TiffImage(StoredImage):
             return np.dstack([colours, samples[:, :, 1]]) if layout == "RGBA" else colours
         brightest = 1 if self._number == _FLOAT else 2 ** (self._bits - (self._number == _SIGNED)) - 1
         if self._colours == _Colours.ZERO_IS_WHITE:
-            grey = samples if self._has_only_bands() else samples[:, :, :1]
+            grey = samples[:, :, :1] if self.has_colours else samples
             grey[...] = brightest - grey
         if layout.endswith("A") and self._alpha == _PREMULTIPLIED:
             _divide_by_alpha(samples[:, :, : len(layout)], brightest)

@@ -31,7 +31,9 @@ def main_directory(file: BinaryIO) -> Directory:
     if any(map(_is_raw, others)):
         raise Unreadable(CAMERA_RAW)
     for directory in others:
-        if directory.is_whole and not _is_stand_in(directory):
+        if not directory.is_whole:
+            raise cut_short("it ends inside a directory")
+        if not _is_stand_in(directory):
             return directory
     if _MAKE in first.entries and (others or _is_mostly_unused(first, file)):
         raise Unreadable(CAMERA_RAW)

@@ -1,0 +1,217 @@
+"""Decodes every image of a dataset, to find what would stop or skew a training run."""
+
+import hashlib
+import itertools
+import os
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from pixfeed._checks import Array
+from pixfeed.data.folders import scan_root
+from pixfeed.errors import DecodeError
+from pixfeed.io import ImageInfo, encoded, listing
+from pixfeed.io.convert import without_alpha
+from pixfeed.io.eight_bits import eight_bit_colours
+from pixfeed.io.reading import described
+from pixfeed.io.source import NamingErrors, ReadOptions, source_name
+
+VERSION = 1
+_GROUP = 16  # files given to a thread at a time
+
+Item = tuple[Any, str | None]  # an encoded source, and its class if it has one
+
+
+@dataclass(frozen=True)
+class Settings:
+    options: ReadOptions
+    stats: bool = False
+    duplicates: bool = False
+
+
+class _Finding(NamedTuple):
+    name: str
+    header: ImageInfo
+    is_transparent: bool
+    warnings: list[str]
+    digest: bytes | None
+    moments: Array | None  # for each channel: the count, the mean, and the sum of squared distances from it
+
+
+@dataclass
+class Report:
+    """Counts by class include the unreadable files, as a dataset's length does. The others are of readable files."""
+
+    folder: str
+    settings: Settings
+    classes: Counter[str] = field(default_factory=Counter)
+    outside_classes: int = 0
+    passed_over: int = 0
+    sizes: Counter[tuple[int, int]] = field(default_factory=Counter)
+    formats: Counter[str] = field(default_factory=Counter)
+    pixel_formats: Counter[str] = field(default_factory=Counter)
+    profiles: Counter[str] = field(default_factory=Counter)
+    transparent: list[str] = field(default_factory=list)
+    rotated: list[tuple[str, int]] = field(default_factory=list)
+    suspect: list[tuple[str, str]] = field(default_factory=list)
+    unreadable: list[tuple[str, str]] = field(default_factory=list)
+    _first_with: dict[bytes, tuple[str, str | None]] = field(default_factory=dict)
+    _copies: dict[bytes, list[tuple[str, str | None]]] = field(default_factory=dict)
+    _moments: dict[int, Array] = field(default_factory=dict)  # by the number of channels
+
+    def add(self, found: _Finding | DecodeError, label: str | None) -> None:
+        if label is None:
+            self.outside_classes += 1
+        else:
+            self.classes[label] += 1
+        if isinstance(found, DecodeError):
+            self.unreadable.append((found.name, found.cause))
+            return
+        header = found.header
+        self.sizes[header.height, header.width] += 1
+        self.formats[str(header.container)] += 1
+        self.pixel_formats[header.pixel_format.name] += 1
+        if header.profile:
+            self.profiles[header.profile] += 1
+        if found.is_transparent:
+            self.transparent.append(found.name)
+        if header.orientation != 1:
+            self.rotated.append((found.name, header.orientation))
+        if found.warnings:
+            self.suspect.append((found.name, "; ".join(dict.fromkeys(found.warnings))))
+        if (
+            found.digest
+            and (first := self._first_with.setdefault(found.digest, this := (found.name, label))) is not this
+        ):
+            self._copies.setdefault(found.digest, [first]).append(this)
+        if found.moments is not None:
+            known = self._moments.get(channels := found.moments.shape[1])
+            self._moments[channels] = found.moments if known is None else _merged(known, found.moments)
+
+    def to_dict(self) -> dict[str, Any]:
+        report = {
+            "version": VERSION,
+            "folder": self.folder,
+            "files": self.sizes.total() + len(self.unreadable),
+            "readable": self.sizes.total(),
+            "classes": dict(self.classes),
+            "outside_classes": self.outside_classes,
+            "sizes": self._size_summary(),
+            "formats": dict(self.formats.most_common()),
+            "pixel_formats": dict(self.pixel_formats.most_common()),
+            "rotated": [{"path": path, "orientation": orientation} for path, orientation in self.rotated],
+            "unreadable": [{"path": path, "cause": cause} for path, cause in self.unreadable],
+        }
+        where_any = {
+            "suspect": [{"path": path, "cause": cause} for path, cause in self.suspect],
+            "transparent": self.transparent,
+            "profiles": dict(self.profiles.most_common()),
+            "passed_over": self.passed_over,
+        }
+        report |= {key: value for key, value in where_any.items() if value}
+        if self.settings.stats:
+            report["stats"] = [
+                {"mean": mean.tolist(), "std": np.sqrt(squares / count.clip(1)).tolist(), "pixels": int(count.max())}
+                for count, mean, squares in sorted(self._moments.values(), key=lambda moments: -moments[0].max())
+            ]
+        if self.settings.duplicates:
+            report["duplicates"] = [
+                {"paths": [path for path, _ in group], "across_classes": len({label for _, label in group}) > 1}
+                for group in self._copies.values()
+            ]
+        return report
+
+    def _size_summary(self) -> dict[str, Any] | None:
+        if not self.sizes:
+            return None
+        sides = np.sort(np.repeat(list(self.sizes), list(self.sizes.values()), axis=0), axis=0)
+        least, median, most = sides[[0, (len(sides) - 1) // 2, -1]].tolist()
+        summary: dict[str, Any] = {
+            name: {"min": least[axis], "median": median[axis], "max": most[axis]}
+            for axis, name in enumerate(["height", "width"])
+        }
+        summary["commonest"] = [{"height": h, "width": w, "count": n} for (h, w), n in self.sizes.most_common(5)]
+        return summary
+
+
+def folder_items(folder: str, others: listing.OtherFiles, classes: Counter[str]) -> Iterator[Item]:
+    """The files that ImageFolder lists, and those directly in `folder`, lazily. Each class is entered in `classes`."""
+    loose, names = scan_root(folder, others)
+    yield from zip(listing.paths(folder, loose), itertools.repeat(None))
+    real_root = os.path.realpath(folder)
+    for name in names:
+        classes[name] += 0
+        for parent, files in listing.walk_folders(os.path.join(folder, name), real_root=real_root, others=others):
+            yield from zip(listing.paths(parent, files), itertools.repeat(name))
+
+
+def check(items: Iterable[Item], report: Report, *, threads: int, advance: Callable[[int], object]) -> None:
+    """Add each item to `report`, in order. `advance` is told of the progress."""
+
+    def examine_all(group: list[Item]) -> list[tuple[_Finding | DecodeError, str | None]]:
+        return [(_examine(source, report.settings), label) for source, label in group]
+
+    iterator = iter(items)
+    waiting: deque[Future[list[tuple[_Finding | DecodeError, str | None]]]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        while True:
+            while len(waiting) < 2 * threads and (group := list(itertools.islice(iterator, _GROUP))):
+                waiting.append(pool.submit(examine_all, group))
+            if not waiting:
+                return
+            for found, label in (results := waiting.popleft().result()):
+                report.add(found, label)
+            advance(len(results))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _examine(source: Any, settings: Settings) -> _Finding | DecodeError:
+    if isinstance(source, DecodeError):
+        return source
+    name, options = source_name(source), settings.options
+    try:
+        with NamingErrors(name):
+            data = encoded.load(source, options)
+            stored = encoded.open_data(data, options)
+            header = described(stored)
+            pixels = eight_bit_colours(stored, options, alpha=True) if stored.has_colours else stored.samples()
+    except DecodeError as error:
+        return type(error)(error.name, error.cause)  # without its traceback, which holds the file's bytes
+    is_transparent = stored.has_colours and pixels.shape[2] % 2 == 0 and bool(pixels[:, :, -1].min() < 255)
+    moments = None
+    if settings.stats:
+        moments = _colour_moments(without_alpha(pixels, options.background)) if stored.has_colours else _moments(pixels)
+    digest = hashlib.sha256(data).digest() if settings.duplicates else None
+    return _Finding(name, header, is_transparent, stored.warnings, digest, moments)
+
+
+def _colour_moments(pixels: Array) -> Array:
+    """Of red, green and blue, from the histogram, which is several times quicker than sums of floats."""
+    picture = Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)
+    counts = np.broadcast_to(np.reshape(picture.histogram(), (-1, 256)), (3, 256))
+    levels, count = np.arange(256) / 255, counts.sum(1)
+    mean = counts @ levels / count
+    return np.stack([count, mean, (counts * (levels - mean[:, None]) ** 2).sum(1)])
+
+
+def _moments(bands: Array) -> Array:
+    """Of each stored band, as a share of its type's greatest value. NaN and infinities are left out."""
+    greatest = 1 if bands.dtype.kind == "f" else np.iinfo(bands.dtype).max
+    moments = []
+    for band in np.moveaxis(bands, 2, 0):
+        values = band[np.isfinite(band)] / np.float64(greatest)
+        moments.append((values.size, values.mean(), values.var() * values.size) if values.size else (0, 0, 0))
+    return np.array(moments, np.float64).T
+
+
+def _merged(one: Array, other: Array) -> Array:
+    count, step = one[0] + other[0], other[1] - one[1]
+    share = other[0] / count.clip(1)
+    return np.stack([count, one[1] + step * share, one[2] + other[2] + step**2 * one[0] * share])

@@ -1,0 +1,105 @@
+"""What the commands do about transparency, value ranges, profiles, and images under other names."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+import pixfeed as pf
+from pixfeed.cli import group
+from tests.io.makers import deep, inserted, matrix_profile, tiff
+from tests.support import encode, textured
+
+IMAGE = textured(32, 32)
+INK = np.zeros((32, 32, 4), np.uint8)
+INK[8:24, 8:24, 3] = 255  # a black square on nothing
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(command, status=0, **files):
+        for name, data in files.items():
+            path = tmp_path / name.replace("__", "/").replace("_", ".")
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(data)
+        result = CliRunner().invoke(group, command.split(), catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    return run
+
+
+def test_check_counts_transparent_suspect_and_profiled_files(run):
+    files = {
+        "ink_png": encode(INK),
+        "opaque_png": encode(np.dstack([IMAGE, np.full((32, 32), 255, np.uint8)])),
+        "spare_jpg": inserted(encode(IMAGE, "JPEG"), -2, bytes(range(255))),
+        "wide_jpg": encode(IMAGE, "JPEG", icc_profile=matrix_profile("Wide gamut")),
+        "float_tif": tiff(IMAGE.astype(np.float32)),
+    }
+    assert "2 suspect, 1 transparent, 1 with a colour profile" in run("check .", **files).stdout
+    report = json.loads(run("check . --json").stdout)
+    assert (report["transparent"], report["profiles"]) == (["./ink.png"], {"Wide gamut": 1})
+    assert [file["path"] for file in report["suspect"]] == ["./float.tif", "./spare.jpg"]
+    assert len(json.loads(run("check . --json --value-range 0,255").stdout)["suspect"]) == 1
+    assert "Wide gamut" in run("info wide.jpg ink.png").stdout
+
+
+def test_stats_are_over_all_pixels(run):
+    files = {"a_png": encode(IMAGE), "b_png": encode(textured(9, 50, 1)), "c_png": encode(INK)}
+    bands = deep(8, 8, 5)
+    result = run("check . --json --stats --background white", d_tif=tiff(bands, photometric="minisblack"), **files)
+    colours = np.concatenate([pf.read(data, background=255).reshape(-1, 3) for data in files.values()]) / 255
+    for stats, values in zip(json.loads(result.stdout)["stats"], [colours, bands.reshape(-1, 5) / 65535], strict=True):
+        np.testing.assert_allclose([stats["mean"], stats["std"]], [values.mean(0), values.std(0)])
+    (line, _) = (line for line in run("check . --stats --background 255").stdout.splitlines() if "Normalize" in line)
+    np.testing.assert_allclose(eval(line, {"Normalize": pf.Normalize}).std, colours.std(0), atol=1e-4)
+
+
+def test_duplicates_within_and_across_classes(run):
+    one, two = encode(IMAGE), encode(~IMAGE)
+    files = {"cat__a_png": one, "cat__b_png": two, "cat__c_png": two, "dog__d_png": one, "dog__e_png": encode(INK)}
+    assert json.loads(run("check . --json --duplicates", **files).stdout)["duplicates"] == [
+        {"paths": ["./cat/b.png", "./cat/c.png"], "across_classes": False},
+        {"paths": ["./cat/a.png", "./dog/d.png"], "across_classes": True},
+    ]
+    assert "across classes\n  ./cat/a.png\n  ./dog/d.png" in run("check . --duplicates").stdout
+
+
+def test_files_under_other_names_are_counted_or_taken_by_content(run):
+    files = {"in__a_png": encode(IMAGE), "in__b": encode(IMAGE, "JPEG"), "in__c_dat": encode(IMAGE, "PPM")}
+    files |= {"in__d_bin": b"no image", "in__notes_txt": b"text"}
+    assert "passed over 4 files, 3 of them" in run("check in", **files).stdout
+    for command in "info in", "show in", "prepare in --size 8 -o out.npy":
+        assert run(command).stderr.count("passed over 4 files") == 1
+        assert not run(f"{command} --by-content").stderr
+    assert len(np.load("out.npy")) == 3
+    report = json.loads(run("check in --json --by-content").stdout)
+    assert (report["formats"], report["passed_over"]) == ({"PNG": 1, "JPEG": 1, "PPM": 1}, 2)
+    assert "--by-content" in run("check only", 2, only__b=encode(IMAGE)).stderr
+
+
+@pytest.mark.parametrize("flags", ["", "--invert", "--background 200,200,200"])
+@pytest.mark.parametrize("ink", [0, 255])
+def test_show_keeps_ink_visible(run, flags, ink):
+    picture = INK | np.array([ink, ink, ink, 0], np.uint8)
+    lines = run(f"show ink.png -w 8 {flags}", ink_png=encode(picture)).stdout.splitlines()
+    assert lines[0][0] != lines[2][4]
+
+
+def test_prepare_composites_on_request_and_its_preview_shows_what_was_dropped(run):
+    run("prepare ink.png --size 32 --layout HWC -o out.npy --background #ff8000", ink_png=encode(INK))
+    assert np.array_equal(np.load("out.npy")[0], pf.read(INK, background=(255, 128, 0)))
+    run("prepare ink.png --size 32 -o out.npy --preview dropped.png")
+    assert not np.load("out.npy").any()
+    run("prepare ink.png --size 32 -o out.npy --preview kept.png --background white")
+    kept = pf.read("kept.png")
+    assert np.array_equal(pf.read("dropped.png")[:32, :32], kept[:32, :32])
+
+
+@pytest.mark.parametrize("flag", ["--background 300", "--background 1,2", "--value-range 5", "--value-range 9,1"])
+def test_wrong_values_are_wrong_usage(run, flag):
+    assert "got" in run(f"check . {flag}", 2, a_png=encode(IMAGE)).stderr
