@@ -11,7 +11,7 @@ import click
 from pixfeed._threads import MAX_THREADS, thread_count
 from pixfeed.cli.inputs import by_content_option, passed_over_note
 from pixfeed.cli.read_flags import read_option
-from pixfeed.cli.terminal import printable, progress, table
+from pixfeed.cli.terminal import file_table, printable, progress, table
 from pixfeed.data.folder_check import Report, Settings, check, folder_items
 from pixfeed.io.listing import IMAGE_EXTENSIONS, OtherFiles
 from pixfeed.io.options import ReadOptions
@@ -90,12 +90,12 @@ def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str
         yield from _duplicates(report["duplicates"])
     for key in "suspect", "unreadable":
         if report.get(key):
-            yield table([(key, "cause"), *(tuple(file.values()) for file in report[key])])
+            yield file_table([(key, "cause"), *(tuple(file.values()) for file in report[key])])
 
 
 def _first_rows(heading: tuple[str, str], rows: Sequence[tuple[Any, ...]]) -> str:
     more = [(f"and {len(rows) - _MOST_SHOWN} more (--json lists all)", "")] if len(rows) > _MOST_SHOWN else []
-    return table([heading, *rows[:_MOST_SHOWN], *more])
+    return file_table([heading, *rows[:_MOST_SHOWN], *more])
 
 
 def _duplicates(groups: list[dict[str, Any]]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pixfeed.cli.inputs import Inputs, input_options
-from pixfeed.cli.terminal import progress, table, warn
+from pixfeed.cli.terminal import file_table, progress, warn
 from pixfeed.errors import DecodeError
 from pixfeed.io import ImageInfo, info
 from pixfeed.io.pixel_format import channels_of
@@ -39,7 +39,7 @@ def command(paths: tuple[str, ...], list_file: str | None, by_content: bool, as_
         click.echo(json.dumps(rows, indent=2))
     elif rows:
         columns = [name for name in ("path", *_ALWAYS, "bands", "profile") if any(name in row for row in rows)]
-        click.echo(table([columns, *([row.get(name, "") for name in columns] for row in rows)]))
+        click.echo(file_table([columns, *([row.get(name, "") for name in columns] for row in rows)]))
     if has_failed:
         raise SystemExit(1)
 

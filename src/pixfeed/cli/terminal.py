@@ -54,7 +54,12 @@ def wrapped(text: str, width: int | None = None, *, first: str = "", rest: str =
     )
 
 
-def table(rows: Sequence[Sequence[object]], indent: str = "") -> str:
+def file_table(rows: Sequence[Sequence[object]]) -> str:
+    """A table with a row for each file. In a pipe each row stays one line, for grep and the like."""
+    return table(rows, wrap=sys.stdout.isatty())
+
+
+def table(rows: Sequence[Sequence[object]], indent: str = "", *, wrap: bool = True) -> str:
     """Rows as aligned columns that fit the terminal, or 80 columns.
 
     Long cells wrap between words. The first cell, often a path, stays whole, on a line of its own if need be.
@@ -64,7 +69,7 @@ def table(rows: Sequence[Sequence[object]], indent: str = "") -> str:
     widths = [max(map(len, column)) for column in columns]
     least = [_NARROWEST_COLUMN, *(max(_NARROWEST_COLUMN, *map(len, " ".join(each).split(" "))) for each in columns[1:])]
     room = shutil.get_terminal_size().columns - len(indent) - 2 * (len(widths) - 1)
-    while sum(widths) > room and (wide := [at for at, width in enumerate(widths) if width > least[at]]):
+    while wrap and sum(widths) > room and (wide := [at for at, width in enumerate(widths) if width > least[at]]):
         widths[max(wide, key=widths.__getitem__)] -= 1
     lines = []
     for head, *others in cells:
