@@ -38,10 +38,10 @@ elseif(TARGET_IS_ARM)
   target_compile_definitions(settings INTERFACE PIXFEED_ARM)
 endif()
 
-# A file named *_vector.cpp is compiled once for each instruction set, and *_avx2.cpp for AVX2 alone.
+# A file named *_vector.cpp is compiled once for each instruction set, and *_avx2.cpp or *_neon.cpp for that one.
 # Nothing else gets those flags, so the rest runs on any CPU.
 file(GLOB portable_sources CONFIGURE_DEPENDS csrc/*/*.cpp)
-list(FILTER portable_sources EXCLUDE REGEX "(_vector|_avx2)\\.cpp$|/csrc/bindings/[^/]*$")
+list(FILTER portable_sources EXCLUDE REGEX "(_vector|_avx2|_neon)\\.cpp$|/csrc/bindings/[^/]*$")
 add_library(kernels STATIC ${portable_sources})
 find_package(Threads REQUIRED)
 target_link_libraries(kernels PUBLIC settings Threads::Threads)

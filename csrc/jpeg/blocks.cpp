@@ -4,6 +4,29 @@
 #include <climits>
 
 namespace pixfeed::jpeg {
+namespace {
+
+// Takes the tokens within `length` of `origin`, and stores them in a cleared strip. Returns the first one left.
+const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip) {
+  constexpr int kBatch = 4;
+  const auto offset = [&](Token of) { return position_of(of - origin); };
+  // Positions only grow, so the last of a batch speaks for all. Its loads all come before its stores, because on many
+  // virtual machines a load must wait for the address of every earlier store.
+  for (size_t batches = (end - token) / kBatch; batches > 0; --batches, token += kBatch) {
+    const Token a = token[0], b = token[1], c = token[2], d = token[3];
+    if (offset(d) >= length) break;
+    const size_t places[] = {kPlaces.of[offset(a)], kPlaces.of[offset(b)], kPlaces.of[offset(c)],
+                             kPlaces.of[offset(d)]};
+    strip[places[0]] = a;
+    strip[places[1]] = b;
+    strip[places[2]] = c;
+    strip[places[3]] = d;
+  }
+  for (; token < end && offset(*token) < length; ++token) strip[kPlaces.of[offset(*token)]] = *token;
+  return token;
+}
+
+}  // namespace
 
 void Blocks::start(const Header& header) {
   header_ = &header;
@@ -11,12 +34,8 @@ void Blocks::start(const Header& header) {
   run_ = {};
   position_ = 0;
   mcus_to_restart_ = 0;
-  *strip_ = {};  // a declined file may have left values
-  for (int i = 0; i < 64; ++i) {
-    const int row = place_of(i) / 8, column = place_of(i) % 8;
-    for (int component = 0; component < header.channels; ++component)
-      quantizers_[component][row / 2 * 16 + 2 * column + row % 2] = header.components[component].quantizers[i];
-  }
+  kernels_ = &active_kernels();
+  std::fill(strip_.begin(), strip_.end(), Block{});  // a declined file may have left values
 }
 
 // Offers run after run to `use`, until it leaves a token that lies beyond the next MCUs.
@@ -30,15 +49,15 @@ void Blocks::take_tokens(int mcus, Use use) {
   position_ += length;
 }
 
-Token* Blocks::read(int mcus) {
-  Token* const strip = strip_->tokens;
+Block* Blocks::read(int mcus) {
+  Token* const strip = reinterpret_cast<Token*>(strip_.data());
   take_tokens(mcus, [&](uint16_t origin, int length) { return scatter(run_.begin, run_.end, origin, length, strip); });
   for (int done = 0; done < mcus;) {
     const int count = take_from_interval(mcus - done);
-    predict(strip + 64 * done * header_->blocks_per_mcu(), count);
+    predict(&strip_[done * header_->blocks_per_mcu()], count);
     done += count;
   }
-  return strip;
+  return strip_.data();
 }
 
 void Blocks::skip(int mcus) {
@@ -46,7 +65,7 @@ void Blocks::skip(int mcus) {
   while (mcus > 0) {
     const int count = take_from_interval(std::min(mcus, kMostSkippedBlocks / blocks_per_mcu));
     take_tokens(count, [&](uint16_t origin, int length) {
-      return add_dcs(run_.begin, run_.end, origin, length, blocks_per_mcu, predictions_);
+      return kernels_->add_dcs(run_.begin, run_.end, origin, length, blocks_per_mcu, predictions_);
     });
     mcus -= count;
   }
@@ -59,7 +78,7 @@ void Blocks::finish() {
 // Counts off up to `mcus` MCUs of one restart interval.
 int Blocks::take_from_interval(int mcus) {
   if (mcus_to_restart_ == 0) {
-    mcus_to_restart_ = header_->restart_interval ? header_->restart_interval : INT_MAX;
+    mcus_to_restart_ = header_->tables.restart_interval ? header_->tables.restart_interval : INT_MAX;
     predictions_[0] = predictions_[1] = predictions_[2] = 0;
   }
   const int count = std::min(mcus, mcus_to_restart_);
@@ -67,16 +86,17 @@ int Blocks::take_from_interval(int mcus) {
   return count;
 }
 
-void Blocks::predict(Token* dc, int mcus) {
+void Blocks::predict(Block* block, int mcus) {
   const int luma_blocks = header_->across * header_->down, channels = header_->channels;
   constexpr Token kValue = make_token(0, 0xffff);
   Token y = make_token(0, predictions_[0]), cb = make_token(0, predictions_[1]), cr = make_token(0, predictions_[2]);
+  const auto add = [&](Token& prediction) {
+    Token& dc = block++->tokens[0];
+    dc = prediction += dc & kValue;
+  };
   for (int mcu = 0; mcu < mcus; ++mcu) {
-    for (int block = 0; block < luma_blocks; ++block, dc += 64) *dc = y += *dc & kValue;
-    if (channels == 1) continue;
-    dc[0] = cb += dc[0] & kValue;
-    dc[64] = cr += dc[64] & kValue;
-    dc += 128;
+    for (int i = 0; i < luma_blocks; ++i) add(y);
+    if (channels == 3) add(cb), add(cr);
   }
   predictions_[0] = value_of(y);
   predictions_[1] = value_of(cb);

@@ -30,7 +30,7 @@ uint32_t Chunk::advance(uint32_t bit) {
   const size_t left = source_end_ - source_, chunks = left / kMostBytes + 1;
   const uint8_t* const stop = source_ + (left + chunks - 1) / chunks;
   do {
-    size_ += uint32_t(unstuff(source_, stop, source_end_, data_.data() + size_));
+    size_ += uint32_t(active_kernels().unstuff(source_, stop, source_end_, data_.data() + size_));
     if (source_ < stop || source_ == source_end_) read_marker();
   } while (!ended_ && source_ < stop);
   std::memset(data_.data() + size_, 0xff, kTrailingOnes);
@@ -38,7 +38,6 @@ uint32_t Chunk::advance(uint32_t bit) {
 }
 
 void Chunk::read_marker() {
-  constexpr int kFirstRestart = 0xd0, kEndOfImage = 0xd9;
   if (source_end_ - source_ < 2) throw Declined();
   ended_ = source_[1] == kEndOfImage;
   if (!ended_ && source_[1] != kFirstRestart + next_restart_) throw Declined();

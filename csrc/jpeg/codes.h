@@ -1,20 +1,13 @@
-// A scan's Huffman codes (T.81, annexes C and F.2.2) as a state machine that needs no branches.
+// A baseline scan's Huffman codes (T.81, annexes C and F.2.2) as a state machine that needs no branches.
 #pragma once
 
 #include <cstdint>
 
+#include "jpeg/bits.h"
 #include "jpeg/header.h"
+#include "jpeg/tokens.h"
 
 namespace pixfeed::jpeg {
-
-// One decoded symbol: a value and its position. Positions count coefficients, 64 to a block in zigzag order, from any
-// block's start, and wrap around.
-// Ends of blocks and runs of zeros are tokens of value 0, so every token can be stored without looking at it.
-using Token = uint32_t;
-
-static constexpr Token make_token(int position, unsigned value) { return value << 16 | uint16_t(position); }
-static constexpr uint16_t position_of(Token token) { return uint16_t(token); }
-static constexpr int16_t value_of(Token token) { return int16_t(token >> 16); }
 
 // Where a decoder stands between two symbols.
 struct State {
@@ -41,6 +34,31 @@ struct Codes {
 
   // Throws Declined for a table that libjpeg refuses.
   void build(const Header& header);
+};
+
+// A state in full-width numbers, for decoding in plain code.
+struct Cursor {
+  uint32_t bit = 0, next = 0, context = 0;
+
+  Cursor() = default;
+  explicit Cursor(State from) : bit(from.bit), next(from.next), context(from.context) {}
+  State state() const { return {bit, uint16_t(next), uint8_t(context)}; }
+
+  // Takes a symbol off `window`. Where it holds no code, this stays where it is and gives a 0 at the next position.
+  // A run of zeros that overshoots its block ends on the last coefficient, as in libjpeg.
+  Token decode(const Codes& codes, uint64_t& window) {
+    const int top = int(window >> 48), by_short = top >> (16 - Codes::kShortBits), by_long = top - codes.long_offset;
+    const uint32_t entry = codes.entries[256 * codes.table_pages[context] + (by_long > by_short ? by_long : by_short)];
+    const int length = entry >> Codes::kLengthShift, size = entry & Codes::kSizeMask;
+    const int value = extend(int(leading(window, length)) & ((1 << size) - 1), size);
+    window <<= length;
+    bit += length;
+    const uint32_t ahead = next + (entry >> Codes::kRunShift & Codes::kRunMask), last = next | 63;
+    const uint32_t position = ahead < last ? ahead : last, following[] = {context | 1, codes.dc_contexts[context]};
+    next = position + (entry != 0);
+    context = following[next % 64 == 0];
+    return make_token(position, value);
+  }
 };
 
 }  // namespace pixfeed::jpeg

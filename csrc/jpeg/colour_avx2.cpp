@@ -2,7 +2,7 @@
 #include "jpeg/kernels.h"
 #include "simd/vector.h"
 
-namespace pixfeed::jpeg {
+namespace pixfeed::jpeg::avx2 {
 namespace {
 
 PIXFEED_INLINE __m256i load(const uint8_t* from) { return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)); }
@@ -141,4 +141,4 @@ void to_rgb_pixels(YCbCrRow row, int count, bool bgr, uint8_t* pixels) {
   else convert_to_pixels<false>(row, count, pixels);
 }
 
-}  // namespace pixfeed::jpeg
+}  // namespace pixfeed::jpeg::avx2

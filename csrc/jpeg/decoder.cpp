@@ -6,21 +6,21 @@
 #include "simd/isa.h"
 
 namespace pixfeed::jpeg {
-
-#if defined(PIXFEED_X86)
 namespace {
 
 // Each thread keeps its working memory between images, because fresh pages would cost more than the decoding.
 thread_local std::unique_ptr<Samples> spare_samples;
+constexpr size_t kMostKeptBytes = 8 << 20;
 
 class Reader final : public RowReader {
  public:
   Reader(const Header& header, int reduce) : header_(header), reduce_(reduce) {
-    if (!available()) throw Declined();
     samples_ = spare_samples ? std::move(spare_samples) : std::make_unique<Samples>();
   }
 
-  ~Reader() override { spare_samples = std::move(samples_); }
+  ~Reader() override {
+    if (samples_->kept_bytes() <= kMostKeptBytes) spare_samples = std::move(samples_);
+  }
 
   void start(const Window& window) override {
     width_ = int(window.width);
@@ -30,18 +30,19 @@ class Reader final : public RowReader {
   void read(int64_t y, uint8_t* const* planes) override {
     const YCbCrRow row = samples_->row(int(y));
     if (header_.channels == 1) std::memcpy(planes[0], row.y, width_);
-    else to_rgb_planes(row, width_, planes);
+    else kernels_.to_rgb_planes(row, width_, planes);
   }
 
   void read_pixels(int y, bool bgr, uint8_t* pixels) {
     if (header_.channels == 1) read(y, &pixels);
-    else to_rgb_pixels(samples_->row(y), width_, bgr, pixels);
+    else kernels_.to_rgb_pixels(samples_->row(y), width_, bgr, pixels);
   }
 
   void finish() override { samples_->finish(); }
 
  private:
   const Header& header_;
+  const Kernels& kernels_ = active_kernels();
   const int reduce_;
   int width_ = 0;
   std::unique_ptr<Samples> samples_;
@@ -49,7 +50,7 @@ class Reader final : public RowReader {
 
 }  // namespace
 
-bool available() { return simd::active_isa() == simd::Isa::avx2 || simd::active_isa() == simd::Isa::avx512; }
+bool available() { return simd::active_isa() != simd::Isa::scalar; }
 
 std::unique_ptr<RowReader> make_reader(const Header& header, int reduce) {
   return std::make_unique<Reader>(header, reduce);
@@ -62,12 +63,5 @@ void decode(const Header& header, int reduce, bool bgr, uint8_t* pixels) {
   for (int y = 0; y < height; ++y) reader.read_pixels(y, bgr, pixels + size_t(y) * width * header.channels);
   reader.finish();
 }
-#else
-bool available() { return false; }
-
-std::unique_ptr<RowReader> make_reader(const Header&, int) { throw Declined(); }
-
-void decode(const Header&, int, bool, uint8_t*) { throw Declined(); }
-#endif
 
 }  // namespace pixfeed::jpeg

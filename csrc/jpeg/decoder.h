@@ -1,4 +1,4 @@
-// The fast path for baseline JPEG: the same pixels as libjpeg-turbo, or Declined. docs/jpeg.md explains the method.
+// The fast path for JPEG: the same pixels as libjpeg-turbo, or Declined. docs/jpeg.md explains the method.
 #pragma once
 
 #include <memory>

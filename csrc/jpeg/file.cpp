@@ -7,7 +7,8 @@ namespace {
 
 codec::Header summary(const Header& header) {
   codec::Header result{codec::Container::jpeg, header.height, header.width, header.channels, header.orientation};
-  result.reducible = result.has_profile = true;
+  result.reducible = true;
+  result.has_profile = header.has_profile;
   return result;
 }
 

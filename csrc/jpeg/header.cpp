@@ -1,7 +1,6 @@
 #include "jpeg/header.h"
 
 #include <cstring>
-#include <numeric>
 #include <string_view>
 
 #include "codec/orientation.h"
@@ -11,24 +10,7 @@ namespace {
 
 using namespace std::string_view_literals;
 
-enum Marker {
-  kBaselineFrame = 0xc0,
-  kHuffmanTables = 0xc4,
-  kStartOfScan = 0xda,
-  kQuantizers = 0xdb,
-  kRestartInterval = 0xdd,
-  kApp0 = 0xe0,
-  kApp1 = 0xe1,
-  kApp14 = 0xee,
-  kApp15 = 0xef,
-  kComment = 0xfe,
-};
-
 constexpr int kLargestSide = 65500;  // libjpeg refuses more
-
-int big_endian(const uint8_t* bytes) { return bytes[0] << 8 | bytes[1]; }
-
-Bytes after(Bytes bytes, size_t count) { return {bytes.data + count, bytes.size - count}; }
 
 bool starts_with(Bytes bytes, std::string_view prefix) {
   return bytes.size >= prefix.size() && std::memcmp(bytes.data, prefix.data(), prefix.size()) == 0;
@@ -40,18 +22,15 @@ class Parser {
   std::optional<Header> parse(Bytes rest) {
     if (!starts_with(rest, "\xff\xd8"sv)) return {};
     rest = after(rest, 2);
-    while (rest.size >= 4 && rest.data[0] == 0xff) {
-      const int marker = rest.data[1];
-      const size_t length = big_endian(rest.data + 2);
-      if (length < 2 || length > rest.size - 2) return {};
-      if (!segment(marker, {rest.data + 4, length - 2})) return {};
-      rest = after(rest, length + 2);
-      if (marker != kStartOfScan) continue;
-      header_.scan = rest;
+    for (Bytes from_marker = rest; const auto next = take_segment(rest); from_marker = rest) {
+      if (!segment(next->marker, next->payload)) return {};
+      if (next->marker != kStartOfScan) continue;
+      header_.scan = header_.progressive ? from_marker : rest;
       header_.orientation = several_exifs_ ? 0 : codec::find_orientation(header_.exif, xmp_);
-      // A block takes two bits at least, so a short file cannot make its reader allocate a huge image.
+      // A block takes two bits at least, so a short file cannot make its reader allocate a huge image. A progressive
+      // one takes a single bit, and those that only fill an MCU, at most half, may take none.
       const size_t blocks = size_t(header_.mcu_rows()) * header_.mcu_columns() * header_.blocks_per_mcu();
-      if (rest.size < blocks / 4) return {};
+      if (rest.size < blocks / (header_.progressive ? 16 : 4)) return {};
       return header_;
     }
     return {};
@@ -60,20 +39,23 @@ class Parser {
  private:
   bool segment(int marker, Bytes payload) {
     switch (marker) {
-      case kBaselineFrame: return frame(payload);
-      case kHuffmanTables: return huffman_tables(payload);
+      case kBaselineFrame: return frame(payload, false);
+      case kProgressiveFrame: return frame(payload, true);
+      case kHuffmanTables: return header_.tables.read_codes(payload);
       case kQuantizers: return quantizers(payload);
-      case kRestartInterval: return restart_interval(payload);
-      case kStartOfScan: return scan(payload);
+      case kRestartInterval: return header_.tables.read_restart_interval(payload);
+      case kStartOfScan: return components() && (header_.progressive || baseline_scan(payload));
       case kApp0: return !starts_with(payload, "JFIF"sv) || (payload.size >= 14 && payload.data[5] == 1);
       case kApp1: return metadata(payload);
+      case kApp2: header_.has_profile |= starts_with(payload, "ICC_PROFILE\0"sv); return true;
       case kApp14: return adobe(payload);
       default: return marker == kComment || (marker >= kApp0 && marker <= kApp15);
     }
   }
 
-  bool frame(Bytes payload) {
+  bool frame(Bytes payload, bool progressive) {
     if (frame_components_ || payload.size < 6 || payload.data[0] != 8) return false;
+    header_.progressive = progressive;
     header_.height = big_endian(payload.data + 1);
     header_.width = big_endian(payload.data + 3);
     header_.channels = payload.data[5];
@@ -93,29 +75,11 @@ class Parser {
     return distinct && !named_rgb && (c[1] == 0x11 || c[1] == 0x21 || c[1] == 0x22) && c[4] == 0x11 && c[7] == 0x11;
   }
 
-  bool huffman_tables(Bytes payload) {
-    while (payload.size > 0) {
-      if (payload.size < 17) return false;
-      const int kind = payload.data[0] >> 4, slot = payload.data[0] & 15;
-      const size_t symbols = std::accumulate(payload.data + 1, payload.data + 17, size_t{0});
-      if (kind > 1 || slot > 3 || symbols > 256 || payload.size < 17 + symbols) return false;
-      codes_[kind][slot] = {payload.data + 1, 16 + symbols};
-      payload = after(payload, 17 + symbols);
-    }
-    return true;
-  }
-
   bool quantizers(Bytes payload) {
     for (; payload.size > 0; payload = after(payload, 65)) {
       if (payload.size < 65 || payload.data[0] > 3) return false;  // also 16-bit tables, which are not baseline
       quantizers_[payload.data[0]] = payload.data + 1;
     }
-    return true;
-  }
-
-  bool restart_interval(Bytes payload) {
-    if (payload.size != 2) return false;
-    header_.restart_interval = big_endian(payload.data);
     return true;
   }
 
@@ -138,16 +102,27 @@ class Parser {
     return true;
   }
 
-  bool scan(Bytes payload) {
+  bool components() {
+    if (!frame_components_ || (other_colours_ && header_.channels == 3)) return false;
+    for (int i = 0; i < header_.channels; ++i) {
+      const uint8_t* const declared = frame_components_ + 3 * i;
+      if (declared[2] > 3 || !quantizers_[declared[2]]) return false;
+      header_.components[i] = {declared[0], quantizers_[declared[2]], {}, {}};
+    }
+    return true;
+  }
+
+  bool baseline_scan(Bytes payload) {
     const int channels = header_.channels;
-    if (!frame_components_ || payload.size != size_t(4 + 2 * channels) || payload.data[0] != channels) return false;
-    if (other_colours_ && channels == 3) return false;
+    if (payload.size != size_t(4 + 2 * channels) || payload.data[0] != channels) return false;
     for (int i = 0; i < channels; ++i) {
-      const uint8_t *declared = frame_components_ + 3 * i, *coded = payload.data + 1 + 2 * i;
+      Component& component = header_.components[i];
+      const uint8_t* const coded = payload.data + 1 + 2 * i;
       const int dc = coded[1] >> 4, ac = coded[1] & 15;
-      if (coded[0] != declared[0] || declared[2] > 3 || dc > 3 || ac > 3) return false;
-      const Component& component = header_.components[i] = {quantizers_[declared[2]], codes_[0][dc], codes_[1][ac]};
-      if (!component.quantizers || !component.dc_codes.data || !component.ac_codes.data) return false;
+      if (coded[0] != component.name || dc > 3 || ac > 3) return false;
+      component.dc_codes = header_.tables.dc_codes[dc];
+      component.ac_codes = header_.tables.ac_codes[ac];
+      if (!component.dc_codes.data || !component.ac_codes.data) return false;
     }
     return starts_with(after(payload, 1 + 2 * channels), "\0\x3f\0"sv);  // all 64 coefficients at full precision
   }
@@ -155,7 +130,6 @@ class Parser {
   Header header_{};
   const uint8_t* frame_components_ = nullptr;
   const uint8_t* quantizers_[4] = {};
-  Bytes codes_[2][4];
   Bytes xmp_;
   bool several_exifs_ = false, other_colours_ = false;
 };

@@ -1,15 +1,10 @@
-// The inverse DCT (T.81, A.3.3) with the rounding of libjpeg's "accurate integer" method and of its reduced sizes.
-//
-// Each of libjpeg's two passes is an exact integer matrix product followed by one rounding shift, so any way to
-// multiply by the same matrix gives the same bits. Here the weights are written out, and applied two at a time.
+// The weights of idct.h, applied two at a time.
+#include "jpeg/idct.h"
 #include "jpeg/kernels.h"
 #include "simd/vector.h"
 
-namespace pixfeed::jpeg {
+namespace pixfeed::jpeg::avx2 {
 namespace {
-
-// Weights have 13 fraction bits, and the first pass keeps 2. The second also divides by 8.
-constexpr int kFirstShift = 13 - 2, kSecondShift = 13 + 2 + 3;
 
 // Eight columns or rows, with their frequencies in pairs.
 struct Pairs {
@@ -38,22 +33,17 @@ PIXFEED_INLINE __m256i low_halves(__m256i a, __m256i b) {
 }
 PIXFEED_INLINE __m256i high_halves(__m256i a, __m256i b) { return _mm256_permute2x128_si256(a, b, 0x31); }
 
-// Half for rounding, and for the second pass also the level shift of 128.
-static constexpr int first_bias(int shift) { return 1 << (shift - 1); }
-static constexpr int second_bias(int shift) { return 257 << (shift - 1); }
-
-// libjpeg-turbo adds pairs of first-pass results in 16 bits. Real pictures stay far below where that overflows.
 class RangeCheck {
  public:
   void see(__m256i values) { seen_ = _mm256_or_si256(seen_, _mm256_abs_epi16(values)); }
-  bool passed() const { return _mm256_testz_si256(seen_, _mm256_set1_epi16(-0x4000)); }
+  bool passed() const { return _mm256_testz_si256(seen_, _mm256_set1_epi16(-kFirstPassLimit)); }
 
  private:
   __m256i seen_ = _mm256_setzero_si256();
 };
 
 // Dequantizes in 16 bits, as libjpeg-turbo does, and leaves zeros.
-PIXFEED_INLINE Pairs take_block(Token* block, const int16_t* quantizers) {
+PIXFEED_INLINE Pairs take_block(Block* block, const int16_t* quantizers) {
   const auto take = [&](int i) {
     __m256i* const rows = reinterpret_cast<__m256i*>(block) + 2 * i;
     const __m256i values = _mm256_blend_epi16(_mm256_srli_epi32(rows[0], 16), rows[1], 0xaa);
@@ -86,13 +76,13 @@ PIXFEED_INLINE void store_two_rows(__m128i rows, uint8_t* out, ptrdiff_t stride)
 
 PIXFEED_INLINE void to_8x8(const Pairs& block, uint8_t* out, ptrdiff_t stride, RangeCheck& range) {
   __m256i rows[4], columns[4];
-  eight_points<kFirstShift, first_bias(kFirstShift)>(block, rows);
+  eight_points<first_shift(8), first_bias(8)>(block, rows);
   for (const __m256i& two_rows : rows) range.see(two_rows);
   const __m256i top_a = pick<0x88>(rows[0], rows[1]), bottom_a = pick<0x88>(rows[2], rows[3]);
   const __m256i top_b = pick<0xdd>(rows[0], rows[1]), bottom_b = pick<0xdd>(rows[2], rows[3]);
   const Pairs turned{low_halves(top_a, bottom_a), low_halves(top_b, bottom_b), high_halves(top_a, bottom_a),
                      high_halves(top_b, bottom_b)};
-  eight_points<kSecondShift, second_bias(kSecondShift)>(turned, columns);
+  eight_points<second_shift(8), second_bias(8)>(turned, columns);
 
   const __m256i by_rows =
       _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15));
@@ -111,8 +101,8 @@ PIXFEED_INLINE __m256i weigh_halves(__m256i pairs, int low, int high) {
 }
 
 PIXFEED_INLINE void to_4x4(const Pairs& block, uint8_t* out, ptrdiff_t stride, RangeCheck& range) {
-  constexpr int kFirst = kFirstShift + 1, kSecond = kSecondShift + 1;
-  const __m256i dc = add(weigh(block.f04, 16384, 0), _mm256_set1_epi32(first_bias(kFirst)));
+  constexpr int kFirst = first_shift(4), kSecond = second_shift(4);
+  const __m256i dc = add(weigh(block.f04, 16384, 0), _mm256_set1_epi32(first_bias(4)));
   const __m256i turn = weigh(block.f26, 15137, -6270), even0 = add(dc, turn), even1 = subtract(dc, turn);
   const __m256i odd0 = weigh_odd(block, 20995, 7373, -4926, -4176), odd1 = weigh_odd(block, 8697, -17799, 11893, -1730);
   const __m256i rows01 = narrow<kFirst>(add(even0, odd0), add(even1, odd1));
@@ -126,7 +116,7 @@ PIXFEED_INLINE void to_4x4(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
       add(weigh_halves(a, pair(16384, 0), pair(20995, 7373)), weigh_halves(b, pair(15137, -6270), pair(-4926, -4176)));
   const __m256i inner =
       add(weigh_halves(a, pair(16384, 0), pair(8697, -17799)), weigh_halves(b, pair(-15137, 6270), pair(11893, -1730)));
-  const __m256i even = add(low_halves(outer, inner), _mm256_set1_epi32(second_bias(kSecond)));
+  const __m256i even = add(low_halves(outer, inner), _mm256_set1_epi32(second_bias(4)));
   const __m256i odd = high_halves(outer, inner);
   const __m256i columns_0312 = narrow<kSecond>(add(even, odd), subtract(even, odd));
   const __m128i bytes =
@@ -139,8 +129,8 @@ PIXFEED_INLINE void to_4x4(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
 
 // The DC's weight of 32768 fits 16 bits only when negated.
 PIXFEED_INLINE void to_2x2(const Pairs& block, uint8_t* out, ptrdiff_t stride, RangeCheck& range) {
-  constexpr int kFirst = kFirstShift + 2, kSecond = kSecondShift + 2;
-  const __m256i even = subtract(_mm256_set1_epi32(first_bias(kFirst)), weigh(block.f04, -32768, 0));
+  constexpr int kFirst = first_shift(2), kSecond = second_shift(2);
+  const __m256i even = subtract(_mm256_set1_epi32(first_bias(2)), weigh(block.f04, -32768, 0));
   const __m256i odd = weigh_odd(block, 29692, -10426, 6967, -5906);
   const __m256i rows = narrow<kFirst>(add(even, odd), subtract(even, odd));
   range.see(rows);
@@ -148,7 +138,7 @@ PIXFEED_INLINE void to_2x2(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
   const int dc = pair(-32768, 0), w13 = pair(29692, -10426), w57 = pair(6967, -5906);
   const __m256i terms = _mm256_madd_epi16(rows, _mm256_setr_epi32(dc, 0, dc, 0, w13, w57, w13, w57));
   const __m128i evens =
-      _mm_sub_epi32(_mm_set1_epi32(second_bias(kSecond)), _mm_shuffle_epi32(_mm256_castsi256_si128(terms), 0xa0));
+      _mm_sub_epi32(_mm_set1_epi32(second_bias(2)), _mm_shuffle_epi32(_mm256_castsi256_si128(terms), 0xa0));
   const __m128i odd_terms = _mm256_extracti128_si256(terms, 1);
   const __m128i odds = _mm_add_epi32(odd_terms, _mm_shuffle_epi32(odd_terms, 0xb1));
   const __m128i wide =
@@ -160,24 +150,19 @@ PIXFEED_INLINE void to_2x2(const Pairs& block, uint8_t* out, ptrdiff_t stride, R
   std::memcpy(out + stride, &bottom, 2);
 }
 
-// libjpeg clamps this sample only within 512 of the middle, and wraps it beyond.
-PIXFEED_INLINE bool to_1x1(Token* block, const int16_t* quantizers, uint8_t* out) {
-  const int sample = (value_of(block[0]) * quantizers[0] + 4) >> 3;
-  take_block(block, quantizers);  // only to clear it
-  *out = uint8_t(sample < -128 ? 0 : sample > 127 ? 255 : sample + 128);
-  return sample >= -512 && sample < 512;
-}
-
 template <int kSize>
 bool transform(BlockRow row) {
   RangeCheck range;
   for (int i = 0; i < row.count; ++i) {
-    Token* const block = row.blocks + i * row.block_step;
+    Block* const block = row.blocks + i * row.block_step;
     uint8_t* const out = row.out + i * row.out_step;
     if constexpr (kSize == 8) to_8x8(take_block(block, row.quantizers), out, row.out_stride, range);
     if constexpr (kSize == 4) to_4x4(take_block(block, row.quantizers), out, row.out_stride, range);
     if constexpr (kSize == 2) to_2x2(take_block(block, row.quantizers), out, row.out_stride, range);
-    if (kSize == 1 && !to_1x1(block, row.quantizers, out)) return false;
+    if constexpr (kSize == 1) {
+      if (!dc_to_sample(*block, row.quantizers, out)) return false;
+      take_block(block, row.quantizers);  // only to clear it
+    }
   }
   return range.passed();
 }
@@ -191,4 +176,4 @@ bool inverse_dct(int size, const BlockRow& row) {
                      : transform<1>(row);
 }
 
-}  // namespace pixfeed::jpeg
+}  // namespace pixfeed::jpeg::avx2

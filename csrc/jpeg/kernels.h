@@ -1,53 +1,97 @@
-// The vector kernels before and after Huffman decoding. They exist for AVX2 alone: other CPUs use the library.
+// The hot loops. Each *_scalar.cpp states what its kernels compute; the AVX2 and NEON forms give the same bytes sooner.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 
-#include "jpeg/codes.h"
+#include "jpeg/tokens.h"
 
 namespace pixfeed::jpeg {
+
+struct Codes;
+struct Lanes;
+struct ScanReader;
+struct State;
 
 // Kernels may read and write this many bytes past the end of a row, unless they say otherwise.
 constexpr int kOverrun = 64;
 
 // Copies bytes without their stuffed zeros, and moves `source` on until it reaches `stop` or a marker.
 // Reads nothing from `end` on, and writes at most `stop - source` bytes. Returns how many it copied.
-size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, uint8_t* out);
+using Unstuff = size_t(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, uint8_t* out);
 
-// A block is 64 tokens, of which only the values count: storing a whole token is quicker than storing half.
-// Its rows and columns are in the order that the inverse DCT pairs them: 0, 4, 2, 6, 1, 3, 5, 7.
-static constexpr int coefficient_place(int row, int column) {
-  constexpr int kRanks[8] = {0, 4, 2, 5, 1, 6, 3, 7};
-  return 8 * kRanks[row] + kRanks[column];
-}
+// Shares out a chunk of `bits` bits among the lanes. The first lane starts from `first`.
+using RunLanes = void(const Codes& codes, const uint8_t* data, uint32_t bits, State first, Lanes& lanes);
+
+// Positions within this many blocks, and a few more, compare rightly as signed 16-bit numbers.
+constexpr int kMostSkippedBlocks = 480;
+
+// Takes the tokens within `length` of `origin`, which starts an MCU, and adds their DC differences to each component's
+// prediction. Returns the first token left. Reads up to 16 tokens past `end`.
+using AddDcs = const Token*(const Token* token, const Token* end, uint16_t origin, int length, int blocks_per_mcu,
+                            uint16_t* predictions);
+
+// Decodes a progressive AC scan's part of `count` blocks. Each mask has bit 63 - k set once coefficient k is not zero.
+// Where the values are not needed, `blocks` is null. False means that the data is irregular.
+using DecodeBand = bool(ScanReader& reader, uint64_t* masks, int count, Block* blocks);
 
 // Evenly spaced blocks of one component, and where their samples go.
 struct BlockRow {
-  Token* blocks;              // aligned to 32 bytes, like the quantizers
-  const int16_t* quantizers;  // as a block, but with each pair of rows interleaved
+  Block* blocks;
+  const int16_t* quantizers;  // aligned to 32 bytes
   int count;
-  ptrdiff_t block_step;  // in tokens
+  ptrdiff_t block_step;
   uint8_t* out;
   ptrdiff_t out_step, out_stride;  // between blocks, and between rows
 };
 
 // Turns each block into size x size samples (8, 4, 2 or 1), and clears it.
 // False means that values are so extreme that libjpeg's result depends on how it overflows.
-bool inverse_dct(int size, const BlockRow& row);
+using InverseDct = bool(int size, const BlockRow& row);
 
-// libjpeg's three ways to double `count` chroma samples. The triangle filters also read one sample on either side.
-void double_by_repeating(const uint8_t* row, int count, uint8_t* out);
-void double_across(const uint8_t* row, int count, uint8_t* out);
-void double_across_and_down(const uint8_t* nearer, const uint8_t* farther, int count, uint8_t* out);
+// libjpeg's ways to double `count` chroma samples. The triangle filters also read one sample on either side.
+using DoubleRow = void(const uint8_t* row, int count, uint8_t* out);
+using DoubleRows = void(const uint8_t* nearer, const uint8_t* farther, int count, uint8_t* out);
 
 struct YCbCrRow {
   const uint8_t *y, *cb, *cr;
 };
 
-void to_rgb_planes(YCbCrRow row, int count, uint8_t* const* planes);
+using ToRgbPlanes = void(YCbCrRow row, int count, uint8_t* const* planes);
 
 // Writes nothing past the last pixel.
-void to_rgb_pixels(YCbCrRow row, int count, bool bgr, uint8_t* pixels);
+using ToRgbPixels = void(YCbCrRow row, int count, bool bgr, uint8_t* pixels);
+
+struct Kernels {
+  Unstuff* unstuff;
+  RunLanes* run_lanes;
+  AddDcs* add_dcs;
+  DecodeBand* decode_band;
+  InverseDct* inverse_dct;
+  DoubleRow *double_by_repeating, *double_across;
+  DoubleRows* double_across_and_down;
+  ToRgbPlanes* to_rgb_planes;
+  ToRgbPixels* to_rgb_pixels;
+};
+
+const Kernels& active_kernels();
+
+// An instruction set defines those that kernels.cpp lists for it.
+#define PIXFEED_JPEG_KERNELS(isa)                 \
+  namespace isa {                                 \
+  Unstuff unstuff;                                \
+  RunLanes run_lanes;                             \
+  AddDcs add_dcs;                                 \
+  DecodeBand decode_band;                         \
+  InverseDct inverse_dct;                         \
+  DoubleRow double_by_repeating, double_across;   \
+  DoubleRows double_across_and_down;              \
+  ToRgbPlanes to_rgb_planes;                      \
+  ToRgbPixels to_rgb_pixels;                      \
+  }
+
+PIXFEED_JPEG_KERNELS(scalar)
+PIXFEED_JPEG_KERNELS(avx2)
+PIXFEED_JPEG_KERNELS(neon)
 
 }  // namespace pixfeed::jpeg

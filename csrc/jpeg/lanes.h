@@ -1,4 +1,4 @@
-// Huffman decoding from many places in a chunk at once, one in each lane of a vector.
+// Huffman decoding from many places in a chunk at once, each in a lane: of a vector, or of interleaved plain code.
 //
 // A lane starts at a guess and soon falls into step with the true sequence of symbols. Nothing here judges the file:
 // a lane only records which tokens follow from each state that it passes, and Scan picks out the true ones.
@@ -13,12 +13,15 @@ namespace pixfeed::jpeg {
 
 constexpr int kLanesPerGroup = 16, kGroups = 2, kLanes = kLanesPerGroup * kGroups;
 
-// In a round, each lane loads 64 bits and writes this many tokens. Where its bits run out or hold no code, it writes
+// In a round, each lane writes this many tokens. Where its bits run out or hold no code, it writes
 // a 0 at its next position and stays there.
 constexpr int kTokensPerRound = 4;
 
 // Enough for symbols of two bits. Whatever a lane has not reached by then is decoded as a single stream.
 constexpr int kMostRounds = Chunk::kMostBytes * 8 / kLanes / kTokensPerRound / 2;
+
+// A lane is done this far into the next one's share, by when that one is usually in step.
+constexpr uint32_t kOverlapBits = 1024;
 
 // Tokens that may be read, and are ignored, after the last one of a run.
 constexpr int kTokenOverrun = 16;
@@ -31,7 +34,8 @@ struct alignas(32) GroupState {
 };
 
 struct Lanes {
-  int rounds;
+  int count;           // of the lanes in use
+  int rounds[kLanes];  // that each has run
   GroupState states[kMostRounds + 1][kGroups];  // before each round, and after the last
 
   // The rounds in which a lane read nothing. It then went on as if a marker followed.
@@ -48,7 +52,27 @@ static inline State state_of(const Lanes& lanes, int lane, int round) {
   return {group.bit[i % 2][i / 2], group.next[i], uint8_t(group.context[i] >> 8)};
 }
 
-// Shares out a chunk of `bits` bits. The first lane starts from `first`.
-void run_lanes(const Codes& codes, const uint8_t* data, uint32_t bits, State first, Lanes& lanes);
+static inline void set_state(Lanes& lanes, int lane, int round, State state) {
+  GroupState& group = lanes.states[round][unsigned(lane) / kLanesPerGroup];
+  const unsigned i = unsigned(lane) % kLanesPerGroup;
+  group.bit[i % 2][i / 2] = state.bit;
+  group.next[i] = state.next;
+  group.context[i] = uint16_t(state.context << 8);
+}
+
+// Starts the lanes at even distances in a chunk of `bits` bits, and gives each the bit that it should reach.
+static inline void share_out(uint32_t bits, State first, Lanes& lanes, uint32_t* goals) {
+  constexpr uint32_t kLeastBits = 6144;  // a shorter chunk ends before its lanes would be in step
+  const uint32_t share = bits < kLeastBits ? bits : bits / lanes.count + 1;
+  const auto in_chunk = [&](uint32_t bit) { return bit < bits ? bit : bits; };
+  for (int lane = 0; lane < lanes.count; ++lane) {
+    set_state(lanes, lane, 0, lane == 0 ? first : State{in_chunk(lane * share), 0, 0});
+    goals[lane] = in_chunk((lane + 1) * share + kOverlapBits);
+    lanes.stall_counts[lane] = 0;
+  }
+}
+
+// Right if the lane is in step and has reached a marker, and as good a guess as any if not.
+static inline State after_stall(uint32_t bit) { return {(bit + 7) / 8 * 8 + Chunk::kMarkerBits, 0, 0}; }
 
 }  // namespace pixfeed::jpeg

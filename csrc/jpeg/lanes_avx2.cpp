@@ -1,14 +1,10 @@
+#include "jpeg/kernels.h"
 #include "jpeg/lanes.h"
-
 #include "simd/vector.h"
 
-namespace pixfeed::jpeg {
+namespace pixfeed::jpeg::avx2 {
 namespace {
 
-// A lane is done this far into the next one's share, by when that one is usually in step.
-constexpr uint32_t kOverlapBits = 1024;
-// A shorter chunk ends before its lanes would be in step.
-constexpr uint32_t kLeastBits = 6144;
 // One stream at a time is quicker than a round for this few lanes.
 constexpr int kStragglers = 3;
 constexpr int kRoundsPerCheck = 8;
@@ -101,10 +97,9 @@ PIXFEED_INLINE __m256i extend(__m256i bits, __m256i entry) {
   return _mm256_sub_epi16(plain, _mm256_and_si256(mask, _mm256_cmpgt_epi16(inverse, plain)));
 }
 
-// The vector twin of the loop in scan.cpp.
+// The vector twin of Cursor::decode.
 template <int kStep>
 PIXFEED_INLINE void decode_symbols(const Codes& codes, Group& group) {
-  constexpr int kWindowBits = 64 - 7;
   __m256i entry =
       _mm256_setr_m128i(load_entries(codes.entries, group.indices), load_entries(codes.entries, group.indices + 8));
   __m256i length = _mm256_srli_epi16(entry, Codes::kLengthShift);
@@ -154,33 +149,22 @@ PIXFEED_INLINE void store_tokens(const Group& group, Lanes& lanes, int first_lan
   store_tokens(high, lanes, first_lane + 4, round);
 }
 
-void set_state(Lanes& lanes, int lane, int round, State state) {
-  GroupState& group = lanes.states[round][lane / kLanesPerGroup];
-  const int i = lane % kLanesPerGroup;
-  group.bit[i % 2][i / 2] = state.bit;
-  group.next[i] = state.next;
-  group.context[i] = uint16_t(state.context << 8);
-}
-
 class Runner {
  public:
   Runner(const Codes& codes, const uint8_t* data, uint32_t bits, State first, Lanes& lanes)
       : codes_(codes), data_(data), bits_(bits), lanes_(lanes) {
-    const uint32_t share = bits < kLeastBits ? bits : bits / kLanes + 1;
-    const auto in_chunk = [&](uint32_t bit) { return bit < bits ? bit : bits; };
-    for (int lane = 0; lane < kLanes; ++lane) {
-      set_state(lanes, lane, 0, lane == 0 ? first : State{in_chunk(lane * share), 0, 0});
-      const int i = lane % kLanesPerGroup;
-      goals_[lane / kLanesPerGroup].bit[i % 2][i / 2] = in_chunk((lane + 1) * share + kOverlapBits);
-      lanes.stall_counts[lane] = 0;
-    }
+    uint32_t goals[kLanes];
+    lanes.count = kLanes;
+    share_out(bits, first, lanes, goals);
+    for (int lane = 0; lane < kLanes; ++lane)
+      goals_[lane / kLanesPerGroup].bit[lane % 2][lane % kLanesPerGroup / 2] = goals[lane];
   }
 
   void run() {
     int round = 0;
     while (round < kMostRounds && unfinished_lanes(round) > kStragglers)
       for (int i = 0; i < kRoundsPerCheck; ++i) run_round(round++);
-    lanes_.rounds = round;
+    for (int& rounds : lanes_.rounds) rounds = round;
   }
 
  private:
@@ -228,12 +212,11 @@ class Runner {
     for (stalled &= running_; stalled; stalled &= stalled - 1) restart(int(_tzcnt_u64(stalled)) / 2, round);
   }
 
-  // Right if the lane is in step and has reached a marker, and as good a guess as any if not.
   void restart(int lane, int round) {
-    const uint32_t bit = (state_of(lanes_, lane, round).bit + 7) / 8 * 8 + Chunk::kMarkerBits;
+    const State guess = after_stall(state_of(lanes_, lane, round).bit);
     lanes_.stalls[lane][lanes_.stall_counts[lane]++] = uint16_t(round);
-    set_state(lanes_, lane, round + 1, {bit, 0, 0});
-    if (bit >= bits_) running_ ^= uint64_t{1} << 2 * lane;  // it will stall for good in the ones after the chunk
+    set_state(lanes_, lane, round + 1, guess);
+    if (guess.bit >= bits_) running_ ^= uint64_t{1} << 2 * lane;  // it will stall for good in the ones after the chunk
   }
 
   const Codes& codes_;
@@ -250,4 +233,4 @@ void run_lanes(const Codes& codes, const uint8_t* data, uint32_t bits, State fir
   Runner(codes, data, bits, first, lanes).run();
 }
 
-}  // namespace pixfeed::jpeg
+}  // namespace pixfeed::jpeg::avx2

@@ -11,6 +11,9 @@ int divide_up(int a, int b) { return (a + b - 1) / b; }
 
 void Samples::start(const Header& header, int reduce, const Window& window) {
   header_ = &header;
+  kernels_ = &active_kernels();
+  for (int c = 0; c < header.channels; ++c)
+    for (int k = 0; k < 64; ++k) quantizers_[c][quantizer_place(kPlaces.of[k])] = header.components[c].quantizers[k];
   choose_sizes(reduce);
   const int margin = doubling_ == Doubling::across || doubling_ == Doubling::across_and_down;
   const int left = int(window.left), mcu_width = planes_[0].mcu_width;
@@ -22,7 +25,8 @@ void Samples::start(const Header& header, int reduce, const Window& window) {
   next_mcu_row_ = 0;
   next_mcu_ = 0;
   lay_out_planes();
-  blocks_.start(header);
+  if (header.progressive) progressive_.start(header, first_mcu_, mcu_count_);
+  else baseline_.start(header);
 }
 
 // These are libjpeg's choices. It shrinks 4:2:0 chroma less than luma instead of doubling it afterwards, and it
@@ -67,28 +71,42 @@ YCbCrRow Samples::row(int y) {
 }
 
 void Samples::decode_mcu_row(int mcu_row) {
-  const int blocks_per_mcu = header_->blocks_per_mcu(), across = header_->across;
+  if (header_->progressive) transform_progressive(mcu_row);
+  else transform_baseline(mcu_row);
+  if (doubling_ != Doubling::none) repeat_chroma_edges(mcu_row);
+  next_mcu_row_ = mcu_row + 1;
+}
+
+void Samples::transform_baseline(int mcu_row) {
+  const int blocks_per_mcu = header_->blocks_per_mcu(), across = header_->across, down = header_->down;
   const int first = mcu_row * header_->mcu_columns() + first_mcu_;
-  blocks_.skip(first - next_mcu_);
+  baseline_.skip(first - next_mcu_);
   const int strips = divide_up(mcu_count_, kStripBlocks / blocks_per_mcu), most = divide_up(mcu_count_, strips);
   for (int done = 0; done < mcu_count_; done += most) {
     const int count = std::min(most, mcu_count_ - done);
-    Token* const strip = blocks_.read(count);
-    for (int block = 0; block < blocks_per_mcu; ++block) {
-      const int component = header_->component_of(block);
-      const Plane& plane = planes_[component];
-      const int down_in_mcu = component ? 0 : block / across, across_in_mcu = component ? 0 : block % across;
-      uint8_t* const out = plane_row(component, mcu_row * plane.mcu_height + down_in_mcu * plane.block_size) +
-                           done * plane.mcu_width + across_in_mcu * plane.block_size;
-      const BlockRow blocks{
-          strip + 64 * block, blocks_.quantizers(component), count, 64 * blocks_per_mcu, out, plane.mcu_width,
-          plane.stride};
-      if (!inverse_dct(plane.block_size, blocks)) throw Declined();
-    }
+    Block* block = baseline_.read(count);
+    for (int y = 0; y < down; ++y)
+      for (int x = 0; x < across; ++x)
+        transform(0, mcu_row * down + y, done * across + x, block++, count, blocks_per_mcu, across);
+    for (int c = 1; c < header_->channels; ++c) transform(c, mcu_row, done, block++, count, blocks_per_mcu, 1);
   }
-  if (doubling_ != Doubling::none) repeat_chroma_edges(mcu_row);
   next_mcu_ = first + mcu_count_;
-  next_mcu_row_ = mcu_row + 1;
+}
+
+void Samples::transform_progressive(int mcu_row) {
+  progressive_.read(mcu_row);
+  for (int y = 0; y < header_->down; ++y)
+    transform(0, mcu_row * header_->down + y, 0, progressive_.blocks(0, y), mcu_count_ * header_->across, 1, 1);
+  for (int c = 1; c < header_->channels; ++c) transform(c, mcu_row, 0, progressive_.blocks(c, 0), mcu_count_, 1, 1);
+}
+
+// The blocks are `block_step` apart in memory and `spacing` apart in the picture. Columns count from the first MCU.
+void Samples::transform(int component, int block_row, int block_column, Block* blocks, int count, int block_step,
+                        int spacing) {
+  const int size = planes_[component].block_size;
+  uint8_t* const out = plane_row(component, block_row * size) + block_column * size;
+  const BlockRow row{blocks, quantizers_[component], count, block_step, out, spacing * size, planes_[component].stride};
+  if (!kernels_->inverse_dct(size, row)) throw Declined();
 }
 
 // The filters see the image's first and last samples twice. At an edge inside the image the copy goes unused.
@@ -113,9 +131,9 @@ const uint8_t* Samples::chroma_row(int component, int y) {
   const int first = left_ / 2, count = divide_up(left_ + width_, 2) - first;
   const uint8_t* const nearer = plane_row(component, header_->down == 2 ? y / 2 : y) + first;
   uint8_t* const out = doubled_[component - 1];
-  if (doubling_ == Doubling::repeat) double_by_repeating(nearer, count, out);
-  else if (doubling_ == Doubling::across) double_across(nearer, count, out);
-  else double_across_and_down(nearer, plane_row(component, farther_chroma_row(y)) + first, count, out);
+  if (doubling_ == Doubling::repeat) kernels_->double_by_repeating(nearer, count, out);
+  else if (doubling_ == Doubling::across) kernels_->double_across(nearer, count, out);
+  else kernels_->double_across_and_down(nearer, plane_row(component, farther_chroma_row(y)) + first, count, out);
   return out + left_ % 2;
 }
 

@@ -6,6 +6,7 @@
 
 #include "jpeg/blocks.h"
 #include "jpeg/kernels.h"
+#include "jpeg/progressive.h"
 #include "resample/row_reader.h"
 
 namespace pixfeed::jpeg {
@@ -19,7 +20,10 @@ class Samples {
   // Each call has a larger y than the one before. Valid until the next call; a grey image has only `y`.
   YCbCrRow row(int y);
 
-  void finish() { blocks_.finish(); }
+  void finish() { header_->progressive ? progressive_.finish() : baseline_.finish(); }
+
+  // The part of the working memory that grows with the file.
+  size_t kept_bytes() const { return progressive_.kept_bytes(); }
 
  private:
   enum class Doubling { none, repeat, across, across_and_down };
@@ -34,12 +38,17 @@ class Samples {
   void choose_sizes(int reduce);
   void lay_out_planes();
   void decode_mcu_row(int mcu_row);
+  void transform_baseline(int mcu_row);
+  void transform_progressive(int mcu_row);
+  void transform(int component, int block_row, int block_column, Block* blocks, int count, int block_step, int spacing);
   void repeat_chroma_edges(int mcu_row);
   uint8_t* plane_row(int component, int y) const;
   const uint8_t* chroma_row(int component, int y);
   int farther_chroma_row(int y) const;
 
+  alignas(32) int16_t quantizers_[3][64];
   const Header* header_;
+  const Kernels* kernels_;
   Doubling doubling_;
   Plane planes_[3];
   int chroma_height_, chroma_width_;
@@ -47,7 +56,8 @@ class Samples {
   int first_mcu_, mcu_count_, kept_mcu_rows_, next_mcu_row_, next_mcu_;
   uint8_t* doubled_[2];
   std::vector<uint8_t> memory_;
-  Blocks blocks_;
+  Blocks baseline_;
+  Progressive progressive_;
 };
 
 }  // namespace pixfeed::jpeg

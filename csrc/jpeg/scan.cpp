@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jpeg/kernels.h"
 #include "resample/row_reader.h"
 
 namespace pixfeed::jpeg {
@@ -32,32 +33,16 @@ int first_round_at(const Lanes& lanes, int lane, int low, int high, uint32_t bit
 
 bool in_step(State a, State b) { return a.bit == b.bit && a.context == b.context && a.next % 64 == b.next % 64; }
 
-// At least 57 bits from `bit` on.
-inline uint64_t bits_at(const uint8_t* data, uint32_t bit) {
-  const uint8_t* const b = data + bit / 8;
-  return (uint64_t{b[0]} << 56 | uint64_t{b[1]} << 48 | uint64_t{b[2]} << 40 | uint64_t{b[3]} << 32 |
-          uint64_t{b[4]} << 24 | uint64_t{b[5]} << 16 | uint64_t{b[6]} << 8 | b[7])
-         << bit % 8;
-}
-
 // Decodes one symbol after another, up to the bit `goal`, a bad code, or the `end` of the room for tokens.
-// A run of zeros that overshoots its block ends on the last coefficient, as in libjpeg.
 Token* decode_until(const Codes& codes, const uint8_t* data, uint32_t goal, State& state, Token* token, Token* end) {
-  uint32_t bit = state.bit;
-  unsigned next = state.next, context = state.context;
-  for (uint64_t bits = bits_at(data, bit); bit < goal && token < end; ++token) {
-    const uint16_t* const table = codes.entries + 256 * codes.table_pages[context];
-    const int top = int(bits >> 48), entry = table[std::max(top >> (16 - Codes::kShortBits), top - codes.long_offset)];
-    if (entry == 0) break;
-    const int length = entry >> Codes::kLengthShift, run = entry >> Codes::kRunShift & Codes::kRunMask;
-    const int mask = (1 << (entry & Codes::kSizeMask)) - 1, plain = int(bits >> (64 - length)) & mask;
-    bits = bits_at(data, bit) << length;  // this load need not wait for the entry
-    bit += length;
-    next = std::min(next + run, next | 63);
-    *token = make_token(next++, plain - (mask & -(plain <= mask / 2)));
-    context = next % 64 ? context | 1 : codes.dc_contexts[context];
+  Cursor cursor(state);
+  for (uint64_t window = bits_at(data, cursor.bit); cursor.bit < goal && token < end; ++token) {
+    const uint32_t before = cursor.bit;
+    *token = cursor.decode(codes, window);
+    if (cursor.bit == before) break;
+    window = bits_at(data, before) << (cursor.bit - before);  // this load need not wait for the symbol
   }
-  state = {bit, uint16_t(next), uint8_t(context)};
+  state = cursor.state();
   return token;
 }
 
@@ -70,7 +55,8 @@ void Scan::start(const Header& header) {
   position_ = 0;
   const int64_t mcu_length = 64 * header.blocks_per_mcu();
   scan_end_ = mcu_length * header.mcu_columns() * header.mcu_rows();
-  interval_length_ = header.restart_interval ? mcu_length * header.restart_interval : scan_end_;
+  const int interval = header.tables.restart_interval;
+  interval_length_ = interval ? mcu_length * interval : scan_end_;
   interval_end_ = std::min(interval_length_, scan_end_);
 }
 
@@ -92,15 +78,15 @@ bool Scan::next(Run& run) {
 
 void Scan::next_chunk() {
   state_.bit = chunk_.advance(state_.bit);
-  run_lanes(*codes_, chunk_.data(), chunk_.bits(), state_, *lanes_);
+  active_kernels().run_lanes(*codes_, chunk_.data(), chunk_.bits(), state_, *lanes_);
   lane_ = round_ = stall_ = 0;
 }
 
 // Stays with a lane to its last round, since one that is in step is as good in the next lane's share as in its own.
 void Scan::seek_lane() {
-  for (; lane_ < kLanes; ++lane_, round_ = stall_ = 0) {
-    if (state_of(*lanes_, lane_, lanes_->rounds).bit <= state_.bit) continue;
-    round_ = first_round_at(*lanes_, lane_, round_, lanes_->rounds, state_.bit);
+  for (; lane_ < lanes_->count; ++lane_, round_ = stall_ = 0) {
+    if (state_of(*lanes_, lane_, lanes_->rounds[lane_]).bit <= state_.bit) continue;
+    round_ = first_round_at(*lanes_, lane_, round_, lanes_->rounds[lane_], state_.bit);
     target_ = state_of(*lanes_, lane_, round_);
     return;
   }
@@ -109,7 +95,7 @@ void Scan::seek_lane() {
 
 // May be empty, if the lane stalls here.
 Run Scan::follow_lane() {
-  int last = std::min(round_ + kRoundsPerRun, lanes_->rounds);
+  int last = std::min(round_ + kRoundsPerRun, lanes_->rounds[lane_]);
   const int stall_count = lanes_->stall_counts[lane_];
   while (stall_ < stall_count && lanes_->stalls[lane_][stall_] < round_) ++stall_;
   if (stall_ < stall_count) last = std::min<int>(last, lanes_->stalls[lane_][stall_]);
@@ -130,8 +116,9 @@ Run Scan::bridge() {
   for (int stride = 1;; stride = std::min(stride + 1, kLongestStride)) {
     const uint32_t goal = std::min(std::max(target_.bit, state.bit + 1), chunk_.safe_bits());
     token = decode_until(*codes_, chunk_.data(), goal, state, token, begin + kBridgeTokens);
-    if (state.bit < std::max(goal, target_.bit) || in_step(state, target_) || round_ == lanes_->rounds) break;
-    round_ = std::min(round_ + stride, lanes_->rounds);
+    if (state.bit < std::max(goal, target_.bit) || in_step(state, target_)) break;
+    if (round_ == lanes_->rounds[lane_]) break;
+    round_ = std::min(round_ + stride, lanes_->rounds[lane_]);
     target_ = state_of(*lanes_, lane_, round_);
   }
   if (token == begin) throw Declined();  // a bad code, or a marker too soon

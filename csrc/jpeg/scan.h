@@ -1,4 +1,4 @@
-// The true sequence of a scan's tokens, and the only judge of whether the entropy-coded data is regular.
+// The true sequence of a baseline scan's tokens, and the only judge of whether the entropy-coded data is regular.
 //
 // It decodes symbol by symbol until its state equals one that a lane recorded, and then takes that lane's tokens
 // whole. A lane that never falls into step is never taken, and costs only time.

@@ -1,27 +1,50 @@
-// The two things done with tokens. Both take those whose positions lie within `length` of `origin`, from `token` on,
-// and return the first one left. The origin starts an MCU, and no token lies before it.
+// How coefficients travel: as tokens from the Huffman decoder, and as blocks to the inverse DCT.
 #pragma once
 
 #include <cstdint>
 
-#include "jpeg/codes.h"
-
 namespace pixfeed::jpeg {
+
+// One decoded symbol: a value and its position. Positions count coefficients, 64 to a block in zigzag order, from any
+// block's start, and wrap around.
+// Ends of blocks and runs of zeros are tokens of value 0, so every token can be stored without looking at it.
+using Token = uint32_t;
+
+static constexpr Token make_token(int position, unsigned value) { return value << 16 | uint16_t(position); }
+static constexpr uint16_t position_of(Token token) { return uint16_t(token); }
+static constexpr int16_t value_of(Token token) { return int16_t(token >> 16); }
+
+// A block is 64 tokens, of which only the values count: storing a whole token is quicker than storing half.
+struct alignas(64) Block {
+  Token tokens[64];
+};
+
+// A block's rows and columns are in the order that the inverse DCT pairs them: frequencies 0, 4, 2, 6, 1, 3, 5, 7.
+constexpr int kRanks[8] = {0, 4, 2, 5, 1, 6, 3, 7};
 
 // A strip of this many blocks stays in the nearest cache.
 constexpr int kStripBlocks = 48;
 
-// Positions within this many blocks, and a few more, compare rightly as signed 16-bit numbers.
-constexpr int kMostSkippedBlocks = 480;
+// Where a strip keeps the coefficient at each position.
+struct Places {
+  uint16_t of[64 * kStripBlocks] = {};
 
-// Stores their values in a cleared strip of blocks.
-const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip);
+  // The zigzag walks the diagonals, up and down in turn (T.81, figure A.6).
+  constexpr Places() {
+    int position = 0;
+    for (int diagonal = 0; diagonal < 15; ++diagonal) {
+      for (int i = diagonal < 8 ? 0 : diagonal - 7; i <= diagonal && i < 8; ++i) {
+        const int row = diagonal % 2 ? i : diagonal - i;
+        of[position++] = uint16_t(8 * kRanks[row] + kRanks[diagonal - row]);
+      }
+    }
+    for (; position < 64 * kStripBlocks; ++position) of[position] = uint16_t(of[position - 64] + 64);
+  }
+};
 
-// Only adds their DC differences to each component's prediction. Reads up to 16 tokens past `end`.
-const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int length, int blocks_per_mcu,
-                     uint16_t* predictions);
+inline constexpr Places kPlaces;
 
-// Where a block keeps the coefficient at a position.
-int place_of(int position);
+// Quantizers are laid out as a block, but with each pair of rows interleaved.
+static constexpr int quantizer_place(int place) { return place / 16 * 16 + place % 8 * 2 + place / 8 % 2; }
 
 }  // namespace pixfeed::jpeg

@@ -1,7 +1,7 @@
 #include "jpeg/kernels.h"
 #include "simd/vector.h"
 
-namespace pixfeed::jpeg {
+namespace pixfeed::jpeg::avx2 {
 
 size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, uint8_t* out) {
   const uint8_t* from = source;
@@ -26,4 +26,4 @@ size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, 
   return to - out;
 }
 
-}  // namespace pixfeed::jpeg
+}  // namespace pixfeed::jpeg::avx2

@@ -11,6 +11,7 @@
 #include <jpeglib.h>
 
 #include "jpeg/decoder.h"
+#include "simd/dispatch.h"
 
 namespace pixfeed::testing {
 
@@ -82,6 +83,12 @@ inline bool compare_window(const jpeg::Header& header, int reduce, const Buffer*
   return true;
 }
 
+// The plain kernels one time in three, and else any that this CPU runs.
+inline void choose_kernels(std::mt19937& random) {
+  static const auto names = simd::supported_isas();
+  simd::force_isa(names[names.size() == 1 || random() % 3 == 0 ? 0 : between(random, 1, int(names.size()) - 1)]);
+}
+
 // Returns whether the fast path accepted the whole image.
 inline bool compare(jpeg::Bytes file, int reduce, std::mt19937& random) {
   const auto header = jpeg::parse_header(file);
@@ -90,8 +97,10 @@ inline bool compare(jpeg::Bytes file, int reduce, std::mt19937& random) {
   Buffer expected(size_t(jpeg::reduced(header->height, reduce)) * jpeg::reduced(header->width, reduce) *
                   header->channels);
   const bool regular = library_decode(file, reduce, expected);
+  choose_kernels(random);
   const bool window_accepted = compare_window(*header, reduce, regular ? &expected : nullptr, random);
 
+  choose_kernels(random);
   Buffer pixels(expected.size());
   const bool bgr = header->channels == 3 && random() % 4 == 0;
   try {

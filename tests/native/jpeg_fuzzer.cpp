@@ -3,8 +3,7 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace pixfeed;
-  testing::require(jpeg::available(), "this CPU runs the fast path");
-  // The scale and the window follow from the input, so that a saved input fails the same way again.
+  // The scale, the window and the kernels follow from the input, so that a saved input fails the same way again.
   uint32_t seed = 0;
   for (size_t i = 0; i < size; i += 1 + size / 64) seed = seed * 31 + data[i];
   std::mt19937 random(seed);

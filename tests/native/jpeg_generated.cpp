@@ -14,11 +14,14 @@ namespace {
 
 enum Content { kWaves, kNoise, kSaturated, kFlat, kStripes, kHalfFlat, kContents };
 
+enum Coding { kBaseline, kUsualScans, kDrawnScans };
+
 struct Recipe {
   int height, width, channels, across, down, quality, restart_interval;
   Content content;
   bool optimised, shared_tables;
   int quantizer_gain;  // above 1, the file's quantizers are larger than the encoder's, so that values overflow
+  Coding coding;
 };
 
 Recipe draw_recipe(int number, std::mt19937& random) {
@@ -38,7 +41,8 @@ Recipe draw_recipe(int number, std::mt19937& random) {
           Content(random() % kContents),
           random() % 2 == 0,
           random() % 8 == 0,
-          random() % 8 ? 1 : between(random, 2, 200)};
+          random() % 8 ? 1 : between(random, 2, 200),
+          random() % 2 ? kBaseline : random() % 3 ? kDrawnScans : kUsualScans};
 }
 
 Buffer paint(const Recipe& recipe, std::mt19937& random) {
@@ -61,7 +65,31 @@ Buffer paint(const Recipe& recipe, std::mt19937& random) {
   return pixels;
 }
 
-Buffer encode(const Recipe& recipe, Buffer pixels) {
+// Any legal script: each scan takes a band whose coefficients have come equally far, and gives their next bits.
+std::vector<jpeg_scan_info> draw_scans(int channels, std::mt19937& random) {
+  std::vector<std::vector<int>> lowest_bits(channels, std::vector<int>(64, -1));
+  const std::vector<int> complete(64, 0);
+  std::vector<jpeg_scan_info> scans;
+  while (std::count(lowest_bits.begin(), lowest_bits.end(), complete) < channels) {
+    const int c = between(random, 0, channels - 1);
+    std::vector<int>& bits = lowest_bits[c];
+    int first = bits[0] < 0 || random() % 8 == 0 ? 0 : between(random, 1, 63), last = first;
+    const int before = bits[first], cut = scans.size() < 20 && random() % 2 ? between(random, 1, 63) : 0;
+    if (before == 0) continue;
+    while (first > 1 && bits[first - 1] == before && first - 1 != cut) --first;
+    while (first > 0 && last < 63 && bits[last + 1] == before && last != cut) ++last;
+    const int shift = before > 0 ? before - 1 : between(random, 0, random() % 16 ? 2 : 10);
+    jpeg_scan_info scan{1, {c}, first, last, std::max(before, 0), shift};
+    for (int other = c + 1; first == 0 && other < channels; ++other)
+      if (lowest_bits[other][0] == before && random() % 4) scan.component_index[scan.comps_in_scan++] = other;
+    for (int i = 0; i < scan.comps_in_scan; ++i)
+      std::fill_n(lowest_bits[scan.component_index[i]].begin() + first, last + 1 - first, shift);
+    scans.push_back(scan);
+  }
+  return scans;
+}
+
+Buffer encode(const Recipe& recipe, Buffer pixels, std::mt19937& random) {
   jpeg_compress_struct encoder;
   jpeg_error_mgr errors;
   encoder.err = jpeg_std_error(&errors);
@@ -81,6 +109,10 @@ Buffer encode(const Recipe& recipe, Buffer pixels) {
     encoder.comp_info[c].dc_tbl_no = encoder.comp_info[c].ac_tbl_no = 0;
   encoder.optimize_coding = recipe.optimised;
   encoder.restart_interval = recipe.restart_interval;
+  const std::vector<jpeg_scan_info> scans = draw_scans(recipe.channels, random);
+  if (recipe.coding == kUsualScans) jpeg_simple_progression(&encoder);
+  if (recipe.coding == kDrawnScans) encoder.scan_info = scans.data(), encoder.num_scans = int(scans.size());
+  if (recipe.coding != kBaseline && recipe.restart_interval == 2) encoder.restart_in_rows = 1;  // differs by scan
   jpeg_start_compress(&encoder, TRUE);
   // One big-endian directory, whose one entry is orientation 6.
   const char exif[] = "Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\6\0\0\0\0\0";
@@ -107,13 +139,12 @@ void raise_luma_quantizers(Buffer& file, int gain) {
 
 int main(int argc, char** argv) {
   require(argc == 3, "usage: jpeg_generated COUNT SEED_FOLDER");
-  require(jpeg::available(), "this CPU runs the fast path");
   const int count = std::stoi(argv[1]);
   int extreme = 0, handed_over = 0;
   for (int number = 0; number < count; ++number) {
     std::mt19937 random(number);
     const Recipe recipe = draw_recipe(number, random);
-    Buffer file = encode(recipe, paint(recipe, random));
+    Buffer file = encode(recipe, paint(recipe, random), random);
     require(jpeg::parse_header({file.data(), file.size()}).has_value(), "a regular header is accepted");
     raise_luma_quantizers(file, recipe.quantizer_gain);
     for (int reduce : {1, 2, 4, 8}) {

@@ -1,28 +1,8 @@
-#include "jpeg/tokens.h"
-
 #include "jpeg/kernels.h"
 #include "simd/vector.h"
 
-namespace pixfeed::jpeg {
+namespace pixfeed::jpeg::avx2 {
 namespace {
-
-struct Places {
-  uint16_t of[64 * kStripBlocks];
-};
-
-// The zigzag walks the diagonals, up and down in turn (T.81, figure A.6).
-constexpr Places kPlaces = [] {
-  Places places{};
-  int position = 0;
-  for (int diagonal = 0; diagonal < 15; ++diagonal) {
-    for (int i = diagonal < 8 ? 0 : diagonal - 7; i <= diagonal && i < 8; ++i) {
-      const int row = diagonal % 2 ? i : diagonal - i;
-      places.of[position++] = uint16_t(coefficient_place(row, diagonal - row));
-    }
-  }
-  for (; position < 64 * kStripBlocks; ++position) places.of[position] = uint16_t(places.of[position - 64] + 64);
-  return places;
-}();
 
 PIXFEED_INLINE __m256i words(int value) { return _mm256_set1_epi16(int16_t(value)); }
 
@@ -34,27 +14,6 @@ PIXFEED_INLINE uint16_t sum_of_words(__m256i values) {
 }
 
 }  // namespace
-
-int place_of(int position) { return kPlaces.of[position]; }
-
-const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip) {
-  constexpr int kBatch = 4;
-  const auto offset = [&](Token of) { return position_of(of - origin); };
-  // Positions only grow, so the last of a batch speaks for all. Its loads all come before its stores, because on many
-  // virtual machines a load must wait for the address of every earlier store.
-  for (size_t batches = (end - token) / kBatch; batches > 0; --batches, token += kBatch) {
-    const Token a = token[0], b = token[1], c = token[2], d = token[3];
-    if (offset(d) >= length) break;
-    const size_t places[] = {kPlaces.of[offset(a)], kPlaces.of[offset(b)], kPlaces.of[offset(c)],
-                             kPlaces.of[offset(d)]};
-    strip[places[0]] = a;
-    strip[places[1]] = b;
-    strip[places[2]] = c;
-    strip[places[3]] = d;
-  }
-  for (; token < end && offset(*token) < length; ++token) strip[kPlaces.of[offset(*token)]] = *token;
-  return token;
-}
 
 const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int length, int blocks_per_mcu,
                      uint16_t* predictions) {
@@ -91,4 +50,4 @@ const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int 
   return token;
 }
 
-}  // namespace pixfeed::jpeg
+}  // namespace pixfeed::jpeg::avx2
