@@ -8,6 +8,11 @@
 #if defined(_MSC_VER)
 #include <intrin.h>
 #include <stdlib.h>
+#define PIXFEED_JPEG_INLINE __forceinline
+#define PIXFEED_JPEG_RARELY(condition) (condition)
+#else
+#define PIXFEED_JPEG_INLINE inline __attribute__((always_inline))
+#define PIXFEED_JPEG_RARELY(condition) __builtin_expect((condition), 0)
 #endif
 
 namespace pixfeed::jpeg {
@@ -35,7 +40,7 @@ static inline int value_bits(uint64_t bits, int length, int size) {
 }
 
 // T.81's EXTEND: `size` bits are a value, which is negative if the first of them is 0.
-static inline int extend(int plain, int size) {
+static constexpr int extend(int plain, int size) {
   const int mask = (1 << size) - 1;
   return plain - (mask & -(2 * plain <= mask));
 }

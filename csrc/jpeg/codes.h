@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "jpeg/bits.h"
 #include "jpeg/header.h"
 #include "jpeg/tokens.h"
 
@@ -36,29 +35,10 @@ struct Codes {
   void build(const Header& header);
 };
 
-// A state in full-width numbers, for decoding in plain code.
-struct Cursor {
-  uint32_t bit = 0, next = 0, context = 0;
-
-  Cursor() = default;
-  explicit Cursor(State from) : bit(from.bit), next(from.next), context(from.context) {}
-  State state() const { return {bit, uint16_t(next), uint8_t(context)}; }
-
-  // Takes a symbol off `window`. Where it holds no code, this stays where it is and gives a 0 at the next position.
-  // A run of zeros that overshoots its block ends on the last coefficient, as in libjpeg.
-  Token decode(const Codes& codes, uint64_t& window) {
-    const int top = int(window >> 48), by_short = top >> (16 - Codes::kShortBits), by_long = top - codes.long_offset;
-    const uint32_t entry = codes.entries[256 * codes.table_pages[context] + (by_long > by_short ? by_long : by_short)];
-    const int length = entry >> Codes::kLengthShift, size = entry & Codes::kSizeMask;
-    const int value = extend(int(leading(window, length)) & ((1 << size) - 1), size);
-    window <<= length;
-    bit += length;
-    const uint32_t ahead = next + (entry >> Codes::kRunShift & Codes::kRunMask), last = next | 63;
-    const uint32_t position = ahead < last ? ahead : last, following[] = {context | 1, codes.dc_contexts[context]};
-    next = position + (entry != 0);
-    context = following[next % 64 == 0];
-    return make_token(position, value);
-  }
-};
+// For the next 16 bits.
+static inline int find_entry(const Codes& codes, int context, int bits) {
+  const int by_short = bits >> (16 - Codes::kShortBits), by_long = bits - codes.long_offset;
+  return codes.entries[256 * codes.table_pages[context] + (by_long > by_short ? by_long : by_short)];
+}
 
 }  // namespace pixfeed::jpeg

@@ -13,12 +13,9 @@ namespace pixfeed::jpeg {
 
 constexpr int kLanesPerGroup = 16, kGroups = 2, kLanes = kLanesPerGroup * kGroups;
 
-// In a round, each lane writes this many tokens. Where its bits run out or hold no code, it writes
-// a 0 at its next position and stays there.
-constexpr int kTokensPerRound = 4;
-
 // Enough for symbols of two bits. Whatever a lane has not reached by then is decoded as a single stream.
-constexpr int kMostRounds = Chunk::kMostBytes * 8 / kLanes / kTokensPerRound / 2;
+constexpr int kMostTokens = Chunk::kMostBytes * 8 / kLanes / 2;
+constexpr int kLeastTokensPerRound = 4, kMostRounds = kMostTokens / kLeastTokensPerRound;
 
 // A lane is done this far into the next one's share, by when that one is usually in step.
 constexpr uint32_t kOverlapBits = 1024;
@@ -34,6 +31,9 @@ struct alignas(32) GroupState {
 };
 
 struct Lanes {
+  // In a round, each lane writes this many tokens. Where its bits run out or hold no code, it writes a 0 at its next
+  // position and stays there.
+  int tokens_per_round;
   int count;           // of the lanes in use
   int rounds[kLanes];  // that each has run
   GroupState states[kMostRounds + 1][kGroups];  // before each round, and after the last
@@ -43,7 +43,8 @@ struct Lanes {
   uint16_t stalls[kLanes][kMostRounds];
 
   // The overrun also keeps the lanes out of each other's cache sets.
-  alignas(64) Token tokens[kLanes][kMostRounds * kTokensPerRound + kTokenOverrun];
+  using Tokens = Token[kMostTokens + kTokenOverrun];
+  alignas(64) Tokens tokens[kLanes];
 };
 
 static inline State state_of(const Lanes& lanes, int lane, int round) {

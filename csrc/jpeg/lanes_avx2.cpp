@@ -1,3 +1,4 @@
+#include "jpeg/bits.h"
 #include "jpeg/kernels.h"
 #include "jpeg/lanes.h"
 #include "simd/vector.h"
@@ -5,6 +6,7 @@
 namespace pixfeed::jpeg::avx2 {
 namespace {
 
+constexpr int kTokensPerRound = kLeastTokensPerRound;  // from one load of 64 bits
 // One stream at a time is quicker than a round for this few lanes.
 constexpr int kStragglers = 3;
 constexpr int kRoundsPerCheck = 8;
@@ -97,7 +99,7 @@ PIXFEED_INLINE __m256i extend(__m256i bits, __m256i entry) {
   return _mm256_sub_epi16(plain, _mm256_and_si256(mask, _mm256_cmpgt_epi16(inverse, plain)));
 }
 
-// The vector twin of Cursor::decode.
+// The vector twin of the loop in scan.cpp.
 template <int kStep>
 PIXFEED_INLINE void decode_symbols(const Codes& codes, Group& group) {
   __m256i entry =
@@ -155,6 +157,7 @@ class Runner {
       : codes_(codes), data_(data), bits_(bits), lanes_(lanes) {
     uint32_t goals[kLanes];
     lanes.count = kLanes;
+    lanes.tokens_per_round = kTokensPerRound;
     share_out(bits, first, lanes, goals);
     for (int lane = 0; lane < kLanes; ++lane)
       goals_[lane / kLanesPerGroup].bit[lane % 2][lane % kLanesPerGroup / 2] = goals[lane];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "jpeg/bits.h"
 #include "jpeg/kernels.h"
 #include "resample/row_reader.h"
 
@@ -34,15 +35,22 @@ int first_round_at(const Lanes& lanes, int lane, int low, int high, uint32_t bit
 bool in_step(State a, State b) { return a.bit == b.bit && a.context == b.context && a.next % 64 == b.next % 64; }
 
 // Decodes one symbol after another, up to the bit `goal`, a bad code, or the `end` of the room for tokens.
+// A run of zeros that overshoots its block ends on the last coefficient, as in libjpeg.
 Token* decode_until(const Codes& codes, const uint8_t* data, uint32_t goal, State& state, Token* token, Token* end) {
-  Cursor cursor(state);
-  for (uint64_t window = bits_at(data, cursor.bit); cursor.bit < goal && token < end; ++token) {
-    const uint32_t before = cursor.bit;
-    *token = cursor.decode(codes, window);
-    if (cursor.bit == before) break;
-    window = bits_at(data, before) << (cursor.bit - before);  // this load need not wait for the symbol
+  uint32_t bit = state.bit;
+  unsigned next = state.next, context = state.context;
+  for (uint64_t bits = bits_at(data, bit); bit < goal && token < end; ++token) {
+    const int entry = find_entry(codes, context, int(bits >> 48));
+    if (entry == 0) break;
+    const int length = entry >> Codes::kLengthShift, size = entry & Codes::kSizeMask;
+    const int value = extend(value_bits(bits, length, size), size);
+    bits = bits_at(data, bit) << length;  // this load need not wait for the entry
+    bit += length;
+    next = std::min(next + (entry >> Codes::kRunShift & Codes::kRunMask), next | 63);
+    *token = make_token(next++, value);
+    context = next % 64 ? context | 1 : codes.dc_contexts[context];
   }
-  state = cursor.state();
+  state = {bit, uint16_t(next), uint8_t(context)};
   return token;
 }
 
@@ -95,7 +103,8 @@ void Scan::seek_lane() {
 
 // May be empty, if the lane stalls here.
 Run Scan::follow_lane() {
-  int last = std::min(round_ + kRoundsPerRun, lanes_->rounds[lane_]);
+  const int per_round = lanes_->tokens_per_round;
+  int last = std::min(round_ + kTokensPerRun / per_round, lanes_->rounds[lane_]);
   const int stall_count = lanes_->stall_counts[lane_];
   while (stall_ < stall_count && lanes_->stalls[lane_][stall_] < round_) ++stall_;
   if (stall_ < stall_count) last = std::min<int>(last, lanes_->stalls[lane_][stall_]);
@@ -103,9 +112,9 @@ Run Scan::follow_lane() {
   while (last > round_ && state_of(*lanes_, lane_, last).bit > chunk_.bits()) --last;
 
   const Token* const tokens = lanes_->tokens[lane_];
-  const Token* const begin = tokens + round_ * kTokensPerRound;
+  const Token* const begin = tokens + round_ * per_round;
   round_ = last;
-  return move_to(state_of(*lanes_, lane_, last), target_.next, begin, tokens + last * kTokensPerRound);
+  return move_to(state_of(*lanes_, lane_, last), target_.next, begin, tokens + last * per_round);
 }
 
 // Decodes at least one symbol, on the way to a state that the lane recorded.

@@ -29,7 +29,7 @@ class Scan {
 
  private:
   // A block has two tokens at least, so these keep a run under 512 blocks.
-  static constexpr int kRoundsPerRun = 240, kBridgeTokens = 256;
+  static constexpr int kTokensPerRun = 960, kBridgeTokens = 256;
 
   void next_chunk();
   void seek_lane();

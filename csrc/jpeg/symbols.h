@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "jpeg/bits.h"
 #include "jpeg/script.h"
 
 namespace pixfeed::jpeg {
@@ -35,7 +36,7 @@ struct Symbols {
 // Needs 16 real bits.
 static inline const Symbol* find_symbol(const Symbols& symbols, uint64_t bits) {
   const Symbol* const found = symbols.by_bits + (bits >> (64 - Symbols::kShortBits));
-  return found->length ? found : symbols.find_long(unsigned(bits >> 48));
+  return PIXFEED_JPEG_RARELY(found->length == 0) ? symbols.find_long(unsigned(bits >> 48)) : found;
 }
 
 struct ScanReader {
