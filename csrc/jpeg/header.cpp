@@ -16,6 +16,20 @@ bool starts_with(Bytes bytes, std::string_view prefix) {
   return bytes.size >= prefix.size() && std::memcmp(bytes.data, prefix.data(), prefix.size()) == 0;
 }
 
+// Whether a segment stops between the first segments of a JPEG inside it. Its length is then damaged, and what seems to
+// follow is the rest of its thumbnail.
+bool ends_in_thumbnail(Bytes payload) {
+  constexpr size_t kLongestHeader = 1024;  // of a thumbnail, up to its frame
+  const std::string_view text(reinterpret_cast<const char*>(payload.data), payload.size);
+  size_t start = payload.size > kLongestHeader ? payload.size - kLongestHeader : 0;
+  for (; (start = text.find("\xff\xd8"sv, start)) != text.npos; start += 2) {
+    Bytes rest = after(payload, start + 2);
+    while (take_segment(rest)) continue;
+    if (rest.size == 0) return true;
+  }
+  return false;
+}
+
 // Each method reads one segment's payload, and returns false to leave the file to the library.
 class Parser {
  public:
@@ -38,6 +52,7 @@ class Parser {
 
  private:
   bool segment(int marker, Bytes payload) {
+    if (marker >= kApp0 && ends_in_thumbnail(payload)) return false;
     switch (marker) {
       case kBaselineFrame: return frame(payload, false);
       case kProgressiveFrame: return frame(payload, true);

@@ -2,11 +2,12 @@
 
 import io
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 import simplejpeg
-from PIL import Image
+from PIL import Image, ImageFile
 
 import pixfeed as pf
 from pixfeed import _core
@@ -17,11 +18,14 @@ SAMPLINGS = ["grey", "4:4:4", "4:2:2", "4:2:0"]
 SCALES = [1, 2, 4, 8]
 END = b"\xff\xd9"
 
+both_codings = pytest.mark.parametrize("progressive", [False, True], ids=["baseline", "progressive"])
+
 
 def has_fast_path():
-    return _core.active_isa() in ("avx2", "avx512")
+    return _core.active_isa() != "scalar"
 
 
+@mock.patch.object(ImageFile, "MAXBLOCK", 1 << 20)  # a progressive file must fit in one block, and noise is large
 def jpeg(image, sampling="4:2:0", **options):
     if sampling == "grey":
         return encode(image[:, :, :1], "JPEG", **options)
@@ -38,6 +42,17 @@ def by_pillow(data, reduce=1):
 def by_fast_path(data, reduce=1, mode="RGB"):
     file = open_native(data)
     return file and decode_native(file, _core.Form.grey if file.channels == 1 else _core.Form[mode.lower()], reduce)
+
+
+def by_active_kernels(data, reduce):
+    """The plain kernels are not offered files, being slower than the library, but decode one that is already open."""
+    active = _core.active_isa()
+    _core.force_isa(_core.supported_isas()[-1])
+    file = open_native(data)
+    _core.force_isa(active)
+    if file is None and _core.supported_isas() == ["scalar"]:
+        pytest.skip("this CPU has no vector kernels")
+    return decode_native(file, _core.Form.grey if file.channels == 1 else _core.Form.rgb, reduce)
 
 
 def assert_taken_and_equal(data, scales=SCALES):
@@ -71,22 +86,25 @@ def contents(height, width, rng):
     }
 
 
+@both_codings
 @pytest.mark.parametrize("sampling", SAMPLINGS)
-def test_every_small_size(sampling):
+def test_every_small_size(sampling, progressive):
     image = textured(19, 35)
     for height in range(1, 20):
-        for width in range(1, 36):
-            assert_taken_and_equal(jpeg(image[:height, :width], sampling, quality=90))
+        for width in range(1 + height % 3 * progressive, 36, 1 + 2 * progressive):
+            assert_taken_and_equal(jpeg(image[:height, :width], sampling, quality=90, progressive=progressive))
 
 
+@both_codings
 @pytest.mark.parametrize("sampling", SAMPLINGS)
-def test_every_quality_with_random_options_and_crops(sampling):
+def test_every_quality_with_random_options_and_crops(sampling, progressive):
     rng = np.random.default_rng(SAMPLINGS.index(sampling))
     images = list(contents(150, 200, rng).values())
     for quality in range(1, 101):
         image = images[rng.integers(len(images))][: rng.integers(1, 151), : rng.integers(1, 201)]
         restarts = int(rng.choice([0, 0, 1, 3, 50]))
-        data = jpeg(image, sampling, quality=quality, optimize=quality % 3 == 0, restart_marker_blocks=restarts)
+        options = {"optimize": quality % 3 == 0, "restart_marker_blocks": restarts, "progressive": progressive}
+        data = jpeg(image, sampling, quality=quality, **options)
         assert_taken_and_equal(data)
         assert_crops_equal(data, rng, 3)
 
@@ -106,17 +124,28 @@ def test_symbols_too_short_for_the_lanes_to_finish():
     assert_taken_and_equal(encode(flat, "JPEG", optimize=True), [8])
 
 
+@both_codings
 @pytest.mark.parametrize("size", [(1, 65500), (65500, 1)])
-def test_longest_sides(size):
-    assert_taken_and_equal(jpeg(textured(*size)))
+def test_longest_sides(size, progressive):
+    assert_taken_and_equal(jpeg(textured(*size), progressive=progressive))
 
 
-def test_every_pair_of_chroma_values():
+def test_every_pair_of_chroma_values(isa):
     cb, cr = np.mgrid[:2048, :2048] // 8
     planes = np.stack([(cb * 7 + cr * 13) % 256, cb, cr], -1).astype(np.uint8)
     buffer = io.BytesIO()
     Image.frombytes("YCbCr", (2048, 2048), planes.tobytes()).save(buffer, "JPEG", quality=100, subsampling="4:4:4")
-    assert_taken_and_equal(buffer.getvalue(), [8])
+    np.testing.assert_array_equal(by_active_kernels(buffer.getvalue(), 8), by_pillow(buffer.getvalue(), 8))
+
+
+@both_codings
+@pytest.mark.parametrize("sampling", SAMPLINGS)
+def test_every_instruction_set_gives_the_same_pixels(isa, sampling, progressive):
+    rng = np.random.default_rng(2)
+    for image, restarts in zip(contents(150, 211, rng).values(), [0, 0, 0, 9, 1], strict=True):
+        data = jpeg(image, sampling, quality=92, restart_marker_blocks=restarts, progressive=progressive)
+        for reduce in SCALES:
+            np.testing.assert_array_equal(by_active_kernels(data, reduce), by_pillow(data, reduce))
 
 
 @pytest.mark.parametrize("width", [5, 32, 77])
@@ -143,25 +172,28 @@ def test_extreme_coefficients_are_equal_or_handed_over(sampling):
     assert handed_over
 
 
+@both_codings
 @pytest.mark.parametrize("restarts", [0, 2])
-def test_a_file_cut_anywhere_is_declined(restarts):
-    data = jpeg(textured(40, 64), quality=90, restart_marker_blocks=restarts)
+def test_a_file_cut_anywhere_is_declined(restarts, progressive):
+    data = jpeg(textured(40, 64), quality=90, restart_marker_blocks=restarts, progressive=progressive)
     for length in range(len(data) - 2):
         assert by_fast_path(data[:length]) is None
         assert by_fast_path(data[:length] + END) is None
 
 
+@both_codings
 @pytest.mark.parametrize("ending", [b"", END])
-def test_a_cut_below_the_crop_is_an_error(ending):
-    data = jpeg(textured(600, 800), quality=95)
+def test_a_cut_below_the_crop_is_an_error(ending, progressive):
+    data = jpeg(textured(600, 800), quality=95, progressive=progressive)
     with pytest.raises(pf.DecodeError):
         pf.Pipeline([pf.Crop((0, 0, 8, 8))])(data[:-200] + ending)
 
 
+@both_codings
 @pytest.mark.parametrize("restarts", [0, 5])
-def test_damage_is_declined_unless_the_library_sees_none(restarts):
+def test_damage_is_declined_unless_the_library_sees_none(restarts, progressive):
     rng = np.random.default_rng(restarts)
-    intact = jpeg(textured(64, 96), restart_marker_blocks=restarts)
+    intact = jpeg(textured(64, 96), restart_marker_blocks=restarts, progressive=progressive)
     taken = 0
     for _ in range(1500):
         damaged = bytearray(intact)
@@ -179,7 +211,6 @@ def other_kinds():
     cmyk = io.BytesIO()
     Image.fromarray(image).convert("CMYK").save(cmyk, "JPEG")
     return {
-        "progressive": jpeg(image, progressive=True),
         "RGB": encode(image, "JPEG", keep_rgb=True),
         "CMYK": cmyk.getvalue(),
         "4:4:0": simplejpeg.encode_jpeg(image, colorsubsampling="440"),
@@ -202,21 +233,36 @@ def test_bytes_after_the_end_are_ignored():
     assert_taken_and_equal(jpeg(textured(90, 120)) + jpeg(textured(400, 400), quality=100))
 
 
-def test_a_huge_size_in_a_short_file_is_not_taken():
-    data = bytearray(jpeg(textured(16, 16)))
-    size = data.index(b"\xff\xc0") + 5
+@both_codings
+def test_a_thumbnail_is_never_taken_for_the_picture(progressive):
+    thumbnail = jpeg(textured(24, 32), progressive=progressive)
+    exif = b"Exif\0\0II*\0\x08\0\0\0" + bytes(6) + thumbnail
+    intact = jpeg(textured(96, 128), exif=exif, progressive=progressive)
+    segment = intact.index(exif) - 4
+    damaged = [intact[:at] + bytes([value]) + intact[at + 1 :] for at in range(segment + 4) for value in range(256)]
+    damaged += [intact[: segment + 2] + length.to_bytes(2) + intact[segment + 4 :] for length in range(len(exif))]
+    for data in damaged:
+        pixels = by_fast_path(data, 8)
+        assert pixels is None or pixels.shape == (12, 16, 3)
+
+
+@both_codings
+def test_a_huge_size_in_a_short_file_is_not_taken(progressive):
+    data = bytearray(jpeg(textured(16, 16), progressive=progressive))
+    size = data.index(b"\xff\xc2" if progressive else b"\xff\xc0") + 5
     data[size : size + 4] = (60000).to_bytes(2) * 2
     assert open_native(bytes(data)) is None
 
 
 def test_only_cpus_with_the_kernels_take_files(isa):
-    assert (open_native(jpeg(textured(8, 8))) is not None) == (isa in ("avx2", "avx512"))
+    assert (open_native(jpeg(textured(8, 8))) is not None) == (isa != "scalar")
 
 
+@both_codings
 @pytest.mark.parametrize("sampling", SAMPLINGS)
 @pytest.mark.parametrize("side", [90, 45, 20, 8])
-def test_the_switch_changes_no_value(sampling, side, monkeypatch):
-    data = jpeg(textured(203, 317), sampling)
+def test_the_switch_changes_no_value(sampling, side, progressive, monkeypatch):
+    data = jpeg(textured(203, 317), sampling, progressive=progressive)
     pipe = pf.Pipeline([pf.RandomResizedCrop(side), pf.RandomFlip()], shrink_on_load=True)
     fast = pipe.batch([data] * 12, seed=0)
     monkeypatch.setenv("PIXFEED_FAST_JPEG", "0")
@@ -225,7 +271,7 @@ def test_the_switch_changes_no_value(sampling, side, monkeypatch):
 
 
 def test_threads_share_no_working_memory():
-    files = [jpeg(textured(200 + 9 * i, 300), sampling) for i, sampling in enumerate(SAMPLINGS)]
+    files = [jpeg(textured(200 + 9 * i, 300), sampling, progressive=i % 2) for i, sampling in enumerate(SAMPLINGS)]
     expected = [by_pillow(data) for data in files]
     with ThreadPoolExecutor(4) as pool:
         assert all(pool.map(lambda i: (pf.read(files[i % 4]) == expected[i % 4]).all(), range(400)))
