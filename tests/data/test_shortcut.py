@@ -91,7 +91,7 @@ def test_real_photos_give_the_same_bytes(corpus, augment):
 def test_regular_jpeg_takes_it_wherever_the_fast_decoder_runs(tmp_path, augment, ordinary, isa):
     (path := tmp_path / os.fsdecode(b"caf\xe9.jpg")).write_bytes(FILES[0])
     assert_equals_the_pipeline([path, str(path), FILES[0], FILES[-2], FILES[-1]], augment)
-    assert set(ordinary) == ({3, 4} if open_native(FILES[0]) else {0, 1, 2, 3, 4})
+    assert set(ordinary) == ({4} if open_native(FILES[0]) else {0, 1, 2, 3, 4})
 
 
 def test_cached_pixels_take_it(augment, ordinary):
