@@ -33,6 +33,8 @@ constexpr Meanings meanings_of(Alphabet alphabet) {
 constexpr Meanings kMeanings[] = {meanings_of(Alphabet::code_lengths), meanings_of(Alphabet::literals_and_lengths),
                                   meanings_of(Alphabet::distances)};
 
+constexpr int kIndexBits[] = {kCodeLengthBits, kLiteralBits, kDistanceBits};
+
 constexpr auto kMirrored = [] {
   std::array<uint8_t, 256> mirrored{};
   for (int byte = 1; byte < 256; ++byte) mirrored[byte] = uint8_t(mirrored[byte / 2] >> 1 | (byte & 1) << 7);
@@ -44,7 +46,7 @@ int mirror16(uint32_t bits) { return kMirrored[bits & 255] << 8 | kMirrored[bits
 
 }  // namespace
 
-bool Code::build(Alphabet alphabet, const uint8_t* lengths, int count, int bits) {
+bool Code::build(Alphabet alphabet, const uint8_t* lengths, int count, int pair_bits) {
   int counts[kLongestCode + 1] = {};
   for (int symbol = 0; symbol < count; ++symbol)
     if (lengths[symbol]) ++counts[lengths[symbol]];
@@ -72,12 +74,12 @@ bool Code::build(Alphabet alphabet, const uint8_t* lengths, int count, int bits)
   }
 
   // The table for one more bit is two copies of the one before, with the codes of that length added.
-  index_bits = bits;
+  index_bits_ = kIndexBits[int(alphabet)];
   table[0] = kLongCode;
-  for (int length = 1; length <= bits; ++length) {
+  for (int length = 1; length <= index_bits_; ++length) {
     std::memcpy(table + (size_t{1} << (length - 1)), table, sizeof(uint32_t) << (length - 1));
     for (int i = first_[length]; i < first_[length + 1]; ++i) table[indices_[i]] = entries_[i];
-    if (alphabet == Alphabet::literals_and_lengths) add_literal_pairs(length, literals_end);
+    if (length <= pair_bits) add_literal_pairs(length, literals_end);
   }
   return true;
 }
@@ -97,7 +99,7 @@ void Code::add_literal_pairs(int length, const int* literals_end) {
 
 uint32_t Code::find_long(uint64_t stream) const {
   const int ahead = mirror16(uint32_t(stream));
-  for (int length = index_bits + 1; length <= kLongestCode; ++length) {
+  for (int length = index_bits_ + 1; length <= kLongestCode; ++length) {
     const int from_end = (ahead >> (16 - length)) - code_end_[length];
     if (from_end < 0) return entries_[first_[length + 1] + from_end];
   }

@@ -13,16 +13,17 @@ namespace pixfeed::png {
 constexpr uint32_t kLiterals = 0x80, kSpecial = 0x40;
 constexpr uint32_t kEndOfBlock = kSpecial | 1 << 16, kLongCode = kSpecial | 2 << 16, kInvalid = kSpecial | 3 << 16;
 
-constexpr int kLongestCode = 15, kMostIndexBits = 12, kMostSymbols = 288;
+constexpr int kLongestCode = 15, kMostSymbols = 288;
+constexpr int kCodeLengthBits = 7, kLiteralBits = 12, kDistanceBits = 9;  // that index each alphabet's table
 
 enum class Alphabet { code_lengths, literals_and_lengths, distances };
 
 struct Code {
-  uint32_t table[1 << kMostIndexBits];  // by the next index_bits of the stream
-  int index_bits;
+  uint32_t table[1 << kLiteralBits];  // by the next bits of the stream
 
   // False unless the lengths make a complete code, or one of the two incomplete ones that zlib allows.
-  bool build(Alphabet alphabet, const uint8_t* lengths, int count, int bits);
+  // Two literals share an entry if their codes take at most pair_bits.
+  bool build(Alphabet alphabet, const uint8_t* lengths, int count, int pair_bits = 0);
 
   // The entry that the stream begins with, where the table says kLongCode.
   uint32_t find_long(uint64_t stream) const;
@@ -30,11 +31,16 @@ struct Code {
  private:
   void add_literal_pairs(int length, const int* literals_end);
 
+  int index_bits_;
   // The symbols in the order of their codes. Those of each length begin at first_[length].
   uint32_t entries_[kMostSymbols];
   uint16_t indices_[kMostSymbols];
   int first_[kLongestCode + 2];
   int code_end_[kLongestCode + 1];  // one past the last code of each length
+};
+
+struct Codes {
+  Code literals, distances;
 };
 
 }  // namespace pixfeed::png

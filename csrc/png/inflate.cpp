@@ -10,8 +10,8 @@ void require(bool holds) {
   if (!holds) throw Declined();
 }
 
-// A larger table holds more pairs of literals, but a short block does not repay the time to fill it.
-int index_bits_for(size_t block_bytes) { return block_bytes >= 8192 ? kMostIndexBits : block_bytes >= 1024 ? 11 : 9; }
+// A short block does not repay the time to enter all the pairs of literals.
+int pair_bits_for(size_t block_bytes) { return block_bytes >= 8192 ? kLiteralBits : block_bytes >= 1024 ? 11 : 9; }
 
 }  // namespace
 
@@ -113,9 +113,9 @@ void Inflater::use_fixed_codes() {
   if (has_fixed_codes_) return;
   uint8_t lengths[kMostSymbols];
   for (int symbol = 0; symbol < kMostSymbols; ++symbol) lengths[symbol] = symbol < 144 ? 8 : symbol < 256 ? 9 : symbol < 280 ? 7 : 8;
-  literals_.build(Alphabet::literals_and_lengths, lengths, kMostSymbols, 9);
+  codes_.literals.build(Alphabet::literals_and_lengths, lengths, kMostSymbols);
   std::fill_n(lengths, 32, uint8_t{5});
-  distances_.build(Alphabet::distances, lengths, 32, 5);
+  codes_.distances.build(Alphabet::distances, lengths, 32);
   has_fixed_codes_ = true;
 }
 
@@ -127,12 +127,12 @@ void Inflater::read_codes() {
   require(literals <= 286 && distances <= 30);
   uint8_t lengths[286 + 30 + kLongestRun] = {};
   for (int i = 0; i < listed; ++i) lengths[kOrder[i]] = uint8_t(take(3));
-  Code& of_lengths = distances_;
-  require(of_lengths.build(Alphabet::code_lengths, lengths, sizeof kOrder, 7));
+  Code& of_lengths = codes_.distances;
+  require(of_lengths.build(Alphabet::code_lengths, lengths, sizeof kOrder));
 
   int count = 0;
   while (count < literals + distances) {
-    const uint32_t entry = of_lengths.table[peek() & 127], symbol = entry >> 16;
+    const uint32_t entry = of_lengths.table[peek() % (1 << kCodeLengthBits)], symbol = entry >> 16;
     position_ += entry & 63;
     if (symbol < 16) {
       lengths[count++] = uint8_t(symbol);
@@ -147,10 +147,10 @@ void Inflater::read_codes() {
 
   // A block is taken to be as long as the one before.
   const size_t left = chunks_.size + body_.size + input_size_ - std::min(input_size_, position_ / 8);
-  const int bits = index_bits_for(std::min(left, block_start_ - left));
+  const int pair_bits = pair_bits_for(std::min(left, block_start_ - left));
   block_start_ = left;
-  require(literals_.build(Alphabet::literals_and_lengths, lengths, literals, bits));
-  require(distances_.build(Alphabet::distances, lengths + literals, distances, bits - 3));
+  require(codes_.literals.build(Alphabet::literals_and_lengths, lengths, literals, pair_bits));
+  require(codes_.distances.build(Alphabet::distances, lengths + literals, distances));
 }
 
 void Inflater::copy_stored(const uint8_t* limit) {
@@ -166,7 +166,7 @@ void Inflater::decode_symbols(uint8_t* limit) {
   const uint8_t* const end = input_ + input_size_;
   const uint8_t* const input_limit = body_.size || chunks_.size ? end - Symbols::kInputSlack : end + Symbols::kInputSlack;
   Symbols symbols{input_, input_limit, position_, window_, produced_, limit};
-  const Stop stop = kernels_->decode_symbols(symbols, literals_, distances_);
+  const Stop stop = kernels_->decode_symbols(symbols, codes_);
   require(stop != Stop::bad_data);
   position_ = symbols.position;
   produced_ = symbols.output;

@@ -48,7 +48,7 @@ class Inflater {
   Next next_;
   bool is_last_block_, has_fixed_codes_;
   size_t stored_left_;
-  Code literals_, distances_;
+  Codes codes_;
   // The chunks' bodies are joined here, so that the loop over symbols needs no care at their ends.
   const std::unique_ptr<uint8_t[]> input_storage_ = std::make_unique<uint8_t[]>(kInput + kLongestHeader);
   const std::unique_ptr<uint8_t[]> window_storage_{new uint8_t[kHistory + kOutput + Symbols::kOutputSlack]};

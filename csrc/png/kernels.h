@@ -48,7 +48,7 @@ struct Arrangement {
 struct Kernels {
   uint32_t (*crc32)(const uint8_t* data, size_t size);
   uint32_t (*adler32)(uint32_t so_far, const uint8_t* data, size_t size);
-  Stop (*decode_symbols)(Symbols& symbols, const Code& literals, const Code& distances);
+  Stop (*decode_symbols)(Symbols& symbols, const Codes& codes);
 
   int band_rows;  // the most that `unfilter` takes. Their margins must be lag_of(step) for every 16 of them
   void (*unfilter)(const Band& band);

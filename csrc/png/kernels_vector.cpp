@@ -82,7 +82,11 @@ alignas(64) constexpr Repeats kRepeats;
 inline void copy_match(uint8_t* out, size_t distance, size_t length) {
   const uint8_t* from = out - distance;
   const uint8_t* const end = out + length;
-  if (distance >= kBytes) {
+  if (length <= 16 && distance >= length) {
+    uint8_t few[16];
+    std::memcpy(few, from, 16);
+    std::memcpy(out, few, 16);
+  } else if (distance >= kBytes) {
     do {
       store(out, load_ints(from));
       out += kBytes;

@@ -13,81 +13,93 @@ static inline uint64_t load64(const uint8_t* p) {
   return bits;
 }
 
-// The time goes in the chain from one look-up to the next, so each entry is fetched before the refill and the copy.
-template <void copy_match(uint8_t* out, size_t distance, size_t length)>
-static Stop decode_symbols(Symbols& symbols, const Code& literals, const Code& distances) {
-  const uint8_t* in = symbols.input + symbols.position / 8;
-  uint8_t* out = symbols.output;
-  const uint8_t *const in_limit = symbols.input_limit, *const out_limit = symbols.output_limit;
-  const uint8_t* const window = symbols.window;
-  const uint64_t literal_mask = (1 << literals.index_bits) - 1, distance_mask = (1 << distances.index_bits) - 1;
+// Each file that includes this is compiled for another CPU, and needs its own copy.
+namespace {
 
-  // After a refill all 64 bits can be looked at, and 56 used up. Only the low six bits of `held` count.
-  uint64_t bits = 0;
-  uint32_t held = 0, entry;
-  const auto refill = [&] {
+// After a refill all 64 bits can be looked at, and 56 used up.
+struct BitReader {
+  const uint8_t* in;
+  uint64_t bits;
+  uint32_t held;  // only the low six bits count, so whole entries can be subtracted
+
+  void refill() {
     bits |= load64(in) << (held & 63);
     in += ~held >> 3 & 7;
     held |= 56;
-  };
-  const auto use_up = [&](uint32_t used) {
-    bits >>= used & 63;
-    held -= used;
-  };
-  const auto take_literals = [&] {
+  }
+
+  void use_up(uint32_t entry) {
+    bits >>= entry & 63;
+    held -= entry;
+  }
+
+  size_t take_number(uint32_t entry) {
+    const uint64_t code_and_extra = bits & ((uint64_t{1} << (entry & 63)) - 1);
+    use_up(entry);
+    return size_t((entry >> 16) + (code_and_extra >> (entry >> 8 & 63)));
+  }
+
+  uint32_t literal_entry(const Codes& codes) const { return codes.literals.table[bits % (1 << kLiteralBits)]; }
+  uint32_t distance_entry(const Codes& codes) const { return codes.distances.table[bits % (1 << kDistanceBits)]; }
+
+  // Returns the entry after them.
+  uint32_t take_literals(uint32_t entry, const Codes& codes, uint8_t*& out) {
     use_up(entry);
     const uint16_t both = uint16_t(entry >> 16);
     std::memcpy(out, &both, 2);
     out += entry >> 8 & 255;
-    entry = literals.table[bits & literal_mask];
-    return (entry & kLiterals) != 0;
-  };
-  const auto take_number = [&](uint32_t ranged) {
-    const uint64_t code_and_extra = bits & ((uint64_t{1} << (ranged & 63)) - 1);
-    use_up(ranged);
-    return size_t((ranged >> 16) + (code_and_extra >> (ranged >> 8 & 63)));
-  };
+    return literal_entry(codes);
+  }
+};
 
-  refill();
-  use_up(symbols.position % 8);
-  entry = literals.table[bits & literal_mask];
+// The time goes in the chain from one look-up to the next, so each entry is fetched before the refill and the copy.
+template <void copy_match(uint8_t* out, size_t distance, size_t length)>
+Stop decode_symbols(Symbols& symbols, const Codes& codes) {
+  BitReader reader{symbols.input + symbols.position / 8, 0, 0};
+  uint8_t* out = symbols.output;
+  reader.refill();
+  reader.use_up(symbols.position % 8);
+  uint32_t entry = reader.literal_entry(codes);
   Stop stop = Stop::limit;
-  while (in < in_limit && out < out_limit) {
-    refill();
+  while (reader.in < symbols.input_limit && out < symbols.output_limit) {
+    reader.refill();
     if (entry & kLiterals) {
-      if (take_literals() && take_literals() && take_literals()) {
-        take_literals();
+      if ((entry = reader.take_literals(entry, codes, out)) & kLiterals &&
+          (entry = reader.take_literals(entry, codes, out)) & kLiterals &&
+          (entry = reader.take_literals(entry, codes, out)) & kLiterals) {
+        entry = reader.take_literals(entry, codes, out);
         continue;
       }
-      refill();
+      reader.refill();
     }
     if (entry & kSpecial) {
-      if (entry == kLongCode) entry = literals.find_long(bits);
+      if (entry == kLongCode) entry = codes.literals.find_long(reader.bits);
       if (entry & kLiterals) {
-        take_literals();
+        entry = reader.take_literals(entry, codes, out);
         continue;
       }
       if (entry & kSpecial) {
-        use_up(entry);
+        reader.use_up(entry);
         stop = (entry & ~63u) == kEndOfBlock ? Stop::end_of_block : Stop::bad_data;
         break;
       }
     }
-    const size_t length = take_number(entry);
-    entry = distances.table[bits & distance_mask];
+    const size_t length = reader.take_number(entry);
+    entry = reader.distance_entry(codes);
     if (entry & kSpecial) {
-      if (entry == kLongCode) entry = distances.find_long(bits);
+      if (entry == kLongCode) entry = codes.distances.find_long(reader.bits);
       if (entry & kSpecial) return Stop::bad_data;
     }
-    const size_t distance = take_number(entry);
-    entry = literals.table[bits & literal_mask];
-    if (distance > size_t(out - window)) return Stop::bad_data;
+    const size_t distance = reader.take_number(entry);
+    entry = reader.literal_entry(codes);
+    if (distance > size_t(out - symbols.window)) return Stop::bad_data;
     copy_match(out, distance, length);
     out += length;
   }
-  symbols.position = 8 * size_t(in - symbols.input) - (held & 63);
+  symbols.position = 8 * size_t(reader.in - symbols.input) - (reader.held & 63);
   symbols.output = out;
   return stop;
 }
 
+}  // namespace
 }  // namespace pixfeed::png
