@@ -1,8 +1,12 @@
 """What the commands do about transparency, value ranges, profiles, and images under other names."""
 
+import io
 import json
+import tarfile
+import warnings
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from click.testing import CliRunner
 
@@ -103,3 +107,25 @@ def test_prepare_composites_on_request_and_its_preview_shows_what_was_dropped(ru
 @pytest.mark.parametrize("flag", ["--background 300", "--background 1,2", "--value-range 5", "--value-range 9,1"])
 def test_wrong_values_are_wrong_usage(run, flag):
     assert "got" in run(f"check . {flag}", 2, a_png=encode(IMAGE)).stderr
+
+
+@pytest.mark.parametrize("kind", ["tar", "parquet"])
+def test_check_takes_shards_and_parquet(run, kind):
+    images, labels = [encode(IMAGE), b"<html>", None, encode(INK), encode(IMAGE)], [0, 0, 0, 1, 1]
+    if kind == "parquet":
+        pyarrow.parquet.write_table(pyarrow.table({"image": images, "label": labels}), "0.parquet", row_group_size=2)
+    else:
+        with tarfile.open("0.tar", "w") as archive:
+            for number, (image, label) in enumerate(zip(images, labels, strict=True)):
+                for extension, data in ("png", image), ("cls", b"%d" % label):
+                    if data is not None:
+                        member = tarfile.TarInfo(f"{number}.{extension}")
+                        member.size = len(data)
+                        archive.addfile(member, io.BytesIO(data))
+    for source in ".", f"0.{kind}", f"*.{kind}":
+        with warnings.catch_warnings(action="ignore"):  # about the missing member
+            report = json.loads(run(f"check {source} --json --duplicates", 1).stdout)
+        assert (report["files"], report["readable"], report["classes"]) == (5, 3, {"0": 2, "1": 2})
+        assert [file["path"][-1] for file in report["unreadable"]] == ["1", "2"]
+        assert f"0.{kind}" in report["transparent"][0]
+        assert report["duplicates"][0]["across_classes"]

@@ -1,6 +1,7 @@
 """`pixfeed check`."""
 
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,9 @@ from pixfeed._threads import MAX_THREADS, thread_count
 from pixfeed.cli.inputs import by_content_option, passed_over_note
 from pixfeed.cli.read_flags import read_option
 from pixfeed.cli.terminal import file_table, printable, progress, table
-from pixfeed.data.folder_check import Report, Settings, check, folder_items
+from pixfeed.data import Parquet, Shards
+from pixfeed.data.folder_check import Report, Settings, check, dataset_items, folder_items
+from pixfeed.data.remote import shown_url
 from pixfeed.io.listing import IMAGE_EXTENSIONS, OtherFiles
 from pixfeed.io.options import ReadOptions
 
@@ -20,36 +23,81 @@ _MOST_SHOWN = 10
 
 
 @click.command("check", short_help="Decode a dataset and report what is in it.")
-@click.argument("folder", type=click.Path(exists=True, file_okay=False))
+@click.argument("paths", nargs=-1, required=True, metavar="FOLDER_OR_SHARDS...")
 @click.option("--json", "as_json", is_flag=True, help="Print the report as JSON.")
 @click.option("--stats", is_flag=True, help="Give each channel's mean and std on the 0..1 scale, for Normalize.")
 @click.option("--duplicates", is_flag=True, help="List the files whose bytes are identical.")
+@click.option("--image", metavar="NAME", help="The member or column of shards or Parquet that holds the image.")
+@click.option("--label", metavar="NAME", help="The one that holds the class.  [default: cls or label]")
 @by_content_option
 @read_option("background")
 @read_option("value_range")
 @read_option("color")
 @click.option("--threads", type=click.IntRange(1, MAX_THREADS), help="By default, one for each core.")
 def command(
-    folder: str, as_json: bool, stats: bool, duplicates: bool, by_content: bool, threads: int | None, **options: Any
+    paths: tuple[str, ...],
+    as_json: bool,
+    stats: bool,
+    duplicates: bool,
+    image: str | None,
+    label: str | None,
+    by_content: bool,
+    threads: int | None,
+    **options: Any,
 ) -> None:
-    """Decode every image below FOLDER, whose subfolders are the classes.
+    """Decode every image below a folder, whose subfolders are the classes, or in tar shards or Parquet files.
 
     Reports the count of each class, sizes, formats and colour profiles; the files that are transparent or that EXIF
     rotates; and every suspect or unreadable file with its cause. The exit status is 1 if any file is unreadable.
     """
-    report, others = Report(folder, Settings(ReadOptions(**options), stats, duplicates)), OtherFiles(by_content)
-    total = sum(1 for _ in folder_items(folder, OtherFiles(by_content), Counter())) if sys.stderr.isatty() else None
+    name = shown_url(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
+    report, others = Report(name, Settings(ReadOptions(**options), stats, duplicates)), OtherFiles(by_content)
+    total: int | None
+    if (dataset := _dataset(paths, image, label)) is not None:
+        report.classes.update(dict.fromkeys(dataset.classes or (), 0))
+        items, total = dataset_items(dataset), len(dataset)
+    else:
+        items = folder_items(paths[0], others, report.classes)
+        total = (
+            sum(1 for _ in folder_items(paths[0], OtherFiles(by_content), Counter())) if sys.stderr.isatty() else None
+        )
     with progress(total) as bar:
-        check(folder_items(folder, others, report.classes), report, threads=thread_count(threads), advance=bar.update)
+        check(items, report, threads=thread_count(threads), advance=bar.update)
     report.passed_over, note = others.count, passed_over_note(others)
     found = report.to_dict()
     if not found["files"]:
         raise ValueError(
-            f"no images found in {folder}: {note or 'expected files ending in ' + ' '.join(IMAGE_EXTENSIONS)}"
+            f"no images found in {name}: {note or 'expected files ending in ' + ' '.join(IMAGE_EXTENSIONS)}"
         )
     print(json.dumps(found, indent=2) if as_json else "\n\n".join(_paragraphs(found, note)))
     if found["unreadable"]:
         sys.exit(1)
+
+
+def _dataset(paths: tuple[str, ...], image: str | None, label: str | None) -> Shards | Parquet | None:
+    """None for one folder of image files."""
+    first = paths[0]
+    if os.path.isdir(first):
+        has_images = next(folder_items(first, OtherFiles(), Counter()), None) is not None
+        names = [] if has_images else os.listdir(first)
+    else:
+        names = [first.partition("?")[0] if first.startswith("http") else first]
+    if any(name.endswith(".parquet") for name in names):
+        try:
+            return Parquet(paths, image=image or "image", label=label or "label")
+        except ValueError:
+            if label:
+                raise
+            return Parquet(paths, image=image or "image", label=None)
+    if any(name.endswith(".tar") for name in names) or ("://" in first and not os.path.isdir(first)):
+        return Shards(paths, image=image, label=label)
+    if not os.path.exists(first):
+        raise click.UsageError(f"{printable(first)} does not exist")
+    if len(paths) > 1 or not os.path.isdir(first):
+        raise click.UsageError("give one folder of images, or .tar or .parquet files")
+    if image or label:
+        raise click.UsageError("--image and --label are for shards and Parquet")
+    return None
 
 
 def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str]:
@@ -65,7 +113,7 @@ def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str
     if passed_over:
         yield printable(passed_over)
     if report["classes"]:
-        outside = [("(in no class folder)", report["outside_classes"])] if report["outside_classes"] else []
+        outside = [("(in no class)", report["outside_classes"])] if report["outside_classes"] else []
         yield table([("class", "files"), *report["classes"].items(), *outside])
     if sizes := report["sizes"]:
         sides = [(side, *sizes[side].values()) for side in ("height", "width")]

@@ -1,9 +1,12 @@
 """The flags that say how stored values become pixels, for any command that decodes."""
 
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
+
+_Command = TypeVar("_Command", bound=Callable[..., Any])
 
 
 def _value_range(text: str) -> tuple[float, float]:
@@ -42,6 +45,6 @@ READ_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def read_option(name: str) -> Any:
+def read_option(name: str) -> Callable[[_Command], _Command]:
     spelling, settings = READ_FLAGS[name]
     return click.option(spelling, name, **settings)

@@ -7,24 +7,27 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from PIL import Image
 
-from pixfeed._checks import Array
+from pixfeed._checks import Array, shown
 from pixfeed.data.folders import scan_root
+from pixfeed.data.moments import band_moments, colour_moments, merged
 from pixfeed.errors import DecodeError
 from pixfeed.io import ImageInfo, encoded, listing
 from pixfeed.io.convert import without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.reading import described
-from pixfeed.io.source import NamingErrors, ReadOptions, source_name
+from pixfeed.io.source import NamingErrors, ReadOptions
+
+if TYPE_CHECKING:
+    from pixfeed.data import Parquet, Shards
 
 VERSION = 1
 _GROUP = 16  # files given to a thread at a time
 
-Item = tuple[Any, str | None]  # an encoded source, and its class if it has one
+Item = tuple[str, Any, str | None]  # a name; an encoded source, or the error in its place; and any class
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,7 @@ class _Finding(NamedTuple):
     is_transparent: bool
     warnings: list[str]
     digest: bytes | None
-    moments: Array | None  # for each channel: the count, the mean, and the sum of squared distances from it
+    moments: Array | None
 
 
 @dataclass
@@ -91,7 +94,7 @@ class Report:
             self._copies.setdefault(found.digest, [first]).append(this)
         if found.moments is not None:
             known = self._moments.get(channels := found.moments.shape[1])
-            self._moments[channels] = found.moments if known is None else _merged(known, found.moments)
+            self._moments[channels] = found.moments if known is None else merged(known, found.moments)
 
     def to_dict(self) -> dict[str, Any]:
         report = {
@@ -142,19 +145,39 @@ class Report:
 def folder_items(folder: str, others: listing.OtherFiles, classes: Counter[str]) -> Iterator[Item]:
     """The files that ImageFolder lists, and those directly in `folder`, lazily. Each class is entered in `classes`."""
     loose, names = scan_root(folder, others)
-    yield from zip(listing.paths(folder, loose), itertools.repeat(None))
+    yield from ((path, path, None) for path in listing.paths(folder, loose))
     real_root = os.path.realpath(folder)
     for name in names:
         classes[name] += 0
         for parent, files in listing.walk_folders(os.path.join(folder, name), real_root=real_root, others=others):
-            yield from zip(listing.paths(parent, files), itertools.repeat(name))
+            yield from ((path, path, name) for path in listing.paths(parent, files))
+
+
+def dataset_items(dataset: "Shards | Parquet") -> Iterator[Item]:
+    """Every sample, including those that the dataset itself cannot give."""
+    names = dataset.classes or ()
+
+    def item(index: int) -> Any:
+        name = dataset._sample_name(index)
+        try:
+            source, label = dataset[index]
+        except DecodeError as error:
+            return name, error, None
+        if not isinstance(source, bytes | str):
+            raise ValueError(f"{name}: only encoded images can be checked, got {shown(source)}")
+        if isinstance(label, int) and 0 <= label < len(names):
+            label = names[label]
+        return name, source, str(label) if isinstance(label, int | str) else None
+
+    items: Iterator[Any] = dataset._blocks.cache.in_order(item) if dataset._blocks else map(item, range(len(dataset)))
+    return items
 
 
 def check(items: Iterable[Item], report: Report, *, threads: int, advance: Callable[[int], object]) -> None:
     """Add each item to `report`, in order. `advance` is told of the progress."""
 
     def examine_all(group: list[Item]) -> list[tuple[_Finding | DecodeError, str | None]]:
-        return [(_examine(source, report.settings), label) for source, label in group]
+        return [(_examine(name, source, report.settings), label) for name, source, label in group]
 
     iterator = iter(items)
     waiting: deque[Future[list[tuple[_Finding | DecodeError, str | None]]]] = deque()
@@ -172,10 +195,10 @@ def check(items: Iterable[Item], report: Report, *, threads: int, advance: Calla
         pool.shutdown(cancel_futures=True)
 
 
-def _examine(source: Any, settings: Settings) -> _Finding | DecodeError:
+def _examine(name: str, source: Any, settings: Settings) -> _Finding | DecodeError:
     if isinstance(source, DecodeError):
         return source
-    name, options = source_name(source), settings.options
+    options = settings.options
     try:
         with NamingErrors(name):
             data = encoded.load(source, options)
@@ -187,31 +210,8 @@ def _examine(source: Any, settings: Settings) -> _Finding | DecodeError:
     is_transparent = stored.has_colours and pixels.shape[2] % 2 == 0 and bool(pixels[:, :, -1].min() < 255)
     moments = None
     if settings.stats:
-        moments = _colour_moments(without_alpha(pixels, options.background)) if stored.has_colours else _moments(pixels)
+        moments = (
+            colour_moments(without_alpha(pixels, options.background)) if stored.has_colours else band_moments(pixels)
+        )
     digest = hashlib.sha256(data).digest() if settings.duplicates else None
     return _Finding(name, header, is_transparent, stored.warnings, digest, moments)
-
-
-def _colour_moments(pixels: Array) -> Array:
-    """Of red, green and blue, from the histogram, which is several times quicker than sums of floats."""
-    picture = Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels)
-    counts = np.broadcast_to(np.reshape(picture.histogram(), (-1, 256)), (3, 256))
-    levels, count = np.arange(256) / 255, counts.sum(1)
-    mean = counts @ levels / count
-    return np.stack([count, mean, (counts * (levels - mean[:, None]) ** 2).sum(1)])
-
-
-def _moments(bands: Array) -> Array:
-    """Of each stored band, as a share of its type's greatest value. NaN and infinities are left out."""
-    greatest = 1 if bands.dtype.kind == "f" else np.iinfo(bands.dtype).max
-    moments = []
-    for band in np.moveaxis(bands, 2, 0):
-        values = band[np.isfinite(band)] / np.float64(greatest)
-        moments.append((values.size, values.mean(), values.var() * values.size) if values.size else (0, 0, 0))
-    return np.array(moments, np.float64).T
-
-
-def _merged(one: Array, other: Array) -> Array:
-    count, step = one[0] + other[0], other[1] - one[1]
-    share = other[0] / count.clip(1)
-    return np.stack([count, one[1] + step * share, one[2] + other[2] + step**2 * one[0] * share])

@@ -78,7 +78,7 @@ def _note_loss(stored: StoredImage, samples: Array, bits: int | None) -> None:
 def _clips_many(stored: StoredImage, colour: Array, white: int) -> bool:
     """More than stray pixels, not counting a black ground. In Radiance files the highlights are meant to pass 1."""
     share = 0.25 if stored.container == "HDR" else 0.01
-    return np.count_nonzero((colour < 0) | (colour > white)) > share * np.count_nonzero(colour)
+    return bool(np.count_nonzero((colour < 0) | (colour > white)) > share * np.count_nonzero(colour))
 
 
 def _without_alpha(pixels: Array) -> Array:

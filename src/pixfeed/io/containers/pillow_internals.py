@@ -22,9 +22,10 @@ _OUTCOMES: dict[str, Outcome] = {"not enough image data": "cut short", "cannot d
 
 @contextlib.contextmanager
 def _relying_on(part: str, *also: type[Exception]) -> Iterator[None]:
+    faults: tuple[type[Exception], ...] = (AttributeError, NameError, TypeError, ImportError, *also)
     try:
         yield
-    except (AttributeError, NameError, TypeError, ImportError, *also) as error:
+    except faults as error:
         raise RuntimeError(
             f"Pillow {PIL.__version__} lacks or has changed {part} ({error}). The file may be sound: "
             "update pixfeed, or install another of Pillow's own wheels"

@@ -24,7 +24,8 @@ def main_directory(file: BinaryIO) -> Directory:
         raise Unreadable(CAMERA_RAW)
     if not _is_stand_in(first):
         return first
-    others, starts = [], _linked(first)
+    others: list[Directory] = []
+    starts = _linked(first)
     while starts and len(others) < _MOST_DIRECTORIES:
         others.append(Directory(file, starts.pop(0)))
         starts += _linked(others[-1])
