@@ -35,6 +35,24 @@ def jax():
     assert crop_and_resize(IMAGES, BOXES, np.int32([0]), (2, 2)).sum() == 4
 
 
+def parquet():
+    import pyarrow.parquet
+
+    with tempfile.TemporaryDirectory() as folder:
+        pyarrow.parquet.write_table(pyarrow.table({"image": [b"data"], "label": [3]}), f"{folder}/a.parquet")
+        assert list(pf.Parquet(folder)) == [(b"data", 3)]
+
+
+def remote():
+    import fsspec
+
+    assert all(map(fsspec.get_filesystem_class, ["http", "s3"]))
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-m", "pixfeed", "pack", "examples/photos", "-o", folder], check=True)
+        fsspec.filesystem("memory").put(f"{folder}/*", "shards/")
+        assert list(pf.Shards("memory://shards/*.tar")) == list(pf.Shards(folder))
+
+
 def ray():
     import pyarrow.parquet
 

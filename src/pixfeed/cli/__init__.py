@@ -18,7 +18,7 @@ from pixfeed.errors import DecodeError
 
 __all__: list[str] = []
 
-_COMMANDS = ("prepare", "classify", "info", "show", "check", "diagnose")
+_COMMANDS = ("prepare", "classify", "info", "show", "check", "pack", "diagnose")
 _HANG_UP = getattr(signal, "SIGHUP", None)  # Windows has none
 
 

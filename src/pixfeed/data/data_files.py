@@ -40,8 +40,10 @@ class DataFile:
 
     @classmethod
     def at(cls, path: str, store: Store) -> "DataFile":
-        if _URL.match(path):
-            return cls(path, *store.stat(path), store)
+        return cls(path, *store.stat(path), store) if _URL.match(path) else cls.local(path)
+
+    @classmethod
+    def local(cls, path: str) -> "DataFile":
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise ValueError(f"{path}: expected an ordinary file, not a folder, pipe or device")
@@ -57,7 +59,7 @@ class DataFile:
         own = path.rpartition("/")[2] if self.store else os.path.basename(path)
         other = path.removesuffix(own) + name.format(own) + self.path.removeprefix(path)
         try:
-            return DataFile.at(other, self.store or Store({}))
+            return DataFile.at(other, self.store) if self.store else DataFile.local(other)
         except (FileNotFoundError, PermissionError):
             return None
 
