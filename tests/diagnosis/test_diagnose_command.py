@@ -88,6 +88,49 @@ def test_hint_when_nothing_matches(change, hint):
     assert report.verdict().startswith("Nothing matches")
     assert hint in report.verdict()
     assert "values are off by up to" in report.differences(WANTED)[-1]
+    assert "not found" not in " ".join(report.differences(WANTED))
+
+
+MEAN, STD = np.float32(pf.IMAGENET_MEAN), np.float32(pf.IMAGENET_STD)
+NORMALISED = pf.Pipeline([pf.Resize((48, 48)), pf.Normalize(pf.IMAGENET_MEAN, pf.IMAGENET_STD)], layout="HWC")
+
+
+@pytest.mark.parametrize(
+    ("formula", "words"),
+    [
+        (lambda x: (x / 255 - MEAN) / STD, None),
+        (lambda x: (x - MEAN) / STD, "not divided by 255"),
+        (lambda x: (x[:, :, ::-1] - MEAN) / STD, "not divided by 255"),
+        (lambda x: (x / 255 / 255 - MEAN) / STD, "divided by 255 twice"),
+        (lambda x: (x / 255 - MEAN) / STD / 255, "divided by 255 twice"),
+        (lambda x: x / 255 / 255, "divided by 255 twice"),
+        (lambda x: x / 255 - MEAN / STD, "brackets are misplaced: x / 255 - mean / std"),
+        (lambda x: (x - MEAN) / 255 / STD, "brackets are misplaced: (x - mean) / 255"),
+    ],
+)
+def test_mistakes_of_arithmetic_are_named(formula, words):
+    report = Report(SMALL, formula(np.float32(pf.resize(SMALL, (48, 48)))))
+    if words is None:
+        assert (report.mistake(), report.differences(NORMALISED)) == (None, [])
+    else:
+        assert words in report.mistake()
+        assert words in report.differences(NORMALISED)[-1]
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda x: x - np.uint8(128),
+        lambda x: (x - np.uint8([124, 116, 104])) / (STD * 255),
+        lambda x: (x + np.uint8(90)) / 255,
+        lambda x: x.view(np.int8),
+        lambda x: ((x / 255 - MEAN) / STD).astype(int).astype(np.uint8),
+    ],
+)
+def test_wrap_around_is_named(formula):
+    report = Report(SMALL, formula(pf.resize(SMALL, (48, 48))))
+    assert "uint8 wrap-around" in report.verdict()
+    assert "uint8 wrap-around" in " ".join(report.differences(NORMALISED))
 
 
 def test_picture_shows_where_they_differ():
@@ -106,6 +149,7 @@ def test_command_explains_a_hand_written_loader(tmp_path):
     assert (result.returncode, result.stderr) == (0, "")
     for words in "channels are BGR, expected RGB", "geometry is squashed to 224x224", "resize is opencv bilinear":
         assert words in result.stdout
+    assert max(map(len, result.stdout[: result.stdout.index("import pixfeed")].splitlines())) <= 80
     printed = {}
     exec(result.stdout[result.stdout.index("import pixfeed") : result.stdout.index("Differences")], printed)
     np.testing.assert_allclose(printed["pipe"](PHOTO), tensor[0], atol=1e-6)

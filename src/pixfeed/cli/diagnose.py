@@ -2,11 +2,10 @@
 
 import os
 import sys
-import textwrap
 
 import click
 
-from pixfeed.cli.terminal import printable, table
+from pixfeed.cli.terminal import printable, table, wrapped
 from pixfeed.diagnosis.report import Report
 from pixfeed.io import write
 from pixfeed.pipeline import Pipeline
@@ -35,15 +34,17 @@ def command(image: str, tensor: str, expect: str | None, picture: str | None, in
         raise click.UsageError("--diff would overwrite IMAGE")
     expected = None if expect is None else _expected(expect)
     report = Report(image, tensor, index)
-    print(report.verdict())
+    print("\n".join(line for sentence in report.verdict().splitlines() for line in wrapped(sentence)))
+    if not expected and (mistake := report.mistake()):
+        print("\n".join(wrapped(f"A likely mistake: {mistake}.")))
     if report.matches:
-        print(f"\n{_indented(table(report.facts()))}\n\nBest matches:\n")
-        print(_indented(table([("max error", "in levels of 255", "resize"), *report.ranking()])))
+        print(f"\n{table(report.facts(), '  ')}\n\nBest matches:\n")
+        print(table([("max error", "in levels of 255", "resize"), *report.ranking()], "  "))
         print(f"\nCode for the best:\n\nimport pixfeed as pf\n\npipe = {report.matches[0].code}")
     if expect and expected:
         if differences := report.differences(expected):
             print(f"\nDifferences from {printable(expect)}:\n")
-            print("\n".join(f"  - {difference}" for difference in differences))
+            print("\n".join(line for each in differences for line in wrapped(each, first="  - ", rest="    ")))
         else:
             print(f"\nThe tensor is what {printable(expect)} wants.")
     if picture and (expected or report.matches):
@@ -63,7 +64,3 @@ def _expected(name: str) -> Pipeline:
             f"--expect must be a preset ({', '.join(PRESETS)}), a model as OWNER/NAME, a folder or a file; got {name!r}"
         )
     return Pipeline.from_pretrained(name)
-
-
-def _indented(text: str) -> str:
-    return textwrap.indent(text, "  ")

@@ -1,12 +1,13 @@
 """A diagnosis for people: the matches, what differs from a model's own preprocessing, and a picture of it."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from pixfeed._checks import Array
-from pixfeed.diagnosis import describe
+from pixfeed.diagnosis import describe, mistakes
 from pixfeed.diagnosis.alignment import Locator
 from pixfeed.diagnosis.match import Case
 from pixfeed.io.source import Source
@@ -14,6 +15,7 @@ from pixfeed.ops import resize
 from pixfeed.pipeline.pipeline import Pipeline
 
 _SAME_PICTURE = 0.9
+_SAME_ONCE_MENDED = 0.7  # a mistake may have cost detail, as a cast to uint8 does
 
 
 class Report:
@@ -25,7 +27,7 @@ class Report:
         case = self._case
         item = f"item {case.index} of the batch" if case.batch_size > 1 else "the tensor"
         if not self.matches:
-            return f"Nothing matches {item}. {self._hint()}"
+            return f"Nothing matches {item}.\n{self._hint()}"
         best = self.matches[0]
         if best.exact:
             return f"Found a pipeline that reproduces {item}" + (
@@ -49,6 +51,14 @@ class Report:
         facts += [("EXIF orientation", describe.orientation(pipeline))] * original.is_turned
         return facts + [("transparency", describe.transparency(pipeline))] * original.is_transparent
 
+    def mistake(self, expected: Pipeline | None = None) -> str | None:
+        """A well-known mistake in the best match's arithmetic."""
+        if not self.matches:
+            return None
+        return mistakes.arithmetic_mistake(
+            describe.line(self.matches[0].pipeline), expected and describe.line(expected)
+        )
+
     def ranking(self) -> list[tuple[str, str, str]]:
         """Each match's largest error in the tensor's units and in levels, and its filter."""
         return [
@@ -70,11 +80,12 @@ class Report:
             if case.is_rounding(error, gain):
                 return found
             gap = f"values are off by up to {error.max():.3g} ({(error / np.abs(gain)).max():.3g} of 255 levels)"
-            unexplained = [f"{gap}, for a reason that was not found"]
         else:
-            unexplained = []
-        causes = list(describe.differences(case, self.matches[0].pipeline, expected)) if self.matches else []
-        return found + (causes or unexplained)
+            gap = None
+        if not self.matches:
+            return found + [cause for cause in (self._unmatched_mistake, gap) if cause]
+        causes = [*describe.differences(case, self.matches[0].pipeline, expected), self.mistake(expected)]
+        return found + (list(filter(None, causes)) or list(filter(None, [gap])))
 
     def picture(self, expected: Pipeline) -> Array:
         """The tensor as a model that wants `expected` sees it, what that model should see, and their difference."""
@@ -112,9 +123,8 @@ class Report:
         if (values == values[0, 0]).all():
             return "Every pixel of it is the same."
         sighting = case.view.sighting
-        best, mistake = max((self._likeness(undone), words) for words, undone in self._mistakes_undone())
-        if best > max(_SAME_PICTURE, sighting.likeness):
-            return f"It does show this photo, but {mistake}."
+        if self._unmatched_mistake:
+            return f"{self._unmatched_mistake[0].upper()}{self._unmatched_mistake[1:]}."
         if sighting.likeness > _SAME_PICTURE:
             box = tuple(np.rint(sighting.window).astype(int).ravel().tolist())
             return (
@@ -123,22 +133,13 @@ class Report:
             )
         return "It does not look like this photo; check that the two belong together."
 
-    def _likeness(self, values: Array) -> float:
-        return Locator(values).locate(next(iter(self._case.original.photos.values()))).likeness
-
-    def _mistakes_undone(self) -> Iterator[tuple[str, Array]]:
-        """Slips that no pipeline makes, each with the values as they were before it."""
-        values = self._case.tensor.values
-        height, width, channels = values.shape
-        yield "with its height and width axes exchanged", values.transpose(1, 0, 2)
-        yield "upside down", values[::-1]
-        for turns in 1, 2, 3:
-            yield f"turned by {90 * turns} degrees clockwise", np.rot90(values, turns)
-        if channels > 1 and self._case.tensor.layout == "CHW":
-            yield (
-                "reshaped from HWC to CHW where it needed a transpose",
-                values.transpose(2, 0, 1).reshape(values.shape),
-            )
-        elif channels > 1:
-            planes = values.reshape(channels, height, width)
-            yield "reshaped from CHW to HWC where it needed a transpose", planes.transpose(1, 2, 0)
+    @functools.cached_property
+    def _unmatched_mistake(self) -> str | None:
+        """The mistake whose undoing makes the tensor look most like the photo, if any does."""
+        case, photo = self._case, next(iter(self._case.original.photos.values()))
+        if mistakes.is_cast_after_normalising(case.tensor.values):
+            return "its values show uint8 wrap-around: they were cast to uint8 after normalising; keep them as floats"
+        candidates = mistakes.undone(case.tensor.values, case.tensor.layout)
+        likeness, words = max((Locator(values).locate(photo).likeness, words) for words, values in candidates)
+        helps = likeness > _SAME_ONCE_MENDED and 1 - likeness < 0.8 * (1 - case.view.sighting.likeness)
+        return f"it shows this photo, but {words}" if helps else None
