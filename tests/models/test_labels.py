@@ -74,7 +74,7 @@ def test_files_as_people_save_them(tmp_path, suffix, text, encoding):
     [
         *(["1 star", "2 stars"], ["0 stars", "1 star"], ["grade 1", "grade 0"], ["Boeing 737", "Airbus 320"]),
         *(["7 up", "cola"], ["0-9", "10-19"], ["7", "3"], ["same", "same"]),
-        *(["label", "box"], ["#", "# 2"], ["[unknown]", "{x}"], [":", ","], ["<unk>", "-"]),
+        *(["label", "box"], ["#", "# 2"], ["[unknown]", "{x}"], [":", ","], ["<unk>", "-"], ['"', '"Big" cat']),
     ],
 )
 def test_names_that_look_like_markup(tmp_path, suffix, names):
@@ -111,6 +111,8 @@ def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):
         ("txt", "<c>a</c>\n<c>b</c>\n<c>c</c>", "line 1 looks like"),
         ("txt", "a\tred\nb\tblue\nc\tgreen", "line 1 has 2 columns"),
         ("yaml", "a\nb\nc", "not read from .yaml"),
+        ("csv", "N/A,a\n1,b\n2,c", "line 1: a class index must be a whole number"),
+        ("csv", "0,a\n1,\n2,c", "line 2 has no label"),
         ("csv", "1,0\n2,1\n0,2", "either column could be the index"),
         ("csv", "name,target\nb,1\na,0\nc,2", "'target' may number the classes"),
         ("csv", "index,label\n0,a,x\n1,b\n2,c", "line 2 has more cells"),

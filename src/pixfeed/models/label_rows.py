@@ -1,5 +1,6 @@
 """Class names from lines of text or rows of CSV. What could be read in two ways is an error that names the line."""
 
+import contextlib
 import csv
 import re
 from collections.abc import Sequence
@@ -50,28 +51,32 @@ def from_text(text: str, path: str, count: int) -> list[Label]:
             rows, spare = rows[position + 1 :], 0
             break
     first_pair = next((position for position, row in enumerate(rows[:spare]) if _is_pair(row)), spare)
-    if rows and all(map(_is_pair, rows[first_pair:])):
-        return _from_pairs(rows[first_pair:])
+    body = rows[first_pair:]
+    if all(len(row.cells) == 2 for row in body) and 2 * sum(map(_is_pair, body)) > len(body):
+        return _from_pairs(body)
     return _from_lines(rows)
 
 
 def _rows(text: str, path: str) -> list[Row]:
-    """The lines that hold something, split by whichever delimiter splits the most."""
-    lines = {number: line for number, line in enumerate(re.split("\r\n?|\n", text), 1) if line.strip()}
-    try:
-        tables = [
-            [next(csv.reader([line], delimiter=mark, skipinitialspace=True)) for line in lines.values()]
-            for mark in "\t;,"
-        ]
-    except csv.Error as error:
-        raise ValueError(f"{path} is not valid CSV: {error}") from None
-    table = [[cell.strip() for cell in row] for row in max(tables, key=lambda rows: sum(len(r) > 1 for r in rows))]
-    # Spreadsheets write their empty columns and rows too.
-    used = sorted({position for row in table for position, cell in enumerate(row) if cell})
+    """The rows that hold something, split by whichever delimiter splits the most."""
+    lines = [line.rstrip(" ") + "\n" for line in re.split("\r\n?|\n", text)]
+    tables = []
+    for mark in "\t;,":
+        for quoting in csv.QUOTE_MINIMAL, csv.QUOTE_NONE:  # a stray quote is part of a name
+            reader = csv.reader(lines, delimiter=mark, skipinitialspace=True, quoting=quoting, strict=True)
+            with contextlib.suppress(csv.Error):
+                tables.append({reader.line_num: [cell.strip() for cell in row] for row in reader})
+                break
+    if not tables:
+        raise ValueError(f"{path} has a line that is too long for a label; save one name a line")
+    table = max(tables, key=lambda rows: sum(len(row) > 1 for row in rows.values()))
+    # Spreadsheets write their empty columns and rows too, but a class may be named ",".
+    used = sorted({at for row in table.values() for at, cell in enumerate(row) if cell})
+    is_list = any(len(row) == 1 and row[0] for row in table.values()) and len(used) == 1
     return [
-        Row(f"{path}, line {number}", line.strip(), [row[position] for position in used if position < len(row)])
-        for (number, line), row in zip(lines.items(), table, strict=True)
-        if any(row) or (len(used) == 1 and len(line.strip()) == 1 and len(table[0]) == 1)  # a class named ","
+        Row(f"{path}, line {number}", lines[number - 1].strip(), [row[at] for at in used if at < len(row)])
+        for number, row in table.items()
+        if any(row) or (is_list and len(lines[number - 1].strip()) == 1)
     ]
 
 
@@ -89,8 +94,10 @@ def _is_pair(row: Row) -> bool:
 
 def _from_pairs(rows: list[Row]) -> list[Label]:
     """An index and a name, in either order."""
+    if blank := next((row for row in rows if not all(row.cells)), None):
+        raise ValueError(f"{blank.place} has no label, or no index")
     sides = [side for side in (0, 1) if _is_numbering([row.cells[side] for row in rows])]
-    sides = sides or [0 if not rows or INDEX.fullmatch(rows[0].cells[0]) else 1]
+    sides = sides or [max(0, 1, key=lambda side: sum(bool(INDEX.fullmatch(row.cells[side])) for row in rows))]
     readings = [in_order([(row.place, row.cells[side], _label(row.cells[1 - side])) for row in rows]) for side in sides]
     if readings[0] != readings[-1]:
         raise ValueError(f"{rows[0].place}: either column could be the index; add a header such as index,label")
