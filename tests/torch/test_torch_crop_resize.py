@@ -123,40 +123,6 @@ def test_lists_no_boxes_and_inference_mode(torch, crop_and_resize):
     assert not images.grad.any()
 
 
-def test_the_short_cut_for_cuda_equals_the_operator(torch, crop_and_resize):
-    from pixfeed.ops.crop_sampling import checked_sampling
-    from pixfeed.torch import eager
-
-    images, boxes, indices, grad = small_inputs(dtype="float32")
-    inputs = images, boxes.detach().double().requires_grad_()
-    ours = eager.crop_and_resize(*inputs, indices, (3, 4), checked_sampling("bilinear", 0, "NHWC", "tensorflow"), True)
-    expected = crop_and_resize(*inputs, indices, (3, 4))
-    assert torch.equal(ours, expected)
-    torch.testing.assert_close(*(torch.autograd.grad(out, inputs, grad) for out in (ours, expected)), rtol=0, atol=0)
-
-
-def test_the_short_cut_gives_way_to_tracers(torch):
-    from torch.fx.experimental.proxy_tensor import make_fx
-    from torch.utils.flop_counter import FlopCounterMode
-
-    from pixfeed.torch import eager
-
-    answers = []
-
-    def probe(x):
-        answers.append(eager.is_unobserved(x, x, x))
-        return x + 1
-
-    x = torch.ones(2)
-    probe(x)
-    make_fx(probe)(x)
-    torch.vmap(probe)(x)
-    torch.compile(probe, backend="eager", fullgraph=True)(x)
-    with FlopCounterMode(display=False):
-        probe(x)
-    assert answers == [True, False, False, False, False]
-
-
 def test_a_second_derivative_is_refused(torch, crop_and_resize):
     images, boxes, indices, _ = small_inputs()
     (grad,) = torch.autograd.grad(crop_and_resize(images, boxes, indices, 3).square().sum(), boxes, create_graph=True)

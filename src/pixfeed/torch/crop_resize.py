@@ -8,7 +8,7 @@ from torch import Tensor
 from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed.ops import crop_sampling
-from pixfeed.torch import eager, operators
+from pixfeed.torch import operators
 
 
 def crop_and_resize(
@@ -41,12 +41,9 @@ def crop_and_resize(
     # A channels-last tensor is NHWC in memory: sampling it as that needs no copy, and keeps the format.
     as_nhwc = sampling.channels_first and _is_channels_last(images)
     if as_nhwc:
-        images, layout, sampling = images.permute(0, 2, 3, 1), "NHWC", sampling._replace(channels_first=False)
-    if images.is_cuda and eager.is_unobserved(images, boxes, box_indices):
-        crops = eager.crop_and_resize(images, boxes, box_indices, size, sampling, check_boxes)
-    else:
-        options = interpolation, None if sampling.clamp else sampling.fill, layout, like, check_boxes
-        crops = operators.crop_and_resize(images, boxes, box_indices, size, *options)
+        images, layout = images.permute(0, 2, 3, 1), "NHWC"
+    options = interpolation, None if sampling.clamp else sampling.fill, layout, like, check_boxes
+    crops: Tensor = operators.crop_and_resize(images, boxes, box_indices, size, *options)
     return crops.permute(0, 3, 1, 2) if as_nhwc else crops
 
 

@@ -40,7 +40,7 @@ def _cuda() -> Any:
     return _extras.require("pixfeed.torch.cuda", "torch", "crop_and_resize of CUDA tensors")
 
 
-def backend(tensor: Tensor) -> Any:
+def _backend(tensor: Tensor) -> Any:
     return _cuda() if tensor.is_cuda else cpu
 
 
@@ -49,7 +49,7 @@ def _real_dtype(values: Tensor) -> torch.dtype:
     return torch.float64 if values.dtype == torch.float64 else torch.float32
 
 
-def checked_job(
+def _checked_job(
     values: Tensor,
     images_shape: Sequence[int],
     boxes: Tensor,
@@ -82,8 +82,8 @@ def checked_job(
 
 
 def _forward(images: Tensor, boxes: Tensor, indices: Tensor, size: Sequence[int], *options: Any) -> Any:
-    boxes, indices, sampling = checked_job(images, images.shape, boxes, indices, size, *_parsed(*options))
-    return backend(images).sample(images, boxes, indices, size, sampling)
+    boxes, indices, sampling = _checked_job(images, images.shape, boxes, indices, size, *_parsed(*options))
+    return _backend(images).sample(images, boxes, indices, size, sampling)
 
 
 def _checked_backward_job(
@@ -92,17 +92,17 @@ def _checked_backward_job(
     sampling, _ = _parsed(*options)
     crop_sampling.check_shapes(images_shape, boxes.shape, indices.shape, sampling)
     size = crop_sampling.size_of_grad(grad.shape, images_shape, boxes.shape[0], sampling)
-    return checked_job(grad, images_shape, boxes, indices, size, *_parsed(*options))
+    return _checked_job(grad, images_shape, boxes, indices, size, *_parsed(*options))
 
 
 def _image_gradient(grad: Tensor, images_shape: Sequence[int], boxes: Tensor, indices: Tensor, *options: Any) -> Any:
     job = _checked_backward_job(grad, images_shape, boxes, indices, options)
-    return backend(grad).image_gradient(grad, images_shape, *job)
+    return _backend(grad).image_gradient(grad, images_shape, *job)
 
 
 def _box_gradient(grad: Tensor, images: Tensor, boxes: Tensor, indices: Tensor, *options: Any) -> Any:
     job = _checked_backward_job(grad, images.shape, boxes, indices, options)
-    return backend(grad).box_gradient(grad, images, *job).to(boxes)
+    return _backend(grad).box_gradient(grad, images, *job).to(boxes)
 
 
 def _fake_forward(images: Tensor, boxes: Tensor, indices: Tensor, size: Sequence[int], *options: Any) -> Tensor:
@@ -112,16 +112,11 @@ def _fake_forward(images: Tensor, boxes: Tensor, indices: Tensor, size: Sequence
     return images.new_empty(sampling.crops_shape(images.shape, boxes.shape[0], size), dtype=dtype)
 
 
-def is_differentiated(images: Tensor, boxes: Tensor) -> bool:
+def _is_differentiated(images: Tensor, boxes: Tensor) -> bool:
     """Forward-mode tangents count, so that autograd refuses them instead of taking them for zero."""
     if torch.is_grad_enabled() and (images.requires_grad or boxes.requires_grad):
         return True
     return unpack_dual(images).tangent is not None or unpack_dual(boxes).tangent is not None  # type: ignore[no-untyped-call]
-
-
-def _forward_only(*arguments: Any) -> Any:
-    with torch._C._AutoDispatchBelowAutograd():
-        return crop_and_resize(*arguments)
 
 
 class _Differentiable(torch.autograd.Function):
@@ -146,7 +141,7 @@ class _Differentiable(torch.autograd.Function):
 
 
 def _forward_with_autograd(images: Tensor, boxes: Tensor, indices: Tensor, size: Sequence[int], *options: Any) -> Any:
-    if is_differentiated(images, boxes):
+    if _is_differentiated(images, boxes):
         return _Differentiable.apply(images, boxes, indices, size, options)
     return _forward_only(images, boxes, indices, size, *options)
 
@@ -158,9 +153,10 @@ def _define(name: str, arguments: str, run: Callable[..., Any], fake: Callable[.
     return getattr(torch.ops.pixfeed, name).default
 
 
-crop_and_resize = _define(
-    "crop_and_resize", "Tensor images, Tensor boxes, Tensor box_indices, SymInt[] size", _forward, _fake_forward
-)
+_CROP_ARGUMENTS = "Tensor images, Tensor boxes, Tensor box_indices, SymInt[] size"
+crop_and_resize = _define("crop_and_resize", _CROP_ARGUMENTS, _forward, _fake_forward)
+# The same kernel without autograd, for the autograd kernel to call: torch has no public way to dispatch past one.
+_forward_only = _define("_crop_forward", _CROP_ARGUMENTS, _forward, _fake_forward)
 image_gradient = _define(
     "crop_image_gradient",
     "Tensor grad, SymInt[] images_shape, Tensor boxes, Tensor box_indices",
