@@ -1,4 +1,6 @@
 // The row kernels in vectors. How a register is filled depends on the channel count; the arithmetic does not.
+#include <type_traits>
+
 #include "crop_resize/kernels.h"
 #include "simd/vector.h"
 
@@ -6,6 +8,14 @@ namespace pixfeed::crop_resize::PIXFEED_ISA {
 namespace {
 
 using namespace simd;
+
+// The hardware's own prefetching stops at each page of the crops or their gradient.
+constexpr uintptr_t kAheadBytes = 4096;
+
+// The address may lie outside the array, which a prefetch allows and pointer arithmetic does not.
+PIXFEED_INLINE void prefetch_past(const float* p, uintptr_t bytes) {
+  prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(p) + bytes));
+}
 
 PIXFEED_INLINE Floats mix(Floats from, Floats to, Floats fraction) { return add(from, mul(sub(to, from), fraction)); }
 
@@ -52,7 +62,11 @@ ptrdiff_t walk_many_channels(RowPair<Pixel, float> rows, Columns<float> columns,
     const Pixel *a = rows.top + columns.left[i], *b = rows.top + columns.right[i];
     const Pixel *c = rows.bottom + columns.left[i], *d = rows.bottom + columns.right[i];
     const Floats u = splat(columns.fraction[i]);
+    // A pixel is too short a run for the hardware to prefetch, and feature maps outgrow the inner caches.
+    const Pixel *next_c = rows.next_bottom + columns.left[i], *next_d = rows.next_bottom + columns.right[i];
     const auto step = [&](ptrdiff_t k) {
+      prefetch(next_c + k);
+      prefetch(next_d + k);
       visit(Dense{i * columns.channels + k}, load_values(a + k), load_values(b + k), load_values(c + k),
             load_values(d + k), u);
     };
@@ -129,6 +143,7 @@ template <typename Pixel>
 void blend(const RowPair<Pixel, float>& rows, const Columns<float>& columns, float* out) {
   const Floats v = splat(rows.fraction);
   const Columns<float> rest = walk(rows, columns, [=](auto place, Floats a, Floats b, Floats c, Floats d, Floats u) {
+    if constexpr (std::is_same_v<decltype(place), Dense>) prefetch_past(out + place.at, kAheadBytes);
     put(out, place, mix(mix(a, b, u), mix(c, d, u), v));
   });
   const ptrdiff_t done = (columns.count - rest.count) * columns.channels;
@@ -144,14 +159,6 @@ void slopes(const RowPair<Pixel, float>& rows, const Columns<float>& columns, fl
   });
   const ptrdiff_t done = (columns.count - rest.count) * columns.channels;
   if (rest.count) scalar_twins(rows.top).slopes(rows, rest, across + done, down + done);
-}
-
-// The hardware's own prefetching stops at each page of a gradient.
-constexpr uintptr_t kAheadBytes = 4096;
-
-// The address may lie outside the array, which a prefetch allows and pointer arithmetic does not.
-PIXFEED_INLINE void prefetch_past(const float* p, uintptr_t bytes) {
-  prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(p) + bytes));
 }
 
 PIXFEED_INLINE void add_product(float* sum, Floats a, Floats b) { store(sum, add(load_floats(sum), mul(a, b))); }
