@@ -125,11 +125,32 @@ def test_evaluate(classify, tmp_path):
     (tmp_path / "tree/red/deeper/misfiled.png").write_bytes(encode(tinted(2)))
     result = classify("tree", "--evaluate", "-k", 1)
     assert result.returncode == 0
-    assert "top-1 accuracy  75.00% (3/4)\ntop-5 accuracy  100.00% (4/4)" in result.stdout
+    assert result.stdout.endswith("top-1 accuracy  75.00% (3/4)\n")
     (tmp_path / "tree/red/bad.png").write_bytes(b"")
     result = classify("tree", "--evaluate", "--format", "jsonl")
     assert (result.returncode, json.loads(result.stdout)) == (1, {"images": 4, "failed": 1, "top1": 0.75, "top5": 1})
     assert "bad.png" in result.stderr
+
+
+def test_evaluate_by_class_with_the_misses(classify, tmp_path):
+    (tmp_path / "tree/red/misfiled.png").write_bytes(encode(tinted(2)))
+    arguments = "tree", "--evaluate", "--per-class", "--misses"
+    lines = [line.split()[:3] for line in classify(*arguments).stdout.splitlines()]
+    assert ["red", "50.00%", "(1/2)"] in lines
+    assert lines[-1][:2] == ["tree/red/misfiled.png", "blue"]
+    report = json.loads(classify(*arguments, "--format", "jsonl").stdout)
+    assert {each["class"]: each["top1"] for each in report["classes"]} == {"blue": 1, "green": 1, "red": 0.5}
+    best = pf.Classifier(tmp_path / "model")(tinted(2))[0]
+    assert report["misses"] == [
+        {"path": "tree/red/misfiled.png", "class": "red", "prediction": json.loads(best.to_json())}
+    ]
+    assert classify(*arguments[:3], "--format", "csv").stdout.splitlines()[-1] == "red,2,0,0.5,1.0"
+
+
+def test_top_5_is_shown_above_five_classes(classify, tmp_path):
+    save_pictures(tmp_path / "numbered/3", 1)
+    model = linear_model(tmp_path / "six.onnx", classes=6)
+    assert "top-5 accuracy" in classify("numbered", "--evaluate", "-m", model).stdout
 
 
 @pytest.mark.parametrize(
@@ -144,6 +165,7 @@ def test_evaluate(classify, tmp_path):
         (["tree/red/1.png", "--annotate", "tree/red"], "apart from the inputs"),
         (["tree/red", "--evaluate"], "in no class folder"),
         (["tree", "--ray"], "needs -o DIR"),
+        (["tree", "--ray", "ray://127.0.0.1:10001", "-o", "out"], "cannot use a ray:// address"),
         (["-o", "tree/red/1.png", "tree/blue/1.png"], "-o takes a text"),
         (["model"], "no images found"),
     ],

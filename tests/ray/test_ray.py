@@ -1,7 +1,10 @@
 import json
 import os
+import re
 import signal
 import socket
+import threading
+import time
 from unittest import mock
 
 import numpy as np
@@ -76,6 +79,61 @@ def test_a_failed_start_is_one_line(monkeypatch):
         job.connected("local").__enter__()
 
 
+@pytest.mark.parametrize(
+    "gone", ["services.start_api_server", "node.Node.start_api_server", "ray_constants.ENABLE_RAY_CLUSTER"]
+)
+def test_nothing_is_started_if_the_guard_no_longer_fits(monkeypatch, gone):
+    from pixfeed.ray import job
+
+    monkeypatch.setattr("ray.init", init := mock.Mock())
+    monkeypatch.setattr("ray.shutdown", mock.Mock())
+    monkeypatch.delattr(f"ray._private.{gone}")
+    with pytest.raises(ImportError, match="cannot keep Ray .* from asking"):
+        job.connected("local").__enter__()
+    init.assert_not_called()
+
+
+def test_a_gpu_job_waits_for_a_node_and_spreads_to_the_next(model, paths, expected, tmp_path, monkeypatch):
+    """Ray's GPUs are only counted, so the CPU provider can stand in for one."""
+    import ray
+    from ray.cluster_utils import Cluster
+
+    from pixfeed.ray import job
+    from pixfeed.ray.guard import loopback_only
+
+    def note_the_node(image, _rng):
+        (tmp_path / ray.get_runtime_context().get_node_id()).touch()
+        # The first node holds on to its file until the job has spread to one that joined later.
+        while len(os.listdir(tmp_path)) < 2 and time.time() < deadline:
+            time.sleep(0.1)
+        return image
+
+    def add_nodes():
+        cluster.add_node(num_cpus=1, num_gpus=1)
+        while not os.listdir(tmp_path) and time.time() < deadline:
+            time.sleep(0.1)
+        cluster.add_node(num_cpus=1, num_gpus=1)
+
+    deadline = time.time() + 240
+    monkeypatch.setattr(job, "_GPU_HARDWARE", re.compile("cpu"))
+    options = {"providers": ["cpu"], "pipeline": PIPELINE.replace(steps=[pf.Apply(note_the_node), *PIPELINE.steps])}
+    with loopback_only():
+        cluster = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False}, enable_token_auth=False)
+    scaler = threading.Timer(1, add_nodes)
+    try:
+        with job.connected(cluster.address):
+            scaler.start()
+            with pytest.warns(UserWarning, match="1 CPUs and a GPU.*waiting"):
+                results = list(job.classify_files(paths, str(model), top=5, options=options, wait=200))
+            assert {node["NodeManagerAddress"] for node in ray.nodes()} == {"127.0.0.1"}
+    finally:
+        deadline = 0
+        scaler.join()
+        cluster.shutdown()
+    assert [(result.source, [vars(each) for each in result.predictions]) for result in results] == expected
+    assert len(os.listdir(tmp_path)) == 2
+
+
 @pytest.fixture(scope="class")
 def instance():
     from pixfeed.ray import job
@@ -147,7 +205,7 @@ class TestOnOneInstance:
         import ray
 
         arguments = "classify", "-m", model, *paths, "--ray", ray.get_runtime_context().gcs_address, "-o", tmp_path
-        refused = run_cli(*arguments, "--threads", 64, timeout=400)
+        refused = run_cli(*arguments, "--threads", 64, "--ray-wait", 1, timeout=400)
         assert (refused.returncode, os.listdir(tmp_path)) == (2, [])
         assert "no node of the Ray cluster has 64 CPUs" in refused.stderr
         assert run_cli(*arguments, timeout=400).returncode == 1

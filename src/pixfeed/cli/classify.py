@@ -38,7 +38,9 @@ _RAY_ADDRESS = re.compile(r"local|auto|.*:\d+|ray://.*")
 @click.option("--format", "form", type=click.Choice(text.FORMATS), help="By default a table, or what -o's name says.")
 @click.option("-o", "--output", type=click.Path(), help="Write to this file; with --ray, Parquet to this folder.")
 @click.option("--annotate", metavar="DIR", type=click.Path(file_okay=False), help="Save each picture with its label.")
-@click.option("--evaluate", is_flag=True, help="Report top-1 and top-5 accuracy on a tree of class folders.")
+@click.option("--evaluate", is_flag=True, help="Report the accuracy on a tree of class folders.")
+@click.option("--per-class", is_flag=True, help="With --evaluate, also give each class's accuracy.")
+@click.option("--misses", is_flag=True, help="With --evaluate, also list the pictures that were classified wrongly.")
 @click.option("-v", "--verbose", is_flag=True, help="Show the model's shapes and the sum of its outputs.")
 @click.option("--engine", type=click.Choice(ENGINES), help="By default onnx, wherever it can run the model.")
 @click.option("--device", help="For the torch engine, such as cuda.")
@@ -49,6 +51,14 @@ _RAY_ADDRESS = re.compile(r"local|auto|.*:\d+|ray://.*")
 @click.option("--onnx-file", help="Which ONNX file to run, where the model has several.")
 @click.option("--output-name", help="Which output holds the scores, where the model has several.")
 @click.option("--ray", metavar="[ADDRESS]", is_flag=False, flag_value="local", help="Run on Ray, locally by default.")
+@click.option(
+    "--ray-wait",
+    metavar="SECONDS",
+    type=click.FloatRange(0, 1e6),
+    default=300,
+    show_default=True,
+    help="How long a cluster with no suitable node may take to add one.",
+)
 def command(
     paths: tuple[str, ...],
     list_file: str | None,
@@ -60,13 +70,21 @@ def command(
     output: str | None,
     annotate: str | None,
     evaluate: bool,
+    per_class: bool,
+    misses: bool,
     verbose: bool,
     ray: str | None,
+    ray_wait: float,
     **options: Any,
 ) -> None:
     """Print the most likely classes of each picture."""
     if ray is not None and not _RAY_ADDRESS.fullmatch(ray) and os.path.exists(ray):
         paths, ray = (ray, *paths), "local"  # --ray took the input after it for an address
+    if ray is not None and "://" in ray:
+        raise click.UsageError(
+            "--ray cannot use a ray:// address, since the job does not run through Ray Client; "
+            "run the command on a node of the cluster, with --ray auto or --ray HOST:PORT"
+        )
     _check_output(output, on_ray=ray is not None, formatted=form is not None and not evaluate)
     if evaluate and (list_file is not None or not all(map(os.path.isdir, paths))):
         raise click.UsageError("--evaluate takes folders that hold one subfolder for each class")
@@ -78,12 +96,17 @@ def command(
     options["providers"] = list(options["providers"]) or None
     form = form or (_format_of(output) if output and ray is None else "table")
 
+    if (per_class or misses) and not evaluate:
+        raise click.UsageError("--per-class and --misses go with --evaluate")
+    if per_class and misses and form == "csv":
+        raise click.UsageError("a CSV file holds one table: give --per-class or --misses, or use --format jsonl")
+
     # With Ray this machine only checks the model, and need not have the workers' hardware.
     classifier = _load(model, options if ray is None else {**options, "device": None, "providers": None})
     if verbose:
         for line in classifier._description():
             warn(line)
-    evaluation = Evaluation(paths, classifier._labels) if evaluate else None
+    evaluation = Evaluation(paths, classifier._labels, keep_misses=misses) if evaluate else None
     annotator = _annotator(annotate, paths, inputs, classifier)
     top = max(top, 5) if evaluate else top
 
@@ -100,7 +123,9 @@ def command(
             add_row = stack.enter_context(parquet_writer(str(output)))
             stack.enter_context(job.connected(ray))
             options |= {"pipeline": classifier.pipeline, "labels": classifier._labels}
-            results = job.classify_files(inputs, model, top=top, options=options)
+            results = job.classify_files(
+                inputs, model, top=top, options=options, wait=0 if ray == "local" else ray_wait
+            )
             del classifier
         stack.enter_context(contextlib.closing(results))
         bar = stack.enter_context(progress(total))
@@ -115,7 +140,7 @@ def command(
             failures += result.error is not None or not annotator(result)
             bar.update()
         if evaluation:
-            write(text.accuracy_text(evaluation.accuracy, form))
+            write(text.evaluation_text(evaluation, form, per_class=per_class))
     if failures:
         raise SystemExit(1)
 

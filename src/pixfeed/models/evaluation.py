@@ -7,10 +7,11 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from pixfeed.io.listing import scan, walk_images
 from pixfeed.models.label_rows import SYNSET, Label
-from pixfeed.models.results import Classification
+from pixfeed.models.results import Classification, Prediction
 
 _PLACEHOLDER = re.compile(r"(LABEL_)?\d+")
 
@@ -25,11 +26,19 @@ class Accuracy:
     top5: int = 0
 
 
+class Miss(NamedTuple):
+    path: str
+    folder: str
+    best: Prediction
+
+
 class Evaluation:
     """Scores the results for the pictures below `roots`. The first folder below a root names the right class."""
 
-    def __init__(self, roots: Sequence[str], labels: Sequence[Label]) -> None:
+    def __init__(self, roots: Sequence[str], labels: Sequence[Label], *, keep_misses: bool = False) -> None:
         self.accuracy = Accuracy()
+        self.misses: list[Miss] | None = [] if keep_misses else None
+        self.class_count = len(labels)
         self._roots = sorted((os.path.join(root, "") for root in roots), key=len, reverse=True)
         folders: set[str] = set()
         for root in roots:
@@ -38,17 +47,19 @@ class Evaluation:
                 raise ValueError(f"{os.path.join(root, loose[0])} is in no class folder; expected {root}/CLASS/PICTURE")
             folders.update(name for name in subfolders if any(walk_images(os.path.join(root, name))))
         self._right = classes_of_folders(sorted(folders), labels)
+        self.by_folder = {folder: Accuracy() for folder in self._right}
 
     def add(self, result: Classification) -> None:
-        if result.error is not None:
-            self.accuracy.failed += 1
-            return
         root = next(root for root in self._roots if result.source.startswith(root))
-        right = self._right[result.source[len(root) :].partition(os.sep)[0]]
-        hits = [prediction.index in right for prediction in result.predictions[:5]]
-        self.accuracy.images += 1
-        self.accuracy.top1 += hits[0]
-        self.accuracy.top5 += any(hits)
+        folder = result.source[len(root) :].partition(os.sep)[0]
+        hits = [prediction.index in self._right[folder] for prediction in result.predictions[:5]]
+        for counts in self.accuracy, self.by_folder[folder]:
+            counts.images += bool(hits)
+            counts.failed += not hits
+            counts.top1 += any(hits[:1])
+            counts.top5 += any(hits)
+        if hits and not hits[0] and self.misses is not None:
+            self.misses.append(Miss(result.source, folder, result.predictions[0]))
 
 
 def classes_of_folders(folders: Sequence[str], labels: Sequence[Label]) -> dict[str, frozenset[int]]:

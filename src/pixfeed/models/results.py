@@ -1,5 +1,7 @@
 """What a classifier answers."""
 
+import json
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +15,14 @@ class Prediction:
     index: int
     label: str
     score: float
+
+    def to_dict(self) -> dict[str, Any]:
+        """The three fields, ready for `json.dumps`. A raw score of minus infinity, which JSON lacks, is None."""
+        return {"index": self.index, "label": self.label, "score": self.score if math.isfinite(self.score) else None}
+
+    def to_json(self) -> str:
+        """`to_dict` as a JSON object."""
+        return json.dumps(self.to_dict())
 
 
 @dataclass(frozen=True, eq=False)

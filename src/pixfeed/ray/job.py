@@ -6,15 +6,16 @@ import math
 import os
 import re
 import socket
+import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any
-from unittest import mock
 
 from pixfeed._extras import require
 from pixfeed._threads import usable_cores
 from pixfeed.models.engine import summary
 from pixfeed.models.results import Classification, Prediction
 from pixfeed.pipeline.batching import in_groups
+from pixfeed.ray.guard import loopback_only
 from pixfeed.ray.stages import Classify
 
 _ray = require("ray", "ray", "running on Ray")
@@ -24,6 +25,7 @@ _GPU_HARDWARE = re.compile("cuda|tensorrt|rocm|migraphx", re.IGNORECASE)
 _CONNECT_SECONDS = 10
 _FILES_PER_TASK = 1024  # at most; this much work is repeated when a worker dies
 _TASKS_PER_WORKER = 4  # at least, so that none idles long at the end
+_FEWEST_TASKS = 64  # so that a cluster that grows has work for its new nodes
 
 
 @contextlib.contextmanager
@@ -34,7 +36,9 @@ def connected(address: str) -> Iterator[None]:
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     try:
         if address == _LOCAL:
-            _start_private_instance(quiet)
+            with loopback_only():
+                # Ray would ask Google's metadata address about any TPU that it found.
+                _init(_LOCAL, num_cpus=usable_cores(), resources={"TPU": 0}, include_dashboard=False, **quiet)
         else:
             _check_reachable(address)
             _init(address, **quiet)
@@ -52,24 +56,13 @@ def _init(address: str, **options: Any) -> None:
 
 def _check_reachable(address: str) -> None:
     """Ray itself keeps trying for minutes."""
-    if match := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d{1,5})", address):
+    if match := re.fullmatch(r"\[?([^/]+?)\]?:(\d{1,5})", address):
         try:
             socket.create_connection((match[1], int(match[2])), _CONNECT_SECONDS).close()
-        except OSError as error:
-            raise ConnectionError(f"no Ray cluster answers at {address}: {error.strerror or error}") from None
-    elif address != "auto" and "://" not in address:
-        raise ValueError(f"the Ray address must be HOST:PORT, ray://HOST:PORT, auto or local, got {address!r}")
-
-
-def _start_private_instance(options: Mapping[str, Any]) -> None:
-    """Bound to loopback, and contacting no other host."""
-    # Despite its name, the second variable makes Ray listen on loopback only, on every system.
-    os.environ.update(RAY_USAGE_STATS_ENABLED="0", RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0")
-    _ray._private.ray_constants.ENABLE_RAY_CLUSTER = False
-    # With the dashboard and usage reports both off, Ray still starts the dashboard's process, which then asks the
-    # clouds' metadata addresses where it is running. No setting prevents that, and the job has no use for the process.
-    with mock.patch("ray._private.services.start_api_server", return_value=("", None)):
-        _init(_LOCAL, num_cpus=usable_cores(), include_dashboard=False, **options)
+        except (OSError, OverflowError) as error:
+            raise ConnectionError(f"no Ray cluster answers at {address}: {summary(error)}") from None
+    elif address != "auto":
+        raise ValueError(f"the Ray address must be HOST:PORT, auto or local, got {address!r}")
 
 
 class _ClassifyFiles(Classify):
@@ -84,16 +77,22 @@ class _ClassifyFiles(Classify):
 
 
 def classify_files(
-    paths: Iterable[str], model: str, *, top: int, options: Mapping[str, Any]
+    paths: Iterable[str], model: str, *, top: int, options: Mapping[str, Any], wait: float = 0
 ) -> Generator[Classification, None, None]:
-    """One result for each path, in order. Each worker gets `threads` CPUs, and a GPU if the options call for one."""
+    """One result for each path, in order. Each worker gets `threads` CPUs, and a GPU if the options call for one.
+
+    A cluster that has no node for such a worker has `wait` seconds to add one.
+    """
     data, arrow = (require(name, "ray", "running on Ray") for name in ("ray.data", "pyarrow"))
     gpu = bool(_GPU_HARDWARE.search(f"{options.get('device')} {options.get('providers')}"))
     cpus, workers = _pool(options.get("threads"), gpu)
+    if not workers:
+        _await_node(cpus, gpu, wait)
+        cpus, workers = _pool(options.get("threads"), gpu)
     files = arrow.chunked_array(
         [arrow.array(map(os.fsencode, group), arrow.binary()) for group in in_groups(paths, _FILES_PER_TASK)]
     )
-    step = min(_FILES_PER_TASK, math.ceil(len(files) / (workers * _TASKS_PER_WORKER)))
+    step = min(_FILES_PER_TASK, math.ceil(len(files) / max(workers * _TASKS_PER_WORKER, _FEWEST_TASKS)))
     parts = [files[start : start + step].combine_chunks() for start in range(0, len(files), step)]
 
     context = data.DataContext.get_current()
@@ -105,8 +104,8 @@ def classify_files(
         _ClassifyFiles,
         fn_constructor_args=(os.getcwd(), model),
         fn_constructor_kwargs={"top": top, **options},
-        batch_size=None,
-        compute=data.ActorPoolStrategy(min_size=1, initial_size=min(workers, len(parts)), max_size=workers),
+        batch_size=step,
+        compute=data.ActorPoolStrategy(min_size=1, initial_size=min(max(workers, 1), len(parts)), max_size=len(parts)),
         num_cpus=cpus,
         num_gpus=int(gpu),
     )
@@ -122,11 +121,21 @@ def classify_files(
 
 
 def _pool(threads: int | None, gpu: bool) -> tuple[int, int]:
-    """The CPUs for each worker, and how many such workers the cluster holds. Ray would wait forever for none."""
+    """The CPUs for each worker, and how many such workers the cluster holds now."""
     nodes = [node["Resources"] for node in _ray.nodes() if node["Alive"]]
     gpu_shares = [int(node.get("CPU", 0) // node["GPU"]) for node in nodes if node.get("GPU")]
     cpus = threads or (max(1, min(gpu_shares, default=1)) if gpu else 1)
     workers = sum(int(min(node.get("CPU", 0) // cpus, node.get("GPU", 0) if gpu else math.inf)) for node in nodes)
-    if not workers:
-        raise ValueError(f"no node of the Ray cluster has {cpus} CPUs{' and a GPU' if gpu else ''} for a worker")
     return cpus, workers
+
+
+def _await_node(cpus: int, gpu: bool, seconds: float) -> None:
+    """A waiting task is what makes an autoscaler add a node. Ray itself would wait forever on a cluster with none."""
+    lack = f"no node of the Ray cluster has {cpus} CPUs{' and a GPU' if gpu else ''} for a worker"
+    if not seconds:
+        raise ValueError(lack)
+    warnings.warn(f"{lack}; waiting up to {seconds:g} s for the cluster to add one", stacklevel=2)
+    try:
+        _ray.get(_ray.remote(num_cpus=cpus, num_gpus=int(gpu))(lambda: None).remote(), timeout=seconds)
+    except _ray.exceptions.RayError as error:
+        raise ValueError(f"{lack}, and none was added; if the cluster scales up slowly, raise --ray-wait") from error

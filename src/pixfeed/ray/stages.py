@@ -96,9 +96,12 @@ class Classify:
 
 def _assigned_cpus() -> int | None:
     """None outside a Ray worker."""
-    if not _ray.is_initialized() or _ray.get_runtime_context().worker.mode != _ray.WORKER_MODE:
+    if not _ray.is_initialized():
         return None
-    return max(1, int(_ray.get_runtime_context().get_assigned_resources().get("CPU", 1)))
+    try:
+        return max(1, int(_ray.get_runtime_context().get_assigned_resources().get("CPU", 1)))
+    except AssertionError:  # how Ray says that this is the driver
+        return None
 
 
 def _source_column(batch: Mapping[str, Any], column: str | None, usual: tuple[str, ...]) -> str:
