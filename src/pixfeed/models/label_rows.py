@@ -65,17 +65,17 @@ def _rows(text: str, path: str) -> list[Row]:
         for quoting in csv.QUOTE_MINIMAL, csv.QUOTE_NONE:  # a stray quote is part of a name
             reader = csv.reader(lines, delimiter=mark, skipinitialspace=True, quoting=quoting, strict=True)
             with contextlib.suppress(csv.Error):
-                tables.append({reader.line_num: [cell.strip() for cell in row] for row in reader})
+                tables.append([(reader.line_num, [cell.strip() for cell in row]) for row in reader])
                 break
     if not tables:
         raise ValueError(f"{path} has a line that is too long for a label; save one name a line")
-    table = max(tables, key=lambda rows: sum(len(row) > 1 for row in rows.values()))
+    table = max(tables, key=lambda rows: sum(len(row) > 1 for _, row in rows))
     # Spreadsheets write their empty columns and rows too, but a class may be named ",".
-    used = sorted({at for row in table.values() for at, cell in enumerate(row) if cell})
-    is_list = any(len(row) == 1 and row[0] for row in table.values()) and len(used) == 1
+    used = sorted({at for _, row in table for at, cell in enumerate(row) if cell})
+    is_list = any(len(row) == 1 and row[0] for _, row in table) and len(used) == 1
     return [
         Row(f"{path}, line {number}", lines[number - 1].strip(), [row[at] for at in used if at < len(row)])
-        for number, row in table.items()
+        for number, row in table
         if any(row) or (is_list and len(lines[number - 1].strip()) == 1)
     ]
 
