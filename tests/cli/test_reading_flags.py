@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import pixfeed as pf
 from pixfeed.cli import group
-from tests.io.makers import deep, inserted, matrix_profile, tiff
+from tests.io.makers import deep, inserted, make_profile, tiff
 from tests.support import encode, textured
 
 IMAGE = textured(32, 32)
@@ -41,7 +41,7 @@ def test_check_counts_transparent_suspect_and_profiled_files(run):
         "ink_png": encode(INK),
         "opaque_png": encode(np.dstack([IMAGE, np.full((32, 32), 255, np.uint8)])),
         "spare_jpg": inserted(encode(IMAGE, "JPEG"), -2, bytes(range(255))),
-        "wide_jpg": encode(IMAGE, "JPEG", icc_profile=matrix_profile("Wide gamut")),
+        "wide_jpg": encode(IMAGE, "JPEG", icc_profile=make_profile("Wide gamut")),
         "float_tif": tiff(IMAGE.astype(np.float32)),
     }
     assert "2 suspect, 1 transparent, 1 with a colour profile" in run("check .", **files).stdout

@@ -99,8 +99,8 @@ def tag_values(data, tag):
         return list(file.pages.first.tags[tag].value)
 
 
-def matrix_profile(name, space=b"RGB ", gamma=2.2):
-    """An ICC profile with a plain gamma, and for RGB the primaries of Adobe RGB."""
+def make_profile(name, space=b"RGB ", gamma=2.2):
+    """An ICC profile with a plain gamma, and for RGB the primaries of Adobe RGB. For CMYK, a table of made-up inks."""
 
     def fixed(*values):
         return struct.pack(f">{len(values)}i", *(round(value * 65536) for value in values))
@@ -110,6 +110,10 @@ def matrix_profile(name, space=b"RGB ", gamma=2.2):
     tags = {b"desc": text, b"wtpt": b"XYZ \0\0\0\0" + white}
     if space == b"GRAY":
         tags[b"kTRC"] = curve
+    elif space == b"CMYK":
+        ramp, inks = bytes(range(256)), np.indices((2, 2, 2, 2)).reshape(4, -1).T
+        light = (np.array([123, 128, 105]) * 0.5 ** (inks[:, :3] + 2 * inks[:, 3:])).astype(np.uint8)
+        tags[b"A2B0"] = b"mft1\0\0\0\0\4\3\2\0" + fixed(*np.eye(3).ravel()) + ramp * 4 + light.tobytes() + ramp * 3
     else:
         primaries = (0.6097, 0.3111, 0.0195), (0.2053, 0.6257, 0.0609), (0.1492, 0.0632, 0.7446)
         for letter, primary in zip((b"r", b"g", b"b"), primaries, strict=True):

@@ -1,5 +1,6 @@
 """Sound but unusual files read, a thumbnail is never the answer, and a small file cannot ask for much work."""
 
+import contextlib
 import io
 import itertools
 import struct
@@ -170,6 +171,17 @@ def test_what_tifffile_reads_is_read(compression, layout):
     assert_array_equal(pf.read(data, "index"), IMAGE[:, :, :1])
 
 
+@pytest.mark.parametrize("tag", [256, 258, 277, 278, 284, 338, 339])
+@pytest.mark.parametrize("kind", [1, 2, 5, 7, 11])
+def test_a_tag_of_another_type_is_no_fault_of_the_library(tag, kind):
+    samples = deep(9, 9, 2).astype(np.int16)
+    data = tiff(samples)
+    with tifffile.TiffFile(io.BytesIO(data)) as file:
+        data = overwritten(data, file.pages.first.tags[tag].offset + 2, bytes([kind]))
+    with contextlib.suppress(pf.DecodeError):
+        assert pf.read(data, "native").shape == samples.shape
+
+
 def test_a_bilevel_tiff_that_only_tifffile_opens():
     bits = IMAGE[:, :, :1] > 128
     for photometric, expected in ("minisblack", bits), ("miniswhite", ~bits):
@@ -216,6 +228,9 @@ GREEDY_FILES = {
     "strips that each read the whole file": lambda: strips_sharing(blank_strips(999, compression="lzw"), bytes(2**16)),
     "strips that each hold a large JPEG": lambda: strips_sharing(
         with_tag(blank_strips(99), 259, [7]), encode(np.zeros((1024, 1024), np.uint8), "JPEG")
+    ),
+    "strips that each hold a large PNG": lambda: strips_sharing(
+        blank_strips(99, compression="png"), encode(np.zeros((1024, 1024), np.uint8))
     ),
     "tiles that each overhang": lambda: with_tag(tiff(np.zeros((999, 16, 1), np.uint8), tile=(16, 16)), 322, [2**20]),
     "a run-length row of no data": lambda: (

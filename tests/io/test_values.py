@@ -9,13 +9,13 @@ from PIL import Image, ImageCms
 
 import pixfeed as pf
 from pixfeed.io.source import ReadOptions, open_source
-from tests.io.makers import deep, exif, matrix_profile, pillow, pypng, saved, tiff
+from tests.io.makers import deep, exif, make_profile, pillow, pypng, saved, tiff
 from tests.support import encode, textured, to_pillow
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 IMAGE, GREY = textured(20, 28), textured(20, 28, 1)
-WIDE = matrix_profile("Wide gamut")
+WIDE = make_profile("Wide gamut")
 
 
 def opened(source, mode="RGB", **options):
@@ -108,12 +108,20 @@ def test_profiles_are_named_and_applied_only_on_request(container):
 
 
 def test_profiles_for_grey_with_alpha_and_in_many_segments():
-    linear = matrix_profile("Linear grey", b"GRAY", gamma=1)
+    linear = make_profile("Linear grey", b"GRAY", gamma=1)
     assert_array_equal(pf.read(encode(GREY, icc_profile=linear), color="srgb"), in_srgb(to_pillow(GREY), linear))
     rgba = textured(9, 9, 4)
     expected = np.dstack([in_srgb(to_pillow(rgba[:, :, :3]), WIDE), rgba[:, :, 3]])
     assert_array_equal(pf.read(encode(rgba, icc_profile=WIDE), "RGBA", color="srgb"), expected)
-    assert pf.info(encode(IMAGE, "JPEG", icc_profile=matrix_profile("x" * 140_000))).profile.startswith("xxx")
+    assert pf.info(encode(IMAGE, "JPEG", icc_profile=make_profile("x" * 140_000))).profile.startswith("xxx")
+
+
+@pytest.mark.parametrize("container", ["JPEG", "TIFF"])
+def test_a_cmyk_profile_applies_to_the_inks(container):
+    icc = make_profile("Inks", b"CMYK")
+    data = saved(to_pillow(IMAGE).convert("CMYK"), container, icc_profile=icc)
+    assert_array_equal(pf.read(data, color="srgb"), in_srgb(Image.open(io.BytesIO(data)), icc))
+    assert not np.array_equal(pf.read(data, color="srgb"), pf.read(data))
 
 
 @pytest.mark.parametrize(("mode", "icc"), [("RGB", WIDE[:150]), ("RGB", b"nonsense"), ("CMYK", WIDE[:16] + b"CMYK")])

@@ -33,7 +33,7 @@ _SINGLE_VALUES = frozenset(
     {_WIDTH, _HEIGHT, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER, _SAMPLES, _PLANAR, _PREDICTOR, *SHAPE_TAGS}
 )
 _CODING_TAGS = (292, 293, _PALETTE, 347, *range(512, 533), 42113, 50674)  # for fax, JPEG, YCbCr, blank tiles and LERC
-_PIXEL_TAGS = _SINGLE_VALUES | {_BITS, _EXTRA_SAMPLES, _SAMPLE_FORMAT, *_CODING_TAGS}
+_INTEGER_TAGS = _SINGLE_VALUES | {_BITS, _EXTRA_SAMPLES, _SAMPLE_FORMAT}
 
 _NOT_ALPHA, _PREMULTIPLIED, _STRAIGHT = 0, 1, 2  # what the first extra sample is
 _UNSIGNED, _SIGNED, _FLOAT, _UNSTATED = 1, 2, 3, 4
@@ -43,6 +43,7 @@ _DEFLATE = (8, 32946)
 _BYTE_STREAMS = (*_DEFLATE, 5, 32773, 34925, 50000)  # also LZW, PackBits, LZMA and Zstandard
 _PICTURE_CODECS = (6, _JPEG, 34892, 33007)  # tifffile gives their YCbCr as RGB
 _BIG_ENDIAN_BIGTIFF = b"MM\0+"
+_OTHER_CONTAINERS = (33003, 33004, 33005, 34712, 34892, 34927, 34933, 50001)  # JPEG 2000, JPEG, WebP and PNG strips
 _FAX = (2, 3, 4, 32771)
 _PILLOW_COMPRESSIONS = (UNCOMPRESSED, 32809, 6, _JPEG, *_FAX, *_BYTE_STREAMS)  # also ThunderScan and the old JPEG
 
@@ -70,7 +71,9 @@ class TiffImage(StoredImage):
         self.has_colours = self._colours not in (_Colours.ZERO_IS_WHITE, _Colours.GREY) or self._count <= 3
         self._is_tiled = TILE_WIDTH in tags.entries
         self._alpha = tags.integer(_EXTRA_SAMPLES, _STRAIGHT)
-        if self._number > _FLOAT or len(set(tags.integers(_BITS)[: self._count])) > 1:
+        if self._number > _FLOAT or any(
+            len(set(tags.integers(tag)[: self._count])) > 1 for tag in (_BITS, _SAMPLE_FORMAT)
+        ):
             raise Unreadable("TIFF with complex samples, or with channels of different depths, is not supported")
         depth = "F" if self._number == _FLOAT else 8 if self._colours == _Colours.PALETTE else max(8, self._bits)
         self.pixel_format = named_format(self._layout(), depth)
@@ -196,7 +199,12 @@ class TiffImage(StoredImage):
             segments.check_jpegs(data)
         elif self._compression in _DEFLATE and tags.integer(_FILL_ORDER, 1) == 1:
             segments.check_deflated(data)
-        return tags.keeping(_PIXEL_TAGS, segments.places, data), segments.is_sparse
+        elif self._compression in _OTHER_CONTAINERS:
+            segments.check_sizes(data)
+        # Rewritten as they were read here, so that neither library can take them differently.
+        integers = {tag: values for tag in _INTEGER_TAGS if len(values := tags.integers(tag)[: self._count])}
+        integers[_PLANAR] = np.array([1 + self._is_planar])
+        return tags.keeping(frozenset(_CODING_TAGS), integers | segments.places, data), segments.is_sparse
 
     def _with_pillow(self, data: bytes) -> PillowImage:
         try:

@@ -7,6 +7,7 @@ from collections import Counter
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed.io.encoded import read_header
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
 from pixfeed.io.ifd import Directory
 
@@ -103,6 +104,15 @@ class Segments:
                 raise PastLimit("the TIFF's JPEG strips hold far more than the image does")
             jpeg.data = stream
             jpeg.colours(False, 8 if jpeg.reducible else 1)
+
+    def check_sizes(self, data: bytes) -> None:
+        """A strip that is an image file of its own is decoded at the size that its own header gives."""
+        left = self._pixels + _SPARE_PIXELS
+        for (start, length), uses in self._distinct():
+            header = read_header(data[start : start + length])
+            left -= uses * header.height * header.width
+            if left < 0:
+                raise PastLimit("the TIFF's strips hold far more than the image does")
 
     def _distinct(self) -> list[tuple[tuple[int, int], int]]:
         """Start and length of each run of data, and how many strips use it."""
