@@ -2,6 +2,7 @@
 
 import functools
 import struct
+import warnings
 import zlib
 
 import imagecodecs
@@ -315,7 +316,6 @@ def test_what_is_not_an_image_is_named(content, cause, tmp_path):
         assert caught.value.name == str(path)
 
 
-@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 @pytest.mark.parametrize("kind", MAKERS)
 def test_random_damage_gives_an_image_or_a_decode_error(kind):
     data = sound(kind)
@@ -324,7 +324,8 @@ def test_random_damage_gives_an_image_or_a_decode_error(kind):
     def check(position, other):
         damaged = overwritten(data, position % len(data), other)
         try:
-            pixels = pf.read(damaged, max_pixels=10**5)
+            with warnings.catch_warnings(action="ignore", category=pf.DecodeWarning):
+                pixels = pf.read(damaged, max_pixels=10**5)
         except pf.DecodeError:
             return
         header = pf.info(damaged)
