@@ -58,7 +58,7 @@ void normal_noise(uint64_t seed, int64_t line, int64_t count, float* out) {
   for (; x < count; ++x) out[x] = sample(words.next());
 }
 
-void uniform_noise(uint64_t seed, int64_t line, int64_t count, uint8_t* out) {
+void byte_noise(uint64_t seed, int64_t line, int64_t count, float* out) {
   Words words(seed, line);
   for (int64_t x = 0; x < count; x += 8) {
     const uint64_t word = words.next();

@@ -7,6 +7,7 @@ namespace pixfeed::erase {
 
 // `line` numbers the row among all the rows of all the channels.
 void normal_noise(uint64_t seed, int64_t line, int64_t count, float* out);
-void uniform_noise(uint64_t seed, int64_t line, int64_t count, uint8_t* out);
+// Whole numbers from 0 to 255, all equally likely.
+void byte_noise(uint64_t seed, int64_t line, int64_t count, float* out);
 
 }  // namespace pixfeed::erase

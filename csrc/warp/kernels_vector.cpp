@@ -15,11 +15,8 @@ constexpr float kLeastFraction = 1e-6f; // a position this near a pixel's centre
 // For each level of difference between taps: 1.5 * 2^-16 from rounding the weights, the rest from float32.
 constexpr float kErrorPerLevel = 0x1p-15f;
 
-// Calls function(x) for groups of kLanes that cover [begin, end), which holds at least one. The last may overlap.
-template <class Function>
-PIXFEED_INLINE void for_each_group(int64_t begin, int64_t end, Function function) {
-  for (int64_t x = begin; x < end; x += kLanes) function(x + kLanes <= end ? x : end - kLanes);
-}
+// A run is taken kLanes at a time. Its last group moves back to end with it, so the run must hold a whole group.
+PIXFEED_INLINE int64_t group_start(int64_t x, int64_t end) { return x + kLanes <= end ? x : end - kLanes; }
 
 PIXFEED_INLINE Ints lane_numbers() {
   static constexpr uint8_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -35,13 +32,14 @@ void pick(const Planes& planes, const Walk& path, int64_t begin, int64_t end, co
   const Ints y_steps = mul(lane_numbers(), splat(static_cast<int32_t>(walk.y_step)));
   uint8_t* const result = row_of(out, 0, y);
   const ptrdiff_t plane_step = out.plane_step;
-  for_each_group(begin, end, [&](int64_t x) {
+  for (int64_t next = begin; next < end; next += kLanes) {
+    const int64_t x = group_start(next, end);
     const Ints columns = shift_right_unsigned(add(x_steps, splat(static_cast<int32_t>(walk.x + x * walk.x_step))), 16);
     const Ints rows = shift_right_unsigned(add(y_steps, splat(static_cast<int32_t>(walk.y + x * walk.y_step))), 16);
     const Ints offsets = add(mul(rows, splat(static_cast<int32_t>(source.row_step))), columns);
     for (int c = 0; c < source.channels; ++c)
       store_narrowed(result + c * plane_step + x, bit_and(gather(row_of(source, c, 0), offsets), splat(255)));
-  });
+  }
 }
 
 // The source with up to three channels in each 32-bit pixel, so that one load fetches four taps of all of them.
@@ -51,9 +49,8 @@ struct Packing {
   int64_t lines, line_size;
 
   explicit Packing(const Interpolation& job) : u_axis(job.aligned[0] ? 1 : 0) {
-    lines = (u_axis ? job.source.width : job.source.height) + 2 * kMargin + 4;  // whole registers are stored
-    line_size = (u_axis ? job.source.height : job.source.width) + 2 * kMargin + 16;
-    lines += u_axis ? kBytes : 0;
+    lines = (u_axis ? job.source.width + kBytes : job.source.height) + 2 * kMargin;  // whole registers are stored
+    line_size = (u_axis ? job.source.height : job.source.width) + 2 * kMargin;
   }
 };
 
@@ -116,8 +113,8 @@ PIXFEED_INLINE void weigh(Floats t, Floats (&weights)[Taps]) {
   if constexpr (Taps == 2) {
     weights[0] = rest, weights[1] = t;
   } else {
-    const Floats bow = mul(t, rest), near = mul(bow, rest), far = mul(bow, t);
-    weights[0] = sub(splat(0.0f), near), weights[1] = add(rest, near), weights[2] = add(t, far), weights[3] = sub(splat(0.0f), far);
+    const Floats bow = mul(t, rest), early = mul(bow, rest), late = mul(bow, t);
+    weights[0] = sub(splat(0.0f), early), weights[1] = add(rest, early), weights[2] = add(t, late), weights[3] = sub(splat(0.0f), late);
   }
 }
 
@@ -133,10 +130,12 @@ PIXFEED_INLINE Ints take_whole(Floats& position, Ints& doubt) {
 
 // For each channel, a line's four taps as the bytes of each lane.
 template <int Channels>
-PIXFEED_INLINE void fetch(const uint8_t* const* corners, ptrdiff_t offset, Ints (&taps)[Channels]) {
+PIXFEED_INLINE void fetch(const uint32_t* line, const int32_t* offsets, Ints (&taps)[Channels]) {
   static constexpr uint8_t kByChannel[] = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+  const uint8_t* firsts[kLanes];
+  for (int lane = 0; lane < kLanes; ++lane) firsts[lane] = reinterpret_cast<const uint8_t*>(line + offsets[lane]);
   Ints all[4];
-  for (int k = 0; k < 4; ++k) all[k] = shuffle_bytes(load_blocks(corners + k, offset), repeat_block(kByChannel));
+  for (int k = 0; k < 4; ++k) all[k] = shuffle_bytes(load_blocks(firsts + k, 0), repeat_block(kByChannel));
   transpose_blocks(all[0], all[1], all[2], all[3]);
   for (int c = 0; c < Channels; ++c) taps[c] = all[c];
 }
@@ -147,63 +146,93 @@ PIXFEED_INLINE Ints tap_pair(Ints taps, int first, int step) {
   return shuffle_bytes(taps, add(repeat_block(kLaneStarts), splat_halves(0x8000 + first, 0x8000 + first + step)));
 }
 
-// Lines is Taps, or 1 where v is aligned.
+// Where kLanes outputs from `x` lie in the packed source, and their weights. Lines is Taps, or 1 where v is aligned.
+template <int Taps, int Lines>
+struct Group {
+  int32_t offsets[kLanes];
+  Ints doubt;            // negative where the estimate cannot be trusted, whatever the taps hold
+  Ints along[Taps / 2];  // two weights in each lane
+  Floats across[Taps];
+  int64_t x;
+};
+
+template <int Taps, int Lines>
+PIXFEED_INLINE void locate(const Columns columns, const Part row, int64_t line_size, int64_t x, Group<Taps, Lines>& group) {
+  Floats u = add(load_floats(columns.u + x), splat(row.u)), v = add(load_floats(columns.v + x), splat(row.v));
+  Ints doubt = splat(0), offsets = add(load_ints(columns.offsets + x), splat(static_cast<int32_t>(row.offset)));
+  offsets = add(offsets, take_whole(u, doubt));
+  if constexpr (Lines > 1) {
+    offsets = add(offsets, mul(take_whole(v, doubt), splat(static_cast<int32_t>(line_size))));
+    weigh(v, group.across);
+  }
+  Floats weights[Taps];
+  weigh(u, weights);
+  for (int k = 0; k < Taps / 2; ++k)
+    group.along[k] = bit_or(bit_and(round_to_even(mul(weights[2 * k], splat(kWeightScale))), splat(0xffff)),
+                            shift_left(round_to_even(mul(weights[2 * k + 1], splat(kWeightScale))), 16));
+  store(group.offsets, offsets);
+  group.doubt = doubt;
+  group.x = x;
+}
+
+// Writes the group's estimates. Bit `channel * kLanes + lane` of the result is set for each that may be wrong.
+template <int Channels, int Taps, int Lines>
+PIXFEED_INLINE uint64_t estimate(const Group<Taps, Lines>& group, const uint32_t* origin, int64_t line_size, uint8_t* out,
+                                 ptrdiff_t plane_step) {
+  constexpr int kNearTap = Taps / 2 - 1, kNearLine = Lines == 1 ? 0 : kNearTap;
+  Ints taps[Lines][Channels];
+  for (int line = 0; line < Lines; ++line) fetch(origin + (line - kNearLine) * line_size - kNearTap, group.offsets, taps[line]);
+
+  uint64_t doubtful = 0;
+  for (int c = 0; c < Channels; ++c) {
+    const Ints nearest_tap = tap_pair(taps[kNearLine][c], kNearTap, 0);
+    Ints spreads[Taps / 2];
+    Floats change = splat(0.0f);
+    for (int line = 0; line < Lines; ++line) {
+      Ints sum = splat(0);
+      for (int k = 0; k < Taps / 2; ++k) {
+        const Ints differences = sub_halves(tap_pair(taps[line][c], 2 * k, 1), nearest_tap);
+        sum = add(sum, dot_halves(differences, group.along[k]));
+        spreads[k] = line ? max_halves(spreads[k], abs_halves(differences)) : abs_halves(differences);
+      }
+      const Floats share = Lines == 1 ? to_floats(sum) : mul(to_floats(sum), group.across[line]);
+      change = line ? add(change, share) : share;
+    }
+    change = mul(change, splat(1 / kWeightScale));
+    const Ints spread = dot_halves(Taps == 2 ? spreads[0] : add(spreads[0], spreads[Taps / 2 - 1]), splat_halves(1, 1));
+    const Ints whole = round_to_even(change);
+    const Floats excess = sub(change, to_floats(whole));
+    const Floats clearance = sub(magnitude(excess), mul(to_floats(spread), splat(kErrorPerLevel)));
+    doubtful |= uint64_t{sign_bits(bit_or(group.doubt, as_ints(clearance)))} << (c * kLanes);
+    const Ints rounded_down = add(whole, shift_right(as_ints(excess), 31));
+    store_narrowed(out + c * plane_step + group.x, add(rounded_down, shift_right(nearest_tap, 16)));
+  }
+  return doubtful;
+}
+
+// Three short loops over a stretch of the row. In one long loop the CPU could not overlap one group with the next.
 template <int Channels, int Taps, int Lines>
 void interpolate_row(const Interpolation& job, int first, int64_t y, const uint32_t* origin, int64_t line_size,
                      const Columns columns, const Part row) {
-  constexpr int kNearTap = Taps / 2 - 1, kNearLine = Lines == 1 ? 0 : kNearTap;
-  const uint8_t* const base = reinterpret_cast<const uint8_t*>(origin - kNearLine * line_size - kNearTap);
+  constexpr int kStretch = 16;
   uint8_t* const out = row_of(job.out, first, y);
   const ptrdiff_t plane_step = job.out.plane_step;
-  for_each_group(job.begins[y], job.ends[y], [&](int64_t x) {
-    Floats u = add(load_floats(columns.u + x), splat(row.u)), v = add(load_floats(columns.v + x), splat(row.v));
-    Ints doubt = splat(0), offsets = add(load_ints(columns.offsets + x), splat(static_cast<int32_t>(row.offset)));
-    offsets = add(offsets, take_whole(u, doubt));
-    if (Lines > 1) offsets = add(offsets, mul(take_whole(v, doubt), splat(static_cast<int32_t>(line_size))));
-
-    Floats along[Taps], across[Taps];
-    weigh(u, along), weigh(v, across);
-    Ints pairs[Taps / 2];
-    for (int k = 0; k < Taps / 2; ++k)
-      pairs[k] = bit_or(bit_and(round_to_even(mul(along[2 * k], splat(kWeightScale))), splat(0xffff)),
-                        shift_left(round_to_even(mul(along[2 * k + 1], splat(kWeightScale))), 16));
-
-    int32_t lanes[kLanes];
-    store(lanes, offsets);
-    const uint8_t* corners[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane) corners[lane] = base + 4 * static_cast<ptrdiff_t>(lanes[lane]);
-    Ints taps[Lines][Channels];
-    for (int line = 0; line < Lines; ++line) fetch(corners, 4 * line * line_size, taps[line]);
-
-    uint64_t doubtful = 0;
-    for (int c = 0; c < Channels; ++c) {
-      const Ints near = tap_pair(taps[kNearLine][c], kNearTap, 0);
-      Ints spreads[Taps / 2];
-      Floats estimate = splat(0.0f);
-      for (int line = 0; line < Lines; ++line) {
-        Ints sum = splat(0);
-        for (int k = 0; k < Taps / 2; ++k) {
-          const Ints differences = sub_halves(tap_pair(taps[line][c], 2 * k, 1), near);
-          sum = add(sum, dot_halves(differences, pairs[k]));
-          spreads[k] = line ? max_halves(spreads[k], abs_halves(differences)) : abs_halves(differences);
-        }
-        const Floats share = Lines == 1 ? to_floats(sum) : mul(to_floats(sum), across[line]);
-        estimate = line ? add(estimate, share) : share;
+  const int64_t end = job.ends[y];
+  for (int64_t x = job.begins[y]; x < end;) {
+    Group<Taps, Lines> groups[kStretch];
+    uint64_t doubtful[kStretch], doubtful_groups = 0;
+    int count = 0;
+    for (; count < kStretch && x < end; ++count, x += kLanes) locate(columns, row, line_size, group_start(x, end), groups[count]);
+    for (int i = 0; i < count; ++i) {
+      doubtful[i] = estimate<Channels>(groups[i], origin, line_size, out, plane_step);
+      doubtful_groups |= uint64_t{doubtful[i] != 0} << i;
+    }
+    for (; doubtful_groups; doubtful_groups &= doubtful_groups - 1)
+      for (const int i = lowest_bit(doubtful_groups); doubtful[i]; doubtful[i] &= doubtful[i] - 1) {
+        const int bit = lowest_bit(doubtful[i]);
+        interpolate_exactly(job, first + bit / kLanes, y, groups[i].x + bit % kLanes);
       }
-      estimate = mul(estimate, splat(1 / kWeightScale));
-      const Ints spread = dot_halves(Taps == 2 ? spreads[0] : add(spreads[0], spreads[Taps / 2 - 1]), splat_halves(1, 1));
-      const Ints nearest = round_to_even(estimate);
-      const Floats excess = sub(estimate, to_floats(nearest));
-      const Floats clearance = sub(magnitude(excess), mul(to_floats(spread), splat(kErrorPerLevel)));
-      doubtful |= uint64_t{sign_bits(bit_or(doubt, as_ints(clearance)))} << (c * kLanes);
-      const Ints rounded_down = add(nearest, shift_right(as_ints(excess), 31));
-      store_narrowed(out + c * plane_step + x, add(rounded_down, shift_right(near, 16)));
-    }
-    for (; doubtful; doubtful &= doubtful - 1) {
-      const int bit = lowest_bit(doubtful);
-      interpolate_exactly(job, first + bit / kLanes, y, x + bit % kLanes);
-    }
-  });
+  }
 }
 
 template <int Channels>

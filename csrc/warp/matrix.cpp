@@ -19,7 +19,9 @@ Point mapped(const Matrix& m, double x, double y) { return {m[0] * x + m[1] * y 
 
 }  // namespace
 
-Rotation rotation(int64_t height, int64_t width, double degrees, Point centre, bool expand) {
+Rotation rotation(int64_t height, int64_t width, double degrees, std::optional<Point> given_centre, bool expand) {
+  const double w = static_cast<double>(width), h = static_cast<double>(height);
+  const Point centre = given_centre.value_or(Point{w / 2, h / 2});
   degrees = std::fmod(degrees, 360.0);
   if (degrees < 0) degrees += 360.0;
   const double cosine = round_to_15_places(std::cos(-radians(degrees))), sine = round_to_15_places(std::sin(-radians(degrees)));
@@ -29,12 +31,11 @@ Rotation rotation(int64_t height, int64_t width, double degrees, Point centre, b
   m[5] = origin.y + centre.y;
   if (!expand) return {m, height, width};
 
-  const double w = static_cast<double>(width), h = static_cast<double>(height);
   const Point a = mapped(m, 0, 0), b = mapped(m, w, 0), c = mapped(m, w, h), d = mapped(m, 0, h);
   double new_width = std::ceil(std::max({a.x, b.x, c.x, d.x})) - std::floor(std::min({a.x, b.x, c.x, d.x}));
   double new_height = std::ceil(std::max({a.y, b.y, c.y, d.y})) - std::floor(std::min({a.y, b.y, c.y, d.y}));
   // Pillow transposes for a quarter turn about the middle, where the corners' extent could be a pixel more.
-  if ((degrees == 90 || degrees == 270) && centre.x == w / 2 && centre.y == h / 2) new_width = h, new_height = w;
+  if ((degrees == 90 || degrees == 270) && !given_centre) new_width = h, new_height = w;
   const Point corner = mapped(m, -(new_width - w) / 2, -(new_height - h) / 2);
   m[2] = corner.x;
   m[5] = corner.y;

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
 
 namespace pixfeed::warp {
 
@@ -18,8 +19,8 @@ struct Rotation {
   int64_t height, width;
 };
 
-// Image.rotate: anticlockwise, in degrees. `expand` makes the output large enough for the whole picture.
-Rotation rotation(int64_t height, int64_t width, double degrees, Point centre, bool expand);
+// Image.rotate: anticlockwise, in degrees, about the middle by default. `expand` makes room for the whole picture.
+Rotation rotation(int64_t height, int64_t width, double degrees, std::optional<Point> given_centre, bool expand);
 
 // torchvision's affine: clockwise, and with the shears in degrees too.
 Matrix affine(Point centre, double degrees, Point translation, double scale, Point shear);
