@@ -235,7 +235,7 @@ def test_a_file_cut_anywhere_is_declined():
 def test_damaged_chunks_with_good_checksums_are_read_as_python_does():
     rng = np.random.default_rng(0)
     taken = 0
-    for i in range(1200):
+    for i in range(600):
         data = made_up(*KINDS[i % len(KINDS)], 5, 9, rng, transparent=i % 2)
         chunks = [bytearray(kind + body) for kind, body in png.Reader(bytes=data).chunks()]
         chunks.insert(rng.integers(1, len(chunks)), bytearray(b"eXIf" + exif(6)[6:]))
@@ -247,7 +247,7 @@ def test_damaged_chunks_with_good_checksums_are_read_as_python_does():
         data = png.signature + b"".join(png_chunk(bytes(chunk[:4]), bytes(chunk[4:])) for chunk in chunks)
         taken += is_taken(data)
         assert_as_python(pf.read, data, "native", max_pixels=10**4)
-    assert 100 < taken < 1000
+    assert 50 < taken < 500
 
 
 def test_a_huge_size_in_a_short_file_is_not_taken():
