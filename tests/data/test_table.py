@@ -45,6 +45,7 @@ def test_tables_as_spreadsheets_save_them(table, tmp_path, text, encoding):
         (["0.5", "1e-3", "2"], {}, [0.5, 0.001, 2.0]),
         (["0,5", "1,234", "2"], {}, [0.5, 1.234, 2.0]),
         (["TRUE", "FALSE", "true"], {}, [1, 0, 1]),
+        (["e\u0301", "z", "é"], {}, [1, 0, 1]),
         (["7", "A", "B"], {}, [0, 1, 2]),
         (["dog", "cat", "dog"], {"classes": ["dog", "eel", "cat"]}, [0, 2, 0]),
         (["1", "", "a dog"], {"classes": str}, ["1", "", "a dog"]),

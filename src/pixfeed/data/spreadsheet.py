@@ -5,6 +5,7 @@ import csv
 import io
 import itertools
 import re
+import unicodedata
 import warnings
 from array import array
 from collections.abc import Callable, Iterator, Sequence
@@ -76,12 +77,13 @@ class TextColumn:
         return None
 
     def distinct_names(self) -> list[str]:
-        names = sorted(set(self.cells))
+        names = sorted(set(map(composed, set(self.cells))))
         spellings: dict[str, str] = {}
         for name in names:
             other = spellings.setdefault(_folded(name), name)
             if other != name and len(name) > 1:
-                warnings.warn(str(self.fault(name, f"which is counted as another class than {other!r}")), stacklevel=4)
+                message = f"{self.file}: column {self.name!r} has {name!r}, counted as another class than {other!r}"
+                warnings.warn(message, stacklevel=4)
                 break
         return names
 
@@ -155,5 +157,10 @@ def _place(header: list[str], name: str, path: str) -> int:
     return places[0]
 
 
+def composed(name: str) -> str:
+    """macOS writes an accented letter as two characters, and other systems as one."""
+    return unicodedata.normalize("NFC", name)
+
+
 def _folded(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".\0")

@@ -13,7 +13,7 @@ from pixfeed._checks import Array
 from pixfeed._files import PathLike
 from pixfeed.data.folders import class_names
 from pixfeed.data.items import collate_labels, sample_index
-from pixfeed.data.spreadsheet import TextColumn, read_columns
+from pixfeed.data.spreadsheet import TextColumn, composed, read_columns
 from pixfeed.data.strings import Strings
 
 _FILES_TRIED = 8
@@ -122,8 +122,9 @@ def _one_column(column: TextColumn, classes: Any) -> tuple[Array | list[Any], li
     if classes is None and (numbers := column.numbers()) is not None:
         return numbers, None
     names = column.distinct_names() if classes is None else class_names(classes)
-    label_of = {name: label for label, name in enumerate(names)}
-    if unknown := next((cell for cell in column.cells if cell not in label_of), None):
+    position = {composed(name): label for label, name in enumerate(names)}
+    label_of = {cell: position.get(composed(cell), -1) for cell in dict.fromkeys(column.cells)}
+    if unknown := next((cell for cell, label in label_of.items() if label < 0), None):
         raise column.fault(unknown, "which is not in classes")
     return np.fromiter(map(label_of.__getitem__, column.cells), np.int64, len(column.cells)), names
 
