@@ -1,6 +1,7 @@
 import os
 import shutil
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from PIL import Image
 import pixfeed as pf
 from pixfeed.cli import group, pack
 from pixfeed.data import tar_index
+from pixfeed.data.packing import members_of, write_shards
 from tests.support import encode, textured, to_pillow
 
 
@@ -36,6 +38,16 @@ def test_a_folder_is_copied_unchanged_with_its_index(pets, monkeypatch):
     assert (list(dataset), dataset.classes) == (pets, ["cat", "dog"])
     with tarfile.open("out/shard-000000.tar") as archive:
         assert archive.getnames()[:3] == ["00000000_cat_1.jpg", "00000000_cat_1.cls", "00000001_cat_1.png"]
+
+
+def test_an_index_of_version_1_still_serves(tmp_path, monkeypatch):
+    items = [(b"first", 3), (b"second" * 99, -1)]
+    samples = [members_of(number, "a.jpg", data, "jpg", label) for number, (data, label) in enumerate(items)]
+    write_shards(samples, tmp_path, classes=None, most_bytes=10**6, most_samples=None)
+    shutil.copyfile(Path(__file__).parent.parent / "stored/shard-v1.pfidx", tmp_path / "shard-000000.tar.pfidx")
+    monkeypatch.setattr(tar_index, "scan", None)
+    assert list(pf.Shards(tmp_path)) == items
+    assert pf.Shards(tmp_path)._sample_name(1).endswith("sample 00000001_a")
 
 
 def test_an_edit_in_place_outdates_the_index_beside_a_shard(pets):

@@ -119,6 +119,8 @@ def test_choosing_the_image(tmp_path):
     mixed = write_tar(tmp_path / "a.tar", [*litter, ("d/a.JPG", jpeg(0)), ("d/a.mask.png", b"m"), ("d/b.png", png)])
     assert [data for data, _ in pf.Shards(mixed)] == [data for data, _ in pf.Shards(mixed, image="jpg;png")]
     assert [data for data, _ in pf.Shards(mixed)] == [jpeg(0), png]
+    dotted = write_tar(tmp_path / "c.tar", [("a.jpg", jpeg(0)), ("b_jpg.rf.1f.jpg", jpeg(1))])
+    assert [data for data, _ in pf.Shards(dotted)] == [jpeg(0), jpeg(1)]
     both = write_tar(tmp_path / "b.tar", [("a.jpg", jpeg(0)), ("a.png", png), ("a.npy", pixels.getvalue())])
     with pytest.raises(ValueError, match="sample a: it has several images; pass image='jpg' or image='png'"):
         pf.Shards(both)

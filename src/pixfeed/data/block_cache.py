@@ -117,7 +117,7 @@ class BlockCache:
             reader.close()
 
     def _row(self, block: Block, number: int, index: int) -> Item:
-        if isinstance(item := block[index - self.starts.item(number)], DecodeError):
+        if isinstance(item := block[int(index - self.starts[number])], DecodeError):
             raise type(item)(item.name, item.cause)
         return item
 

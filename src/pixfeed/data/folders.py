@@ -95,8 +95,7 @@ class ImageFolder:
     @property
     def samples(self) -> list[tuple[str, Any]]:
         if "samples" not in vars(self):
-            paths, _ = ImageFolder._take(self, np.arange(len(self._folder_of)))
-            vars(self)["samples"] = list(zip(paths, ImageFolder.targets.func(self), strict=True))
+            vars(self)["samples"] = [ImageFolder.__getitem__(self, index) for index in range(len(self._folder_of))]
         return cast(list[tuple[str, Any]], vars(self)["samples"])
 
     @samples.setter

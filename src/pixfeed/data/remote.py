@@ -14,7 +14,7 @@ CONCURRENT_REQUESTS = 24
 RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)  # seconds
 RETRY_SECONDS = 30  # no attempt starts later than this after the first failure
 _SILENCE_SECONDS = 30
-_REFUSALS = {401: PermissionError, 403: PermissionError, 404: FileNotFoundError, 410: FileNotFoundError}
+_ABSENT, _TRY_AGAIN = (404, 410), (408, 425, 429)  # among the HTTP statuses that blame the request
 _VERSION_FIELDS = ("etag", "last-modified", "lastmodified", "last_modified", "mtime", "generation", "blob_id")
 
 _T = TypeVar("_T")
@@ -130,7 +130,9 @@ def _refusal(error: BaseException) -> type[OSError] | None:
     """The kind of a failure that asking again will not mend."""
     causes = list(_causes(error))
     if status := next(filter(None, (getattr(cause, "status", None) for cause in causes)), None):
-        return _REFUSALS.get(status)
+        if status not in range(400, 500) or status in _TRY_AGAIN:
+            return None
+        return FileNotFoundError if status in _ABSENT else PermissionError
     # fsspec reports any failure to ask an HTTP server about a file as that file's absence.
     if any(isinstance(cause, TimeoutError) or type(cause).__module__.startswith("aiohttp") for cause in causes):
         return None

@@ -59,20 +59,19 @@ class Column:
 def image_column(index: TarIndex, suffixes: list[str], shard: str) -> Column:
     """Each sample's member with the first of `suffixes` that it has, or else its only image."""
     if suffixes:
-        return _column(index, ";".join(suffixes), suffixes)
-    images = [suffix for suffix in index.suffixes if f".{suffix}".endswith(IMAGE_EXTENSIONS)]
-    # Beside "jpg", "mask.png" is not the image.
-    images = [suffix for suffix in images if "." not in suffix] or images
-    samples = index.sample[np.isin(index.suffix, [index.suffixes.index(suffix) for suffix in images])]
+        ranks = {suffix: rank for rank, suffix in enumerate(dict.fromkeys(suffixes))}
+    else:  # beside "jpg", "mask.png" is not the image
+        ranks = {suffix: int("." in suffix) for suffix in index.suffixes if f".{suffix}".endswith(IMAGE_EXTENSIONS)}
+    members = _best_members(index, ranks)
+    samples = index.sample[members]
     if len(twice := samples[1:][samples[1:] == samples[:-1]]):
-        own = [index.suffixes[place] for place in index.suffix[index.sample == twice[0]]]
-        choices = " or ".join(f"image={suffix!r}" for suffix in own if suffix in images)
+        choices = " or ".join(f"image={index.suffixes[i]!r}" for i in index.suffix[members[samples == twice[0]]][:5])
         raise ValueError(f"{shard}, sample {index.keys[int(twice[0])]}: it has several images; pass {choices}")
-    return _column(index, "", images)
+    return _column(index, ";".join(suffixes), members)
 
 
 def label_column(index: TarIndex, suffix: str) -> Column:
-    return _column(index, suffix, [suffix], holds_integer(suffix))
+    return _column(index, suffix, _best_members(index, {suffix: 0}), holds_integer(suffix))
 
 
 def block_starts(shard_starts: Array, columns: list[Column], window_bytes: int) -> Array:
@@ -89,14 +88,21 @@ def block_starts(shard_starts: Array, columns: list[Column], window_bytes: int) 
     return np.concatenate([*starts, shard_starts[-1:]])
 
 
-def _column(index: TarIndex, name: str, suffixes: list[str], integers: bool = False) -> Column:
+def _best_members(index: TarIndex, ranks: dict[str, int]) -> Array:
+    """Of each sample's members whose suffix has a rank, those with the lowest."""
+    rank = np.array([ranks.get(suffix, -1) for suffix in index.suffixes], np.int64)[index.suffix]
+    members = np.flatnonzero(rank >= 0)
+    lowest = np.full(len(index), len(ranks) + 1)
+    np.minimum.at(lowest, index.sample[members], rank[members])
+    best: Array = members[rank[members] == lowest[index.sample[members]]]
+    return best
+
+
+def _column(index: TarIndex, name: str, members: Array, integers: bool = False) -> Column:
     record, size = np.zeros((2, len(index)), np.int64)
     number = np.full(len(index), NO_NUMBER)
-    for suffix in reversed(suffixes):
-        if suffix in index.suffixes:
-            own = np.flatnonzero(index.suffix == index.suffixes.index(suffix))
-            samples = index.sample[own]
-            record[samples], size[samples], number[samples] = index.record[own], index.size[own], index.number[own]
+    samples = index.sample[members]
+    record[samples], size[samples], number[samples] = index.record[members], index.size[members], index.number[members]
     if not integers:
         return Column(name, _narrowed(record), _narrowed(size))
     return Column(name, _narrowed(record), _narrowed(size), _narrowed(number), NO_NUMBER not in number)

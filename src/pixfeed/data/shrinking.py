@@ -4,6 +4,7 @@ import io
 import os
 import stat
 import warnings
+from typing import Literal
 
 from PIL import Image
 
@@ -14,10 +15,12 @@ from pixfeed.io.pixel_format import bits_of, channels_of, layout_of
 from pixfeed.io.sniff import container_of
 from pixfeed.ops import resize
 
+_Mode = Literal["L", "RGB", "RGBA"]
+
 DEFAULT_QUALITY = 90
 _MAX_FILE_BYTES = 2**33 - 1  # what a plain tar header can state
 _JPEG_MAX_SIDE = 65500
-_MODES = {"Y": "L"} | dict.fromkeys(("YA", "RGBA", "CMYKA"), "RGBA") | dict.fromkeys(("RGB", "YCbCr", "CMYK"), "RGB")
+_MODES: dict[str, _Mode] = {"Y": "L", "YA": "RGBA", "RGB": "RGB", "RGBA": "RGBA", "YCbCr": "RGB", "CMYK": "RGB"}
 _USUAL_EXTENSIONS = {"jpeg": "jpg", "jpe": "jpg", "jfif": "jpg"}
 
 
@@ -32,7 +35,7 @@ def stored_image(path: str, max_side: int | None, quality: int | None) -> tuple[
             if bits_of(stored) == 8 and layout_of(stored) in _MODES and header.bands == channels_of(stored):
                 size = max(1, round(header.height * scale)), max(1, round(header.width * scale))
                 return _encoded(path, _MODES[layout_of(stored)], size, quality or DEFAULT_QUALITY)
-            warnings.warn("images of over 8 bits or with further bands are copied unchanged", stacklevel=1)
+            warnings.warn("images that are not 8-bit grey or colour are copied unchanged", stacklevel=1)
     data = _file_bytes(path)
     extension = os.path.splitext(path)[1].lower()
     if extension not in IMAGE_EXTENSIONS:
@@ -42,7 +45,7 @@ def stored_image(path: str, max_side: int | None, quality: int | None) -> tuple[
     return data, _USUAL_EXTENSIONS.get(extension[1:], extension[1:])
 
 
-def _encoded(path: str, mode: str, size: tuple[int, int], quality: int) -> tuple[bytes, str]:
+def _encoded(path: str, mode: _Mode, size: tuple[int, int], quality: int) -> tuple[bytes, str]:
     """Upright, as JPEG, or as PNG where JPEG cannot hold it."""
     pixels = read(path, mode)
     if mode == "RGBA" and pixels[:, :, 3].min() == 255:

@@ -1,5 +1,6 @@
 """Splitting a dataset in two."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from numbers import Integral
@@ -13,6 +14,7 @@ from pixfeed.data.blocks import Blocks, blocks_of
 from pixfeed.data.classes import class_numbers, labels_of
 from pixfeed.data.items import sample_index
 from pixfeed.data.samplers import random_order
+from pixfeed.data.shards import Shards
 from pixfeed.pipeline.rng import resolve_seed
 
 
@@ -109,11 +111,16 @@ def _strata(dataset: Any, stratify: bool | None) -> Array:
         whole = dataset
         while isinstance(whole, Subset):
             whole = whole.dataset
-        if isinstance(whole, list | tuple) or hasattr(whole, "labels") or hasattr(whole, "targets"):
-            try:
+        if _lists_labels(whole):
+            with contextlib.suppress(TypeError):
                 return class_numbers(dataset, "")
-            except TypeError:
-                pass
     elif _checks.flag("stratify", stratify):
         return class_numbers(dataset, "stratify=True")
     return np.zeros(len(dataset), np.int64)
+
+
+def _lists_labels(dataset: Any) -> bool:
+    """Whether its labels can be had without reading its images."""
+    if isinstance(dataset, Shards):
+        return dataset._indexed_labels(slice(None)) is not None
+    return isinstance(dataset, list | tuple) or hasattr(dataset, "labels") or hasattr(dataset, "targets")
