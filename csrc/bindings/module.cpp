@@ -17,9 +17,8 @@ NB_MODULE(_core, module) {
   module.def("active_isa", &simd::active_isa_name);
   module.def("force_isa", &simd::force_isa, nanobind::arg("name"));
   bindings::register_codec(module);
-  bindings::register_jpeg(module);
-  bindings::register_resample(module);
+  bindings::register_plan(module);
   bindings::register_crop_resize(module);
   bindings::register_listing(module);
-  bindings::register_training_crop(module);
+  bindings::register_batch(module);
 }

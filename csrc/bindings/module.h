@@ -5,10 +5,9 @@
 namespace pixfeed::bindings {
 
 void register_codec(nanobind::module_& module);
-void register_resample(nanobind::module_& module);
+void register_plan(nanobind::module_& module);
 void register_crop_resize(nanobind::module_& module);
-void register_jpeg(nanobind::module_& module);
 void register_listing(nanobind::module_& module);
-void register_training_crop(nanobind::module_& module);
+void register_batch(nanobind::module_& module);
 
 }  // namespace pixfeed::bindings

@@ -4,11 +4,9 @@
 #include <cstdint>
 #include <exception>
 
-namespace pixfeed {
+#include "image/view.h"
 
-struct Window {
-  int64_t top, left, height, width;
-};
+namespace pixfeed {
 
 // Thrown by a reader, from any call, to leave the file to the library decoder.
 struct Declined : std::exception {};

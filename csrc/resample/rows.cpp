@@ -26,12 +26,12 @@ class ViewRows final : public Rows {
   const std::vector<int32_t> ys_;
 };
 
-// Any other strides, and unaligned floats.
-template <int SampleSize>
+// Any other strides, unaligned floats, and 16-bit samples, which become floats.
+template <class Stored, class Sample>
 class CopiedRows final : public ComputedRows {
  public:
   CopiedRows(const View& image, std::vector<int32_t>&& ys, int64_t width)
-      : ComputedRows(planar_shape(static_cast<int64_t>(ys.size()), width, image.channels, SampleSize), nullptr, 0),
+      : ComputedRows(planar_shape(static_cast<int64_t>(ys.size()), width, image.channels, sizeof(Sample)), nullptr, 0),
         image_(image), ys_(std::move(ys)) {}
 
  private:
@@ -39,8 +39,12 @@ class CopiedRows final : public ComputedRows {
     const ptrdiff_t step = image_.pixel_step;
     for (int c = 0; c < image_.channels; ++c) {
       const uint8_t* in = image_.data + ys_[k] * image_.row_step + c * image_.channel_step;
-      uint8_t* plane = *out + channel_offset(shape.format, c);
-      for (int64_t x = 0, width = shape.width; x < width; ++x) std::memcpy(plane + x * SampleSize, in + x * step, SampleSize);
+      Sample* plane = reinterpret_cast<Sample*>(*out + channel_offset(shape.format, c));
+      for (int64_t x = 0, width = shape.width; x < width; ++x) {
+        Stored sample;
+        std::memcpy(&sample, in + x * step, sizeof sample);
+        plane[x] = sample;
+      }
     }
   }
 
@@ -130,7 +134,10 @@ const uint8_t* ComputedRows::row(int64_t k) {
 RowsPtr memory_rows(const View& image, std::vector<int32_t> ys, int64_t left, int64_t width) {
   View window = image;
   window.data += left * image.pixel_step;
-  const int size = image.sample_size;
+  if (image.dtype == Dtype::uint16) return std::make_unique<CopiedRows<uint16_t, float>>(window, std::move(ys), width);
+  if (image.dtype == Dtype::int16) return std::make_unique<CopiedRows<int16_t, float>>(window, std::move(ys), width);
+  if (image.dtype != Dtype::uint8 && image.dtype != Dtype::float32) throw std::logic_error("the resampler cannot read this dtype");
+  const int size = image.sample_size();
   const ptrdiff_t step = image.pixel_step, spread = (image.channels - 1) * image.channel_step;
   const bool aligned = (reinterpret_cast<intptr_t>(image.data) | image.row_step | step | image.channel_step) % size == 0;
   const bool interleaved = step > size && step <= 4 * size && std::abs(spread) < step && image.channels <= 4;
@@ -141,8 +148,8 @@ RowsPtr memory_rows(const View& image, std::vector<int32_t> ys, int64_t left, in
                          {image.channels, size, step, image.channel_step, first_channel, readable}};
     return std::make_unique<ViewRows>(shape, window.data - first_channel, image.row_step, std::move(ys));
   }
-  if (size == 1) return std::make_unique<CopiedRows<1>>(window, std::move(ys), width);
-  return std::make_unique<CopiedRows<4>>(window, std::move(ys), width);
+  if (size == 1) return std::make_unique<CopiedRows<uint8_t, uint8_t>>(window, std::move(ys), width);
+  return std::make_unique<CopiedRows<float, float>>(window, std::move(ys), width);
 }
 
 RowsPtr decoded_rows(RowReader& reader, int channels, std::vector<int32_t> ys, int64_t left, int64_t width) {

@@ -10,13 +10,6 @@
 namespace pixfeed::resample {
 namespace {
 
-// What an EXIF orientation does to the stored image.
-struct Turn {
-  bool swap_axes, reverse_rows, reverse_columns;  // rows and columns of the upright image
-};
-constexpr Turn kTurns[8] = {{false, false, false}, {false, false, true}, {false, true, true}, {false, true, false},
-                            {true, false, false},  {true, false, true},  {true, true, true},  {true, true, false}};
-
 struct SourceShape {
   int64_t height, width;  // upright
   int channels, sample_size;
@@ -42,10 +35,10 @@ void check(const Stage& stage, const SourceShape& source, const View& canvas) {
   const int result_size = alone ? source.sample_size : method.rounding == Rounding::none ? 4 : 1;
   if (!axis_fits(stage.vertical, stage.source_top, source.height, stage.top, canvas.height) ||
       !axis_fits(stage.horizontal, stage.source_left, source.width, stage.left, canvas.width) ||
-      (source.channels != canvas.channels && source.channels != 1) || (!bytes && source.sample_size != 4) ||
+      (source.channels != canvas.channels && source.channels != 1) ||
       (bytes ? is_double(method.arithmetic) : needs_bytes) || (alone && method.rounding != Rounding::none) ||
-      (!alone && method.vertical_first) || result_size != (stage.table ? 1 : canvas.sample_size))
-    throw std::invalid_argument("the stage does not fit its source and canvas");
+      (!alone && method.vertical_first) || (result_size == 1 ? !stage.table && canvas.dtype != Dtype::uint8 : !!stage.table))
+    throw std::logic_error("the stage does not fit its source and canvas");
 }
 
 struct PlannedAxis {
@@ -84,11 +77,6 @@ std::pair<int64_t, int64_t> compact_columns(Taps& taps) {
   return {left, width};
 }
 
-void reverse_axis(View& view, int64_t length, ptrdiff_t& step) {
-  view.data += (length - 1) * step;
-  step = -step;
-}
-
 // A turned source is resampled as it is stored, with the taps and the target turned the other way.
 template <class OpenRows>
 void run_chain(const Stage& stage, const SourceShape& source, Turn turn, const View& canvas, OpenRows open_rows) {
@@ -97,15 +85,12 @@ void run_chain(const Stage& stage, const SourceShape& source, Turn turn, const V
   PlannedAxis across = plan_axis(method, stage.horizontal, false, stage.source_left, source.width, turn.reverse_columns);
   down.pass.block_scale = 1 / static_cast<float>(int64_t{down.pass.taps.size[0]} * across.pass.taps.size[0]);
 
-  View target = canvas;
-  target.data += stage.top * canvas.row_step + stage.left * canvas.pixel_step;
-  target.height = stage.vertical.count, target.width = stage.horizontal.count;
-  if (turn.reverse_rows) reverse_axis(target, target.height, target.row_step);
-  if (turn.reverse_columns != stage.mirror) reverse_axis(target, target.width, target.pixel_step);
+  View target = canvas.window({stage.top, stage.left, stage.vertical.count, stage.horizontal.count});
+  if (turn.reverse_rows != stage.upside_down) target = target.rows_reversed();
+  if (turn.reverse_columns != stage.mirror) target = target.columns_reversed();
   if (turn.swap_axes) {
     std::swap(down, across);
-    std::swap(target.height, target.width);
-    std::swap(target.row_step, target.pixel_step);
+    target = target.transposed();
   }
 
   const bool turned = turn.swap_axes || turn.reverse_rows;  // then no tap lies outside the source
@@ -120,7 +105,8 @@ void run_chain(const Stage& stage, const SourceShape& source, Turn turn, const V
   if (!vertical_first && !down.unchanged) rows = vertical_pass(std::move(rows), std::move(down.pass));
   if (method.premultiply) rows = unpremultiplied(std::move(rows));
   rows->keep(1, stage.most_pixels);
-  write_rows(*rows, target, stage.table, stage.formulas);
+  if (rows->shape.format.sample_size == 4) write_floats(*rows, target, stage.map);
+  else write_bytes(*rows, target, stage.table, stage.formulas);
 }
 
 // Fills the border, and says whether any of the image is left inside it.
@@ -133,17 +119,17 @@ bool prepare_canvas(const Stage& stage, const SourceShape& source, const View& c
 }  // namespace
 
 void run(const Stage& stage, const View& source, const View& canvas) {
-  const SourceShape shape{source.height, source.width, source.channels, source.sample_size};
+  const SourceShape shape{source.height, source.width, source.channels, source.dtype == Dtype::uint8 ? 1 : 4};
   if (!prepare_canvas(stage, shape, canvas)) return;
-  run_chain(stage, shape, kTurns[0], canvas, [&](std::vector<int32_t> ys, int64_t left, int64_t width) {
+  run_chain(stage, shape, Turn::of(1), canvas, [&](std::vector<int32_t> ys, int64_t left, int64_t width) {
     return memory_rows(source, std::move(ys), left, width);
   });
 }
 
 void run(const Stage& stage, const DecodedSource& source, const View& canvas) {
-  if (source.orientation < 1 || source.orientation > 8) throw std::invalid_argument("orientation must be 1 to 8");
-  if (source.orientation != 1 && !passes_stand_alone(stage.method.arithmetic)) throw Declined();
-  const Turn turn = kTurns[source.orientation - 1];
+  if (source.orientation < 1 || source.orientation > (takes_turned_rows(stage.method) ? 8 : 1))
+    throw std::logic_error("the stage does not take this orientation");
+  const Turn turn = Turn::of(source.orientation);
   const SourceShape shape{turn.swap_axes ? source.width : source.height, turn.swap_axes ? source.height : source.width,
                           source.channels, 1};
   if (prepare_canvas(stage, shape, canvas)) {
@@ -155,5 +141,7 @@ void run(const Stage& stage, const DecodedSource& source, const View& canvas) {
   }
   source.reader.finish();
 }
+
+bool takes_turned_rows(const Method& method) { return passes_stand_alone(method.arithmetic); }
 
 }  // namespace pixfeed::resample

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 #include "resample/kernels.h"
 #include "resample/method.h"
@@ -10,24 +11,20 @@
 
 namespace pixfeed::resample {
 
-// An image in memory. Steps are in bytes and may have any sign.
-struct View {
-  uint8_t* data;
-  int64_t height, width;
-  int channels, sample_size;
-  ptrdiff_t row_step, pixel_step, channel_step;
-};
+// Changes one channel of a row of float32 in place.
+using FloatMap = std::function<void(int channel, float* values, int64_t count)>;
 
 struct Stage {
   int64_t source_top = 0, source_left = 0;  // where the axes start in the upright source
   Axis vertical{}, horizontal{};
   Method method;
-  bool mirror = false;
+  bool mirror = false, upside_down = false;
   int64_t top = 0, left = 0;        // where the result goes in the canvas
   const uint8_t* table = nullptr;   // optional: 256 output samples per output channel, indexed by a uint8 result
   const uint8_t* fill = nullptr;    // optional: one output sample per channel, for the rest of the canvas
   const Formula* formulas = nullptr;  // optional: for each channel, what gives its table of float32
   int64_t most_pixels = INT64_MAX;  // the rows held at once may not exceed this
+  FloatMap map;                     // optional: for a float32 result, which then becomes the canvas's dtype
 };
 
 // A file's rows as they are stored, and the EXIF orientation (1 to 8) that makes them upright.
@@ -37,11 +34,14 @@ struct DecodedSource {
   int channels, orientation;
 };
 
-// The source has uint8 or float32 samples, and as many channels as the canvas or one. Both throw
-// std::invalid_argument for a stage that does not fit its images, and std::length_error past a limit.
+// The source has uint8 samples, or ones that are read as float32, and as many channels as the canvas or one. Both throw
+// std::logic_error for a stage that does not fit its images, and std::length_error past a limit.
 void run(const Stage& stage, const View& source, const View& canvas);
 
-// Also throws Declined, as the reader may, where turning the image would change the order of a float sum.
+// Also throws Declined, as the reader may.
 void run(const Stage& stage, const DecodedSource& source, const View& canvas);
+
+// Whether a DecodedSource may have an orientation other than 1. Turning would change the order of a float sum.
+bool takes_turned_rows(const Method& method);
 
 }  // namespace pixfeed::resample

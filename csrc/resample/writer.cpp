@@ -4,18 +4,14 @@
 #include <cstring>
 #include <vector>
 
+#include "image/samples.h"
+
 namespace pixfeed::resample {
 namespace {
 
-// Calls `body` with a zero of the unsigned type that has this size. Samples are moved as bits, whatever they mean.
-template <class Body>
-void with_sample_type(int size, Body body) {
-  size == 1 ? body(uint8_t{}) : size == 2 ? body(uint16_t{}) : size == 4 ? body(uint32_t{}) : body(uint64_t{});
-}
-
 void write_channel(const uint8_t* in, ptrdiff_t in_step, const uint8_t* table, uint8_t* out, const View& target) {
   const ptrdiff_t out_step = target.pixel_step, width = target.width;
-  const int size = target.sample_size;
+  const int size = target.sample_size();
   if (!table && in_step == size && out_step == size) {
     std::memcpy(out, in, static_cast<size_t>(width * size));
   } else {
@@ -56,7 +52,7 @@ void normalize_channel(const uint8_t* in, ptrdiff_t in_step, const Formula& form
 }
 
 void fill_window(const View& canvas, const Window& window, const uint8_t* fill) {
-  with_sample_type(canvas.sample_size, [&](auto sample) {
+  with_sample_type(canvas.sample_size(), [&](auto sample) {
     const ptrdiff_t step = canvas.pixel_step, width = window.width;
     for (int64_t y = window.top; y < window.top + window.height && width > 0; ++y) {
       for (int c = 0; c < canvas.channels; ++c) {
@@ -75,15 +71,15 @@ void fill_window(const View& canvas, const Window& window, const uint8_t* fill) 
 
 }  // namespace
 
-void write_rows(Rows& rows, const View& target, const uint8_t* table, const Formula* formulas) {
+void write_bytes(Rows& rows, const View& target, const uint8_t* table, const Formula* formulas) {
   const RowFormat from = rows.shape.format;
   const int channels = target.channels;
-  const bool packed = !table && channels >= 2 && channels <= 4 && std::abs(target.channel_step) == target.sample_size &&
-                      target.pixel_step == channels * target.sample_size;
+  const bool packed = !table && channels >= 2 && channels <= 4 && std::abs(target.channel_step) == target.sample_size() &&
+                      target.pixel_step == channels * target.sample_size();
   const bool same_packing =
       packed && from.channels == channels && from.pixel_step == target.pixel_step && from.channel_step == target.channel_step;
   const bool aligned = (reinterpret_cast<intptr_t>(target.data) | target.row_step | target.channel_step) % 4 == 0;
-  const bool by_formula = formulas && aligned && target.sample_size == 4 && std::abs(target.pixel_step) == 4;
+  const bool by_formula = formulas && aligned && target.sample_size() == 4 && std::abs(target.pixel_step) == 4;
   std::vector<uint8_t> scratch(by_formula ? target.width : 0);
   for (int64_t y = 0; y < target.height; ++y) {
     const uint8_t* in = rows.row(y);
@@ -102,8 +98,23 @@ void write_rows(Rows& rows, const View& target, const uint8_t* table, const Form
       active_kernels().interleave(planes, channels, target.width, lowest);
     } else {
       for (int c = 0; c < channels; ++c)
-        write_channel(input(c), from.pixel_step, table ? table + c * 256 * target.sample_size : nullptr,
+        write_channel(input(c), from.pixel_step, table ? table + c * 256 * target.sample_size() : nullptr,
                       out + c * target.channel_step, target);
+    }
+  }
+}
+
+void write_floats(Rows& rows, const View& target, const FloatMap& map) {
+  const RowFormat from = rows.shape.format;
+  std::vector<float> values(size_t(target.width));
+  for (int64_t y = 0; y < target.height; ++y) {
+    const uint8_t* row = rows.row(y);
+    for (int c = 0; c < target.channels; ++c) {
+      const uint8_t* in = row + channel_offset(from, from.channels == 1 ? 0 : c);
+      if (is_planar(from)) std::memcpy(values.data(), in, 4 * values.size());
+      else for (int64_t x = 0; x < target.width; ++x) std::memcpy(&values[size_t(x)], in + x * from.pixel_step, 4);
+      if (map) map(c, values.data(), target.width);
+      store_samples(values.data(), target.width, target.dtype, target.row(y, c), target.pixel_step);
     }
   }
 }

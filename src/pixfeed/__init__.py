@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from pixfeed import _moved as _moved
+
 if TYPE_CHECKING:
     from pixfeed import draw
     from pixfeed.data import (
@@ -54,6 +56,7 @@ if TYPE_CHECKING:
         RandomFlip,
         RandomResizedCrop,
         Resize,
+        Views,
     )
     from pixfeed.pipeline.targets import Target
 
@@ -99,6 +102,7 @@ __all__ = [
     "Shards",
     "Table",
     "Target",
+    "Views",
     "center_crop",
     "chw_to_hwc",
     "crop",
@@ -131,7 +135,7 @@ _HOMES = {
     "ops.crop_resize": "crop_and_resize crop_and_resize_backward",
     "ops.gradients": "crop_backward pad_backward",
     "pipeline": "Apply Batch CenterCrop Crop Flip Geometry Letterbox Normalize Pad PadTo Pipeline "
-    "RandomCrop RandomFlip RandomResizedCrop Resize",
+    "RandomCrop RandomFlip RandomResizedCrop Resize Views",
     "pipeline.targets": "Target",
     "data.annotated": "COCO Pairs YOLO",
     "diagnosis": "Match diagnose",

@@ -1,5 +1,6 @@
+from collections.abc import Sequence
 import enum
-from typing import Annotated, overload
+from typing import Annotated, Any, overload
 
 import numpy
 from numpy.typing import NDArray
@@ -58,112 +59,76 @@ class CodecFile:
 
 def open_codec(data: bytes) -> CodecFile | None: ...
 
-class JpegFile:
-    @property
-    def channels(self) -> int: ...
+class Dtype(enum.Enum):
+    uint8 = 0
 
-def open_jpeg(data: bytes) -> JpegFile | None: ...
+    uint16 = 1
+
+    int16 = 2
+
+    float16 = 3
+
+    bfloat16 = 4
+
+    float32 = 5
+
+    float64 = 6
 
 class Sampling(enum.Enum):
-    identity = 0
-
     pillow_nearest = 1
 
     pillow_nearest_16bit = 2
-
-    pillow_window = 3
 
     torch_nearest = 4
 
     torch_nearest_exact = 5
 
-    torch_window_single = 6
-
-    torch_point = 7
-
-    torch_point_single = 8
-
     opencv_nearest = 9
-
-    opencv_point = 10
-
-    opencv_linear = 11
-
-    opencv_linear_exact = 12
-
-    opencv_area = 13
-
-    opencv_area_blocks = 14
-
-    opencv_area_enlarging = 15
-
-    tensorflow_linear = 16
-
-    tensorflow_cubic = 17
-
-    tensorflow_area = 18
-
-    tensorflow_window = 19
-
-    tensorflow_point = 20
-
-    stb = 21
 
     hasktorch_nearest = 22
 
-class Filter(enum.Enum):
-    box = 0
+class PastWorkLimit(OverflowError):
+    pass
 
-    linear = 1
+class Unsuitable(ValueError):
+    pass
 
-    hamming = 2
+class PastLimit(OverflowError):
+    pass
 
-    cubic = 3
+class Plan:
+    @property
+    def size(self) -> tuple[int, int]: ...
 
-    sharp_cubic = 4
+    @property
+    def channels(self) -> int: ...
 
-    lanczos3 = 5
+    @property
+    def dtype(self) -> Dtype: ...
 
-class Arithmetic(enum.Enum):
-    pick = 0
+    @property
+    def reduce(self) -> int: ...
 
-    fixed22 = 1
+    @property
+    def operation_count(self) -> int: ...
 
-    fixed16 = 2
-
-    doubles = 3
-
-    doubles_uint16 = 4
-
-    singles = 5
-
-    lerp = 6
-
-    opencv_linear = 7
-
-    block_mean = 8
-
-class Rounding(enum.Enum):
-    none = 0
-
-    half_even = 1
-
-    half_up = 2
-
-class Method:
-    def __init__(self, sampling: Sampling, filter: Filter, arithmetic: Arithmetic, rounding: Rounding, vertical_first: bool, premultiply: bool) -> None: ...
-
-class Stage:
-    def __init__(self, method: Method, vertical: tuple[int, int, float, float, int, int, int, int], horizontal: tuple[int, int, float, float, int, int, int, int], mirror: bool, table: bytes, formulas: bytes, fill: bytes, most_pixels: int) -> None: ...
+    @property
+    def moves(self) -> list[tuple[Any, ...]]: ...
 
     def run(self, source: object, canvas: object) -> None:
-        """Raises OverflowError past a limit."""
+        """Both are (height, width, channels), with any strides."""
 
-    def run_jpeg(self, file: JpegFile, reduce: int, orientation: int, canvas: object) -> bool:
-        """False if the file is left to the library decoder."""
+class Program:
+    def __init__(self, settings: dict[str, Any]) -> None: ...
+
+    def plans(self, size: tuple[int, int], channels: int, dtype: Dtype, key: str = '0,0,0', shrinkable: int = 0) -> list[Plan]: ...
 
 def picks(sampling: Sampling, length: int, extent: float, resized: int, first: int, count: int) -> list[int]:
     """The source pixel that a nearest rule takes for each output."""
+
+def centre_offset(length: int, wanted: int, rounding: str) -> int: ...
+
+def letterbox_size(source: tuple[int, int], target: tuple[int, int], upscale: bool) -> tuple[int, int]: ...
 
 class CropRules:
     def __init__(self, like_torch: bool, nearest: bool, clamp: bool, fill: float) -> None: ...
@@ -203,13 +168,89 @@ def list_folder(path: bytes) -> tuple[bytes, bytes]:
     The sorted names of a folder's plain files, and the names of all else. Each ends in a zero byte.
     """
 
-class TrainingCrop:
-    """Each method returns False where it leaves the sample to Python."""
+class SourceReader:
+    """Which sources the engine reads by itself, and how."""
 
-    def __init__(self, scale: tuple[float, float], ratio: tuple[float, float], flip: float, method: Method, tall_goes_vertical_first: bool, table: bytes, formulas: bytes, planar: bool, backwards: bool, orient: bool, most_pixels: int) -> None: ...
+    def __init__(self, *, channels: int, orient: bool, composites: bool, applies_profile: bool, jpeg: bool, png: bool, max_pixels: int, arrays: bool, bgr: bool, channels_first: bool, array_type: type, range_type: type, decoded_type: type) -> None: ...
 
-    def from_path(self, path: object, draws: bytes, row: object) -> bool: ...
+class Need(enum.Enum):
+    fetch = 2
 
-    def from_bytes(self, data: bytes, draws: bytes, row: object) -> bool: ...
+    load = 3
 
-    def from_pixels(self, pixels: object, draws: bytes, row: object) -> bool: ...
+    decode = 4
+
+    apply = 5
+
+    report = 6
+
+    output = 7
+
+    finish = 8
+
+class Layout(enum.Enum):
+    stacked = 0
+
+    padded = 1
+
+    separate = 2
+
+class Pool:
+    def __init__(self) -> None: ...
+
+    def work(self, until: Batch | None = None) -> tuple[int, Need, int] | None:
+        """Runs jobs until one needs Python: (batch id, need, row)."""
+
+    def close(self) -> None: ...
+
+class Batch:
+    def __init__(self, pool: Pool, reader: SourceReader, programs: Sequence[Program], sources: list[Any], key: str, numbers: Sequence[int] | None, layout: Layout, finish: bool) -> None: ...
+
+    def start(self, id: int) -> None: ...
+
+    def wait(self) -> bool:
+        """Whether it was done or cancelled within a moment."""
+
+    def is_done(self) -> bool: ...
+
+    def outcome(self) -> tuple[int, bool]:
+        """The last row that matters, and whether every row lies in the outputs."""
+
+    def set_programs(self, row: int, programs: Sequence[Program], destinations: Sequence[object] | None = None) -> None: ...
+
+    def set_outputs(self, arrays: Sequence[object], guess: bool) -> None: ...
+
+    def wanted_forms(self) -> list[tuple[tuple[int, int], int, Dtype]]: ...
+
+    def take_unfetched(self) -> int | None: ...
+
+    def give(self, row: int, source: object | None, now: bool) -> bool:
+        """
+        False if the engine cannot read the source. With `now` it runs at once, and the source is not kept.
+        """
+
+    def file_bytes(self, row: int) -> bytes | None:
+        """What the engine read for this row, if it read a file."""
+
+    def applies(self, row: int) -> list[tuple[int, int] | None]: ...
+
+    def resume(self, row: int, applied: Sequence[object | None]) -> None: ...
+
+    def take_pixels(self, row: int, result: int) -> NDArray[numpy.uint8]:
+        """The bytes of a result that is not in the outputs."""
+
+    def has_pixels(self, row: int, result: int) -> bool: ...
+
+    def form(self, row: int, result: int) -> tuple[tuple[int, int], int, Dtype]: ...
+
+    def source_size(self, row: int) -> tuple[int, int]: ...
+
+    def moves(self, row: int, result: int) -> list[tuple[Any, ...]]: ...
+
+    def raise_error(self, row: int) -> None: ...
+
+    def fail(self, row: int, fatal: bool) -> None: ...
+
+    def set_finished(self) -> None: ...
+
+    def cancel(self) -> None: ...

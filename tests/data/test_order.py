@@ -24,6 +24,10 @@ def on_each_rank(mode, ranks, *arguments, **options):
     return batches
 
 
+def rows(order, position):
+    return (batch.tolist() for batch in Epoch(order, 0, position).batches())
+
+
 def flat(nested):
     return [index for own in nested for batch in own for index in batch]
 
@@ -73,10 +77,10 @@ def test_pad_equals_torchs_distributed_sampler(length, ranks):
 @given(sampler=st.lists(st.integers(0, 9), max_size=100), batch_size=st.integers(1, 9), position=st.integers(0, 100))
 def test_only_a_repeated_sample_gets_other_draws(sampler, batch_size, position):
     order = Order(10, batch_size, sampler=sampler)
-    samples = flat([Epoch(order, 0).batches()])
+    samples = flat([rows(order, 0)])
     assert len({draw for _, draw in samples}) == len(sampler)
     assert [index == draw for index, draw in samples] == [index not in sampler[:k] for k, index in enumerate(sampler)]
-    assert flat([Epoch(order, 0, position).batches()]) == samples[position:]
+    assert flat([rows(order, position)]) == samples[position:]
 
 
 def test_endless_is_uniform_with_replacement():
@@ -97,8 +101,8 @@ def test_endless_follows_seed_and_epoch():
 
 def test_endless_resumes_anywhere_without_replaying():
     order = Order(50, 7, sampler=EndlessSampler(50))
-    whole = list(itertools.islice(Epoch(order, 0).batches(), 200))
-    assert list(itertools.islice(Epoch(order, 0, 7 * 140).batches(), 60)) == whole[140:]
+    whole = list(itertools.islice(rows(order, 0), 200))
+    assert list(itertools.islice(rows(order, 7 * 140), 60)) == whole[140:]
     assert len(next(Epoch(order, 0, 10**15).batches())) == 7
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pixfeed as pf
-from pixfeed.ops.sizes import Sizing, centre_offset
+from pixfeed._core import centre_offset
 from tests.support import textured
 
 margins = st.integers(0, 12)
@@ -84,7 +84,8 @@ def test_layout_changes_are_contiguous_copies_and_stack_names_the_odd_one():
     ],
 )
 def test_size_rules(arguments, source, expected):
-    assert Sizing.checked(*arguments).output(*source) == expected
+    size, max_size, sizing = (*arguments, None, None)[:3]
+    assert pf.Pipeline([pf.Resize(size, max_size=max_size, sizing=sizing)]).output_shape(source)[1:] == expected
 
 
 def test_centre_offsets():

@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import pixfeed as pf
-from pixfeed.pipeline.batching import fill_batch
 from tests.support import encode, textured
 
 PIPE = pf.Pipeline([pf.Resize((12, 16)), pf.Normalize()])
@@ -172,13 +171,3 @@ def test_errors_say_which_nameless_item_failed():
     with pytest.raises(TypeError, match="NoneType") as caught:
         PIPE.batch([SOURCES[0], None])
     assert caught.value.__notes__ == ["in item 1"]
-
-
-def test_a_replaced_source_of_another_shape_leaves_no_trace():
-    def render(item, destination):
-        if item == 0:
-            destination("damaged", (5, 5), np.dtype(np.uint8))
-        destination("sound", (2, 2), np.dtype(np.uint8))[...] = item
-
-    filled = fill_batch([0, 1, 2], render, threads=1, allocate=np.empty)
-    assert filled.images.tolist() == [[[item] * 2] * 2 for item in range(3)]

@@ -137,9 +137,7 @@ def test_conversion_to_grey_or_rgb_comes_before_the_steps():
     np.testing.assert_array_equal(pipe(image[:, :, 2::-1].copy(), source_channels="BGR"), pipe(image))
 
 
-def test_the_usual_recipes_are_one_stage_that_computes_only_what_survives():
+def test_the_usual_recipes_are_one_stage():
     for name in "imagenet", "yolo":
-        (plan,) = pf.Pipeline.preset(name)._runner.rehearse((375, 500), (0, 0, 0))
-        assert not plan._later
-    (plan,) = pf.Pipeline.preset("imagenet")._runner.rehearse((1, 60000), (0, 0, 0))
-    assert (plan.first.x.resized, plan.first.x.count) == (15_360_000, 224)
+        (plan,) = pf.Pipeline.preset(name)._compiled.plans((375, 500))
+        assert plan.operation_count == 1

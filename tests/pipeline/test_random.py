@@ -5,7 +5,6 @@ import pytest
 from PIL import Image, ImageOps
 
 import pixfeed as pf
-from pixfeed.pipeline.rng import Draws
 from tests.support import PILLOW_LIKE, textured
 
 IMAGE = textured(90, 130)
@@ -72,9 +71,10 @@ def test_item_i_draws_from_the_seed_and_i_at_any_thread_count():
 def test_the_generator_is_shake_128_of_the_counter():
     import hashlib
 
-    words = np.frombuffer(hashlib.shake_128(b"sample 0,1,2,3").digest(128), "<u8")
-    draws = Draws((1, 2, 3))
-    assert [draws.word() for _ in range(16)] == words[::-1].tolist()
+    words = np.frombuffer(hashlib.shake_128(b"sample 0,1,0,3").digest(128), "<u8")
+    pipe = pf.Pipeline([pf.RandomCrop(1)])
+    corner = pipe.geometry((2**31 - 1, 2**31 - 1), seed=(1, 3)).points_to_source([0, 0])
+    assert corner.tolist() == [int(word) * (2**31 - 1) >> 64 for word in words[-2:]]
 
 
 def test_apply_takes_pillow_images_and_may_change_the_size():

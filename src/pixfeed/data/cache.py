@@ -5,85 +5,77 @@ The first to arrive stay. Under a shuffle every image is as likely to come next,
 
 import os
 import zlib
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field
+from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._checks import Size
+from pixfeed.io.file_range import FileRange
 from pixfeed.io.locks import lock_for
-from pixfeed.io.source import OpenImage, Source
+from pixfeed.pipeline.engine import UNFETCHED, Decoded, Reader
 
 _BOOKKEEPING = 700  # bytes of Python objects around one cached array
-
-
-@dataclass(slots=True)
-class _Entry:
-    name: str
-    height: int
-    width: int
-    reducible: bool
-    orientation: int
-    scales: dict[int, Array] = field(default_factory=dict)  # by the factor that shrink_on_load chose
 
 
 class ImageCache:
     """For one pipeline: its reading options and colour mode are part of what is kept."""
 
-    def __init__(self, budget: int, open_source: Callable[[Source], OpenImage], channels: int, shrinks: bool) -> None:
+    def __init__(self, budget: int, reader: Reader) -> None:
         self._budget = self._free = budget
-        self.is_full = False
-        self._open, self._channels, self._shrinks = open_source, channels, shrinks
-        self._entries: dict[Hashable, _Entry] = {}
+        self._is_full = False
+        self._reader = reader
+        self._whole: dict[Hashable, Decoded] = {}
+        # Under shrink_on_load, the scale depends on the sample's draws.
+        self._headers: dict[Hashable, tuple[Size, int]] = {}
+        self._reduced: dict[tuple[Hashable, int], Decoded] = {}
 
-    def whole_image(self, source: Source, index: int) -> Array | None:
-        entry = self._entries.get(source if type(source) is str else _key(source, index))
-        return entry.scales.get(1) if entry else None
+    def substitute(self, sources: list[Any]) -> list[Any]:
+        """A batch's sources, with what is known at a glance put in. The rest are to go through `get`."""
+        if not set(map(type, sources)) <= {str, FileRange}:
+            return [UNFETCHED] * len(sources)
+        missing = sources if self._is_full and not self._headers else [UNFETCHED] * len(sources)
+        return list(map(self._whole.get, sources, missing))
 
-    def open(self, source: Source, index: int) -> OpenImage:
+    def get(self, source: Any, index: int, name: str, draws_key: str) -> Any:
+        """Its pixels if they are kept or can be, and otherwise a source for the engine to decode."""
         if (key := _key(source, index)) is None:
-            return self._open(source)
-        if entry := self._entries.get(key):
-            return _Cached(self, key, entry, source, None)
-        image = self._open(source)
-        reducible = image.reducible and self._shrinks
+            return source
+        if found := self._whole.get(key):
+            return found
+        reader, header = self._reader, self._headers.get(key)
+        if header and (found := self._reduced.get((key, reader.reduction(*header, draws_key)))):
+            return found
+        if self._is_full:
+            return source
+        image = reader.open(data := reader.load(source, name), name)
         # An image that will not be kept is best left to the decoder, which can skip what lies outside the crop.
-        if image.height * image.width * self._channels // (64 if reducible else 1) + _BOOKKEEPING > self._free:
-            self.is_full = self._free < self._budget // 64  # one huge image must not close the cache to the rest
+        least = image.height * image.width * (1 if reader.mode == "L" else 3) // (64 if reader.shrinkable(image) else 1)
+        if least + _BOOKKEEPING > self._free:
+            self._is_full = self._free < self._budget // 64  # one huge image must not close the cache to the rest
+            return data
+        return self._keep(key, reader.decode(image, draws_key)._replace(name=""), draws_key)
+
+    def _keep(self, key: Hashable, image: Decoded, draws_key: str) -> Decoded:
+        if (cost := image.pixels.nbytes + _BOOKKEEPING) > self._free:
             return image
-        entry = _Entry(image.name, image.height, image.width, reducible, image.orientation)
-        return _Cached(self, key, entry, source, image)
-
-    def _keep(self, key: Hashable, entry: _Entry, reduce: int, pixels: Array) -> None:
-        if (cost := pixels.nbytes + _BOOKKEEPING) > self._free:
-            return
         # A view may hold more memory than it shows, and a rotated one is slow to read.
-        pixels = np.require(pixels, requirements=["C_CONTIGUOUS", "OWNDATA"])
+        image = image._replace(pixels=np.require(image.pixels, requirements=["C_CONTIGUOUS", "OWNDATA"]))
+        images: dict[Any, Decoded] = self._reduced if image.shrinkable else self._whole
+        place = (key, self._reader.reduction(image.size, image.shrinkable, draws_key)) if image.shrinkable else key
         with lock_for(self):
-            if cost <= self._free and reduce not in (scales := self._entries.setdefault(key, entry).scales):
-                scales[reduce] = pixels
+            if cost <= self._free and place not in images:
+                images[place] = image
                 self._free -= cost
+                if image.shrinkable:
+                    self._headers[key] = image.size, image.shrinkable
+        return image
 
 
-class _Cached(OpenImage):
-    def __init__(
-        self, cache: ImageCache, key: Hashable, entry: _Entry, source: Source, opened: OpenImage | None
-    ) -> None:
-        self.name, self.height, self.width, self.reducible = entry.name, entry.height, entry.width, entry.reducible
-        self.orientation = entry.orientation  # decides how a reduced decode lines up
-        self._cache, self._key, self._entry, self._source, self._opened = cache, key, entry, source, opened
-
-    def pixels(self, mode: str, reduce: int = 1) -> Array:
-        if (pixels := self._entry.scales.get(reduce)) is None:
-            pixels = (self._opened or self._cache._open(self._source)).pixels(mode, reduce)
-            self._cache._keep(self._key, self._entry, reduce, pixels)
-        return pixels
-
-
-def _key(source: Source, index: int) -> Hashable | None:
+def _key(source: Any, index: int) -> Hashable | None:
     """Never the index alone: a dataset may give another source for it each time. Decoded sources are not kept."""
     if isinstance(source, str | os.PathLike):
         return os.fspath(source)
-    if isinstance(source, bytes | bytearray):
+    if isinstance(source, bytes | bytearray | memoryview):
         return index, len(source), zlib.crc32(source)
-    return None
+    return source if isinstance(source, FileRange) else None

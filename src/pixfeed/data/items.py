@@ -10,6 +10,7 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed.io.source import Source
+from pixfeed.pipeline.sources import is_hub_image, unwrapped
 
 Fetched = tuple[Source, Any, str]  # the source, the label, and what to call the sample in an error
 
@@ -37,14 +38,28 @@ def fetch(dataset: Any, index: int) -> Fetched:
         source, label = _columns(item, index)
     else:
         raise TypeError(f"dataset[{index}] must be (source, label), got {_checks.shown(item)}")
-    file_name = None
-    if isinstance(source, dict) and source.keys() & {"bytes", "path"}:  # a Hugging Face image that is not decoded
-        file_name = source.get("path")
-        source = file_name if source.get("bytes") is None else source["bytes"]
+    return unwrapped(source), label, sample_name(source, index)
+
+
+def sample_name(source: Any, index: int) -> str:
+    file_name = getattr(source, "filename", None) or getattr(source, "name", None)
+    if is_hub_image(source):
+        file_name, source = source.get("path"), unwrapped(source)
     if isinstance(source, str | os.PathLike):
-        return source, label, os.fsdecode(source)
-    file_name = file_name or getattr(source, "filename", None) or getattr(source, "name", None)
-    return source, label, f"dataset[{index}] ({file_name})" if file_name else f"dataset[{index}]"
+        return os.fsdecode(source)
+    return f"dataset[{index}] ({file_name})" if file_name else f"dataset[{index}]"
+
+
+def take(dataset: Any, indices: Array) -> tuple[list[Any], Array | list[Any]] | None:
+    """The sources and labels of a whole batch, where they can be had at once and without blocking."""
+    if type(dataset) in (list, tuple):
+        items = list(map(dataset.__getitem__, indices.tolist()))
+        if set(map(type, items)) <= {tuple, list} and set(map(len, items)) == {2}:
+            sources, labels = zip(*items, strict=True)
+            return list(sources), list(labels)
+    # A subclass that gives other items must be indexed.
+    owner = next((kind for kind in type(dataset).__mro__ if "__getitem__" in vars(kind)), object)
+    return dataset._take(indices) if "_take" in vars(owner) and owner.__module__.startswith("pixfeed.") else None
 
 
 def _columns(row: Mapping[str, Any], index: int) -> tuple[Any, Any]:
@@ -63,7 +78,8 @@ def _columns(row: Mapping[str, Any], index: int) -> tuple[Any, Any]:
 
 def collate_labels(labels: list[Any]) -> Array | list[Any]:
     """Numbers as an array, anything else as a list."""
-    if all(isinstance(label, _NUMBERS) or getattr(label, "shape", None) == () for label in labels):
+    are_plain = set(map(type, labels)) <= {int, float}  # the usual case, without a Python call for each
+    if are_plain or all(isinstance(label, _NUMBERS) or getattr(label, "shape", None) == () for label in labels):
         numbers = np.array(labels)
         if numbers.dtype.kind in "biuf":
             return numbers

@@ -8,15 +8,19 @@ from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any
 
 from pixfeed import _checks
+from pixfeed._tensors import To
 from pixfeed._threads import thread_count
+from pixfeed.data.batches import BatchMaker
 from pixfeed.data.blocks import blocks_of
-from pixfeed.data.feeding import Feeder
 from pixfeed.data.order import Epoch, Order
 from pixfeed.data.sharding import default_threads, resolve_sharding
 from pixfeed.data.state import State, describe_dataset, digest
 from pixfeed.errors import DecodeError
-from pixfeed.pipeline import Pipeline
+from pixfeed.pipeline import Pipeline, Views
+from pixfeed.pipeline.arguments import checked_multiple, skips_errors
+from pixfeed.pipeline.calls import OnError
 from pixfeed.pipeline.rng import resolve_seed
+from pixfeed.pipeline.sources import Layout, SourceChannels
 
 
 @dataclasses.dataclass
@@ -35,7 +39,7 @@ class Loader:
     Args:
         dataset: Anything with a `len()` whose items are `(source, label)`, or rows with the columns "image" and
             "label". Several threads index it at once.
-        pipe: What to do to each image.
+        pipe: What to do to each image. With Views, `images` is a list with a batch for each view.
         batch_size: Samples in a batch, on each rank.
         shuffle: A new uniform order in each epoch.
         seed: Decides the order and the random steps. It must be the same on every rank. None draws a fresh one.
@@ -50,34 +54,41 @@ class Loader:
         to: "numpy", or "torch" for tensors that share the arrays' memory.
         device: A torch device for the batches. Images travel as uint8 and are normalised there.
         source_channels: "BGR" if the dataset's arrays come from OpenCV.
+        source_layout: "CHW" if its arrays or tensors have their channels first.
+        pad_to_multiple: For images of mixed sizes: pad the right and bottom with 0, after every step, to the batch's
+            largest size rounded up to this multiple.
+        return_geometry: Give `(images, labels, geometries)`, with a Geometry for each image.
     """
 
     def __init__(
         self,
         dataset: Any,
-        pipe: Pipeline,
+        pipe: Pipeline | Views,
         *,
         batch_size: int,
         shuffle: bool = False,
         seed: int | None = 0,
         threads: int | None = None,
         drop_last: bool = False,
-        on_error: str = "raise",
+        on_error: OnError = "raise",
         sampler: Iterable[int] | None = None,
         cache_bytes: int = 0,
         shard: str | bool | None = None,
         rank: int | None = None,
         world_size: int | None = None,
-        to: str = "numpy",
+        to: To = "numpy",
         device: Any = None,
-        source_channels: str = "RGB",
+        source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
+        pad_to_multiple: int | None = None,
+        return_geometry: bool = False,
     ) -> None:
         if isinstance(dataset, str | bytes) or not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
             raise TypeError(
                 "dataset must have a len() and items of (source, label), as ImageFolder(root) does; "
                 f"got {_checks.shown(dataset)}"
             )
-        if not isinstance(pipe, Pipeline):
+        if not isinstance(pipe, Pipeline | Views):
             raise TypeError(f"pipe must be a Pipeline (see Pipeline.from_torchvision), got {_checks.shown(pipe)}")
         self._order = Order(
             length=len(dataset),
@@ -91,22 +102,28 @@ class Loader:
         )
         self._seed_is_fresh = seed is None
         _check_together(self._order, self._seed_is_fresh)
-        self._feeder = Feeder(
+        self._maker = BatchMaker(
             dataset,
             pipe,
             threads=default_threads() if threads is None else thread_count(threads),
-            skip=_checks.choice("on_error", on_error, ("raise", "skip")) == "skip",
+            skip=skips_errors(on_error),
             cache_bytes=_checks.byte_count("cache_bytes", cache_bytes),
-            to=_checks.choice("to", to, ("numpy", "torch")),
+            to=to,
             device=device,
-            source_channels=_checks.choice("source_channels", source_channels, ("RGB", "BGR")),
+            source_channels=source_channels,
+            source_layout=source_layout,
+            pad_to_multiple=checked_multiple(pad_to_multiple),
+            geometry=_checks.flag("return_geometry", return_geometry),
         )
         self._progress = _Progress()
         self._sampler_epoch = 0
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_maker" if name == "_feeder" else name: value for name, value in state.items()})  # 0.1
+
     @property
     def dataset(self) -> Any:
-        return self._feeder.dataset
+        return self._maker.dataset
 
     @property
     def sampler(self) -> Iterable[int] | None:
@@ -118,7 +135,7 @@ class Loader:
 
     @property
     def threads(self) -> int:
-        return self._feeder.threads
+        return self._maker.threads
 
     @property
     def epoch(self) -> int:
@@ -128,13 +145,13 @@ class Loader:
     @property
     def skipped(self) -> list[DecodeError]:
         """The error of each sample that this rank has skipped in any epoch, with its `name` and `cause`."""
-        return list(self._feeder.skipped.values())
+        return list(self._maker.skipped.values())
 
     def __len__(self) -> int:
         """The batches in a whole epoch on this rank."""
         return self._current_order().batch_count()
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
         order = self._current_order()
         # torch's habit is to call set_epoch on the sampler, not on the loader.
         asked = getattr(order.sampler, "epoch", None)
@@ -184,8 +201,8 @@ class Loader:
         self._progress = _Progress(saved.epoch, saved.position, saved.sampler_head)
         self._tell_sampler()
 
-    def _run(self, order: Order, epoch: Epoch, progress: _Progress) -> Generator[tuple[Any, Any], None, None]:
-        with contextlib.closing(self._feeder.batches(order, epoch)) as batches:
+    def _run(self, order: Order, epoch: Epoch, progress: _Progress) -> Generator[tuple[Any, ...], None, None]:
+        with contextlib.closing(self._maker.batches(order, epoch)) as batches:
             for batch in batches:
                 progress.position += order.round_size
                 if batch is not None:

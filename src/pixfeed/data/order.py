@@ -19,10 +19,6 @@ from pixfeed.data.blocks import Blocks
 from pixfeed.data.samplers import EndlessSampler, shuffled
 from pixfeed.data.sharding import Sharding
 
-# (index in the dataset, index of its random draws). They differ only where a sampler repeats a sample within an
-# epoch, which must not repeat its crop.
-Sample = tuple[int, int]
-
 _HEAD = 64
 _REPLAY_CHUNK = 65536
 
@@ -96,8 +92,12 @@ class Epoch:
             while self._position < position and len(self._next(min(_REPLAY_CHUNK, position - self._position))):
                 pass
 
-    def batches(self) -> Iterator[list[Sample]]:
-        """This rank's samples from each round. A dataset that is read in blocks fetches them ahead."""
+    def batches(self) -> Iterator[Array]:
+        """This rank's samples from each round. A dataset that is read in blocks fetches them ahead.
+
+        Each row is (index in the dataset, index of its random draws). They differ only where a sampler repeats a sample
+        within an epoch, which must not repeat its crop.
+        """
         blocks, sharding = self._order.blocks, self._order.sharding
         if blocks and self._whole is not None:
             own = self._whole[self._position + sharding.part :: sharding.parts]
@@ -105,7 +105,7 @@ class Epoch:
         else:
             yield from self._rounds()
 
-    def _rounds(self) -> Iterator[list[Sample]]:
+    def _rounds(self) -> Iterator[Array]:
         order, sharding = self._order, self._order.sharding
         while len(samples := self._next(order.round_size)):
             if sharding.mode == "pad" and (missing := -len(samples) % sharding.parts):
@@ -113,7 +113,7 @@ class Epoch:
                 samples = np.concatenate([samples, np.stack([repeated, repeated], axis=1)])
             own = samples[sharding.part :: sharding.parts]
             if len(own) == order.batch_size or (len(own) and not order.drop_last):
-                yield list(map(tuple, own.tolist()))
+                yield own
 
     def _next(self, count: int) -> Array:
         """Up to `count` more samples of the sequence, one to a row."""

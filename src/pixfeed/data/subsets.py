@@ -12,7 +12,7 @@ from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed.data.blocks import Blocks, blocks_of
 from pixfeed.data.classes import class_numbers, labels_of
-from pixfeed.data.items import sample_index
+from pixfeed.data.items import sample_index, take
 from pixfeed.data.samplers import random_order
 from pixfeed.data.shards import Shards
 from pixfeed.pipeline.rng import resolve_seed
@@ -59,9 +59,7 @@ class Subset:
         return blocks.subset(self.indices) if blocks else None
 
     def _take(self, indices: Array) -> Any:
-        # A subclass that gives other items must be indexed.
-        owner = next((kind for kind in type(self.dataset).__mro__ if "__getitem__" in vars(kind)), object)
-        return self.dataset._take(self.indices[indices]) if "_take" in vars(owner) else None
+        return take(self.dataset, self.indices[indices])
 
     @property
     def _sample_name(self) -> Callable[[int], str]:

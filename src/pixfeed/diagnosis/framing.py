@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixfeed._checks import Array, Size
+from pixfeed._core import centre_offset, letterbox_size
 from pixfeed.ops.padding import Box
-from pixfeed.ops.sizes import CROP_ROUNDINGS, centre_offset, letterbox_size
+from pixfeed.ops.sizes import CROP_ROUNDINGS
 from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.pipeline.steps import CenterCrop, Crop, Letterbox, Pad, PadTo, Resize, Step
 

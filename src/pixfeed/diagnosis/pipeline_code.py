@@ -13,9 +13,10 @@ from pixfeed.diagnosis.normalization import UNCHANGED, line_of, one_if_equal
 from pixfeed.diagnosis.search import Recipe, Trial, padding_value
 from pixfeed.io import read
 from pixfeed.ops.conventions import BILINEAR, ResizeRule, resize_rule
-from pixfeed.ops.conventions.base import FLOAT32
-from pixfeed.ops.values import ARITHMETICS, mapped
+from pixfeed.ops.programs import FLOAT32, run_steps
+from pixfeed.ops.values import ARITHMETICS
 from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline.engine import engine_of
 from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.pipeline.steps import Flip, Letterbox, Normalize, Step
 
@@ -41,10 +42,9 @@ def closest_spelling(spellings: list[Normalize], trial: Trial) -> Normalize:
     order = slice(None, None, -1 if trial.recipe.channels == "BGR" else 1)
 
     def misses(step: Normalize) -> int:
-        rule = step._resolved(trial.recipe.rule.like)._rule.fitted(trial.levels.shape[1], 255)
-        return int(
-            np.count_nonzero(mapped(trial.levels[:, order], (rule,), FLOAT32) != FLOAT32.type(trial.values[:, order]))
-        )
+        levels = trial.levels[None, :, order].astype(np.uint8)
+        values = run_steps([step._resolved(trial.recipe.rule.like)._settings()], levels)[0]
+        return int(np.count_nonzero(values != FLOAT32.type(trial.values[:, order])))
 
     steps = [dataclasses.replace(step, arithmetic=each) for each in (None, *ARITHMETICS) for step in spellings]
     return next((step for step in steps if not misses(step)), spellings[0])
@@ -64,7 +64,7 @@ def pipeline_for(trial: Trial, normalize: Normalize, decoding: Decoding, mirrore
         steps, like=recipe.rule.like, layout=tensor.layout, output_channels=channels, **decoding._asdict()
     )
 
-    natural = pipeline._runner.rehearse(recipe.framing.source, (0, 0, 0))[-1].dtype
+    natural = engine_of(pipeline).programs[0].output_form(recipe.framing.source)[1]
     possible = ["float16", "float32", "float64"] + ["uint8"] * (normalize not in steps)
     return (
         pipeline.replace(dtype=tensor.dtype) if tensor.dtype != natural and tensor.dtype.name in possible else pipeline

@@ -79,7 +79,3 @@ class NativeImage(StoredImage):
         self._header.data, self._header.pad = self.data, self.pad
         vars(self._header)["_warnings"] = self.warnings
         return self._header
-
-
-def open_for_planner(stored: StoredImage) -> _core.JpegFile | None:
-    return _core.open_jpeg(stored.data) if isinstance(stored, NativeImage) else None

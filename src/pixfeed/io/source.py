@@ -12,15 +12,12 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
-from pixfeed._core import JpegFile
 from pixfeed.errors import DecodeError, DecodeWarning
 from pixfeed.io import encoded
 from pixfeed.io.convert import to_grey, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.failures import DATA_ERRORS, Unreadable, decode_error
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
-from pixfeed.io.locks import archive_of
-from pixfeed.io.native import open_for_planner
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
 from pixfeed.io.stored import StoredImage, check_size
@@ -49,8 +46,7 @@ class OpenImage:
     bands: int  # of pixels("native")
     dtype: np.dtype[Any]  # likewise. A TIFF or a Pillow image may have any integer or float type
     reducible: bool = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
-    fast_jpeg: JpegFile | None = None  # the native handle, where the fast path takes the file
-    orientation: int = 1  # the EXIF orientation that pixels() applies, and that fast_jpeg's rows need
+    orientation: int = 1  # the EXIF orientation that pixels() applies
     _options: ReadOptions
 
     def pixels(self, mode: str, reduce: int = 1) -> Array:
@@ -95,7 +91,6 @@ class _OpenStored(OpenImage):
         self.name, self._stored, self._options = name, stored, options
         self.bands, self.dtype = stored.bands, stored.dtype
         self.reducible = stored.reducible and not (options.color and stored.pixel_format.startswith("CMYK"))
-        self.fast_jpeg = None if options.changes_values else open_for_planner(stored)
         self.orientation = stored.orientation if options.orient else 1
         self.height, self.width = upright_size(stored.height, stored.width, self.orientation)
 
@@ -151,17 +146,18 @@ def source_name(source: object) -> str:
     return f"<{type(source).__name__}>"
 
 
-def open_source(source: Source, options: ReadOptions, source_channels: str = "RGB") -> OpenImage:
-    """Read the header and apply the limits. `source_channels` concerns arrays only."""
+def open_source(source: Source, options: ReadOptions, source_channels: str = "RGB", name: str = "") -> OpenImage:
+    """Read the header and apply the limits. `source_channels` concerns arrays only. `name` replaces the source's."""
     if source_channels != "RGB":
         check_source_channels(source_channels)
     if isinstance(source, np.ndarray):
         image = _OpenArray(source, options, source_channels)
+        image.name = name or image.name
         if image.height * image.width > options.max_pixels:
             with NamingErrors(image.name):
                 check_size(image.height, image.width, options.max_pixels)
         return image
-    name = source_name(source)
+    name = name or source_name(source)
     return _OpenStored(name, open_stored(source, name, options), options)
 
 
@@ -173,22 +169,6 @@ def open_stored(source: Any, name: str, options: ReadOptions) -> StoredImage:
             return encoded.open_data(encoded.load(source, options), options)
         check_size(source.height, source.width, options.max_pixels)
         return PillowImage(source)
-
-
-def detached(source: Source, options: ReadOptions) -> Source:
-    """The source, no longer needing a file that its owner may close or move. Other sources are returned as they are."""
-    if isinstance(source, (*_BYTES_OR_PATH, np.ndarray)):
-        return source
-    name = source_name(source)
-    if callable(getattr(source, "read", None)) and check_kind(source):
-        with NamingErrors(name):
-            copy = io.BytesIO(encoded.load(source, options))
-        copy.name = name
-        return copy
-    if archive_of(source) and isinstance(picture := open_stored(source, name, options), PillowImage):
-        with NamingErrors(name):
-            picture.loaded()
-    return source
 
 
 def check_source_channels(source_channels: str) -> None:

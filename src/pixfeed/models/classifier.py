@@ -11,7 +11,6 @@ from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._files import PathLike
 from pixfeed._threads import thread_count
-from pixfeed.errors import DecodeError
 from pixfeed.io.source import Source, source_name
 from pixfeed.models import scores as scoring
 from pixfeed.models.labels import load_labels
@@ -21,12 +20,23 @@ from pixfeed.models.preprocessing import choose_pipeline, output_sizes, sample_t
 from pixfeed.models.results import Classification, OutputError, Prediction
 from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.arguments import checked_sources
-from pixfeed.pipeline.batching import Filled, fill_batches, in_groups
+from pixfeed.pipeline.engine import Batching, Filled, Jobs, engine_of, in_groups
 from pixfeed.pipeline.rng import resolve_seed
+from pixfeed.pipeline.sources import STABLE_COLLECTIONS
 
 DEFAULT_MODEL = "microsoft/resnet-50"
 _CPU_BATCH, _ACCELERATOR_BATCH, _LARGEST_BATCH = 8, 64, 4096
-_Batch = Filled[tuple[tuple[int, Any], Source], Any]  # each item: (position, what is decoded), and the source as given
+
+
+class _Sources(Jobs):
+    """A batch, with each source as it was given beside what was taken from it."""
+
+    def __init__(self, group: list[tuple[int, Source, Any]], seed: int) -> None:
+        numbers, self.given, taken = zip(*group, strict=True)
+        super().__init__(list(taken), f"{seed},0,", numbers)
+
+
+_Batch = Filled[_Sources]
 
 
 class Classifier:
@@ -117,19 +127,12 @@ class Classifier:
         """
         top = _checks.integer("top", top, least=1)
         skip = _checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
-        seed = resolve_seed(None)
-        items = (
-            ((position, drawn), source)
-            for position, source in enumerate(checked_sources("sources", sources))
-            for _, drawn in self.pipeline._drawn([source])
-        )
-        batches: Generator[_Batch, None, None] = fill_batches(
-            in_groups(items, self._batch_size),
-            lambda item, destination: self.pipeline._render(seed, source_channels, item[0], destination),
-            threads=self._threads,
-            allocate=self._input_buffer,
-            tolerate=(DecodeError,),
-        )
+        engine, seed = engine_of(self.pipeline), resolve_seed(None)
+        reader, sources = engine.reader(source_channels), checked_sources("sources", sources)
+        stable = isinstance(sources, STABLE_COLLECTIONS)
+        items = ((number, each, each if stable else reader.snapshot(each)) for number, each in enumerate(sources))
+        groups = (_Sources(group, seed) for group in in_groups(items, self._batch_size))
+        batches = engine.fill_ahead(groups, reader, Batching(self._threads, self._input_buffer, skip=True))
         return self._streamed(batches, top, skip)
 
     def _streamed(
@@ -143,11 +146,12 @@ class Classifier:
                     yield result
 
     def _classified(self, batch: _Batch, top: int) -> list[Classification]:
-        results = {position: Classification(source, error=error) for ((position, _), source), error in batch.failures}
-        if batch.images is not None:
-            for ((position, _), source), row in zip(batch.items, self._outputs(batch.images), strict=True):
-                results[position] = self._classification(source, row, top)
-        return [results[position] for position in sorted(results)]
+        given = batch.jobs.given
+        results = {row: Classification(given[row], error=error) for row, error in batch.failures}
+        if batch.images:
+            for row, outputs in zip(batch.rows, self._outputs(batch.images[0]), strict=True):
+                results[row] = self._classification(given[row], outputs, top)
+        return [results[row] for row in sorted(results)]
 
     def _classify_tensors(self, images: Array, top: int) -> list[Classification]:
         """For images that have been through a pipeline elsewhere."""

@@ -1,49 +1,42 @@
 """The steps of a pipeline as plain functions on one image array."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
-from pixfeed.errors import LimitError
 from pixfeed.ops.conventions import BILINEAR, convention, resize_rule
-from pixfeed.ops.conventions.base import FLOAT32, UINT8, UINT16
 from pixfeed.ops.padding import checked_fill, spatial_axes
-from pixfeed.ops.plan import Plan
+from pixfeed.ops.programs import FLOAT32, UINT8, UINT16, Settings, run_steps
 from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing
 from pixfeed.ops.values import Normalization
-
-Colour = tuple[float, ...]
 
 _NATIVE_DTYPES = (UINT8, UINT16, FLOAT32)
 
 
-def _plan(pixels: Array, fold: Callable[[Plan], None]) -> Plan:
-    dtype = pixels.dtype.newbyteorder("=")
-    if dtype not in _NATIVE_DTYPES:
+def _checked_dtype(pixels: Array) -> Array:
+    if pixels.dtype.newbyteorder("=") not in _NATIVE_DTYPES:
         raise TypeError(f"image must be uint8, uint16 or float32, got {pixels.dtype}; convert it with astype")
-    plan = Plan(pixels.shape[:2], pixels.shape[2], dtype)
-    fold(plan)
-    plan.finish()
-    return plan
+    return pixels
 
 
-def _transformed(image: Array, fold: Callable[[Plan, Colour], None], *, fill: Any = 0, blends: bool) -> Array:
+def _transformed(image: Array, step: Settings, *, fill: Any = 0, blends: bool) -> Array:
     """Where no values are blended, a pixel of any dtype is moved as so many bytes."""
     pixels = _checks.image("image", image)
     if blends or pixels.dtype.newbyteorder("=") in _NATIVE_DTYPES or pixels.dtype.kind not in "biufc":
-        colour, dtype = _checks.per_channel("fill", fill), None
+        colour, moved_dtype = _checks.per_channel("fill", fill), None
     else:
-        colour, dtype = tuple(checked_fill(fill, pixels.shape[2], pixels.dtype).tobytes()), pixels.dtype
+        colour, moved_dtype = tuple(checked_fill(fill, pixels.shape[2], pixels.dtype).tobytes()), pixels.dtype
         pixels = np.ascontiguousarray(pixels).view(UINT8)
-    plan = _plan(pixels, lambda plan: fold(plan, colour))
-    result = np.empty((*plan.size, *image.shape[2:]), plan.dtype if dtype is None else dtype)
-    try:
-        plan.run(pixels, result.reshape(*plan.size, -1).view(plan.dtype))
-    except OverflowError as error:
-        raise LimitError("image", str(error)) from None
+    result: Array
+
+    def allocate(shape: tuple[int, int, int], dtype: np.dtype[Any]) -> Array:
+        nonlocal result
+        result = np.empty((*shape[:2], *image.shape[2:]), moved_dtype or dtype)
+        return result.reshape(*shape[:2], -1).view(dtype)
+
+    run_steps([{**step, "fill": colour}], _checked_dtype(pixels), allocate=allocate)
     return result
 
 
@@ -63,7 +56,8 @@ def resize(
     With Pillow's conventions, the last of two or four uint8 channels is alpha.
     """
     sizing, rule = Sizing.checked(size, max_size), resize_rule(like, interpolation, antialias)
-    return _transformed(image, lambda plan, _: plan.resize(sizing.output(*plan.size), rule), blends=rule.blends)
+    step = {"kind": "Resize", "size": sizing.size, "max_size": sizing.max_size, "sizing": sizing.rule}
+    return _transformed(image, step | rule._asdict(), blends=rule.blends)
 
 
 def letterbox(
@@ -81,12 +75,8 @@ def letterbox(
     target, rule = _checks.size("size", size), resize_rule(like, interpolation, antialias)
     enlarge = _checks.flag("upscale", upscale)
     multiple = None if stride is None else _checks.side("stride", stride)
-    return _transformed(
-        image,
-        lambda plan, colour: plan.letterbox(target, rule, colour, multiple, enlarge),
-        fill=fill,
-        blends=rule.blends,
-    )
+    step = {"kind": "Letterbox", "size": target, "stride": multiple, "upscale": enlarge}
+    return _transformed(image, step | rule._asdict(), fill=fill, blends=rule.blends)
 
 
 def center_crop(
@@ -95,7 +85,7 @@ def center_crop(
     """The middle of an image of any dtype, padded with `fill` where it is too small. See `CenterCrop`."""
     target = _checks.size("size", size)
     rule = _checks.choice("rounding", rounding or convention(like).crop_rounding, CROP_ROUNDINGS)
-    return _transformed(image, lambda plan, colour: plan.center_crop(target, rule, colour), fill=fill, blends=False)
+    return _transformed(image, {"kind": "CenterCrop", "size": target, "rounding": rule}, fill=fill, blends=False)
 
 
 def normalize(
@@ -115,11 +105,10 @@ def normalize(
         image = image.astype(FLOAT32, copy=False)
     channels_last = spatial_axes("image", image, layout)[1] < image.ndim - 1
     result = np.empty(image.shape, FLOAT32)
-    plan = None
+    steps = [{"kind": "Normalize", **rule._asdict()}]
     for source, canvas in zip(*(each if each.ndim == 4 else [each] for each in (image, result)), strict=True):
         if source.ndim == 3 and not channels_last:
             source, canvas = source.transpose(1, 2, 0), canvas.transpose(1, 2, 0)
-        pixels = _checks.image("image", source)
-        plan = plan or _plan(pixels, lambda plan: plan.normalize(rule))
-        plan.run(pixels, _checks.image("image", canvas))
+        pixels = _checked_dtype(_checks.image("image", source))
+        run_steps(steps, pixels, allocate=lambda *_, canvas=canvas: _checks.image("image", canvas))  # type: ignore[misc]
     return result

@@ -5,6 +5,7 @@ from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.pipeline import Batch, Pipeline
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
 from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize
+from pixfeed.pipeline.views import Views
 
 __all__ = [
     "Apply",
@@ -22,4 +23,5 @@ __all__ = [
     "RandomFlip",
     "RandomResizedCrop",
     "Resize",
+    "Views",
 ]

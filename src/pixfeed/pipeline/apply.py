@@ -11,6 +11,7 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed.ops.programs import Settings
 from pixfeed.pipeline.steps import Step
 
 _WATCHED_CALLS = 32
@@ -42,6 +43,9 @@ class Apply(Step):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _rebuilt, (self.function, self.input, self.moves_pixels)
+
+    def _settings(self) -> Settings:
+        return {"kind": "Apply"}
 
     def _run(self, image: Array, word: int) -> Array:
         from PIL import Image

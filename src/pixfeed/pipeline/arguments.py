@@ -9,12 +9,14 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
+from pixfeed._tensors import as_array, dtype_name
 from pixfeed.ops.padding import Box, check_fill_count
 from pixfeed.pipeline.apply import Apply
-from pixfeed.pipeline.rng import Key, resolve_seed
+from pixfeed.pipeline.rng import resolve_seed
+from pixfeed.pipeline.sources import is_hub_image
 from pixfeed.pipeline.steps import Normalize, Step, as_tuple
 
-DTYPES = ("uint8", "float16", "float32", "float64")
+DTYPES = ("uint8", "float16", "bfloat16", "float32", "float64")
 
 
 def checked_steps(steps: Any) -> tuple[Step, ...]:
@@ -48,39 +50,57 @@ def checked_dtype(dtype: Any) -> str | None:
     if dtype is None:
         return None
     try:
-        name: str = np.dtype(dtype).name
+        name = str(dtype).removeprefix("torch.")
+        name = name if name in DTYPES else np.dtype(dtype).name
     except (TypeError, ValueError, SyntaxError):
         name = _checks.shown(dtype)
     return _checks.choice("dtype", name, DTYPES)
 
 
-def checked_sources(name: str, sources: Any) -> Iterable[Any]:
+def checked_sources(name: str, sources: Any, layout: str = "HWC") -> Iterable[Any]:
     """One source is iterable too, and would be taken apart into nonsense."""
+    sources = as_array(name, sources)
     single = isinstance(sources, str | bytes | bytearray | memoryview | os.PathLike) or hasattr(sources, "readinto")
-    if single or not isinstance(sources, Iterable) or (isinstance(sources, np.ndarray) and _is_one_image(sources)):
+    single = single or is_hub_image(sources) or (isinstance(sources, np.ndarray) and _is_one_image(sources, layout))
+    if single or not isinstance(sources, Iterable):
         raise TypeError(f"{name} must be a list of sources or an (N, H, W, C) array, got {_checks.shown(sources)}")
     return sources
 
 
-def _is_one_image(array: Array) -> bool:
-    return array.dtype.kind in "uif" and (array.ndim < 3 or (array.ndim == 3 and array.shape[2] <= 4))
+def _is_one_image(array: Array, layout: str) -> bool:
+    return array.dtype.kind in "uif" and (array.ndim < 3 or (array.ndim == 3 and array.shape[layout.index("C")] <= 4))
 
 
-def sample_key(seed: Any) -> Key:
+def check_one_source(source: Any) -> None:
+    if isinstance(source, list | tuple) or getattr(source, "ndim", None) == 4:
+        raise (ValueError if isinstance(source, np.ndarray) else TypeError)(
+            f"source must be one image, as a path, bytes or a (height, width, channels) array, got "
+            f"{_checks.shown(source)}; for several, use batch"
+        )
+
+
+def skips_errors(on_error: Any) -> bool:
+    return bool(_checks.choice("on_error", on_error, ("raise", "skip")) == "skip")
+
+
+def checked_multiple(pad_to_multiple: Any) -> int | None:
+    return None if pad_to_multiple is None else _checks.side("pad_to_multiple", pad_to_multiple)
+
+
+def sample_key(seed: Any) -> str:
+    """The engine's key, "seed,epoch,index", for a `seed` argument."""
     if isinstance(seed, tuple | list):
         base, index = _checks.items("seed", seed, 2, "an integer or (seed, index)")
-        return _checks.integer("seed", base), 0, _checks.integer("the index in seed", index, least=0)
-    return resolve_seed(seed), 0, 0
+        return f"{_checks.integer('seed', base)},0,{_checks.integer('the index in seed', index, least=0)}"
+    return f"{resolve_seed(seed)},0,0"
 
 
 def output_array(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-    """A new array, or `out` if it can stand in for one."""
-    if out is None:
-        return np.empty(shape, dtype)
+    """`out`, if it can stand in for a new array."""
     if not isinstance(out, np.ndarray):
-        raise TypeError(f"out must be a NumPy array, got {type(out).__name__}")
+        raise TypeError(f"out must be a NumPy array or a CPU tensor, got {type(out).__name__}")
     if out.shape != shape or out.dtype != dtype:
-        raise ValueError(f"out must have shape {shape} and dtype {dtype}, got {_checks.shown(out)}")
+        raise ValueError(f"out must have shape {shape} and dtype {dtype_name(dtype)}, got {_checks.shown(out)}")
     if not out.flags.c_contiguous:
         raise ValueError(f"out must be C-contiguous, got strides {out.strides}")
     if not out.flags.writeable:

@@ -12,7 +12,7 @@ import numpy as np
 from pixfeed._checks import Array
 from pixfeed._files import replacing, to_one_line
 from pixfeed.errors import DecodeError
-from pixfeed.pipeline.batching import unequal_shapes
+from pixfeed.pipeline.jobs import unequal_shapes
 from pixfeed.pipeline.pipeline import Pipeline
 
 _BATCH_BYTES = 2**23
@@ -40,7 +40,7 @@ def named_batches(
             in_flight.append(path)
             yield path
 
-    shape, dtype = pipe._runner.empty_batch_form()
+    shape, dtype = pipe._compiled.empty_batch_form()
     image_bytes = math.prod(shape[1:]) * dtype.itemsize or _BATCH_BYTES
     size = min(max(_BATCH_BYTES // image_bytes, 1), _MOST_PER_BATCH)
     stream = pipe.stream(

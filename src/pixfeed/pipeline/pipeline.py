@@ -3,40 +3,44 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, overload
+from typing import Any, Literal, TypedDict, Unpack, overload
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from pixfeed import _checks
+from pixfeed import _checks, _tensors
 from pixfeed._checks import Array, Size
-from pixfeed._threads import thread_count
-from pixfeed.errors import DecodeError
+from pixfeed._tensors import To
 from pixfeed.io.convert import to_8_bits
-from pixfeed.io.source import ReadOptions, Source, check_source_channels, detached, open_source
+from pixfeed.io.source import ReadOptions, Source
 from pixfeed.ops.conventions import convention
-from pixfeed.ops.plan import Plan
 from pixfeed.pipeline import arguments, storage
 from pixfeed.pipeline.apply import Apply
-from pixfeed.pipeline.batching import Destination, Filled, Shape, fill_batch, fill_batches, in_groups
+from pixfeed.pipeline.calls import Batch, Call, OnError
+from pixfeed.pipeline.compiled import Compiled, Shape
+from pixfeed.pipeline.engine import Engine
 from pixfeed.pipeline.geometry import Geometry
-from pixfeed.pipeline.rng import resolve_seed
-from pixfeed.pipeline.runner import Runner
+from pixfeed.pipeline.sources import Decoded, Layout, SourceChannels, name_of
 from pixfeed.pipeline.steps import Normalize, Step
 
+__all__ = ["Batch", "Pipeline", "Seed"]
+
 Seed = int | tuple[int, int] | None
-_Numbered = tuple[int, Source | DecodeError]  # the error, if the source failed while it was being drawn
 
 
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """One batch of a stream. Row k of `images` is input number `indices[k]`; `errors` holds (number, error) pairs."""
+class _CallOptions(TypedDict, total=False):
+    out: Any
+    source_channels: SourceChannels
+    source_layout: Layout
 
-    images: Array
-    indices: NDArray[np.int64]
-    errors: list[tuple[int, Exception]]
+
+class _BatchOptions(_CallOptions, total=False):
+    threads: int | None
+    seed: int | None
+    pad_to_multiple: int | None
+    on_error: OnError
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,9 +48,9 @@ class Pipeline:
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
 
     `like` gives each step the rules that it leaves open; `steps` holds them filled in. `layout` is "CHW" or "HWC",
-    and `output_channels` "RGB", "BGR" or "L". `dtype` is uint8, float16, float32 or float64; None keeps what the steps
-    give: float32 after a Normalize or a TensorFlow filter, else the image's own. `shrink_on_load` decodes large JPEGs
-    at reduced scale, which changes values. The remaining options are those of `read`.
+    and `output_channels` "RGB", "BGR" or "L". `dtype` is uint8, float16, bfloat16, float32 or float64; None keeps
+    what the steps give: float32 after a Normalize or a TensorFlow filter, else the image's own. `shrink_on_load`
+    decodes large JPEGs at reduced scale, which changes values. The remaining options are those of `read`.
     """
 
     steps: Sequence[Step] = ()
@@ -61,12 +65,14 @@ class Pipeline:
     truncated: str = "raise"
     max_pixels: int = _checks.MAX_PIXELS
     containers: Iterable[str] | None = None
+    value_range: tuple[float, float] | None = None
+    color: Literal["srgb"] | None = None
 
     def __post_init__(self) -> None:
         convention(self.like)
         given = arguments.checked_steps(self.steps)
         steps = tuple(step._resolved(self.like) for step in given)
-        names = [field.name for field in dataclasses.fields(ReadOptions) if hasattr(self, field.name)]
+        names = [field.name for field in dataclasses.fields(ReadOptions)]
         options = ReadOptions(**{name: getattr(self, name) for name in names})
         output: dict[str, Any] = {
             "layout": _checks.choice("layout", self.layout, ("CHW", "HWC")),
@@ -74,23 +80,24 @@ class Pipeline:
             "dtype": arguments.checked_dtype(self.dtype),
             "shrink_on_load": _checks.flag("shrink_on_load", self.shrink_on_load),
         }
-        runner = Runner(steps, options, **output)
-        arguments.check_order(steps, runner.channels, output["dtype"])
+        compiled = Compiled(steps, max_pixels=options.max_pixels, **output)
+        arguments.check_order(steps, compiled.channels, output["dtype"])
         vars(self).update({name: getattr(options, name) for name in names}, **output, steps=steps)
-        vars(self).update(_given_steps=given, _runner=runner)
+        vars(self).update(_given_steps=given, _compiled=compiled, _engine=Engine([compiled], options))
 
     _given_steps: tuple[Step, ...] = dataclasses.field(init=False, compare=False)
-    _runner: Runner = dataclasses.field(init=False, compare=False)
+    _compiled: Compiled = dataclasses.field(init=False, compare=False)
+    _engine: Engine = dataclasses.field(init=False, compare=False)
 
     @overload
     def __call__(
         self,
         source: Source,
         *,
-        out: Array | None = None,
         seed: Seed = None,
         return_geometry: Literal[False] = False,
-        source_channels: str = "RGB",
+        to: Literal["numpy"] = "numpy",
+        **options: Unpack[_CallOptions],
     ) -> Array: ...
 
     @overload
@@ -98,49 +105,47 @@ class Pipeline:
         self,
         source: Source,
         *,
-        out: Array | None = None,
         seed: Seed = None,
         return_geometry: Literal[True],
-        source_channels: str = "RGB",
+        to: Literal["numpy"] = "numpy",
+        **options: Unpack[_CallOptions],
     ) -> tuple[Array, Geometry]: ...
 
+    @overload
     def __call__(
         self,
         source: Source,
         *,
-        out: Array | None = None,
         seed: Seed = None,
         return_geometry: bool = False,
-        source_channels: str = "RGB",
-    ) -> Array | tuple[Array, Geometry]:
-        """One source's tensor. `out` is a C-contiguous array to write it into; after an error it holds no result.
+        to: To = "numpy",
+        **options: Unpack[_CallOptions],
+    ) -> Any: ...
 
-        `seed=(seed, i)` repeats item i of a batch.
+    def __call__(  # type: ignore[misc]  # the overloads name these options in a TypedDict
+        self,
+        source: Source,
+        *,
+        out: Any = None,
+        seed: Seed = None,
+        return_geometry: bool = False,
+        source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
+        to: To = "numpy",
+    ) -> Any:
+        """One source's tensor. `out` is a C-contiguous array or CPU tensor to write it into; after an error it holds
+        no result. `seed=(seed, i)` repeats item i of a batch. `source_channels` and `source_layout` describe arrays.
         """
-        runner = self._runner
-        if return_geometry:
-            runner.check_geometry_known()
-        key = arguments.sample_key(seed) if runner.is_random or seed is not None else (0, 0, 0)
-        result: Array
-
-        def destination(_: str, shape: Shape, dtype: np.dtype[Any]) -> Array:
-            nonlocal result
-            result = arguments.output_array(out, shape, dtype)
-            return result
-
-        plans = runner.render(open_source(source, runner.options, source_channels), key, destination)
-        return (result, runner.geometry(plans)) if return_geometry else result
+        return self._call(source_channels, source_layout, to, return_geometry).one(source, seed, out)
 
     @overload
     def batch(
         self,
         sources: Iterable[Source],
         *,
-        out: Array | None = None,
-        threads: int | None = None,
-        seed: int | None = None,
         return_geometry: Literal[False] = False,
-        source_channels: str = "RGB",
+        to: Literal["numpy"] = "numpy",
+        **options: Unpack[_BatchOptions],
     ) -> Array: ...
 
     @overload
@@ -148,64 +153,79 @@ class Pipeline:
         self,
         sources: Iterable[Source],
         *,
-        out: Array | None = None,
-        threads: int | None = None,
-        seed: int | None = None,
         return_geometry: Literal[True],
-        source_channels: str = "RGB",
+        to: Literal["numpy"] = "numpy",
+        **options: Unpack[_BatchOptions],
     ) -> tuple[Array, list[Geometry]]: ...
 
+    @overload
     def batch(
         self,
         sources: Iterable[Source],
         *,
-        out: Array | None = None,
+        return_geometry: bool = False,
+        to: To = "numpy",
+        **options: Unpack[_BatchOptions],
+    ) -> Any: ...
+
+    def batch(  # type: ignore[misc]
+        self,
+        sources: Iterable[Source],
+        *,
+        out: Any = None,
         threads: int | None = None,
         seed: int | None = None,
         return_geometry: bool = False,
-        source_channels: str = "RGB",
-    ) -> Array | tuple[Array, list[Geometry]]:
-        """The sources' tensors as one array, in order. `threads` defaults to the cores this process may use."""
-        if return_geometry:
-            self._runner.check_geometry_known()
-        check_source_channels(source_channels)
-        sources = arguments.checked_sources("sources", sources)
-        items: list[_Numbered] = list(enumerate(sources) if isinstance(sources, Sequence) else self._drawn(sources))
-        if isinstance(out, np.ndarray):
-            items = [
-                (i, s.copy() if isinstance(s, np.ndarray) and np.may_share_memory(s, out) else s) for i, s in items
-            ]
-        render = functools.partial(self._render, resolve_seed(seed), source_channels)
-        allocate = functools.partial(arguments.output_array, out)
-        filled = fill_batch(items, render, threads=thread_count(threads), allocate=allocate)
-        images = allocate(*self._runner.empty_batch_form()) if filled.images is None else filled.images
-        return (images, [self._runner.geometry(plans) for plans in filled.results]) if return_geometry else images
+        source_channels: SourceChannels = "RGB",
+        pad_to_multiple: int | None = None,
+        on_error: OnError = "raise",
+        to: To = "numpy",
+        source_layout: Layout = "HWC",
+    ) -> Any:
+        """The sources' tensors as one array, in order. `threads` defaults to the cores this process may use.
+
+        `pad_to_multiple` pads the right and bottom with 0, after every step, to the batch's largest size rounded up to
+        that multiple. `on_error="skip"` leaves a bad file's row out, with a warning; `stream` tells which rows remain.
+        """
+        call = self._call(source_channels, source_layout, to, return_geometry)
+        return call.batch(sources, out, threads, seed, on_error, pad_to_multiple)
 
     def stream(
         self,
         iterable: Iterable[Source],
         *,
         batch_size: int,
-        on_error: str = "raise",
+        on_error: OnError = "raise",
         threads: int | None = None,
         seed: int | None = None,
-        source_channels: str = "RGB",
+        source_channels: SourceChannels = "RGB",
+        pad_to_multiple: int | None = None,
+        return_geometry: bool = False,
+        to: To = "numpy",
+        source_layout: Layout = "HWC",
     ) -> Generator[Batch, None, None]:
         """Batches from an iterable of any length, read lazily and prepared a few batches ahead.
 
         With `on_error="skip"` a bad file leaves its batch a row short, and is listed in the batch's `errors`.
-        File objects are read as they are drawn. Arrays are not copied: do not overwrite one before its batch is out.
+        What an iterator yields is taken as it is at that moment. Arrays in a list are not copied: do not overwrite
+        one before its batch is out.
         """
-        check_source_channels(source_channels)
-        sources = self._drawn(arguments.checked_sources("iterable", iterable))
-        skip = _checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
-        batches = fill_batches(
-            in_groups(sources, _checks.integer("batch_size", batch_size, least=1)),
-            functools.partial(self._render, resolve_seed(seed), source_channels),
-            threads=thread_count(threads),
-            tolerate=(DecodeError,) if skip else (),
-        )
-        return self._streamed(batches)
+        call = self._call(source_channels, source_layout, to, return_geometry)
+        return call.stream(iterable, batch_size, threads, seed, on_error, pad_to_multiple)
+
+    def map(
+        self,
+        sources: Iterable[Source],
+        *,
+        threads: int | None = None,
+        seed: int | None = None,
+        return_geometry: bool = False,
+        source_channels: SourceChannels = "RGB",
+        to: To = "numpy",
+        source_layout: Layout = "HWC",
+    ) -> Generator[Any, None, None]:
+        """Each source's tensor, of any size: lazily, in order, and prepared a little ahead on threads."""
+        return self._call(source_channels, source_layout, to, return_geometry).map(sources, threads, seed)
 
     def crops(
         self,
@@ -215,29 +235,30 @@ class Pipeline:
         out: Array | None = None,
         threads: int | None = None,
         seed: int | None = None,
-        source_channels: str = "RGB",
+        source_channels: SourceChannels = "RGB",
     ) -> Array:
         """Decode once, and run the pipeline on each pixel box (x1, y1, x2, y2).
 
         Corners are rounded to whole pixels and clipped to the image. A box with nothing inside the image is an error.
         """
-        runner = self._runner
-        pixels = open_source(source, runner.options, source_channels).pixels(runner.mode)
+        reader, name = self._engine.reader(source_channels), name_of(source)
+        pixels = reader.open(reader.load(source, name), name).pixels(reader.mode)
         parts = [pixels[y1:y2, x1:x2] for x1, y1, x2, y2 in arguments.pixel_boxes(boxes, pixels.shape[:2])]
-        return self.batch(parts, out=out, threads=threads, seed=seed)
+        decoded: list[Any] = [Decoded(part, part.shape[:2], 0, "<ndarray>") for part in parts]
+        return self.batch(decoded, out=out, threads=threads, seed=seed)
 
     def restore(self, tensor: ArrayLike) -> Array:
         """What the model sees, as uint8 RGB (height, width, channels): one tensor or a batch, with Normalize undone."""
-        array = np.asarray(tensor)
-        runner = self._runner
-        if array.ndim not in (3, 4) or (image := runner.as_rgb_hwc(array)).shape[-1] != runner.channels:
-            wanted = f"{self.layout} with {runner.channels} channel(s), or a batch of those"
+        array = _tensors.widened(np.asarray(_tensors.as_array("tensor", tensor)))
+        compiled = self._compiled
+        if array.ndim not in (3, 4) or (image := compiled.as_rgb_hwc(array)).shape[-1] != compiled.channels:
+            wanted = f"{self.layout} with {compiled.channels} channel(s), or a batch of those"
             raise ValueError(f"tensor must be {wanted}, got {_checks.shown(array)}")
         rules = [step._rule for step in self.steps if isinstance(step, Normalize)]
         if not rules and image.dtype == np.uint16:
             image = to_8_bits(image, 16)
         for rule in reversed(rules):
-            image = rule.fitted(runner.channels, 255).undo(image)
+            image = rule.fitted(compiled.channels, 255).undo(image)
         return np.rint(np.nan_to_num(image.astype(np.float32))).clip(0, 255).astype(np.uint8, order="C")
 
     def output_shape(self, size: Size) -> Shape:
@@ -245,15 +266,14 @@ class Pipeline:
 
         An Apply is taken to keep the size.
         """
-        return self._runner.shape(self._runner.rehearse(_checks.size("size", size), (0, 0, 0))[-1].size)
+        return self._compiled.output_form(_checks.size("size", size))[0]
 
     def geometry(self, size: Size, *, seed: Seed = None) -> Geometry:
         """Where the pixels of an image of (height, width) go. A random pipeline needs the seed of the call."""
-        runner = self._runner
-        runner.check_geometry_known()
+        self._compiled.check_geometry_known()
         if seed is None and any(step._is_random and not isinstance(step, Apply) for step in self.steps):
             raise ValueError("seed must be given, because this pipeline is random; or use return_geometry=True")
-        return runner.geometry(runner.rehearse(_checks.size("size", size), arguments.sample_key(seed)))
+        return self._compiled.geometry(_checks.size("size", size), arguments.sample_key(seed))
 
     def replace(self, **options: Any) -> "Pipeline":
         """A copy with other options, or other `steps`. A new `like` changes the rules that steps left open."""
@@ -311,38 +331,5 @@ class Pipeline:
             field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.kw_only and field.init
         }
 
-    def _drawn(self, sources: Iterable[Source]) -> Iterator[_Numbered]:
-        """Numbers the sources, making each safe from whatever the iterator does to produce the next."""
-        for index, source in enumerate(sources):
-            item: _Numbered
-            try:
-                item = index, detached(source, self._runner.options)
-            except DecodeError as error:
-                item = index, error
-            yield item
-
-    def _render(self, seed: int, source_channels: str, item: _Numbered, destination: Destination) -> list[Plan]:
-        index, source = item
-        try:
-            if isinstance(source, DecodeError):
-                raise source
-            image = open_source(source, self._runner.options, source_channels)
-            return self._runner.render(image, (seed, 0, index), destination)
-        except DecodeError as error:
-            if error.name.startswith("<"):  # bytes and arrays have no name to tell them apart by
-                raise type(error)(f"item {index} ({error.name})", error.cause) from error.__cause__
-            raise
-        except (TypeError, ValueError) as error:
-            error.add_note(f"in item {index}")
-            raise
-
-    def _streamed(self, batches: Generator[Filled[_Numbered, list[Plan]], None, None]) -> Generator[Batch, None, None]:
-        try:
-            for filled in batches:
-                yield Batch(
-                    np.empty(*self._runner.empty_batch_form()) if filled.images is None else filled.images,
-                    np.array([index for index, _ in filled.items], np.int64),
-                    [(index, error) for (index, _), error in filled.failures],
-                )
-        finally:
-            batches.close()
+    def _call(self, source_channels: str, source_layout: str, to: To, geometry: bool) -> Call:
+        return Call(self._engine, True, source_channels, source_layout, to, geometry)

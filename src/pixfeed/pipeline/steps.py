@@ -1,9 +1,10 @@
-"""The steps that do the same to every image. A step holds settings; the plan does the work."""
+"""The steps that do the same to every image. A step holds settings; csrc/plan does the work."""
 
 import dataclasses
 import functools
+from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self, cast, get_args
 
 from pixfeed import _checks
 from pixfeed._checks import Size
@@ -17,23 +18,34 @@ from pixfeed.ops.conventions import (
     usual_spelling,
 )
 from pixfeed.ops.padding import PAD_MODES, Box, checked_box, checked_sides
-from pixfeed.ops.plan import Plan
+from pixfeed.ops.programs import Settings
 from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing
 from pixfeed.ops.values import Normalization
-from pixfeed.pipeline.rng import Draws
+
+Direction = Literal["horizontal", "vertical"]
+
+# For a field that pipeline JSON gained in version 2. At its default it is not written.
+SINCE_VERSION_2 = {"since": 2}
 
 
 @dataclass(frozen=True)
 class Step:
     _is_random: ClassVar[bool] = False
+    _shares_draws: ClassVar[bool] = False  # see Program::Entry in csrc/plan/program.h
 
     def _resolved(self, like: str) -> Self:
         """This step with every rule that it left open taken from the convention."""
         return self
 
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        """Called on resolved steps only."""
-        raise NotImplementedError
+    def _settings(self) -> Settings:
+        """This step for the engine, whose factory is found by the kind. Called on resolved steps only."""
+        fields = {field.name: _plain(getattr(self, field.name)) for field in dataclasses.fields(self)}
+        return {"kind": self._kind(), "shares_draws": self._shares_draws, **fields}
+
+    @classmethod
+    def _kind(cls) -> str:
+        """A user's subclass does what its pixfeed base does."""
+        return next(base for base in cls.__mro__ if base.__module__.startswith("pixfeed.")).__name__
 
     def _store(self, **checked: Any) -> None:
         for name, value in checked.items():
@@ -51,9 +63,29 @@ class Step:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
+def _plain(value: Any) -> Any:
+    if isinstance(value, Step):
+        return value._settings()
+    return tuple(map(_plain, value)) if isinstance(value, tuple | list) else value
+
+
+def walk(steps: Iterable[Any]) -> Iterator[Step]:
+    """The steps, each followed by those nested in its fields."""
+    for each in steps:
+        if isinstance(each, Step):
+            yield each
+            yield from walk(getattr(each, field.name) for field in dataclasses.fields(each))
+        elif isinstance(each, tuple | list):
+            yield from walk(each)
+
+
 def one_or_each(name: str, value: Any) -> float | tuple[float, ...]:
     values = tuple(int(each) if each.is_integer() else each for each in _checks.per_channel(name, value))
     return values if len(values) > 1 else values[0]
+
+
+def as_size(size: int | Size) -> Size:
+    return size if isinstance(size, tuple) else (size, size)
 
 
 def as_tuple(value: float | tuple[float, ...]) -> tuple[float, ...]:
@@ -94,23 +126,27 @@ class Resize(Resizing):
     `sizing` picks another library's rule for the size. With an integer: "short-side" (the default) or
     "short-side-rounded" (transformers, when capped). With (height, width): "exact" (the default), or, keeping the
     aspect ratio, "cover", "contain" (both rounded, as in timm) or "contain-floor" (transformers).
+    `upscale=False` never makes a side longer, so a small image is left alone.
     """
 
     size: int | Size | None
     _: KW_ONLY
     max_size: int | None = None
     sizing: str | None = None
+    upscale: bool = dataclasses.field(default=True, metadata=SINCE_VERSION_2)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._store(size=self._sizing.size, max_size=self._sizing.max_size)
+        self._store(
+            size=self._sizing.size, max_size=self._sizing.max_size, upscale=_checks.flag("upscale", self.upscale)
+        )
 
     @functools.cached_property
     def _sizing(self) -> Sizing:
         return Sizing.checked(self.size, self.max_size, self.sizing)
 
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        plan.resize(self._sizing.output(*plan.size), self._rule)
+    def _settings(self) -> Settings:
+        return {**super()._settings(), "sizing": self._sizing.rule}
 
 
 @dataclass(frozen=True, repr=False)
@@ -136,13 +172,6 @@ class Letterbox(Resizing):
             upscale=_checks.flag("upscale", self.upscale),
         )
 
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        plan.letterbox(as_size(self.size), self._rule, as_tuple(self.fill), self.stride, self.upscale)
-
-
-def as_size(size: int | Size) -> Size:
-    return size if isinstance(size, tuple) else (size, size)
-
 
 @dataclass(frozen=True, repr=False)
 class CenterCrop(Step):
@@ -164,9 +193,6 @@ class CenterCrop(Step):
     def _resolved(self, like: str) -> Self:
         return dataclasses.replace(self, rounding=self.rounding or convention(like).crop_rounding)
 
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        plan.center_crop(as_size(self.size), str(self.rounding), as_tuple(self.fill))
-
 
 @dataclass(frozen=True, repr=False)
 class Crop(Step):
@@ -177,29 +203,32 @@ class Crop(Step):
     def __post_init__(self) -> None:
         self._store(box=checked_box(self.box))
 
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        plan.crop(self.box)
+
+_AS_LEFT = cast(int, None)
 
 
 @dataclass(frozen=True, repr=False)
 class Pad(Step):
-    """Add a border in mode "constant", "edge" or "reflect". After a Normalize, `fill` is a normalised value."""
+    """Add a border in mode "constant", "edge" or "reflect". One number pads all four sides.
+
+    After a Normalize, `fill` is a normalised value.
+    """
 
     left: int
-    top: int
-    right: int
-    bottom: int
+    top: int = _AS_LEFT
+    right: int = _AS_LEFT
+    bottom: int = _AS_LEFT
     _: KW_ONLY
     fill: float | tuple[float, ...] = 0
     mode: str = "constant"
 
     def __post_init__(self) -> None:
-        left, top, right, bottom = checked_sides(self.left, self.top, self.right, self.bottom)
+        sides = self.left, self.top, self.right, self.bottom
+        if 0 < (missing := sum(side is _AS_LEFT for side in sides[1:])) < 3:
+            raise TypeError(f"Pad takes one number for all sides, or left, top, right and bottom; got {sides}")
+        left, top, right, bottom = checked_sides(*((self.left,) * 4 if missing else sides))
         _checks.choice("mode", self.mode, PAD_MODES)
         self._store(left=left, top=top, right=right, bottom=bottom, fill=one_or_each("fill", self.fill))
-
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        plan.pad((self.left, self.top, self.right, self.bottom), as_tuple(self.fill), self.mode)
 
 
 @dataclass(frozen=True, repr=False)
@@ -213,19 +242,15 @@ class PadTo(Step):
     def __post_init__(self) -> None:
         self._store(size=_checks.size("size", self.size), fill=one_or_each("fill", self.fill))
 
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        size = as_size(self.size)
-        if plan.size[0] > size[0] or plan.size[1] > size[1]:
-            raise ValueError(f"PadTo of {size} is smaller than the image, {plan.size}")
-        plan.reframe((0, 0), size, as_tuple(self.fill))
-
 
 @dataclass(frozen=True, repr=False)
 class Flip(Step):
-    """Exchange left and right."""
+    """Exchange left and right, or with `direction="vertical"` top and bottom."""
 
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        plan.flip()
+    direction: Direction = dataclasses.field(default="horizontal", kw_only=True, metadata=SINCE_VERSION_2)
+
+    def __post_init__(self) -> None:
+        _checks.choice("direction", self.direction, get_args(Direction))
 
 
 @dataclass(frozen=True, repr=False)
@@ -254,6 +279,3 @@ class Normalize(Step):
 
     def _resolved(self, like: str) -> Self:
         return dataclasses.replace(self, arithmetic=self.arithmetic or convention(like).normalize_arithmetic)
-
-    def _fold(self, plan: Plan, draws: Draws) -> None:
-        plan.normalize(self._rule)

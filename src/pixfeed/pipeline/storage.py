@@ -12,23 +12,53 @@ from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedC
 from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Step
 
 FORMAT = "pixfeed-pipeline"
-VERSION = 1
+VERSION = 2  # a pipeline that version 1 can hold is written as that, so that older releases can read it
 
-_KINDS = (Resize, Letterbox, CenterCrop, Crop, Pad, PadTo, Flip, Normalize, RandomResizedCrop, RandomCrop, RandomFlip)
+_FIRST_KINDS = (
+    Resize,
+    Letterbox,
+    CenterCrop,
+    Crop,
+    Pad,
+    PadTo,
+    Flip,
+    Normalize,
+    RandomResizedCrop,
+    RandomCrop,
+    RandomFlip,
+)
+_KINDS: tuple[type[Step], ...] = _FIRST_KINDS
+_LATER_OPTIONS = {"value_range", "color"}
 _STEPS: dict[str, type[Step]] = {kind.__name__: kind for kind in _KINDS}
 _Pipeline = TypeVar("_Pipeline")
 
 
 def dumps(given: Sequence[Step], resolved: Sequence[Step], options: dict[str, Any]) -> str:
-    head = json.dumps({"format": FORMAT, "version": VERSION, **options}, indent=2).removesuffix("\n}")
+    options = {name: value for name, value in options.items() if value is not None or name not in _LATER_OPTIONS}
+    version = 1 if _fits_version_1(resolved, options) else VERSION
+    head = json.dumps({"format": FORMAT, "version": version, **options}, indent=2).removesuffix("\n}")
     steps = ",".join(f"\n    {json.dumps(_step_record(*pair))}" for pair in zip(given, resolved, strict=True))
     return f'{head},\n  "steps": [{steps}\n  ]\n}}\n'
+
+
+def _fits_version_1(steps: Sequence[Step], options: dict[str, Any]) -> bool:
+    if options.keys() & _LATER_OPTIONS or options["dtype"] == "bfloat16" or options["output_channels"] == "native":
+        return False
+    return all(
+        type(step) in _FIRST_KINDS and not any(field.metadata.get("since") for field in _written_fields(step))
+        for step in steps
+    )
+
+
+def _written_fields(step: Step) -> list[dataclasses.Field[Any]]:
+    fields = sorted(dataclasses.fields(step), key=lambda field: bool(field.kw_only))
+    return [field for field in fields if not field.metadata.get("since") or getattr(step, field.name) != field.default]
 
 
 def _step_record(given: Step, resolved: Step) -> dict[str, Any]:
     if type(resolved) not in _KINDS:
         raise ValueError(f"JSON cannot hold the {type(resolved).__name__} step, which is code; pickle the pipeline")
-    fields = sorted(dataclasses.fields(resolved), key=lambda field: bool(field.kw_only))
+    fields = _written_fields(resolved)
     record = {"step": type(resolved).__name__} | {field.name: getattr(resolved, field.name) for field in fields}
     # Remembered so that replace(like=...) works the same after a round trip.
     stated = {field.name: getattr(given, field.name) for field in fields}

@@ -14,7 +14,7 @@ from pixfeed._extras import require
 from pixfeed._threads import usable_cores
 from pixfeed.models.engine import summary
 from pixfeed.models.results import Classification, Prediction
-from pixfeed.pipeline.batching import in_groups
+from pixfeed.pipeline.engine import in_groups
 from pixfeed.ray.guard import loopback_only
 from pixfeed.ray.stages import Classify
 

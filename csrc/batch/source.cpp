@@ -1,0 +1,109 @@
+#include "batch/source.h"
+
+#include <filesystem>
+#include <fstream>
+
+#include "run/run.h"
+
+namespace pixfeed::batch {
+namespace {
+
+// Python loads a larger file only once its header has passed, since it may be a video or past the limits.
+constexpr int64_t kLargestFile = 1 << 24;
+
+// Pillow's conversion of RGB rows to grey.
+class GreyReader final : public RowReader {
+ public:
+  explicit GreyReader(std::unique_ptr<RowReader> colours) : colours_(std::move(colours)) {}
+
+  void start(const Window& window) override {
+    row_ = memory_.planar({1, window.width}, 3, Dtype::uint8);
+    colours_->start(window);
+  }
+
+  void read(int64_t y, uint8_t* const* planes) override {
+    uint8_t* const rgb[] = {row_.row(0, 0), row_.row(0, 1), row_.row(0, 2)};
+    colours_->read(y, rgb);
+    uint8_t* grey = planes[0];
+    for (int64_t x = 0, width = row_.width; x < width; ++x)
+      grey[x] = uint8_t((19595 * rgb[0][x] + 38470 * rgb[1][x] + 7471 * rgb[2][x] + 32768) >> 16);
+  }
+
+  void finish() override { colours_->finish(); }
+
+ private:
+  const std::unique_ptr<RowReader> colours_;
+  Buffer memory_;
+  View row_{};
+};
+
+bool takes(const Reading& reading, const codec::Header& header) {
+  // Python looks at a deep image's values, to warn where 8 bits lose them.
+  return (header.container == codec::Container::jpeg ? reading.jpeg : reading.png) && !header.deep &&
+         !(reading.orient && !header.orientation) && !(reading.composites && header.transparent) &&
+         !(reading.applies_profile && header.has_profile) && header.height <= reading.max_pixels / header.width;
+}
+
+}  // namespace
+
+bool OpenSource::read_file(Source& source) {
+  const FileRange range = std::get<FileRange>(std::move(source));
+  source = Foreign{};
+  const auto path = std::filesystem::u8path(range.path);
+  std::error_code error;
+  // Only a regular file has a size. A pipe must not be opened here, since it cannot be read twice.
+  const bool whole = range.size < 0;
+  const int64_t size = whole ? int64_t(std::filesystem::file_size(path, error)) : range.size;
+  if (error || size < 1 || size > kLargestFile) return false;
+  std::filebuf file;
+  file.pubsetbuf(nullptr, 0);
+  if (!file.open(path, std::ios::in | std::ios::binary)) return false;
+  if (range.offset && file.pubseekpos(range.offset, std::ios::in) != range.offset) return false;
+  bytes_.reset(new uint8_t[size_t(size)]);
+  std::istream stream(&file);  // which turns a failed read into a short one
+  if (stream.read(reinterpret_cast<char*>(bytes_.get()), size).gcount() != size) return false;
+  source = codec::Bytes{bytes_.get(), size_t(size)};
+  return true;
+}
+
+bool OpenSource::open(const Source& source, const Reading& reading) {
+  if (const Pixels* pixels = std::get_if<Pixels>(&source)) {
+    pixels_ = pixels->view;
+    input_ = {pixels->size, pixels_.channels, pixels_.dtype, pixels->shrinkable};
+    return true;
+  }
+  auto file = codec::open(std::get<codec::Bytes>(source));
+  if (!file || !takes(reading, file->header)) return false;
+  file_ = std::move(file);
+  const codec::Header& header = file_->header;
+  orientation_ = reading.orient ? header.orientation : 1;
+  input_ = {Turn::of(orientation_).upright(Size{header.height, header.width}), std::min(header.channels, reading.channels),
+            Dtype::uint8, header.reducible ? orientation_ : 0};
+  return true;
+}
+
+void OpenSource::execute(const plan::Plan& plan, const View& canvas, bool shared) {
+  if (!pixels_.data) {
+    const int reduce = plan.reduce();
+    const Size stored{(file_->header.height + reduce - 1) / reduce, (file_->header.width + reduce - 1) / reduce};
+    const std::unique_ptr<RowReader> rows = reader(reduce);
+    if (!shared && run::takes_rows(plan, orientation_))
+      return run::execute(plan, {*rows, stored.height, stored.width, input_.channels, orientation_}, canvas);
+    rows->start({0, 0, stored.height, stored.width});
+    const View image = decoded_.planar(stored, input_.channels, Dtype::uint8);
+    for (int64_t y = 0; y < stored.height; ++y) {
+      uint8_t* const planes[] = {image.row(y, 0), image.row(y, image.channels / 2), image.row(y, image.channels - 1)};
+      rows->read(y, planes);
+    }
+    rows->finish();
+    pixels_ = Turn::of(orientation_).upright(image);
+  }
+  run::execute(plan, pixels_, canvas);
+}
+
+std::unique_ptr<RowReader> OpenSource::reader(int reduce) const {
+  if (file_->header.channels == input_.channels) return file_->reader(reduce);
+  return std::make_unique<GreyReader>(file_->reader(reduce));
+}
+
+}  // namespace pixfeed::batch

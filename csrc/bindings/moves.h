@@ -1,0 +1,35 @@
+// Moves as tuples: the name of a class in ops/moves.py, then its fields.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include "plan/moves.h"
+
+namespace pixfeed::bindings {
+
+inline nanobind::tuple as_tuple(Size size) { return nanobind::make_tuple(size.height, size.width); }
+
+inline nanobind::tuple as_tuple(const plan::Scaled& move) {
+  const auto ratios = nanobind::make_tuple(as_tuple(Size{move.y.source, move.y.output}), as_tuple(Size{move.x.source, move.x.output}));
+  return nanobind::make_tuple("Scaled", as_tuple(move.before), as_tuple(move.after), ratios, move.nearest);
+}
+
+inline nanobind::tuple as_tuple(const plan::Framed& move) {
+  constexpr const char* kModes[] = {"constant", "edge", "reflect"};
+  return nanobind::make_tuple("Framed", as_tuple(move.before), as_tuple(move.after), as_tuple(Size{move.top, move.left}),
+                              kModes[int(move.mode)]);
+}
+
+inline nanobind::tuple as_tuple(const plan::Mirrored& move) {
+  return nanobind::make_tuple("Mirrored", as_tuple(move.size), as_tuple(move.size), move.axis);
+}
+
+using MoveList = nanobind::typed<nanobind::list, nanobind::typed<nanobind::tuple, nanobind::any, nanobind::ellipsis>>;
+
+inline MoveList as_list(const std::vector<plan::Move>& moves) {
+  nanobind::list list;
+  for (const plan::Move& move : moves) list.append(std::visit([](const auto& each) { return as_tuple(each); }, move));
+  return list;
+}
+
+}  // namespace pixfeed::bindings

@@ -1,0 +1,84 @@
+#include "bindings/sources.h"
+
+#include <nanobind/stl/pair.h>
+
+#include "bindings/image.h"
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+namespace pixfeed::bindings {
+namespace {
+
+using namespace batch;
+
+bool is_a(nb::handle object, nb::handle type) { return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())); }
+
+Source file_range(nb::handle path, int64_t offset, int64_t size) {
+  PyObject* encoded = nullptr;
+  if (!PyUnicode_FSConverter(path.ptr(), &encoded)) {
+    if (!PyErr_ExceptionMatches(PyExc_Exception)) throw nb::python_error();
+    PyErr_Clear();
+    return Foreign{};
+  }
+  const auto name = nb::steal<nb::bytes>(encoded);
+  return FileRange{{name.c_str(), name.size()}, offset, size};
+}
+
+Source byte_span(nb::handle source, std::vector<nb::object>& held) {
+  // The view keeps a bytearray from being resized.
+  const nb::object view = nb::steal(PyMemoryView_FromObject(source.ptr()));
+  if (!view.is_valid()) return PyErr_Clear(), Foreign{};
+  const Py_buffer* buffer = PyMemoryView_GET_BUFFER(view.ptr());
+  if (!PyBuffer_IsContiguous(buffer, 'C')) return Foreign{};
+  held.push_back(view);
+  return codec::Bytes{static_cast<const uint8_t*>(buffer->buf), size_t(buffer->len)};
+}
+
+// Only plain uint8 pixels. Python converts any other array, or says what is wrong with it.
+Source plain_array(const SourceReader& reader, nb::handle array) {
+  const std::optional<ArrayView> found = array_view(array);
+  if (!reader.takes_arrays || !found || found->rank > 3 || found->view.dtype != Dtype::uint8) return Foreign{};
+  View view = found->view;
+  if (reader.channels_first && found->rank == 3) {
+    if (view.height > 3) return Foreign{};
+    view = {view.data, view.width, view.channels, int(view.height), view.dtype, view.pixel_step, view.channel_step, view.row_step};
+  }
+  if ((view.channels != 1 && view.channels != reader.reading.channels) || view.height > reader.reading.max_pixels / view.width)
+    return Foreign{};
+  return Pixels{reader.bgr ? view.channels_reversed() : view, view.size()};
+}
+
+}  // namespace
+
+Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) const {
+  PyObject* object = source.ptr();
+  if (object == Py_Ellipsis) return Unfetched{};
+  if (PyUnicode_Check(object)) return file_range(source, 0, -1);
+  if (is_a(source, range_type)) return file_range(source[0], nb::cast<int64_t>(source[1]), nb::cast<int64_t>(source[2]));
+  if (PyByteArray_Check(object) || PyMemoryView_Check(object)) return byte_span(source, held);
+  held.push_back(nb::borrow(source));
+  if (PyBytes_Check(object)) return codec::Bytes{reinterpret_cast<const uint8_t*>(PyBytes_AS_STRING(object)), size_t(PyBytes_GET_SIZE(object))};
+  if (is_a(source, array_type)) return plain_array(*this, source);
+  if (is_a(source, decoded_type)) {
+    const auto [height, width] = nb::cast<std::pair<int64_t, int64_t>>(source[1]);
+    return Pixels{image_view(nb::object(source[0])), {height, width}, nb::cast<int>(source[2])};
+  }
+  held.pop_back();
+  return nb::hasattr(source.type(), "__fspath__") ? file_range(source, 0, -1) : Foreign{};
+}
+
+void register_sources(nb::module_& module) {
+  nb::class_<SourceReader>(module, "SourceReader", "Which sources the engine reads by itself, and how.")
+      .def("__init__",
+           [](SourceReader* self, int channels, bool orient, bool composites, bool applies_profile, bool jpeg, bool png,
+              int64_t max_pixels, bool arrays, bool bgr, bool channels_first, nb::type_object array_type,
+              nb::type_object range_type, nb::type_object decoded_type) {
+             new (self) SourceReader{{channels, orient, composites, applies_profile, jpeg, png, max_pixels},
+                                     arrays, bgr, channels_first, array_type, range_type, decoded_type};
+           },
+           nb::kw_only(), "channels"_a, "orient"_a, "composites"_a, "applies_profile"_a, "jpeg"_a, "png"_a, "max_pixels"_a,
+           "arrays"_a, "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a);
+}
+
+}  // namespace pixfeed::bindings

@@ -1,0 +1,23 @@
+// Python's sources as the engine's.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <vector>
+
+#include "batch/source.h"
+
+namespace pixfeed::bindings {
+
+struct SourceReader {
+  batch::Reading reading;
+  bool takes_arrays, bgr, channels_first;  // the last two describe the caller's arrays
+  nanobind::object array_type, range_type, decoded_type;
+
+  // Ellipsis is a source that is yet to be fetched. What the result points into is added to `held`.
+  batch::Source convert(nanobind::handle source, std::vector<nanobind::object>& held) const;
+};
+
+void register_sources(nanobind::module_& module);
+
+}  // namespace pixfeed::bindings

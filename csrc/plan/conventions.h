@@ -1,0 +1,36 @@
+// The conventions that `like` names: each library's choice of taps and rounding. What a name means never changes.
+#pragma once
+
+#include "plan/settings.h"
+#include "resample/method.h"
+
+namespace pixfeed::plan {
+
+enum class Like { pillow, pillow_12, torch, torch_v1, opencv, tensorflow, stb, hasktorch };
+enum class Interpolation { nearest, nearest_exact, bilinear, linear_exact, bicubic, lanczos, box, hamming, area };
+
+Interpolation interpolation_named(std::string_view name);
+
+// Python has checked that the convention offers this combination.
+struct ResizeRule {
+  Like like;
+  Interpolation interpolation;
+  bool antialias;
+
+  static ResizeRule from(const Settings& step);  // its "like", "interpolation" and "antialias"
+
+  bool copies_same_size() const { return like != Like::tensorflow && like != Like::stb; }
+  // A filter's result stays float32 instead of returning to the image's dtype.
+  bool gives_floats() const { return like == Like::tensorflow; }
+};
+
+struct ResizeRequest {
+  ResizeRule rule;
+  Size source, output;
+  int channels;
+  Dtype dtype;
+};
+
+resample::Method choose_method(const ResizeRequest& request);
+
+}  // namespace pixfeed::plan

@@ -1,0 +1,65 @@
+// Folds what the steps ask for into as few operations as give the same values as doing them one by one.
+// No pixel is touched.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "plan/conventions.h"
+#include "plan/moves.h"
+#include "plan/operations.h"
+
+namespace pixfeed::plan {
+
+// It starts as an image's size and dtype. Call the methods in the steps' order, then `finish`.
+// They throw the errors of plan/errors.h.
+class Plan {
+ public:
+  Plan(Size size, int channels, Dtype dtype, int64_t max_pixels);
+
+  // `ratio` scales both axes, in place of their own sizes.
+  void resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio = {});
+  // Keeps this window. Where it reaches outside the image, it is filled.
+  void reframe(const Window& window, const PerChannel& fill = {0});
+  // The window holds the whole image.
+  void pad(const Window& window, const PerChannel& fill, PadMode mode);
+  void flip(int axis = 1);
+  void normalize(Normalization normalization);
+
+  // Ends the stage under way, and adds an operation whose result has `size` and the image's dtype.
+  void append(Operation operation, Size size);
+  void record(Move move) { moves_.push_back(move); }
+
+  // Fixes the output's dtype; without one it is what the operations left.
+  void finish(std::optional<Dtype> dtype);
+  // After `finish`: has the source decoded at a fraction of its size, where a large reduction follows.
+  void shrink_on_load(Turn turn);
+
+  Size source_size() const { return source_size_; }
+  Size size() const { return size_; }
+  int channels() const { return channels_; }
+  Dtype dtype() const { return dtype_; }
+  double white() const { return white_; }  // the brightest value, or 0 for floats of unknown range
+  int reduce() const { return reduce_; }
+  int64_t max_pixels() const { return max_pixels_; }
+  const std::vector<Operation>& operations() const { return operations_; }
+  const std::vector<Move>& moves() const { return moves_; }
+
+ private:
+  Stage& stage() { return std::get<Stage>(operations_.back()); }
+  void end_stage();
+  void next_stage();
+  void check_pixel_count(Size size) const;
+
+  Size source_size_, size_;
+  int channels_;
+  Dtype dtype_;
+  double white_;
+  int64_t max_pixels_;
+  int reduce_ = 1;
+  std::optional<ResizeRequest> first_resize_;  // if the first stage makes it
+  std::vector<Operation> operations_;
+  std::vector<Move> moves_;
+};
+
+}  // namespace pixfeed::plan

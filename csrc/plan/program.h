@@ -1,0 +1,51 @@
+// A compiled pipeline. It never changes, so threads may share it.
+#pragma once
+
+#include "plan/steps.h"
+
+namespace pixfeed::plan {
+
+// What a plan starts from.
+struct Input {
+  Size size;  // upright
+  int channels;
+  Dtype dtype;
+  int shrinkable = 0;  // the EXIF orientation of a source that can be decoded at reduced scale, else 0
+};
+
+// One sample's progress through a program. An Apply step ends a plan, and the next starts from its result.
+struct Cursor {
+  explicit Cursor(std::string key) : shared_draws("sample", std::move(key)) {}
+
+  Draws shared_draws;
+  size_t next_step = 0;
+  int applies_reached = 0;
+  bool at_apply = false;    // the last plan ends at an Apply
+  uint64_t apply_seed = 0;  // for that Apply's generator
+};
+
+class Program {
+ public:
+  // "steps", "max_pixels", and optionally "channels" (otherwise the input's), "dtype" and "shrink_on_load".
+  explicit Program(const Settings& settings);
+
+  // The steps up to the next Apply, or to the end.
+  Plan plan(const Input& input, Cursor& cursor) const;
+
+ private:
+  struct Entry {
+    Step step;  // empty for an Apply
+    // The crops, the horizontal flip and Apply take turns on one stream. Any other step has its own, named after
+    // its place, so that adding it does not change what those draw.
+    bool shares_draws;
+    std::string stream;
+  };
+
+  std::vector<Entry> entries_;
+  int channels_;
+  std::optional<Dtype> dtype_;
+  int64_t max_pixels_;
+  bool shrink_on_load_;
+};
+
+}  // namespace pixfeed::plan

@@ -1,0 +1,28 @@
+// Steps: each kind turns its settings, once, into a function that adds to the plan of one image.
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "plan/draws.h"
+#include "plan/plan.h"
+#include "plan/settings.h"
+
+namespace pixfeed::plan {
+
+// Threads call it at once, so it must not change what it captures.
+using Step = std::function<void(Plan&, Draws&)>;
+
+struct StepKind {
+  std::string_view name;  // of the Python class
+  Step (*make)(const Settings&);
+};
+
+// By its "kind", among the lists below.
+Step make_step(const Settings& settings);
+
+std::vector<StepKind> fixed_steps();
+std::vector<StepKind> random_steps();
+
+}  // namespace pixfeed::plan

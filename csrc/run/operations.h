@@ -1,0 +1,31 @@
+// How each kind of operation is executed. All but a stage take a planar image, which they may change, and return
+// their result: the same memory, or an image from the scratch.
+#pragma once
+
+#include "image/buffer.h"
+#include "plan/operations.h"
+
+namespace pixfeed::run {
+
+// Each thread keeps its own between images, because fresh pages would cost more than most operations.
+class Scratch {
+ public:
+  // A planar image that does not overlap the one from the call before.
+  View next(Size size, int channels, Dtype dtype) { return buffers_[turn_ ^= 1].planar(size, channels, dtype); }
+
+  // Frees what an unusually large image left.
+  void trim() {
+    for (Buffer& buffer : buffers_)
+      if (buffer.capacity() > kKeptBytes) buffer = {};
+  }
+
+ private:
+  static constexpr size_t kKeptBytes = size_t{32} << 20;
+
+  Buffer buffers_[2];
+  int turn_ = 0;
+};
+
+View apply(const plan::Border& border, const View& image, Scratch& scratch);
+
+}  // namespace pixfeed::run

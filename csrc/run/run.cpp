@@ -1,0 +1,81 @@
+#include "run/run.h"
+
+#include <stdexcept>
+#include <type_traits>
+
+#include "image/samples.h"
+#include "run/operations.h"
+#include "run/values.h"
+
+namespace pixfeed::run {
+namespace {
+
+using plan::Plan;
+using plan::Stage;
+
+std::vector<uint8_t> fill_samples(const Stage& stage, const View& canvas) {
+  const size_t size = size_t(canvas.sample_size());
+  std::vector<uint8_t> samples(size_t(canvas.channels) * size);
+  for (int c = 0; c < canvas.channels; ++c) {
+    float value = float(plan::of_channel(stage.fill->colour, c));
+    map_values(stage.maps, stage.fill->maps_applied, c, &value, 1);
+    store_samples(&value, 1, canvas.dtype, &samples[size_t(c) * size], 0);
+  }
+  return samples;
+}
+
+template <class Source>
+void run_stage(const Stage& stage, const Source& source, const View& canvas, int64_t max_pixels) {
+  resample::Stage call;
+  call.source_top = stage.y.start, call.source_left = stage.x.start;
+  call.vertical = stage.y.resize, call.horizontal = stage.x.resize;
+  call.method = stage.method;
+  call.mirror = stage.mirror, call.upside_down = stage.upside_down;
+  call.top = stage.y.canvas_offset, call.left = stage.x.canvas_offset;
+  call.most_pixels = max_pixels;
+  if (stage.gives_bytes && (!stage.maps.empty() || canvas.dtype != Dtype::uint8)) {
+    const ValueTable& table = value_table(stage.maps, canvas.channels, canvas.dtype);
+    call.table = table.samples.data();
+    if (!table.formulas.empty()) call.formulas = table.formulas.data();
+  } else if (!stage.maps.empty()) {
+    call.map = [&](int channel, float* values, int64_t count) { map_values(stage.maps, 0, channel, values, count); };
+  }
+  const std::vector<uint8_t> fill = stage.is_padded() ? fill_samples(stage, canvas) : std::vector<uint8_t>();
+  if (!fill.empty()) call.fill = fill.data();
+  resample::run(call, source, canvas);
+}
+
+template <class Source>
+void run_operations(const Plan& plan, const Source& source, const View& canvas) {
+  if (canvas.size() != plan.size() || canvas.channels != plan.channels() || canvas.dtype != plan.dtype())
+    throw std::logic_error("the canvas does not fit the plan");
+  thread_local Scratch scratch;
+  const std::vector<plan::Operation>& operations = plan.operations();
+  View image{};
+  for (const plan::Operation& operation : operations) {
+    const auto perform = [&](const auto& each) {
+      if constexpr (std::is_same_v<decltype(each), const Stage&>) {
+        const View result = &operation == &operations.back() ? canvas : scratch.next(each.size(), canvas.channels, each.dtype);
+        if (&operation == &operations.front()) run_stage(each, source, result, plan.max_pixels());
+        else run_stage(each, image, result, plan.max_pixels());
+        return result;
+      } else {
+        return run::apply(each, image, scratch);
+      }
+    };
+    image = std::visit(perform, operation);
+  }
+  scratch.trim();
+}
+
+}  // namespace
+
+void execute(const Plan& plan, const View& source, const View& canvas) { run_operations(plan, source, canvas); }
+
+void execute(const Plan& plan, const resample::DecodedSource& source, const View& canvas) { run_operations(plan, source, canvas); }
+
+bool takes_rows(const Plan& plan, int orientation) {
+  return orientation == 1 || resample::takes_turned_rows(std::get<Stage>(plan.operations().front()).method);
+}
+
+}  // namespace pixfeed::run

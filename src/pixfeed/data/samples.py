@@ -1,0 +1,60 @@
+"""One batch of a dataset's samples, as jobs for the engine."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pixfeed._checks import Array
+from pixfeed.data.cache import ImageCache
+from pixfeed.data.items import fetch, sample_name, take
+from pixfeed.errors import DecodeError
+from pixfeed.pipeline.engine import UNFETCHED, Jobs
+
+
+class Samples(Jobs):
+    """`samples` has a row of (index in the dataset, index of its draws) for each."""
+
+    def __init__(self, dataset: Any, samples: Array, key: str, cache: ImageCache | None, skip: bool) -> None:
+        self._dataset, self._cache, self._skip = dataset, cache, skip
+        self.indices = samples[:, 0]
+        self._names: dict[int, str] = {}
+        # A dataset that cannot give a whole batch at once may be slow or may fail, so the workers index it.
+        self._taken, self._labels = take(dataset, self.indices) or (None, [None] * len(samples))
+        if self._taken is None:
+            sources = [UNFETCHED] * len(samples)
+        else:
+            sources = cache.substitute(self._taken) if cache else list(self._taken)
+        super().__init__(sources, key, samples[:, 1].tolist())
+
+    def labels(self, rows: Sequence[int]) -> Array | list[Any]:
+        if len(rows) == len(self._labels) and isinstance(rows, range):
+            return self._labels
+        return self._labels[list(rows)] if isinstance(self._labels, np.ndarray) else [self._labels[row] for row in rows]
+
+    def name(self, row: int) -> str:
+        index = self.indices.item(row)
+        if self._taken is None and row not in self._names:
+            return f"dataset[{index}]"
+        if own_name := getattr(self._dataset, "_sample_name", None):
+            return str(own_name(index))
+        return self._names[row] if self._taken is None else sample_name(self._taken[row], index)
+
+    def note(self, row: int) -> str:
+        return f"while {'reading' if self._taken is None and row not in self._names else 'preparing'} {self.name(row)}"
+
+    def fetch(self, row: int) -> Any:
+        index = self.indices.item(row)
+        if self._taken is not None:
+            source = self._taken[row]
+        else:
+            try:
+                source, self._labels[row], self._names[row] = fetch(self._dataset, index)
+            except OSError as error:
+                # A network that is down says nothing about the file.
+                if self._skip and not isinstance(error, DecodeError | ConnectionError | TimeoutError):
+                    raise DecodeError(f"dataset[{index}]", str(error)) from None
+                raise
+        if self._cache:
+            return self._cache.get(source, index, self.name(row), self.key_of(row))
+        return source

@@ -1,0 +1,82 @@
+"""The conventions that `like` names: the filters that each offers, and its defaults for the other steps.
+
+Their arithmetic is chosen for each image, in csrc/plan/conventions.cpp. What a name means never changes.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pixfeed import _checks
+
+# The values of `antialias` that a filter takes, its default first.
+_ALWAYS, _NEVER = (True,), (False,)
+_ON_BY_DEFAULT, _OFF_BY_DEFAULT = (True, False), (False, True)
+
+
+class Convention(NamedTuple):
+    interpolations: Mapping[str, tuple[bool, ...]]  # the first is the default
+    crop_rounding: str
+    normalize_arithmetic: str
+    float_results: bool = False  # a filter's result stays float32 instead of returning to the image's dtype
+
+
+_NEAREST = {"nearest": _NEVER, "nearest-exact": _NEVER}
+_PILLOW = {**dict.fromkeys(["bilinear", "bicubic", "lanczos", "box", "hamming"], _ALWAYS), "nearest": _NEVER}
+_TORCH = {"bilinear": _ON_BY_DEFAULT, "bicubic": _ON_BY_DEFAULT, "lanczos": _ALWAYS, **_NEAREST}
+_OPENCV = {**dict.fromkeys(["bilinear", "linear-exact", "bicubic"], _NEVER), **_NEAREST, "area": _ALWAYS}
+_TENSORFLOW = {**dict.fromkeys(["bilinear", "bicubic", "lanczos"], _OFF_BY_DEFAULT), "area": _ALWAYS, "nearest": _NEVER}
+
+CONVENTIONS = {
+    "pillow": Convention(_PILLOW, "even", "divide"),
+    "pillow-12": Convention(_PILLOW, "even", "divide"),
+    "torch": Convention(_TORCH, "even", "multiply"),
+    "torch-v1": Convention(_TORCH, "even", "divide"),
+    "opencv": Convention(_OPENCV, "floor", "divide"),
+    "tensorflow": Convention(_TENSORFLOW, "floor", "multiply", float_results=True),
+    "stb": Convention({"bicubic": _ALWAYS}, "floor", "double"),
+    "hasktorch": Convention({"nearest": _NEVER}, "floor", "divide"),
+}
+
+_OTHER_SPELLINGS = {"linear": "bilinear", "cubic": "bicubic", "lanczos3": "lanczos", "bilinear-exact": "linear-exact"}
+INTERPOLATIONS = tuple(dict.fromkeys(name for each in CONVENTIONS.values() for name in each.interpolations))
+
+
+class Unstated(str):
+    """The default "bilinear", told apart from a stated one so that a convention with one filter can supply its own."""
+
+
+BILINEAR = Unstated("bilinear")
+
+
+class ResizeRule(NamedTuple):
+    like: str
+    interpolation: str
+    antialias: bool
+
+    @property
+    def blends(self) -> bool:
+        return not self.interpolation.startswith("nearest")
+
+
+def convention(like: Any) -> Convention:
+    return CONVENTIONS[_checks.choice("like", like, CONVENTIONS)]
+
+
+def resize_rule(like: str, interpolation: Any, antialias: Any) -> ResizeRule:
+    """The checked combination, with the convention's defaults filled in."""
+    supported = convention(like).interpolations
+    name = next(iter(supported)) if isinstance(interpolation, Unstated) else usual_spelling(interpolation)
+    name = _checks.choice(f"interpolation with like={like!r}", name, supported)
+    allowed = supported[name]
+    stated = allowed[0] if antialias is None else _checks.flag("antialias", antialias)
+    if stated not in allowed and not name.startswith(("nearest", "area")):  # the libraries ignore it for these
+        offered = ", ".join(f"{each} ({' or '.join(map(str, values))})" for each, values in supported.items())
+        raise ValueError(f"like={like!r} has no {name} with antialias={stated}; it supports, with antialias: {offered}")
+    return ResizeRule(like, name, stated if stated in allowed else allowed[0])
+
+
+def usual_spelling(interpolation: Any) -> Any:
+    if not isinstance(interpolation, str):
+        return interpolation
+    name = interpolation.replace("_", "-")
+    return _OTHER_SPELLINGS.get(name, name)

@@ -1,0 +1,118 @@
+"""One pipeline's steps as the engine's program, and the form of what it gives."""
+
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _checks, _core
+from pixfeed._checks import Array, Size
+from pixfeed.ops.conventions import convention
+from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, plans_for
+from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline.geometry import Geometry
+from pixfeed.pipeline.steps import Normalize, Resizing, Step, walk
+
+Shape = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class ValueTable:
+    """`values[image + offsets]` finishes a uint8 image, or a batch of them."""
+
+    values: Array
+    offsets: Array
+
+
+class Compiled:
+    """`steps` are resolved. It never changes, so threads may share it."""
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        *,
+        layout: str = "CHW",
+        output_channels: str = "RGB",
+        dtype: str | None = None,
+        shrink_on_load: bool = False,
+        max_pixels: int = _checks.MAX_PIXELS,
+    ) -> None:
+        self.channels = 1 if output_channels == "L" else 3
+        self.dtype, self.shrinks = dtype, shrink_on_load
+        self.is_random = any(step._is_random for step in steps)
+        self.applies = [step for step in steps if isinstance(step, Apply)]
+        self.program = compile_steps(
+            (step._settings() for step in steps),
+            channels=self.channels,
+            dtype=dtype,
+            max_pixels=max_pixels,
+            shrink_on_load=shrink_on_load,
+        )
+        self._steps = steps
+        self._planar, self._backwards = layout == "CHW", output_channels == "BGR"
+        self._with_steps = functools.partial(
+            Compiled,
+            layout=layout,
+            output_channels=output_channels,
+            shrink_on_load=shrink_on_load,
+            max_pixels=max_pixels,
+        )
+
+    def plans(self, size: Size, key: str = "0,0,0") -> list[_core.Plan]:
+        """For a uint8 image of this size, taking each Apply to keep the size."""
+        return plans_for(self.program, size, self.channels, UINT8, key)
+
+    def output_form(self, size: Size) -> tuple[Shape, np.dtype[Any]]:
+        plan = self.plans(size)[-1]
+        return self.shape(plan.size, plan.channels), NUMPY_DTYPES[plan.dtype]
+
+    def empty_batch_form(self) -> tuple[Shape, np.dtype[Any]]:
+        """The shape and dtype of a batch of no images. A size that depends on the source is given as 0."""
+        try:
+            one, other = map(self.output_form, ((4096, 4099), (4111, 4102)))
+        except ValueError:
+            unstated = FLOAT32 if any(isinstance(step, Normalize) for step in self._steps) else UINT8
+            one = other = self.shape((0, 0), self.channels), NUMPY_DTYPES[_core.Dtype[self.dtype or unstated.name]]
+        return (0, *(one[0] if one == other else self.shape((0, 0), self.channels))), one[1]
+
+    def check_geometry_known(self) -> None:
+        if any(step.moves_pixels for step in self.applies):
+            raise ValueError("an Apply step may move pixels, so there is no geometry; if not, pass moves_pixels=False")
+
+    def geometry(self, size: Size, key: str) -> Geometry:
+        return Geometry(size, [move for plan in self.plans(size, key) for move in as_moves(plan.moves)])
+
+    def shape(self, size: Size, channels: int) -> Shape:
+        return (channels, *size) if self._planar else (*size, channels)
+
+    def as_rgb_hwc(self, tensor: Array) -> Array:
+        """A view of one output, or a batch, with the channels last and in RGB order."""
+        if self._planar:
+            tensor = tensor.swapaxes(-3, -2).swapaxes(-2, -1)
+        return tensor[..., ::-1] if self._backwards else tensor
+
+    def from_rgb_hwc(self, image: Array) -> Array:
+        image = image[..., ::-1] if self._backwards else image
+        return image.transpose(2, 0, 1) if self._planar else image
+
+    def split_at_values(self) -> "tuple[Compiled, ValueTable] | None":
+        """For uint8 sources: the steps that leave uint8, and a table for the rest.
+
+        None where there is no rest, other steps come after a Normalize, or a resize gives floats.
+        """
+        count = len(self._steps)
+        while count and isinstance(self._steps[count - 1], Normalize):
+            count -= 1
+        for step in walk(self._steps[:count]):
+            if isinstance(step, Normalize) or (isinstance(step, Resizing) and convention(step.like).float_results):
+                return None
+        rest = self._with_steps(self._steps[count:], dtype=self.dtype, layout="CHW", max_pixels=256)
+        (plan,) = rest.plans((1, 256))
+        if (dtype := NUMPY_DTYPES[plan.dtype]) == UINT8:
+            return None
+        values = np.empty((self.channels, 1, 256), dtype)
+        plan.run(np.arange(256, dtype=np.uint8).reshape(1, 256, 1), rest.as_rgb_hwc(values))
+        offsets = np.arange(0, values.size, 256, dtype=np.int32).reshape(self.shape((1, 1), self.channels))
+        return self._with_steps(self._steps[:count]), ValueTable(values.ravel(), offsets)

@@ -1,0 +1,144 @@
+"""Python's share of reading: turning whatever the engine cannot read into bytes or pixels that it can."""
+
+import os
+import sys
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from pixfeed import _checks, _core
+from pixfeed._checks import Array, Size
+from pixfeed._tensors import as_array, widened
+from pixfeed.errors import DecodeError
+from pixfeed.io import encoded
+from pixfeed.io.file_range import FileRange
+from pixfeed.io.native import enabled_containers
+from pixfeed.io.source import NamingErrors, OpenImage, ReadOptions, check_kind, open_source, source_name
+from pixfeed.pipeline.compiled import Compiled
+
+SourceChannels = Literal["RGB", "BGR"]
+Layout = Literal["CHW", "HWC"]
+
+STABLE_COLLECTIONS = (list, tuple, np.ndarray)  # going through one leaves its earlier items as they are
+_SMALL_PIXELS = 2**15  # copying so few costs less than handing over the GIL
+
+
+class Decoded(NamedTuple):
+    """Upright pixels in the pipeline's colours. The engine takes the first three fields by position."""
+
+    pixels: Array
+    size: Size  # of the image; a reduced decode is smaller
+    shrinkable: int  # the EXIF orientation of an image that was decoded at the scale that its plan asks for, else 0
+    name: str
+
+
+class Loaded(NamedTuple):
+    """What a file object held."""
+
+    data: bytes
+    name: str
+
+
+def is_hub_image(source: Any) -> bool:
+    """Whether it is a Hugging Face image that is not decoded."""
+    return isinstance(source, dict) and bool(source.keys() & {"bytes", "path"})
+
+
+def unwrapped(source: Any) -> Any:
+    """A tensor as an array, and a Hugging Face image as its bytes or its path."""
+    if is_hub_image(source):
+        return source.get("path") if source.get("bytes") is None else source["bytes"]
+    source = as_array("source", source)
+    return widened(source) if isinstance(source, np.ndarray) else source
+
+
+def name_of(source: Any) -> str:
+    if is_hub_image(source) and source.get("path"):
+        return source_name(source["path"])
+    return source.name if isinstance(source, FileRange | Decoded | Loaded | DecodeError) else source_name(source)
+
+
+def is_picture(source: Any) -> bool:
+    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def is_small(source: Any) -> bool:
+    if isinstance(source, np.ndarray):
+        return source.size <= 3 * _SMALL_PIXELS
+    return is_picture(source) and source.height * source.width <= _SMALL_PIXELS
+
+
+class Reader:
+    """How one call reads its sources. `first` is the program whose plan decides the scale of a reduced decode."""
+
+    def __init__(self, options: ReadOptions, first: Compiled, source_channels: str, source_layout: str) -> None:
+        self.options, self.first = options, first
+        self._source_channels = _checks.choice("source_channels", source_channels, ("RGB", "BGR"))
+        self._channels_first = _checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
+        self.mode = "L" if first.channels == 1 else "RGB"
+        self._natives: dict[tuple[str, ...], _core.SourceReader] = {}
+
+    def native(self) -> _core.SourceReader:
+        """The engine's share, under the environment's present switches."""
+        if (enabled := enabled_containers()) not in self._natives:
+            options = self.options
+            containers = set(() if options.value_range else enabled).intersection(options.containers or enabled)
+            self._natives[enabled] = _core.SourceReader(
+                channels=self.first.channels,
+                orient=options.orient,
+                composites=options.background is not None,
+                applies_profile=options.color is not None,
+                jpeg="JPEG" in containers,
+                png="PNG" in containers,
+                max_pixels=min(options.max_pixels, 2**60),
+                arrays=options.value_range is None,
+                bgr=self._source_channels == "BGR",
+                channels_first=self._channels_first,
+                array_type=np.ndarray,
+                range_type=FileRange,
+                decoded_type=Decoded,
+            )
+        return self._natives[enabled]
+
+    def load(self, source: Any, name: str) -> Any:
+        """An encoded source's bytes; otherwise an array, a Pillow image or Decoded."""
+        if isinstance(source, DecodeError):  # from `snapshot`
+            raise type(source)(name, source.cause)
+        source = source.data if isinstance(source, Loaded) else unwrapped(source)
+        if isinstance(source, np.ndarray | Decoded) or not (isinstance(source, FileRange) or check_kind(source)):
+            return source
+        with NamingErrors(name):
+            return source.load() if isinstance(source, FileRange) else encoded.load(source, self.options)
+
+    def open(self, source: Any, name: str) -> OpenImage:
+        if self._channels_first and isinstance(source, np.ndarray) and source.ndim == 3:
+            source = source.transpose(1, 2, 0)
+        return open_source(source, self.options, self._source_channels, name)
+
+    def reduction(self, size: Size, shrinkable: int, key: str) -> int:
+        if not shrinkable:
+            return 1
+        return self.first.program.plans(size, self.first.channels, _core.Dtype.uint8, key, shrinkable)[0].reduce
+
+    def shrinkable(self, image: OpenImage) -> int:
+        return image.orientation if self.first.shrinks and image.reducible else 0
+
+    def decode(self, image: OpenImage, key: str) -> Decoded:
+        size, shrinkable = (image.height, image.width), self.shrinkable(image)
+        return Decoded(image.pixels(self.mode, self.reduction(size, shrinkable, key)), size, shrinkable, image.name)
+
+    def snapshot(self, source: Any, name: str = "") -> Any:
+        """The source as it is now, whatever its owner does with it next. A bad file gives its error in its place."""
+        if isinstance(source, str | bytes | os.PathLike | FileRange | Decoded):
+            return source
+        try:
+            if is_picture(source):
+                return self.decode(self.open(source, name), "")
+            if callable(getattr(source, "read", None)):
+                return Loaded(self.load(source, name := name or source_name(source)), name)
+        except DecodeError as error:
+            return error.with_traceback(None)
+        source = dict(source) if is_hub_image(source) else as_array("source", source)
+        if isinstance(source, np.ndarray):
+            return source.copy(order="K")
+        return bytes(source) if isinstance(source, bytearray | memoryview) else source
