@@ -14,7 +14,6 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeVar
 
 from braceexpand import braceexpand
-from tqdm import tqdm
 
 from pixfeed import _checks
 from pixfeed._files import PathLike
@@ -114,6 +113,8 @@ def open_each(
     paths: Paths, extension: str, storage_options: Mapping[str, Any] | None, examine: Callable[[DataFile], _T]
 ) -> Iterator[tuple[DataFile, _T]]:
     """The files that `paths` names, in order, each with `examine(file)`. Remote ones are examined several at once."""
+    from tqdm import tqdm  # slow to import, and most loaders never come here
+
     if not isinstance(storage_options, Mapping | None):
         raise TypeError(f"storage_options must be a dict for fsspec, got a {type(storage_options).__name__}")
     store = Store(storage_options or {})
