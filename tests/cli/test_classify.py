@@ -192,3 +192,12 @@ def test_the_default_model_needs_no_torch(tmp_path):
     assert result.returncode == 0, result.stderr
     assert len(result.stdout.splitlines()) == 6
     assert "cat" in result.stdout.splitlines()[1]
+
+
+def test_annotated_pictures_composite(classify, tmp_path):
+    ink = np.zeros((64, 64, 4), np.uint8)
+    ink[40:, 32:, 3] = 255
+    (tmp_path / "ink.png").write_bytes(encode(ink))
+    for flags, ground in ([], 255), (["--background", "90"], 90):
+        assert classify("ink.png", "--annotate", f"out{ground}", *flags).returncode == 0
+        assert np.asarray(Image.open(tmp_path / f"out{ground}/ink.png"))[-1, [0, -1], 0].tolist() == [ground, 0]

@@ -64,7 +64,7 @@ _OPTION_FLAGS = {
     "shrink_on_load": _flag(
         "--shrink-on-load", "Decode large JPEGs smaller; changes values.", is_flag=True, default=None
     ),
-    **{name: _flag(flag, **settings) for name, (flag, settings) in READ_FLAGS.items() if name == "background"},
+    **{name: _flag(flag, **settings) for name, (flag, settings) in READ_FLAGS.items()},
 }
 
 
