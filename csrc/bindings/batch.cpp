@@ -158,7 +158,7 @@ class BoundBatch {
     std::vector<std::optional<std::pair<int, uint64_t>>> found;
     for (const Result& result : at(row).results) {
       const plan::Cursor& cursor = result.cursor;
-      found.push_back(cursor.at_apply ? std::optional(std::pair{cursor.applies_reached - 1, cursor.apply_seed}) : std::nullopt);
+      found.push_back(cursor.at_apply ? std::optional(std::pair{cursor.apply_number, cursor.apply_seed}) : std::nullopt);
     }
     return found;
   }

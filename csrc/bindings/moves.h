@@ -24,6 +24,12 @@ inline nanobind::tuple as_tuple(const plan::Mirrored& move) {
   return nanobind::make_tuple("Mirrored", as_tuple(move.size), as_tuple(move.size), move.axis);
 }
 
+inline nanobind::tuple as_tuple(const plan::Warped& move) {
+  const auto& m = move.matrix;
+  return nanobind::make_tuple("Warped", as_tuple(move.before), as_tuple(move.after),
+                              nanobind::make_tuple(m[0], m[1], m[2], m[3], m[4], m[5]));
+}
+
 using MoveList = nanobind::typed<nanobind::list, nanobind::typed<nanobind::tuple, nanobind::any, nanobind::ellipsis>>;
 
 inline MoveList as_list(const std::vector<plan::Move>& moves) {

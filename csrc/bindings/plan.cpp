@@ -1,5 +1,6 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
 #include "bindings/gil.h"
@@ -53,6 +54,15 @@ std::vector<Plan> plans(const Program& program, Pair size, int channels, Dtype d
   return result;
 }
 
+// For a uint8 image, up to the first Apply.
+Calls calls(const Program& program, Pair size, int channels, std::string key) {
+  Calls list;
+  Cursor cursor(std::move(key));
+  cursor.calls = &list;
+  program.plan({{size.first, size.second}, channels, Dtype::uint8}, cursor);
+  return list;
+}
+
 void execute(const Plan& plan, nb::handle source, nb::handle canvas) {
   const View from = image_view(source), to = image_view(canvas, PyBUF_WRITABLE);
   const WithoutGil released;
@@ -96,6 +106,7 @@ void register_plan(nb::module_& module) {
       .def("run", &execute, "source"_a, "canvas"_a, "Both are (height, width, channels), with any strides.");
   nb::class_<Program>(module, "Program")
       .def("__init__", [](Program* self, const Description& settings) { new (self) Program(settings_of(settings)); }, "settings"_a)
+      .def("calls", &calls, "size"_a, "channels"_a, "key"_a)
       .def("plans", &plans, "size"_a, "channels"_a, "dtype"_a, "key"_a = "0,0,0", "shrinkable"_a = 0);
 
   module.def("picks", &picks, "sampling"_a, "length"_a, "extent"_a, "resized"_a, "first"_a, "count"_a,

@@ -13,6 +13,11 @@ using resample::Method;
 using resample::Rounding;
 using resample::Sampling;
 
+const std::initializer_list<std::string_view> kLikes = {"pillow", "pillow-12",  "torch", "torch-v1",
+                                                        "opencv", "tensorflow", "stb",   "hasktorch"};
+const std::initializer_list<std::string_view> kInterpolations = {
+    "nearest", "nearest-exact", "bilinear", "linear-exact", "bicubic", "lanczos", "box", "hamming", "area"};
+
 Filter filter_of(Interpolation interpolation) {
   switch (interpolation) {
     case Interpolation::bicubic: return Filter::cubic;
@@ -105,13 +110,18 @@ Method tensorflow(const ResizeRule& rule) {
 }  // namespace
 
 Interpolation interpolation_named(std::string_view name) {
-  return static_cast<Interpolation>(Settings::position(
-      name, {"nearest", "nearest-exact", "bilinear", "linear-exact", "bicubic", "lanczos", "box", "hamming", "area"}));
+  return static_cast<Interpolation>(Settings::position(name, kInterpolations));
 }
 
 ResizeRule ResizeRule::from(const Settings& step) {
-  return {step.choice<Like>("like", {"pillow", "pillow-12", "torch", "torch-v1", "opencv", "tensorflow", "stb", "hasktorch"}),
-          interpolation_named(step.word("interpolation")), step.flag("antialias")};
+  return {step.choice<Like>("like", kLikes), interpolation_named(step.word("interpolation")), step.flag("antialias")};
+}
+
+Arguments ResizeRule::described(Arguments arguments) const {
+  arguments.emplace_back("interpolation", std::string(kInterpolations.begin()[int(interpolation)]));
+  arguments.emplace_back("antialias", antialias);
+  arguments.emplace_back("like", std::string(kLikes.begin()[int(like)]));
+  return arguments;
 }
 
 Method choose_method(const ResizeRequest& request) {

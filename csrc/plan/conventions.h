@@ -1,6 +1,7 @@
 // The conventions that `like` names: each library's choice of taps and rounding. What a name means never changes.
 #pragma once
 
+#include "plan/calls.h"
 #include "plan/settings.h"
 #include "resample/method.h"
 
@@ -18,6 +19,8 @@ struct ResizeRule {
   bool antialias;
 
   static ResizeRule from(const Settings& step);  // its "like", "interpolation" and "antialias"
+  // Those three as a function's arguments, after the ones given.
+  Arguments described(Arguments arguments) const;
 
   bool copies_same_size() const { return like != Like::tensorflow && like != Like::stb; }
   // A filter's result stays float32 instead of returning to the image's dtype.

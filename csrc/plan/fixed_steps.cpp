@@ -41,7 +41,7 @@ Fit centred(Size size, Size canvas) {
   return {{(canvas.height - size.height) / 2, (canvas.width - size.width) / 2, size.height, size.width}, {}};
 }
 
-Step letterbox(const Settings& step) {
+Step fit_and_centre(const Settings& step) {
   const Size target = step.size("size");
   const int64_t stride = step.has("stride") ? step.integer("stride") : 0;
   const bool upscale = step.flag("upscale");
@@ -59,6 +59,18 @@ Step letterbox(const Settings& step) {
     if (size.height == 0 || size.width == 0) return plan.reframe({source.height, source.width, canvas.height, canvas.width}, fill);
     plan.resize(size, rule, fit.ratio);
     plan.reframe({-fit.picture.top, -fit.picture.left, canvas.height, canvas.width}, fill);
+  };
+}
+
+// It is listed as one call, because no call of resize can scale as Hasktorch's letterbox does.
+Step letterbox(const Settings& step) {
+  const Size size = step.size("size");
+  Arguments arguments = {{"size", Integers{size.height, size.width}}, {"fill", step.numbers("fill")}, {"upscale", step.flag("upscale")}};
+  if (step.has("stride")) arguments.emplace_back("stride", step.integer("stride"));
+  return [all = ResizeRule::from(step).described(arguments), add = fit_and_centre(step)](Plan& plan, Draws& draws) {
+    Calls* const calls = std::exchange(plan.calls, nullptr);
+    add(plan, draws);
+    if ((plan.calls = calls) != nullptr) plan.note("letterbox", all);
   };
 }
 

@@ -28,6 +28,11 @@ struct Mirrored {
   int axis;  // 0 exchanges top and bottom, 1 left and right
 };
 
-using Move = std::variant<Scaled, Framed, Mirrored>;
+struct Warped {
+  Size before, after;
+  warp::Matrix matrix;
+};
+
+using Move = std::variant<Scaled, Framed, Mirrored, Warped>;
 
 }  // namespace pixfeed::plan

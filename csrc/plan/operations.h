@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "image/view.h"
+#include "plan/augment_operations.h"
 #include "resample/method.h"
 
 namespace pixfeed::plan {
@@ -87,6 +88,6 @@ struct Border {
 };
 
 // A plan's first and last operations are stages. The images between operations are planar uint8 or float32.
-using Operation = std::variant<Stage, Border>;
+using Operation = std::variant<Stage, Border, Lookup, Recolour, Permute, Blur, Warp, Erase>;
 
 }  // namespace pixfeed::plan

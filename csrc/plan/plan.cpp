@@ -26,7 +26,7 @@ bool fits_channels(const PerChannel& values, int channels) {
          std::adjacent_find(values.begin(), values.end(), std::not_equal_to<>()) == values.end();
 }
 
-void check_fill(const Fill& fill, int channels) {
+void check_colour(const Fill& fill, int channels) {
   if (!fits_channels(fill.colour, channels))
     throw Mistake(message("fill must be one number or one for each of the ", channels, " channels, got ", fill.colour));
   const Rounded range = range_of(fill.dtype);
@@ -79,6 +79,7 @@ Plan::Plan(Size size, int channels, Dtype dtype, int64_t max_pixels)
 void Plan::resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio) {
   if (size == size_ && rule.copies_same_size() && !ratio) return;
   check_sides("resizing", size);
+  if (calls) note("resize", rule.described({{"size", Integers{size.height, size.width}}}));
   if (!stage().only_crops()) next_stage();
   Stage& current = stage();
   const ResizeRequest request{rule, size_, size, channels_, dtype_};
@@ -107,6 +108,7 @@ void Plan::resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio)
 void Plan::reframe(const Window& window, const PerChannel& fill) {
   const auto [top, left, height, width] = window;
   check_sides("padding", {height, width});
+  if (calls) note_frame(window, fill, PadMode::constant);
   if (top < 0 || left < 0 || top + height > size_.height || left + width > size_.width) {
     if (stage().is_padded() && !(stage().fill == Fill{fill, dtype_, stage().maps.size()})) next_stage();
     stage().fill = Fill{fill, dtype_, stage().maps.size()};
@@ -119,12 +121,14 @@ void Plan::reframe(const Window& window, const PerChannel& fill) {
 
 void Plan::pad(const Window& window, const PerChannel& fill, PadMode mode) {
   if (mode == PadMode::constant) return reframe(window, fill);
+  if (calls) note_frame(window, fill, mode);
   const Size size{window.height, window.width};
   record(Framed{size_, size, window.top, window.left, mode});
   append(Border{-window.top, -window.left, size, mode}, size);
 }
 
 void Plan::flip(int axis) {
+  if (calls) note("flip", axis ? Arguments{} : Arguments{{"direction", std::string("vertical")}});
   bool& reversed = axis ? stage().mirror : stage().upside_down;
   StageAxis& along = axis ? stage().x : stage().y;
   reversed = !reversed;
@@ -141,6 +145,11 @@ void Plan::normalize(Normalization normalization) {
                       ? "scale must be stated for int16 values: 1 leaves them as they are"
                       : "scale must be stated for float values: 1 if they are on 0..1 already, 1/255 for 0..255");
   if (normalization.scale == 0) normalization.scale = 1 / white_;
+  if (calls) {
+    constexpr const char* kOrders[] = {"divide", "multiply", "fused", "double-scale", "double"};
+    note("normalize", {{"mean", normalization.mean}, {"std", normalization.std}, {"scale", normalization.scale},
+                       {"arithmetic", std::string(kOrders[int(normalization.order)])}});
+  }
   stage().maps.emplace_back(std::move(normalization));
   dtype_ = Dtype::float32, white_ = 0;
 }
@@ -154,7 +163,21 @@ void Plan::append(Operation operation, Size size) {
   operations_.emplace_back(Stage(size_ = size, dtype_ == Dtype::uint8));
 }
 
+Operation* Plan::last_appended() {
+  return operations_.size() > 1 && stage().does_nothing() ? &operations_[operations_.size() - 2] : nullptr;
+}
+
+void Plan::round_to_bytes(const char* function) {
+  if (dtype_ == Dtype::uint8) return;
+  if (white_ != 255) throw Mistake(message(function, " works on 8-bit images, got ", name_of(dtype_), " values"));
+  finish(Dtype::uint8);
+  operations_.emplace_back(Stage(size_, true));
+}
+
+void Plan::check_fill(const PerChannel& colour) const { check_colour({colour, dtype_, 0}, channels_); }
+
 void Plan::finish(std::optional<Dtype> dtype) {
+  if (calls && dtype && dtype != dtype_) note("astype", {{"dtype", std::string(name_of(*dtype))}});
   if (dtype == Dtype::uint8 && dtype_ != Dtype::uint8) {
     if (white_ != 255) throw Mistake(message("dtype uint8 cannot hold these ", name_of(dtype_), " values; choose a float dtype"));
     if (stage().is_padded()) next_stage();
@@ -179,9 +202,25 @@ void Plan::shrink_on_load(Turn turn) {
     for (resample::Axis* axis : {&y, &x}) axis->origin = 0, axis->extent = double(axis->length);  // these count whole pixels
 }
 
+// As a pad where the window reaches outside the image, then a crop where it leaves some out.
+void Plan::note_frame(const Window& window, const PerChannel& fill, PadMode mode) {
+  const auto outside = [](int64_t pixels) { return std::max<int64_t>(pixels, 0); };
+  const int64_t left = outside(-window.left), right = outside(window.left + window.width - size_.width);
+  const int64_t top = outside(-window.top), bottom = outside(window.top + window.height - size_.height);
+  if (left || top || right || bottom) {
+    Arguments arguments = {{"left", left}, {"top", top}, {"right", right}, {"bottom", bottom}};
+    if (mode == PadMode::constant) arguments.emplace_back("fill", fill);
+    else arguments.emplace_back("mode", std::string(mode == PadMode::edge ? "edge" : "reflect"));
+    note("pad", std::move(arguments));
+  }
+  const int64_t x = window.left + left, y = window.top + top;
+  if (Size{top + size_.height + bottom, left + size_.width + right} != Size{window.height, window.width})
+    note("crop", {{"box", Integers{x, y, x + window.width, y + window.height}}});
+}
+
 void Plan::end_stage() {
   check_pixel_count(size_);
-  if (stage().fill && stage().is_padded()) check_fill(*stage().fill, channels_);
+  if (stage().fill && stage().is_padded()) check_colour(*stage().fill, channels_);
   stage().dtype = dtype_ == Dtype::uint8 ? Dtype::uint8 : Dtype::float32;
 }
 

@@ -28,6 +28,12 @@ class Plan {
 
   // Ends the stage under way, and adds an operation whose result has `size` and the image's dtype.
   void append(Operation operation, Size size);
+  // The operation appended last, if nothing has been asked for since; otherwise null.
+  Operation* last_appended();
+  // For what works on uint8. Rounds floats that are on 0..255, and throws for any others.
+  void round_to_bytes(const char* function);
+  // Throws unless the image's channels and dtype can hold this colour.
+  void check_fill(const PerChannel& colour) const;
   void record(Move move) { moves_.push_back(move); }
 
   // Fixes the output's dtype; without one it is what the operations left.
@@ -45,8 +51,15 @@ class Plan {
   const std::vector<Operation>& operations() const { return operations_; }
   const std::vector<Move>& moves() const { return moves_; }
 
+  // Where set, whatever is added to the plan is listed there too.
+  Calls* calls = nullptr;
+  void note(const char* function, Arguments arguments) {
+    if (calls) calls->emplace_back(function, std::move(arguments));
+  }
+
  private:
   Stage& stage() { return std::get<Stage>(operations_.back()); }
+  void note_frame(const Window& window, const PerChannel& fill, PadMode mode);
   void end_stage();
   void next_stage();
   void check_pixel_count(Size size) const;

@@ -1,5 +1,6 @@
 #include "plan/program.h"
 
+#include "plan/amount.h"
 #include "plan/errors.h"
 
 namespace pixfeed::plan {
@@ -9,25 +10,46 @@ Program::Program(const Settings& settings)
       shrink_on_load_(settings.flag("shrink_on_load")) {
   if (settings.has("dtype"))
     dtype_ = settings.choice<Dtype>("dtype", {"uint8", "uint16", "int16", "float16", "bfloat16", "float32", "float64"});
-  for (const Settings& step : settings.children("steps")) {
-    const std::string stream = "step " + std::to_string(entries_.size());
-    entries_.push_back({step.word("kind") == "Apply" ? Step() : make_step(step), step.flag("shares_draws"), stream});
+  add(settings.children("steps"), "step ", false);
+}
+
+void Program::add(const std::vector<Settings>& steps, const std::string& stream, bool nested) {
+  for (size_t place = 0; place < steps.size(); ++place) {
+    const Settings& step = steps[place];
+    const std::string &kind = step.word("kind"), name = stream + std::to_string(place);
+    const bool shares_draws = !nested && (kind == "Apply" || step.flag("shares_draws"));
+    if (kind != "Branch") {
+      entries_.push_back({kind == "Apply" ? Step() : make_step(step), shares_draws, name, kind == "Apply" ? applies_++ : 0});
+      continue;
+    }
+    const size_t fork = entries_.size();
+    entries_.push_back({Step(), false, name, 0, {}, step.numbers("weights")});
+    std::vector<size_t> exits;
+    for (const Settings& option : step.children("options")) {
+      entries_[fork].targets.push_back(entries_.size());
+      add(option.children("steps"), message(name, '.', exits.size(), '.'), true);
+      exits.push_back(entries_.size());
+      entries_.push_back({Step(), false, ""});
+    }
+    for (const size_t index : exits) entries_[index].targets = {entries_.size()};
   }
 }
 
 Plan Program::plan(const Input& input, Cursor& cursor) const {
   Plan result(input.size, channels_ ? channels_ : input.channels, input.dtype, max_pixels_);
+  result.calls = cursor.calls;
   cursor.at_apply = false;
   while (cursor.next_step < entries_.size() && !cursor.at_apply) {
     const Entry& entry = entries_[cursor.next_step++];
-    if (!entry.step) {
-      cursor.at_apply = true, ++cursor.applies_reached;
-      cursor.apply_seed = cursor.shared_draws.word();
-    } else if (entry.shares_draws) {
-      entry.step(result, cursor.shared_draws);
+    std::optional<Draws> own;
+    Draws& draws = entry.shares_draws ? cursor.shared_draws : own.emplace(entry.stream, cursor.shared_draws.key());
+    if (entry.step) {
+      entry.step(result, draws);
+    } else if (!entry.targets.empty()) {
+      cursor.next_step = entry.targets[entry.targets.size() > 1 ? weighted_index(entry.weights, draws) : 0];
     } else {
-      Draws own(entry.stream, cursor.shared_draws.key());
-      entry.step(result, own);
+      cursor.at_apply = true, cursor.apply_number = entry.apply_number;
+      cursor.apply_seed = draws.word();
     }
   }
   if (cursor.at_apply && result.white() != 255)

@@ -19,9 +19,10 @@ struct Cursor {
 
   Draws shared_draws;
   size_t next_step = 0;
-  int applies_reached = 0;
   bool at_apply = false;    // the last plan ends at an Apply
+  int apply_number = 0;     // which one, in the order they are written, nested or not
   uint64_t apply_seed = 0;  // for that Apply's generator
+  Calls* calls = nullptr;   // where set, the plans list what they do there
 };
 
 class Program {
@@ -34,14 +35,22 @@ class Program {
 
  private:
   struct Entry {
-    Step step;  // empty for an Apply
+    Step step;  // empty for an Apply or a jump
     // The crops, the horizontal flip and Apply take turns on one stream. Any other step has its own, named after
     // its place, so that adding it does not change what those draw.
     bool shares_draws;
     std::string stream;
+    int apply_number = 0;
+    // RandomApply and RandomChoice are jumps, so that a plan can end at an Apply inside them. With several targets,
+    // one is drawn by weight.
+    std::vector<size_t> targets = {};
+    std::vector<double> weights = {};
   };
 
+  void add(const std::vector<Settings>& steps, const std::string& stream, bool nested);
+
   std::vector<Entry> entries_;
+  int applies_ = 0;
   int channels_;
   std::optional<Dtype> dtype_;
   int64_t max_pixels_;

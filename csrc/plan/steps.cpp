@@ -9,6 +9,7 @@ Step make_step(const Settings& settings) {
   for (const auto list : {
            fixed_steps,
            random_steps,
+           augment_steps,
        }) {
     for (const StepKind& kind : list())
       if (kind.name == name) return kind.make(settings);

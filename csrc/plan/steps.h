@@ -24,5 +24,6 @@ Step make_step(const Settings& settings);
 
 std::vector<StepKind> fixed_steps();
 std::vector<StepKind> random_steps();
+std::vector<StepKind> augment_steps();
 
 }  // namespace pixfeed::plan

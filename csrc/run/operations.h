@@ -27,5 +27,12 @@ class Scratch {
 };
 
 View apply(const plan::Border& border, const View& image, Scratch& scratch);
+View apply(const plan::Lookup& lookup, const View& image, Scratch& scratch);
+View apply(const plan::Recolour& recolour, const View& image, Scratch& scratch);
+View apply(const plan::Permute& permute, const View& image, Scratch& scratch);
+View apply(const plan::Blur& blur, const View& image, Scratch& scratch);
+View apply(const plan::Warp& warp, const View& image, Scratch& scratch);
+// This one takes any dtype and strides, so that it can work on the canvas.
+View apply(const plan::Erase& erase, const View& image, Scratch& scratch);
 
 }  // namespace pixfeed::run

@@ -45,17 +45,28 @@ void run_stage(const Stage& stage, const Source& source, const View& canvas, int
   resample::run(call, source, canvas);
 }
 
+// The last stage, or the one before it where only erasing lies between: that spares a copy of the finished tensor.
+const plan::Operation* canvas_writer(const std::vector<plan::Operation>& operations) {
+  const plan::Operation* const last = &operations.back();
+  if (operations.size() == 1 || !std::get<Stage>(*last).does_nothing()) return last;
+  const plan::Operation* before = last - 1;
+  while (std::holds_alternative<plan::Erase>(*before)) --before;
+  return before + 1 != last && std::holds_alternative<Stage>(*before) ? before : last;
+}
+
 template <class Source>
 void run_operations(const Plan& plan, const Source& source, const View& canvas) {
   if (canvas.size() != plan.size() || canvas.channels != plan.channels() || canvas.dtype != plan.dtype())
     throw std::logic_error("the canvas does not fit the plan");
   thread_local Scratch scratch;
   const std::vector<plan::Operation>& operations = plan.operations();
+  const plan::Operation* const writer = canvas_writer(operations);
   View image{};
   for (const plan::Operation& operation : operations) {
     const auto perform = [&](const auto& each) {
       if constexpr (std::is_same_v<decltype(each), const Stage&>) {
-        const View result = &operation == &operations.back() ? canvas : scratch.next(each.size(), canvas.channels, each.dtype);
+        if (&operation > writer) return canvas;
+        const View result = &operation == writer ? canvas : scratch.next(each.size(), canvas.channels, each.dtype);
         if (&operation == &operations.front()) run_stage(each, source, result, plan.max_pixels());
         else run_stage(each, image, result, plan.max_pixels());
         return result;

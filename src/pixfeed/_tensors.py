@@ -46,7 +46,7 @@ def check_to(to: Any) -> None:
 def handed_over(array: Array, to: To) -> Any:
     """The array as its user asked for it."""
     if to == "numpy":
-        return array.view(_numpy_bfloat16()) if array.dtype == BFLOAT16 else array
+        return array.view(numpy_bfloat16()) if array.dtype == BFLOAT16 else array
     torch = sys.modules["torch"]
     if array.dtype == BFLOAT16:
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
@@ -60,7 +60,7 @@ def widened(array: Array) -> Array:
     return (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
 
 
-def _numpy_bfloat16() -> Any:
+def numpy_bfloat16() -> Any:
     try:
         return import_module("ml_dtypes").bfloat16
     except ImportError:

@@ -163,12 +163,10 @@ def test_random_crop_gives_the_same_set_of_results(arguments, version):
 @pytest.mark.parametrize(
     ("steps", "input", "message"),
     [
-        ("T.ColorJitter(0.1), T.Resize(8), T.RandAugment()", "pil", r"ColorJitter \(step 0\), RandAugment \(step 2\)"),
+        ("T.AugMix(), T.Resize(8), T.TenCrop(4)", "pil", r"AugMix \(step 0\), TenCrop \(step 2\)"),
         ("T.Lambda(abs)", "pil", "Lambda"),
         ("abs", "pil", r"abs \(step 0\)"),
         ("type('Resize', (T.Resize,), {'__module__': 'own'})(8)", "pil", "Resize"),
-        ("T.RandomApply([T.Resize(8)])", "pil", "RandomApply"),
-        ("T.RandomVerticalFlip()", "pil", "RandomVerticalFlip"),
         ("T.Pad(1, padding_mode='symmetric')", "pil", "Pad .*symmetric"),
         ("T.Pad(-1)", "pil", "Pad .*-1"),
         ("T.Pad(1, 300)", "pil", "Pad .*fill"),

@@ -21,10 +21,14 @@ def _checked_dtype(pixels: Array) -> Array:
     return pixels
 
 
-def _transformed(image: Array, step: Settings, *, fill: Any = 0, blends: bool) -> Array:
-    """Where no values are blended, a pixel of any dtype is moved as so many bytes."""
+def transformed(image: Array, step: Settings, *, fill: Any = 0, blends: bool, as_bytes: bool = False) -> Array:
+    """Where no values are blended, a pixel of any dtype is moved as so many bytes; with `as_bytes`, always."""
     pixels = _checks.image("image", image)
-    if blends or pixels.dtype.newbyteorder("=") in _NATIVE_DTYPES or pixels.dtype.kind not in "biufc":
+    if (
+        blends
+        or (pixels.dtype.newbyteorder("=") in _NATIVE_DTYPES and not as_bytes)
+        or pixels.dtype.kind not in "biufc"
+    ):
         colour, moved_dtype = _checks.per_channel("fill", fill), None
     else:
         colour, moved_dtype = tuple(checked_fill(fill, pixels.shape[2], pixels.dtype).tobytes()), pixels.dtype
@@ -57,7 +61,7 @@ def resize(
     """
     sizing, rule = Sizing.checked(size, max_size), resize_rule(like, interpolation, antialias)
     step = {"kind": "Resize", "size": sizing.size, "max_size": sizing.max_size, "sizing": sizing.rule}
-    return _transformed(image, step | rule._asdict(), blends=rule.blends)
+    return transformed(image, step | rule._asdict(), blends=rule.blends)
 
 
 def letterbox(
@@ -76,7 +80,7 @@ def letterbox(
     enlarge = _checks.flag("upscale", upscale)
     multiple = None if stride is None else _checks.side("stride", stride)
     step = {"kind": "Letterbox", "size": target, "stride": multiple, "upscale": enlarge}
-    return _transformed(image, step | rule._asdict(), fill=fill, blends=rule.blends)
+    return transformed(image, step | rule._asdict(), fill=fill, blends=rule.blends)
 
 
 def center_crop(
@@ -85,7 +89,7 @@ def center_crop(
     """The middle of an image of any dtype, padded with `fill` where it is too small. See `CenterCrop`."""
     target = _checks.size("size", size)
     rule = _checks.choice("rounding", rounding or convention(like).crop_rounding, CROP_ROUNDINGS)
-    return _transformed(image, {"kind": "CenterCrop", "size": target, "rounding": rule}, fill=fill, blends=False)
+    return transformed(image, {"kind": "CenterCrop", "size": target, "rounding": rule}, fill=fill, blends=False)
 
 
 def normalize(

@@ -1,6 +1,6 @@
 """Padding, cropping and flipping of arrays of any dtype: 2-D, 3-D or batched, in either layout."""
 
-from typing import Any
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from pixfeed.errors import LimitError
 PAD_MODES = ("constant", "edge", "reflect")
 _LAYOUT_RANKS = {"HW": (2,), "HWC": (2, 3, 4), "CHW": (2, 3, 4), "NHWC": (4,), "NCHW": (4,)}
 
+Direction = Literal["horizontal", "vertical"]
 Box = tuple[int, int, int, int]
 Sides = tuple[int, int, int, int]
 
@@ -133,7 +134,8 @@ def crop(image: Array, box: Box, *, layout: str | None = None) -> Array:
     return image[box_index(box, y_axis)].copy()
 
 
-def flip(image: Array, *, layout: str | None = None) -> Array:
-    """A copy with left and right exchanged."""
+def flip(image: Array, *, layout: str | None = None, direction: Direction = "horizontal") -> Array:
+    """A copy with left and right exchanged, or with `direction="vertical"` top and bottom."""
     image = _checks.array("image", image)
-    return np.flip(image, spatial_axes("image", image, layout)[1]).copy()
+    horizontal = _checks.choice("direction", direction, get_args(Direction)) == "horizontal"
+    return np.flip(image, spatial_axes("image", image, layout)[horizontal]).copy()

@@ -1,6 +1,7 @@
 """Steps compiled for the engine, and what it says about an image before any pixel is touched."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -38,8 +39,15 @@ def plans_for(
     program: _core.Program, size: Size, channels: int, dtype: np.dtype[Any] = UINT8, key: str = "0,0,0"
 ) -> list[_core.Plan]:
     """One plan for each stretch between Apply steps, which are taken to keep the size."""
-    try:
+    with planning_errors():
         return program.plans(size, channels, CORE_DTYPES[dtype], key)
+
+
+@contextlib.contextmanager
+def planning_errors() -> Iterator[None]:
+    """Where there is no file to blame."""
+    try:
+        yield
     except _core.PastLimit as error:
         raise LimitError("output", str(error)) from None
     except _core.Unsuitable as error:

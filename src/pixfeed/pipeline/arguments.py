@@ -12,9 +12,11 @@ from pixfeed._checks import Array, Size
 from pixfeed._tensors import as_array, dtype_name
 from pixfeed.ops.padding import Box, check_fill_count
 from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline.augment.base import Augmentation
+from pixfeed.pipeline.augment.erasing import RandomErasing
 from pixfeed.pipeline.rng import resolve_seed
 from pixfeed.pipeline.sources import is_hub_image
-from pixfeed.pipeline.steps import Normalize, Step, as_tuple
+from pixfeed.pipeline.steps import Normalize, Step, as_tuple, walk
 
 DTYPES = ("uint8", "float16", "bfloat16", "float32", "float64")
 
@@ -35,9 +37,13 @@ def checked_steps(steps: Any) -> tuple[Step, ...]:
 def check_order(steps: Sequence[Step], channels: int, dtype: str | None) -> None:
     """Refuse what no image could pass."""
     normalized = False
-    for step in steps:
+    for step in walk(steps):
         if isinstance(step, Apply) and normalized:
             raise ValueError("steps has an Apply after a Normalize, but Apply works on the uint8 image")
+        if isinstance(step, Augmentation) and normalized:
+            raise ValueError(f"steps has {type(step).__name__} after a Normalize, but it works on the uint8 image")
+        if isinstance(step, RandomErasing):
+            step._check_value(channels)
         if isinstance(step, Normalize):
             step._rule.fitted(channels, None if normalized else 255)
             normalized = True

@@ -10,10 +10,10 @@ import numpy as np
 from pixfeed import _checks, _core
 from pixfeed._checks import Array, Size
 from pixfeed.ops.conventions import convention
-from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, plans_for
+from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, planning_errors, plans_for
 from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.geometry import Geometry
-from pixfeed.pipeline.steps import Normalize, Resizing, Step, walk
+from pixfeed.pipeline.steps import Normalize, Resizing, Step, one_or_each, walk
 
 Shape = tuple[int, ...]
 
@@ -24,6 +24,12 @@ class ValueTable:
 
     values: Array
     offsets: Array
+
+
+def _argument(name: str, value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    return one_or_each(name, value) if name == "fill" else tuple(value)
 
 
 class Compiled:
@@ -42,7 +48,7 @@ class Compiled:
         self.channels = 1 if output_channels == "L" else 3
         self.dtype, self.shrinks = dtype, shrink_on_load
         self.is_random = any(step._is_random for step in steps)
-        self.applies = [step for step in steps if isinstance(step, Apply)]
+        self.applies = [step for step in walk(steps) if isinstance(step, Apply)]
         self.program = compile_steps(
             (step._settings() for step in steps),
             channels=self.channels,
@@ -83,6 +89,16 @@ class Compiled:
 
     def geometry(self, size: Size, key: str) -> Geometry:
         return Geometry(size, [move for plan in self.plans(size, key) for move in as_moves(plan.moves)])
+
+    def operations(self, size: Size, key: str) -> list[tuple[str, dict[str, Any]]]:
+        if self.applies:
+            raise ValueError("a pipeline with an Apply has no list of operations, because that step is your own code")
+        with planning_errors():
+            calls = self.program.calls(size, self.channels, key)
+        listed = [(name, {each: _argument(each, value) for each, value in arguments}) for name, arguments in calls]
+        if self.channels == 1:
+            listed.insert(0, ("grayscale", {"channels": 1}))
+        return [*listed, ("permute_channels", {"order": (2, 1, 0)})] if self._backwards else listed
 
     def shape(self, size: Size, channels: int) -> Shape:
         return (channels, *size) if self._planar else (*size, channels)

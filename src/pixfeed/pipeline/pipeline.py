@@ -275,6 +275,15 @@ class Pipeline:
             raise ValueError("seed must be given, because this pipeline is random; or use return_geometry=True")
         return self._compiled.geometry(_checks.size("size", size), arguments.sample_key(seed))
 
+    def operations(self, size: Size, *, seed: Seed = None) -> list[tuple[str, dict[str, Any]]]:
+        """What a uint8 image of (height, width) gets, as (name of a pixfeed function, its keyword arguments).
+
+        Making those calls in turn gives `pipe(image, seed=seed)`, with the channels last.
+        """
+        if seed is None and self._compiled.is_random and not self._compiled.applies:
+            raise ValueError("seed must be given, because this pipeline is random")
+        return self._compiled.operations(_checks.size("size", size), arguments.sample_key(seed))
+
     def replace(self, **options: Any) -> "Pipeline":
         """A copy with other options, or other `steps`. A new `like` changes the rules that steps left open."""
         return Pipeline(**{"steps": self._given_steps, **self._options(), **options})
@@ -302,14 +311,16 @@ class Pipeline:
         like: str | None = None,
         revision: str | None = None,
         size: int | Size | str | None = None,
+        train: bool = False,
     ) -> "Pipeline":
         """The preprocessing of a timm or transformers model, from its config, importing neither library.
 
         `like="pillow"` gives transformers' PIL back end. `size` overrides the input size; "test" is timm's test size.
+        `train=True` gives a random resized crop and a flip, with the model's size, filter and statistics.
         """
         from pixfeed.pipeline.importers import from_pretrained
 
-        return from_pretrained(name_or_folder, like=like, revision=revision, size=size)
+        return from_pretrained(name_or_folder, like=like, revision=revision, size=size, train=train)
 
     @classmethod
     def from_torchvision(cls, transform: Any, *, input: str = "pil") -> "Pipeline":

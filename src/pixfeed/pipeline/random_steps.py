@@ -5,8 +5,9 @@ from typing import Any, ClassVar, get_args
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed.ops.padding import Direction
 from pixfeed.ops.programs import Settings
-from pixfeed.pipeline.steps import SINCE_VERSION_2, Direction, Resizing, Step, one_or_each
+from pixfeed.pipeline.steps import SINCE_VERSION_2, Resizing, Step, one_or_each
 
 
 def _bounds(name: str, value: Any, *, zero_allowed: bool) -> tuple[float, float]:

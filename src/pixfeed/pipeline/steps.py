@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal, Self, cast, get_args
+from typing import Any, ClassVar, Self, cast, get_args
 
 from pixfeed import _checks
 from pixfeed._checks import Size
@@ -17,12 +17,10 @@ from pixfeed.ops.conventions import (
     resize_rule,
     usual_spelling,
 )
-from pixfeed.ops.padding import PAD_MODES, Box, checked_box, checked_sides
+from pixfeed.ops.padding import PAD_MODES, Box, Direction, checked_box, checked_sides
 from pixfeed.ops.programs import Settings
 from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing
 from pixfeed.ops.values import Normalization
-
-Direction = Literal["horizontal", "vertical"]
 
 # For a field that pipeline JSON gained in version 2. At its default it is not written.
 SINCE_VERSION_2 = {"since": 2}

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 from pixfeed import _checks
 from pixfeed._files import decode_text
 from pixfeed.ops.conventions import Unstated
+from pixfeed.pipeline import augment
+from pixfeed.pipeline.augment.containers import Branching
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
 from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Step
 
@@ -27,7 +29,10 @@ _FIRST_KINDS = (
     RandomCrop,
     RandomFlip,
 )
-_KINDS: tuple[type[Step], ...] = _FIRST_KINDS
+_KINDS: tuple[type[Step], ...] = (
+    *_FIRST_KINDS,
+    *(getattr(augment, name) for name in augment.__all__),
+)
 _LATER_OPTIONS = {"value_range", "color"}
 _STEPS: dict[str, type[Step]] = {kind.__name__: kind for kind in _KINDS}
 _Pipeline = TypeVar("_Pipeline")
@@ -60,10 +65,27 @@ def _step_record(given: Step, resolved: Step) -> dict[str, Any]:
         raise ValueError(f"JSON cannot hold the {type(resolved).__name__} step, which is code; pickle the pipeline")
     fields = _written_fields(resolved)
     record = {"step": type(resolved).__name__} | {field.name: getattr(resolved, field.name) for field in fields}
+    if isinstance(resolved, Branching) and isinstance(given, Branching):
+        return record | {"transforms": _nested_records(given.transforms, resolved.transforms)}
     # Remembered so that replace(like=...) works the same after a round trip.
     stated = {field.name: getattr(given, field.name) for field in fields}
     inherited = [name for name, value in stated.items() if isinstance(value, Unstated) or value != record[name]]
     return record | ({"from_like": inherited} if inherited else {})
+
+
+def _nested_records(given: Any, resolved: Any) -> Any:
+    if isinstance(resolved, Step):
+        return _step_record(given, resolved)
+    return [_nested_records(*pair) for pair in zip(given, resolved, strict=True)]
+
+
+def _nested_steps(records: Any, like: str) -> Any:
+    if not isinstance(records, list):
+        return records
+    return [
+        _nested_steps(each, like) if isinstance(each, list) else _step(number, each, like)
+        for number, each in enumerate(records)
+    ]
 
 
 def loads(text: str | bytes, make: Callable[..., _Pipeline]) -> _Pipeline:
@@ -92,6 +114,8 @@ def _step(number: int, record: Any, like: str) -> Step:
             raise ValueError(f"expected an object, got {_checks.shown(record)}")
         kind = _STEPS[_checks.choice('"step"', record.pop("step", None), _STEPS)]
         inherited = list(record.pop("from_like", ()))
+        if issubclass(kind, Branching) and "transforms" in record:
+            record["transforms"] = _nested_steps(record["transforms"], like)
         step = kind(**record)
     except (ValueError, TypeError) as error:
         raise ValueError(f"steps[{number}]: {_reworded(error)}") from None

@@ -12,6 +12,7 @@ from pixfeed._checks import Size
 from pixfeed._files import PathLike, read_text
 from pixfeed.pipeline.importers import timm_config, transformers_config
 from pixfeed.pipeline.importers.settings import Settings, section
+from pixfeed.pipeline.importers.training import training_pipeline
 from pixfeed.pipeline.pipeline import Pipeline
 
 _LIKES = (None, "torch", "pillow", "pillow-12")
@@ -24,8 +25,13 @@ def from_pretrained(
     like: str | None = None,
     revision: str | None = None,
     size: int | Size | str | None = None,
+    train: bool = False,
 ) -> Pipeline:
     """Raises ValueError for a config that cannot be followed exactly, and OSError where none can be had."""
+    if _checks.flag("train", train):
+        return training_pipeline(
+            from_pretrained(name_or_folder, like=like, revision=revision, size=size), _checked_size(size)
+        )
     _checks.choice("like", like, _LIKES)
     wanted, test = _checked_size(size), isinstance(size, str)
     configs = _Configs(name_or_folder, revision)

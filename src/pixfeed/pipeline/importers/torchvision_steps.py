@@ -1,15 +1,19 @@
 """What each torchvision transform becomes. That depends on what reaches it: a Pillow image, uint8 or floats."""
 
 import dataclasses
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 from pixfeed import _checks
 from pixfeed.ops.conventions import resize_rule
+from pixfeed.pipeline.augment import RandomAffine, RandomApply, RandomChoice, RandomErasing, RandomRotation
+from pixfeed.pipeline.augment.base import Augmentation
 from pixfeed.pipeline.importers.settings import PILLOW_FILTERS, unit_normalize
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
 from pixfeed.pipeline.steps import CenterCrop, Normalize, Pad, Resize, Step
 
+_AUGMENTATIONS = (Augmentation, RandomErasing, RandomApply, RandomChoice)
 _FLOAT32, _UINT8 = "torch.float32", "torch.uint8"
 _GIVEN_PIL = "it works on tensors, but gets a Pillow image; if the transform is fed tensors, pass input='tensor'"
 _GIVEN_TENSOR = "it works on Pillow images, but gets a tensor; if the transform is fed Pillow images, pass input='pil'"
@@ -17,7 +21,7 @@ _GIVEN_TENSOR = "it works on Pillow images, but gets a tensor; if the transform 
 
 @dataclass
 class Chain:
-    """The steps so far, and what torchvision would hold after them. Each public method takes one transform."""
+    """The steps so far, and what torchvision would hold after them. Most methods convert one transform."""
 
     is_pil: bool
     is_tv_image: bool = False  # v2 looks some settings up by the image's class
@@ -31,26 +35,26 @@ class Chain:
         pass
 
     def resize(self, transform: Any) -> None:
-        self.steps.append(Resize(_size(transform.size), max_size=transform.max_size, **self._resampling(transform)))
+        self.steps.append(Resize(_size(transform.size), max_size=transform.max_size, **self.resampling(transform)))
 
     def resize_keep_ratio(self, transform: Any) -> None:
         if transform.random_scale_prob or transform.random_aspect_prob or transform.longest not in (0, 1):
             raise ValueError("it must not be random, and its longest must be 0 or 1")
         sizing = "contain" if transform.longest else "cover"
-        self.steps.append(Resize(transform.size, sizing=sizing, **self._resampling(transform)))
+        self.steps.append(Resize(transform.size, sizing=sizing, **self.resampling(transform)))
 
     def center_crop(self, transform: Any) -> None:
         self.steps.append(CenterCrop(transform.size))
 
     def center_crop_or_pad(self, transform: Any) -> None:
         _checks.choice("padding_mode", transform.padding_mode, ("constant",))
-        self.steps.append(CenterCrop(transform.size, fill=self._fill(transform)))
+        self.steps.append(CenterCrop(transform.size, fill=self.fill(transform)))
 
     def pad(self, transform: Any) -> None:
         self._pad(transform, transform.padding)
 
     def random_resized_crop(self, transform: Any) -> None:
-        resampling = self._resampling(transform)
+        resampling = self.resampling(transform)
         self.steps.append(RandomResizedCrop(transform.size, scale=transform.scale, ratio=transform.ratio, **resampling))
 
     def random_crop(self, transform: Any) -> None:
@@ -61,7 +65,7 @@ class Chain:
             self._pad(transform, transform.padding)
         if transform.pad_if_needed:
             _checks.choice("padding_mode with pad_if_needed", transform.padding_mode, ("constant",))
-            self.steps.append(RandomCrop(transform.size, pad_if_needed=True, fill=self._fill(transform)))
+            self.steps.append(RandomCrop(transform.size, pad_if_needed=True, fill=self.fill(transform)))
         else:
             self.steps.append(RandomCrop(transform.size))
 
@@ -71,8 +75,10 @@ class Chain:
     def grayscale(self, transform: Any) -> None:
         """A pipeline turns to grey as it reads, which gives the same values only if nothing has mixed pixels yet."""
         if not self.is_pil or transform.num_output_channels != 1:
-            raise ValueError("it must make one channel from a Pillow image")
+            raise ValueError("it must make one channel from a Pillow image; RandomGrayscale(1) makes three")
         for step in self.steps:
+            if isinstance(step, _AUGMENTATIONS) and not isinstance(step, RandomRotation | RandomAffine):
+                raise ValueError(f"it must come before {type(step).__name__}; moving it changes values")
             if isinstance(getattr(step, "fill", 0), tuple) or getattr(step, "interpolation", "nearest") != "nearest":
                 raise ValueError("it must come before any resize or coloured fill; moving it changes values slightly")
         self.is_grey = True
@@ -120,7 +126,7 @@ class Chain:
         if not self.is_float:
             raise ValueError("it needs floats; put ToTensor(), or ToImage() and ToDtype(torch.float32), before it")
         mean, std = _plain(transform.mean), _plain(transform.std)
-        last = self.steps[-1]
+        last = self.steps[-1] if self.steps else None
         if not isinstance(last, Normalize) or (last.mean, last.std) != (0, 1):
             self.steps.append(Normalize(mean, std, scale=1, arithmetic="divide"))
         elif last.scale is None:
@@ -130,7 +136,7 @@ class Chain:
 
     def classification_preset(self, preset: Any) -> None:
         self.steps += [
-            Resize(_size(preset.resize_size), **self._resampling(preset)),
+            Resize(_size(preset.resize_size), **self.resampling(preset)),
             CenterCrop(_size(preset.crop_size)),
         ]
         self.detection_preset(preset)
@@ -138,7 +144,7 @@ class Chain:
 
     def segmentation_preset(self, preset: Any) -> None:
         if preset.resize_size is not None:
-            self.steps.append(Resize(_size(preset.resize_size), **self._resampling(preset)))
+            self.steps.append(Resize(_size(preset.resize_size), **self.resampling(preset)))
         self.detection_preset(preset)
         self.normalize(preset)
 
@@ -146,8 +152,9 @@ class Chain:
         self.is_pil = False
         self._to_float(Normalize(arithmetic="divide"))
 
-    def _resampling(self, transform: Any) -> dict[str, Any]:
-        name = getattr(transform.interpolation, "value", transform.interpolation)
+    def resampling(self, transform: Any, interpolation: Any = None) -> dict[str, Any]:
+        mode = transform.interpolation if interpolation is None else interpolation
+        name = getattr(mode, "value", mode)
         if isinstance(name, tuple | list):
             raise ValueError("its interpolation is chosen at random")
         name = PILLOW_FILTERS.get(name, name)
@@ -169,10 +176,10 @@ class Chain:
         left, top, right, bottom = (sides * 4)[:4]
         mode = transform.padding_mode
         self.steps.append(
-            Pad(left, top, right, bottom, fill=self._fill(transform) if mode == "constant" else 0, mode=mode)
+            Pad(left, top, right, bottom, fill=self.fill(transform) if mode == "constant" else 0, mode=mode)
         )
 
-    def _fill(self, transform: Any) -> tuple[float, ...]:
+    def fill(self, transform: Any) -> tuple[float, ...]:
         fill = self._for_this_image(transform.fill)
         values = _checks.per_channel("fill", 0 if fill is None else fill)
         if self.is_float:
@@ -210,6 +217,9 @@ class Chain:
         if not self.is_float:
             self.is_float = True
             self.steps.append(scaling)
+
+
+Converter = Callable[[Chain, Any], None]
 
 
 def _plain(values: Any) -> Any:

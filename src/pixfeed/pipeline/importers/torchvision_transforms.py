@@ -1,13 +1,17 @@
 """torchvision's transforms, told apart by the names of their classes. A subclass may do anything, so it is unknown."""
 
+import dataclasses
 import enum
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pixfeed import _checks
-from pixfeed.pipeline.importers.torchvision_steps import Chain
+from pixfeed.pipeline.augment import RandomApply, RandomChoice
+from pixfeed.pipeline.importers import torchvision_augment
+from pixfeed.pipeline.importers.torchvision_steps import Chain, Converter
 from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.steps import Step
 
 _LIBRARIES = {
     "torchvision.transforms.transforms": "v1",
@@ -16,7 +20,22 @@ _LIBRARIES = {
     "torch.nn.modules.container": "v1",
     "torch.nn.modules.linear": "v1",
 }
-_CONVERTERS: dict[str, Callable[[Chain, Any], None]] = {
+_TIMMS_OWN = ("timm.data.auto_augment", "timm.data.random_erasing")  # whose names are torchvision's too
+
+
+def _random_apply(chain: Chain, transform: Any) -> None:
+    chain.steps.append(RandomApply(_nested(chain, transform.transforms), p=transform.p))
+
+
+def _random_choice(chain: Chain, transform: Any) -> None:
+    chain.steps.append(RandomChoice([_nested(chain, [each]) for each in transform.transforms], p=transform.p))
+
+
+# By the name of the transform's class. A family of transforms has its table in a file of its own.
+_CONVERTERS: dict[str, Converter] = {
+    **torchvision_augment.CONVERTERS,
+    "RandomApply": _random_apply,
+    "RandomChoice": _random_choice,
     "Resize": Chain.resize,
     "CenterCrop": Chain.center_crop,
     "Pad": Chain.pad,
@@ -54,19 +73,45 @@ def from_torchvision(transform: Any, *, input: str = "pil") -> Pipeline:
             f"transform must be a torchvision transform or weights.transforms(), got {_checks.shown(transform)}"
         )
     steps = list(_flattened(transform))
-    unknown = [_label(index, step) for index, step in enumerate(steps) if _name(step) not in _CONVERTERS]
+    unknown = [_label(index, each) for index, step in enumerate(steps) for each in _unknown(step)]
     if unknown:
         raise ValueError(
             f"cannot convert {', '.join(unknown)}: pixfeed has no such step. Convert the rest, and run that one as "
             "Apply(lambda image, rng: step(image), input='pil') if it works on Pillow images"
         )
     for index, step in enumerate(steps):
-        chain.version = str(_version(step))
         try:
-            _CONVERTERS[str(_name(step))](chain, step)
+            _convert(chain, step)
         except (TypeError, ValueError) as error:
             raise ValueError(f"cannot convert {_label(index, step)}: {error}") from None
     return Pipeline(chain.steps, like=chain.like or "pillow", output_channels="L" if chain.is_grey else "RGB")
+
+
+def _convert(chain: Chain, transform: Any) -> None:
+    chain.version = str(_version(transform))
+    _CONVERTERS[str(_name(transform))](chain, transform)
+
+
+def _nested(chain: Chain, transforms: Iterable[Any]) -> list[Step]:
+    """The steps of a branch that only some samples take."""
+    branch = dataclasses.replace(chain, steps=[])
+    for transform in (inner for each in transforms for inner in _flattened(each)):
+        try:
+            _convert(branch, transform)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"in its {type(transform).__name__}, {error}") from None
+    if (branch.is_pil, branch.is_float, branch.is_grey) != (chain.is_pil, chain.is_float, chain.is_grey):
+        raise ValueError("it must not change the image's type or number of channels for only some samples")
+    chain.like = branch.like
+    return branch.steps
+
+
+def _unknown(transform: Any) -> Iterator[Any]:
+    for step in _flattened(transform):
+        if _name(step) not in _CONVERTERS:
+            yield step
+        elif _name(step) in ("RandomApply", "RandomChoice"):
+            yield from (each for inner in step.transforms for each in _unknown(inner))
 
 
 def _version(transform: Any) -> str | None:
@@ -75,6 +120,8 @@ def _version(transform: Any) -> str | None:
 
 
 def _name(transform: Any) -> str | None:
+    if type(transform).__module__ in _TIMMS_OWN:
+        return f"timm.{type(transform).__name__}"
     return type(transform).__name__ if _version(transform) else None
 
 

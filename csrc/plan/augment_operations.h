@@ -1,0 +1,53 @@
+// The operations of augmentation. All but Erase work on uint8.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "colour/tables.h"
+#include "image/view.h"
+#include "warp/warp.h"
+
+namespace pixfeed::plan {
+
+// One table for every channel. It is not one of a stage's value maps: a table that differs from sample to sample
+// would stop the stage from normalising by formula, which gains more than this pass costs.
+struct Lookup {
+  colour::Table table;
+};
+
+// What needs a pixel's other channels, its neighbours or the whole image.
+struct Recolour {
+  enum class Kind { contrast, saturation, hue, sharpness, grayscale, autocontrast, equalize };
+
+  Kind kind;
+  double factor;
+};
+
+// Channel c of the result is channel order[c].
+struct Permute {
+  std::vector<int64_t> order;
+};
+
+struct Blur {
+  double sigma;
+  std::optional<Size> kernel;  // torchvision's blur has one; Pillow's has none
+};
+
+struct Warp {
+  warp::Matrix matrix;
+  warp::Filter filter;
+  Size size;
+  std::vector<uint8_t> fill;  // for each channel
+};
+
+struct Erase {
+  enum class Paint { colour, normal_noise, byte_noise };
+
+  Window window;
+  Paint paint;
+  std::vector<double> colour;
+  uint64_t seed;
+};
+
+}  // namespace pixfeed::plan

@@ -1,0 +1,36 @@
+// Adds augmentation to a plan, once its numbers have been drawn. Each is one of pixfeed's public functions.
+#pragma once
+
+#include "plan/plan.h"
+
+namespace pixfeed::plan {
+
+void adjust_brightness(Plan&, double factor);
+void adjust_contrast(Plan&, double factor);
+void adjust_saturation(Plan&, double factor);
+void adjust_sharpness(Plan&, double factor);
+void adjust_hue(Plan&, double factor);
+void grayscale(Plan&);
+void invert(Plan&);
+void autocontrast(Plan&);
+void equalize(Plan&);
+void posterize(Plan&, int64_t bits);
+void solarize(Plan&, double threshold);
+void solarize_add(Plan&, int64_t add, double threshold);
+void permute_channels(Plan&, const Integers& order);
+void gaussian_blur(Plan&, double sigma, std::optional<Size> kernel);
+
+struct WarpStyle {
+  warp::Filter filter;
+  PerChannel fill;
+};
+
+void affine(Plan&, const warp::Matrix& matrix, Size size, const WarpStyle&);
+// Without a centre, it turns about the middle.
+void rotate(Plan&, double angle, std::optional<warp::Point> centre, bool expand, const WarpStyle&);
+
+// The window lies inside the image.
+void erase(Plan&, const Window& window, const PerChannel& fill);
+void erase_with_noise(Plan&, const Window& window, int64_t seed);
+
+}  // namespace pixfeed::plan

@@ -1,0 +1,112 @@
+"""Augmentation as the engine takes it: effects whose strength is a distribution, and choices among them.
+
+Also the argument checks that the functions and the steps share.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, get_args
+
+from pixfeed import _checks
+from pixfeed._checks import Array
+from pixfeed.ops.programs import UINT8, Settings
+
+WarpFilter = Literal["nearest", "bilinear", "bicubic"]
+Fill = float | tuple[float, ...]
+
+FAR = 1e9  # past any useful coordinate or factor, and small enough that products of a few stay finite
+MOST_SIGMA = 1e4
+_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
+
+
+class Amount(NamedTuple):
+    """`offset + level * slope`, kept from `least` to `most`, for a level drawn from `levels`."""
+
+    levels: Sequence[float] = (0,)
+    is_range: bool = False  # the level is uniform between two bounds, instead of one of the list
+    deviation: float = 0  # of a normal noise on the level, which then stays at or above zero
+    highest_level: float = math.inf
+    slope: float = 1
+    signed: bool = False  # the product is negated half the time
+    whole: bool = False  # the product is truncated
+    offset: float = 0
+    least: float = -math.inf
+    most: float = math.inf
+    down_to: float = 0  # if above zero, the result is drawn again, uniformly between this and itself
+
+
+def between(bounds: Sequence[float]) -> Amount:
+    return Amount(bounds, is_range=True)
+
+
+def effect(function: str, amount: Amount | float = 0, *, p: float = 1, **settings: Any) -> Settings:
+    """One of the public functions, or "matrix_entry", applied with probability `p`."""
+    spread = amount if isinstance(amount, Amount) else Amount((amount,))
+    return {"kind": "Effect", "function": function, "amount": spread._asdict(), "p": p, **settings}
+
+
+def choice(
+    options: Sequence[Sequence[Settings]],
+    weights: Sequence[float] | None = None,
+    *,
+    count: int = 1,
+    replace: bool = True,
+) -> Settings:
+    """`count` of the options in turn, each a list of steps. Taking all without replacement shuffles them."""
+    return {
+        "kind": "Choice",
+        "options": [{"steps": list(steps)} for steps in options],
+        "weights": [1] * len(options) if weights is None else list(weights),
+        "count": count,
+        "replace": replace,
+    }
+
+
+def within(name: str, value: Any, least: float, most: float = FAR) -> float:
+    number = _checks.number(name, value)
+    if not least <= number <= most:
+        raise ValueError(f"{name} must be from {least:g} to {most:g}, got {_checks.shown(value)}")
+    return number
+
+
+def checked_filter(value: Any) -> WarpFilter:
+    """A name, torchvision's InterpolationMode or Pillow's constant."""
+    name = getattr(value, "value", value)
+    name = _PILLOW_FILTERS.get(name, name) if type(name) is int else name
+    checked: WarpFilter = _checks.choice("interpolation", name, get_args(WarpFilter))
+    return checked
+
+
+def checked_byte_fill(value: Any) -> Fill:
+    values = _checks.per_channel("fill", 0 if value is None else value)
+    if not all(0 <= each <= 255 and each.is_integer() for each in values):
+        raise ValueError(f"fill must be whole numbers from 0 to 255, got {_checks.shown(value)}")
+    return tuple(map(int, values)) if len(values) > 1 else int(values[0])
+
+
+def checked_center(value: Any) -> tuple[float, float] | None:
+    if value is None:
+        return None
+    x, y = (within("center", each, -FAR) for each in _checks.items("center", value, 2, "(x, y)"))
+    return x, y
+
+
+def checked_kernel_size(value: Any) -> int | tuple[int, int] | None:
+    if value is None:
+        return None
+    form = "an odd integer or (width, height)"
+    sides = (value, value) if _checks.is_scalar(value) else _checks.items("kernel_size", value, 2, form)
+    width, height = (_checks.integer("kernel_size", side, least=1, most=9999) for side in sides)
+    if width % 2 == 0 or height % 2 == 0:
+        raise ValueError(f"kernel_size must be odd, got {_checks.shown(value)}")
+    return width if width == height else (width, height)
+
+
+def blur(sigma: Amount | float, kernel_size: int | tuple[int, int] | None) -> Settings:
+    return effect("gaussian_blur", sigma, kernel=kernel_size[::-1] if isinstance(kernel_size, tuple) else kernel_size)
+
+
+def check_uint8(pixels: Array) -> Array:
+    if pixels.dtype != UINT8:
+        raise TypeError(f"image must be uint8, got {pixels.dtype}")
+    return pixels
