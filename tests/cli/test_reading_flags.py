@@ -129,3 +129,13 @@ def test_check_takes_shards_and_parquet(run, kind):
         assert [file["path"][-1] for file in report["unreadable"]] == ["1", "2"]
         assert f"0.{kind}" in report["transparent"][0]
         assert report["duplicates"][0]["across_classes"]
+
+
+def test_prepare_takes_a_value_range_and_applies_profiles(run):
+    run("prepare a.tif --size 32 --layout HWC -o out.npy --value-range -255,0", a_tif=tiff(IMAGE - np.float32(255)))
+    assert np.array_equal(np.load("out.npy")[0], IMAGE)
+    for container in "JPEG", "PNG":
+        data = encode(IMAGE, container, icc_profile=make_profile("Wide gamut"))
+        run("prepare wide --size 32 --layout HWC -o out.npy --color srgb", wide=data)
+        assert np.array_equal(np.load("out.npy")[0], pf.read(data, color="srgb"))
+        assert not np.array_equal(np.load("out.npy")[0], pf.read(data))

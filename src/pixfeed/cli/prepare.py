@@ -122,7 +122,8 @@ def _write_preview(path: str, shown: list[tuple[str, Array]], pipe: Pipeline) ->
             and os.path.isfile(source)
             and layout_of(info(source).pixel_format) in ("YA", "RGBA")
         ):
-            rgba = read(source, "RGBA", orient=pipe.orient, truncated=pipe.truncated, max_pixels=pipe.max_pixels)
+            names = ("orient", "truncated", "max_pixels", "value_range", "color")
+            rgba = read(source, "RGBA", **{option: getattr(pipe, option) for option in names})
             if rgba[:, :, 3].min() < 255:
                 cells.append((resize(over_contrast(rgba, 255), image.shape[:2]), name))
                 name = "without --background"

@@ -34,7 +34,7 @@ class Annotator:
 
     def save(self, path: str, best: Prediction, pipeline: Pipeline) -> None:
         names = ("background", "truncated", "max_pixels", "value_range", "color")
-        options = {name: getattr(pipeline, name, None) for name in names}
+        options = {name: getattr(pipeline, name) for name in names}
         picture = over_contrast(read(path, "RGBA", **options), 255)
         height, width = picture.shape[:2]
         caption = f"{best.score:.2f} {' '.join(best.label.split())[:_LONGEST_LABEL]}"
