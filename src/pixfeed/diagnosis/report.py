@@ -56,7 +56,7 @@ class Report:
         if not self.matches:
             return None
         return mistakes.arithmetic_mistake(
-            describe.line(self.matches[0].pipeline), expected and describe.line(expected)
+            describe.line(self.matches[0].pipeline), describe.line(expected) if expected else None
         )
 
     def ranking(self) -> list[tuple[str, str, str]]:
