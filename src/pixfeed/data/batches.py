@@ -61,7 +61,7 @@ class BatchMaker:
     def batches(self, order: Order, epoch: Epoch) -> Generator[tuple[Any, ...] | None, None, None]:
         """One result for each of the epoch's batches: None where every sample was skipped."""
         failures = FailureCount(order.length, order.samples_per_rank())
-        with contextlib.closing(self._fill(epoch.batches(), order, epoch)) as batches:
+        with contextlib.closing(epoch), contextlib.closing(self._fill(epoch.batches(), order, epoch)) as batches:
             for batch in batches:
                 size = len(batch.jobs.indices)
                 failed = [(batch.jobs.indices.item(row), error) for row, error in batch.failures]

@@ -1,12 +1,14 @@
 """The blocks of a dataset that are in memory: those a pass will soon need, and those lately asked for out of turn."""
 
 import collections
+import contextlib
+import copy
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator, Sized
+from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +22,6 @@ Block = list[Item | DecodeError]  # for each sample, its source and label, or wh
 _MOST_WAITING_BATCHES, _MOST_WAITING_SAMPLES = 32, 2048
 _ITERATION_STEP = 16
 
-_Batch = TypeVar("_Batch", bound=Sized)
 _caches: "weakref.WeakSet[BlockCache]" = weakref.WeakSet()
 
 
@@ -53,10 +54,7 @@ class BlockCache:
         reader = ReadAhead(self, sequence)
         with self.lock:
             self._recent.clear()
-            for other in self.passes:
-                if other.is_announced:  # its loader was left within its last few batches
-                    other.close()
-            self.passes = (*self.passes, reader)
+            self.passes = (reader, *self.passes)
         return reader
 
     def take(self, indices: Array) -> tuple[list[Any], list[Any]] | None:
@@ -81,7 +79,7 @@ class BlockCache:
         number = int(self.block_of(index))
         future = self._planned(number)
         try:
-            return None if future is None else self._row(future.result(), number, index)
+            return None if future is None else self._row(future, number, index)
         except CancelledError:
             return None
         finally:
@@ -102,22 +100,22 @@ class BlockCache:
                 with self.lock:
                     self._recent.pop(number, None)
                 future.set_exception(error)
-        return self._row(future.result(), number, index)
+        return self._row(future, number, index)
 
     def in_order(self, get: Callable[[int], Item]) -> Iterator[Item]:
         """`get(index)` for every sample, with blocks fetched ahead."""
         length = int(self.starts[-1])
-        reader = self.read_ahead(np.arange(length))
-        try:
+        with contextlib.closing(self.read_ahead(np.arange(length))) as reader:
             for index in range(length):
                 if index % _ITERATION_STEP == 0:
                     reader.announce(_ITERATION_STEP)
                 yield get(index)
-        finally:
-            reader.close()
 
-    def _row(self, block: Block, number: int, index: int) -> Item:
-        if isinstance(item := block[int(index - self.starts[number])], DecodeError):
+    def _row(self, future: Future[Block], number: int, index: int) -> Item:
+        # Each sample gets an error of its own, which its reader may add notes to.
+        if isinstance(error := future.exception(), OSError):
+            raise copy.copy(error) from error.__cause__
+        if isinstance(item := future.result()[int(index - self.starts[number])], DecodeError):
             raise type(item)(item.name, item.cause)
         return item
 
@@ -148,23 +146,6 @@ class ReadAhead:
         self._waiting: collections.deque[tuple[int, set[int]]] = collections.deque()  # a batch's end, and its unread
         self._pool = ThreadPoolExecutor(cache.threads, "pixfeed-fetch")
 
-    @property
-    def is_announced(self) -> bool:
-        return 0 < len(self._sequence) <= self._announced
-
-    def follow(self, batches: Iterator[_Batch]) -> Iterator[_Batch]:
-        """Passes on the sequence's batches, announcing each. The last blocks stay until their samples are read."""
-        try:
-            for batch in batches:
-                self.announce(len(batch))
-                yield batch
-        except BaseException:
-            self.close()
-            raise
-        with self._cache.lock:
-            self._sequence = self._sequence[: self._announced]  # a last batch may have been dropped
-            self.served(set())
-
     def announce(self, count: int) -> None:
         """The next `count` samples of the sequence are about to be read."""
         with self._cache.lock:
@@ -189,8 +170,6 @@ class ReadAhead:
             for number in self._to_drop[self._dropped : finished].tolist():
                 self.held.pop(number, None)
             self._dropped = finished
-        if self._announced >= len(self._sequence) and not self._waiting:
-            self.close()
 
     def close(self) -> None:
         with self._cache.lock:

@@ -15,6 +15,7 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed.data.block_cache import ReadAhead
 from pixfeed.data.blocks import Blocks
 from pixfeed.data.samplers import EndlessSampler, shuffled
 from pixfeed.data.sharding import Sharding
@@ -77,6 +78,7 @@ class Epoch:
         head_size = max(_HEAD, order.sharding.parts)
         self._whole: Array | None = None
         self._seen: Array | None = None
+        self._read_ahead: ReadAhead | None = None
         if order.sampler is None:
             self._whole = order.sequence(number)
             self.head = self._whole[:head_size].copy()
@@ -101,9 +103,16 @@ class Epoch:
         blocks, sharding = self._order.blocks, self._order.sharding
         if blocks and self._whole is not None:
             own = self._whole[self._position + sharding.part :: sharding.parts]
-            yield from blocks.read_ahead(own).follow(self._rounds())
-        else:
-            yield from self._rounds()
+            self._read_ahead = blocks.read_ahead(own)
+        for samples in self._rounds():
+            if self._read_ahead:
+                self._read_ahead.announce(len(samples))
+            yield samples
+
+    def close(self) -> None:
+        """Lets go of the blocks. They outlive `batches`, whose last samples are still to be read when it ends."""
+        if self._read_ahead:
+            self._read_ahead.close()
 
     def _rounds(self) -> Iterator[Array]:
         order, sharding = self._order, self._order.sharding
