@@ -61,8 +61,14 @@ bool cpu_runs(Isa isa) { return isa == Isa::scalar || isa == Isa::neon; }
 bool cpu_runs(Isa isa) { return isa == Isa::scalar; }
 #endif
 
-// AVX-512 must be asked for: it becomes a default only once it is measured to gain 15% over AVX2.
-Isa default_isa() { return cpu_runs(Isa::avx2) ? Isa::avx2 : cpu_runs(Isa::neon) ? Isa::neon : Isa::scalar; }
+Isa default_isa() {
+#if defined(PIXFEED_X86)
+  // These two came with Ice Lake and Zen 4. The CPUs before them lower their clock to run AVX-512.
+  constexpr uint32_t kVbmi2Vnni = 1u << 6 | 1u << 11;
+  if (cpu_runs(Isa::avx512) && has_all(cpu_id(7).ecx, kVbmi2Vnni)) return Isa::avx512;
+#endif
+  return cpu_runs(Isa::avx2) ? Isa::avx2 : cpu_runs(Isa::neon) ? Isa::neon : Isa::scalar;
+}
 
 std::atomic<Isa> active{default_isa()};
 
