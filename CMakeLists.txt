@@ -58,11 +58,11 @@ foreach(isa IN LISTS instruction_sets)
 endforeach()
 
 if(PIXFEED_PYTHON)
-  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
   find_package(nanobind CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS csrc/bindings/*.cpp)
   nanobind_add_module(_core NB_STATIC NB_SUPPRESS_WARNINGS ${binding_sources})
-  target_link_libraries(_core PRIVATE kernels)
+  target_link_libraries(_core PRIVATE kernels Python::NumPy)
   install(TARGETS _core LIBRARY DESTINATION pixfeed)
 endif()
 

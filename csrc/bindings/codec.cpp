@@ -3,6 +3,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/unique_ptr.h>
 
+#include "bindings/gil.h"
 #include "bindings/module.h"
 
 namespace nb = nanobind;
@@ -32,7 +33,7 @@ bool decode_into(const CodecFile& opened, Pixels out, Form form, int reduce) {
   if (out.shape(0) != reduced(header.height) || out.shape(1) != reduced(header.width) ||
       out.shape(2) * out.itemsize() != codec::pixel_bytes(header, form))
     throw nb::value_error("out must have the shape of the reduced image");
-  nb::gil_scoped_release unlocked;
+  const WithoutGil unlocked;
   try {
     opened.file->decode(form, reduce, static_cast<uint8_t*>(out.data()));
     return true;

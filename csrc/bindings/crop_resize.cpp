@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "bindings/gil.h"
 #include "bindings/module.h"
 
 namespace pixfeed::bindings {
@@ -51,7 +52,7 @@ void define_readers(nb::module_& module) {
         crop_resize::forward(job_for(images, out, boxes, indices, rules, threads), images.data(), out.data());
       },
       "images"_a.noconvert(), "boxes"_a.noconvert(), "box_indices"_a.noconvert(), "rules"_a, "threads"_a,
-      "out"_a.noconvert(), nb::call_guard<nb::gil_scoped_release>());
+      "out"_a.noconvert(), nb::call_guard<WithoutGil>());
   module.def(
       "crop_box_gradient",
       [](const Batch<const Real>& grad, const Batch<const Pixel>& images, const Boxes<const Real>& boxes,
@@ -61,7 +62,7 @@ void define_readers(nb::module_& module) {
         crop_resize::box_gradient(job, grad.data(), images.data(), out.data());
       },
       "grad"_a.noconvert(), "images"_a.noconvert(), "boxes"_a.noconvert(), "box_indices"_a.noconvert(), "rules"_a,
-      "threads"_a, "out"_a.noconvert(), nb::call_guard<nb::gil_scoped_release>());
+      "threads"_a, "out"_a.noconvert(), nb::call_guard<WithoutGil>());
 }
 
 template <typename Real>
@@ -73,7 +74,7 @@ void define_image_gradient(nb::module_& module) {
         crop_resize::image_gradient(job_for(out, grad, boxes, indices, rules, threads), grad.data(), out.data());
       },
       "grad"_a.noconvert(), "boxes"_a.noconvert(), "box_indices"_a.noconvert(), "rules"_a, "threads"_a,
-      "out"_a.noconvert(), nb::call_guard<nb::gil_scoped_release>());
+      "out"_a.noconvert(), nb::call_guard<WithoutGil>());
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <cerrno>
 #include <cstring>
 
+#include "bindings/gil.h"
 #include "bindings/module.h"
 #include "listing/folder.h"
 
@@ -20,7 +21,7 @@ static nb::tuple list_folder(const nb::bytes& path) {
   listing::Folder folder;
   int error;
   {
-    nb::gil_scoped_release unlocked;
+    const WithoutGil unlocked;
     error = listing::read(name, folder);
   }
   if (error) {

@@ -21,4 +21,5 @@ NB_MODULE(_core, module) {
   bindings::register_crop_resize(module);
   bindings::register_listing(module);
   bindings::register_batch(module);
+  bindings::register_recycler(module);
 }

@@ -9,5 +9,6 @@ void register_plan(nanobind::module_& module);
 void register_crop_resize(nanobind::module_& module);
 void register_listing(nanobind::module_& module);
 void register_batch(nanobind::module_& module);
+void register_recycler(nanobind::module_& module);
 
 }  // namespace pixfeed::bindings

@@ -29,11 +29,11 @@ def test_without_torch_the_error_names_the_extra():
 def test_tensors_share_the_memory_that_the_threads_wrote(photos, plain, monkeypatch):
     import torch
 
-    from pixfeed._tensors import TorchOutput
+    from pixfeed.data.delivery import Delivery
 
     written = []
     monkeypatch.setattr(
-        TorchOutput, "allocator", lambda _: lambda *form: written.append(np.empty(*form)) or written[-1]
+        Delivery, "allocator", lambda *_: lambda *form: written.append(np.empty(*form)) or written[-1]
     )
     ((images, labels),) = pf.Loader(photos, plain, batch_size=30, to="torch")
     assert images.data_ptr() == written[0].ctypes.data
@@ -118,7 +118,7 @@ def test_no_memory_is_reused_while_the_gpu_is_behind(photos, behind):
     pipe = pf.Pipeline([pf.RandomResizedCrop(96), NORMALIZE])
     options = {"batch_size": 4, "sampler": list(range(23)) * 8}
     loader = pf.Loader(photos, pipe, device="cuda", **options)
-    slow = loader._feeder._output._stream if behind == "the side stream" else torch.cuda.current_stream()
+    slow = loader._maker._delivery._stream if behind == "the side stream" else torch.cuda.current_stream()
     copies = []
     for images, labels in loader:
         with torch.cuda.stream(slow):

@@ -1,51 +1,16 @@
 """The memory that a loader's batches are written to, and how they reach its user: as arrays, tensors or on a device."""
 
 import math
-from collections import deque
 from typing import Any
 
 import numpy as np
 
-from pixfeed import _checks, _tensors
+from pixfeed import _checks, _core, _tensors
 from pixfeed._checks import Array
 from pixfeed._extras import require
 from pixfeed.pipeline.engine import Allocate, Shape, ValueTable
 
-_KEPT_BATCHES = 4
-
-
-class _Lease:
-    """The owner of an array's memory. Every view and tensor keeps it alive, and when it dies the memory is free."""
-
-    def __init__(self, memory: Array, free: deque[Array]) -> None:
-        self._memory, self._free = memory, free
-        self.__array_interface__ = memory.__array_interface__
-
-    def __del__(self) -> None:
-        self._free.append(self._memory)
-
-
-class _Recycler:
-    """Hands a batch's memory out again after its user has let go. Fresh pages cost a fifth of a cached image's time."""
-
-    def __init__(self, arrays_per_batch: int) -> None:
-        self._free: deque[Array] = deque(maxlen=_KEPT_BATCHES * arrays_per_batch)
-
-    def __call__(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
-        size = math.prod(shape) * dtype.itemsize
-        return np.asarray(_Lease(self._take(size), self._free))[:size].view(dtype).reshape(shape)
-
-    def _take(self, size: int) -> Array:
-        # No lock, because the collector may end a lease on a thread that holds it. A deque's ends are atomic.
-        for _ in range(len(self._free)):
-            try:
-                memory = self._free.pop()
-            except IndexError:
-                break
-            if size <= len(memory) <= 2 * size:
-                return memory
-            self._free.appendleft(memory)
-        return np.empty(size, np.uint8)
+_KEPT_BATCHES = 3  # for reuse, since fresh pages cost a fifth of a cached image's time
 
 
 class Delivery:
@@ -56,7 +21,7 @@ class Delivery:
 
     def allocator(self, arrays_per_batch: int) -> Allocate:
         """For one pass. Its threads call it."""
-        return _Recycler(arrays_per_batch)
+        return _core.Recycler(_KEPT_BATCHES * arrays_per_batch)
 
     def deliver(self, images: list[Array], tables: list[ValueTable | None], labels: Any) -> tuple[list[Any], Any]:
         """`tables` has, for each array, what is left to do to it if it is uint8."""
