@@ -54,7 +54,8 @@ struct Random {
 View lay_out(std::vector<uint8_t>& memory, int64_t height, int64_t width, int channels, int size, Random& random) {
   const int layout = random.from(0, 3);
   const ptrdiff_t pixel = layout == 0 ? size : (channels + (layout == 1)) * size;
-  View view{nullptr, height, width, channels, size, width * pixel, pixel, layout == 0 ? height * width * size : size};
+  const Dtype dtype = size == 1 ? Dtype::uint8 : Dtype::float32;
+  View view{nullptr, height, width, channels, dtype, width * pixel, pixel, layout == 0 ? height * width * size : size};
   memory.assign((height - 1) * view.row_step + (width - 1) * pixel + (channels - 1) * view.channel_step + size, 0);
   view.data = memory.data();
   const auto reverse = [&](ptrdiff_t& step, int64_t length) {
