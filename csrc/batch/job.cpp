@@ -1,6 +1,7 @@
 #include "batch/job.h"
 
 #include <algorithm>
+#include <stdexcept>
 
 #include "image/samples.h"
 #include "resample/writer.h"
@@ -43,9 +44,9 @@ Need Job::advance(const Reading& reading, bool padded, bool borrowed, const std:
     return run(padded, borrowed, find_destinations);
   } catch (const Declined&) {
     for (Result& result : results) {
-      const std::optional<View> destination = result.destination;
-      result = Result(result.program, result.cursor.shared_draws.key());
-      result.destination = destination;
+      Result fresh(result.program, result.cursor.shared_draws.key());
+      fresh.destination = result.destination, fresh.patches = result.patches;
+      result = std::move(fresh);
     }
     return Need::decode;
   } catch (...) {
@@ -64,7 +65,13 @@ Need Job::run(bool padded, bool borrowed, const std::function<bool()>& find_dest
 
   for (Result& result : results) {
     const bool direct = placed && fits(result.form, *result.destination, padded);
-    if (result.plan) {
+    if (result.patches) {
+      if (!direct || !result.plan || result.applied) throw std::logic_error("the patches do not fit the plan");
+      const run::PatchWriter writer(*result.plan, *result.patches);
+      open.execute(*result.plan, writer.canvas(), results.size() > 1);
+      writer.write();
+      result.plan.reset();
+    } else if (result.plan) {
       if (!direct) result.own = result.memory.interleaved(result.form.size, result.form.channels, result.form.dtype);
       const View canvas = direct ? padded_canvas(result) : *result.own;
       if (result.applied) run::execute(*result.plan, *result.applied, canvas);

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "batch/source.h"
+#include "run/patches.h"
 
 namespace pixfeed::batch {
 
@@ -41,6 +42,7 @@ struct Result {
   Form form{};                      // of the last plan's result
   std::vector<plan::Move> moves;    // of all its plans
   std::optional<View> destination;  // its place in the batch
+  std::optional<run::PatchLayout> patches;  // how that place is cut up, if it is
   // The interleaved pixels, where they are wanted by an Apply, do not fit the destination, or come before there is one.
   std::optional<View> own;
   Buffer memory;

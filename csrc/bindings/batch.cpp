@@ -16,6 +16,7 @@
 #include "bindings/image.h"
 #include "bindings/module.h"
 #include "bindings/moves.h"
+#include "bindings/patches.h"
 #include "bindings/sources.h"
 
 namespace nb = nanobind;
@@ -110,7 +111,9 @@ class BoundBatch {
     assign(job, hold(programs), std::string(job.results.front().cursor.shared_draws.key()));
     for (size_t k = 0; destinations && k < destinations->size(); ++k) {
       held_.push_back((*destinations)[k]);
-      job.results[k].destination = image_view(held_.back(), PyBUF_WRITABLE);
+      Result& result = job.results[k];
+      result.patches = patch_layout(held_.back());
+      result.destination = result.patches ? result.patches->picture() : image_view(held_.back(), PyBUF_WRITABLE);
     }
   }
 

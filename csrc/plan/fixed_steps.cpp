@@ -7,11 +7,8 @@ namespace pixfeed::plan {
 namespace {
 
 Step resize(const Settings& step) {
-  const bool upscale = !step.has("upscale") || step.flag("upscale");
-  return [=, sizing = Sizing::from(step), rule = ResizeRule::from(step)](Plan& plan, Draws&) {
-    const Size before = plan.size(), after = sizing.output(before);
-    const Size no_larger{std::min(before.height, after.height), std::min(before.width, after.width)};
-    plan.resize(upscale ? after : no_larger, rule);
+  return [sizing = Sizing::from(step), rule = ResizeRule::from(step)](Plan& plan, Draws&) {
+    plan.resize(sizing.output(plan.size()), rule);
   };
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <utility>
 
 #include "plan/errors.h"
 #include "plan/sizes.h"
@@ -185,6 +186,13 @@ void Plan::finish(std::optional<Dtype> dtype) {
   }
   end_stage();
   stage().dtype = dtype_ = dtype.value_or(dtype_);
+}
+
+std::vector<ValueMap> Plan::stop_at_bytes() {
+  Stage& last = stage();
+  if (!last.gives_bytes || (last.is_padded() && last.fill->dtype != Dtype::uint8)) return {};
+  last.dtype = dtype_ = Dtype::uint8;
+  return std::exchange(last.maps, {});
 }
 
 void Plan::shrink_on_load(Turn turn) {

@@ -38,6 +38,8 @@ class Plan {
 
   // Fixes the output's dtype; without one it is what the operations left.
   void finish(std::optional<Dtype> dtype);
+  // After `finish`: where the last stage looks bytes up in a table, makes it give the bytes, and returns the maps.
+  std::vector<ValueMap> stop_at_bytes();
   // After `finish`: has the source decoded at a fraction of its size, where a large reduction follows.
   void shrink_on_load(Turn turn);
 

@@ -16,14 +16,23 @@ inline int64_t rounded(double value) { return truncated(std::nearbyint(value)); 
 
 // How a resize finds its output size; Resize documents the rules.
 struct Sizing {
-  enum class Rule { short_side, short_side_rounded, exact, cover, contain, contain_floor };
+  enum class Rule {
+    short_side, short_side_rounded, exact, cover, contain, contain_floor,
+    short_side_yolos, scale_floor, scale_half_up, scale_half_even, least_change, shrink_floor, thumbnail,
+  };
+  enum class Rounding { nearest, up, down };
 
   Rule rule;
-  Size size;         // for the rules of one side, `height` is the short side, or 0 where only the limit is given
-  int64_t max_size;  // or 0
+  Size size;         // for the rules of one side, `height` is the short side, or 0 where it is not given
+  int64_t max_size;  // like the four after it, 0 where it is not given
+  Size multiple;
+  int64_t min_size;
+  double min_pixels, max_pixels;
+  Rounding rounding;
+  bool upscale;
 
-  static Sizing from(const Settings& step);  // its "sizing", "size" and "max_size"
-  Size output(Size source) const;
+  static Sizing from(const Settings& step);
+  Size output(Size source) const;  // throws Unsuitable where it leaves a side of no pixels
 };
 
 enum class CropRounding { even, floor, floor_pad_ceil };

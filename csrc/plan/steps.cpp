@@ -8,6 +8,7 @@ Step make_step(const Settings& settings) {
   const std::string& name = settings.word("kind");
   for (const auto list : {
            fixed_steps,
+           framing_steps,
            random_steps,
            augment_steps,
        }) {

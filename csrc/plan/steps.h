@@ -23,6 +23,7 @@ struct StepKind {
 Step make_step(const Settings& settings);
 
 std::vector<StepKind> fixed_steps();
+std::vector<StepKind> framing_steps();
 std::vector<StepKind> random_steps();
 std::vector<StepKind> augment_steps();
 

@@ -98,7 +98,9 @@ if TYPE_CHECKING:
         TimmRandAugment,
         TrivialAugmentWide,
     )
+    from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
     from pixfeed.pipeline.targets import Target
+    from pixfeed.processors import OutputInfo, Processor
 
 __version__ = "0.1.0"
 
@@ -113,6 +115,7 @@ __all__ = [
     "BalancedSampler",
     "Batch",
     "CenterCrop",
+    "CenterCropFraction",
     "Classification",
     "Classifier",
     "ColorJitter",
@@ -131,13 +134,17 @@ __all__ = [
     "Loader",
     "Match",
     "Normalize",
+    "OutputInfo",
     "Pad",
     "PadTo",
+    "PadToMultiple",
+    "PadToSquare",
     "Pairs",
     "Parquet",
     "Pipeline",
     "PixelFormat",
     "Prediction",
+    "Processor",
     "RandAugment",
     "RandomAdjustSharpness",
     "RandomAffine",
@@ -224,6 +231,8 @@ _HOMES = {
     "RandomCrop RandomFlip RandomResizedCrop Resize Views",
     "pipeline.targets": "Target",
     "data.annotated": "COCO Pairs YOLO",
+    "pipeline.framing_steps": "CenterCropFraction PadToMultiple PadToSquare",
+    "processors": "OutputInfo Processor",
     "diagnosis": "Match diagnose",
     "data": "BalancedSampler EndlessSampler ImageFolder Images Loader MNIST Parquet Shards Table split",
     "models": "Classification Classifier Prediction",

@@ -135,7 +135,8 @@ def test_settings_that_cannot_change_pixels_pass(tmp_path):
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
-        ({"image_processor_type": "SamImageProcessor"}, "SamImageProcessor.*ViT, DeiT"),
+        ({"image_processor_type": "Owlv2ImageProcessor"}, "Owlv2ImageProcessor.*ViT, DeiT"),
+        ({"image_processor_type": "Qwen2VLImageProcessor"}, "Processor.from_pretrained"),
         ({"feature_extractor_type": "WhisperFeatureExtractor"}, "WhisperFeatureExtractor"),
         ({"size": 224}, "no image_processor_type"),
         ({**VIT, "auto_map": {"AutoImageProcessor": "own.Processor"}}, "own.Processor"),

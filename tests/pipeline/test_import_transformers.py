@@ -5,12 +5,12 @@ import json
 import pytest
 
 from pixfeed import Pipeline
-from pixfeed.pipeline.importers.transformers_classes import PROCESSORS
 from tests.pipeline.import_support import assert_equal_on_files, files
 from tests.support import PILLOW_LIKE, encode, textured
 
 pytestmark = pytest.mark.frameworks
 
+PROCESSORS = ("ViT", "DeiT", "Beit", "ConvNext", "Bit", "CLIP", "Siglip", "MobileNetV1", "MobileNetV2", "Detr")
 ODD_STATISTICS = {"image_mean": [0.31, 0.47, 0.59], "image_std": [0.21, 0.33, 0.27]}
 SMALL_DETR = {"size": {"shortest_edge": 40, "longest_edge": 67}}
 VARIATIONS = [
@@ -139,14 +139,6 @@ def test_a_whole_processors_file_comes_first(tmp_path, backend):
 def test_a_grey_model(tmp_path, backend):
     saved(tmp_path, {"model_type": "vit", "num_channels": 1}, "config")
     compare(saved(tmp_path, {"size": 28, "image_mean": [0.13], "image_std": [0.3]}), backend, mode="L")
-
-
-def test_model_types_lead_to_the_processors_that_transformers_picks():
-    from transformers.models.auto.image_processing_auto import IMAGE_PROCESSOR_MAPPING_NAMES
-
-    for family, processor in PROCESSORS.items():
-        for model_type in processor.model_types.split():
-            assert IMAGE_PROCESSOR_MAPPING_NAMES[model_type]["torchvision"] == f"{family}ImageProcessor"
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,15 @@ from pixfeed import _checks
 from pixfeed._checks import Size
 
 CROP_ROUNDINGS = ("even", "floor", "floor-pad-ceil")
-_FOR_ONE_SIDE = ("short-side", "short-side-rounded")
-_FOR_TWO_SIDES = ("exact", "cover", "contain", "contain-floor")
+_FOR_ONE_SIDE = (
+    "short-side",
+    "short-side-rounded",
+    "short-side-yolos",
+    "scale-floor",
+    "scale-half-up",
+    "scale-half-even",
+)
+_FOR_TWO_SIDES = ("exact", "cover", "contain", "contain-floor", "least-change", "shrink-floor", "thumbnail")
 
 
 class Sizing(NamedTuple):
@@ -18,9 +25,10 @@ class Sizing(NamedTuple):
     rule: str
 
     @classmethod
-    def checked(cls, size: Any, max_size: Any = None, rule: Any = None) -> "Sizing":
+    def checked(cls, size: Any, max_size: Any = None, rule: Any = None, *, optional: bool = False) -> "Sizing":
+        """With `optional`, neither size need be given."""
         limit = None if max_size is None else _checks.side("max_size", max_size)
-        if not _checks.is_scalar(size) and not (size is None and limit):
+        if not _checks.is_scalar(size) and not (size is None and (limit or optional)):
             if limit:
                 raise ValueError(f"max_size needs size to be the short side or None, got size={_checks.shown(size)}")
             return cls(_checks.size("size", size), None, _checks.choice("sizing", rule or "exact", _FOR_TWO_SIDES))
@@ -28,3 +36,22 @@ class Sizing(NamedTuple):
         if short and limit and limit < short:
             raise ValueError(f"max_size must be at least size ({short}), got {limit}")
         return cls(short, limit, _checks.choice("sizing", rule or "short-side", _FOR_ONE_SIDE))
+
+
+def checked_adjustments(
+    multiple: Any, rounding: Any, min_size: Any, min_pixels: Any, max_pixels: Any
+) -> dict[str, Any]:
+    """The arguments of `Resize` that adjust what its rule gives."""
+    if _checks.choice("rounding", rounding, ("nearest", "up", "down", None)) and multiple is None:
+        raise ValueError(f"rounding says how a side goes to a multiple, so rounding={rounding!r} needs multiple=")
+    areas = {"min_pixels": min_pixels, "max_pixels": max_pixels}
+    for name, value in areas.items():
+        if value is not None:
+            if (area := _checks.number(name, value)) <= 0:
+                raise ValueError(f"{name} must be above zero, got {_checks.shown(value)}")
+            areas[name] = int(area) if area.is_integer() else area
+    if multiple is not None:
+        multiple = (
+            _checks.side("multiple", multiple) if _checks.is_scalar(multiple) else _checks.size("multiple", multiple)
+        )
+    return {"multiple": multiple, "min_size": None if min_size is None else _checks.side("min_size", min_size), **areas}

@@ -1,6 +1,7 @@
 """Pipelines: steps, and running them on one source, a batch or a stream."""
 
 from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.pipeline import Batch, Pipeline
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
@@ -11,6 +12,7 @@ __all__ = [
     "Apply",
     "Batch",
     "CenterCrop",
+    "CenterCropFraction",
     "Crop",
     "Flip",
     "Geometry",
@@ -18,6 +20,8 @@ __all__ = [
     "Normalize",
     "Pad",
     "PadTo",
+    "PadToMultiple",
+    "PadToSquare",
     "Pipeline",
     "RandomCrop",
     "RandomFlip",

@@ -19,7 +19,7 @@ from pixfeed.ops.conventions import (
 )
 from pixfeed.ops.padding import PAD_MODES, Box, Direction, checked_box, checked_sides
 from pixfeed.ops.programs import Settings
-from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing
+from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing, checked_adjustments
 from pixfeed.ops.values import Normalization
 
 # For a field that pipeline JSON gained in version 2. At its default it is not written.
@@ -125,6 +125,10 @@ class Resize(Resizing):
     "short-side-rounded" (transformers, when capped). With (height, width): "exact" (the default), or, keeping the
     aspect ratio, "cover", "contain" (both rounded, as in timm) or "contain-floor" (transformers).
     `upscale=False` never makes a side longer, so a small image is left alone.
+
+    Then each side goes to a `multiple`, by `rounding` (by default "nearest"), and is at least `min_size`. If the area
+    is now outside `min_pixels` to `max_pixels`, both sides are scaled to bring it within, as in Qwen2-VL. With any of
+    these, `size=None` by itself starts from the image's own size. The guide to processors has more `sizing` rules.
     """
 
     size: int | Size | None
@@ -132,16 +136,25 @@ class Resize(Resizing):
     max_size: int | None = None
     sizing: str | None = None
     upscale: bool = dataclasses.field(default=True, metadata=SINCE_VERSION_2)
+    multiple: int | Size | None = dataclasses.field(default=None, metadata=SINCE_VERSION_2)
+    rounding: Literal["nearest", "up", "down"] | None = dataclasses.field(default=None, metadata=SINCE_VERSION_2)
+    min_size: int | None = dataclasses.field(default=None, metadata=SINCE_VERSION_2)
+    min_pixels: float | None = dataclasses.field(default=None, metadata=SINCE_VERSION_2)
+    max_pixels: float | None = dataclasses.field(default=None, metadata=SINCE_VERSION_2)
 
     def __post_init__(self) -> None:
         super().__post_init__()
         self._store(
-            size=self._sizing.size, max_size=self._sizing.max_size, upscale=_checks.flag("upscale", self.upscale)
+            size=self._sizing.size,
+            max_size=self._sizing.max_size,
+            upscale=_checks.flag("upscale", self.upscale),
+            **checked_adjustments(self.multiple, self.rounding, self.min_size, self.min_pixels, self.max_pixels),
         )
 
     @functools.cached_property
     def _sizing(self) -> Sizing:
-        return Sizing.checked(self.size, self.max_size, self.sizing)
+        adjusts = any(each is not None for each in (self.multiple, self.min_size, self.min_pixels, self.max_pixels))
+        return Sizing.checked(self.size, self.max_size, self.sizing, optional=adjusts)
 
     def _settings(self) -> Settings:
         return {**super()._settings(), "sizing": self._sizing.rule}

@@ -10,6 +10,7 @@ from pixfeed._files import decode_text
 from pixfeed.ops.conventions import Unstated
 from pixfeed.pipeline import augment
 from pixfeed.pipeline.augment.containers import Branching
+from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
 from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Step
 
@@ -31,6 +32,7 @@ _FIRST_KINDS = (
 )
 _KINDS: tuple[type[Step], ...] = (
     *_FIRST_KINDS,
+    *(CenterCropFraction, PadToMultiple, PadToSquare),
     *(getattr(augment, name) for name in augment.__all__),
 )
 _LATER_OPTIONS = {"value_range", "color"}

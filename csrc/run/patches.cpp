@@ -1,0 +1,115 @@
+#include "run/patches.h"
+
+#include <cstring>
+
+#include "image/buffer.h"
+#include "run/values.h"
+
+namespace pixfeed::run {
+namespace {
+
+constexpr size_t kKeptBytes = size_t{32} << 20;
+// The rows of a patch up to this size are lined up first, because the kernel is slow on a few values at a time.
+constexpr int kSmallSide = 32;
+
+thread_local Buffer canvas_memory;
+
+// `from` is planar. `look_up(channel, pointer)` gives a sample as bits.
+template <class Sample, class LookUp>
+void write_samples(const View& from, const View& to, LookUp look_up) {
+  constexpr ptrdiff_t kSize = sizeof(Sample);
+  const ptrdiff_t width = to.width, in_step = from.pixel_step, out_step = to.pixel_step;
+  if (to.channels == 3 && to.channel_step == kSize && out_step == 3 * kSize) {
+    for (int64_t y = 0; y < to.height; ++y) {
+      const uint8_t *red = from.row(y, 0), *green = from.row(y, 1), *blue = from.row(y, 2);
+      uint8_t* out = to.row(y, 0);
+      for (ptrdiff_t x = 0; x < width * in_step; x += in_step, out += 3 * kSize) {
+        const Sample r = look_up(0, red + x), g = look_up(1, green + x), b = look_up(2, blue + x);
+        std::memcpy(out, &r, kSize), std::memcpy(out + kSize, &g, kSize), std::memcpy(out + 2 * kSize, &b, kSize);
+      }
+    }
+    return;
+  }
+  for (int c = 0; c < to.channels; ++c) {
+    for (int64_t y = 0; y < to.height; ++y) {
+      const uint8_t* in = from.row(y, c);
+      uint8_t* out = to.row(y, c);
+      for (ptrdiff_t x = 0; x < width; ++x) {
+        const Sample sample = look_up(c, in + x * in_step);
+        std::memcpy(out + x * out_step, &sample, kSize);
+      }
+    }
+  }
+}
+
+template <class Sample>
+void write_patch(const View& from, const View& to, const uint8_t* table) {
+  const auto load = [](const uint8_t* at) {
+    Sample sample;
+    std::memcpy(&sample, at, sizeof sample);
+    return sample;
+  };
+  if (table) write_samples<Sample>(from, to, [=](int c, const uint8_t* in) { return load(table + (c * 256 + *in) * sizeof(Sample)); });
+  else write_samples<Sample>(from, to, [=](int, const uint8_t* in) { return load(in); });
+}
+
+// To planes of float32.
+void normalize_patch(const View& from, const View& to, const resample::Formula* formulas, PatchLayout::Axis repeats) {
+  const auto normalize = resample::active_kernels().normalize;
+  const bool lined_up = to.row_step == to.width * 4 && to.width <= kSmallSide && to.height <= kSmallSide;
+  const ptrdiff_t width = to.width, runs = lined_up ? 1 : to.height, length = lined_up ? to.height * width : width;
+  alignas(64) uint8_t plane[kSmallSide * (kSmallSide + 1) + Buffer::kSlack] = {};
+  for (int c = 0; c < to.channels; ++c) {
+    // Each row overwrites the excess of the one before. A copy of fixed size is one or two instructions.
+    for (int64_t y = 0; lined_up && y < to.height; ++y) std::memcpy(plane + y * width, from.row(y, c), kSmallSide);
+    for (int64_t y = 0; y < runs; ++y) {
+      uint8_t* out = to.row(y, c);
+      normalize(lined_up ? plane : from.row(y, c), formulas[c], length, reinterpret_cast<float*>(out));
+      for (int64_t t = 1; t < repeats.count; ++t) std::memcpy(out + t * repeats.step, out, size_t(length) * 4);
+    }
+  }
+}
+
+}  // namespace
+
+View PatchLayout::picture() const {
+  View whole = first;
+  whole.height *= groups_down.count * patches_down.count;
+  whole.width *= groups_across.count * patches_across.count;
+  return whole;
+}
+
+PatchWriter::PatchWriter(plan::Plan& plan, const PatchLayout& layout) : layout_(layout), maps_(plan.stop_at_bytes()) {
+  canvas_ = canvas_memory.planar(plan.size(), plan.channels(), plan.dtype());
+}
+
+PatchWriter::~PatchWriter() {
+  if (canvas_memory.capacity() > kKeptBytes) canvas_memory = {};
+}
+
+void PatchWriter::write() const {
+  const auto& [first, groups_down, groups_across, down, across, repeats] = layout_;
+  const bool looks_up = !maps_.empty() || canvas_.dtype != first.dtype;
+  const ValueTable* table = looks_up ? &value_table(maps_, first.channels, first.dtype) : nullptr;
+  const bool by_formula = table && !table->formulas.empty() && first.pixel_step == 4;
+  const int size = first.sample_size();
+  const auto by_sample = size == 1 ? write_patch<uint8_t> : size == 2 ? write_patch<uint16_t>
+                         : size == 4 ? write_patch<uint32_t> : write_patch<uint64_t>;
+  for (int64_t group_y = 0; group_y < groups_down.count; ++group_y) {
+    for (int64_t group_x = 0; group_x < groups_across.count; ++group_x) {
+      for (int64_t y = 0; y < down.count; ++y) {
+        for (int64_t x = 0; x < across.count; ++x) {
+          const int64_t top = (group_y * down.count + y) * first.height, left = (group_x * across.count + x) * first.width;
+          const View from = canvas_.window({top, left, first.height, first.width});
+          View to = first;
+          to.data += group_y * groups_down.step + group_x * groups_across.step + y * down.step + x * across.step;
+          if (by_formula) normalize_patch(from, to, table->formulas.data(), repeats);
+          for (int64_t t = 0; !by_formula && t < repeats.count; ++t, to.data += repeats.step)
+            by_sample(from, to, table ? table->samples.data() : nullptr);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace pixfeed::run
