@@ -3,8 +3,8 @@ import os
 import re
 import signal
 import socket
-import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
@@ -93,7 +93,7 @@ def test_nothing_is_started_if_the_guard_no_longer_fits(monkeypatch, gone):
     init.assert_not_called()
 
 
-def test_a_gpu_job_waits_for_a_node_and_spreads_to_the_next(model, paths, expected, tmp_path, monkeypatch):
+def test_a_gpu_job_waits_for_a_node_and_spreads_to_the_next(model, paths, expected, tmp_path, monkeypatch, recwarn):
     """Ray's GPUs are only counted, so the CPU provider can stand in for one."""
     import ray
     from ray.cluster_utils import Cluster
@@ -108,27 +108,26 @@ def test_a_gpu_job_waits_for_a_node_and_spreads_to_the_next(model, paths, expect
             time.sleep(0.1)
         return image
 
-    def add_nodes():
-        cluster.add_node(num_cpus=1, num_gpus=1)
-        while not os.listdir(tmp_path) and time.time() < deadline:
+    def wait_until(condition):
+        while not (condition() or running.done()) and time.time() < deadline:
             time.sleep(0.1)
-        cluster.add_node(num_cpus=1, num_gpus=1)
 
     deadline = time.time() + 240
     monkeypatch.setattr(job, "_GPU_HARDWARE", re.compile("cpu"))
     options = {"providers": ["cpu"], "pipeline": PIPELINE.replace(steps=[pf.Apply(note_the_node), *PIPELINE.steps])}
     with loopback_only():
         cluster = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False}, enable_token_auth=False)
-    scaler = threading.Timer(1, add_nodes)
     try:
-        with job.connected(cluster.address):
-            scaler.start()
-            with pytest.warns(UserWarning, match="1 CPUs and a GPU.*waiting"):
-                results = list(job.classify_files(paths, str(model), top=5, options=options, wait=200))
+        # Nodes can be added only on the main thread, so the job runs on another.
+        with job.connected(cluster.address), ThreadPoolExecutor(1) as pool:
+            running = pool.submit(list, job.classify_files(paths, str(model), top=5, options=options, wait=200))
+            wait_until(lambda: any("a GPU for a worker; waiting" in str(each.message) for each in recwarn))
+            cluster.add_node(num_cpus=1, num_gpus=1)
+            wait_until(lambda: os.listdir(tmp_path))
+            cluster.add_node(num_cpus=1, num_gpus=1)
+            results = running.result()
             assert {node["NodeManagerAddress"] for node in ray.nodes()} == {"127.0.0.1"}
     finally:
-        deadline = 0
-        scaler.join()
         cluster.shutdown()
     assert [(result.source, [vars(each) for each in result.predictions]) for result in results] == expected
     assert len(os.listdir(tmp_path)) == 2
