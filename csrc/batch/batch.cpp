@@ -42,16 +42,18 @@ std::optional<Task> Batch::take() {
   }
   if (const auto row = take_row(ready_)) return Task{Need::engine, *row};
   if (const auto row = take_row(unfetched_)) return Task{Need::fetch, *row};
+  if (const auto row = take_row(unfollowed_)) return Task{Need::follow, *row};
   return {};
 }
 
 bool Batch::has_task() const {
-  return !ready_.empty() || !unfetched_.empty() || !for_python_.empty() || wants_output() || first_unsettled_ > last_row_;
+  return !ready_.empty() || !unfetched_.empty() || !unfollowed_.empty() || !for_python_.empty() ||
+         wants_output() || first_unsettled_ > last_row_;
 }
 
 bool Batch::wants_output() const { return !awaiting_output_.empty() && (layout == Layout::stacked || first_unplanned_ > last_row_); }
 
-std::optional<int64_t> Batch::take_unfetched() { return take_row(unfetched_); }
+std::optional<int64_t> Batch::take_another(Need need) { return take_row(need == Need::fetch ? unfetched_ : unfollowed_); }
 
 std::optional<int64_t> Batch::take_row(std::deque<int64_t>& rows) {
   while (!rows.empty()) {
@@ -68,6 +70,8 @@ void Batch::put(int64_t row, Need need) {
     ready_.push_back(row);
   } else if (need == Need::fetch) {
     unfetched_.push_back(row);
+  } else if (need == Need::follow) {
+    unfollowed_.push_back(row);
   } else if (need == Need::output) {
     awaiting_output_.push_back(row);
     reach(row, Progress::planned);

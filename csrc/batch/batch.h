@@ -38,7 +38,8 @@ class Batch {
 
   // Rows are taken in order, so that the first failure in order is always found.
   std::optional<Task> take();
-  std::optional<int64_t> take_unfetched();
+  // Another row that waits for a fetch or a follow. Both come last, so that one turn with the GIL does many.
+  std::optional<int64_t> take_another(Need need);
   bool has_task() const;  // may be wrongly true
   // Hands a row back, with what it needs next.
   void put(int64_t row, Need need);
@@ -66,7 +67,7 @@ class Batch {
   void reach(int64_t row, Progress progress);
   std::optional<int64_t> take_row(std::deque<int64_t>& rows);
 
-  std::deque<int64_t> ready_, unfetched_;
+  std::deque<int64_t> ready_, unfetched_, unfollowed_;
   std::deque<Task> for_python_;
   std::vector<int64_t> awaiting_output_;
   std::vector<Progress> progress_;

@@ -40,6 +40,7 @@ Need Job::advance(const Reading& reading, bool padded, bool borrowed, const std:
     if (!results.front().is_planned && !results.front().applied) {
       if (!open.open(source, reading)) return Need::decode;
       source_size = open.input().size;
+      for (Result& result : results) result.cursor.objects = plan::objects_in(source_size, boxes);
     }
     return run(padded, borrowed, find_destinations);
   } catch (const Declined&) {
@@ -83,7 +84,7 @@ Need Job::run(bool padded, bool borrowed, const std::function<bool()>& find_dest
     }
   }
   open = {};
-  return at_apply ? Need::apply : placed ? Need::nothing : Need::output;
+  return at_apply ? Need::apply : !placed ? Need::output : has_target ? Need::follow : Need::nothing;
 }
 
 }  // namespace pixfeed::batch

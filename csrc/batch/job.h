@@ -20,6 +20,7 @@ enum class Need {
   decode,  // the native decoders have left these bytes
   apply,   // call an Apply step's function
   report,  // turn `error` into an exception
+  follow,  // move the target as the image has moved
   output,  // allocate the batch
   finish,  // every row is settled
 };
@@ -54,6 +55,8 @@ struct Job {
   Size source_size{};
   std::vector<Result> results;
   std::exception_ptr error;
+  bool has_target = false;
+  std::vector<plan::Box> boxes;  // the target's
 
   // Whether the result can be written to the destination. With `padded`, a smaller one can.
   static bool fits(const Form& form, const View& destination, bool padded);

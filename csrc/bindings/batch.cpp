@@ -1,4 +1,5 @@
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -135,9 +136,18 @@ class BoundBatch {
     return forms;
   }
 
-  std::optional<int64_t> take_unfetched() {
-    return pool_.get().locked([&] { return batch_->cancelled ? std::nullopt : batch_->take_unfetched(); });
+  std::optional<int64_t> take_another(Need need) {
+    return pool_.get().locked([&] { return batch_->cancelled ? std::nullopt : batch_->take_another(need); });
   }
+
+  void set_target(int64_t row, const std::vector<std::array<double, 4>>& boxes) {
+    Job& job = at(row);
+    job.has_target = true;
+    job.boxes.clear();
+    for (const auto& [x1, y1, x2, y2] : boxes) job.boxes.push_back({x1, y1, x2, y2});
+  }
+
+  void set_followed(int64_t row) { update([&] { batch_->put(row, Need::nothing); }); }
 
   bool give(int64_t row, nb::handle source, bool now) {
     Job& job = at(row);
@@ -251,7 +261,8 @@ void close(const BoundPool& bound) {
 void register_batch(nb::module_& module) {
   register_sources(module);
 #define NEED(name) .value(#name, Need::name)
-  nb::enum_<Need>(module, "Need") NEED(fetch) NEED(load) NEED(decode) NEED(apply) NEED(report) NEED(output) NEED(finish);
+  nb::enum_<Need>(module, "Need") NEED(fetch) NEED(load) NEED(decode) NEED(apply) NEED(report) NEED(follow)
+      NEED(output) NEED(finish);
   nb::enum_<Batch::Layout>(module, "Layout")
       .value("stacked", Batch::Layout::stacked).value("padded", Batch::Layout::padded).value("separate", Batch::Layout::separate);
   nb::class_<BoundPool> pool(module, "Pool");
@@ -266,7 +277,9 @@ void register_batch(nb::module_& module) {
       .def("set_programs", &BoundBatch::set_programs, "row"_a, "programs"_a, "destinations"_a = nb::none())
       .def("set_outputs", &BoundBatch::set_outputs, "arrays"_a, "guess"_a)
       .def("wanted_forms", &BoundBatch::wanted_forms)
-      .def("take_unfetched", &BoundBatch::take_unfetched)
+      .def("take_another", &BoundBatch::take_another, "need"_a)
+      .def("set_target", &BoundBatch::set_target, "row"_a, "boxes"_a, "The row will end with a follow task.")
+      .def("set_followed", &BoundBatch::set_followed, "row"_a)
       .def("give", &BoundBatch::give, "row"_a, "source"_a.none(), "now"_a,
            "False if the engine cannot read the source. With `now` it runs at once, and the source is not kept.")
       .def("file_bytes", &BoundBatch::file_bytes, "row"_a, "What the engine read for this row, if it read a file.")

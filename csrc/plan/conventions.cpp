@@ -138,4 +138,9 @@ Method choose_method(const ResizeRequest& request) {
   }
 }
 
+Sampling nearest_rule(Like like) {
+  const ResizeRule rule{like == Like::stb ? Like::pillow : like, Interpolation::nearest, false};
+  return choose_method({rule, {1, 1}, {1, 1}, 1, Dtype::uint8}).sampling;
+}
+
 }  // namespace pixfeed::plan

@@ -36,4 +36,7 @@ struct ResizeRequest {
 
 resample::Method choose_method(const ResizeRequest& request);
 
+// What "nearest" means to the convention. stb has none, and is given Pillow's.
+resample::Sampling nearest_rule(Like like);
+
 }  // namespace pixfeed::plan

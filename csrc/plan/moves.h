@@ -14,7 +14,8 @@ struct Ratio {
 struct Scaled {
   Size before, after;
   Ratio y, x;
-  resample::Sampling nearest;  // the rule for masks
+  resample::Sampling nearest;     // for Geometry's masks: the resize's own rule, or Pillow's where it blends
+  resample::Sampling for_target;  // for a target's masks: always the convention's
 };
 
 struct Framed {
@@ -33,6 +34,12 @@ struct Warped {
   warp::Matrix matrix;
 };
 
-using Move = std::variant<Scaled, Framed, Mirrored, Warped>;
+// Moves nothing, but takes objects out of the target.
+struct Dropped {
+  Size size;
+  std::vector<int64_t> objects;  // their rows, ascending
+};
+
+using Move = std::variant<Scaled, Framed, Mirrored, Warped, Dropped>;
 
 }  // namespace pixfeed::plan

@@ -86,6 +86,7 @@ void Plan::resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio)
   const ResizeRequest request{rule, size_, size, channels_, dtype_};
   if (operations_.size() == 1) first_resize_ = request;
   current.method = choose_method(request);
+  current.method.premultiply &= !has_bands_;
 
   Ratio y{size_.height, size.height}, x{size_.width, size.width};
   if (ratio) {
@@ -102,7 +103,8 @@ void Plan::resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio)
              current.method.arithmetic != Arithmetic::doubles_uint16) {
     current.maps.emplace_back(range_of(dtype_));
   }
-  record(Scaled{size_, size, y, x, current.filters() ? resample::Sampling::pillow_nearest : current.method.sampling});
+  if (current.filters()) record(Scaled{size_, size, y, x, resample::Sampling::pillow_nearest, nearest_rule(rule.like)});
+  else record(Scaled{size_, size, y, x, current.method.sampling, current.method.sampling});
   size_ = size;
 }
 
@@ -139,7 +141,7 @@ void Plan::flip(int axis) {
 
 void Plan::normalize(Normalization normalization) {
   for (const auto& [name, values] : {std::pair{"mean", &normalization.mean}, std::pair{"std", &normalization.std}})
-    if (!fits_channels(*values, channels_))
+    if (has_bands_ ? values->size() != 1 && values->size() != size_t(channels_) : !fits_channels(*values, channels_))
       throw Mistake(message(name, " has ", values->size(), " values, but the image has ", channels_, " channel(s): ", *values));
   if (normalization.scale == 0 && white_ == 0)
     throw Mistake(dtype_ == Dtype::int16

@@ -7,6 +7,7 @@
 
 #include "plan/conventions.h"
 #include "plan/moves.h"
+#include "plan/objects.h"
 #include "plan/operations.h"
 
 namespace pixfeed::plan {
@@ -16,6 +17,12 @@ namespace pixfeed::plan {
 class Plan {
  public:
   Plan(Size size, int channels, Dtype dtype, int64_t max_pixels);
+
+  // For steps that draw from the sample's boxes: these at the start, and `objects` after the moves so far.
+  void set_objects(Objects objects) { first_objects_ = std::move(objects); }
+  Objects objects() const { return after_moves(first_objects_, moves_); }
+  // The channels are measurements: none is alpha, and statistics must be given for exactly that many.
+  void treat_as_bands() { has_bands_ = true; }
 
   // `ratio` scales both axes, in place of their own sizes.
   void resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio = {});
@@ -34,7 +41,7 @@ class Plan {
   void round_to_bytes(const char* function);
   // Throws unless the image's channels and dtype can hold this colour.
   void check_fill(const PerChannel& colour) const;
-  void record(Move move) { moves_.push_back(move); }
+  void record(Move move) { moves_.push_back(std::move(move)); }
 
   // Fixes the output's dtype; without one it is what the operations left.
   void finish(std::optional<Dtype> dtype);
@@ -75,6 +82,8 @@ class Plan {
   std::optional<ResizeRequest> first_resize_;  // if the first stage makes it
   std::vector<Operation> operations_;
   std::vector<Move> moves_;
+  Objects first_objects_;
+  bool has_bands_ = false;
 };
 
 }  // namespace pixfeed::plan

@@ -7,7 +7,7 @@ namespace pixfeed::plan {
 
 Program::Program(const Settings& settings)
     : channels_(settings.has("channels") ? int(settings.integer("channels")) : 0), max_pixels_(settings.integer("max_pixels")),
-      shrink_on_load_(settings.flag("shrink_on_load")) {
+      shrink_on_load_(settings.flag("shrink_on_load")), bands_(settings.flag("bands")) {
   if (settings.has("dtype"))
     dtype_ = settings.choice<Dtype>("dtype", {"uint8", "uint16", "int16", "float16", "bfloat16", "float32", "float64"});
   add(settings.children("steps"), "step ", false);
@@ -38,6 +38,8 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
 Plan Program::plan(const Input& input, Cursor& cursor) const {
   Plan result(input.size, channels_ ? channels_ : input.channels, input.dtype, max_pixels_);
   result.calls = cursor.calls;
+  result.set_objects(std::move(cursor.objects));
+  if (bands_) result.treat_as_bands();
   cursor.at_apply = false;
   while (cursor.next_step < entries_.size() && !cursor.at_apply) {
     const Entry& entry = entries_[cursor.next_step++];
@@ -52,9 +54,10 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
       cursor.apply_seed = draws.word();
     }
   }
-  if (cursor.at_apply && result.white() != 255)
+  if (cursor.at_apply) cursor.objects = result.objects();
+  if (cursor.at_apply && !bands_ && result.white() != 255)
     throw Mistake(message("Apply works on uint8 images, got ", name_of(result.dtype()), "; put it before Normalize"));
-  result.finish(cursor.at_apply ? Dtype::uint8 : dtype_);
+  result.finish(!cursor.at_apply ? dtype_ : bands_ ? result.dtype() : Dtype::uint8);
   if (shrink_on_load_ && input.shrinkable) result.shrink_on_load(Turn::of(input.shrinkable));
   return result;
 }

@@ -23,11 +23,13 @@ struct Cursor {
   int apply_number = 0;     // which one, in the order they are written, nested or not
   uint64_t apply_seed = 0;  // for that Apply's generator
   Calls* calls = nullptr;   // where set, the plans list what they do there
+  Objects objects;          // as the next plan finds them
 };
 
 class Program {
  public:
-  // "steps", "max_pixels", and optionally "channels" (otherwise the input's), "dtype" and "shrink_on_load".
+  // "steps", "max_pixels", and optionally "channels" (otherwise the input's), "dtype", "shrink_on_load" and "bands",
+  // which treats the channels as Plan::treat_as_bands says, and lets Apply have any dtype.
   explicit Program(const Settings& settings);
 
   // The steps up to the next Apply, or to the end.
@@ -54,7 +56,7 @@ class Program {
   int channels_;
   std::optional<Dtype> dtype_;
   int64_t max_pixels_;
-  bool shrink_on_load_;
+  bool shrink_on_load_, bands_;
 };
 
 }  // namespace pixfeed::plan

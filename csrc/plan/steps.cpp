@@ -10,6 +10,7 @@ Step make_step(const Settings& settings) {
            fixed_steps,
            framing_steps,
            random_steps,
+           detection_steps,
            augment_steps,
        }) {
     for (const StepKind& kind : list())

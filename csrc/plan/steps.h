@@ -25,6 +25,7 @@ Step make_step(const Settings& settings);
 std::vector<StepKind> fixed_steps();
 std::vector<StepKind> framing_steps();
 std::vector<StepKind> random_steps();
+std::vector<StepKind> detection_steps();
 std::vector<StepKind> augment_steps();
 
 }  // namespace pixfeed::plan

@@ -98,6 +98,15 @@ if TYPE_CHECKING:
         TimmRandAugment,
         TrivialAugmentWide,
     )
+    from pixfeed.pipeline.detection_steps import (
+        RandomIoUCrop,
+        RandomPhotometricDistort,
+        RandomResize,
+        RandomShortestSize,
+        RandomZoomOut,
+        SanitizeBoundingBoxes,
+        ScaleJitter,
+    )
     from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
     from pixfeed.pipeline.targets import Target
     from pixfeed.processors import OutputInfo, Processor
@@ -157,11 +166,18 @@ __all__ = [
     "RandomFlip",
     "RandomGrayscale",
     "RandomInvert",
+    "RandomIoUCrop",
+    "RandomPhotometricDistort",
     "RandomPosterize",
+    "RandomResize",
     "RandomResizedCrop",
     "RandomRotation",
+    "RandomShortestSize",
     "RandomSolarize",
+    "RandomZoomOut",
     "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
     "Shards",
     "Table",
     "Target",
@@ -229,6 +245,8 @@ _HOMES = {
     "ops.gradients": "crop_backward pad_backward",
     "pipeline": "Apply Batch CenterCrop Crop Flip Geometry Letterbox Normalize Pad PadTo Pipeline "
     "RandomCrop RandomFlip RandomResizedCrop Resize Views",
+    "pipeline.detection_steps": "RandomIoUCrop RandomPhotometricDistort RandomResize RandomShortestSize "
+    "RandomZoomOut SanitizeBoundingBoxes ScaleJitter",
     "pipeline.targets": "Target",
     "data.annotated": "COCO Pairs YOLO",
     "pipeline.framing_steps": "CenterCropFraction PadToMultiple PadToSquare",

@@ -186,9 +186,11 @@ class Need(enum.Enum):
 
     report = 6
 
-    output = 7
+    follow = 7
 
-    finish = 8
+    output = 8
+
+    finish = 9
 
 class Layout(enum.Enum):
     stacked = 0
@@ -224,7 +226,12 @@ class Batch:
 
     def wanted_forms(self) -> list[tuple[tuple[int, int], int, Dtype]]: ...
 
-    def take_unfetched(self) -> int | None: ...
+    def take_another(self, need: Need) -> int | None: ...
+
+    def set_target(self, row: int, boxes: Sequence[Sequence[float]]) -> None:
+        """The row will end with a follow task."""
+
+    def set_followed(self, row: int) -> None: ...
 
     def give(self, row: int, source: object | None, now: bool) -> bool:
         """

@@ -15,6 +15,7 @@ from pixfeed.data.failure_limit import FailureCount, giving_up
 from pixfeed.data.items import collate_labels
 from pixfeed.data.order import Epoch, Order
 from pixfeed.data.samples import Samples
+from pixfeed.data.unmoved import warn_of_unmoved
 from pixfeed.errors import DecodeError
 from pixfeed.pipeline import Pipeline, Views
 from pixfeed.pipeline.engine import Batching, Filled, engine_of
@@ -43,6 +44,7 @@ class BatchMaker:
         self._options = {name: value for name, value in locals().items() if name not in ("self", "dataset", "pipe")}
         self.dataset, self.pipe, self.threads = dataset, pipe, threads
         self.skipped: dict[int, DecodeError] = {}
+        self._has_warned = False
         _tensors.check_to(to)
         self._delivery = delivery_for(to, device)
         self._batching = Batching(threads, np.empty, skip, pad_to_multiple, geometry)
@@ -95,9 +97,19 @@ class BatchMaker:
         geometries = [[each[pick] for pick in picks] for each in batch.geometries]
         return Filled(batch.jobs, images, [batch.rows[pick] for pick in picks], [], geometries)
 
-    def _delivered(self, batch: _Filled) -> tuple[Any, ...]:
+    def _labels(self, batch: _Filled) -> Array | list[Any]:
+        if batch.jobs.moved:
+            targets = [batch.jobs.targets(batch.rows, view) for view in range(len(self._engine.parts))]
+            return targets if isinstance(self.pipe, Views) else targets[0]
         labels = batch.jobs.labels(batch.rows)
         labels = labels if isinstance(labels, np.ndarray) else collate_labels(labels)
+        if isinstance(labels, list) and not self._has_warned:
+            # With a geometry, or a pipeline that always does the same, the caller may be mapping them.
+            self._has_warned = warn_of_unmoved(labels, by_key=self._engine.is_random and not self._batching.geometry)
+        return labels
+
+    def _delivered(self, batch: _Filled) -> tuple[Any, ...]:
+        labels = self._labels(batch)
         images, labels = self._delivery.deliver(batch.images, [part.table for part in self._engine.parts], labels)
         results = (images, batch.geometries) if self._batching.geometry else (images,)
         first, *rest = results if isinstance(self.pipe, Views) else (each[0] for each in results)

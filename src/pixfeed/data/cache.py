@@ -50,7 +50,8 @@ class ImageCache:
             return source
         image = reader.open(data := reader.load(source, name), name)
         # An image that will not be kept is best left to the decoder, which can skip what lies outside the crop.
-        least = image.height * image.width * (1 if reader.mode == "L" else 3) // (64 if reader.shrinkable(image) else 1)
+        pixel_bytes = image.bands * image.dtype.itemsize if reader.mode == "native" else reader.first.channels
+        least = image.height * image.width * pixel_bytes // (64 if reader.shrinkable(image) else 1)
         if least + _BOOKKEEPING > self._free:
             self._is_full = self._free < self._budget // 64  # one huge image must not close the cache to the rest
             return data

@@ -10,6 +10,7 @@ from pixfeed.data.cache import ImageCache
 from pixfeed.data.items import fetch, sample_name, take
 from pixfeed.errors import DecodeError
 from pixfeed.pipeline.engine import UNFETCHED, Jobs
+from pixfeed.pipeline.targets import Target
 
 
 class Samples(Jobs):
@@ -21,7 +22,10 @@ class Samples(Jobs):
         self._names: dict[int, str] = {}
         # A dataset that cannot give a whole batch at once may be slow or may fail, so the workers index it.
         self._taken, self._labels = take(dataset, self.indices) or (None, [None] * len(samples))
-        if self._taken is None:
+        # A target is handed to the engine as its sample is fetched.
+        if self._taken is None or (
+            isinstance(self._labels, list) and any(isinstance(each, Target) for each in self._labels)
+        ):
             sources = [UNFETCHED] * len(samples)
         else:
             sources = cache.substitute(self._taken) if cache else list(self._taken)
@@ -31,6 +35,13 @@ class Samples(Jobs):
         if len(rows) == len(self._labels) and isinstance(rows, range):
             return self._labels
         return self._labels[list(rows)] if isinstance(self._labels, np.ndarray) else [self._labels[row] for row in rows]
+
+    def target(self, row: int) -> Target | None:
+        return label if isinstance(label := self._labels[row], Target) else None
+
+    def targets(self, rows: Sequence[int], view: int) -> list[Any]:
+        """The labels, with each Target as one of the programs moved it."""
+        return [self.moved[row][view] if row in self.moved else self._labels[row] for row in rows]
 
     def name(self, row: int) -> str:
         index = self.indices.item(row)

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from pixfeed import _core
 from pixfeed._checks import Array, Size
 from pixfeed.ops.moves import Framed, Mirrored, Move, Scaled, Warped
 from pixfeed.ops.padding import copied_positions
+from pixfeed.ops.warps import affine
 
 
 class _Picks(NamedTuple):
@@ -98,13 +98,9 @@ def _gaps(inside: NDArray[np.bool_]) -> list[list[int]]:
 
 
 def _warped(mask: Array, move: Warped, fill: Any, y_axis: int, forward: bool) -> Array:
-    """Warps the pixels' numbers and looks the mask up by them, so one warp serves any dtype and any count of masks."""
-    before, after = (move.before, move.after) if forward else (move.after, move.before)
-    matrix, divisors = move.affine(not forward)
-    numbers = Image.fromarray(np.arange(before[0] * before[1], dtype=np.int32).reshape(before))
-    scaled = np.divide(matrix, np.repeat(divisors, 3)).tolist()
-    origins = np.asarray(numbers.transform(after[::-1], Image.Transform.AFFINE, scaled, fillcolor=-1))
-    flat = mask.reshape(*mask.shape[:y_axis], before[0] * before[1], *mask.shape[y_axis + 2 :])
-    mask = flat.take(origins, y_axis, mode="clip")
-    np.copyto(mask, fill, "unsafe", (origins < 0).reshape(*after, *[1] * (mask.ndim - y_axis - 2)))
-    return mask
+    size, (matrix, divisors) = move.after if forward else move.before, move.affine(not forward)
+    terms = np.divide(matrix, np.repeat(divisors, 3))
+    result = np.empty((*mask.shape[:y_axis], *size, *mask.shape[y_axis + 2 :]), mask.dtype)
+    for index in np.ndindex(mask.shape[:y_axis]):
+        result[index] = affine(mask[index], terms, size=size, fill=fill)
+    return result

@@ -25,7 +25,8 @@ class Scaled(NamedTuple):
     before: Size
     after: Size
     ratios: tuple[Size, Size]  # for each axis: (source length, output length)
-    nearest: Sampling
+    nearest: Sampling  # for Geometry's masks: the resize's own rule, or Pillow's where it blends
+    for_target: Sampling | None = None  # the convention's rule, where that is another
 
     def affine(self, forward: bool) -> Affine:
         (y_from, y_to), (x_from, x_to) = (ratio if forward else ratio[::-1] for ratio in self.ratios)
@@ -68,4 +69,15 @@ class Warped(NamedTuple):
         return Affine((e, -b, b * f - c * e, -d, a, c * d - a * f), (determinant, determinant))
 
 
-Move = Scaled | Framed | Mirrored | Warped
+class Dropped(NamedTuple):
+    """Moves nothing, but takes objects out of the target."""
+
+    before: Size
+    after: Size
+    objects: tuple[int, ...]  # their rows
+
+    def affine(self, forward: bool) -> Affine:
+        return Affine((1, 0, 0, 0, 1, 0))
+
+
+Move = Scaled | Framed | Mirrored | Warped | Dropped

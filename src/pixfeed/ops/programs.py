@@ -27,12 +27,11 @@ def compile_steps(
     dtype: str | None = None,
     max_pixels: int = _checks.MAX_PIXELS,
     shrink_on_load: bool = False,
+    bands: bool = False,
 ) -> _core.Program:
     """Without `channels` the result has the source's, and without a `dtype` it has what the steps give."""
-    limit = min(max_pixels, 2**60)
-    return _core.Program(
-        {"steps": [*steps], "channels": channels, "dtype": dtype, "max_pixels": limit, "shrink_on_load": shrink_on_load}
-    )
+    form = {"channels": channels, "dtype": dtype, "bands": bands, "shrink_on_load": shrink_on_load}
+    return _core.Program({"steps": [*steps], "max_pixels": min(max_pixels, 2**60), **form})
 
 
 def plans_for(

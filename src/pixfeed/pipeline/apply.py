@@ -12,6 +12,7 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed.ops.programs import Settings
+from pixfeed.pipeline import bands
 from pixfeed.pipeline.steps import Step
 
 _WATCHED_CALLS = 32
@@ -25,6 +26,8 @@ class Apply(Step):
     The image is the function's to change: an RGB (height, width, channels) array, or a Pillow image with
     `input="pil"`. It returns either kind. Pass `moves_pixels=False` if it changes only colours, so that the
     pipeline's geometry still holds. The function is called from several threads at once.
+
+    With `output_channels="native"` the array has the image's own bands and dtype, and the function may change both.
     """
 
     _is_random: ClassVar[bool] = True
@@ -47,12 +50,14 @@ class Apply(Step):
     def _settings(self) -> Settings:
         return {"kind": "Apply"}
 
-    def _run(self, image: Array, word: int) -> Array:
+    def _run(self, image: Array, word: int, native: bool = False) -> Array:
         from PIL import Image
 
         rng = np.random.Generator(np.random.PCG64(word))
         channels = image.shape[2]
         if self.input == "pil":
+            if channels > 1 and (image.dtype != np.uint8 or channels > 4):
+                raise ValueError(f"Pillow cannot hold {_checks.shown(image)}; give Apply input='array'")
             result = self.function(Image.fromarray(image if channels > 1 else image[:, :, 0]), rng)
         elif "torchvision" in sys.modules and next(vars(self)["_calls"]) < _WATCHED_CALLS and not sys.getprofile():
             result = self._run_watched(image, rng)
@@ -60,13 +65,16 @@ class Apply(Step):
             result = self.function(image, rng)
 
         if isinstance(result, Image.Image):
-            result = np.asarray(result.convert("RGB" if channels > 1 else "L"))
-        if not isinstance(result, np.ndarray) or result.dtype != np.uint8:
+            result = np.asarray(result if native else result.convert("RGB" if channels > 1 else "L"))
+        if native and isinstance(result, np.ndarray) and result.dtype == np.float64:
+            result = result.astype(np.float32)
+        if not isinstance(result, np.ndarray) or result.dtype not in (bands.DTYPES if native else bands.DTYPES[:1]):
+            kind = "uint8, uint16, int16 or float" if native else "uint8"
             raise TypeError(
-                f"Apply's function must return a uint8 array or a Pillow image, got {_checks.shown(result)}"
+                f"Apply's function must return a {kind} array or a Pillow image, got {_checks.shown(result)}"
             )
         pixels = _checks.image("the result of Apply's function", result)
-        if pixels.shape[2] not in (1, channels):
+        if pixels.shape[2] not in (1, channels) and not native:
             raise ValueError(f"Apply's function must return (height, width, {channels}), got {_checks.shown(result)}")
         if not self.moves_pixels and pixels.shape[:2] != image.shape[:2]:
             raise ValueError(f"Apply has moves_pixels=False, but its function turned {image.shape} into {pixels.shape}")

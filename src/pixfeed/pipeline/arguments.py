@@ -11,6 +11,7 @@ from pixfeed import _checks
 from pixfeed._checks import Array, Size
 from pixfeed._tensors import as_array, dtype_name
 from pixfeed.ops.padding import Box, check_fill_count
+from pixfeed.pipeline import bands
 from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.augment.base import Augmentation
 from pixfeed.pipeline.augment.erasing import RandomErasing
@@ -34,20 +35,23 @@ def checked_steps(steps: Any) -> tuple[Step, ...]:
     return checked
 
 
-def check_order(steps: Sequence[Step], channels: int, dtype: str | None) -> None:
-    """Refuse what no image could pass."""
+def check_order(steps: Sequence[Step], channels: int | None, dtype: str | None) -> None:
+    """Refuse what no image could pass. `channels` is None for native bands."""
     normalized = False
     for step in walk(steps):
-        if isinstance(step, Apply) and normalized:
+        if isinstance(step, Apply) and normalized and channels:
             raise ValueError("steps has an Apply after a Normalize, but Apply works on the uint8 image")
         if isinstance(step, Augmentation) and normalized:
             raise ValueError(f"steps has {type(step).__name__} after a Normalize, but it works on the uint8 image")
-        if isinstance(step, RandomErasing):
+        if isinstance(step, RandomErasing) and channels:
             step._check_value(channels)
         if isinstance(step, Normalize):
-            step._rule.fitted(channels, None if normalized else 255)
+            if channels:
+                bands.check_statistics(step, channels)
+                step._rule.fitted(channels, None if normalized else 255)
             normalized = True
-        check_fill_count(as_tuple(getattr(step, "fill", 0)), channels)
+        if channels:
+            check_fill_count(as_tuple(getattr(step, "fill", 0)), channels)
     if normalized and dtype == "uint8":
         raise ValueError("dtype must be a float type after a Normalize, got 'uint8'")
 

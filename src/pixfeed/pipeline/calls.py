@@ -15,8 +15,10 @@ from pixfeed._threads import thread_count
 from pixfeed.errors import DecodeWarning
 from pixfeed.pipeline import arguments
 from pixfeed.pipeline.engine import Allocate, Batching, Engine, Filled, Jobs, Shape, in_groups
+from pixfeed.pipeline.jobs import AnnotatedJob
 from pixfeed.pipeline.rng import resolve_seed
 from pixfeed.pipeline.sources import STABLE_COLLECTIONS, unwrapped
+from pixfeed.pipeline.targets import Target
 
 OnError = Literal["raise", "skip"]
 
@@ -60,6 +62,16 @@ class Call:
         filled = self._engine.fill(Jobs(sources, key), self._reader, Batching(1, allocate, geometry=self._geometry))
         images = self._handed_over(made) if out is None else out
         return (images, self._per_program([each[0] for each in filled.geometries])) if self._geometry else images
+
+    def annotated(self, source: Any, target: Any, seed: Any) -> tuple[Any, Any]:
+        arguments.check_one_source(source)
+        if not isinstance(target, Target):
+            raise TypeError(
+                f"target must be a Target, as in Target(boxes=..., labels=...); got {_checks.shown(target)}"
+            )
+        job = AnnotatedJob(source, target, arguments.sample_key(seed))
+        filled = self._engine.fill(job, self._reader, Batching())
+        return self._handed_over([each[0] for each in filled.images]), self._per_program(job.moved[0])
 
     def batch(self, sources: Any, out: Any, threads: Any, seed: Any, on_error: Any, pad_to_multiple: Any) -> Any:
         batching, key = self._batching(threads, on_error, pad_to_multiple), f"{resolve_seed(seed)},0,"

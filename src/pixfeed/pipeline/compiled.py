@@ -1,5 +1,6 @@
 """One pipeline's steps as the engine's program, and the form of what it gives."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,11 +12,17 @@ from pixfeed import _checks, _core
 from pixfeed._checks import Array, Size
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, planning_errors, plans_for
+from pixfeed.pipeline import bands
 from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.steps import Normalize, Resizing, Step, one_or_each, walk
 
 Shape = tuple[int, ...]
+
+NO_BOXES = (
+    "RandomIoUCrop draws from a target's boxes, but there are none; "
+    "give a Target with boxes to pipe.transform, or as the label in a loader"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,17 +51,26 @@ class Compiled:
         dtype: str | None = None,
         shrink_on_load: bool = False,
         max_pixels: int = _checks.MAX_PIXELS,
+        mask_fill: int = 0,
     ) -> None:
-        self.channels = 1 if output_channels == "L" else 3
-        self.dtype, self.shrinks = dtype, shrink_on_load
+        self.mode = output_channels.replace("BGR", "RGB")  # what to ask of OpenImage.pixels
+        self.is_native = self.mode == "native"
+        # For native bands, the count that the steps state, or else 0.
+        self.channels = bands.stated_count(steps) if self.is_native else 1 if self.mode == "L" else 3
+        self.wants_depth = not self.is_native and bands.expects_deep_values(steps)
+        self.needs_boxes = any(step._needs_boxes for step in walk(steps))
+        # The scale of a reduced decode is sometimes chosen ahead of the job, where the boxes are not at hand.
+        self.dtype, self.shrinks = dtype, shrink_on_load and not self.needs_boxes and not self.is_native
+        self.mask_fill = mask_fill
         self.is_random = any(step._is_random for step in steps)
         self.applies = [step for step in walk(steps) if isinstance(step, Apply)]
         self.program = compile_steps(
             (step._settings() for step in steps),
-            channels=self.channels,
+            channels=None if self.is_native else self.channels,
             dtype=dtype,
             max_pixels=max_pixels,
-            shrink_on_load=shrink_on_load,
+            shrink_on_load=self.shrinks,
+            bands=self.is_native,
         )
         self._steps = steps
         self._planar, self._backwards = layout == "CHW", output_channels == "BGR"
@@ -67,12 +83,16 @@ class Compiled:
         )
 
     def plans(self, size: Size, key: str = "0,0,0") -> list[_core.Plan]:
-        """For a uint8 image of this size, taking each Apply to keep the size."""
-        return plans_for(self.program, size, self.channels, UINT8, key)
+        """For an image of this size, taking each Apply to keep the size. It is uint8 if the steps allow that."""
+        channels = self.channels or 3
+        for dtype in bands.DTYPES[:-1] if self.is_native else ():
+            with contextlib.suppress(ValueError):
+                return plans_for(self.program, size, channels, dtype, key)
+        return plans_for(self.program, size, channels, FLOAT32 if self.is_native else UINT8, key)
 
     def output_form(self, size: Size) -> tuple[Shape, np.dtype[Any]]:
         plan = self.plans(size)[-1]
-        return self.shape(plan.size, plan.channels), NUMPY_DTYPES[plan.dtype]
+        return self.shape(plan.size, self.channels), NUMPY_DTYPES[plan.dtype]
 
     def empty_batch_form(self) -> tuple[Shape, np.dtype[Any]]:
         """The shape and dtype of a batch of no images. A size that depends on the source is given as 0."""
@@ -88,15 +108,19 @@ class Compiled:
             raise ValueError("an Apply step may move pixels, so there is no geometry; if not, pass moves_pixels=False")
 
     def geometry(self, size: Size, key: str) -> Geometry:
+        if self.needs_boxes:
+            raise ValueError(NO_BOXES)
         return Geometry(size, [move for plan in self.plans(size, key) for move in as_moves(plan.moves)])
 
     def operations(self, size: Size, key: str) -> list[tuple[str, dict[str, Any]]]:
         if self.applies:
             raise ValueError("a pipeline with an Apply has no list of operations, because that step is your own code")
+        if self.needs_boxes:
+            raise ValueError(NO_BOXES)
         with planning_errors():
-            calls = self.program.calls(size, self.channels, key)
+            calls = self.program.calls(size, self.channels or 3, key)
         listed = [(name, {each: _argument(each, value) for each, value in arguments}) for name, arguments in calls]
-        if self.channels == 1:
+        if self.mode == "L":
             listed.insert(0, ("grayscale", {"channels": 1}))
         return [*listed, ("permute_channels", {"order": (2, 1, 0)})] if self._backwards else listed
 
@@ -118,6 +142,8 @@ class Compiled:
 
         None where there is no rest, other steps come after a Normalize, or a resize gives floats.
         """
+        if self.is_native:
+            return None
         count = len(self._steps)
         while count and isinstance(self._steps[count - 1], Normalize):
             count -= 1

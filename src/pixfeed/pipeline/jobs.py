@@ -12,6 +12,7 @@ from pixfeed.errors import DecodeError
 from pixfeed.pipeline.compiled import Shape
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.sources import name_of
+from pixfeed.pipeline.targets import Target
 
 # Stands among a batch's sources for one that `Jobs.fetch` is to give, on a worker thread.
 UNFETCHED = ...
@@ -30,6 +31,7 @@ class Jobs:
 
     def __init__(self, sources: list[Any], key: str, numbers: Sequence[int] | None = None) -> None:
         self.sources, self.key, self.numbers = sources, key, numbers
+        self.moved: dict[int, list[Target]] = {}  # by row: its target after each program
 
     def key_of(self, row: int) -> str:
         return self.key if self.numbers is None else f"{self.key}{self.numbers[row]}"
@@ -47,8 +49,29 @@ class Jobs:
     def fetch(self, row: int) -> Any:
         raise NotImplementedError
 
+    def target(self, row: int) -> Target | None:
+        """What is to follow the row's image into `moved`. It is asked for after `fetch`, and only then."""
+        return None
+
     def prepare(self, batch: _core.Batch) -> None:
         """Called before any job starts, to give rows programs or destinations of their own."""
+
+
+class AnnotatedJob(Jobs):
+    """A lone source with its target."""
+
+    def __init__(self, source: Any, target: Target, key: str) -> None:
+        super().__init__([UNFETCHED], key)
+        self._source, self._target = source, target
+
+    def name(self, row: int) -> str:
+        return name_of(self._source)
+
+    def fetch(self, row: int) -> Any:
+        return self._source
+
+    def target(self, row: int) -> Target:
+        return self._target
 
 
 JobsType = TypeVar("JobsType", bound=Jobs)

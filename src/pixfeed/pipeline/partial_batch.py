@@ -12,13 +12,14 @@ from pixfeed._checks import Array, Size
 from pixfeed._core import Need
 from pixfeed.errors import DecodeError
 from pixfeed.io.file_range import FileRange
-from pixfeed.ops.moves import Framed
+from pixfeed.ops.moves import Framed, Move
 from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, UINT8, as_moves, image_error
-from pixfeed.pipeline.compiled import Compiled, Shape, ValueTable
+from pixfeed.pipeline.compiled import NO_BOXES, Compiled, Shape, ValueTable
 from pixfeed.pipeline.geometry import Geometry
-from pixfeed.pipeline.jobs import Batching, Filled, JobsType, unequal_shapes
+from pixfeed.pipeline.jobs import UNFETCHED, Batching, Filled, JobsType, unequal_shapes
 from pixfeed.pipeline.sources import Decoded, Reader, is_small, unwrapped
+from pixfeed.pipeline.targets.moving import check_target, move_target
 
 Forms = list[tuple[Shape, np.dtype[Any]]]  # of one row, for each program
 
@@ -50,6 +51,9 @@ class PartialBatch(Generic[JobsType]):
         self.native = _core.Batch(
             pool, reader.native(), programs, jobs.sources, jobs.key, jobs.numbers, layout, finishes
         )
+        self._need_boxes = any(part.compiled.needs_boxes for part in parts)
+        if self._need_boxes and any(source is not UNFETCHED for source in jobs.sources):
+            raise ValueError(NO_BOXES)
         jobs.prepare(self.native)
         if guess and layout is _core.Layout.stacked:
             self._allocate(guess, guess=True)
@@ -64,14 +68,15 @@ class PartialBatch(Generic[JobsType]):
                 self._fail(-1 if need in (Need.output, Need.finish) else row, error)
                 if not isinstance(error, Exception):
                     raise
-            if need is not Need.fetch or time.perf_counter() > deadline:
+            if need not in (Need.fetch, Need.follow) or time.perf_counter() > deadline:
                 return
-            if (following := self.native.take_unfetched()) is None:
+            if (following := self.native.take_another(need)) is None:
                 return
             row = following
 
     def _fetch(self, row: int) -> None:
         source = self.jobs.fetch(row)
+        self._take_target(row)
         if not isinstance(source, _UNCHANGING):
             if not is_small(source := unwrapped(source)):
                 return self._run(row, source)  # now, since a dataset may reuse its buffer for the next sample
@@ -80,6 +85,30 @@ class PartialBatch(Generic[JobsType]):
         if self._is_deep(source) or not self.native.give(row, source, False):
             self._run(row, source)
         return None
+
+    def _take_target(self, row: int) -> None:
+        target = self.jobs.target(row)
+        if self._need_boxes and (target is None or target.boxes is None):
+            raise ValueError(NO_BOXES)
+        if target is not None:
+            for part in self._parts:
+                part.compiled.check_geometry_known()
+            check_target(target, self.jobs.name(row))
+            self.native.set_target(row, [] if target.boxes is None else target.boxes.tolist())
+
+    def _follow(self, row: int) -> None:
+        self._move_target(row, self._images)
+        self.native.set_followed(row)
+
+    def _move_target(self, row: int, images: list[Array]) -> None:
+        if (target := self.jobs.target(row)) is None:
+            return
+        sample = target, self.jobs.name(row), self.native.source_size(row)
+        options, padded = self._reader.options, bool(self._batching.pad_to_multiple)
+        self.jobs.moved[row] = [
+            move_target(*sample, self._moves(row, k, each), options=options, fill=part.whole.mask_fill, padded=padded)
+            for k, (part, each) in enumerate(zip(self._parts, images, strict=True))
+        ]
 
     def _load(self, row: int) -> None:
         self._run(row, self.jobs.sources[row])
@@ -104,8 +133,9 @@ class PartialBatch(Generic[JobsType]):
         return isinstance(source, Decoded) and source.pixels.dtype != UINT8 and any(part.table for part in self._parts)
 
     def _apply(self, row: int) -> None:
+        native = self._reader.mode == "native"
         applied = [
-            reached and part.compiled.applies[reached[0]]._run(self._own_pixels(row, k), reached[1])
+            reached and part.compiled.applies[reached[0]]._run(self._own_pixels(row, k), reached[1], native)
             for k, (part, reached) in enumerate(zip(self._parts, self.native.applies(row), strict=True))
         ]
         self.native.resume(row, applied)
@@ -172,7 +202,11 @@ class PartialBatch(Generic[JobsType]):
             else:
                 raise error
         columns = zip(self._parts, zip(*kept.values(), strict=True), strict=False)
-        return self._result([self._packed(part, rows) for part, rows in columns], list(kept), failures)
+        images = [self._packed(part, rows) for part, rows in columns]
+        if any(new.shape[1:] != old.shape[1:] for new, old in zip(images, self._images, strict=False)):
+            for row in kept.keys() & self.jobs.moved.keys():  # a row that failed late had set the padded size
+                self._move_target(row, images)
+        return self._result(images, list(kept), failures)
 
     def _own_pixels(self, row: int, k: int) -> Array:
         size, channels, dtype = self.native.form(row, k)
@@ -211,11 +245,14 @@ class PartialBatch(Generic[JobsType]):
         return Filled(self.jobs, images, rows, failures, geometries)
 
     def _geometry(self, row: int, k: int, images: Array) -> Geometry:
+        return Geometry(self.native.source_size(row), self._moves(row, k, images))
+
+    def _moves(self, row: int, k: int, images: Array) -> list[Move]:
         moves, size = as_moves(self.native.moves(row, k)), self.native.form(row, k)[0]
         if self._batching.pad_to_multiple:
             _, height, width, _ = self._parts[k].compiled.as_rgb_hwc(images).shape
             moves.append(Framed(size, (height, width), (0, 0), "constant"))
-        return Geometry(self.native.source_size(row), moves)
+        return moves
 
 
 _TASKS = {need: getattr(PartialBatch, f"_{need.name}") for need in Need}

@@ -24,6 +24,7 @@ from pixfeed.pipeline.engine import Engine
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.sources import Decoded, Layout, SourceChannels, name_of
 from pixfeed.pipeline.steps import Normalize, Step
+from pixfeed.pipeline.targets import Target
 
 __all__ = ["Batch", "Pipeline", "Seed"]
 
@@ -48,9 +49,11 @@ class Pipeline:
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
 
     `like` gives each step the rules that it leaves open; `steps` holds them filled in. `layout` is "CHW" or "HWC",
-    and `output_channels` "RGB", "BGR" or "L". `dtype` is uint8, float16, bfloat16, float32 or float64; None keeps
+    and `output_channels` "RGB", "BGR", "L", or "native" for every stored band at its stored depth.
+    `dtype` is uint8, float16, bfloat16, float32 or float64; None keeps
     what the steps give: float32 after a Normalize or a TensorFlow filter, else the image's own. `shrink_on_load`
-    decodes large JPEGs at reduced scale, which changes values. The remaining options are those of `read`.
+    decodes large JPEGs at reduced scale, which changes values. `mask_fill` is the class of padding in a
+    target's class map. The remaining options are those of `read`.
     """
 
     steps: Sequence[Step] = ()
@@ -67,6 +70,7 @@ class Pipeline:
     containers: Iterable[str] | None = None
     value_range: tuple[float, float] | None = None
     color: Literal["srgb"] | None = None
+    mask_fill: int = 0
 
     def __post_init__(self) -> None:
         convention(self.like)
@@ -76,12 +80,15 @@ class Pipeline:
         options = ReadOptions(**{name: getattr(self, name) for name in names})
         output: dict[str, Any] = {
             "layout": _checks.choice("layout", self.layout, ("CHW", "HWC")),
-            "output_channels": _checks.choice("output_channels", self.output_channels, ("RGB", "BGR", "L")),
+            "output_channels": _checks.choice("output_channels", self.output_channels, ("RGB", "BGR", "L", "native")),
             "dtype": arguments.checked_dtype(self.dtype),
             "shrink_on_load": _checks.flag("shrink_on_load", self.shrink_on_load),
+            "mask_fill": _checks.integer("mask_fill", self.mask_fill, least=-(2**31), most=2**31 - 1),
         }
+        if self.output_channels == "native":
+            options.check_keeps_samples("native")
         compiled = Compiled(steps, max_pixels=options.max_pixels, **output)
-        arguments.check_order(steps, compiled.channels, output["dtype"])
+        arguments.check_order(steps, None if compiled.is_native else compiled.channels, output["dtype"])
         vars(self).update({name: getattr(options, name) for name in names}, **output, steps=steps)
         vars(self).update(_given_steps=given, _compiled=compiled, _engine=Engine([compiled], options))
 
@@ -227,6 +234,19 @@ class Pipeline:
         """Each source's tensor, of any size: lazily, in order, and prepared a little ahead on threads."""
         return self._call(source_channels, source_layout, to, return_geometry).map(sources, threads, seed)
 
+    def transform(
+        self,
+        source: Source,
+        target: Target,
+        seed: Seed = None,
+        *,
+        source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
+        to: To = "numpy",
+    ) -> tuple[Any, Target]:
+        """One source's tensor, and a new target that has moved with it. The tensor is that of `pipe(source, seed=)`."""
+        return self._call(source_channels, source_layout, to, False).annotated(source, target, seed)
+
     def crops(
         self,
         source: Source,
@@ -242,7 +262,7 @@ class Pipeline:
         Corners are rounded to whole pixels and clipped to the image. A box with nothing inside the image is an error.
         """
         reader, name = self._engine.reader(source_channels), name_of(source)
-        pixels = reader.open(reader.load(source, name), name).pixels(reader.mode)
+        pixels = reader.pixels(reader.open(reader.load(source, name), name))
         parts = [pixels[y1:y2, x1:x2] for x1, y1, x2, y2 in arguments.pixel_boxes(boxes, pixels.shape[:2])]
         decoded: list[Any] = [Decoded(part, part.shape[:2], 0, "<ndarray>") for part in parts]
         return self.batch(decoded, out=out, threads=threads, seed=seed)
@@ -251,6 +271,8 @@ class Pipeline:
         """What the model sees, as uint8 RGB (height, width, channels): one tensor or a batch, with Normalize undone."""
         array = _tensors.widened(np.asarray(_tensors.as_array("tensor", tensor)))
         compiled = self._compiled
+        if compiled.is_native:
+            raise ValueError("restore gives 8-bit colours, which output_channels='native' does not have")
         if array.ndim not in (3, 4) or (image := compiled.as_rgb_hwc(array)).shape[-1] != compiled.channels:
             wanted = f"{self.layout} with {compiled.channels} channel(s), or a batch of those"
             raise ValueError(f"tensor must be {wanted}, got {_checks.shown(array)}")
@@ -264,7 +286,7 @@ class Pipeline:
     def output_shape(self, size: Size) -> Shape:
         """The tensor's shape for an image of (height, width), or the error it would get. No file is read.
 
-        An Apply is taken to keep the size.
+        An Apply is taken to keep the size. Native bands count as 0 unless a step has a value for each.
         """
         return self._compiled.output_form(_checks.size("size", size))[0]
 

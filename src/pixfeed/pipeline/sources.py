@@ -14,6 +14,7 @@ from pixfeed.io import encoded
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.native import enabled_containers
 from pixfeed.io.source import NamingErrors, OpenImage, ReadOptions, check_kind, open_source, source_name
+from pixfeed.pipeline import bands
 from pixfeed.pipeline.compiled import Compiled
 
 SourceChannels = Literal["RGB", "BGR"]
@@ -75,14 +76,17 @@ class Reader:
         self.options, self.first = options, first
         self._source_channels = _checks.choice("source_channels", source_channels, ("RGB", "BGR"))
         self._channels_first = _checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
-        self.mode = "L" if first.channels == 1 else "RGB"
+        self.mode = first.mode
+        self.wants_depth = first.wants_depth and options.value_range is None
         self._natives: dict[tuple[str, ...], _core.SourceReader] = {}
 
     def native(self) -> _core.SourceReader:
         """The engine's share, under the environment's present switches."""
         if (enabled := enabled_containers()) not in self._natives:
             options = self.options
-            containers = set(() if options.value_range else enabled).intersection(options.containers or enabled)
+            containers = set(() if options.value_range or self.first.is_native else enabled).intersection(
+                options.containers or enabled
+            )
             self._natives[enabled] = _core.SourceReader(
                 channels=self.first.channels,
                 orient=options.orient,
@@ -91,7 +95,7 @@ class Reader:
                 jpeg="JPEG" in containers,
                 png="PNG" in containers,
                 max_pixels=min(options.max_pixels, 2**60),
-                arrays=options.value_range is None,
+                arrays=options.value_range is None and not self.first.is_native,
                 bgr=self._source_channels == "BGR",
                 channels_first=self._channels_first,
                 array_type=np.ndarray,
@@ -125,7 +129,13 @@ class Reader:
 
     def decode(self, image: OpenImage, key: str) -> Decoded:
         size, shrinkable = (image.height, image.width), self.shrinkable(image)
-        return Decoded(image.pixels(self.mode, self.reduction(size, shrinkable, key)), size, shrinkable, image.name)
+        return Decoded(self.pixels(image, self.reduction(size, shrinkable, key)), size, shrinkable, image.name)
+
+    def pixels(self, image: OpenImage, reduce: int = 1) -> Array:
+        pixels = image.pixels(self.mode, reduce)
+        if self.wants_depth and pixels.dtype == np.uint8 and image.dtype.itemsize > 1:
+            raise bands.depth_lost(image.name, image.dtype)
+        return bands.in_working_dtype(pixels, image.name) if self.mode == "native" else pixels
 
     def snapshot(self, source: Any, name: str = "") -> Any:
         """The source as it is now, whatever its owner does with it next. A bad file gives its error in its place."""

@@ -29,6 +29,7 @@ SINCE_VERSION_2 = {"since": 2}
 @dataclass(frozen=True)
 class Step:
     _is_random: ClassVar[bool] = False
+    _needs_boxes: ClassVar[bool] = False
     _shares_draws: ClassVar[bool] = False  # see Program::Entry in csrc/plan/program.h
 
     def _resolved(self, like: str) -> Self:

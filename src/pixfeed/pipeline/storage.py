@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from pixfeed import _checks
 from pixfeed._files import decode_text
 from pixfeed.ops.conventions import Unstated
-from pixfeed.pipeline import augment
+from pixfeed.pipeline import augment, detection_steps
 from pixfeed.pipeline.augment.containers import Branching
 from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
 from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
@@ -34,14 +34,15 @@ _KINDS: tuple[type[Step], ...] = (
     *_FIRST_KINDS,
     *(CenterCropFraction, PadToMultiple, PadToSquare),
     *(getattr(augment, name) for name in augment.__all__),
+    *(getattr(detection_steps, name) for name in detection_steps.__all__),
 )
-_LATER_OPTIONS = {"value_range", "color"}
+_LATER_OPTIONS = {"value_range", "color", "mask_fill"}
 _STEPS: dict[str, type[Step]] = {kind.__name__: kind for kind in _KINDS}
 _Pipeline = TypeVar("_Pipeline")
 
 
 def dumps(given: Sequence[Step], resolved: Sequence[Step], options: dict[str, Any]) -> str:
-    options = {name: value for name, value in options.items() if value is not None or name not in _LATER_OPTIONS}
+    options = {name: value for name, value in options.items() if value or name not in _LATER_OPTIONS}
     version = 1 if _fits_version_1(resolved, options) else VERSION
     head = json.dumps({"format": FORMAT, "version": version, **options}, indent=2).removesuffix("\n}")
     steps = ",".join(f"\n    {json.dumps(_step_record(*pair))}" for pair in zip(given, resolved, strict=True))

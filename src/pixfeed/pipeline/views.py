@@ -12,6 +12,7 @@ from pixfeed.pipeline.calls import Batch, Call, OnError
 from pixfeed.pipeline.engine import Engine, engine_of
 from pixfeed.pipeline.pipeline import Pipeline, Seed
 from pixfeed.pipeline.sources import Layout, SourceChannels
+from pixfeed.pipeline.targets import Target
 
 
 @dataclass(frozen=True)
@@ -59,6 +60,10 @@ class Views:
     ) -> Any:
         """A list with each view's tensor; with `return_geometry`, that and a list with each view's Geometry."""
         return Call(engine_of(self), False, source_channels, source_layout, to, return_geometry).one(source, seed)
+
+    def transform(self, source: Source, target: Target, seed: Seed = None, *, to: To = "numpy") -> tuple[Any, Any]:
+        """A list with each view's tensor, and a list with each view's target."""
+        return Call(engine_of(self), False, "RGB", "HWC", to, False).annotated(source, target, seed)
 
     def batch(
         self,

@@ -8,7 +8,7 @@ from typing import Any
 
 from pixfeed import _checks
 from pixfeed.pipeline.augment import RandomApply, RandomChoice
-from pixfeed.pipeline.importers import torchvision_augment
+from pixfeed.pipeline.importers import torchvision_augment, torchvision_detection
 from pixfeed.pipeline.importers.torchvision_steps import Chain, Converter
 from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.pipeline.steps import Step
@@ -34,6 +34,7 @@ def _random_choice(chain: Chain, transform: Any) -> None:
 # By the name of the transform's class. A family of transforms has its table in a file of its own.
 _CONVERTERS: dict[str, Converter] = {
     **torchvision_augment.CONVERTERS,
+    **torchvision_detection.CONVERTERS,
     "RandomApply": _random_apply,
     "RandomChoice": _random_choice,
     "Resize": Chain.resize,
@@ -84,7 +85,8 @@ def from_torchvision(transform: Any, *, input: str = "pil") -> Pipeline:
             _convert(chain, step)
         except (TypeError, ValueError) as error:
             raise ValueError(f"cannot convert {_label(index, step)}: {error}") from None
-    return Pipeline(chain.steps, like=chain.like or "pillow", output_channels="L" if chain.is_grey else "RGB")
+    channels, fill = "L" if chain.is_grey else "RGB", torchvision_detection.mask_fill(steps)
+    return Pipeline(chain.steps, like=chain.like or "pillow", output_channels=channels, mask_fill=fill)
 
 
 def _convert(chain: Chain, transform: Any) -> None:

@@ -6,26 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed import _checks
 from pixfeed._checks import Array, Size
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.source import source_name
 from pixfeed.ops.move_masks import move_mask
 from pixfeed.ops.move_points import clipped, follow_points, is_mirrored, map_boxes
-from pixfeed.ops.moves import Move
+from pixfeed.ops.moves import Dropped, Move, Scaled
 from pixfeed.pipeline.targets.class_maps import read_class_map
 from pixfeed.pipeline.targets.target import Target
 
 
-def check_target(target: Any, name: str) -> Target:
+def check_target(target: Target, name: str) -> None:
     """Before the image is read. `name` is what to call the sample."""
-    if not isinstance(target, Target):
-        raise TypeError(f"target must be a Target, got {_checks.shown(target)}")
     try:
         target._check()
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
-    return target
 
 
 def move_target(
@@ -47,9 +43,11 @@ def move_target(
             raise
         raise ValueError(f"{name}: {error}") from None
 
+    moves = [_by_convention(move) for move in moves]
     own_moves = moves[:-1] if padded else moves
     size = own_moves[-1].after if own_moves else source_size
     kept = np.ones(len(target), bool)
+    kept[[row for move in moves if isinstance(move, Dropped) for row in move.objects]] = False
     moved = target._with(size=size, source_size=target.source_size or source_size, masks=None)
     if target.boxes is not None:
         moved.boxes = clipped(map_boxes(clipped(target.boxes, source_size), own_moves, clip=True), size)
@@ -67,6 +65,10 @@ def move_target(
         kept = masks.any((1, 2)) | ~given.any((1, 2))
         masks = masks if kept.all() else masks[kept]
     return moved.select(kept)._with(masks=masks)
+
+
+def _by_convention(move: Move) -> Move:
+    return move._replace(nearest=move.for_target) if isinstance(move, Scaled) and move.for_target is not None else move
 
 
 def _check_sizes(target: Target, class_map: Array | None, image: Size, orient: bool) -> None:

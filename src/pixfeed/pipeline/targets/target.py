@@ -23,7 +23,7 @@ class Target:
     `boxes`, `labels`, `masks`, `points` and each of `fields` have a row for each object, and `len()` counts them.
 
     Args:
-        boxes: (N, 4) as (x1, y1, x2, y2), far edges excluded.
+        boxes: (N, 4) as (x1, y1, x2, y2), far edges excluded; or torchvision's BoundingBoxes, in any upright format.
         labels: (N,) classes.
         masks: (N, height, width), nonzero on the object.
         points: (N, K, 2) keypoints as (x, y), or (N, K, 3) with a visibility that is 0 for an unseen point.
@@ -65,6 +65,7 @@ class Target:
     ) -> None:
         if not isinstance(fields, Mapping | None):
             raise TypeError(f"fields must be a dict of arrays with a row for each object, got {_checks.shown(fields)}")
+        size = getattr(boxes, "canvas_size", None) if size is None else size
         self.size = None if size is None else _checks.size("size", size)
         self.boxes = None if boxes is None else _boxes(boxes)
         self.labels = None if labels is None else _labels(labels)
