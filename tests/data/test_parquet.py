@@ -73,6 +73,19 @@ def test_damaged_files(tmp_path):
             pf.Parquet(path)
 
 
+def test_damage_to_any_byte_of_the_footer_gives_rows_or_an_error_that_names_the_file(tmp_path):
+    path = written(tmp_path / "a.parquet", {"image": [b"a", b"b"], "label": ["x", "y"]}, store_schema=False)
+    whole, messages = path.read_bytes(), []
+    for place in range(len(whole) - 8 - pq.read_metadata(path).serialized_size, len(whole)):
+        path.write_bytes(whole[:place] + b"\0" + whole[place + 1 :])
+        try:
+            pf.Parquet(path)[1]
+        except ValueError as error:
+            messages.append(str(error))
+    assert len(messages) > 50
+    assert all("a.parquet" in message for message in messages)
+
+
 @pytest.mark.frameworks
 def test_reads_what_hugging_face_writes(tmp_path):
     import datasets

@@ -67,7 +67,7 @@ def test_an_epoch_fetches_each_byte_once_in_concurrent_blocks(store, bucket, kin
     assert sorted(order) == list(range(160)) != order
     assert contents(batches) == contents(pf.Loader(archives.samples(160), augment, batch_size=8, sampler=order))
     assert store.proxy.bytes < 1.2 * sum(path.stat().st_size for path in bucket.glob(f"*.{kind}"))
-    assert store.proxy.requests == len(dataset._blocks.starts) - 1 < 50
+    assert store.proxy.requests <= (len(dataset._blocks.starts) - 1) * (1 if kind == "tar" else 2) < 50
     assert store.proxy.most_waiting > 2
 
 

@@ -25,6 +25,7 @@ Paths = PathLike | Iterable[PathLike]
 MAX_FILES = 2**22
 INDEX_SUFFIX = ".pfidx"
 _REMOTE_BUFFER = 8 << 20
+_MOST_EXTRA_BYTES = 1 << 16
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 
 _T = TypeVar("_T")
@@ -78,11 +79,11 @@ class DataFile:
 
 
 class RangeReader(io.RawIOBase):
-    """A seekable file whose every read is one request, unless it lies within a span that was fetched before."""
+    """A seekable file. Each request takes a little more than was asked, for small columns that follow a large one."""
 
-    def __init__(self, file: DataFile, spans: Iterable[tuple[int, int]] = ()) -> None:
+    def __init__(self, file: DataFile) -> None:
         self._file, self._position = file, 0
-        self._fetched = [(start, memoryview(file.read(start, end - start))) for start, end in spans]
+        self._first, self._fetched = 0, memoryview(b"")
 
     def readable(self) -> bool:
         return True
@@ -98,10 +99,10 @@ class RangeReader(io.RawIOBase):
         start, left = self._position, max(0, self._file.size - self._position)
         size = left if size < 0 else min(size, left)
         self._position += size
-        for first, data in self._fetched:
-            if first <= start <= first + len(data) - size:
-                return data[start - first : start - first + size]
-        return self._file.read(start, size)
+        if not self._first <= start <= self._first + len(self._fetched) - size:
+            more = min(size // 16, _MOST_EXTRA_BYTES, left - size)
+            self._first, self._fetched = start, memoryview(self._file.read(start, size + more))
+        return self._fetched[start - self._first :][:size]
 
     def readinto(self, buffer: Any) -> int:
         data = self.read(len(buffer))

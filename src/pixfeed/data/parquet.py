@@ -23,7 +23,6 @@ from pixfeed.data.remote import CONCURRENT_REQUESTS
 from pixfeed.errors import DecodeError
 
 _BATCH_BYTES = 256 << 20  # a binary array holds at most 2 GiB, and a row group may hold more
-_GAP_WORTH_FETCHING = 1 << 16
 _MOST_LOCAL_THREADS = 8
 
 
@@ -68,9 +67,9 @@ class Parquet:
                 raise ValueError(f"{file.name}: its class names differ from those of {self._files[0].name}")
             self.classes, first_row = self.classes or classes, 0
             for number in range(footer.num_row_groups):
+                # Not the columns' own sizes: asking pyarrow for those of a damaged footer aborts the process.
                 if rows := (group := footer.row_group(number)).num_rows:
-                    size = sum(chunk.total_uncompressed_size for chunk in _chunks(group, [image, *self._labels]))
-                    groups.append((len(self._files), number, first_row, rows, size))
+                    groups.append((len(self._files), number, first_row, rows, max(1, group.total_byte_size)))
                     first_row += rows
             self._files.append(file)
             self._footers.append(footer)
@@ -120,13 +119,9 @@ class Parquet:
 
     def _description(self) -> tuple[list[Any], Callable[[int], str]]:
         """What stands for the listing in a loader's state, and for a row's contents. Reads nothing."""
-
-        def probe(index: int) -> str:
-            file, group, _ = self._groups[self._cache.block_of(index)].tolist()
-            chunks = _chunks(self._footers[file].row_group(group), [self._image, *self._labels])
-            return str([chunk.total_compressed_size for chunk in chunks])
-
-        return [self._image, *self._labels, self._blocks.starts.astype("<i8")], probe
+        cache = self._cache
+        listing = [self._image, *self._labels, cache.starts.astype("<i8")]
+        return listing, lambda index: str(cache.sizes[cache.block_of(index)])
 
     def _examine(self, file: DataFile) -> tuple[Any, list[str] | None]:
         """The footer and the class names, once the columns are known to be there."""
@@ -135,6 +130,9 @@ class Parquet:
         source = RangeReader(file) if file.store else file.path
         with _as_bad_file(file.name, "not a whole Parquet file"), pyarrow.parquet.ParquetFile(source) as reader:
             footer, schema = reader.metadata, reader.schema_arrow
+            counts = [footer.row_group(number).num_rows for number in range(footer.num_row_groups)]
+            if min(counts, default=0) < 0 or sum(counts) != footer.num_rows:
+                raise OSError("its counts of rows disagree")
         for argument, name in ("image", self._image), *(("label", name) for name in self._labels):
             if schema.names.count(name) != 1:
                 choices = ", ".join(map(repr, [*schema.names, None] if argument == "label" else schema.names))
@@ -155,14 +153,16 @@ class Parquet:
         place, group, _ = self._groups[number].tolist()
         file, footer = self._files[place], self._footers[place]
         layout = footer.row_group(group)
-        batch_size = min(layout.num_rows, layout.num_rows * _BATCH_BYTES // max(1, self._cache.sizes.item(number)))
+        batch_size = min(layout.num_rows, layout.num_rows * _BATCH_BYTES // self._cache.sizes.item(number))
         with _as_bad_file(file.name, f"row group {group} is damaged"):
-            source = RangeReader(file, _spans(_chunks(layout, columns), file.size)) if file.store else file.path
+            source = RangeReader(file) if file.store else file.path
             options = {"metadata": footer, "pre_buffer": False, "page_checksum_verification": True}
             with pyarrow.parquet.ParquetFile(source, **options) as reader:
                 batches = list(reader.iter_batches(max(1, batch_size), [group], columns, use_threads=False))
             if sum(map(len, batches)) != layout.num_rows:
                 raise OSError(f"it does not hold its {layout.num_rows} rows")
+            for batch in batches:
+                batch.validate(full=True)
         return batches
 
     def _load(self, number: int) -> Block:
@@ -198,7 +198,7 @@ def _as_bad_file(name: str, what: str) -> Iterator[None]:
         yield
     except (ConnectionError, TimeoutError, MemoryError, FileNotFoundError, PermissionError):
         raise
-    except (pyarrow.ArrowException, OSError) as error:
+    except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise DecodeError(name, f"{what} ({str(error).strip()})") from None
 
 
@@ -235,22 +235,3 @@ def _sources(column: Any, file: DataFile) -> list[Any]:
     if column.null_count:
         return [None if is_null else view for view, is_null in zip(views, column.is_null().to_pylist(), strict=True)]
     return views
-
-
-def _chunks(group: Any, columns: list[str]) -> list[Any]:
-    """The stored pieces of a row group that make up these columns."""
-    prefixes = tuple(f"{name}." for name in columns)
-    chunks = map(group.column, range(group.num_columns))
-    return [chunk for chunk in chunks if f"{chunk.path_in_schema}.".startswith(prefixes)]
-
-
-def _spans(chunks: list[Any], file_size: int) -> list[tuple[int, int]]:
-    """Where the chunks lie, with neighbours joined so that they take one request."""
-    starts = [min(filter(None, (each.dictionary_page_offset, each.data_page_offset)), default=0) for each in chunks]
-    spans: list[tuple[int, int]] = []
-    for start, size in sorted(zip(starts, (chunk.total_compressed_size for chunk in chunks), strict=True)):
-        if not 0 <= start <= start + size <= file_size:
-            raise OSError("a column lies outside the file")
-        is_near = spans and start - spans[-1][1] <= _GAP_WORTH_FETCHING
-        spans.append((spans.pop()[0] if is_near else start, start + size))
-    return spans
