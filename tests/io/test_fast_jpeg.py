@@ -244,6 +244,7 @@ def test_a_thumbnail_is_never_taken_for_the_picture(progressive):
     for data in damaged:
         pixels = by_fast_path(data, 8)
         assert pixels is None or pixels.shape == (12, 16, 3)
+    assert_taken_and_equal(jpeg(textured(96, 128), exif=exif[:22], progressive=progressive))  # a stub of a thumbnail
 
 
 @both_codings
