@@ -45,6 +45,16 @@ static constexpr int extend(int plain, int size) {
   return plain - (mask & -(2 * plain <= mask));
 }
 
+// A hint to the cache. The address need not be valid.
+static inline void prefetch(const void* base, size_t offset) {
+  [[maybe_unused]] const char* const address = reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset);
+#if defined(__GNUC__)
+  __builtin_prefetch(address);
+#elif defined(_M_X64)
+  _mm_prefetch(address, _MM_HINT_T0);
+#endif
+}
+
 // Compilers turn this into one instruction where the target has it.
 static inline int count_ones(uint64_t x) {
   x -= x >> 1 & 0x5555555555555555;

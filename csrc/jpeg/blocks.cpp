@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "jpeg/bits.h"
+
 namespace pixfeed::jpeg {
 namespace {
 
@@ -13,6 +15,7 @@ const Token* scatter(const Token* token, const Token* end, uint16_t origin, int 
   // Positions only grow, so the last of a batch speaks for all. Its loads all come before its stores, because on many
   // virtual machines a load must wait for the address of every earlier store.
   for (size_t batches = (end - token) / kBatch; batches > 0; --batches, token += kBatch) {
+    prefetch(token, 512);  // the lanes wrote more than the second cache holds
     const Token a = token[0], b = token[1], c = token[2], d = token[3];
     if (offset(d) >= length) break;
     const size_t places[] = {kPlaces.of[offset(a)], kPlaces.of[offset(b)], kPlaces.of[offset(c)],

@@ -1,3 +1,4 @@
+#include "jpeg/bits.h"
 #include "jpeg/kernels.h"
 #include "simd/vector.h"
 
@@ -25,6 +26,7 @@ const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int 
   const __m256i order = _mm256_setr_epi16(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
   __m256i all = _mm256_setzero_si256(), chroma = all, cr = all;
   const auto add = [&](__m256i wanted) {
+    prefetch(token, 512);
     const __m256i first = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(token));
     const __m256i second = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(token + 8));
     const __m256i offsets =

@@ -15,7 +15,7 @@ constexpr int kLanesPerGroup = 16, kGroups = 2, kLanes = kLanesPerGroup * kGroup
 
 // Enough for symbols of two bits. Whatever a lane has not reached by then is decoded as a single stream.
 constexpr int kMostTokens = Chunk::kMostBytes * 8 / kLanes / 2;
-constexpr int kLeastTokensPerRound = 4, kMostRounds = kMostTokens / kLeastTokensPerRound;
+constexpr int kLeastTokensPerRound = 8, kMostRounds = kMostTokens / kLeastTokensPerRound;
 
 // A lane is done this far into the next one's share, by when that one is usually in step.
 constexpr uint32_t kOverlapBits = 1024;

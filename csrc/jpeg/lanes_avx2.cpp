@@ -6,10 +6,12 @@
 namespace pixfeed::jpeg::avx2 {
 namespace {
 
-constexpr int kTokensPerRound = kLeastTokensPerRound;  // from one load of 64 bits
+// A round is two turns, each of which loads 64 bits.
+constexpr int kTokensPerTurn = 4;
+static_assert(2 * kTokensPerTurn == kLeastTokensPerRound);
 // One stream at a time is quicker than a round for this few lanes.
 constexpr int kStragglers = 3;
-constexpr int kRoundsPerCheck = 8;
+constexpr int kRoundsPerCheck = 4;
 static_assert(kMostRounds % kRoundsPerCheck == 0);
 
 PIXFEED_INLINE __m256i load(const void* from) { return _mm256_load_si256(static_cast<const __m256i*>(from)); }
@@ -38,10 +40,18 @@ struct BitWindow {
   }
 };
 
+PIXFEED_INLINE void copy(const GroupState& from, GroupState& to) {
+  for (int half = 0; half < 2; ++half) store(to.bit[half], load(from.bit[half]));
+  store(to.next, load(from.next));
+  store(to.context, load(from.context));
+}
+
 struct Group {
+  GroupState state;  // at the start of the turn
+  uint32_t idle = 0;  // two bits for each lane that read nothing in the round's first turn
   BitWindow even, odd;
   __m256i used, next, context;
-  __m256i positions[kTokensPerRound], values[kTokensPerRound];
+  __m256i positions[kTokensPerTurn], values[kTokensPerTurn];
   // Gathers are slow on many CPUs, so indices go through memory to plain loads. Reading them as volatile keeps
   // compilers from extracting them one by one instead.
   alignas(32) uint16_t indices[kLanesPerGroup];
@@ -57,9 +67,8 @@ PIXFEED_INLINE __m256 load_pairs(const uint8_t* data, const volatile uint32_t* o
   return _mm256_castsi256_ps(_mm256_blend_epi32(low, high, 0xf0));
 }
 
-PIXFEED_INLINE BitWindow load_window(const uint8_t* data, const uint32_t* bits, uint32_t* offsets) {
+PIXFEED_INLINE BitWindow load_window(const uint8_t* data, const uint32_t* bits, const uint32_t* offsets) {
   const __m256i big_endian = both_halves(_mm_setr_epi8(3, 2, 1, 0, 7, 6, 5, 4, 11, 10, 9, 8, 15, 14, 13, 12));
-  store(offsets, _mm256_srli_epi32(load(bits), 3));
   const __m256 a = load_pairs(data, offsets), b = load_pairs(data, offsets + 2);
   BitWindow window{_mm256_shuffle_epi8(_mm256_castps_si256(_mm256_shuffle_ps(a, b, 0x88)), big_endian),
                    _mm256_shuffle_epi8(_mm256_castps_si256(_mm256_shuffle_ps(a, b, 0xdd)), big_endian)};
@@ -120,18 +129,18 @@ PIXFEED_INLINE void decode_symbols(const Codes& codes, Group& group) {
   const __m256i at_dc = _mm256_cmpeq_epi16(_mm256_and_si256(group.next, words(63)), _mm256_setzero_si256());
   group.context = _mm256_blendv_epi8(_mm256_or_si256(group.context, words(1 << 8)),
                                      _mm256_shuffle_epi8(byte_table(codes.dc_contexts), group.context), at_dc);
-  if constexpr (kStep + 1 < kTokensPerRound) find_indices(codes, group);
+  if constexpr (kStep + 1 < kTokensPerTurn) find_indices(codes, group);
 
   group.positions[kStep] = position;
   group.values[kStep] = extend(_mm256_blend_epi16(even_bits, _mm256_slli_epi32(odd_bits, 16), 0xaa), entry);
 }
 
 // Turns one token from each of eight lanes, four times over, into four tokens for each lane.
-PIXFEED_INLINE void store_tokens(const __m256i (&steps)[4], Lanes& lanes, int first_lane, int round) {
+PIXFEED_INLINE void store_tokens(const __m256i (&steps)[4], Lanes& lanes, int first_lane, int turn) {
   const __m256i low01 = _mm256_unpacklo_epi32(steps[0], steps[1]), high01 = _mm256_unpackhi_epi32(steps[0], steps[1]);
   const __m256i low23 = _mm256_unpacklo_epi32(steps[2], steps[3]), high23 = _mm256_unpackhi_epi32(steps[2], steps[3]);
   const auto put = [&](int lane, __m256i tokens) {
-    const auto place = [&](int at) { return reinterpret_cast<__m128i*>(lanes.tokens[first_lane + at]) + round; };
+    const auto place = [&](int at) { return reinterpret_cast<__m128i*>(lanes.tokens[first_lane + at]) + turn; };
     _mm_store_si128(place(lane), _mm256_castsi256_si128(tokens));
     _mm_store_si128(place(lane + 8), _mm256_extracti128_si256(tokens, 1));
   };
@@ -141,14 +150,14 @@ PIXFEED_INLINE void store_tokens(const __m256i (&steps)[4], Lanes& lanes, int fi
   put(3, _mm256_unpackhi_epi64(high01, high23));
 }
 
-PIXFEED_INLINE void store_tokens(const Group& group, Lanes& lanes, int first_lane, int round) {
+PIXFEED_INLINE void store_tokens(const Group& group, Lanes& lanes, int first_lane, int turn) {
   __m256i low[4], high[4];
   for (int step = 0; step < 4; ++step) {
     low[step] = _mm256_unpacklo_epi16(group.positions[step], group.values[step]);
     high[step] = _mm256_unpackhi_epi16(group.positions[step], group.values[step]);
   }
-  store_tokens(low, lanes, first_lane, round);
-  store_tokens(high, lanes, first_lane + 4, round);
+  store_tokens(low, lanes, first_lane, turn);
+  store_tokens(high, lanes, first_lane + 4, turn);
 }
 
 class Runner {
@@ -157,21 +166,43 @@ class Runner {
       : codes_(codes), data_(data), bits_(bits), lanes_(lanes) {
     uint32_t goals[kLanes];
     lanes.count = kLanes;
-    lanes.tokens_per_round = kTokensPerRound;
+    lanes.tokens_per_round = 2 * kTokensPerTurn;
     share_out(bits, first, lanes, goals);
     for (int lane = 0; lane < kLanes; ++lane)
       goals_[lane / kLanesPerGroup].bit[lane % 2][lane % kLanesPerGroup / 2] = goals[lane];
   }
 
+  // The groups take turns at every stage, so that each one's loads are hidden behind the other's arithmetic. Storing
+  // the tokens fills the wait for the next turn's bits.
   void run() {
-    int round = 0;
-    while (round < kMostRounds && unfinished_lanes(round) > kStragglers)
-      for (int i = 0; i < kRoundsPerCheck; ++i) run_round(round++);
-    for (int& rounds : lanes_.rounds) rounds = round;
+    static_assert(kGroups == 2);
+    Group a, b;
+    a.state = lanes_.states[0][0], b.state = lanes_.states[0][1];
+    find_offsets(a), find_offsets(b);
+    begin_turn(a), begin_turn(b);
+    int turn = 0;
+    for (; turn % (2 * kRoundsPerCheck) || is_worth_going_on(turn / 2); ++turn) {
+      decode_symbols<0>(codes_, a);
+      decode_symbols<0>(codes_, b);
+      decode_symbols<1>(codes_, a);
+      decode_symbols<1>(codes_, b);
+      decode_symbols<2>(codes_, a);
+      decode_symbols<2>(codes_, b);
+      decode_symbols<3>(codes_, a);
+      end_turn(a, 0, turn);
+      decode_symbols<3>(codes_, b);
+      end_turn(b, 1, turn);
+      begin_turn(a);
+      store_tokens(a, lanes_, 0, turn);
+      begin_turn(b);
+      store_tokens(b, lanes_, kLanesPerGroup, turn);
+      prefetch_records(turn);
+    }
+    for (int& rounds : lanes_.rounds) rounds = turn / 2;
   }
 
  private:
-  int unfinished_lanes(int round) const {
+  bool is_worth_going_on(int round) const {
     int count = 0;
     for (int g = 0; g < kGroups; ++g) {
       for (int half = 0; half < 2; ++half) {
@@ -179,47 +210,53 @@ class Runner {
         count += _mm_popcnt_u32(_mm256_movemask_ps(_mm256_castsi256_ps(behind)));
       }
     }
-    return count;
+    return count > kStragglers && round < kMostRounds;
   }
 
-  // The groups take turns at every stage, so that each one's loads are hidden behind the other's arithmetic.
-  void run_round(int round) {
-    Group groups[kGroups];
-    static_assert(kGroups == 2);
-    const auto each = [](auto stage) { stage(0), stage(1); };
-    const GroupState* const before = lanes_.states[round];
-    GroupState* const after = lanes_.states[round + 1];
-    uint64_t stalled = 0;  // two bits for each lane
-    each([&](int g) {
-      Group& group = groups[g];
-      group.even = load_window(data_, before[g].bit[0], group.offsets[0]);
-      group.odd = load_window(data_, before[g].bit[1], group.offsets[1]);
-      group.next = load(before[g].next);
-      group.context = load(before[g].context);
-      find_indices(codes_, group);
-    });
-    each([&](int g) { decode_symbols<0>(codes_, groups[g]); });
-    each([&](int g) { decode_symbols<1>(codes_, groups[g]); });
-    each([&](int g) { decode_symbols<2>(codes_, groups[g]); });
-    each([&](int g) { decode_symbols<3>(codes_, groups[g]); });
-    each([&](int g) {
-      const Group& group = groups[g];
-      store(after[g].bit[0], _mm256_add_epi32(load(before[g].bit[0]), _mm256_and_si256(group.used, ints(0xffff))));
-      store(after[g].bit[1], _mm256_add_epi32(load(before[g].bit[1]), _mm256_srli_epi32(group.used, 16)));
-      store(after[g].next, group.next);
-      store(after[g].context, group.context);
-      const uint32_t bytes = _mm256_movemask_epi8(_mm256_cmpeq_epi16(group.used, _mm256_setzero_si256()));
-      stalled |= uint64_t{bytes} << (32 * g);
-      store_tokens(group, lanes_, g * kLanesPerGroup, round);
-    });
-    for (stalled &= running_; stalled; stalled &= stalled - 1) restart(int(_tzcnt_u64(stalled)) / 2, round);
+  // The hardware cannot follow this many streams. Each lane starts a cache line every fourth turn.
+  PIXFEED_JPEG_INLINE void prefetch_records(int turn) const {
+    for (int i = 0; i < 8; ++i) prefetch(lanes_.tokens[turn % 4 * 8] + 4 * turn, i * sizeof(Lanes::Tokens) + 128);
+    for (int i = 0; i < 2; ++i) prefetch(&lanes_.states[turn / 2][turn % 2], 8 * sizeof(GroupState) + 64 * i);
   }
 
-  void restart(int lane, int round) {
+  PIXFEED_JPEG_INLINE static void find_offsets(Group& group) {
+    for (int half = 0; half < 2; ++half) store(group.offsets[half], _mm256_srli_epi32(load(group.state.bit[half]), 3));
+  }
+
+  PIXFEED_JPEG_INLINE void begin_turn(Group& group) const {
+    group.even = load_window(data_, group.state.bit[0], group.offsets[0]);
+    group.odd = load_window(data_, group.state.bit[1], group.offsets[1]);
+    group.next = load(group.state.next);
+    group.context = load(group.state.context);
+    find_indices(codes_, group);
+  }
+
+  PIXFEED_JPEG_INLINE void end_turn(Group& group, int g, int turn) {
+    GroupState& state = group.state;
+    store(state.bit[0], _mm256_add_epi32(load(state.bit[0]), _mm256_and_si256(group.used, ints(0xffff))));
+    store(state.bit[1], _mm256_add_epi32(load(state.bit[1]), _mm256_srli_epi32(group.used, 16)));
+    store(state.next, group.next);
+    store(state.context, group.context);
+    const uint32_t idle = _mm256_movemask_epi8(_mm256_cmpeq_epi16(group.used, _mm256_setzero_si256()));
+    if (turn % 2 == 0) {
+      group.idle = idle;  // and then it reads nothing in the second turn either
+    } else {
+      GroupState& record = lanes_.states[turn / 2 + 1][g];
+      copy(state, record);
+      if (uint32_t stalled = group.idle & running_[g]; PIXFEED_JPEG_RARELY(stalled != 0)) {
+        for (; stalled; stalled &= stalled - 1) restart(g * kLanesPerGroup + int(_tzcnt_u32(stalled)) / 2, turn / 2);
+        copy(record, state);
+      }
+    }
+    find_offsets(group);
+  }
+
+  PIXFEED_JPEG_INLINE void restart(int lane, int round) {
     const State guess = after_stall(state_of(lanes_, lane, round).bit);
     lanes_.stalls[lane][lanes_.stall_counts[lane]++] = uint16_t(round);
     set_state(lanes_, lane, round + 1, guess);
-    if (guess.bit >= bits_) running_ ^= uint64_t{1} << 2 * lane;  // it will stall for good in the ones after the chunk
+    // Past the chunk it will stall for good.
+    if (guess.bit >= bits_) running_[lane / kLanesPerGroup] ^= 1u << 2 * (lane % kLanesPerGroup);
   }
 
   const Codes& codes_;
@@ -227,7 +264,7 @@ class Runner {
   const uint32_t bits_;
   Lanes& lanes_;
   GroupState goals_[kGroups];
-  uint64_t running_ = 0x5555555555555555;
+  uint32_t running_[kGroups] = {0x55555555, 0x55555555};  // every other bit, as a mask of 16-bit lanes has them
 };
 
 }  // namespace

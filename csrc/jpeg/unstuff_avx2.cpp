@@ -1,3 +1,4 @@
+#include "jpeg/bits.h"
 #include "jpeg/kernels.h"
 #include "simd/vector.h"
 
@@ -8,6 +9,7 @@ size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, 
   uint8_t* to = out;
   while (from < stop) {
     if (stop - from >= 32) {
+      prefetch(from, 1024);
       const __m256i bytes = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from));
       _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), bytes);
       const uint32_t escapes = _mm256_movemask_epi8(_mm256_cmpeq_epi8(bytes, _mm256_set1_epi8(-1)));
