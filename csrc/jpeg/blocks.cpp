@@ -10,22 +10,24 @@ namespace {
 
 // Takes the tokens within `length` of `origin`, and stores them in a cleared strip. Returns the first one left.
 const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip) {
-  constexpr int kBatch = 4;
-  const auto offset = [&](Token of) { return position_of(of - origin); };
+  constexpr int kBatch = 8;
+  // Up to where positions wrap around, they index the places as they are.
+  const size_t stop = size_t{origin} + length;
+  const uintptr_t places = reinterpret_cast<uintptr_t>(kPlaces.of) - sizeof(uint16_t) * origin;
   // Positions only grow, so the last of a batch speaks for all. Its loads all come before its stores, because on many
   // virtual machines a load must wait for the address of every earlier store.
-  for (size_t batches = (end - token) / kBatch; batches > 0; --batches, token += kBatch) {
+  for (size_t batches = stop <= 0x10000 ? (end - token) / kBatch : 0; batches > 0; --batches, token += kBatch) {
+    if (position_of(token[kBatch - 1] - origin) >= length) break;
     prefetch(token, 512);  // the lanes wrote more than the second cache holds
-    const Token a = token[0], b = token[1], c = token[2], d = token[3];
-    if (offset(d) >= length) break;
-    const size_t places[] = {kPlaces.of[offset(a)], kPlaces.of[offset(b)], kPlaces.of[offset(c)],
-                             kPlaces.of[offset(d)]};
-    strip[places[0]] = a;
-    strip[places[1]] = b;
-    strip[places[2]] = c;
-    strip[places[3]] = d;
+    for (int half = 0; half < kBatch; half += 4) {
+      const auto place = [&](Token of) -> size_t { return reinterpret_cast<const uint16_t*>(places)[position_of(of)]; };
+      const Token a = token[half], b = token[half + 1], c = token[half + 2], d = token[half + 3];
+      const size_t to[] = {place(a), place(b), place(c), place(d)};
+      strip[to[0]] = a, strip[to[1]] = b, strip[to[2]] = c, strip[to[3]] = d;
+    }
   }
-  for (; token < end && offset(*token) < length; ++token) strip[kPlaces.of[offset(*token)]] = *token;
+  for (int offset; token < end && (offset = position_of(*token - origin)) < length; ++token)
+    strip[kPlaces.of[offset]] = *token;
   return token;
 }
 

@@ -102,10 +102,6 @@ class Parser {
   }
 
   bool metadata(Bytes payload) {
-    // A wrong length can end the segment at the start of its thumbnail, whose tables would pass for the picture's.
-    const size_t tail = payload.size < 24 ? payload.size : 24;
-    const std::string_view end(reinterpret_cast<const char*>(payload.data) + payload.size - tail, tail);
-    if (end.find("\xff\xd8"sv) != end.npos) return false;
     if (starts_with(payload, "http://ns.adobe.com/xap/1.0/\0"sv)) xmp_ = payload;
     if (!starts_with(payload, "Exif\0\0"sv)) return true;
     if (header_.exif.data) several_exifs_ = true;

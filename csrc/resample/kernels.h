@@ -40,6 +40,7 @@ struct Span {
   RowFormat format;
   ptrdiff_t out_plane_step;
   int64_t begin, end, source_begin, source_end, source_width;
+  ptrdiff_t next_band;  // how far each row of the next band lies from this one's, to prefetch it; or 0
   void* tile;  // scratch: the source pixels and 2 * kGroup more, as 16-bit samples (fixed) or as stored (float)
 };
 
@@ -58,6 +59,14 @@ struct FloatTaps {
   bool lerp;
   // Where no output has more than two taps: the weights again, one array for each tap. Otherwise null.
   const float *near_weights, *far_weights;
+};
+
+// One row of output from 2 * pairs rows of bytes.
+struct FixedColumn {
+  const uint8_t* const* rows;
+  const WeightPair* weights;
+  int64_t pairs;
+  FixedFormat fixed;
 };
 
 // One row of output from `size` rows of float32.
@@ -79,9 +88,8 @@ struct Formula {
 struct Kernels {
   int band;
   void (*fixed_horizontal)(const Span&, const FixedTaps&);
-  // Bytes [offset, offset + length) of 2 * pairs rows.
-  void (*fixed_vertical)(const uint8_t* const* rows, const WeightPair*, int64_t pairs, FixedFormat, ptrdiff_t offset,
-                         ptrdiff_t length, uint8_t* out);
+  // Bytes [offset, offset + length) of the rows.
+  void (*fixed_vertical)(const FixedColumn&, ptrdiff_t offset, ptrdiff_t length, uint8_t* out);
   void (*float_horizontal)(const Span&, const FloatTaps&);
   // The rows and `out` have room for `count` rounded up to a multiple of 64.
   void (*float_vertical)(const FloatColumn&, ptrdiff_t offset, ptrdiff_t count, uint8_t* out);

@@ -34,8 +34,8 @@ void fixed_horizontal(const Span& span, const FixedTaps& taps) {
   }
 }
 
-void fixed_vertical(const uint8_t* const* rows, const WeightPair* weights, int64_t pairs, FixedFormat fixed,
-                    ptrdiff_t offset, ptrdiff_t length, uint8_t* out) {
+void fixed_vertical(const FixedColumn& column, ptrdiff_t offset, ptrdiff_t length, uint8_t* out) {
+  const auto [rows, weights, pairs, fixed] = column;
   constexpr ptrdiff_t kRun = 256;
   for (ptrdiff_t start = 0; start < length; start += kRun) {
     const ptrdiff_t run = std::min(kRun, length - start);

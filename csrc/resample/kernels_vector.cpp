@@ -10,6 +10,11 @@ using namespace simd;
 
 constexpr uint8_t kZero = 128;
 
+// The address need not be valid.
+PIXFEED_INLINE void prefetch_at(const void* base, ptrdiff_t offset) {
+  prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(offset)));
+}
+
 Ints* aligned_tile(const Span& span) {
   return reinterpret_cast<Ints*>((reinterpret_cast<uintptr_t>(span.tile) + 63) & ~uintptr_t{63});
 }
@@ -29,8 +34,10 @@ struct Tail {
 
 // Calls emit(n, a, b, c, d) for n < loads, with the four dwords at offset + n * step of row r in lane r.
 template <class Reorder, class Emit>
-PIXFEED_INLINE void transpose_band(const uint8_t* const* in, ptrdiff_t offset, ptrdiff_t step, ptrdiff_t limit,
-                                   int64_t loads, Reorder reorder, Emit emit) {
+PIXFEED_INLINE void transpose_band(const Span& span, ptrdiff_t offset, ptrdiff_t step, ptrdiff_t limit, int64_t loads,
+                                   Reorder reorder, Emit emit) {
+  const uint8_t* const* const in = span.in;
+  const ptrdiff_t next_band = span.next_band;
   const auto one = [&](const uint8_t* const* rows, ptrdiff_t at, int64_t n) {
     Ints a = reorder(load_blocks(rows, at)), b = reorder(load_blocks(rows + 1, at));
     Ints c = reorder(load_blocks(rows + 2, at)), d = reorder(load_blocks(rows + 3, at));
@@ -40,7 +47,11 @@ PIXFEED_INLINE void transpose_band(const uint8_t* const* in, ptrdiff_t offset, p
   const uint8_t* rows[kLanes];  // a copy, which the stores to the tile cannot alias
   std::memcpy(rows, in, sizeof rows);
   int64_t n = 0;
-  for (; n < loads && offset + 16 <= limit; ++n, offset += step) one(rows, offset, n);
+  for (; n < loads && offset + 16 <= limit; ++n, offset += step) {
+    // Each row's turn comes before it has moved on by a cache line.
+    for (int r = 0; next_band && r < kLanes / 4; ++r) prefetch_at(in[n % 4 * (kLanes / 4) + r], offset + next_band);
+    one(rows, offset, n);
+  }
   for (; n < loads; ++n, offset += step) one(Tail(in, offset, limit - offset).rows, 0, n);
 }
 
@@ -59,7 +70,7 @@ void tile_interleaved(const Span& span, Ints* tile) {
     order[i] = static_cast<uint8_t>(channel_offset(format, i / 4) + "\0\2\1\3"[i % 4] * format.pixel_step);
   const Ints indices = repeat_block(order);
   transpose_band(
-      span.in, span.source_begin * format.pixel_step, 4 * format.pixel_step, format.readable,
+      span, span.source_begin * format.pixel_step, 4 * format.pixel_step, format.readable,
       (span.source_end - span.source_begin + 3) / 4, [&](Ints v) { return shuffle_bytes(v, indices); },
       [&](int64_t n, Ints a, Ints b, Ints c, Ints d) {
         const Ints planes[] = {a, b, c, d};
@@ -74,7 +85,7 @@ void tile_plane(const Span& span, int channel, Ints* tile) {
   const Ints indices = repeat_block(order);
   const ptrdiff_t plane = channel_offset(span.format, channel);
   transpose_band(
-      span.in, plane + span.source_begin, 16, plane + span.format.readable,
+      span, plane + span.source_begin, 16, plane + span.format.readable,
       (span.source_end - span.source_begin + 15) / 16, [&](Ints v) { return shuffle_bytes(v, indices); },
       [&](int64_t n, Ints a, Ints b, Ints c, Ints d) {
         const Ints quads[] = {a, b, c, d};
@@ -169,32 +180,44 @@ void fixed_horizontal(const Span& span, const FixedTaps& taps) {
     by_count[channels - c < 4 ? channels - c - 1 : 3](span, taps, c);
 }
 
-template <bool Split>
-void fixed_vertical_as(const uint8_t* const* rows, const WeightPair* weights, int64_t pairs, int bits, ptrdiff_t offset,
-                       ptrdiff_t length, uint8_t* out) {
-  const Ints half = splat(1 << (bits - 1)), zero = splat(0);
+// Pairs is the number of weight pairs where they all fit in registers, else 0.
+template <bool Split, int Pairs>
+void fixed_vertical_as(const FixedColumn& column, ptrdiff_t offset, ptrdiff_t length, uint8_t* out) {
+  struct Pair {
+    const uint8_t *upper, *lower;
+    Ints low, high;
+  };
+  const auto [rows, weights, pairs, fixed] = column;
+  const auto pair_at = [r = rows, w = weights, offset](int64_t p) {
+    return Pair{r[2 * p] + offset, r[2 * p + 1] + offset, splat(w[p].low), splat(w[p].high)};
+  };
+  const Pair first = pair_at(0), second = pair_at(Pairs == 2);
+  const Ints half = splat(1 << (fixed.bits - 1)), zero = splat(0);
   for (ptrdiff_t next = 0; next < length; next += kBytes) {
     const ptrdiff_t i = next + kBytes <= length ? next : length - kBytes;  // the last step overlaps the one before
     FixedSum<Split> sums[4];
     for (auto& sum : sums) sum.start(half);
-    for (int64_t p = 0; p < pairs; ++p) {
-      const Ints upper = load_ints(rows[2 * p] + offset + i), lower = load_ints(rows[2 * p + 1] + offset + i);
+    const auto take = [&](const Pair& pair) {
+      const Ints upper = load_ints(pair.upper + i), lower = load_ints(pair.lower + i);
       const Ints left = zip_low8(upper, lower), right = zip_high8(upper, lower);
-      const Ints low = splat(weights[p].low), high = splat(weights[p].high);
-      sums[0].take(zip_low8(left, zero), low, high);
-      sums[1].take(zip_high8(left, zero), low, high);
-      sums[2].take(zip_low8(right, zero), low, high);
-      sums[3].take(zip_high8(right, zero), low, high);
-    }
-    store(out + i, pack_to_uint8(pack_to_int16(sums[0].result(bits), sums[1].result(bits)),
-                                 pack_to_int16(sums[2].result(bits), sums[3].result(bits))));
+      sums[0].take(zip_low8(left, zero), pair.low, pair.high);
+      sums[1].take(zip_high8(left, zero), pair.low, pair.high);
+      sums[2].take(zip_low8(right, zero), pair.low, pair.high);
+      sums[3].take(zip_high8(right, zero), pair.low, pair.high);
+    };
+    take(first);
+    if (Pairs == 2) take(second);
+    for (int64_t p = 1; Pairs == 0 && p < pairs; ++p) take(pair_at(p));
+    store(out + i, pack_to_uint8(pack_to_int16(sums[0].result(fixed.bits), sums[1].result(fixed.bits)),
+                                 pack_to_int16(sums[2].result(fixed.bits), sums[3].result(fixed.bits))));
   }
 }
 
-void fixed_vertical(const uint8_t* const* rows, const WeightPair* weights, int64_t pairs, FixedFormat fixed,
-                    ptrdiff_t offset, ptrdiff_t length, uint8_t* out) {
-  if (length < kBytes) return scalar::kKernels.fixed_vertical(rows, weights, pairs, fixed, offset, length, out);
-  (fixed.split ? fixed_vertical_as<true> : fixed_vertical_as<false>)(rows, weights, pairs, fixed.bits, offset, length, out);
+void fixed_vertical(const FixedColumn& column, ptrdiff_t offset, ptrdiff_t length, uint8_t* out) {
+  if (length < kBytes) return scalar::kKernels.fixed_vertical(column, offset, length, out);
+  if (!column.fixed.split) return fixed_vertical_as<false, 0>(column, offset, length, out);
+  if (column.pairs == 2) return fixed_vertical_as<true, 2>(column, offset, length, out);
+  fixed_vertical_as<true, 0>(column, offset, length, out);
 }
 
 template <class Sample>
@@ -221,7 +244,7 @@ void float_horizontal_as(const Span& span, const FloatTaps taps) {
     const ptrdiff_t plane = is_planar(format) ? channel_offset(format, c) : 0;
     if (c == 0 || is_planar(format)) {
       transpose_band(
-          span.in, plane + span.source_begin * format.pixel_step, 16, plane + format.readable,
+          span, plane + span.source_begin * format.pixel_step, 16, plane + format.readable,
           ((span.source_end - span.source_begin) * format.pixel_step + 15) / 16, [](Ints v) { return v; },
           [&](int64_t n, Ints p, Ints q, Ints r, Ints s) {
             tile[4 * n] = p, tile[4 * n + 1] = q, tile[4 * n + 2] = r, tile[4 * n + 3] = s;
@@ -345,12 +368,18 @@ void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float
   const Floats coarse = splat(formula.coarse), fine = splat(formula.fine);
   const Floats mean = splat(formula.mean), deviation = splat(formula.deviation);
   const bool divides = formula.deviation != 1;
-  for (ptrdiff_t next = 0; next < count; next += kLanes) {
-    const ptrdiff_t i = next + kLanes <= count ? next : count - kLanes;
+  const auto one = [&](ptrdiff_t i) {
     const Floats value = to_floats(load_widened(in + i));
     const Floats centred = sub(add(mul(value, coarse), mul(value, fine)), mean);
     store(out + i, divides ? div(centred, deviation) : centred);
+  };
+  constexpr int kLine = 64 / sizeof(float);
+  ptrdiff_t i = 0;
+  for (; i + kLine <= count; i += kLine) {
+    prefetch_at(out + i, count * sizeof(float));  // usually the next row, which is not in the cache
+    for (int k = 0; k < kLine; k += kLanes) one(i + k);
   }
+  for (; i < count; i += kLanes) one(i + kLanes <= count ? i : count - kLanes);
 }
 
 template <int Channels>

@@ -14,18 +14,23 @@ int64_t longest(const Taps& taps) { return *std::max_element(taps.size.begin(), 
 
 FixedFormat fixed_format(const Pass& pass) { return {pass.bits, pass.arithmetic == Arithmetic::fixed22}; }
 
-// Rounds one output's weights into zeroed `pairs`, after `skip` empty taps.
+// Rounds one output's weights into `pairs`, after `skip` empty taps. Pairs past its last tap are left alone.
 void pack_weights(const Pass& pass, int64_t i, int64_t skip, WeightPair* pairs) {
-  const double one = 1 << pass.bits;
-  for (int64_t t = 0; t < pass.taps.size[i]; ++t) {
-    const double scaled = pass.taps.weight(i)[t] * one;
-    const int32_t weight = static_cast<int32_t>(scaled + (scaled < 0 ? -0.5 : 0.5));
-    const bool split = fixed_format(pass).split;
-    const auto half = [&](int32_t part) {
-      return static_cast<int32_t>(uint32_t{static_cast<uint16_t>(part)} << ((t + skip) % 2 * 16));
-    };
-    pairs[(t + skip) / 2].low |= half(split ? weight & ((1 << kLowBits) - 1) : weight);
-    pairs[(t + skip) / 2].high |= half(split ? weight >> kLowBits : 0);
+  const double one = 1 << pass.bits, *const weights = pass.taps.weight(i);
+  const int64_t size = pass.taps.size[i];
+  const bool split = fixed_format(pass).split;
+  const auto rounded = [&](int64_t t) {
+    const double scaled = t >= 0 && t < size ? weights[t] * one : 0;
+    return static_cast<int32_t>(scaled + std::copysign(0.5, scaled));
+  };
+  const auto halves = [](int32_t low, int32_t high) {
+    return static_cast<int32_t>(static_cast<uint32_t>(high) << 16 | static_cast<uint16_t>(low));
+  };
+  constexpr int32_t kLowMask = (1 << kLowBits) - 1;
+  for (int64_t t = -skip; t < size; t += 2) {
+    const int32_t a = rounded(t), b = rounded(t + 1);
+    *pairs++ = split ? WeightPair{halves(a & kLowMask, b & kLowMask), halves(a >> kLowBits, b >> kLowBits)}
+                     : WeightPair{halves(a, b), 0};
   }
 }
 
@@ -116,7 +121,8 @@ class BandedHorizontal final : public ComputedRows {
     const int64_t per_pixel = kernels_.band * (fixed_ ? 2 * std::min(from.channels, 4) : from.pixel_step);
     int64_t widest = 0;
     for (int64_t x = 0; x < padded;) {
-      Span span{nullptr, nullptr, from, shape.format.channel_step, x, x, first_[x] & ~1, 0, input_->shape.width, nullptr};
+      Span span{nullptr, nullptr, from, shape.format.channel_step, x, x, first_[x] & ~1, 0, input_->shape.width,
+                input_->stride_in_memory() * kernels_.band, nullptr};
       do {
         for (const int64_t end = x + kGroup; x < end; ++x) {
           span.source_begin = std::min<int64_t>(span.source_begin, first_[x] & ~1);
@@ -210,14 +216,11 @@ class Vertical final : public ComputedRows {
   void sum_fixed(int64_t i, uint8_t* out) {
     const RowFormat& from = input_->shape.format;
     const int64_t pairs = (pass_.taps.size[i] + 1) / 2;
-    std::fill_n(pairs_.begin(), pairs, WeightPair{});
     pack_weights(pass_, i, 0, pairs_.data());
-    const auto sum = [&](ptrdiff_t offset, ptrdiff_t length, uint8_t* to) {
-      kernels_.fixed_vertical(rows_.data(), pairs_.data(), pairs, fixed_format(pass_), offset, length, to);
-    };
-    if (!is_planar(from)) return sum(0, from.readable, out);
+    const FixedColumn column{rows_.data(), pairs_.data(), pairs, fixed_format(pass_)};
+    if (!is_planar(from)) return kernels_.fixed_vertical(column, 0, from.readable, out);
     for (int c = 0; c < from.channels; ++c)
-      sum(channel_offset(from, c), shape.width, out + channel_offset(shape.format, c));
+      kernels_.fixed_vertical(column, channel_offset(from, c), shape.width, out + channel_offset(shape.format, c));
   }
 
   void sum_doubles(int64_t i, uint8_t* out) {

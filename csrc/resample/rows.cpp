@@ -19,6 +19,7 @@ class ViewRows final : public Rows {
       : Rows(row_shape), origin_(origin), row_step_(row_step), ys_(std::move(ys)) {}
   void keep(int64_t, int64_t) override {}
   const uint8_t* row(int64_t k) override { return origin_ + ys_[k] * row_step_; }
+  ptrdiff_t stride_in_memory() const override { return ys_.back() - ys_.front() + 1 == shape.count ? row_step_ : 0; }
 
  private:
   const uint8_t* const origin_;

@@ -28,6 +28,9 @@ class Rows {
   // Row k. The pointer stays good while the furthest row asked for is less than `rows` beyond it.
   virtual const uint8_t* row(int64_t k) = 0;
 
+  // The usual distance between rows that lie in an image, and so may not be in the cache. Otherwise 0.
+  virtual ptrdiff_t stride_in_memory() const { return 0; }
+
   const RowShape shape;
 };
 
