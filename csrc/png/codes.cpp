@@ -1,5 +1,6 @@
 #include "png/codes.h"
 
+#include <algorithm>
 #include <array>
 #include <cstring>
 
@@ -44,7 +45,18 @@ constexpr auto kMirrored = [] {
 // Codes are stored with their highest bit first, and everything else with the lowest.
 int mirror16(uint32_t bits) { return kMirrored[bits & 255] << 8 | kMirrored[bits >> 8 & 255]; }
 
+constexpr uint32_t kFirstBase = 128;
+
+constexpr DistanceBases distance_bases() {
+  DistanceBases bases{};
+  for (uint32_t i = 0; i < 256; ++i)
+    bases.at[i] = i - kFirstBase < 30 ? uint16_t(kMeanings[int(Alphabet::distances)][i - kFirstBase] >> 16) : 1024;
+  return bases;
+}
+
 }  // namespace
+
+const DistanceBases kDistanceBases = distance_bases();
 
 bool Code::build(Alphabet alphabet, const uint8_t* lengths, int count, int pair_bits) {
   int counts[kLongestCode + 1] = {};
@@ -104,6 +116,34 @@ uint32_t Code::find_long(uint64_t stream) const {
     if (from_end < 0) return entries_[first_[length + 1] + from_end];
   }
   return kInvalid;
+}
+
+void Codes::add_short_matches() {
+  // Visits the index, the number of bits and the entry of each. Entries are in the order of their codes' sizes.
+  const auto for_each = [this](auto visit) {
+    const uint16_t* const bases = kDistanceBases.at + kFirstBase;
+    for (int i = 0; i < literals.first_[kLiteralBits]; ++i) {
+      const uint32_t of_length = literals.entries_[i], used = of_length & 63, size = of_length >> 8 & 63;
+      if (of_length & (kLiterals | kSpecial) || used >= kLiteralBits) continue;
+      for (uint32_t extra = 0, length = of_length >> 16; !(extra >> (used - size)) && length <= kLongestShortMatch; ++extra, ++length)
+        for (int j = 0; j < distances.first_[kLiteralBits - used + 1]; ++j) {
+          const uint32_t of_distance = distances.entries_[j], bits = used + (of_distance >> 8 & 63);
+          if (of_distance & kSpecial || of_distance >> 16 < length) continue;
+          const uint32_t place = uint32_t(std::lower_bound(bases, bases + 30, of_distance >> 16) - kDistanceBases.at);
+          visit(literals.indices_[i] | extra << size | distances.indices_[j] << used, bits,
+                place << 24 | bits << 16 | length << 8 | kLiterals | kSpecial | (used + (of_distance & 63)));
+        }
+    }
+  };
+  // A code's share of the table is about its share of the block's symbols.
+  constexpr uint32_t kEntries = 1 << kLiteralBits;
+  uint32_t share = 0;
+  for_each([&](uint32_t, uint32_t bits, uint32_t) { share += kEntries >> bits; });
+  has_short_matches = share >= kEntries / 4;
+  if (!has_short_matches) return;
+  for_each([this](uint32_t index, uint32_t bits, uint32_t entry) {
+    for (; index < kEntries; index += 1 << bits) literals.table[index] = entry;
+  });
 }
 
 }  // namespace pixfeed::png

@@ -11,7 +11,10 @@ void require(bool holds) {
 }
 
 // A short block does not repay the time to enter all the pairs of literals.
-int pair_bits_for(size_t block_bytes) { return block_bytes >= 8192 ? kLiteralBits : block_bytes >= 1024 ? 11 : 9; }
+int pair_bits_for(size_t block_bytes) {
+  constexpr size_t kLongBlock = PIXFEED_PNG_PIECE_BYTES / 4;
+  return block_bytes >= kLongBlock ? kLiteralBits : block_bytes >= kLongBlock / 8 ? 11 : 9;
+}
 
 }  // namespace
 
@@ -100,6 +103,7 @@ void Inflater::produce() {
 void Inflater::read_block_header() {
   is_last_block_ = take(1);
   const uint32_t type = take(2);
+  codes_.has_short_matches = false;
   require(type != 3);
   next_ = type ? Next::symbols : Next::stored_bytes;
   if (type == 1) return use_fixed_codes();
@@ -151,6 +155,7 @@ void Inflater::read_codes() {
   block_start_ = left;
   require(codes_.literals.build(Alphabet::literals_and_lengths, lengths, literals, pair_bits));
   require(codes_.distances.build(Alphabet::distances, lengths + literals, distances));
+  if (pair_bits == kLiteralBits && produced_ >= window_ + kHistory) codes_.add_short_matches();
 }
 
 void Inflater::copy_stored(const uint8_t* limit) {

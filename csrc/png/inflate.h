@@ -4,7 +4,7 @@
 #include "png/header.h"
 #include "png/kernels.h"
 
-// The fuzzer makes this small, so that short files reach the code that moves the buffers on.
+// The fuzzer makes this small, so that short files reach the code for long ones.
 #ifndef PIXFEED_PNG_PIECE_BYTES
 #define PIXFEED_PNG_PIECE_BYTES 32768
 #endif

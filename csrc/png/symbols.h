@@ -50,11 +50,26 @@ struct BitReader {
     out += entry >> 8 & 255;
     return literal_entry(codes);
   }
+
+  // Which of the two comes next cannot be predicted, so this does both without a branch. Literals overwrite the copy,
+  // or after a match are written out of the way.
+  uint32_t take_literals_or_short_match(uint32_t entry, const Codes& codes, uint8_t*& out) {
+    const uint64_t codes_and_extra = bits & ((uint64_t{1} << (entry & 63)) - 1);
+    use_up(entry);
+    const uint32_t next = literal_entry(codes);
+    const uint16_t both = uint16_t(entry >> 16);
+    uint8_t match[kLongestShortMatch];
+    std::memcpy(match, out - kDistanceBases.at[entry >> 24] - (codes_and_extra >> (both & 63)), sizeof match);
+    std::memcpy(out, match, sizeof match);
+    std::memcpy(out + (entry & kSpecial), &both, 2);
+    out += entry >> 8 & 255;
+    return next;
+  }
 };
 
 // The time goes in the chain from one look-up to the next, so each entry is fetched before the refill and the copy.
-template <void copy_match(uint8_t* out, size_t distance, size_t length)>
-Stop decode_symbols(Symbols& symbols, const Codes& codes) {
+template <void copy_match(uint8_t* out, size_t distance, size_t length), bool kHasShortMatches>
+Stop decode_with(Symbols& symbols, const Codes& codes) {
   BitReader reader{symbols.input + symbols.position / 8, 0, 0};
   uint8_t* out = symbols.output;
   reader.refill();
@@ -63,6 +78,11 @@ Stop decode_symbols(Symbols& symbols, const Codes& codes) {
   Stop stop = Stop::limit;
   while (reader.in < symbols.input_limit && out < symbols.output_limit) {
     reader.refill();
+    if (kHasShortMatches && entry & kLiterals) {
+      entry = reader.take_literals_or_short_match(entry, codes, out);
+      if (entry & kLiterals) entry = reader.take_literals_or_short_match(entry, codes, out);
+      continue;
+    }
     if (entry & kLiterals) {
       if ((entry = reader.take_literals(entry, codes, out)) & kLiterals &&
           (entry = reader.take_literals(entry, codes, out)) & kLiterals &&
@@ -99,6 +119,11 @@ Stop decode_symbols(Symbols& symbols, const Codes& codes) {
   symbols.position = 8 * size_t(reader.in - symbols.input) - (reader.held & 63);
   symbols.output = out;
   return stop;
+}
+
+template <void copy_match(uint8_t* out, size_t distance, size_t length)>
+Stop decode_symbols(Symbols& symbols, const Codes& codes) {
+  return (codes.has_short_matches ? decode_with<copy_match, true> : decode_with<copy_match, false>)(symbols, codes);
 }
 
 }  // namespace
