@@ -79,33 +79,20 @@ struct Repeats {
 };
 alignas(64) constexpr Repeats kRepeats;
 
-inline void copy_match(uint8_t* out, size_t distance, size_t length) {
-  const uint8_t* from = out - distance;
+// Two vectors a turn, because a store too many costs less than a mispredicted branch.
+template <class Source>
+PIXFEED_INLINE void fill(uint8_t* out, size_t length, size_t stride, Source source) {
   const uint8_t* const end = out + length;
-  if (length <= 16 && distance >= length) {
-    uint8_t few[16];
-    std::memcpy(few, from, 16);
-    std::memcpy(out, few, 16);
-  } else if (distance >= kBytes) {
-    do {
-      store(out, load_ints(from));
-      out += kBytes;
-      from += kBytes;
-    } while (out < end);
-  } else if (distance <= 16) {
-    const Ints repeated = shuffle_bytes(repeat_block(from), load_ints(kRepeats.shuffles[distance]));
-    const size_t stride = kRepeats.strides[distance];
-    do {
-      store(out, repeated);
-      out += stride;
-    } while (out < end);
-  } else {
-    const Ints period = load_ints(from);
-    do {
-      store(out, period);
-      out += distance;
-    } while (out < end);
-  }
+  do {
+    for (int i = 0; i < 2; ++i, out += stride) store(out, source(out));
+  } while (out < end);
+}
+
+inline void copy_match(uint8_t* out, size_t distance, size_t length) {
+  if (distance >= kBytes) return fill(out, length, kBytes, [distance](const uint8_t* at) { return load_ints(at - distance); });
+  const uint8_t* const from = out - distance;
+  const Ints repeated = distance > 16 ? load_ints(from) : shuffle_bytes(repeat_block(from), load_ints(kRepeats.shuffles[distance]));
+  fill(out, length, distance > 16 ? distance : kRepeats.strides[distance], [repeated](const uint8_t*) { return repeated; });
 }
 
 void unfilter_up(uint8_t* row, const uint8_t* above, size_t size) {

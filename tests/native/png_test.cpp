@@ -40,7 +40,7 @@ Buffer checksums(const Kernels& kernels, Random random) {
   return result;
 }
 
-// Any bits are valid symbols of these codes, which have no end of block, and distances of up to 256.
+// Any bits are valid symbols of these codes, which have no end of block.
 Buffer symbols(const Kernels& kernels, Random random) {
   static Codes codes;
   const auto build = [&](Code& code, Alphabet alphabet, std::vector<int> usable, int count) {
@@ -52,16 +52,18 @@ Buffer symbols(const Kernels& kernels, Random random) {
     return code.build(alphabet, lengths.data(), count, alphabet == Alphabet::distances ? 0 : kLiteralBits);
   };
   std::vector<int> literals, distances;
-  for (int symbol = 200; symbol < 286; ++symbol)
+  for (int symbol = random.from(200, 255); symbol < 286; ++symbol)
     if (symbol != 256) literals.push_back(symbol);
-  for (int symbol = 0; symbol < 16; ++symbol) distances.push_back(symbol);
+  for (int symbol = 0; symbol < 30; ++symbol) distances.push_back(symbol);
   if (!build(codes.literals, Alphabet::literals_and_lengths, literals, 286)) std::abort();
   if (!build(codes.distances, Alphabet::distances, distances, 30)) std::abort();
+  codes.has_short_matches = false;
+  if (random.from(0, 1)) codes.add_short_matches();
 
-  Buffer input(300 + Symbols::kInputSlack), window(8000 + Symbols::kOutputSlack);
+  Buffer input(300 + Symbols::kInputSlack), window(40000 + Symbols::kOutputSlack);
   for (uint8_t& byte : input) byte = uint8_t(random.engine());
-  std::copy_n(input.begin(), 256, window.begin());
-  Symbols state{input.data(), &input[300], size_t(random.from(0, 7)), window.data(), &window[256], &window[8000]};
+  for (size_t i = 0; i < 32768; ++i) window[i] = input[i % 307];
+  Symbols state{input.data(), &input[300], size_t(random.from(0, 7)), window.data(), &window[32768], &window[40000]};
   if (kernels.decode_symbols(state, codes) != Stop::limit) std::abort();
   window.resize(state.output - window.data());
   append(window, &state.position, sizeof state.position);
