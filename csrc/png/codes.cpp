@@ -20,12 +20,17 @@ constexpr Meanings meanings_of(Alphabet alphabet) {
       meaning = ranged(symbol, 0);
     } else if (alphabet == Alphabet::distances) {
       const uint32_t extra = symbol / 2 - 1;
-      meaning = symbol < 4 ? ranged(symbol + 1, 0) : symbol < 30 ? ranged(((2 + symbol % 2) << extra) + 1, extra) : kInvalid;
+      meaning = symbol < 4    ? ranged(symbol + 1, 0)
+                : symbol < 30 ? ranged(((2 + symbol % 2) << extra) + 1, extra)
+                              : kInvalid;
     } else if (symbol <= 256) {
       meaning = symbol < 256 ? symbol << 16 | 1 << 8 | kLiterals : kEndOfBlock;
     } else {
       const uint32_t n = symbol - 257, extra = n / 4 - 1;
-      meaning = n < 8 ? ranged(n + 3, 0) : n < 28 ? ranged(((4 + n % 4) << extra) + 3, extra) : n == 28 ? ranged(258, 0) : kInvalid;
+      meaning = n < 8     ? ranged(n + 3, 0)
+                : n < 28  ? ranged(((4 + n % 4) << extra) + 3, extra)
+                : n == 28 ? ranged(258, 0)
+                          : kInvalid;
     }
   }
   return meanings;
@@ -125,7 +130,8 @@ void Codes::add_short_matches() {
     for (int i = 0; i < literals.first_[kLiteralBits]; ++i) {
       const uint32_t of_length = literals.entries_[i], used = of_length & 63, size = of_length >> 8 & 63;
       if (of_length & (kLiterals | kSpecial) || used >= kLiteralBits) continue;
-      for (uint32_t extra = 0, length = of_length >> 16; !(extra >> (used - size)) && length <= kLongestShortMatch; ++extra, ++length)
+      for (uint32_t extra = 0, length = of_length >> 16; !(extra >> (used - size)) && length <= kLongestShortMatch;
+           ++extra, ++length)
         for (int j = 0; j < distances.first_[kLiteralBits - used + 1]; ++j) {
           const uint32_t of_distance = distances.entries_[j], bits = used + (of_distance >> 8 & 63);
           if (of_distance & kSpecial || of_distance >> 16 < length) continue;

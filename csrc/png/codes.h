@@ -48,8 +48,8 @@ struct Codes {
   Code literals, distances;
   bool has_short_matches = false;
 
-  // Where short matches are common, gives them entries of their own among the literals. Their distances go unchecked, so
-  // the window must be full.
+  // Where short matches are common, gives them entries of their own among the literals. Their distances go unchecked,
+  // so the window must be full.
   void add_short_matches();
 };
 

@@ -20,7 +20,9 @@ constexpr size_t kMostKept = 4 << 20;
 class Reader final : public RowReader {
  public:
   Reader(const Header& header, Form form)
-      : header_(header), form_(form), scratch_(spare_scratch ? std::move(spare_scratch) : std::make_unique<Scratch>()) {}
+      : header_(header),
+        form_(form),
+        scratch_(spare_scratch ? std::move(spare_scratch) : std::make_unique<Scratch>()) {}
 
   ~Reader() override {
     if (scratch_->rows.memory() + scratch_->pixels.memory() <= kMostKept) spare_scratch = std::move(scratch_);

@@ -116,7 +116,8 @@ void Inflater::read_block_header() {
 void Inflater::use_fixed_codes() {
   if (has_fixed_codes_) return;
   uint8_t lengths[kMostSymbols];
-  for (int symbol = 0; symbol < kMostSymbols; ++symbol) lengths[symbol] = symbol < 144 ? 8 : symbol < 256 ? 9 : symbol < 280 ? 7 : 8;
+  for (int symbol = 0; symbol < kMostSymbols; ++symbol)
+    lengths[symbol] = symbol < 144 ? 8 : symbol < 256 ? 9 : symbol < 280 ? 7 : 8;
   codes_.literals.build(Alphabet::literals_and_lengths, lengths, kMostSymbols);
   std::fill_n(lengths, 32, uint8_t{5});
   codes_.distances.build(Alphabet::distances, lengths, 32);
@@ -169,7 +170,8 @@ void Inflater::copy_stored(const uint8_t* limit) {
 
 void Inflater::decode_symbols(uint8_t* limit) {
   const uint8_t* const end = input_ + input_size_;
-  const uint8_t* const input_limit = body_.size || chunks_.size ? end - Symbols::kInputSlack : end + Symbols::kInputSlack;
+  const uint8_t* const input_limit =
+      body_.size || chunks_.size ? end - Symbols::kInputSlack : end + Symbols::kInputSlack;
   Symbols symbols{input_, input_limit, position_, window_, produced_, limit};
   const Stop stop = kernels_->decode_symbols(symbols, codes_);
   require(stop != Stop::bad_data);

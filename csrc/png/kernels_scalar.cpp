@@ -17,7 +17,8 @@ constexpr auto kCrcTables = [] {
     tables[0][byte] = remainder;
   }
   for (size_t n = 1; n < 8; ++n)
-    for (size_t byte = 0; byte < 256; ++byte) tables[n][byte] = tables[n - 1][byte] >> 8 ^ tables[0][tables[n - 1][byte] & 255];
+    for (size_t byte = 0; byte < 256; ++byte)
+      tables[n][byte] = tables[n - 1][byte] >> 8 ^ tables[0][tables[n - 1][byte] & 255];
   return tables;
 }();
 
@@ -40,7 +41,8 @@ void copy_match(uint8_t* out, size_t distance, size_t length) {
 }
 
 int paeth(int left, int up, int corner) {
-  const int to_left = std::abs(up - corner), to_up = std::abs(left - corner), to_corner = std::abs(left + up - 2 * corner);
+  const int to_left = std::abs(up - corner), to_up = std::abs(left - corner),
+            to_corner = std::abs(left + up - 2 * corner);
   const int nearer = to_left <= to_up ? left : up;
   return std::min(to_left, to_up) <= to_corner ? nearer : corner;
 }
@@ -74,7 +76,8 @@ void to_pixels(const Arrangement& arrangement, const uint8_t* stored, size_t cou
 }
 
 void to_planes(const Arrangement& arrangement, const uint8_t* stored, size_t count, uint8_t* const* planes) {
-  for (int c = 0; c < arrangement.to; ++c) pick_bytes(stored, arrangement.from, arrangement.picks[c], count, planes[c], 1);
+  for (int c = 0; c < arrangement.to; ++c)
+    pick_bytes(stored, arrangement.from, arrangement.picks[c], count, planes[c], 1);
 }
 
 }  // namespace
@@ -89,6 +92,7 @@ uint32_t crc_remainder(uint32_t so_far, const uint8_t* data, size_t size) {
   return so_far;
 }
 
-const Kernels scalar::kKernels = {crc32, adler32, decode_symbols<copy_match>, 16, unfilter, unfilter_up, to_pixels, to_planes};
+const Kernels scalar::kKernels = {crc32,     adler32,  decode_symbols<copy_match>, 16, unfilter, unfilter_up,
+                                  to_pixels, to_planes};
 
 }  // namespace pixfeed::png

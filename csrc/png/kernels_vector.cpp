@@ -8,7 +8,8 @@ namespace {
 using namespace simd;
 
 // Dividing by a multiple of CRC-32's polynomial keeps the remainder. x^300 + x^155 + x^117 + x^89 + 1 is one, and so is
-// its 32nd power, whose terms are whole bytes apart. That division is four XORs, with bytes far enough back to be vectors.
+// its 32nd power, whose terms are whole bytes apart. That division is four XORs, with bytes far enough back to be
+// vectors.
 uint32_t crc32(const uint8_t* data, size_t size) {
   constexpr size_t kDegree = 4 * 300, kPiece = 8192;
   if (size < 2 * kDegree) return scalar::kKernels.crc32(data, size);
@@ -89,10 +90,13 @@ PIXFEED_INLINE void fill(uint8_t* out, size_t length, size_t stride, Source sour
 }
 
 inline void copy_match(uint8_t* out, size_t distance, size_t length) {
-  if (distance >= kBytes) return fill(out, length, kBytes, [distance](const uint8_t* at) { return load_ints(at - distance); });
+  if (distance >= kBytes)
+    return fill(out, length, kBytes, [distance](const uint8_t* at) { return load_ints(at - distance); });
   const uint8_t* const from = out - distance;
-  const Ints repeated = distance > 16 ? load_ints(from) : shuffle_bytes(repeat_block(from), load_ints(kRepeats.shuffles[distance]));
-  fill(out, length, distance > 16 ? distance : kRepeats.strides[distance], [repeated](const uint8_t*) { return repeated; });
+  const Ints repeated =
+      distance > 16 ? load_ints(from) : shuffle_bytes(repeat_block(from), load_ints(kRepeats.shuffles[distance]));
+  fill(out, length, distance > 16 ? distance : kRepeats.strides[distance],
+       [repeated](const uint8_t*) { return repeated; });
 }
 
 void unfilter_up(uint8_t* row, const uint8_t* above, size_t size) {
@@ -172,7 +176,8 @@ void advance(const Wavefront& front, const int step) {
   // One vector per column of the tile, after those of the last eight columns of the tile before.
   Ints restored[8 + 16], corners[8 + 16];
   for (int i = 0; i < 8; ++i) restored[i] = corners[i] = splat(0);
-  const Ints uses_left = front.uses_left, uses_up = front.uses_up, is_paeth = front.is_paeth, is_average = front.is_average;
+  const Ints uses_left = front.uses_left, uses_up = front.uses_up, is_paeth = front.is_paeth,
+             is_average = front.is_average;
   for (size_t x = 0; x < front.length; x += 16) {
     transpose_tile([&](int lane) { return load_blocks(front.rows + Wavefront::slot(lane), x); },
                    [&](int column, Ints bytes) { restored[8 + column] = bytes; });
@@ -237,14 +242,19 @@ void to_plane(int pick, const uint8_t* stored, size_t count, uint8_t* plane) {
   for (size_t x = 0; x < count; x += kBytes) {
     for (size_t block = 0; block < kBlocks; ++block) sources[4 * block] = stored + (x + 16 * block) * kFrom;
     Ints bytes = splat(0);
-    for (int part = 0; part < kFrom; ++part) bytes = bit_or(bytes, shuffle_bytes(load_blocks(sources, 16 * part), shuffles[part]));
+    for (int part = 0; part < kFrom; ++part)
+      bytes = bit_or(bytes, shuffle_bytes(load_blocks(sources, 16 * part), shuffles[part]));
     store(plane + x, bytes);
   }
 }
 
 void to_planes(const Arrangement& arrangement, const uint8_t* stored, size_t count, uint8_t* const* planes) {
   const int from = arrangement.from;
-  const auto kernel = from == 2 ? to_plane<2> : from == 3 ? to_plane<3> : from == 4 ? to_plane<4> : from == 6 ? to_plane<6> : to_plane<8>;
+  const auto kernel = from == 2   ? to_plane<2>
+                      : from == 3 ? to_plane<3>
+                      : from == 4 ? to_plane<4>
+                      : from == 6 ? to_plane<6>
+                                  : to_plane<8>;
   for (int c = 0; c < arrangement.to; ++c) {
     if (from == 1) std::memcpy(planes[c], stored, count);
     else kernel(arrangement.picks[c], stored, count, planes[c]);

@@ -47,7 +47,8 @@ void Pixels::to_planes(const uint8_t* row, uint8_t* const* planes) {
 void Pixels::fill_unpacking_table(int scale) {
   const int depth = header_->depth;
   for (int byte = 0; byte < 256; ++byte)
-    for (int i = 0; i * depth < 8; ++i) unpacking_[byte][i] = uint8_t(((byte << i * depth & 255) >> (8 - depth)) * scale);
+    for (int i = 0; i * depth < 8; ++i)
+      unpacking_[byte][i] = uint8_t(((byte << i * depth & 255) >> (8 - depth)) * scale);
 }
 
 // As in Pillow, entries that are missing are opaque black.
@@ -63,7 +64,9 @@ void Pixels::fill_palette() {
 void Pixels::arrange(Form form, int samples, int sample_bytes) {
   arrangement_ = {samples * sample_bytes, 0, {}};
   const auto add = [&](int sample) {
-    const auto pick = [&](int byte) { return sample < 0 ? Arrangement::kOpaque : uint8_t(sample * sample_bytes + byte); };
+    const auto pick = [&](int byte) {
+      return sample < 0 ? Arrangement::kOpaque : uint8_t(sample * sample_bytes + byte);
+    };
     // The file has the high byte first, and this CPU last.
     if (form == Form::samples && sample_bytes == 2) arrangement_.picks[arrangement_.to++] = pick(1);
     arrangement_.picks[arrangement_.to++] = pick(0);

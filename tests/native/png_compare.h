@@ -135,12 +135,14 @@ inline void compare_pixels(const codec::Header& header, Form form, const Buffer&
   const size_t size = codec::pixel_bytes(header, form), wide = expected.sample_bytes;
   const size_t kept = form == Form::samples ? wide : 1;
   for (size_t byte = 0; byte < size; ++byte) {
-    const size_t c = byte / kept, channel = form == Form::bgr ? 2 - c : form == Form::samples && int(c) == header.channels ? 3 : c;
+    size_t channel = form == Form::bgr ? 2 - byte : byte / kept;
+    if (form == Form::samples && int(channel) == header.channels) channel = 3;
     // libpng warns, and drops the transparency, where it is out of order or out of range. The Python reader keeps it.
     if (channel == 3 && expected.warned) continue;
     const uint8_t* const theirs = &expected.pixels[channel * wide + (kept == 2 ? byte % 2 : wide - 1)];
     bool same = true;
-    for (size_t i = 0, count = pixels.size() / size; i < count; ++i) same &= pixels[i * size + byte] == theirs[i * 4 * wide];
+    for (size_t i = 0, count = pixels.size() / size; i < count; ++i)
+      same &= pixels[i * size + byte] == theirs[i * 4 * wide];
     require(same, "the pixels are libpng's");
   }
 }
@@ -160,7 +162,8 @@ inline bool compare_window(const codec::File& file, const std::optional<Decoded>
       for (int c = 0; expected && c < file.header.channels; ++c)
         for (int x = 0; x < window.width; ++x) {
           const size_t sample = (size_t(y) * width + left + x) * 4 + c;
-          require(planes[c][x] == expected->pixels[(sample + 1) * expected->sample_bytes - 1], "the window is libpng's");
+          require(planes[c][x] == expected->pixels[(sample + 1) * expected->sample_bytes - 1],
+                  "the window is libpng's");
         }
     }
     reader->finish();

@@ -24,13 +24,15 @@ Buffer filtered_rows(int height, size_t row_size, std::mt19937& random) {
   }
   bytes.resize(height * row_size);
   const int usual = between(random, 0, 4), others = between(random, 0, 2);
-  for (int y = 0; y < height; ++y) bytes[y * row_size] = uint8_t(between(random, 0, 3) < others * others ? random() % 5 : usual);
+  for (int y = 0; y < height; ++y)
+    bytes[y * row_size] = uint8_t(between(random, 0, 3) < others * others ? random() % 5 : usual);
   return bytes;
 }
 
 Buffer deflated(Buffer bytes, std::mt19937& random) {
   z_stream z{};
-  deflateInit2(&z, between(random, 0, 9), Z_DEFLATED, between(random, 9, 15), between(random, 1, 9), between(random, 0, 4));
+  deflateInit2(&z, between(random, 0, 9), Z_DEFLATED, between(random, 9, 15), between(random, 1, 9),
+               between(random, 0, 4));
   Buffer stream(2 * bytes.size() + 1024);
   z.next_in = bytes.data();
   z.next_out = stream.data();
@@ -59,7 +61,7 @@ void add_metadata(Buffer& file, std::mt19937& random) {
 }
 
 Buffer generate(int longest_side, std::mt19937& random) {
-  constexpr int kKinds[][3] = {{0, 1, 1}, {0, 2, 1}, {0, 4, 1}, {0, 8, 1}, {0, 16, 1}, {2, 8, 3},  {2, 16, 3}, {3, 1, 1},
+  constexpr int kKinds[][3] = {{0, 1, 1}, {0, 2, 1}, {0, 4, 1}, {0, 8, 1}, {0, 16, 1}, {2, 8, 3}, {2, 16, 3}, {3, 1, 1},
                                {3, 2, 1}, {3, 4, 1}, {3, 8, 1}, {4, 8, 2}, {4, 16, 2}, {6, 8, 4}, {6, 16, 4}};
   const auto [type, depth, samples] = kKinds[random() % std::size(kKinds)];
   const int height = between(random, 1, longest_side), width = between(random, 1, longest_side);

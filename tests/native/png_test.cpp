@@ -1,5 +1,5 @@
-// Holds every instruction set's PNG kernels equal to the scalar ones. It needs no library, so it also runs under emulation.
-// Buffers end where the kernels' contracts do, so that a sanitizer sees any access past that.
+// Holds every instruction set's PNG kernels equal to the scalar ones. It needs no library, so it also runs under
+// emulation. Buffers end where the kernels' contracts do, so that a sanitizer sees any access past that.
 #include <algorithm>
 #include <cstdio>
 #include <random>
@@ -34,7 +34,8 @@ void append(Buffer& result, const void* data, size_t size) {
 
 Buffer checksums(const Kernels& kernels, Random random) {
   const Buffer data = random.bytes(random.from(0, random.from(0, 3) ? 4000 : 40000));
-  const uint32_t sums[] = {kernels.crc32(data.data(), data.size()), kernels.adler32(0xfff0fff0, data.data(), data.size())};
+  const uint32_t sums[] = {kernels.crc32(data.data(), data.size()),
+                           kernels.adler32(0xfff0fff0, data.data(), data.size())};
   Buffer result;
   append(result, sums, sizeof sums);
   return result;
@@ -48,7 +49,8 @@ Buffer symbols(const Kernels& kernels, Random random) {
     std::vector<uint8_t> lengths(count);
     lengths[usable[0]] = lengths[usable[1]] = 1;
     for (int i = 2; i < int(usable.size()); ++i)
-      if (uint8_t& split = lengths[usable[random.from(0, i - 1)]]; split && split < kLongestCode) lengths[usable[i]] = ++split;
+      if (uint8_t& split = lengths[usable[random.from(0, i - 1)]]; split && split < kLongestCode)
+        lengths[usable[i]] = ++split;
     return code.build(alphabet, lengths.data(), count, alphabet == Alphabet::distances ? 0 : kLiteralBits);
   };
   std::vector<int> literals, distances;
@@ -72,14 +74,16 @@ Buffer symbols(const Kernels& kernels, Random random) {
 
 Buffer filters(const Kernels& kernels, Random random) {
   constexpr int kSteps[] = {1, 2, 3, 4, 6, 8};
-  const int step = kSteps[random.from(0, 5)], count = random.from(1, 70), margin = kernels.band_rows / 16 * lag_of(step);
+  const int step = kSteps[random.from(0, 5)], count = random.from(1, 70),
+            margin = kernels.band_rows / 16 * lag_of(step);
   const size_t size = step * random.from(1, 60);
   std::vector<Buffer> storage(count + 2, Buffer(size + 2 * margin));
   std::vector<uint8_t*> rows;
   for (Buffer& row : storage) rows.push_back(&row[margin]), std::copy_n(random.bytes(size).begin(), size, rows.back());
   Buffer kinds(count), result;
   const bool has_average = random.from(0, 1);
-  for (uint8_t& kind : kinds) kind = uint8_t(random.from(0, 4)), kind = kind == kAverage && !has_average ? uint8_t{kPaeth} : kind;
+  for (uint8_t& kind : kinds) kind = uint8_t(random.from(0, 4));
+  if (!has_average) std::replace(kinds.begin(), kinds.end(), kAverage, kPaeth);
   for (int top = 0; top < count; top += kernels.band_rows)
     kernels.unfilter({&rows[top + 1], rows.back(), &kinds[top], std::min(kernels.band_rows, count - top), step, size});
   kernels.unfilter_up(rows[0], rows[1], size);

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -39,6 +39,12 @@ def decode_native(file: CodecFile, form: Form, reduce: int = 1) -> Array | None:
     return pixels if file.decode_into(pixels, form, reduce) else None
 
 
+@cache
+def _pixel_format(container: str, samples: int, deep: bool) -> PixelFormat:
+    layout = "YCbCr" if container == "JPEG" and samples == 3 else LAYOUTS[samples]
+    return named_format(layout, 16 if deep else 8)
+
+
 class NativeImage(StoredImage):
     """A file whose header the native code has read. `identify` gives the container's own reader, when it is needed."""
 
@@ -47,10 +53,7 @@ class NativeImage(StoredImage):
         self.container, self.height, self.width = file.container, file.height, file.width
         self.reducible = file.reducible
         self.orientation = file.orientation or self._header.orientation
-        if self.container == "JPEG" and file.channels == 3:
-            self.pixel_format = PixelFormat.YCbCr8
-        else:
-            self.pixel_format = named_format(LAYOUTS[file.channels + file.transparent], 16 if file.deep else 8)
+        self.pixel_format = _pixel_format(self.container, file.channels + file.transparent, file.deep)
 
     def samples(self) -> Array:
         pixels = decode_native(self._file, Form.samples)
