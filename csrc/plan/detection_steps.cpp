@@ -29,8 +29,10 @@ Step random_shortest_size(const Settings& step) {
 Step random_resize(const Settings& step) {
   const int64_t least = step.integer("min_size"), count = step.integer("max_size") - least;
   return [=, rule = ResizeRule::from(step)](Plan& plan, Draws& draws) {
-    const int64_t side = least + draws.below(count);
-    plan.resize(Sizing{Sizing::Rule::short_side, {side, side}, 0}.output(plan.size()), rule);
+    Sizing sizing{};
+    sizing.rule = Sizing::Rule::short_side, sizing.upscale = true;
+    sizing.size.height = sizing.size.width = least + draws.below(count);
+    plan.resize(sizing.output(plan.size()), rule);
   };
 }
 
