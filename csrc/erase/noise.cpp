@@ -24,9 +24,9 @@ class Words {
 
 constexpr int kBits = 10, kQuantiles = 1 << kBits;
 
-// Evenly spaced quantiles of a normal distribution with variance 1/2. They are rounded to 20 bits, so that the last
+// Evenly spaced quantiles of the standard normal distribution. They are rounded to 20 bits, so that the last
 // bits of one C library's erfc or another's do not show.
-std::array<float, kQuantiles> half_variance_quantiles() {
+std::array<float, kQuantiles> normal_quantiles() {
   std::array<double, kQuantiles / 2> upper;
   double x = 0, squares = 0;
   for (int i = 0; i < kQuantiles / 2; ++i) {
@@ -37,7 +37,7 @@ std::array<float, kQuantiles> half_variance_quantiles() {
   }
   std::array<float, kQuantiles> quantiles;
   for (int i = 0; i < kQuantiles / 2; ++i) {
-    quantiles[2 * i] = static_cast<float>(std::round(upper[i] * std::sqrt(0.5 * kQuantiles / squares) * 0x1p20) * 0x1p-20);
+    quantiles[2 * i] = static_cast<float>(std::round(upper[i] * std::sqrt(kQuantiles / squares) * 0x1p20) * 0x1p-20);
     quantiles[2 * i + 1] = -quantiles[2 * i];
   }
   return quantiles;
@@ -45,11 +45,13 @@ std::array<float, kQuantiles> half_variance_quantiles() {
 
 }  // namespace
 
-// The sum of two quantiles has half a million values and reaches 4.6 deviations, for two reads of a small table.
+// Two reads of a small table give a million values, out to 4.6 deviations. Equal weights would often cancel to zero.
 void normal_noise(uint64_t seed, int64_t line, int64_t count, float* out) {
-  static const auto quantiles = half_variance_quantiles();
+  static const auto quantiles = normal_quantiles();
   Words words(seed, line);
-  const auto sample = [](uint64_t bits) { return quantiles[bits % kQuantiles] + quantiles[(bits >> kBits) % kQuantiles]; };
+  const auto sample = [](uint64_t bits) {
+    return 0.6f * quantiles[bits % kQuantiles] + 0.8f * quantiles[(bits >> kBits) % kQuantiles];
+  };
   int64_t x = 0;
   for (; x + 3 <= count; x += 3) {
     const uint64_t word = words.next();

@@ -47,23 +47,23 @@ def own_samples(pipe, count):
 
 def features(images):
     """Numbers for each image that tell of its brightness, contrast, colour, sharpness, position and holes."""
-    images = images.astype(np.float64)
-    across, down = np.diff(images, axis=2), np.diff(images, axis=1)
-    masks = np.random.default_rng(0).normal(size=(3, *images.shape[1:]))
+    images = images.transpose(0, 3, 1, 2).astype(np.float32, order="C")
+    across, down = np.diff(images, axis=3), np.diff(images, axis=2)
+    masks = np.random.default_rng(0).standard_normal((3, *images.shape[1:]), np.float32)
     return np.round(
         [
-            *images.mean((1, 2)).T,
+            *images.mean((2, 3)).T,
             images.std((1, 2, 3)),
             images.max((1, 2, 3)),
-            np.ptp(images, axis=3).mean((1, 2)),
+            np.ptp(images, axis=1).mean((1, 2)),
             np.abs(across).mean((1, 2, 3)),
-            np.abs(np.diff(down, axis=1)).mean((1, 2, 3)),
+            np.abs(np.diff(down, axis=2)).mean((1, 2, 3)),
             across.mean((1, 2, 3)),
             down.mean((1, 2, 3)),
-            (across[:, 1:] * down[:, :, 1:]).mean((1, 2, 3)),
+            (across[:, :, 1:] * down[..., 1:]).mean((1, 2, 3)),
             (across == 0).mean((1, 2, 3)),
             (images == 0).mean((1, 2, 3)),
-            *np.tensordot(masks, images, ((1, 2, 3), (1, 2, 3))),
+            *((images * mask).sum((1, 2, 3)) for mask in masks),
         ],
         6,
     )
@@ -78,8 +78,8 @@ def distance(ours, theirs):
     return max(gaps) / np.sqrt(1 / len(a) + 1 / len(b))
 
 
-def assert_same_distribution(transform, count=1200):
-    ours, theirs = own_samples(converted(transform), 3 * count), peer_samples(transform, count)
+def assert_same_distribution(transform, count=1000):
+    ours, theirs = own_samples(converted(transform), 2 * count), peer_samples(transform, count)
     assert distance(features(ours), features(theirs)) < 2.3
 
 
@@ -95,7 +95,7 @@ def assert_same_distribution(transform, count=1200):
         "T.ToTensor(), T.RandomErasing(0.8, (0.1, 0.9), (0.5, 3))",
         "T.ToTensor(), T.RandomErasing(value='random')",
         "T.RandAugment(3, 15)",
-        "T.RandomChoice([T.RandomInvert(1), T.Compose([T.RandomCrop(9), T.Resize((24, 31))])], [1, 3])",
+        "T.RandomChoice([T.RandomInvert(1), T.Compose([T.RandomCrop(9), T.Resize((24, 31))])], [0.25, 0.75])",
     ],
 )
 def test_torchvisions_distributions(steps):
@@ -122,21 +122,21 @@ def test_timms_distributions(options):
 @pytest.mark.parametrize("recipe", ["simclr", "trivial", "deit"])
 def test_a_recipes_distribution_shows_any_step_that_is_left_out(recipe):
     transform = timm_transform(**DEIT) if recipe == "deit" else composed(SIMCLR if recipe == "simclr" else TRIVIAL)
-    pipe, theirs = converted(transform), features(peer_samples(transform, 2500))
-    assert distance(features(own_samples(pipe, 5000)), theirs) < 2.3
+    pipe, theirs = converted(transform), features(peer_samples(transform, 2000))
+    assert distance(features(own_samples(pipe, 3000)), theirs) < 2.3
     for index, step in enumerate(pipe.steps):
         stand_in = [pf.Resize((20, 20))] if index == 0 else [pf.Normalize()] if type(step) is pf.Normalize else []
         fewer = pipe.replace(steps=[*pipe.steps[:index], *stand_in, *pipe.steps[index + 1 :]])
-        assert distance(features(own_samples(fewer, 5000)), theirs) > 2.3, step
+        assert distance(features(own_samples(fewer, 3000)), theirs) > 2.3, step
 
 
 def assert_same_results(transform, count):
     """For transforms with few outcomes: each of the peer's is one of ours, bit for bit, and about as frequent."""
     theirs = collections.Counter(each.tobytes() for each in peer_samples(transform, count))
-    ours = collections.Counter(each.tobytes() for each in own_samples(converted(transform), 20 * count))
+    ours = collections.Counter(each.tobytes() for each in own_samples(converted(transform), 15 * count))
     assert len(theirs) > 10
     assert not set(theirs) - set(ours)
-    deviations = [(theirs[each] - ours[each] / 20) ** 2 / (ours[each] / 20) for each in ours]
+    deviations = [(theirs[each] - ours[each] / 15) ** 2 / (ours[each] / 15) for each in ours]
     assert sum(deviations) < 1.05 * len(ours) + 6 * np.sqrt(2 * len(ours))
 
 

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import zlib
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -129,6 +131,13 @@ def test_json_pickle_and_repr(step):
         assert copy == pipe
         assert hash(copy) == hash(pipe)
         np.testing.assert_array_equal(copy(IMAGE, seed=3), pipe(IMAGE, seed=3))
+
+
+def test_stored_json_still_opens_and_draws_the_same():
+    pipe = Pipeline.from_json((Path(__file__).parents[1] / "stored/augmentation-2.json").read_text())
+    assert pipe == Pipeline(STEPS)
+    names = " ".join(name for seed in range(20) for name, _ in pipe.operations((300, 400), seed=seed))
+    assert zlib.crc32(names.encode()) == 3088064440
 
 
 def test_geometry_follows_warps():

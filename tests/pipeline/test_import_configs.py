@@ -64,6 +64,19 @@ def test_timm_steps(tmp_path, settings, size, resize, crop):
     assert of_timm(tmp_path, settings, size=size) == Pipeline(steps)
 
 
+def test_train_gives_a_crop_and_a_flip_at_the_models_size_and_statistics(tmp_path):
+    settings = {**RESNET, "input_size": [3, 160, 192], "mean": [0.5] * 3, "std": [0.25] * 3}
+    steps = [pf.RandomResizedCrop((160, 192), interpolation="bicubic"), pf.RandomFlip()]
+    assert of_timm(tmp_path, settings, train=True) == Pipeline([*steps, Normalize([0.5] * 3, [0.25] * 3)])
+    for name, config, size in ("dino", DINO, None), ("detr", DETR, 64):
+        (tmp_path / name).mkdir()
+        evaluate, train = (of_transformers(tmp_path / name, config, size=size, train=each) for each in (False, True))
+        assert train(textured(50, 70)).shape == (3, size or 224, size or 224)
+        assert (train.like, train.steps[-1]) == (evaluate.like, evaluate.steps[-1])
+    with pytest.raises(ValueError, match="train=True needs a size"):
+        of_transformers(tmp_path / "detr", DETR, train=True)
+
+
 def test_a_flat_timm_config_means_the_same(tmp_path):
     nested = of_timm(tmp_path, RESNET)
     flat = {"architecture": "resnet18", "labels": ["a", "b"], "num_features": 512, **RESNET}

@@ -15,6 +15,7 @@ from pixfeed.pipeline.steps import Step
 
 _LIBRARIES = {
     "torchvision.transforms.transforms": "v1",
+    "torchvision.transforms.autoaugment": "v1",
     "torchvision.transforms._presets": "v1",
     "timm.data.transforms": "v1",
     "torch.nn.modules.container": "v1",
