@@ -5,6 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 export CMAKE_ARGS=-DPIXFEED_WERROR=ON PIP_DISABLE_PIP_VERSION_CHECK=1 NO_ALBUMENTATIONS_UPDATE=1
 PIXFEED_CORPUS=$(realpath -m "${PIXFEED_CORPUS:-../shared/data}")
 export PIXFEED_CORPUS
+unset PYTHONDONTWRITEBYTECODE  # or every process that a test starts would compile torch again
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

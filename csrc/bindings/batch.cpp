@@ -64,6 +64,11 @@ class BoundPool {
 
 FormTuple form_tuple(const Form& form) { return {{form.size.height, form.size.width}, form.channels, form.dtype}; }
 
+std::optional<nb::bytes> bytes_read(const Job& job) {
+  const auto* bytes = std::get_if<codec::Bytes>(&job.source);
+  return bytes && job.open.has_read_file() ? std::optional(nb::bytes(bytes->data, bytes->size)) : std::nullopt;
+}
+
 // Holds the Python objects that the batch points into. A method with a row is for the thread that has that row's task.
 class BoundBatch {
  public:
@@ -160,11 +165,7 @@ class BoundBatch {
     return true;
   }
 
-  std::optional<nb::bytes> file_bytes(int64_t row) {
-    const Job& job = at(row);
-    const auto* bytes = std::get_if<codec::Bytes>(&job.source);
-    return bytes && job.open.has_read_file() ? std::optional(nb::bytes(bytes->data, bytes->size)) : std::nullopt;
-  }
+  std::optional<nb::bytes> file_bytes(int64_t row) { return bytes_read(at(row)); }
 
   // For each result: None, or the number of the Apply that it has reached and the seed for its generator.
   std::vector<std::optional<std::pair<int, uint64_t>>> applies(int64_t row) {
@@ -250,6 +251,30 @@ std::optional<std::tuple<int64_t, Need, int64_t>> work(const BoundPool& bound, c
   return next ? std::optional(std::tuple{next->batch_id, next->task.need, next->task.row}) : std::nullopt;
 }
 
+// One job on the caller's thread, without the cost of a pool and a batch, which would be most of a small image's time.
+// False where the job needs Python; then the bytes of any file that was read come too.
+std::pair<bool, std::optional<nb::bytes>> run_alone(const SourceReader& reader, const plan::Program& program, nb::handle source,
+                                                    std::string key, const nb::typed<nb::callable, nb::any(Pair, int, Dtype)>& allocate) {
+  std::vector<nb::object> held;
+  Job job;
+  job.source = reader.convert(source, held);
+  Result& result = job.results.emplace_back(&program, std::move(key));
+  const auto advance = [&] {
+    const WithoutGil released;
+    if (std::holds_alternative<FileRange>(job.source) && !job.open.read_file(job.source)) return Need::load;
+    return job.advance(reader.reading, false, false, [&] { return result.destination.has_value(); });
+  };
+  Need need = first_need(job.source) == Need::engine ? advance() : Need::load;
+  if (need == Need::output) {
+    held.push_back(allocate(Pair{result.form.size.height, result.form.size.width}, result.form.channels, result.form.dtype));
+    result.destination = image_view(held.back(), PyBUF_WRITABLE);
+    if (!Job::fits(result.form, *result.destination, false)) throw std::logic_error("the array does not fit the result");
+    need = advance();
+  }
+  if (need == Need::report) std::rethrow_exception(job.error);
+  return {need == Need::nothing, bytes_read(job)};
+}
+
 void close(const BoundPool& bound) {
   if (bound.is_inherited()) return;
   const WithoutGil released;
@@ -297,6 +322,7 @@ void register_batch(nb::module_& module) {
   pool.def(nb::init<>())
       .def("work", &work, "until"_a = nb::none(), "Runs jobs until one needs Python: (batch id, need, row).")
       .def("close", &close);
+  module.def("run_alone", &run_alone, "reader"_a, "program"_a, "source"_a.none(), "key"_a, "allocate"_a);
 }
 
 }  // namespace pixfeed::bindings

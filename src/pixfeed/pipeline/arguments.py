@@ -82,7 +82,7 @@ def _is_one_image(array: Array, layout: str) -> bool:
 
 
 def check_one_source(source: Any) -> None:
-    if isinstance(source, list | tuple) or getattr(source, "ndim", None) == 4:
+    if type(source) in (list, tuple) or getattr(source, "ndim", None) == 4:
         raise (ValueError if isinstance(source, np.ndarray) else TypeError)(
             f"source must be one image, as a path, bytes or a (height, width, channels) array, got "
             f"{_checks.shown(source)}; for several, use batch"

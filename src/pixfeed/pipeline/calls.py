@@ -49,8 +49,12 @@ class Call:
             engine.check_geometry_known()
 
     def one(self, source: Any, seed: Any, out: Any = None) -> Any:
-        arguments.check_one_source(source)
         key = arguments.sample_key(seed) if self._engine.is_random or seed is not None else ""
+        if self._lone and out is None and not (self._geometry or self._engine.programs[0].applies):
+            result, source = self._engine.try_alone(source, key, self._reader)
+            if result is not None:
+                return _tensors.handed_over(result, self._to)
+        arguments.check_one_source(source)
         sources, made = [source], []
         if out is not None:
             sources = _apart_from(target := _tensors.as_array("out", out), sources)

@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed import _core
+from pixfeed._checks import Array, Size
 from pixfeed.io.options import ReadOptions
+from pixfeed.ops.programs import NUMPY_DTYPES, image_error
 from pixfeed.pipeline.compiled import Compiled, Shape, ValueTable
 from pixfeed.pipeline.jobs import UNFETCHED, Allocate, Batching, Filled, Jobs, JobsType
 from pixfeed.pipeline.partial_batch import Forms, Part, PartialBatch
-from pixfeed.pipeline.sources import Decoded, Reader
+from pixfeed.pipeline.sources import Decoded, Loaded, Reader, name_of
 from pixfeed.pipeline.workers import Workers
 
 __all__ = [
@@ -61,6 +63,20 @@ class Engine:
     def check_geometry_known(self) -> None:
         for each in self.programs:
             each.check_geometry_known()
+
+    def try_alone(self, source: Any, key: str, reader: Reader) -> tuple[Array | None, Any]:
+        """The only program's result, if the job needs no Python. If it does: None, and the source to give to `fill`."""
+        compiled, made = self.programs[0], []
+
+        def allocate(size: Size, channels: int, dtype: _core.Dtype) -> Array:
+            made.append(np.empty(compiled.shape(size, channels), NUMPY_DTYPES[dtype]))
+            return compiled.as_rgb_hwc(made[0])
+
+        try:
+            is_done, data = _core.run_alone(reader.native(), compiled.program, source, key, allocate)
+        except (ValueError, OverflowError) as error:
+            raise image_error(name_of(source), error) from None
+        return made[0] if is_done else None, source if data is None else Loaded(data, name_of(source))
 
     def fill(self, jobs: JobsType, reader: Reader, batching: Batching) -> Filled[JobsType]:
         """A single batch. The caller's own thread is one of those that work on it."""
