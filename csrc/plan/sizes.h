@@ -24,12 +24,12 @@ struct Sizing {
 
   Rule rule;
   Size size;         // for the rules of one side, `height` is the short side, or 0 where it is not given
-  int64_t max_size;  // like the four after it, 0 where it is not given
-  Size multiple;
-  int64_t min_size;
-  double min_pixels, max_pixels;
-  Rounding rounding;
-  bool upscale;
+  int64_t max_size = 0;  // like the four after it, 0 where it is not given
+  Size multiple{};
+  int64_t min_size = 0;
+  double min_pixels = 0, max_pixels = 0;
+  Rounding rounding = Rounding::nearest;
+  bool upscale = true;
 
   static Sizing from(const Settings& step);
   Size output(Size source) const;  // throws Unsuitable where it leaves a side of no pixels

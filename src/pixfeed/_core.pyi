@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 import enum
 from typing import Annotated, Any, overload
 
@@ -263,3 +263,14 @@ class Batch:
     def set_finished(self) -> None: ...
 
     def cancel(self) -> None: ...
+
+def run_alone(reader: SourceReader, program: Program, source: object | None, key: str, allocate: Callable[[tuple[int, int], int, Dtype], Any]) -> tuple[bool, bytes | None]: ...
+
+class Recycler:
+    """
+    Like numpy.empty. While it lives, it keeps the memory of a few freed arrays.
+    """
+
+    def __init__(self, most_spare: int) -> None: ...
+
+    def __call__(self, shape: tuple[int, ...], dtype: Any, /) -> Any: ...
