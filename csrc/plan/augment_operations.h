@@ -1,4 +1,4 @@
-// The operations of augmentation. All but Erase work on uint8.
+// The operations of augmentation. All but Erase and Warp work on uint8.
 #pragma once
 
 #include <optional>
@@ -39,6 +39,7 @@ struct Warp {
   warp::Filter filter;
   Size size;
   std::vector<uint8_t> fill;  // for each channel
+  Dtype values;               // what the image holds; any but uint8 is stored as float32
 };
 
 struct Erase {

@@ -14,6 +14,12 @@ void begin(Plan& plan, const char* function, Arguments arguments = {}) {
   plan.note(function, std::move(arguments));
 }
 
+// A deeper image keeps its depth.
+void begin_warp(Plan& plan, const char* function, Arguments arguments) {
+  if (plan.white() == 255) plan.round_to_bytes(function);
+  plan.note(function, std::move(arguments));
+}
+
 void look_up(Plan& plan, const colour::Table& table) {
   if (auto* before = std::get_if<Lookup>(plan.last_appended())) before->table = colour::composed(before->table, table);
   else plan.append(Lookup{table}, plan.size());
@@ -39,7 +45,7 @@ void append_warp(Plan& plan, const warp::Matrix& matrix, Size size, const WarpSt
   for (int c = 0; c < plan.channels(); ++c) fill.push_back(uint8_t(of_channel(style.fill, c)));
   if (size == plan.size() && matrix == warp::Matrix{1, 0, 0, 0, 1, 0}) return;
   plan.record(Warped{plan.size(), size, matrix});
-  plan.append(Warp{matrix, style.filter, size, std::move(fill)}, size);
+  plan.append(Warp{matrix, style.filter, size, std::move(fill), plan.dtype()}, size);
 }
 
 Integers box_of(const Window& window) { return {window.left, window.top, window.left + window.width, window.top + window.height}; }
@@ -107,7 +113,7 @@ void gaussian_blur(Plan& plan, double sigma, std::optional<Size> kernel) {
 void affine(Plan& plan, const warp::Matrix& matrix, Size size, const WarpStyle& style) {
   Arguments arguments = {{"matrix", std::vector<double>(matrix.begin(), matrix.end())}};
   if (size != plan.size()) arguments.emplace_back("size", Integers{size.height, size.width});
-  begin(plan, "affine", described(style, std::move(arguments)));
+  begin_warp(plan, "affine", described(style, std::move(arguments)));
   append_warp(plan, matrix, size, style);
 }
 
@@ -115,7 +121,7 @@ void rotate(Plan& plan, double angle, std::optional<warp::Point> centre, bool ex
   Arguments arguments = {{"angle", angle}};
   if (expand) arguments.emplace_back("expand", true);
   if (centre) arguments.emplace_back("center", std::vector<double>{centre->x, centre->y});
-  begin(plan, "rotate", described(style, std::move(arguments)));
+  begin_warp(plan, "rotate", described(style, std::move(arguments)));
   const warp::Rotation rotation = warp::rotation(plan.size().height, plan.size().width, angle, centre, expand);
   append_warp(plan, rotation.matrix, {rotation.height, rotation.width}, style);
 }

@@ -59,7 +59,8 @@ View apply(const plan::Blur& blur, const View& image, Scratch&) {
 
 View apply(const plan::Warp& warp, const View& image, Scratch& scratch) {
   const View result = scratch.next(warp.size, image.channels, image.dtype);
-  warp::warp(planes_of(image), warp.matrix, warp.filter, warp.fill.data(), planes_of(result));
+  if (image.dtype != Dtype::uint8) warp::warp_floats(image, warp.matrix, warp.filter, warp.fill.data(), warp.values, result);
+  else warp::warp(planes_of(image), warp.matrix, warp.filter, warp.fill.data(), planes_of(result));
   return result;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "colour/planes.h"
+#include "image/view.h"
 #include "warp/matrix.h"
 
 namespace pixfeed::warp {
@@ -10,6 +11,10 @@ enum class Filter { nearest, bilinear, bicubic };
 
 // `fill` has a value for each channel, for the outputs whose centres fall outside the source.
 void warp(const Planes& source, const Matrix& matrix, Filter filter, const uint8_t* fill, const Planes& out);
+
+// The same for planar float32 images, with the values of Pillow's mode F. Those that stand for the integers of
+// `values` are rounded to its range.
+void warp_floats(const View& source, const Matrix& matrix, Filter filter, const uint8_t* fill, Dtype values, const View& out);
 
 // The two halves of `warp`. Both write only the outputs that are inside the source.
 void pick_nearest(const Planes& source, const Matrix& matrix, const Planes& out);

@@ -94,6 +94,7 @@ def test_statistics_for_other_bands_are_never_dropped():
         native().batch([scene(4, "uint16"), scene(5, "uint16")])
 
 
+@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 @pytest.mark.parametrize("step", [pf.Normalize(scale=1 / 4095), pf.Normalize(1400, 600, scale=1)], ids=repr)
 def test_depth_that_normalize_expects_is_never_cut(step):
     pixels = scene(1, "uint16") // 16
@@ -101,3 +102,17 @@ def test_depth_that_normalize_expects_is_never_cut(step):
         pf.Pipeline([step]).batch([encode(pixels)], on_error="skip")
     assert len(np.unique(native(step)(encode(pixels)))) == len(np.unique(pixels))
     assert len(np.unique(pf.Pipeline([step])(pixels))) == len(np.unique(pixels))  # an array keeps its depth
+
+
+@pytest.mark.parametrize("interpolation", ["nearest", "bilinear", "bicubic"])
+@pytest.mark.parametrize(("bands", "dtype"), [(2, "uint16"), (5, "int16"), (4, "float32")])
+def test_each_band_is_turned_as_pillow_turns_floats(bands, dtype, interpolation):
+    pixels, resample = scene(bands, dtype), Image.Resampling[interpolation.upper()]
+    result = native(pf.RandomRotation((33, 33), interpolation=interpolation, fill=9))(pixels)
+    planes = pixels.astype(np.float32).transpose(2, 0, 1)
+    expected = np.dstack([Image.fromarray(plane).rotate(33, resample, fillcolor=9) for plane in planes])
+    assert result.dtype == dtype
+    if dtype == "float32":
+        np.testing.assert_allclose(result, expected, atol=1e-5)
+    else:
+        np.testing.assert_allclose(result, expected.clip(np.iinfo(dtype).min, np.iinfo(dtype).max), atol=0.505)
