@@ -82,7 +82,7 @@ class BoundBatch {
       jobs[row].source = reader.convert(sources[row], held_);
       assign(jobs[row], compiled, numbers ? key + std::to_string(numbers->at(row)) : key);
     }
-    batch_ = std::make_shared<Batch>(std::move(jobs), reader.reading, layout, finish);
+    batch_ = std::make_shared<Batch>(std::move(jobs), reader.reading(), layout, finish);
   }
 
   ~BoundBatch() {
@@ -259,10 +259,11 @@ std::pair<bool, std::optional<nb::bytes>> run_alone(const SourceReader& reader, 
   Job job;
   job.source = reader.convert(source, held);
   Result& result = job.results.emplace_back(&program, std::move(key));
+  const Reading reading = reader.reading();
   const auto advance = [&] {
     const WithoutGil released;
     if (std::holds_alternative<FileRange>(job.source) && !job.open.read_file(job.source)) return Need::load;
-    return job.advance(reader.reading, false, false, [&] { return result.destination.has_value(); });
+    return job.advance(reading, false, false, [&] { return result.destination.has_value(); });
   };
   Need need = first_need(job.source) == Need::engine ? advance() : Need::load;
   if (need == Need::output) {

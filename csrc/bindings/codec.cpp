@@ -22,6 +22,7 @@ struct CodecFile {
 
 std::unique_ptr<CodecFile> open_codec(nb::bytes data) {
   auto file = codec::open({static_cast<const uint8_t*>(data.data()), data.size()});
+  if (file && !codec::is_enabled(file->header.container)) return nullptr;
   return file ? std::make_unique<CodecFile>(CodecFile{std::move(data), std::move(file)}) : nullptr;
 }
 

@@ -44,12 +44,19 @@ Source plain_array(const SourceReader& reader, nb::handle array) {
     if (view.height > 3) return Foreign{};
     view = {view.data, view.width, view.channels, int(view.height), view.dtype, view.pixel_step, view.channel_step, view.row_step};
   }
-  if ((view.channels != 1 && view.channels != reader.reading.channels) || view.height > reader.reading.max_pixels / view.width)
+  if ((view.channels != 1 && view.channels != reader.options.channels) || view.height > reader.options.max_pixels / view.width)
     return Foreign{};
   return Pixels{reader.bgr ? view.channels_reversed() : view, view.size()};
 }
 
 }  // namespace
+
+Reading SourceReader::reading() const {
+  Reading now = options;
+  now.jpeg &= codec::is_enabled(codec::Container::jpeg);
+  now.png &= codec::is_enabled(codec::Container::png);
+  return now;
+}
 
 Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) const {
   PyObject* object = source.ptr();

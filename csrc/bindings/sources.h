@@ -10,9 +10,12 @@
 namespace pixfeed::bindings {
 
 struct SourceReader {
-  batch::Reading reading;
+  batch::Reading options;
   bool takes_arrays, bgr, channels_first;  // the last two describe the caller's arrays
   nanobind::object array_type, range_type, decoded_type;
+
+  // The options, under the environment's present switches.
+  batch::Reading reading() const;
 
   // Ellipsis is a source that is yet to be fetched. What the result points into is added to `held`.
   batch::Source convert(nanobind::handle source, std::vector<nanobind::object>& held) const;

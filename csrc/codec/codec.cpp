@@ -1,9 +1,17 @@
 #include "codec/codec.h"
 
+#include <cstdlib>
+#include <string_view>
+
 #include "jpeg/file.h"
 #include "png/file.h"
 
 namespace pixfeed::codec {
+
+bool is_enabled(Container container) {
+  const char* value = std::getenv(container == Container::jpeg ? "PIXFEED_FAST_JPEG" : "PIXFEED_FAST_PNG");
+  return !value || std::string_view(value) != "0";
+}
 
 std::unique_ptr<File> open(Bytes file) {
   auto opened = jpeg::open(file);

@@ -59,6 +59,9 @@ class File {
   const Header header;
 };
 
+// False where PIXFEED_FAST_JPEG or PIXFEED_FAST_PNG is 0. It reads the environment, so call it with the GIL held.
+bool is_enabled(Container container);
+
 // Null where the file is left to Python. It allocates nothing in proportion to the image.
 std::unique_ptr<File> open(Bytes file);
 

@@ -17,7 +17,7 @@ from PIL import Image
 
 import pixfeed as pf
 from pixfeed._core import Form
-from pixfeed.io.native import decode_native, enabled_containers, open_native
+from pixfeed.io.native import decode_native, open_native
 from tests.io.makers import deep, exif, inserted, overwritten, pillow, png_chunk, png_stream, pypng, with_png_stream
 from tests.support import encode, textured
 
@@ -256,11 +256,10 @@ def test_a_huge_size_in_a_short_file_is_not_taken():
 
 
 def test_each_switch_turns_off_its_own_decoder(monkeypatch):
-    assert enabled_containers() == ("JPEG", "PNG")
     monkeypatch.setenv("PIXFEED_FAST_JPEG", "0")
-    assert (enabled_containers(), is_taken(PLAIN)) == (("PNG",), True)
+    assert is_taken(PLAIN)
     monkeypatch.setenv("PIXFEED_FAST_PNG", "0")
-    assert (enabled_containers(), is_taken(PLAIN)) == ((), False)
+    assert not is_taken(PLAIN)
 
 
 def test_threads_share_no_working_memory():

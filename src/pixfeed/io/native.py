@@ -1,6 +1,5 @@
 """The native decoders, for regular JPEG and PNG. What they decline, the container's reader decodes or explains."""
 
-import os
 from collections.abc import Callable
 from functools import cache, cached_property
 
@@ -12,23 +11,12 @@ from pixfeed._core import CodecFile, Form
 from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
 from pixfeed.io.stored import StoredImage, named_format
 
-_SWITCHES = {"JPEG": "PIXFEED_FAST_JPEG", "PNG": "PIXFEED_FAST_PNG"}
 _FORMS = {"RGB": Form.rgb, "BGR": Form.bgr, "RGBA": Form.rgba}
-
-
-def enabled_containers() -> tuple[str, ...]:
-    """The containers whose native decoder has not been turned off in the environment."""
-    return tuple(filter(_is_enabled, _SWITCHES))
-
-
-def _is_enabled(container: str) -> bool:
-    return os.environ.get(_SWITCHES[container]) != "0"
 
 
 def open_native(data: bytes) -> CodecFile | None:
     """The parsed header, if an enabled decoder takes it. Its `orientation` is 0 where the metadata is not plain."""
-    file = _core.open_codec(data)
-    return file if file is not None and _is_enabled(file.container) else None
+    return _core.open_codec(data)
 
 
 def decode_native(file: CodecFile, form: Form, reduce: int = 1) -> Array | None:

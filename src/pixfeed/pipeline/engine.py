@@ -73,7 +73,7 @@ class Engine:
             return compiled.as_rgb_hwc(made[0])
 
         try:
-            is_done, data = _core.run_alone(reader.native(), compiled.program, source, key, allocate)
+            is_done, data = _core.run_alone(reader.native, compiled.program, source, key, allocate)
         except (ValueError, OverflowError) as error:
             raise image_error(name_of(source), error) from None
         return made[0] if is_done else None, source if data is None else Loaded(data, name_of(source))

@@ -12,7 +12,6 @@ from pixfeed._tensors import as_array, widened
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
 from pixfeed.io.file_range import FileRange
-from pixfeed.io.native import enabled_containers
 from pixfeed.io.source import NamingErrors, OpenImage, ReadOptions, check_kind, open_source, source_name
 from pixfeed.pipeline import bands
 from pixfeed.pipeline.compiled import Compiled
@@ -78,31 +77,22 @@ class Reader:
         self._channels_first = _checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
         self.mode = first.mode
         self.wants_depth = first.wants_depth and options.value_range is None
-        self._natives: dict[tuple[str, ...], _core.SourceReader] = {}
-
-    def native(self) -> _core.SourceReader:
-        """The engine's share, under the environment's present switches."""
-        if (enabled := enabled_containers()) not in self._natives:
-            options = self.options
-            containers = set(() if options.value_range or self.first.is_native else enabled).intersection(
-                options.containers or enabled
-            )
-            self._natives[enabled] = _core.SourceReader(
-                channels=self.first.channels,
-                orient=options.orient,
-                composites=options.background is not None,
-                applies_profile=options.color is not None,
-                jpeg="JPEG" in containers,
-                png="PNG" in containers,
-                max_pixels=min(options.max_pixels, 2**60),
-                arrays=options.value_range is None and not self.first.is_native,
-                bgr=self._source_channels == "BGR",
-                channels_first=self._channels_first,
-                array_type=np.ndarray,
-                range_type=FileRange,
-                decoded_type=Decoded,
-            )
-        return self._natives[enabled]
+        is_plain = options.value_range is None and not first.is_native
+        self.native = _core.SourceReader(
+            channels=first.channels,
+            orient=options.orient,
+            composites=options.background is not None,
+            applies_profile=options.color is not None,
+            jpeg=is_plain and "JPEG" in (options.containers or ["JPEG"]),
+            png=is_plain and "PNG" in (options.containers or ["PNG"]),
+            max_pixels=min(options.max_pixels, 2**60),
+            arrays=is_plain,
+            bgr=self._source_channels == "BGR",
+            channels_first=self._channels_first,
+            array_type=np.ndarray,
+            range_type=FileRange,
+            decoded_type=Decoded,
+        )
 
     def load(self, source: Any, name: str) -> Any:
         """An encoded source's bytes; otherwise an array, a Pillow image or Decoded."""
