@@ -171,8 +171,10 @@ struct Wavefront {
 };
 
 // With the neighbours that a filter does not use set to zero, Paeth's guess is also that of None, Sub and Up.
-template <bool kHasAverage>
-void advance(const Wavefront& front, const int step) {
+// A kStep other than 0 is for bands of that step without Average, whose neighbours can then stay in registers.
+template <int kStep>
+void advance(const Wavefront& front, int any_step) {
+  const int step = kStep ? kStep : any_step;
   // One vector per column of the tile, after those of the last eight columns of the tile before.
   Ints restored[8 + 16], corners[8 + 16];
   for (int i = 0; i < 8; ++i) restored[i] = corners[i] = splat(0);
@@ -186,7 +188,7 @@ void advance(const Wavefront& front, const int step) {
       const Ints before = restored[i - step];
       const Ints left = bit_and(before, uses_left), up = bit_and(slide_bytes(before, above), uses_up);
       Ints guess = paeth(left, up, corners[i - step]);
-      if (kHasAverage) guess = select_bytes(is_average, average(left, up), guess);
+      if (!kStep) guess = select_bytes(is_average, average(left, up), guess);
       restored[i] = add_bytes(restored[i], guess);
       corners[i] = bit_and(up, is_paeth);
       above = slide_bytes(above, above);
@@ -201,9 +203,8 @@ void advance(const Wavefront& front, const int step) {
 }
 
 void unfilter(const Band& band) {
-  const Wavefront front(band);
-  if (std::memchr(band.filters, kAverage, band.count)) advance<true>(front, band.step);
-  else advance<false>(front, band.step);
+  const int step = std::memchr(band.filters, kAverage, band.count) ? 0 : band.step;
+  (step == 1 ? advance<1> : step == 3 ? advance<3> : step == 4 ? advance<4> : advance<0>)(Wavefront(band), band.step);
 }
 
 // Each block takes as many whole pixels as fit in it, both before and after.

@@ -31,10 +31,10 @@ AFTER_HEADER = 33
 PLAIN = encode(textured(24, 40))
 
 
-def made_up(colour_type, depth, height, width, rng, transparent=False, filters=5):
+def made_up(colour_type, depth, height, width, rng, transparent=False):
     """Any bytes are valid filtered rows. These are small, so that Paeth has ties and the transparent colour occurs."""
     rows = rng.choice(np.uint8([0, 0, 0, 0, 1, 255, 77]), (height, 1 + (width * SAMPLES[colour_type] * depth + 7) // 8))
-    rows[:, 0], rows[0, :9] = rng.integers(0, filters, height), 0
+    rows[:, 0], rows[0, :9] = rng.choice([0, 1, 2, 4, 3][: rng.integers(4, 6)], height), 0
     chunks = [(b"IHDR", struct.pack(">IIBB3x", width, height, depth, colour_type))]
     if colour_type == 3:
         chunks.append((b"PLTE", rng.bytes(3 * 2**depth)))
