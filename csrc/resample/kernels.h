@@ -96,6 +96,8 @@ struct Kernels {
   void (*normalize)(const uint8_t* in, const Formula&, ptrdiff_t count, float* out);
   // Two to four planes.
   void (*interleave)(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out);
+  // out[x] = in[x * step], for a step of either sign: one channel of a row, or a mirrored row.
+  void (*line_up)(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out);
 };
 
 PIXFEED_DECLARE_KERNELS(Kernels)

@@ -102,8 +102,12 @@ void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uin
     for (ptrdiff_t i = 0; i < count; ++i) out[i * channels + c] = planes[c][i];
 }
 
+void line_up(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out) {
+  for (ptrdiff_t x = 0; x < count; ++x) out[x] = in[x * step];
+}
+
 }  // namespace
 
-const Kernels kKernels = {1, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, interleave};
+const Kernels kKernels = {1, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, interleave, line_up};
 
 }  // namespace pixfeed::resample::scalar

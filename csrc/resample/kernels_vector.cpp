@@ -415,8 +415,43 @@ void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uin
   (channels == 2 ? interleave_as<2> : channels == 3 ? interleave_as<3> : interleave_as<4>)(planes, count, out);
 }
 
+// Sixteen outputs come from kLoads loads, the last of which moves back so that it ends at the last byte needed.
+template <int Step>
+struct LineUpOrder {
+  static constexpr int kLoads = Step < 0 ? -Step : Step, kLowest = Step < 0 ? 15 * Step : 0;
+  int starts[kLoads] = {};
+  uint8_t indices[kLoads][16] = {};
+
+  constexpr LineUpOrder() {
+    for (int k = 0; k < kLoads; ++k) {
+      starts[k] = kLowest + (k + 1 < kLoads ? 16 * k : 15 * (kLoads - 1));
+      for (int i = 0; i < 16; ++i)
+        indices[k][i] = (i * Step - kLowest) / 16 == k ? static_cast<uint8_t>(i * Step - starts[k]) : kZero;
+    }
+  }
+};
+
+template <int Step>
+void line_up_as(const uint8_t* in, ptrdiff_t count, uint8_t* out) {
+  static constexpr LineUpOrder<Step> kOrder;
+  const uint8_t* blocks[kLanes] = {};
+  for (int b = 0; b < kBlocks; ++b) blocks[4 * b] = in + 16 * Step * b;
+  for (ptrdiff_t next = 0; next < count; next += kBytes) {
+    const ptrdiff_t x = next + kBytes <= count ? next : count - kBytes;
+    Ints bytes = splat(0);
+    for (int k = 0; k < kOrder.kLoads; ++k)
+      bytes = bit_or(bytes, shuffle_bytes(load_blocks(blocks, x * Step + kOrder.starts[k]), repeat_block(kOrder.indices[k])));
+    store(out + x, bytes);
+  }
+}
+
+void line_up(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out) {
+  if (count < kBytes || (step != -1 && step != 3 && step != -3)) return scalar::kKernels.line_up(in, step, count, out);
+  (step == -1 ? line_up_as<-1> : step == 3 ? line_up_as<3> : line_up_as<-3>)(in, count, out);
+}
+
 }  // namespace
 
-const Kernels kKernels = {kLanes, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, interleave};
+const Kernels kKernels = {kLanes, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, interleave, line_up};
 
 }  // namespace pixfeed::resample::PIXFEED_ISA

@@ -14,6 +14,10 @@ void write_channel(const uint8_t* in, ptrdiff_t in_step, const uint8_t* table, u
   const int size = target.sample_size();
   if (!table && in_step == size && out_step == size) {
     std::memcpy(out, in, static_cast<size_t>(width * size));
+  } else if (!table && size == 1 && out_step == 1) {
+    active_kernels().line_up(in, in_step, width, out);
+  } else if (!table && size == 1 && out_step == -1) {
+    active_kernels().line_up(in + (width - 1) * in_step, -in_step, width, out - (width - 1));
   } else {
     with_sample_type(size, [=](auto sample) {
       constexpr size_t kSize = sizeof sample;
@@ -26,26 +30,13 @@ void write_channel(const uint8_t* in, ptrdiff_t in_step, const uint8_t* table, u
   }
 }
 
-// Compilers turn this into one byte swap.
-uint64_t reversed_bytes(uint64_t v) {
-  v = v << 32 | v >> 32;
-  v = (v & 0x0000ffff0000ffff) << 16 | (v >> 16 & 0x0000ffff0000ffff);
-  return (v & 0x00ff00ff00ff00ff) << 8 | (v >> 8 & 0x00ff00ff00ff00ff);
-}
-
 // The kernel reads and writes forwards, so spread or mirrored bytes are lined up in `scratch` first.
 void normalize_channel(const uint8_t* in, ptrdiff_t in_step, const Formula& formula, uint8_t* out, const View& target,
                        uint8_t* scratch) {
   const ptrdiff_t width = target.width;
   if (target.pixel_step < 0) in += (width - 1) * in_step, in_step = -in_step, out -= (width - 1) * 4;
   if (in_step != 1) {
-    ptrdiff_t x = 0;
-    for (uint64_t eight; in_step == -1 && x + 8 <= width; x += 8) {
-      std::memcpy(&eight, in - x - 7, 8);
-      eight = reversed_bytes(eight);
-      std::memcpy(scratch + x, &eight, 8);
-    }
-    for (; x < width; ++x) scratch[x] = in[x * in_step];
+    active_kernels().line_up(in, in_step, width, scratch);
     in = scratch;
   }
   active_kernels().normalize(in, formula, width, reinterpret_cast<float*>(out));
