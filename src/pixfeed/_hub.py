@@ -1,7 +1,7 @@
 """The files of a model, from a local folder or from the Hugging Face hub.
 
-huggingface_hub downloads, caches and retries. A file counts as absent only on the hub's word, never because it is
-missing from the cache, which may be incomplete.
+huggingface_hub downloads, caches and retries. The cache may be incomplete, so a file that models usually have counts
+as absent only on the hub's word.
 """
 
 import contextlib
@@ -9,6 +9,7 @@ import functools
 import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -21,9 +22,12 @@ from pixfeed._files import PathLike, read_text, replacing
 _HUB_PREFIX = "hf-hub:"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _FILE_SUFFIXES = (".onnx", ".ort", ".json", ".safetensors", ".bin", ".pt", ".pth", ".ckpt")
-_TIMEOUT_WITH_A_SAVED_LISTING = 5.0  # seconds
-# Few models have these. Other libraries do not ask for them, so a cache that they filled cannot say they are absent.
+_TIMEOUT_WITH_A_CACHED_COPY = 5.0  # seconds
+_PAUSE_AFTER_A_TIMEOUT = 30.0  # seconds, so that a load waits once and not for each file
+# Few models have these. While the hub is out of reach, a cached model that lacks them is taken to have none.
 _RARE_FILE = re.compile(r"(.*[./])?pipeline\.json|processor_config\.json|(.*/)?model\.json")
+
+_paused_until: dict[str, float] = {}
 
 
 def model_file(name_or_folder: PathLike, filename: str, *, revision: str | None = None) -> Path | None:
@@ -38,35 +42,28 @@ def model_file(name_or_folder: PathLike, filename: str, *, revision: str | None 
     client, errors, revision, listing = _client(), _client(".errors"), revision or "main", None
     with contextlib.suppress(OSError):  # the client's download below retries, and then says why it failed
         listing = _listing(name, revision)
-    if listing and filename not in listing.files:
+    is_listed = listing is not None and listing.is_whole
+    if listing and filename not in listing.files and (is_listed or _RARE_FILE.fullmatch(filename)):
         return None
     with _explaining(name, revision, filename):
         cached = client.try_to_load_from_cache(name, filename, revision=(listing and listing.commit) or revision)
         if isinstance(cached, str):
             return Path(cached)
-        known_absent = cached is not None
-        if not listing and (known_absent or (_is_offline() and _RARE_FILE.fullmatch(filename))):
+        if cached is not None and not is_listed:  # the client has noted that there is no such file
             return None
         try:
             return Path(client.hf_hub_download(name, filename, revision=revision))
         except errors.EntryNotFoundError as error:
-            if listing or isinstance(error, errors.LocalEntryNotFoundError):
+            if is_listed or isinstance(error, errors.LocalEntryNotFoundError):
                 raise
             return None
 
 
 def model_files(name_or_folder: PathLike, *, revision: str | None = None) -> list[str]:
     """The sorted relative names of a model's files, down to one level of subfolders. Nothing is downloaded."""
-    name, revision = hub_name(name_or_folder, revision=revision), revision or "main"
-    if name is None:
-        return _files_in(_folder(name_or_folder))
-    try:
-        return sorted(file for file in _listing(name, revision).files if file.count("/") <= 1)
-    except ConnectionError:
-        # Another library filled the cache, and the user has asked to make do with it.
-        if _is_offline() and (config := model_file(name_or_folder, "config.json", revision=revision)):
-            return _files_in(config.parent)
-        raise
+    name = hub_name(name_or_folder, revision=revision)
+    files = _files_in(_folder(name_or_folder)) if name is None else _listing(name, revision or "main").files
+    return sorted(file for file in files if file.count("/") <= 1)
 
 
 def hub_name(name_or_folder: PathLike, *, revision: str | None = None) -> str | None:
@@ -95,6 +92,7 @@ def hub_name(name_or_folder: PathLike, *, revision: str | None = None) -> str | 
 class _Listing(NamedTuple):
     commit: str | None
     files: list[str]
+    is_whole: bool = True
 
 
 def _folder(path: PathLike) -> Path:
@@ -113,16 +111,36 @@ def _client(part: str = "") -> Any:
     return require(f"huggingface_hub{part}", "classify", "a model from the hub")
 
 
-def _is_offline() -> bool:
-    return bool(_client(".constants").HF_HUB_OFFLINE)
+def _listing(name: str, revision: str) -> _Listing:
+    """The hub's list of files or, while the hub is out of reach, the files in the cache."""
+    snapshot, started = _cached_snapshot(name, revision), time.monotonic()
+    if snapshot is None:
+        return _whole_listing(name, revision)
+    if started >= _paused_until.get(name, started):
+        try:
+            return _whole_listing(name, revision)
+        except OSError as error:
+            if _status(error.__cause__) == 429:  # the hub is there, and will answer the client's retries
+                raise
+        if time.monotonic() - started >= _TIMEOUT_WITH_A_CACHED_COPY:
+            _paused_until[name] = time.monotonic() + _PAUSE_AFTER_A_TIMEOUT
+    return _Listing(None, _files_in(snapshot), is_whole=False)
+
+
+def _cached_snapshot(name: str, revision: str) -> Path | None:
+    """Follows the documented layout of the client's cache."""
+    repository = Path(_client(".constants").HF_HUB_CACHE, "models--" + name.replace("/", "--"))
+    reference = repository / "refs" / revision
+    snapshot = repository / "snapshots" / (read_text(reference).strip() if reference.is_file() else revision)
+    return snapshot if snapshot.is_dir() and _files_in(snapshot) else None
 
 
 @functools.lru_cache(maxsize=64)
-def _listing(name: str, revision: str) -> _Listing:
+def _whole_listing(name: str, revision: str) -> _Listing:
     """All the files of a revision, as the hub says now or last said. A failure raises, so it is not remembered."""
     client, constants = _client(), _client(".constants")
     saved = Path(constants.HF_ASSETS_CACHE, "pixfeed", "listings", "v1", quote(f"{name}@{revision}", safe="") + ".json")
-    timeout = _TIMEOUT_WITH_A_SAVED_LISTING if os.path.isfile(saved) else constants.HF_HUB_ETAG_TIMEOUT
+    timeout = _TIMEOUT_WITH_A_CACHED_COPY if _cached_snapshot(name, revision) else constants.HF_HUB_ETAG_TIMEOUT
     try:
         with _explaining(name, revision, "the list of its files"):
             info = client.model_info(name, revision=None if revision == "main" else revision, timeout=timeout)
@@ -154,7 +172,7 @@ def _explaining(name: str, revision: str, wanted: str) -> Iterator[None]:
         if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
             raise  # such as a full disk
         cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__ else error
-        status = getattr(getattr(cause, "response", None), "status_code", None)
+        status = _status(cause)
         if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
             raise FileNotFoundError(
                 f"{name}: no such model folder, and not found on the hub (for a private model, set HF_TOKEN)"
@@ -163,3 +181,7 @@ def _explaining(name: str, revision: str, wanted: str) -> Iterator[None]:
         raise ConnectionError(
             f"{name} is not in the cache, or not whole, and the connection to the hub failed for {wanted} ({reason})"
         ) from error
+
+
+def _status(error: BaseException | None) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)

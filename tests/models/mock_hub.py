@@ -13,19 +13,20 @@ COMMIT = "c" * 40
 class MockHub:
     """`root`/OWNER/NAME is a repository. The owner "gated" refuses downloads, and "broken" fails.
 
-    Each of the next `refusals` requests gets status 429.
+    Each of the next `refusals` requests gets status 429. While it `is_down`, none gets an answer.
     """
 
     def __init__(self, scratch):
         self.root, self.requests = scratch / "repositories", []
-        self.refusals = 0
+        self.refusals, self.is_down = 0, False
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self.home = scratch / "hub-cache"
         self.environment = {
             **{name: value for name, value in os.environ.items() if not name.startswith("HF_")},
             "HF_ENDPOINT": f"http://127.0.0.1:{self._server.server_port}",
-            "HF_HOME": str(scratch / "hub-cache"),
+            "HF_HOME": str(self.home),
             "HF_HUB_DISABLE_TELEMETRY": "1",
             "no_proxy": "127.0.0.1",
         }
@@ -48,6 +49,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub = self.server.hub
         hub.requests.append((self.command, self.path))
+        if hub.is_down:
+            return None
         if hub.refusals > 0:
             hub.refusals -= 1
             return self._answer(429)

@@ -12,6 +12,7 @@ from pixfeed._files import PathLike, read_text
 from pixfeed.models.onnx_data import external_locations
 
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".tar")
+_SHARD_INDEX = "model.safetensors.index.json"
 _CONFIG_MARKS = ("model_type", "architecture", "architectures", "id2label")
 
 
@@ -69,9 +70,10 @@ class Repository:
 
     def weights(self) -> list[Path]:
         """The safetensors file, or its shards."""
-        if path := self.path("model.safetensors"):
+        is_sharded = _SHARD_INDEX in self.files and "model.safetensors" not in self.files
+        if not is_sharded and (path := self.path("model.safetensors")):
             return [path]
-        if path := self.path("model.safetensors.index.json"):
+        if path := self.path(_SHARD_INDEX):
             index = _read_json(path)
             shards = index.get("weight_map") if isinstance(index, dict) else None
             if not isinstance(shards, dict):
