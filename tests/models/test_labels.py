@@ -49,6 +49,8 @@ FILES = [
     ("tsv", f"id\tlabel\n0.0\t{A}\n1.0\t{B}\n2.0\t{C}\n"),
     ("txt", f"{B}\t1\n{A}\t0\n{C}\t2\n"),
     ("txt", f"{B}: 1\n{A}: 0\n{C}: 2\n"),
+    ("txt", f"2 {B}\n1 {A}\n3 {C}\n"),
+    ("csv", f"index,label\n0,{A}\n1,{B}\n2,{C}\n"),
     ("txt", f"2) {B}\n1) {A}\n3) {C}\n"),
     ("txt", f'1,{B}\n0,"{A}"\n2,{C}\n'),
     ("csv", f',"1","{B}",\n,"0","{A}",\n,,,\n,"2","{C}",\n'),
@@ -74,6 +76,7 @@ def test_files_as_people_save_them(tmp_path, suffix, text, encoding):
     [
         *(["1 star", "2 stars"], ["0 stars", "1 star"], ["grade 1", "grade 0"], ["Boeing 737", "Airbus 320"]),
         *(["7 up", "cola"], ["0-9", "10-19"], ["7", "3"], ["same", "same"]),
+        *(["10 cents", "2 euros"], ["0 to 9", "10 to 19"]),
         *(["label", "box"], ["#", "# 2"], ["[unknown]", "{x}"], [":", ","], ["<unk>", "-"], ['"', '"Big" cat']),
     ],
 )
@@ -100,7 +103,8 @@ def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):
         ("csv", "0,a\n1,b\n1,c", "1 is repeated"),
         ("csv", "index,label\n0,a\n1,\n2,c", "has no label"),
         ("csv", "index,label\n0,a\nx,b\n2,c", "whole number, got 'x'"),
-        ("txt", "2 b\n1 a\n3 c", "line 1: the number in '2 b' may be an index or part of the name; write"),
+        ("txt", "1 person\n2 people\n3 people", "line 1: the number in '1 person' may be an index or part of the"),
+        ("txt", "1 a\n2 b\n4 c", "line 1: the number in '1 a' may be an index"),
         ("txt", "b 1\na 0\nc 2", "line 1: the number in 'b 1' may be an index"),
         ("txt", "1:1\n2:3\n3:4", "line 1: the number in '1:1' may be an index"),
         ("txt", "0 a\n1 b\n\nc", "line 4 has no number"),

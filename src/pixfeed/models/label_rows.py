@@ -109,7 +109,12 @@ def from_columns(rows: list[Row], header: list[str]) -> list[Label]:
     rows = [row for row in rows if row.cells != header]
     if not rows:
         return []
+    last = len(header) - 1
     for row in rows:
+        # Commas that spaces follow, as in "tench, Tinca tinca", are the name's own.
+        name = ", ".join(row.cells[last:])
+        if len(row.cells) > len(header) and _heading(header[last]) in _NAME_HEADINGS and row.text.endswith(name):
+            row.cells[last:] = [name]
         if any(row.cells[len(header) :]):
             raise ValueError(f"{row.place} has more cells than the header; put a name with a comma in double quotes")
     columns = {
@@ -158,19 +163,22 @@ def _from_lines(rows: list[Row]) -> list[Label]:
 def _numbered(rows: list[Row], matches: list[re.Match[str] | None]) -> list[Label] | None:
     """The labels in order, or None if the numbers are part of the names."""
     found = [match for match in matches if match]
+    names = {match["name"].removesuffix("s") for match in found}
     # Without their numbers, "1 star" and "2 stars", or "grade 1" and "grade 2", would be one name.
-    if 2 * len(found) <= len(rows) or len({match["name"].removesuffix("s") for match in found}) == 1 < len(found):
+    if 2 * len(found) <= len(rows) or len(names) == 1 < len(found):
         return None
     indices = [match["index"] for match in found]
     marked, first = all(match["mark"] for match in found), found[0].re is _INDEX_FIRST
-    if not (_is_numbering(indices) or (first and "0" in indices) or (marked and len(found) == len(rows))):
-        if not first or len(found) < len(rows):
-            return None  # such as "Boeing 737"
-    elif None in matches:
+    if not (_is_numbering(indices) or (marked and len(found) == len(rows)) or (first and _has_few_gaps(indices))):
+        return None  # such as "Boeing 737" and "50 cents"
+    if None in matches:
         raise ValueError(f"{rows[matches.index(None)].place} has no number, unlike most lines; {_WORKS}")
-    elif (marked or (first and "0" in indices)) and not all(match["name"][0].isdigit() for match in found):
-        names = (_label(re.sub(r"""^(["'])(.+)\1,?$""", r"\2", match["name"])) for match in found)
-        return in_order(list(zip((row.place for row in rows), indices, names, strict=True)))
+    # A few names may repeat, as two of ImageNet's do. Many suggest "1 person", "2 people", "3 people".
+    counts_from_one = _is_numbering(indices) and len(names) > 0.9 * len(found)
+    is_index = marked or (first and ("0" in indices or counts_from_one))
+    if is_index and not all(match["name"][0].isdigit() for match in found):
+        labels = (_label(re.sub(r"""^(["'])(.+)\1,?$""", r"\2", match["name"])) for match in found)
+        return in_order(list(zip((row.place for row in rows), indices, labels, strict=True)))
     raise ValueError(
         f"{rows[0].place}: the number in {rows[0].text[:60]!r} may be an index or part of the name; {_WORKS}"
     )
@@ -188,6 +196,11 @@ def _number(index: object) -> int:
 def _is_numbering(cells: Sequence[str]) -> bool:
     numbers = sorted(map(_number, cells)) if all(map(INDEX.fullmatch, cells)) else None
     return numbers in (list(range(len(cells))), list(range(1, len(cells) + 1)))
+
+
+def _has_few_gaps(indices: Sequence[str]) -> bool:
+    """Like the ids of classes of which some were left out, and unlike the amounts in names."""
+    return len(set(indices)) > 0.9 * len(indices) and max(map(_number, indices)) <= 2 * len(indices)
 
 
 def in_order(entries: Sequence[tuple[str, object, Label]]) -> list[Label]:
