@@ -163,7 +163,7 @@ def test_top_5_is_shown_above_five_classes(classify, tmp_path):
         (["tree", "--preset", "imagnet"], "imagenet"),
         (["tree", "--annotate", "tree/out"], "apart from the inputs"),
         (["tree/red/1.png", "--annotate", "tree/red"], "apart from the inputs"),
-        (["tree/red", "--evaluate"], "in no class folder"),
+        (["tree/red", "--evaluate"], ".png is in no class folder"),
         (["tree", "--ray"], "needs -o DIR"),
         (["tree", "--ray", "ray://127.0.0.1:10001", "-o", "out"], "cannot use a ray:// address"),
         (["-o", "tree/red/1.png", "tree/blue/1.png"], "-o takes a text"),

@@ -1,7 +1,9 @@
 import pytest
 
-from pixfeed.models.evaluation import classes_of_folders
+from pixfeed.models.evaluation import Evaluation, classes_of_folders
 from pixfeed.models.labels import Label
+from pixfeed.models.results import Classification, Prediction
+from tests.support import encode, textured
 
 LABELS = [
     Label("tabby, tabby cat", "n02123045"),
@@ -43,3 +45,11 @@ def test_nameless_classes_follow_the_sorted_folders():
 def test_a_name_shared_by_two_classes():
     with pytest.warns(UserWarning, match="each counts as right"):
         assert classes_of_folders(["crane"], [Label("crane"), Label("x"), Label("crane")]) == {"crane": {0, 2}}
+
+
+def test_a_folder_of_pictures_without_extensions_is_a_class_by_content(tmp_path):
+    (tmp_path / "tabby").mkdir()
+    (picture := tmp_path / "tabby/upload").write_bytes(encode(textured(8, 8)))
+    evaluation = Evaluation([str(tmp_path)], LABELS, by_content=True)
+    evaluation.add(Classification(str(picture), [Prediction(0, "tabby", 1.0)]))
+    assert evaluation.by_folder["tabby"].top1 == 1

@@ -106,7 +106,7 @@ def command(
     if verbose:
         for line in classifier._description():
             warn(line)
-    evaluation = Evaluation(paths, classifier._labels, keep_misses=misses) if evaluate else None
+    evaluation = Evaluation(paths, classifier._labels, keep_misses=misses, by_content=by_content) if evaluate else None
     annotator = _annotator(annotate, paths, inputs, classifier)
     top = max(top, 5) if evaluate else top
 

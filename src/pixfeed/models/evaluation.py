@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pixfeed.io.listing import scan, walk_images
+from pixfeed.io.listing import OtherFiles, paths, scan, walk_images
 from pixfeed.models.label_rows import SYNSET, Label
 from pixfeed.models.results import Classification, Prediction
 
@@ -35,17 +35,20 @@ class Miss(NamedTuple):
 class Evaluation:
     """Scores the results for the pictures below `roots`. The first folder below a root names the right class."""
 
-    def __init__(self, roots: Sequence[str], labels: Sequence[Label], *, keep_misses: bool = False) -> None:
+    def __init__(
+        self, roots: Sequence[str], labels: Sequence[Label], *, keep_misses: bool = False, by_content: bool = False
+    ) -> None:
         self.accuracy = Accuracy()
         self.misses: list[Miss] | None = [] if keep_misses else None
         self.class_count = len(labels)
         self._roots = sorted((os.path.join(root, "") for root in roots), key=len, reverse=True)
         folders: set[str] = set()
+        others = OtherFiles(by_content)
         for root in roots:
-            loose, subfolders = scan(root)
+            loose, subfolders = scan(root, others)
             if loose:
-                raise ValueError(f"{os.path.join(root, loose[0])} is in no class folder; expected {root}/CLASS/PICTURE")
-            folders.update(name for name in subfolders if any(walk_images(os.path.join(root, name))))
+                raise ValueError(f"{next(paths(root, loose))} is in no class folder; expected {root}/CLASS/PICTURE")
+            folders.update(name for name in subfolders if any(walk_images(os.path.join(root, name), others)))
         self._right = classes_of_folders(sorted(folders), labels)
         self.by_folder = {folder: Accuracy() for folder in self._right}
 
