@@ -65,6 +65,12 @@ def test_no_damage_to_a_marker_or_its_length_gives_the_thumbnail(has_jfif):
     assert_array_equal(pf.read(overwritten(data, 3, b"\xff")), pillow(JPEG))
 
 
+@pytest.mark.parametrize("position", range(3))
+def test_a_damaged_signature_is_not_taken_for_stray_bytes_before_a_preview(position):
+    data = inserted(JPEG, 2, jpeg_segment(0xE2, encode(SMALL, "JPEG")))
+    assert is_picture_or_refused(overwritten(data, position, b"\n"))
+
+
 @pytest.mark.usefixtures("_either_route")
 @pytest.mark.parametrize("progressive", [False, True])
 @pytest.mark.parametrize("count", [40, 800, 70_000])

@@ -69,6 +69,10 @@ _OTHER_FILES = {
     rb".{128}DICM": "DICOM is not supported",
     rb".?PNG[\r\n]|\xef\xbf\xbdPNG": "the PNG signature is damaged, as happens when a file is copied as text",
 }
+# Another image's header, or a JPEG's signature with one byte changed.
+_BEFORE_A_THUMBNAIL = re.compile(
+    rb"Exif\0|JF(IF|XX)\0|8BIM|II[*+]\0|MM\0[*+]|IHDR|8BPS|\A(.\xd8\xff|\xff.\xff|\xff\xd8.)", re.DOTALL
+)
 _TEXTS = {
     rb"version https://(?:git-lfs|hawser)": "not an image but a Git LFS pointer; fetch the file with 'git lfs pull'",
     rb"/annex/objects/": "not an image but a git-annex pointer; fetch the file with 'git annex get'",
@@ -90,8 +94,7 @@ def start_after_stray_bytes(head: bytes) -> int | None:
     match = _SIGNATURES.search(head)
     if not match or match.lastgroup not in ("JPEG", "PNG", "GIF", "WEBP", "BMP") or _other_file(head):
         return None
-    is_thumbnail = re.search(rb"Exif\0|JF(IF|XX)\0|8BIM|II[*+]\0|MM\0[*+]|IHDR|8BPS", head[: match.start()])
-    return None if is_thumbnail else match.start()
+    return None if _BEFORE_A_THUMBNAIL.search(head[: match.start()]) else match.start()
 
 
 def why_not_an_image(head: bytes) -> str:
