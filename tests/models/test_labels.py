@@ -84,6 +84,12 @@ def test_names_that_look_like_markup(tmp_path, suffix, names):
     assert names_in(tmp_path, suffix, "\n".join(names), 2) == names
 
 
+@pytest.mark.parametrize("form", ["{} {}", "{}: {}", "{}\t{}"])
+@pytest.mark.parametrize("names", [["0", "1"], ["1 star", "2 stars"]])
+def test_numbered_names_may_begin_with_a_number(tmp_path, form, names):
+    assert names_in(tmp_path, "txt", "\n".join(form.format(*each) for each in enumerate(names)), 2) == names
+
+
 @pytest.mark.parametrize("count", [2, 4])
 @pytest.mark.parametrize(("suffix", "text"), [FILES[0], FILES[12], FILES[19], FILES[23], FILES[26]])
 def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):

@@ -176,7 +176,7 @@ def _numbered(rows: list[Row], matches: list[re.Match[str] | None]) -> list[Labe
     # A few names may repeat, as two of ImageNet's do. Many suggest "1 person", "2 people", "3 people".
     counts_from_one = _is_numbering(indices) and len(names) > 0.9 * len(found)
     is_index = marked or (first and ("0" in indices or counts_from_one))
-    if is_index and not all(match["name"][0].isdigit() for match in found):
+    if is_index and not all(re.fullmatch(r"\d+[:=|]\d+", match[0]) for match in found):  # such as the ratio 2:3
         labels = (_label(re.sub(r"""^(["'])(.+)\1,?$""", r"\2", match["name"])) for match in found)
         return in_order(list(zip((row.place for row in rows), indices, labels, strict=True)))
     raise ValueError(
