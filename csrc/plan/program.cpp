@@ -18,6 +18,9 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
     const Settings& step = steps[place];
     const std::string &kind = step.word("kind"), name = stream + std::to_string(place);
     const bool shares_draws = !nested && (kind == "Apply" || step.flag("shares_draws"));
+    // Whether or not the step fires, so that every sample gets the same dtype, or the same error.
+    if (step.has("needs_bytes"))
+      entries_.push_back({[user = step.word("needs_bytes")](Plan& plan, Draws&) { plan.round_to_bytes(user.c_str()); }, true, ""});
     if (kind != "Branch") {
       entries_.push_back({kind == "Apply" ? Step() : make_step(step), shares_draws, name, kind == "Apply" ? applies_++ : 0});
       continue;

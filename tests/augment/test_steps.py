@@ -88,6 +88,12 @@ def test_tiny_and_grey_images_pass_every_step():
             assert_replays(Pipeline([step], output_channels="L"), seeds=3)
 
 
+def test_a_resizes_floats_are_rounded_whether_or_not_the_step_fires():
+    resized = np.rint(pf.resize(IMAGE, 9, like="tensorflow")).astype(np.uint8)
+    pipe = Pipeline([pf.Resize(9), pf.RandomApply([pf.RandomInvert()])], like="tensorflow", layout="HWC")
+    assert {each.tobytes() for each in pipe.batch([IMAGE] * 20, seed=0)} == {resized.tobytes(), (~resized).tobytes()}
+
+
 def test_adding_a_step_leaves_the_crop_and_the_flip():
     plain = Pipeline([pf.RandomResizedCrop(16), pf.RandomFlip()])
     more = Pipeline([pf.RandomInvert(), pf.RandomResizedCrop(16), pf.RandomEqualize(), pf.RandomFlip()])
@@ -213,7 +219,7 @@ def test_the_same_bytes_at_any_thread_count_and_after_a_resume():
         ("Pipeline([RandomErasing(0.01, value=0.5)])(np.ones((2, 2, 3), np.uint8))", "uint8 holds"),
         ("Pipeline([Normalize(), RandomErasing(value=(1, 2))])", "value"),
         ("Pipeline([RandomApply([RandAugment(fill=(1, 2, 3))])], output_channels='L')", "fill"),
-        ("Pipeline([RandomInvert(1)])(np.ones((2, 2, 3), np.float32))", "8-bit"),
+        ("Pipeline([RandomInvert(0)])(np.ones((2, 2, 3), np.float32))", "RandomInvert works on 8-bit"),
     ],
 )
 def test_mistakes(code, message):

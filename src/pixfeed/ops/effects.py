@@ -71,8 +71,8 @@ def within(name: str, value: Any, least: float, most: float = FAR) -> float:
 
 def checked_filter(value: Any) -> WarpFilter:
     """A name, torchvision's InterpolationMode or Pillow's constant."""
-    name = getattr(value, "value", value)
-    name = _PILLOW_FILTERS.get(name, name) if type(name) is int else name
+    given = getattr(value, "value", value)
+    name: Any = _PILLOW_FILTERS.get(given, given) if type(given) is int else given
     checked: WarpFilter = _checks.choice("interpolation", name, get_args(WarpFilter))
     return checked
 

@@ -16,7 +16,9 @@ def _warped(image: Array, step: Settings, interpolation: Any, fill: Any) -> Arra
     name = checked_filter(interpolation)
     if blends := name != "nearest":
         check_uint8(_checks.image("image", image))
-    return transformed(image, {**step, "interpolation": name}, fill=fill, blends=blends, as_bytes=True)
+    return transformed(
+        image, {**step, "interpolation": name}, fill=0 if fill is None else fill, blends=blends, as_bytes=True
+    )
 
 
 def rotate(
@@ -32,7 +34,7 @@ def rotate(
 
     `expand` enlarges the result to hold the whole picture. "nearest" takes any dtype; the other filters need uint8.
     """
-    place = {"expand": _checks.flag("expand", expand), "center": checked_center(center)}
+    place: dict[str, Any] = {"expand": _checks.flag("expand", expand), "center": checked_center(center)}
     return _warped(image, effect("rotate", within("angle", angle, -FAR), **place), interpolation, fill)
 
 

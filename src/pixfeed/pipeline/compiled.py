@@ -14,6 +14,7 @@ from pixfeed.ops.conventions import convention
 from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, planning_errors, plans_for
 from pixfeed.pipeline import bands
 from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline.augment.base import works_on_bytes
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.steps import Normalize, Resizing, Step, one_or_each, walk
 
@@ -65,7 +66,7 @@ class Compiled:
         self.is_random = any(step._is_random for step in steps)
         self.applies = [step for step in walk(steps) if isinstance(step, Apply)]
         self.program = compile_steps(
-            (step._settings() for step in steps),
+            ({**step._settings(), "needs_bytes": works_on_bytes(step)} for step in steps),
             channels=None if self.is_native else self.channels,
             dtype=dtype,
             max_pixels=max_pixels,

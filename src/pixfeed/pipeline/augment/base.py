@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from pixfeed import _checks
 from pixfeed.ops.effects import FAR, Fill, WarpFilter, checked_byte_fill, checked_filter, within
-from pixfeed.pipeline.steps import Step
+from pixfeed.pipeline.steps import Step, walk
 
 Range = tuple[float, float]
 
@@ -29,6 +29,11 @@ class Warping(Augmentation):
 
     def _style(self) -> dict[str, Any]:
         return {"interpolation": self.interpolation, "fill": self.fill}
+
+
+def works_on_bytes(step: Step) -> str | None:
+    """The name of this step, or of the first inside it, that needs 8-bit values."""
+    return next((type(each).__name__ for each in walk([step]) if isinstance(each, Augmentation)), None)
 
 
 def probability(value: Any) -> float:

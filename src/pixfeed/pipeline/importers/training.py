@@ -15,6 +15,8 @@ def training_pipeline(evaluation: Pipeline, size: int | Size | None) -> Pipeline
         raise ValueError("train=True needs a size, because this model takes images of any shape; pass size=")
     height, width = sizes.pop()
     resizing = next((step for step in evaluation._given_steps if isinstance(step, Resizing)), Resizing())
-    rule = {"interpolation": resizing.interpolation, "antialias": resizing.antialias, "like": resizing.like}
+    crop = RandomResizedCrop(
+        (height, width), interpolation=resizing.interpolation, antialias=resizing.antialias, like=resizing.like
+    )
     normalizing = [step for step in evaluation._given_steps if isinstance(step, Normalize)]
-    return evaluation.replace(steps=[RandomResizedCrop((height, width), **rule), RandomFlip(), *normalizing])
+    return evaluation.replace(steps=[crop, RandomFlip(), *normalizing])
