@@ -49,6 +49,27 @@ Buffer deflated(Buffer bytes, std::mt19937& random) {
   return stream;
 }
 
+// Short enough for a seed, yet it fills the window before a block that is rich in short matches.
+Buffer with_short_matches(int height, size_t row_size, std::mt19937& random) {
+  constexpr size_t kVaried = 3000;
+  Buffer bytes(height * row_size), stream(bytes.size());
+  const size_t last_block = bytes.size() - kVaried, farthest = size_t{1} << between(random, 5, 15);
+  for (size_t i = 0; i < kVaried; ++i) bytes[i] = uint8_t(random() % 5);
+  for (size_t i = last_block; i < bytes.size(); ++i) bytes[i] = random() % 4 ? bytes[i - farthest + 20] : random() % 5;
+  z_stream z{};
+  deflateInit(&z, between(random, 1, 9));
+  z.next_in = bytes.data();
+  z.next_out = stream.data();
+  z.avail_out = uInt(stream.size());
+  z.avail_in = uInt(last_block);
+  deflate(&z, Z_SYNC_FLUSH);
+  z.avail_in = kVaried;
+  require(deflate(&z, Z_FINISH) == Z_STREAM_END, "the stream has room");
+  stream.resize(z.total_out);
+  deflateEnd(&z);
+  return stream;
+}
+
 void add_metadata(Buffer& file, std::mt19937& random) {
   using namespace std::string_view_literals;
   constexpr std::pair<const char*, std::string_view> kChunks[] = {
@@ -78,7 +99,10 @@ Buffer generate(int longest_side, std::mt19937& random) {
   if (type != 3) std::fill_n(table, 6, 0), table[1] = random() % 2;  // a colour that is likely to occur
   if (type <= 3 && random() % 2) add_chunk(file, "tRNS", table, type == 3 ? between(random, 1, colours) : 2 * samples);
 
-  const Buffer stream = deflated(filtered_rows(height, 1 + (width * samples * depth + 7) / 8, random), random);
+  const size_t row_size = 1 + (width * samples * depth + 7) / 8;
+  const Buffer stream = height * row_size > 40000 && random() % 2
+                            ? with_short_matches(height, row_size, random)
+                            : deflated(filtered_rows(height, row_size, random), random);
   compare_stream(stream, random);
   add_pixel_chunks(file, stream, random);
   add_metadata(file, random);
