@@ -15,6 +15,8 @@ using resample::Arithmetic;
 
 // A reduced decode leaves the real filter at least this much to shrink, which hides the decoder's rougher filter.
 constexpr double kLeftToFilter = 2;
+constexpr double kWidestFilter = 3;           // Lanczos reaches this many pixels each way
+constexpr int64_t kMostFlatReduction = 1000;  // with more taps, the weights' rounding could add up to a level
 
 Rounded range_of(Dtype dtype) {
   return dtype == Dtype::uint8 ? Rounded{0, 255} : dtype == Dtype::uint16 ? Rounded{0, 65535} : Rounded{-32768, 32767};
@@ -49,6 +51,14 @@ void resize_axis(StageAxis& axis, int64_t wanted, Ratio ratio) {
   axis.canvas_size = wanted;
 }
 
+// Leaves to the fill those outputs of a resize whose taps all lie in the padding of the stage before.
+void skip_padding(StageAxis& axis, const StageAxis& padded) {
+  const double outputs = double(axis.resize.resized), scale = axis.resize.extent / outputs;
+  const double reach = kWidestFilter * std::max(scale, 1.0) + 1, begin = double(padded.canvas_offset);
+  axis.canvas_offset = axis.resize.first = int64_t(std::max((begin - reach) / scale, 0.0));
+  axis.resize.count = int64_t(std::min((begin + double(padded.resize.count) + reach) / scale + 1, outputs)) - axis.resize.first;
+}
+
 // Keeps `length` pixels of the canvas from `offset`, which may reach outside it.
 void reframe_axis(StageAxis& axis, int64_t offset, int64_t length, bool mirrored) {
   const int64_t content_end = axis.canvas_offset + axis.resize.count;
@@ -81,6 +91,7 @@ void Plan::resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio)
   if (size == size_ && rule.copies_same_size() && !ratio) return;
   check_sides("resizing", size);
   if (calls) note("resize", rule.described({{"size", Integers{size.height, size.width}}}));
+  const bool follows_padding = stage().is_padded() && dtype_ == Dtype::uint8 && stage().maps.empty();
   if (!stage().only_crops()) next_stage();
   Stage& current = stage();
   const ResizeRequest request{rule, size_, size, channels_, dtype_};
@@ -96,6 +107,14 @@ void Plan::resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio)
   }
   resize_axis(current.y, size.height, y);
   resize_axis(current.x, size.width, x);
+  // Weights of 22 bits sum so nearly to one that a flat colour stays as it is. Most of a zoomed-out image is flat.
+  if (follows_padding && current.method.arithmetic == Arithmetic::fixed22 && !current.method.premultiply && !ratio &&
+      std::max(size_.height / size.height, size_.width / size.width) < kMostFlatReduction) {
+    const Stage& padded = std::get<Stage>(operations_[operations_.size() - 2]);
+    skip_padding(current.y, padded.y);
+    skip_padding(current.x, padded.x);
+    current.fill = padded.fill;
+  }
 
   if (current.filters() && rule.gives_floats()) {
     dtype_ = Dtype::float32, current.gives_bytes = false;

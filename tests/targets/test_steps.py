@@ -103,3 +103,15 @@ def test_sanitizing_judges_boxes_at_its_own_step():
 def test_a_bad_argument_is_named(make, name):
     with pytest.raises((ValueError, TypeError), match=name):
         make()
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "bicubic", "lanczos", "box"])
+def test_resizing_a_zoomed_out_image_gives_what_resizing_all_of_its_canvas_does(interpolation):
+    image, rng = textured(23, 31), np.random.default_rng(0)
+    zoom = [pf.RandomZoomOut((255, 0, 77), side_range=(1, 9), p=1), pf.RandomFlip(), pf.RandomCrop(22)]
+    for seed in range(60):
+        first = zoom[: 2 + seed % 2]
+        rest = [pf.Resize(rng.integers(1, 150, 2), interpolation=interpolation), pf.Flip(), pf.Pad(1, 0, 2, 0)]
+        canvas = pf.Pipeline(first, layout="HWC")(image, seed=seed)
+        expected = pf.Pipeline([*rest, pf.Normalize(0.4, 0.3)])(canvas)
+        np.testing.assert_array_equal(pf.Pipeline([*first, *rest, pf.Normalize(0.4, 0.3)])(image, seed=seed), expected)

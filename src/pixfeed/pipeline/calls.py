@@ -50,7 +50,8 @@ class Call:
 
     def one(self, source: Any, seed: Any, out: Any = None) -> Any:
         key = arguments.sample_key(seed) if self._engine.is_random or seed is not None else ""
-        if self._lone and out is None and not (self._geometry or self._engine.programs[0].applies):
+        first = self._engine.programs[0]
+        if self._lone and out is None and not (self._geometry or first.applies or first.needs_boxes):
             result, source = self._engine.try_alone(source, key, self._reader)
             if result is not None:
                 return _tensors.handed_over(result, self._to)
