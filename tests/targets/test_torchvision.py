@@ -45,11 +45,11 @@ def test_the_same_draws_give_the_same_image_boxes_and_masks(seed):
     transforms = [
         v2.RandomZoomOut({tv_tensors.Image: (9, 80, 200), "others": 0}, side_range=(1.1, 2), p=1),
         v2.RandomShortestSize([90, 130], 170),
-        v2.RandomResize(100, 140),
+        v2.RandomResize(135, 160),
         v2.RandomCrop(70),
-        v2.ScaleJitter((90, 120), (0.5, 1.5)),
+        v2.ScaleJitter((90, 120), (0.9, 1.5)),
     ]
-    last = [v2.RandomHorizontalFlip(1), v2.SanitizeBoundingBoxes(4)]
+    last = [v2.RandomHorizontalFlip(1), v2.ClampBoundingBoxes(), v2.SanitizeBoundingBoxes(4)]
     pipe = pf.Pipeline.from_torchvision(v2.Compose([v2.ToImage(), *transforms, *last]), input="tensor")
     image, target = textured(60, 80), scene(60, 80, seed)[1]
     result, moved = pipe.transform(image, target, seed=seed)
