@@ -22,6 +22,23 @@ from benchmarks.augment_peers import RECIPES, Recipe, operations
 from benchmarks.loader import make_dataset
 
 WORKERS = 2
+_SHEAR = (-15.18, -15.18)  # in degrees
+STEPS = {
+    **{name: pf.ColorJitter(**{name: (1.7, 1.7)}) for name in ("brightness", "contrast", "saturation")},
+    "sharpness": pf.RandomAdjustSharpness(1.7, p=1),
+    "hue": pf.ColorJitter(hue=(0.1, 0.1)),
+    "grey": pf.RandomGrayscale(1),
+    "solarise": pf.RandomSolarize(128, p=1),
+    "autocontrast": pf.RandomAutocontrast(1),
+    "equalise": pf.RandomEqualize(1),
+    "Pillow's blur": pf.GaussianBlur(None, sigma=1.5),
+    "torchvision's blur, 9 taps": pf.GaussianBlur(9, sigma=1.5),
+    **{
+        f"rotation, {name}": pf.RandomRotation((27, 27), interpolation=name)
+        for name in ("nearest", "bilinear", "bicubic")
+    },
+    **{f"shear, {name}": pf.RandomAffine(0, shear=_SHEAR, interpolation=name) for name in ("bilinear", "bicubic")},
+}
 
 
 def pipelines(recipe: Recipe) -> pf.Pipeline | pf.Views:
@@ -93,18 +110,23 @@ def compare_loaders(photos: Path, count: int, rounds: int) -> None:
 
 
 def compare_operations(path: Path, rounds: int) -> None:
-    """An operation costs a pipeline less than a call costs, since the image is planar there already."""
+    """A call also checks its arguments and converts the image to planes and back, which a pipeline does once."""
     image = pf.resize(pf.read(path), (224, 224))
     picture, rows = Image.fromarray(image), []
+    empty = pf.Pipeline([])
     for label, (name, arguments, pillow, opencv) in operations().items():
+        pipe = pf.Pipeline([STEPS[label]])
         calls = {
-            "pixfeed": lambda name=name, arguments=arguments: getattr(pf, name)(image, **arguments),
+            "without": lambda: empty(image, seed=0),
+            "with": lambda pipe=pipe: pipe(image, seed=0),
+            "call": lambda name=name, arguments=arguments: getattr(pf, name)(image, **arguments),
             "Pillow": lambda pillow=pillow: pillow(picture),
             "OpenCV": lambda opencv=opencv: opencv(image),
         }
-        rows.append([label, *(f"{1e6 * each:.0f}" for each in harness.best_times(calls, 5 * rounds).values())])
-    title = "One call on 224x224 RGB, microseconds. OpenCV's values differ from Pillow's"
-    harness.print_table(title, ["operation", *calls], rows)
+        without, added, *others = harness.best_times(calls, 3 * rounds, repeat=5).values()
+        rows.append([label, *(f"{1e6 * each:.0f}" for each in (added - without, *others))])
+    title = "One operation on 224x224 RGB, microseconds. OpenCV's values differ from Pillow's"
+    harness.print_table(title, ["operation", "added to a pipeline", "pixfeed's function", "Pillow", "OpenCV"], rows)
 
 
 def compare_values(paths: list[Path]) -> None:

@@ -6,11 +6,6 @@
 
 namespace pixfeed::warp {
 
-// Where a row of outputs starts in the source, and how it advances, in 16.16 fixed point.
-struct Walk {
-  int64_t x, y, x_step, y_step;
-};
-
 // A bilinear (2 taps) or bicubic (4 taps) warp. An aligned axis needs only one tap.
 struct Interpolation {
   Planes source, out;
@@ -21,8 +16,6 @@ struct Interpolation {
 };
 
 struct Kernels {
-  // Outputs [begin, end) of row y, which must be inside the source.
-  void (*pick)(const Planes& source, const Walk&, int64_t begin, int64_t end, const Planes& out, int64_t y);
   // `scratch` holds scratch_size(job) bytes.
   void (*interpolate)(const Interpolation&, void* scratch);
   size_t (*scratch_size)(const Interpolation&);

@@ -24,12 +24,6 @@ void interpolate_exactly(const Interpolation& job, int channel, int64_t y, int64
 namespace scalar {
 namespace {
 
-void pick(const Planes& source, const Walk& walk, int64_t begin, int64_t end, const Planes& out, int64_t y) {
-  for (int c = 0; c < out.channels; ++c)
-    for (int64_t x = begin; x < end; ++x)
-      row_of(out, c, y)[x] = row_of(source, c, (walk.y + x * walk.y_step) >> 16)[(walk.x + x * walk.x_step) >> 16];
-}
-
 void interpolate(const Interpolation& job, void*) {
   for (int c = 0; c < job.out.channels; ++c)
     for (int64_t y = 0; y < job.out.height; ++y)
@@ -40,7 +34,7 @@ size_t scratch_size(const Interpolation&) { return 0; }
 
 }  // namespace
 
-const Kernels kKernels = {pick, interpolate, scratch_size};
+const Kernels kKernels = {interpolate, scratch_size};
 
 }  // namespace scalar
 }  // namespace pixfeed::warp

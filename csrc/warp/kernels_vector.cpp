@@ -18,30 +18,6 @@ constexpr float kErrorPerLevel = 0x1p-15f;
 // A run is taken kLanes at a time. Its last group moves back to end with it, so the run must hold a whole group.
 PIXFEED_INLINE int64_t group_start(int64_t x, int64_t end) { return x + kLanes <= end ? x : end - kLanes; }
 
-PIXFEED_INLINE Ints lane_numbers() {
-  static constexpr uint8_t kNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-  return load_widened(kNumbers);
-}
-
-void pick(const Planes& planes, const Walk& path, int64_t begin, int64_t end, const Planes& out, int64_t y) {
-  const Planes source = planes;  // copies, which the stores cannot alias
-  const Walk walk = path;
-  if (end - begin < kLanes || source.row_step <= 0 || source.height * source.row_step > INT32_MAX)
-    return scalar::kKernels.pick(source, walk, begin, end, out, y);
-  const Ints x_steps = mul(lane_numbers(), splat(static_cast<int32_t>(walk.x_step)));
-  const Ints y_steps = mul(lane_numbers(), splat(static_cast<int32_t>(walk.y_step)));
-  uint8_t* const result = row_of(out, 0, y);
-  const ptrdiff_t plane_step = out.plane_step;
-  for (int64_t next = begin; next < end; next += kLanes) {
-    const int64_t x = group_start(next, end);
-    const Ints columns = shift_right_unsigned(add(x_steps, splat(static_cast<int32_t>(walk.x + x * walk.x_step))), 16);
-    const Ints rows = shift_right_unsigned(add(y_steps, splat(static_cast<int32_t>(walk.y + x * walk.y_step))), 16);
-    const Ints offsets = add(mul(rows, splat(static_cast<int32_t>(source.row_step))), columns);
-    for (int c = 0; c < source.channels; ++c)
-      store_narrowed(result + c * plane_step + x, bit_and(gather(row_of(source, c, 0), offsets), splat(255)));
-  }
-}
-
 // The source with up to three channels in each 32-bit pixel, so that one load fetches four taps of all of them.
 // Where only y needs mixing it is transposed, which makes those taps neighbours too. `u` runs along its lines.
 struct Packing {
@@ -281,6 +257,6 @@ void interpolate(const Interpolation& job, void* scratch) {
 
 }  // namespace
 
-const Kernels kKernels = {pick, interpolate, scratch_size};
+const Kernels kKernels = {interpolate, scratch_size};
 
 }  // namespace pixfeed::warp::PIXFEED_ISA
