@@ -21,6 +21,8 @@ class Samples(Jobs):
         self.indices = samples[:, 0]
         self._names: dict[int, str] = {}
         # A dataset that cannot give a whole batch at once may be slow or may fail, so the workers index it.
+        self._taken: list[Any] | None
+        self._labels: Array | list[Any]
         self._taken, self._labels = take(dataset, self.indices) or (None, [None] * len(samples))
         # A target is handed to the engine as its sample is fetched.
         if self._taken is None or (

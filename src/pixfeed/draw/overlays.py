@@ -88,7 +88,7 @@ def points(
     radius = usual if radius is None else _checks.integer("radius", radius, least=1, most=_MAX_RADIUS)
     width = max(1, radius // 2) if width is None else _checks.integer("width", width, least=1, most=MAX_LINE_WIDTH)
 
-    seen = np.isfinite(objects).all(2) & (objects[:, :, 2:] > 0).all(2)
+    seen = np.asarray(np.isfinite(objects).all(2) & (objects[:, :, 2:] > 0).all(2))
     for places, shown, ink in zip(objects, seen, inks, strict=True):
         pixels = {k: (int(places[k, 0] // 1), int(places[k, 1] // 1)) for k in shown.nonzero()[0].tolist()}
         for start, end in bones:

@@ -66,7 +66,7 @@ class Compiled:
         self.is_random = any(step._is_random for step in steps)
         self.applies = [step for step in walk(steps) if isinstance(step, Apply)]
         self.program = compile_steps(
-            ({**step._settings(), "needs_bytes": works_on_bytes(step)} for step in steps),
+            ({**step._settings(), "needs_bytes": works_on_bytes(step, self.is_native)} for step in steps),
             channels=None if self.is_native else self.channels,
             dtype=dtype,
             max_pixels=max_pixels,

@@ -48,9 +48,7 @@ class PartialBatch(Generic[JobsType]):
         self._filled: Filled[JobsType] | None = None
         layout = _core.Layout.padded if batching.pad_to_multiple else jobs.layout
         programs, finishes = [part.compiled.program for part in parts], batching.finish is not None
-        self.native = _core.Batch(
-            pool, reader.native, programs, jobs.sources, jobs.key, jobs.numbers, layout, finishes
-        )
+        self.native = _core.Batch(pool, reader.native, programs, jobs.sources, jobs.key, jobs.numbers, layout, finishes)
         self._need_boxes = any(part.compiled.needs_boxes for part in parts)
         if self._need_boxes and any(source is not UNFETCHED for source in jobs.sources):
             raise ValueError(NO_BOXES)

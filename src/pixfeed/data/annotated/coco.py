@@ -175,14 +175,13 @@ class _Reader:
         outline, points = entry.get("segmentation") or [], entry.get("keypoints") or ()
         if len(points) % 3:
             raise ValueError(f'"keypoints" must be x, y and visibility for each point, got {len(points)} numbers')
-        is_runs = isinstance(outline, dict)
         self.objects.add(
             self.image_ids.setdefault(entry["image_id"], len(self.image_ids)),
             _whole('"category_id"', entry["category_id"]),
             _corners(entry["bbox"]) if entry.get("bbox") else _bounds(outline),
             crowd=bool(crowd),
-            polygons=_polygons(outline) if self._masks and not is_runs else (),
-            run_lengths=outline if self._masks and is_runs else None,
+            polygons=_polygons(outline) if self._masks and not isinstance(outline, dict) else (),
+            run_lengths=outline if self._masks and isinstance(outline, dict) else None,
             points=points,
         )
 
@@ -226,7 +225,7 @@ def _bounds(outline: Any) -> tuple[float, float, float, float]:
         size = _checks.size("the size of its mask", outline.get("size"))
         check_pixel_count(*size)
         outlines.fill_run_lengths(mask := np.zeros(size, bool), outline)
-        xs, ys = (mask.any(axis).nonzero()[0] for axis in (0, 1))
+        xs, ys = (np.flatnonzero(mask.any(axis)) for axis in (0, 1))
         return (xs[0], ys[0], xs[-1] + 1, ys[-1] + 1) if len(xs) else (0, 0, 0, 0)
     if not (values := [value for polygon in _polygons(outline) for value in polygon]):
         raise ValueError('it has neither a "bbox" nor a "segmentation"')

@@ -15,6 +15,7 @@ class Augmentation(Step):
     """A random step that works on 8-bit values, so it comes before Normalize."""
 
     _is_random: ClassVar[bool] = True
+    _takes_bands: ClassVar[bool] = False  # it only moves pixels, so native bands keep their depth through it
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -31,9 +32,10 @@ class Warping(Augmentation):
         return {"interpolation": self.interpolation, "fill": self.fill}
 
 
-def works_on_bytes(step: Step) -> str | None:
+def works_on_bytes(step: Step, native: bool) -> str | None:
     """The name of this step, or of the first inside it, that needs 8-bit values."""
-    return next((type(each).__name__ for each in walk([step]) if isinstance(each, Augmentation)), None)
+    found = (each for each in walk([step]) if isinstance(each, Augmentation) and not (native and each._takes_bands))
+    return next((type(each).__name__ for each in found), None)
 
 
 def probability(value: Any) -> float:

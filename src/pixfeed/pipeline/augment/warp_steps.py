@@ -1,7 +1,7 @@
 """Random rotations and affine maps. Geometry follows them."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from pixfeed import _checks
 from pixfeed.ops.effects import between, checked_center, effect, within
@@ -16,6 +16,7 @@ class RandomRotation(Warping):
     `center` is (x, y) in pixels, and the middle by default. `expand` enlarges the image to hold the whole picture.
     """
 
+    _takes_bands: ClassVar[bool] = True
     degrees: float | Range
     _: KW_ONLY
     expand: bool = False
@@ -48,6 +49,7 @@ class RandomAffine(Warping):
     are (least, most) or one number for either way; `shear` is along x, unless two more numbers bound that along y.
     """
 
+    _takes_bands: ClassVar[bool] = True
     degrees: float | Range
     _: KW_ONLY
     translate: tuple[float, float] | None = None

@@ -54,7 +54,8 @@ def to_transformers(target: "Target", size: Size, device: Any) -> dict[str, Any]
 
 def corner_boxes(boxes: Any) -> Any:
     """torchvision's BoundingBoxes, in any upright format, as (x1, y1, x2, y2). Anything else is left as it is."""
-    if not isinstance(boxes, getattr(sys.modules.get("torchvision.tv_tensors"), "BoundingBoxes", ())):
+    kind: Any = getattr(sys.modules.get("torchvision.tv_tensors"), "BoundingBoxes", ())
+    if not isinstance(boxes, kind):
         return boxes
     form = _checks.choice("the format of boxes", boxes.format.name, ("XYXY", "XYWH", "CXCYWH"))
     values = _checks.numbers("boxes", boxes)
@@ -86,6 +87,6 @@ def _tensors(values: dict[str, Array], device: Any) -> dict[str, Any]:
     """Arrays that are not numbers, such as names, stay arrays."""
     torch = require("torch", "torch", "Converting a target")
     return {
-        name: torch.from_numpy(np.require(array, requirements="CW")).to(device) if array.dtype.kind in "biuf" else array
+        name: torch.from_numpy(np.require(array, None, ["C", "W"])).to(device) if array.dtype.kind in "biuf" else array
         for name, array in values.items()
     }

@@ -62,7 +62,7 @@ def move_target(
     given = target.masks if kept.all() else target.masks[kept]
     masks = move_mask(given if len(given) else given.reshape(0, *source_size), moves, 0, y_axis=1)
     if target.boxes is None:
-        kept = masks.any((1, 2)) | ~given.any((1, 2))
+        kept &= masks.any((1, 2)) | ~given.any((1, 2))
         masks = masks if kept.all() else masks[kept]
     return moved.select(kept)._with(masks=masks)
 

@@ -92,7 +92,7 @@ class Target:
         """(N, K): which keypoints are annotated and still on the picture, with or without a third column."""
         if self.points is None:
             return None
-        seen: NDArray[np.bool_] = np.isfinite(self.points).all(-1)
+        seen: NDArray[np.bool_] = np.asarray(np.isfinite(self.points).all(-1))
         if self.points.shape[2] == 3:
             seen &= self.points[..., 2] > 0
         return seen if self._left is None else seen & ~self._left
