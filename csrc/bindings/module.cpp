@@ -22,4 +22,5 @@ NB_MODULE(_core, module) {
   bindings::register_listing(module);
   bindings::register_batch(module);
   bindings::register_recycler(module);
+  bindings::register_mix(module);
 }

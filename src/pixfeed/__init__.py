@@ -14,6 +14,7 @@ if TYPE_CHECKING:
         ImageFolder,
         Images,
         Loader,
+        Mix,
         Parquet,
         Shards,
         Table,
@@ -142,6 +143,7 @@ __all__ = [
     "LimitError",
     "Loader",
     "Match",
+    "Mix",
     "Normalize",
     "OutputInfo",
     "Pad",
@@ -252,7 +254,7 @@ _HOMES = {
     "pipeline.framing_steps": "CenterCropFraction PadToMultiple PadToSquare",
     "processors": "OutputInfo Processor",
     "diagnosis": "Match diagnose",
-    "data": "BalancedSampler EndlessSampler ImageFolder Images Loader MNIST Parquet Shards Table split",
+    "data": "BalancedSampler EndlessSampler ImageFolder Images Loader Mix MNIST Parquet Shards Table split",
     "models": "Classification Classifier Prediction",
 }
 

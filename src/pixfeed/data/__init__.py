@@ -3,6 +3,7 @@
 from pixfeed.data.folders import ImageFolder
 from pixfeed.data.images import Images
 from pixfeed.data.loader import Loader
+from pixfeed.data.mix import Mix
 from pixfeed.data.mnist import MNIST
 from pixfeed.data.parquet import Parquet
 from pixfeed.data.samplers import BalancedSampler, EndlessSampler
@@ -17,6 +18,7 @@ __all__ = [
     "ImageFolder",
     "Images",
     "Loader",
+    "Mix",
     "Parquet",
     "Shards",
     "Table",

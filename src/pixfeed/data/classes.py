@@ -6,7 +6,8 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
-from pixfeed.data.items import collate_labels, fetch
+from pixfeed.data.items import fetch
+from pixfeed.data.labels import collate_labels
 
 
 def labels_of(dataset: Any) -> Array | list[Any]:

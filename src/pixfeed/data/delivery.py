@@ -30,6 +30,8 @@ class Delivery:
     def _send_labels(self, labels: Any) -> Any:
         if isinstance(labels, dict):
             return {name: self._send_labels(each) for name, each in labels.items()}
+        if type(labels) is tuple:
+            return tuple(map(self._send_labels, labels))
         return self._send(labels) if isinstance(labels, np.ndarray) and labels.dtype.kind in "biufc" else labels
 
     def _send(self, array: Array) -> Any:
@@ -47,6 +49,11 @@ class DeviceDelivery(Delivery):
     def deliver(self, images: list[Array], tables: list[ValueTable | None], labels: Any) -> tuple[list[Any], Any]:
         batches, labels = super().deliver(images, tables, labels)
         return list(map(self._looked_up, batches, tables)), labels
+
+    def _send_labels(self, labels: Any) -> Any:
+        if isinstance(labels, self._torch.Tensor) and labels.is_cpu:  # from a collate function
+            return self._send(_tensors.as_array("labels", labels))
+        return super()._send_labels(labels)
 
     def _looked_up(self, batch: Any, table: ValueTable | None) -> Any:
         if table is None or batch.dtype != self._torch.uint8:

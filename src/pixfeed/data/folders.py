@@ -14,7 +14,8 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._files import PathLike
-from pixfeed.data.items import collate_labels, sample_index
+from pixfeed.data.items import sample_index
+from pixfeed.data.labels import collate_labels
 from pixfeed.data.strings import Strings
 from pixfeed.io import listing
 

@@ -1,22 +1,40 @@
-"""What a dataset's items look like, and how their labels become a batch."""
+"""What a dataset and its items look like."""
 
 import operator
 import os
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed.io.file_range import FileRange
 from pixfeed.io.source import Source
-from pixfeed.pipeline.sources import is_hub_image, unwrapped
+from pixfeed.pipeline.sources import is_hub_image, is_picture, unwrapped
 
 Fetched = tuple[Source, Any, str]  # the source, the label, and what to call the sample in an error
 
-_NUMBERS = (int, float, np.number, np.bool_)
+_ENCODED = (str, os.PathLike, bytes, bytearray, memoryview, FileRange)
 _IMAGE_COLUMNS = ("image", "img", "jpg", "jpeg", "png", "webp")
 _LABEL_COLUMNS = ("label", "labels", "cls")
+
+
+def check_indexed(dataset: Any) -> None:
+    is_indexed = hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")
+    # torch's IterableDataset inherits a __getitem__ that only raises.
+    unindexed = getattr(getattr(sys.modules.get("torch.utils.data"), "IterableDataset", None), "__getitem__", None)
+    if isinstance(dataset, Iterable) and (not is_indexed or getattr(type(dataset), "__getitem__", 0) is unindexed):
+        raise TypeError(
+            f"dataset must have a len() and an index, but {_checks.shown(dataset)} can only be iterated; read tar "
+            "files with Shards and Hugging Face files with Parquet, or batch any iterable in order with pipe.stream"
+        )
+    if isinstance(dataset, str | bytes) or not is_indexed:
+        raise TypeError(
+            "dataset must have a len() and items of (source, label), as ImageFolder(root) does; "
+            f"got {_checks.shown(dataset)}"
+        )
 
 
 def sample_index(index: Any, length: int) -> int:
@@ -34,11 +52,19 @@ def fetch(dataset: Any, index: int) -> Fetched:
     item = dataset[index]
     if isinstance(item, tuple | list) and len(item) == 2:
         source, label = item
+    elif _is_source(item):
+        source, label = item, None
     elif isinstance(item, Mapping):
         source, label = _columns(item, index)
     else:
-        raise TypeError(f"dataset[{index}] must be (source, label), got {_checks.shown(item)}")
+        raise TypeError(f"dataset[{index}] must be (source, label) or a source, got {_checks.shown(item)}")
     return unwrapped(source), label, sample_name(source, index)
+
+
+def _is_source(item: Any) -> bool:
+    if isinstance(item, Mapping):
+        return is_hub_image(item) and item.keys() <= {"bytes", "path"}
+    return isinstance(item, _ENCODED) or is_picture(item) or hasattr(item, "read") or getattr(item, "ndim", 0) > 1
 
 
 def sample_name(source: Any, index: int) -> str:
@@ -54,7 +80,10 @@ def take(dataset: Any, indices: Array) -> tuple[list[Any], Array | list[Any]] | 
     """The sources and labels of a whole batch, where they can be had at once and without blocking."""
     if type(dataset) in (list, tuple):
         items = list(map(dataset.__getitem__, indices.tolist()))
-        if set(map(type, items)) <= {tuple, list} and set(map(len, items)) == {2}:
+        kinds = set(map(type, items))
+        if all(issubclass(kind, _ENCODED) or kind is np.ndarray for kind in kinds):
+            return items, [None] * len(items)
+        if kinds <= {tuple, list} and set(map(len, items)) == {2}:
             sources, labels = zip(*items, strict=True)
             return list(sources), list(labels)
     # A subclass that gives other items must be indexed.
@@ -65,6 +94,8 @@ def take(dataset: Any, indices: Array) -> tuple[list[Any], Array | list[Any]] | 
 def _columns(row: Mapping[str, Any], index: int) -> tuple[Any, Any]:
     image = next((name for name in _IMAGE_COLUMNS if name in row), None)
     label = next((name for name in _LABEL_COLUMNS if name in row), None)
+    if len(row) == 1 and image:
+        return row[image], None
     if len(row) == 2 and (image or label):
         first, second = row
         image, label = (first, second) if image == first or label == second else (second, first)
@@ -74,13 +105,3 @@ def _columns(row: Mapping[str, Any], index: int) -> tuple[Any, Any]:
             f"{_checks.shown(list(row))}; rename or select its columns"
         )
     return row[image], row[label]
-
-
-def collate_labels(labels: list[Any]) -> Array | list[Any]:
-    """Numbers as an array, anything else as a list."""
-    are_plain = set(map(type, labels)) <= {int, float}  # the usual case, without a Python call for each
-    if are_plain or all(isinstance(label, _NUMBERS) or getattr(label, "shape", None) == () for label in labels):
-        numbers = np.array(labels)
-        if numbers.dtype.kind in "biuf":
-            return numbers
-    return labels

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import itertools
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any
@@ -12,9 +13,15 @@ from pixfeed._tensors import To
 from pixfeed._threads import thread_count
 from pixfeed.data.batches import BatchMaker
 from pixfeed.data.blocks import blocks_of
+from pixfeed.data.items import check_indexed
+from pixfeed.data.labels import Collate
+from pixfeed.data.mix import Mix
 from pixfeed.data.order import Epoch, Order
-from pixfeed.data.sharding import default_threads, resolve_sharding
+from pixfeed.data.progress import Progress
+from pixfeed.data.sharding import ShardRequest
 from pixfeed.data.state import State, describe_dataset, digest
+from pixfeed.data.trainers import BatchSampler, as_keywords
+from pixfeed.data.user_samplers import SamplerReplay, is_fixed, lacks_a_seed
 from pixfeed.errors import DecodeError
 from pixfeed.pipeline import Pipeline, Views
 from pixfeed.pipeline.arguments import checked_multiple, skips_errors
@@ -22,13 +29,7 @@ from pixfeed.pipeline.calls import OnError
 from pixfeed.pipeline.rng import resolve_seed
 from pixfeed.pipeline.sources import Layout, SourceChannels
 
-
-@dataclasses.dataclass
-class _Progress:
-    epoch: int = 0
-    position: int = 0
-    sampler_head: str = ""
-    started: bool = False  # an iterator has taken this epoch, so the next one moves on
+_Progress = Progress  # its name in the pickles of 0.1
 
 
 class Loader:
@@ -37,8 +38,8 @@ class Loader:
     The same seed gives the same bytes at any number of threads, and a batch is the caller's to keep.
 
     Args:
-        dataset: Anything with a `len()` whose items are `(source, label)`, or rows with the columns "image" and
-            "label". Several threads index it at once.
+        dataset: Anything with a `len()` whose items are `(source, label)`, rows with the columns "image" and
+            "label", or sources alone, whose labels are None. Several threads index it at once.
         pipe: What to do to each image. With Views, `images` is a list with a batch for each view.
         batch_size: Samples in a batch, on each rank.
         shuffle: A new uniform order in each epoch.
@@ -50,7 +51,7 @@ class Loader:
         cache_bytes: Keep decoded images in memory up to this budget.
         shard: "pad" gives every rank the same number of batches, "exact" neither repeats nor drops a sample, and
             False gives every rank everything. Required under torch.distributed.
-        rank: With `world_size`, in place of torch.distributed's.
+        rank: With `world_size`, in place of the process group's or the launcher's, which are read at each pass.
         to: "numpy", or "torch" for tensors that share the arrays' memory.
         device: A torch device for the batches. Images travel as uint8 and are normalised there.
         source_channels: "BGR" if the dataset's arrays come from OpenCV.
@@ -58,7 +59,15 @@ class Loader:
         pad_to_multiple: For images of mixed sizes: pad the right and bottom with 0, after every step, to the batch's
             largest size rounded up to this multiple.
         return_geometry: Give `(images, labels, geometries)`, with a Geometry for each image.
+        collate: "stack" stacks arrays, lists of numbers, and dicts of them. A function gets the list of labels.
+        repeats: Repeated augmentation: each sample comes this often in a row, with other draws each time. An epoch
+            keeps its length, and so holds fewer different samples.
+        mix: MixUp and CutMix, which give soft labels.
+        as_dict: Give `{"pixel_values": images, "labels": labels}`, as transformers' models take it. Labels that are a
+            dict give their own entries.
     """
+
+    prefetch_factor = None  # accelerate copies it to a torch DataLoader that has no workers
 
     def __init__(
         self,
@@ -82,14 +91,13 @@ class Loader:
         source_layout: Layout = "HWC",
         pad_to_multiple: int | None = None,
         return_geometry: bool = False,
+        collate: Collate = None,
+        repeats: int = 1,
+        mix: Mix | None = None,
+        as_dict: bool = False,
     ) -> None:
-        if isinstance(dataset, str | bytes) or not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
-            raise TypeError(
-                "dataset must have a len() and items of (source, label), as ImageFolder(root) does; "
-                f"got {_checks.shown(dataset)}"
-            )
-        if not isinstance(pipe, Pipeline | Views):
-            raise TypeError(f"pipe must be a Pipeline (see Pipeline.from_torchvision), got {_checks.shown(pipe)}")
+        check_indexed(dataset)
+        self._request = ShardRequest(shard, rank, world_size)
         self._order = Order(
             length=len(dataset),
             batch_size=_checks.integer("batch_size", batch_size, least=1, most=2**31),
@@ -97,15 +105,16 @@ class Loader:
             shuffle=_checks.flag("shuffle", shuffle),
             drop_last=_checks.flag("drop_last", drop_last),
             sampler=sampler,
-            sharding=resolve_sharding(shard, rank, world_size),
+            sharding=self._request.settled(),
             blocks=blocks_of(dataset),
+            repeats=_checks.integer("repeats", repeats, least=1, most=2**31),
         )
         self._seed_is_fresh = seed is None
         _check_together(self._order, self._seed_is_fresh)
         self._maker = BatchMaker(
             dataset,
             pipe,
-            threads=default_threads() if threads is None else thread_count(threads),
+            threads=None if threads is None else thread_count(threads),
             skip=skips_errors(on_error),
             cache_bytes=_checks.byte_count("cache_bytes", cache_bytes),
             to=to,
@@ -114,16 +123,58 @@ class Loader:
             source_layout=source_layout,
             pad_to_multiple=checked_multiple(pad_to_multiple),
             geometry=_checks.flag("return_geometry", return_geometry),
+            collate=collate,
+            mix=mix,
         )
-        self._progress = _Progress()
+        self._as_dict = _checks.flag("as_dict", as_dict)
+        self._progress = Progress()
         self._sampler_epoch = 0
+        self._replay = SamplerReplay(sampler)
+        self._skipping: BatchSampler | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_skipping": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_maker" if name == "_feeder" else name: value for name, value in state.items()})  # 0.1
+        if "_feeder" in state:  # from 0.1
+            old = state["_order"].sharding
+            given = (old.mode or False, old.rank, old.world_size) if old.world_size > 1 else (old.mode,)
+            self._maker, self._request = state.pop("_feeder"), ShardRequest(*given)
+            self._as_dict, self._replay, self._skipping = False, SamplerReplay(None), None
+        vars(self).update(state)
 
     @property
     def dataset(self) -> Any:
         return self._maker.dataset
+
+    @property
+    def pipe(self) -> Pipeline | Views:
+        """Setting it takes effect from the next pass."""
+        return self._maker.pipe
+
+    @pipe.setter
+    def pipe(self, pipe: Pipeline | Views) -> None:
+        self._maker = self._maker.changed(pipe, self.mix)
+
+    @property
+    def mix(self) -> Mix | None:
+        """Setting it takes effect from the next pass."""
+        return self._maker.mix
+
+    @mix.setter
+    def mix(self, mix: Mix | None) -> None:
+        self._maker = self._maker.changed(self.pipe, mix)
+
+    @property
+    def batch_sampler(self) -> BatchSampler:
+        """For trainers, which set the epoch and skip batches through it. It gives no indices."""
+        return BatchSampler(self)
+
+    def collate_fn(self, items: list[Any]) -> Any:
+        """For accelerate's `skip_first_batches`, with `batch_sampler`."""
+        if self._skipping is None or items:
+            raise TypeError("collate_fn works only with this loader's batch_sampler; to shape labels, pass collate=")
+        return self._skipping.next_batch()
 
     @property
     def sampler(self) -> Iterable[int] | None:
@@ -149,35 +200,18 @@ class Loader:
 
     def __len__(self) -> int:
         """The batches in a whole epoch on this rank."""
-        return self._current_order().batch_count()
+        return self._order_now().batch_count()
 
-    def __iter__(self) -> Iterator[tuple[Any, ...]]:
-        order = self._current_order()
-        # torch's habit is to call set_epoch on the sampler, not on the loader.
-        asked = getattr(order.sampler, "epoch", None)
-        if isinstance(asked, int) and 0 <= asked != self._sampler_epoch:
-            self.set_epoch(asked)
-        if self._progress.started:
-            self._progress = _Progress(self._progress.epoch + 1)
-        self._tell_sampler()
-        progress = self._progress
-        epoch = Epoch(order, progress.epoch, progress.position)
-        if isinstance(order.sampler, Iterator) and not len(epoch.head):
-            raise ValueError(
-                "sampler is an iterator and is used up; for several epochs pass a list or another iterable"
-            )
-        head = "" if order.sampler is None else digest(epoch.head.astype("<i8").tobytes())
-        if progress.position and head != progress.sampler_head:
-            message = "the sampler's order is not the one in the saved state, so this epoch may repeat or miss samples"
-            warnings.warn(f"{message}; seed the sampler", stacklevel=2)
-        progress.started, progress.sampler_head = True, head
-        return self._run(order, epoch, progress)
+    def __iter__(self) -> Iterator[Any]:
+        """The epoch and the pipeline are settled when the first batch is asked for. Until then nothing changes."""
+        self._order_now()
+        if self._progress.position and not self._progress.started and is_fixed(self.sampler):
+            _check_head(self._progress, Epoch(self._order, self._progress.epoch))
+        return self._run()
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch of the next pass. A state just loaded for that same epoch keeps its place."""
-        epoch = _checks.integer("epoch", epoch, least=0)
-        if self._progress.started or epoch != self._progress.epoch:
-            self._progress = _Progress(epoch)
+        self._progress = self._progress.at_epoch(_checks.integer("epoch", epoch, least=0))
         self._tell_sampler()
 
     def state_dict(self) -> dict[str, Any]:
@@ -198,17 +232,76 @@ class Loader:
         if saved.seed != own.seed and not self._seed_is_fresh:
             raise ValueError(f"state is from a loader with seed={saved.seed}, but this one has seed={own.seed}")
         self._order = dataclasses.replace(self._order, seed=saved.seed)
-        self._progress = _Progress(saved.epoch, saved.position, saved.sampler_head)
+        self._progress = Progress(saved.epoch, saved.position, saved.sampler_head, is_loaded=True)
         self._tell_sampler()
 
-    def _run(self, order: Order, epoch: Epoch, progress: _Progress) -> Generator[tuple[Any, ...], None, None]:
-        with contextlib.closing(self._maker.batches(order, epoch)) as batches:
+    def _run(self) -> Generator[Any, None, None]:
+        order, maker = self._order_now(), self._maker
+        epoch, progress = self._begin(order)
+        with contextlib.closing(maker.batches(order, epoch)) as batches:
             for batch in batches:
-                progress.position += order.round_size
+                progress.last_position, progress.position = progress.position, progress.position + order.round_size
                 if batch is not None:
-                    yield batch
+                    progress.batches_read += 1
+                    yield as_keywords(*batch) if self._as_dict else batch
         if self._progress is progress:
-            self._progress = _Progress(progress.epoch + 1)
+            self._progress = Progress(progress.epoch + 1)
+
+    def _begin(self, order: Order) -> tuple[Epoch, Progress]:
+        self._request.warn_if_in_doubt()
+        if order.sharding.parts > 1 and lacks_a_seed(order.sampler):
+            message = "ranks share one order, so each must draw the same: give the sampler a generator with one seed"
+            warnings.warn(message, stacklevel=3)
+        progress = self._next_progress()
+        self._replay.catch_up(order.sampler, progress.epoch, from_state=progress.is_loaded)
+        epoch = Epoch(order, progress.epoch, progress.position)
+        if isinstance(order.sampler, Iterator) and not len(epoch.head):
+            raise ValueError(
+                "sampler is an iterator and is used up; for several epochs pass a list or another iterable"
+            )
+        if order.sampler is not None:
+            if not is_fixed(order.sampler):
+                _check_head(progress, epoch)
+            progress.sampler_head = _head_digest(epoch)
+        progress.started = True
+        return epoch, progress
+
+    def _next_progress(self) -> Progress:
+        # torch's habit is to call set_epoch on the sampler, not on the loader.
+        asked = getattr(self.sampler, "epoch", None)
+        if isinstance(asked, int) and 0 <= asked != self._sampler_epoch:
+            self.set_epoch(asked)
+        self._progress = self._progress.of_next_pass()
+        self._tell_sampler()
+        return self._progress
+
+    def _follow_epoch(self, epoch: int) -> None:
+        """As `set_epoch`, for Lightning, which may name the epoch of a pass that it has begun and will go on with."""
+        progress = self._progress
+        if not progress.started or epoch != progress.epoch:
+            return self.set_epoch(epoch)
+        progress.is_asked_again = True
+        # It reads one batch ahead of a loader whose length it does not know.
+        progress.trainer_reads_ahead = progress.batches_read == 1 and self._order.samples_per_rank() is None
+        return self._tell_sampler()
+
+    def _from_batch(self, count: int) -> Iterator[Any]:
+        """The next pass without its first `count` batches. It goes through `__iter__`, which a subclass may wrap."""
+        order, progress = self._order_now(), self._next_progress()
+        if self._maker.skips and order.sharding.world_size == 1:
+            # Batches that failed whole were not counted, and only reading them again shows which they were.
+            progress.position = 0
+            return itertools.islice(self, count, None)
+        progress.position = count * order.round_size
+        return iter(self)
+
+    def _order_now(self) -> Order:
+        """With the rank as it is known by now."""
+        if (sharding := self._request.settled()) != self._order.sharding:
+            order = dataclasses.replace(self._order, sharding=sharding)
+            _check_together(order, self._seed_is_fresh)
+            self._order = order
+        return self._current_order()
 
     def _current_order(self) -> Order:
         """A dataset may grow or shrink between passes."""
@@ -228,8 +321,18 @@ class Loader:
 
     def _state(self) -> State:
         order, progress = self._current_order(), self._progress
-        place = progress.epoch, progress.position
+        place = progress.epoch, progress.saved_position
         return State(*place, order.seed, order.kind, progress.sampler_head, order.length, *self._dataset_description)
+
+
+def _head_digest(epoch: Epoch) -> str:
+    return digest(epoch.head.astype("<i8").tobytes())
+
+
+def _check_head(progress: Progress, epoch: Epoch) -> None:
+    if progress.position and progress.sampler_head and progress.sampler_head != _head_digest(epoch):
+        message = "the sampler's order is not the one in the saved state, so this epoch may repeat or miss samples"
+        warnings.warn(f"{message}; seed the sampler", stacklevel=3)
 
 
 def _check_together(order: Order, seed_is_fresh: bool) -> None:

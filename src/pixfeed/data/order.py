@@ -17,11 +17,14 @@ from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed.data.block_cache import ReadAhead
 from pixfeed.data.blocks import Blocks
+from pixfeed.data.failure_limit import ALWAYS_ENOUGH
 from pixfeed.data.samplers import EndlessSampler, shuffled
 from pixfeed.data.sharding import Sharding
+from pixfeed.data.user_samplers import keeps_ranks_apart
 
 _HEAD = 64
 _REPLAY_CHUNK = 65536
+_DRAWS_PER_RANK = 2**44
 
 
 @dataclass(frozen=True)
@@ -34,21 +37,48 @@ class Order:
     sampler: Iterable[Any] | None = None
     sharding: Sharding = field(default_factory=Sharding)
     blocks: Blocks | None = None  # of a dataset that is read in blocks
+    repeats: int = 1  # each index comes this often in a row, and the epoch keeps its length
 
     @property
     def kind(self) -> str:
         """A position means the same only in orders of one kind."""
-        if self.sampler is not None:
-            return "sampler"
-        if not self.shuffle:
-            return "sequential"
-        return f"shuffled in blocks {self.blocks.digest()}" if self.blocks else "shuffled"
+        if self.sampler is not None or not self.shuffle:
+            kind = "sequential" if self.sampler is None else "sampler"
+        else:
+            kind = f"shuffled in blocks {self.blocks.digest()}" if self.blocks else "shuffled"
+        return kind if self.repeats == 1 else f"{kind} with {self.repeats} repeats"
 
     def sequence(self, epoch: int) -> Array:
         """A whole epoch, where there is no sampler."""
+        places = np.arange(self.length) // self.repeats
         if not self.shuffle:
-            return np.arange(self.length)
-        return self.blocks.shuffled(self.seed, epoch) if self.blocks else shuffled(self.length, self.seed, epoch)
+            # With repeats an epoch reaches only a part of the dataset, and the next goes on from there.
+            reach, length = -(-self.length // self.repeats), max(self.length, 1)
+            return (places + epoch * reach % length) % length
+        order = self.blocks.shuffled(self.seed, epoch) if self.blocks else shuffled(self.length, self.seed, epoch)
+        return order[places]
+
+    def sampled(self, position: int = 0) -> Iterator[Any]:
+        """An epoch of the sampler. Only an EndlessSampler can start at a later position."""
+        first, offset = divmod(position, self.repeats)
+        sampler: Any = self.sampler
+        indices: Iterator[Any] = sampler._from(first) if isinstance(sampler, EndlessSampler) else iter(sampler)
+        if self.repeats == 1:
+            return indices
+        repeated = itertools.chain.from_iterable(map(itertools.repeat, indices, itertools.repeat(self.repeats)))
+        if not isinstance(self.sampler, Sized):
+            return itertools.islice(repeated, offset, None)
+        # The sampler is read to its end, so that its generator is left as a replay of this epoch would leave it.
+        unused = itertools.compress(indices, itertools.repeat(False))
+        return itertools.chain(itertools.islice(repeated, len(self.sampler)), unused)
+
+    @property
+    def first_draw(self) -> int:
+        """Where each rank has its own sampler, another rank may have the same sample, and must crop it otherwise."""
+        if self.sampler is None or self.sharding.parts > 1 or keeps_ranks_apart(self.sampler):
+            return 0
+        rank = getattr(self.sampler, "rank", None)
+        return (rank if isinstance(rank, int) else self.sharding.rank) * _DRAWS_PER_RANK
 
     @property
     def round_size(self) -> int:
@@ -79,32 +109,40 @@ class Epoch:
         self._whole: Array | None = None
         self._seen: Array | None = None
         self._read_ahead: ReadAhead | None = None
+        start_size = ALWAYS_ENOUGH * order.sharding.parts if order.sharding.in_step else head_size
         if order.sampler is None:
             self._whole = order.sequence(number)
-            self.head = self._whole[:head_size].copy()
+            self._start = self._whole[:start_size]
         elif isinstance(order.sampler, EndlessSampler):
-            self.head = self._take(iter(order.sampler), head_size)
-            self._rest = order.sampler._from(position)
+            self._start = self._take(order.sampled(), start_size)
+            self._rest = order.sampled(position)
         else:
-            rest = iter(order.sampler)
-            self.head = self._take(rest, head_size)
-            self._rest = itertools.chain(self.head.tolist(), rest)
+            rest = order.sampled()
+            self._start = self._take(rest, start_size)
+            self._rest = itertools.chain(self._start.tolist(), rest)
             self._seen = np.zeros(order.length, bool)
             self._position = 0
             while self._position < position and len(self._next(min(_REPLAY_CHUNK, position - self._position))):
                 pass
+        self.head = self._start[:head_size]
+
+    def spares(self) -> tuple[Array, Array]:
+        """Indices that a resumed pass also knows: the head, and as many of this rank's first as may fail."""
+        return self.head, self._start[self._order.sharding.part :: self._order.sharding.parts]
 
     def batches(self) -> Iterator[Array]:
         """This rank's samples from each round. A dataset that is read in blocks fetches them ahead.
 
-        Each row is (index in the dataset, index of its random draws). They differ only where a sampler repeats a sample
-        within an epoch, which must not repeat its crop.
+        Each row is (index in the dataset, index of its random draws). They differ only where a sample comes again
+        within an epoch, or may come on another rank, and must not repeat its crop.
         """
         blocks, sharding = self._order.blocks, self._order.sharding
         if blocks and self._whole is not None:
             own = self._whole[self._position + sharding.part :: sharding.parts]
             self._read_ahead = blocks.read_ahead(own)
+        first_draw = self._order.first_draw
         for samples in self._rounds():
+            samples[:, 1] += first_draw
             if self._read_ahead:
                 self._read_ahead.announce(len(samples))
             yield samples
@@ -119,7 +157,8 @@ class Epoch:
         while len(samples := self._next(order.round_size)):
             if sharding.mode == "pad" and (missing := -len(samples) % sharding.parts):
                 repeated = np.resize(self.head, missing)
-                samples = np.concatenate([samples, np.stack([repeated, repeated], axis=1)])
+                draws = repeated if order.repeats == 1 else order.length + self._position + np.arange(missing)
+                samples = np.concatenate([samples, np.stack([repeated, draws], axis=1)])
             own = samples[sharding.part :: sharding.parts]
             if len(own) == order.batch_size or (len(own) and not order.drop_last):
                 yield own
@@ -130,7 +169,9 @@ class Epoch:
         self._position += count
         if self._whole is not None:
             indices = self._whole[start : start + count]
-            return np.stack([indices, indices], axis=1)
+            places = start + np.arange(len(indices))
+            draws = np.where(places % self._order.repeats, self._order.length + places, indices)
+            return np.stack([indices, draws], axis=1)
         indices = self._take(self._rest, count)
         draws = self._order.length + start + np.arange(len(indices))
         if self._seen is not None:

@@ -18,7 +18,8 @@ from pixfeed._threads import usable_cores
 from pixfeed.data.block_cache import Block, BlockCache
 from pixfeed.data.blocks import WINDOW_BYTES, Blocks
 from pixfeed.data.data_files import DataFile, Paths, RangeReader, open_each, shown_files
-from pixfeed.data.items import collate_labels, sample_index
+from pixfeed.data.items import sample_index
+from pixfeed.data.labels import collate_labels
 from pixfeed.data.remote import CONCURRENT_REQUESTS
 from pixfeed.errors import DecodeError
 

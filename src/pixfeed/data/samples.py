@@ -25,9 +25,8 @@ class Samples(Jobs):
         self._labels: Array | list[Any]
         self._taken, self._labels = take(dataset, self.indices) or (None, [None] * len(samples))
         # A target is handed to the engine as its sample is fetched.
-        if self._taken is None or (
-            isinstance(self._labels, list) and any(isinstance(each, Target) for each in self._labels)
-        ):
+        kinds = set(map(type, self._labels)) if isinstance(self._labels, list) else set()
+        if self._taken is None or any(issubclass(kind, Target) for kind in kinds):
             sources = [UNFETCHED] * len(samples)
         else:
             sources = cache.substitute(self._taken) if cache else list(self._taken)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,14 @@ from pixfeed._threads import usable_cores
 _CHOICES = (
     'shard="pad" for training (every rank gets the same number of batches), shard="exact" for evaluation '
     "(no sample is repeated or dropped), or shard=False (the dataset or sampler is this rank's own)"
+)
+_UNCHOSEN = f"in a distributed run, shard must be chosen: {_CHOICES}"
+
+# Other launchers' variables for (rank, world size). They cover a process that has no process group, or none yet.
+_LAUNCHERS = (
+    ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ("PMI_RANK", "PMI_SIZE"),
+    ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),  # SLURM_NTASKS is also set for a batch script, which is one process
 )
 
 
@@ -35,20 +44,47 @@ class Sharding:
         return self.world_size > 1 and self.mode != "exact"
 
 
-def resolve_sharding(shard: Any, rank: Any, world_size: Any) -> Sharding:
-    """The checked arguments, with what they leave open taken from torch.distributed."""
-    if not (shard is None or shard is False or (isinstance(shard, str) and shard in ("pad", "exact"))):
-        raise ValueError(f"shard must be 'pad', 'exact' or False; got {_checks.shown(shard)}")
-    if (rank is None) != (world_size is None):
-        raise ValueError(f"rank and world_size must be given together, got rank={rank!r}, world_size={world_size!r}")
-    launched = _launched()
-    if rank is None:
-        rank, world_size = launched or (0, 1)
-    world_size = _checks.integer("world_size", world_size, least=1)
-    rank = _checks.integer("rank", rank, least=0, most=world_size - 1)
-    if shard is None and (launched or world_size > 1):
-        raise ValueError(f"in a distributed run, shard must be chosen: {_CHOICES}")
-    return Sharding(shard or None, rank, world_size)
+@dataclass(frozen=True)
+class ShardRequest:
+    """A loader's arguments. A process may learn its rank only later, so what they leave open is settled at each use."""
+
+    shard: Any = None
+    rank: Any = None
+    world_size: Any = None
+
+    def __post_init__(self) -> None:
+        shard, rank, size = self.shard, self.rank, self.world_size
+        if not (shard is None or shard is False or (isinstance(shard, str) and shard in ("pad", "exact"))):
+            raise ValueError(f"shard must be 'pad', 'exact' or False; got {_checks.shown(shard)}")
+        if (rank is None) != (size is None):
+            raise ValueError(f"rank and world_size must be given together, got rank={rank!r}, world_size={size!r}")
+        if shard is None and _torch_ranks():
+            raise ValueError(_UNCHOSEN)
+
+    def settled(self) -> Sharding:
+        rank, world_size = self.rank, self.world_size
+        if rank is None:
+            # Tasks of srun or mpirun may be independent runs, which have no reason to choose a mode.
+            rank, world_size = _torch_ranks() or (self.shard and _launcher_ranks()) or (0, 1)
+        world_size = _checks.integer("world_size", world_size, least=1)
+        rank = _checks.integer("rank", rank, least=0, most=world_size - 1)
+        if self.shard is None and world_size > 1:
+            raise ValueError(_UNCHOSEN)
+        return Sharding(self.shard or None, rank, world_size)
+
+    def warn_if_in_doubt(self) -> None:
+        """For a pass that is not sharded, in what looks like one of several processes."""
+        if self.shard is False or self.rank is not None or _torch_ranks():
+            return
+        if launched := _launcher_ranks():
+            doubt = "" if self.shard else f"this is task {launched[0]} of {launched[1]}, so choose {_CHOICES}"
+        else:
+            sizes = ("WORLD_SIZE", "SLURM_NTASKS") if self.shard else ("WORLD_SIZE",)
+            name = next((name for name in sizes if (_variable(name) or 1) > 1), None)
+            advice = "start the process group first, or pass rank= and world_size="
+            doubt = f"{name} is {os.environ[name]} but its rank is not known; {advice}" if name else ""
+        if doubt:
+            warnings.warn(f"the loader gives this process every sample: {doubt}", stacklevel=4)
 
 
 def default_threads() -> int:
@@ -56,11 +92,19 @@ def default_threads() -> int:
     return max(1, usable_cores() // _local_ranks())
 
 
-def _launched() -> tuple[int, int] | None:
-    """(rank, world size). torchrun's variables cover a loader that is made before the process group."""
+def _torch_ranks() -> tuple[int, int] | None:
+    """(rank, world size), from the process group or else from torchrun."""
     if distributed := _process_group():
         return distributed.get_rank(), distributed.get_world_size()
-    rank, world_size = _variable("RANK"), _variable("WORLD_SIZE") or 1
+    return _ranks_in("RANK", "WORLD_SIZE")
+
+
+def _launcher_ranks() -> tuple[int, int] | None:
+    return next(filter(None, (_ranks_in(*names) for names in _LAUNCHERS)), None)
+
+
+def _ranks_in(rank_name: str, size_name: str) -> tuple[int, int] | None:
+    rank, world_size = _variable(rank_name), _variable(size_name) or 1
     return (rank, world_size) if rank is not None and world_size > 1 else None
 
 

@@ -15,7 +15,8 @@ from pixfeed._checks import Array
 from pixfeed.data.block_cache import Block, BlockCache, Item
 from pixfeed.data.blocks import WINDOW_BYTES, Blocks
 from pixfeed.data.data_files import DataFile, Paths, open_each, shown_files
-from pixfeed.data.items import collate_labels, sample_index
+from pixfeed.data.items import sample_index
+from pixfeed.data.labels import collate_labels
 from pixfeed.data.members import check_not_pickled, decode_member, extension_of
 from pixfeed.data.remote import CONCURRENT_REQUESTS
 from pixfeed.data.shard_columns import Column, block_starts, image_column, label_column

@@ -12,7 +12,8 @@ from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._files import PathLike
 from pixfeed.data.folders import class_names
-from pixfeed.data.items import collate_labels, sample_index
+from pixfeed.data.items import sample_index
+from pixfeed.data.labels import collate_labels
 from pixfeed.data.spreadsheet import TextColumn, composed, read_columns
 from pixfeed.data.strings import Strings
 
