@@ -274,3 +274,6 @@ class Recycler:
     def __init__(self, most_spare: int) -> None: ...
 
     def __call__(self, shape: tuple[int, ...], dtype: Any, /) -> Any: ...
+
+def mix_with_partners(batch: object, weights: object, boxes: object) -> None:
+    """In place, on (images, planes, lines, samples). See csrc/mix/mix.h."""

@@ -6,6 +6,7 @@ import pytest
 import pixfeed as pf
 from pixfeed._tensors import BFLOAT16, widened
 from pixfeed.data import mix as mixing
+from pixfeed.data.samplers import shuffled
 from tests.data.support import damage
 
 MIX = pf.Mix(classes=23)
@@ -75,7 +76,7 @@ def test_other_dtypes_are_blended_in_floats_and_rounded_once(dtype):
 
 @pytest.mark.parametrize("sharding", [{}, {"shard": "pad", "rank": 1, "world_size": 2}])
 def test_the_same_bytes_on_any_threads_and_after_a_resume(photos, augment, sharding):
-    damage(photos, 3, 9)
+    damage(photos, shuffled(23, 0, 2)[1])
     options = {"batch_size": 4, "shuffle": True, "mix": MIX, "repeats": 3, "on_error": "skip", **sharding}
     loader = pf.Loader(photos, augment, threads=1, **options)
     loader.set_epoch(2)
