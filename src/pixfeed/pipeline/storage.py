@@ -36,6 +36,7 @@ _KINDS: tuple[type[Step], ...] = (
     *(getattr(augment, name) for name in augment.__all__),
     *(getattr(detection_steps, name) for name in detection_steps.__all__),
 )
+_FIRST_SIZINGS = (None, "short-side", "short-side-rounded", "exact", "cover", "contain", "contain-floor")
 _LATER_OPTIONS = {"value_range", "color", "mask_fill"}
 _STEPS: dict[str, type[Step]] = {kind.__name__: kind for kind in _KINDS}
 _Pipeline = TypeVar("_Pipeline")
@@ -51,6 +52,8 @@ def dumps(given: Sequence[Step], resolved: Sequence[Step], options: dict[str, An
 
 def _fits_version_1(steps: Sequence[Step], options: dict[str, Any]) -> bool:
     if options.keys() & _LATER_OPTIONS or options["dtype"] == "bfloat16" or options["output_channels"] == "native":
+        return False
+    if any(isinstance(step, Resize) and step.sizing not in _FIRST_SIZINGS for step in steps):
         return False
     return all(
         type(step) in _FIRST_KINDS and not any(field.metadata.get("since") for field in _written_fields(step))

@@ -69,8 +69,9 @@ class Joined:
 def padded_patches(picture: Picture, patch: int, count: int) -> tuple[Block, Block, Size]:
     """At least `count` patches with their channels last, their mask, and the grid of those that are not padding."""
     block = Patches(picture, (patch, patch), "YX ijc")
-    count = max(count, block.shape[0])
-    return Padded(block, (count, block.shape[1])), Padded(Ones(block.shape[:1], np.int32), (count,)), block.grid
+    length, depth = block.shape
+    mask = Padded(Ones((min(length, count),), np.int32), (count,))  # which transformers never makes longer
+    return Padded(block, (max(length, count), depth)), mask, block.grid
 
 
 def _fitted(settings: Settings, size_for: Callable[[Size], Size]) -> Callable[[Picture], Picture]:
