@@ -202,6 +202,6 @@ def test_another_version_is_compared_first(monkeypatch):
     theirs = made("ViT", size=32)
     assert_same(wrap(theirs)(CAT), theirs(CAT))
 
-    monkeypatch.setattr(type(theirs), "normalize", lambda self, image, *_: image, raising=False)
+    monkeypatch.setattr(type(theirs), "normalize", lambda self, image, *_, **__: image)
     with pytest.warns(FallbackWarning, match="differ from those of transformers"):
         assert_same(wrap(theirs)(CAT), theirs(CAT))
