@@ -1,5 +1,6 @@
 """Processors against transformers' own, on one thread, from a file's bytes to the result."""
 
+import functools
 import io
 import warnings
 from pathlib import Path
@@ -50,21 +51,28 @@ def decoded(data: bytes) -> torch.Tensor:
 def row(model: str, files: list[bytes], rounds: int, *, in_memory: bool = False) -> list[str]:
     name, settings = MODELS[model]
     theirs = getattr(transformers, f"{name}ImageProcessor")(**settings)
-    ours = pf.Processor.from_pretrained({"image_processor_type": f"{name}ImageProcessor", **settings})
+    # A new one for each pass, because a processor remembers the sizes that it has met.
+    ours = functools.partial(
+        pf.Processor.from_pretrained, {"image_processor_type": f"{name}ImageProcessor", **settings}
+    )
     sources = [opened(data).copy() for data in files] if in_memory else files
     expected = theirs(opened(files[0]), return_tensors="pt")
-    assert all(np.array_equal(value, expected[key]) for key, value in ours(sources[0]).items()), model
+    assert all(np.array_equal(value, expected[key]) for key, value in ours()(sources[0]).items()), model
 
-    def each(call, load=lambda source: source, **options):
+    def each(make, load=lambda source: source, **options):
         def run():
+            call = make()
             for source in sources:
                 call(load(source), return_tensors="pt", **options)
 
         return run
 
-    contenders = {"pixfeed": each(ours, threads=1), "pillow": each(theirs) if in_memory else each(theirs, opened)}
+    contenders = {
+        "pixfeed": each(ours, threads=1),
+        "pillow": each(lambda: theirs) if in_memory else each(lambda: theirs, opened),
+    }
     if not in_memory:
-        contenders["torchvision"] = each(theirs, decoded)
+        contenders["torchvision"] = each(lambda: theirs, decoded)
     times = {key: seconds * 1000 / len(files) for key, seconds in best_times(contenders, rounds).items()}
     peer = min(times["pillow"], times.get("torchvision", float("inf")))
     cells = [f"{times[key]:.2f}" if key in times else "" for key in ("pixfeed", "pillow", "torchvision")]

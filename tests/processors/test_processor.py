@@ -106,6 +106,15 @@ def test_bfloat16_and_tensors(name):
     )
 
 
+def test_results_share_nothing_with_later_ones():
+    processor = made("Qwen2VL", min_pixels=10**6, max_pixels=2 * 10**6)  # large enough for its memory to be reused
+    first = processor(textured(30, 40))
+    expected = {key: value.copy() for key, value in first.items()}
+    processor(textured(30, 40, seed=1))["image_grid_thw"][:] = 0
+    assert_same(first, expected)
+    assert_same(processor(textured(30, 40)), expected)
+
+
 def test_the_kind_of_input_decides_what_becomes_of_transparency():
     clear = np.zeros((8, 8, 4), np.uint8)
     result = made("CLIP", size=8, crop_size=8)([encode(clear), Image.fromarray(clear), clear], dtype="uint8")

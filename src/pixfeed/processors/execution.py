@@ -22,12 +22,13 @@ _Task = tuple[Any, list[Write]]  # a file's bytes or what gives pixels, and what
 class _PlacedJobs(Jobs):
     layout = _core.Layout.separate
 
-    def __init__(self, tasks: list[_Task]) -> None:
+    def __init__(self, tasks: list[_Task], opened: list[Opened]) -> None:
         super().__init__([source if isinstance(source, bytes) else UNFETCHED for source, _ in tasks], "")
-        self._tasks = tasks
+        self._tasks, self._opened = tasks, opened
 
     def name(self, row: int) -> str:
-        return self._tasks[row][1][0].picture.origin.name
+        # The picture may have been described for an earlier image of this size, and have its name.
+        return self._opened[self._tasks[row][1][0].picture.origin.number].picture.origin.name
 
     def fetch(self, row: int) -> Decoded:
         pixels = self._tasks[row][0]()
@@ -64,7 +65,7 @@ def run(opened: list[Opened], writes: list[Write], threads: int | None) -> None:
     for tasks in [(opened[number].source, by_image[number]) for number in sorted(by_image)], later:
         if tasks:
             count = threads or (usable_cores() if len(tasks) > 1 else 1)
-            engine.fill(_PlacedJobs(tasks), engine.reader(), Batching(count))
+            engine.fill(_PlacedJobs(tasks, opened), engine.reader(), Batching(count))
 
 
 @functools.lru_cache(maxsize=8)

@@ -23,6 +23,7 @@ Tensors = Literal["np", "pt"] | None
 Dtype = Literal["uint8", "float16", "bfloat16", "float32"] | None
 Layout = Literal["channels_first", "channels_last"] | None
 
+_MOST_SIZES, _MOST_VARIANTS = 256, 16  # that a processor remembers
 _MOST_VALUES = 8  # for each pixel of the limit: room for four channels in two frames
 
 
@@ -49,7 +50,8 @@ class Processor:
         self._pixel_limit = _checks.integer("pixel_limit", pixel_limit, least=1)
         self._recipe: Recipe = config.family.recipe(config.settings)
         self._converts = config.converts
-        self._variants: dict[str, Processor] = {}
+        self._variants: dict[str, Processor] = {}  # by a call's settings
+        self._by_size: dict[tuple[Any, ...], Fields] = {}  # for requests of one image, whose sizes tend to repeat
 
     @classmethod
     def from_pretrained(
@@ -118,8 +120,8 @@ class Processor:
         else:
             picture = processor._opened(0, image, input_data_format, header_only=True).picture
         fields = processor._described(Request([picture], None))
-        tokens = fields.pop(TOKENS, [None])[0]
-        return OutputInfo(picture.size, {key: results.shape_of(value) for key, value in fields.items()}, tokens)
+        shapes = {key: results.shape_of(value) for key, value in fields.items() if key != TOKENS}
+        return OutputInfo(picture.size, shapes, fields.get(TOKENS, [None])[0])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(_unpickled, 1), (*self._config, self._dtype, self._pixel_limit)
@@ -131,7 +133,7 @@ class Processor:
         if not settings:
             return self
         if (variant := self._variants.get(key := repr(as_json(settings)))) is None:
-            if len(self._variants) >= 16:
+            if len(self._variants) >= _MOST_VARIANTS:
                 self._variants.clear()
             variant = self._variants[key] = Processor(self._config.for_call(settings), self._dtype, self._pixel_limit)
         return variant
@@ -142,6 +144,19 @@ class Processor:
         return sources.opened(number, image, reading, header_only)
 
     def _described(self, request: Request) -> Fields:
+        """The caller must not change the result."""
+        if len(request.images) > 1:
+            return self._describe(request)
+        image = request.images[0]
+        if (
+            fields := self._by_size.get(key := (image.size, image.channels, image.floats, str(request.counts)))
+        ) is None:
+            if len(self._by_size) >= _MOST_SIZES:
+                self._by_size.clear()
+            fields = self._by_size[key] = self._describe(request)
+        return fields
+
+    def _describe(self, request: Request) -> Fields:
         fields = self._recipe(request)
         # Each picture has passed the limit, but padding and tiles multiply them.
         most = _MOST_VALUES * self._pixel_limit * len(request.images)
@@ -159,9 +174,8 @@ class Processor:
         threads = thread_count(threads) if threads is not None else None
         opened = [self._opened(number, image, layout) for number, image in enumerate(images)]
         fields = self._described(Request([each.picture for each in opened], counts))
-        fields.pop(TOKENS, None)
         output = results.Output(form)
-        fields = {key: output.made(value) for key, value in fields.items()}
+        fields = {key: output.made(value) for key, value in fields.items() if key != TOKENS}
         execution.run(opened, output.writes, threads)
         return fields
 

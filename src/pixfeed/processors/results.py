@@ -1,11 +1,12 @@
 """Turns a recipe's description of a result into arrays, lists and tensors."""
 
+import copy
 import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixfeed import _checks
+from pixfeed import _checks, _core
 from pixfeed._checks import Array
 from pixfeed._tensors import BFLOAT16, To, check_to, handed_over
 from pixfeed.processors.blocks import Block, Join, Listed, Shape, Write, stack_alike
@@ -17,6 +18,11 @@ _DTYPES = {
     "bfloat16": BFLOAT16,
     "float32": np.dtype(np.float32),
 }
+
+# malloc gives large blocks back to the system, and fresh pages then cost a third of a tiled image's time. So the last
+# two large arrays that users have let go of are kept.
+_RECYCLED_BYTES = range(2**24, 2**29)
+_recycler = _core.Recycler(2)
 
 
 class Features(dict[str, Any]):
@@ -66,8 +72,9 @@ class Output:
         self.writes: list[Write] = []
 
     def made(self, value: Any) -> Any:
+        """Nothing in the result is shared with `value`."""
         if isinstance(value, Verbatim):
-            return value
+            return copy.deepcopy(value)
         first = _first(value)
         if isinstance(first, Block):
             if isinstance(value, Block) or self._form.stacked:
@@ -77,16 +84,16 @@ class Output:
             return [self.made(each) for each in value]
         if isinstance(first, np.ndarray):
             return (
-                self._handed(np.asarray(value))
-                if value is first or self._form.stacked
-                else list(map(self._handed, value))
+                self._handed(np.array(value)) if value is first or self._form.stacked else list(map(self.made, value))
             )
         if not self._form.stacked:
-            return value
-        return self._handed(np.asarray(value, np.float32 if self._form.tensors and isinstance(first, float) else None))
+            return copy.deepcopy(value)
+        return self._handed(np.array(value, np.float32 if self._form.tensors and isinstance(first, float) else None))
 
     def _allocated(self, block: Block) -> Array:
-        array = np.empty(block.shape, _DTYPES.get(self._form.dtype, block.dtype) if block.holds_pixels else block.dtype)
+        dtype = _DTYPES.get(self._form.dtype, block.dtype) if block.holds_pixels else block.dtype
+        is_large = math.prod(block.shape) * dtype.itemsize in _RECYCLED_BYTES
+        array: Array = (_recycler if is_large else np.empty)(block.shape, dtype)
         block.place(array, self.writes)
         return array
 
