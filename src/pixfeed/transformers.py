@@ -181,7 +181,7 @@ def _taken(wrapped: Any, image: Any) -> Any:
     """The image as a source. Versions and back ends agree only on RGB images in memory."""
     if (file := _plain_file(wrapped, image)) is not None:
         return file
-    image = super(_Wrapped, wrapped).fetch_images(image) if isinstance(image, str) else image  # type: ignore[misc]
+    image = super(_Wrapped, wrapped).fetch_images(image) if isinstance(image, str) else image
     if sources.is_pillow(image):
         is_rgb = image.mode == "RGB" and "transparency" not in image.info
     else:
@@ -229,7 +229,7 @@ def _compare(processor: Processor, wrapped: Any, arguments: Values) -> None:
     for size in (123, 167), (1100, 640), (410, 1500):
         image = Image.fromarray(noise[: size[0], : size[1]])
         try:
-            theirs = super(_Wrapped, wrapped).preprocess([image], **arguments | {"return_tensors": "pt"})  # type: ignore[misc]
+            theirs = super(_Wrapped, wrapped).preprocess([image], **arguments | {"return_tensors": "pt"})
         except Exception as error:
             raise ValueError(f"it could not be compared with the original, which raised {error!r}") from None
         ours = processor(image)

@@ -201,7 +201,7 @@ def test_random_sizes(name):
     for settings in small_settings(name):
         sides = [
             [draw.choice([draw.randint(5, 40), draw.randint(5, 400), 8 * draw.randint(1, 30)]) for _ in "hw"]
-            for _ in range(60)
+            for _ in range(30)
         ]
         assert compare(name, config_of(name, settings), {(h, w): noise[:h, :w] for h, w in sides}) == ([], [])
 

@@ -12,7 +12,7 @@ from pixfeed._tensors import BFLOAT16, To, check_to, handed_over
 from pixfeed.processors.blocks import Block, Join, Listed, Shape, Write, stack_alike
 from pixfeed.processors.families.family import Fields, Verbatim
 
-_DTYPES = {
+_DTYPES: dict[str, np.dtype[Any]] = {
     "uint8": np.dtype(np.uint8),
     "float16": np.dtype(np.float16),
     "bfloat16": BFLOAT16,

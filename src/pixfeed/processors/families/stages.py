@@ -1,7 +1,7 @@
 """The stages of processors that make one image of one image. Each turns settings into pipeline steps."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 from pixfeed import _checks
 from pixfeed._checks import Size
@@ -49,8 +49,12 @@ def usual_resize(settings: Settings, forms: str = "exact short both within", **r
     return resize_step(settings, (numbers[0], numbers[1]), sizing=sizing, **rule)
 
 
+def _rounding(settings: Settings) -> Literal["floor", "floor-pad-ceil"]:
+    return "floor" if settings.on_tensors else "floor-pad-ceil"
+
+
 def centre(settings: Settings, size: Size) -> Steps:
-    return (CenterCrop(size, rounding="floor" if settings.on_tensors else "floor-pad-ceil"),)
+    return (CenterCrop(size, rounding=_rounding(settings)),)
 
 
 resize = resizing(usual_resize)
@@ -229,8 +233,7 @@ def perceiver_crop(settings: Settings) -> Steps:
     if not settings.flag("do_center_crop"):
         return ()
     size, whole = settings.pair("size"), settings.pair("crop_size")
-    rounding = "floor" if settings.on_tensors else "floor-pad-ceil"
-    return (CenterCropFraction((size[0] / whole[0], size[1] / whole[1]), rounding=rounding),)
+    return (CenterCropFraction((size[0] / whole[0], size[1] / whole[1]), rounding=_rounding(settings)),)
 
 
 def efficientnet_values(settings: Settings) -> Steps:
