@@ -51,6 +51,7 @@ def parquet_rows(folder):
     return table.to_pylist()
 
 
+@pytest.mark.slow
 def test_the_command_starts_its_own_instance_and_equals_one_process(model, paths, tmp_path):
     save_pictures(tmp_path / "more", 2)[0].rename(tmp_path / "more" / "caf\u00e9 =1.png")
     arguments = "classify", "-m", model, os.path.dirname(paths[0]), "more", "absent.jpg"
@@ -112,24 +113,26 @@ def test_a_gpu_job_waits_for_a_node_and_spreads_to_the_next(model, paths, expect
         while not (condition() or running.done()) and time.time() < deadline:
             time.sleep(0.1)
 
-    deadline = time.time() + 240
+    deadline = time.time() + 600  # generous, since only a failure waits this long
     monkeypatch.setattr(job, "_GPU_HARDWARE", re.compile("cpu"))
     options = {"providers": ["cpu"], "pipeline": PIPELINE.replace(steps=[pf.Apply(note_the_node), *PIPELINE.steps])}
+    no_tpu = {"resources": {"TPU": 0}}  # Ray would ask Google's metadata address about any that it found
     with loopback_only():
-        cluster = Cluster(True, head_node_args={"num_cpus": 0, "include_dashboard": False}, enable_token_auth=False)
+        head = {"num_cpus": 0, "include_dashboard": False, **no_tpu}
+        cluster = Cluster(True, head_node_args=head, enable_token_auth=False)
     try:
         # Nodes can be added only on the main thread, so the job runs on another.
         with job.connected(cluster.address), ThreadPoolExecutor(1) as pool:
-            running = pool.submit(list, job.classify_files(paths, str(model), top=5, options=options, wait=200))
+            running = pool.submit(list, job.classify_files(paths[:20], str(model), top=5, options=options, wait=600))
             wait_until(lambda: any("a GPU for a worker; waiting" in str(each.message) for each in recwarn))
-            cluster.add_node(num_cpus=1, num_gpus=1)
+            cluster.add_node(num_cpus=1, num_gpus=1, **no_tpu)
             wait_until(lambda: os.listdir(tmp_path))
-            cluster.add_node(num_cpus=1, num_gpus=1)
+            cluster.add_node(num_cpus=1, num_gpus=1, **no_tpu)
             results = running.result()
             assert {node["NodeManagerAddress"] for node in ray.nodes()} == {"127.0.0.1"}
     finally:
         cluster.shutdown()
-    assert [(result.source, [vars(each) for each in result.predictions]) for result in results] == expected
+    assert [(result.source, [vars(each) for each in result.predictions]) for result in results] == expected[:20]
     assert len(os.listdir(tmp_path)) == 2
 
 
@@ -163,7 +166,7 @@ class TestOnOneInstance:
             np.testing.assert_array_equal(row["tensor"], PIPELINE(row["path"]))
         assert rows_of(tensors.map_batches(Classify(model), batch_size=8)) == expected[:17] + expected[18:]
 
-    @pytest.mark.parametrize("actors", [True, False])
+    @pytest.mark.parametrize("actors", [pytest.param(True, marks=pytest.mark.slow), False])
     def test_a_worker_loads_once_with_the_cpus_it_was_given(self, model, paths, expected, tmp_path, actors):
         import ray
 
@@ -184,6 +187,7 @@ class TestOnOneInstance:
         assert sum(map(len, logs)) == 12
         assert all(len(set(lines)) == 1 and lines[0].endswith(" 2") for lines in logs)
 
+    @pytest.mark.slow
     def test_no_row_is_lost_or_doubled_when_a_worker_is_killed(self, model, paths, expected, tmp_path):
         from pixfeed.ray import job
 

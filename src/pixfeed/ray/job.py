@@ -134,7 +134,7 @@ def _await_node(cpus: int, gpu: bool, seconds: float) -> None:
     lack = f"no node of the Ray cluster has {cpus} CPUs{' and a GPU' if gpu else ''} for a worker"
     if not seconds:
         raise ValueError(lack)
-    warnings.warn(f"{lack}; waiting up to {seconds:g} s for the cluster to add one", stacklevel=2)
+    warnings.warn(f"{lack}; waiting up to {seconds:g} s (--ray-wait) for the cluster to add one", stacklevel=2)
     try:
         _ray.get(_ray.remote(num_cpus=cpus, num_gpus=int(gpu))(lambda: None).remote(), timeout=seconds)
     except _ray.exceptions.RayError as error:
