@@ -153,7 +153,8 @@ static bool refine(ScanReader& reader, uint64_t* masks, int count, Block* blocks
 
 template <Correct* correct>
 static bool decode_band_with(ScanReader& reader, uint64_t* masks, int count, Block* blocks) {
-  if (reader.scan->refining) return (blocks ? refine<true, correct> : refine<false, correct>)(reader, masks, count, blocks);
+  if (reader.scan->refining)
+    return (blocks ? refine<true, correct> : refine<false, correct>)(reader, masks, count, blocks);
   return (blocks ? decode_first_bits<true> : decode_first_bits<false>)(reader, masks, count, blocks);
 }
 

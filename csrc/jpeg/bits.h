@@ -47,7 +47,7 @@ static constexpr int extend(int plain, int size) {
 
 // A hint to the cache. The address need not be valid.
 static inline void prefetch(const void* base, size_t offset) {
-  [[maybe_unused]] const char* const address = reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset);
+  [[maybe_unused]] const auto address = reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset);
 #if defined(__GNUC__)
   __builtin_prefetch(address);
 #elif defined(_M_X64)

@@ -11,7 +11,8 @@ const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int 
   const uint16x8_t first_cb = words((blocks_per_mcu - 2) * share), first_cr = words((blocks_per_mcu - 1) * share);
   uint16x8_t all = words(0), chroma = all, cr = all;
   const auto add = [&](uint16x8_t wanted) {
-    const uint16x8_t first = vreinterpretq_u16_u32(vld1q_u32(token)), second = vreinterpretq_u16_u32(vld1q_u32(token + 4));
+    const uint16x8_t first = vreinterpretq_u16_u32(vld1q_u32(token));
+    const uint16x8_t second = vreinterpretq_u16_u32(vld1q_u32(token + 4));
     const uint16x8_t offsets = vsubq_u16(vuzp1q_u16(first, second), words(origin));
     wanted = vandq_u16(wanted, vcltq_u16(offsets, words(length)));
     const uint16x8_t dcs = vandq_u16(vbicq_u16(vuzp2q_u16(first, second), vtstq_u16(offsets, words(63))), wanted);

@@ -18,8 +18,8 @@ bool starts_with(Bytes bytes, std::string_view prefix) {
 
 std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data), bytes.size}; }
 
-// Whether a segment stops between the first segments of a JPEG inside it. If its length is damaged, what seems to follow
-// is the rest of its thumbnail. But some editors write such a stub, too.
+// Whether a segment stops between the first segments of a JPEG inside it. If its length is damaged, what seems to
+// follow is the rest of its thumbnail. But some editors write such a stub, too.
 bool ends_in_thumbnail(Bytes payload) {
   constexpr size_t kLongestHeader = 1024;  // of a thumbnail, up to its frame
   const std::string_view text = as_text(payload);

@@ -34,7 +34,7 @@ struct Header {
   int mcu_rows() const { return (height + 8 * down - 1) / (8 * down); }
 };
 
-// Nothing, unless the file begins as a regular baseline or progressive one, of grey or of YCbCr in 4:4:4, 4:2:2 or 4:2:0.
+// Nothing, unless the file begins as regular baseline or progressive grey, or YCbCr in 4:4:4, 4:2:2 or 4:2:0.
 std::optional<Header> parse_header(Bytes file);
 
 }  // namespace pixfeed::jpeg

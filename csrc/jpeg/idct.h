@@ -19,7 +19,7 @@ static constexpr int second_shift(int size) { return first_shift(size) + 2 + 2 +
 static constexpr int first_bias(int size) { return 1 << (first_shift(size) - 1); }
 static constexpr int second_bias(int size) { return 257 << (second_shift(size) - 1); }
 
-// For the first half of the outputs, the weight of each frequency. The second half mirrors it, with the odd ones negated.
+// For the first half of the outputs, the weight of each frequency. The rest mirror them, with the odd ones negated.
 constexpr int kWeights8[4][8] = {{8192, 11363, 10703, 9633, 8192, 6437, 4433, 2260},
                                  {8192, 9633, 4433, -2259, -8192, -11362, -10704, -6436},
                                  {8192, 6437, -4433, -11362, -8192, 2261, 10704, 9633},
@@ -32,7 +32,7 @@ static constexpr int dct_weight(int size, int output, int frequency) {
   return size == 8 ? kWeights8[output][frequency] : size == 4 ? kWeights4[output][frequency] : kWeights2[frequency];
 }
 
-// libjpeg-turbo's x86 code adds pairs of first-pass results in 16 bits. Real pictures stay far below where that overflows.
+// libjpeg-turbo's x86 code adds pairs of first-pass results in 16 bits. Real pictures stay far below this.
 constexpr int kFirstPassLimit = 1 << 14;
 
 // Its plain code clamps a sample only within this of the middle, and wraps it beyond.
