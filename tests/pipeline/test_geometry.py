@@ -103,3 +103,15 @@ def test_the_pixel_mask_is_false_on_copied_padding(mode):
     mask = pf.Pipeline([pf.Pad(1, 2, 3, 0, mode=mode)]).geometry((5, 6)).pixel_mask()
     np.testing.assert_array_equal(mask, np.pad(np.ones((5, 6), bool), ((2, 0), (1, 3))))
     assert pf.Pipeline([]).geometry((5, 6)).pixel_mask().all()
+
+
+def test_a_geometry_follows_a_warp_both_ways():
+    image = np.maximum(textured(40, 50), 1)
+    pipe = pf.Pipeline([pf.Flip(direction="vertical"), pf.RandomRotation((90, 90), expand=True)], layout="HWC")
+    result, geometry = pipe(image, seed=0, return_geometry=True)
+    np.testing.assert_array_equal(geometry.mask_to_source(result), image)
+    np.testing.assert_allclose(geometry.boxes_to_source(geometry.boxes_to_output([1, 2, 9, 30])), [1, 2, 9, 30])
+    result, geometry = pipe.replace(steps=[pf.Pad(3, 0, 0, 5), pf.RandomRotation((30, 30))])(
+        image, return_geometry=True
+    )
+    np.testing.assert_array_equal(geometry.pixel_mask(), result[:, :, 0] > 0)

@@ -86,3 +86,20 @@ def test_other_labels_and_still_pictures_are_not():
     with warnings.catch_warnings(action="error"):
         for label, step in ({"caption": "a cat"}, pf.RandomFlip()), ({"boxes": [[0, 0, 4, 4]]}, pf.Normalize()):
             assert next(iter(pf.Loader([(textured(9, 9), label)], pf.Pipeline([step]), batch_size=1)))[1] == [label]
+
+
+def test_each_view_gets_its_own_targets(samples):
+    views = pf.Views([SSD, SSD.replace(mask_fill=7)])
+    ((images, targets),) = pf.Loader(samples, views, batch_size=7)
+    for index, sample in enumerate(samples):
+        for view, (image, target) in enumerate(zip(*views.transform(*sample, seed=(0, index)), strict=True)):
+            np.testing.assert_array_equal(images[view][index], image)
+            assert_same_target(targets[view][index], target)
+    assert [target.boxes.tolist() for target in targets[0]] != [target.boxes.tolist() for target in targets[1]]
+
+
+def test_masks_keep_the_batchs_size_when_its_largest_sample_fails_late(samples, tmp_path):
+    samples[6][1].class_map = tmp_path / "gone.png"
+    ((images, targets),) = pf.Loader(samples, pf.Pipeline([]), batch_size=7, pad_to_multiple=1, on_error="skip")
+    assert images.shape == (6, 3, 85, 100)
+    assert {target.masks.shape[1:] for target in targets} == {(85, 100)}
