@@ -112,7 +112,7 @@ if TYPE_CHECKING:
     from pixfeed.pipeline.targets import Target
     from pixfeed.processors import OutputInfo, Processor
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "COCO",

@@ -16,12 +16,13 @@ from pixfeed._tensors import To
 from pixfeed.io.convert import to_8_bits
 from pixfeed.io.source import ReadOptions, Source
 from pixfeed.ops.conventions import convention
-from pixfeed.pipeline import arguments, storage
+from pixfeed.pipeline import arguments, presets, storage
 from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.calls import Batch, Call, OnError
 from pixfeed.pipeline.compiled import Compiled, Shape
 from pixfeed.pipeline.engine import Engine
 from pixfeed.pipeline.geometry import Geometry
+from pixfeed.pipeline.recipe import Recipe
 from pixfeed.pipeline.sources import Decoded, Layout, SourceChannels, name_of
 from pixfeed.pipeline.steps import Normalize, Step
 from pixfeed.pipeline.targets import Target
@@ -321,9 +322,7 @@ class Pipeline:
     @classmethod
     def preset(cls, name: str, *, size: int | Size | None = None) -> "Pipeline":
         """A well-known recipe: "imagenet", "clip-openai", "inception", "yolo" or "megengine", at any size."""
-        from pixfeed.pipeline.presets import preset
-
-        return preset(name, size)
+        return _from_recipe(presets.preset(name, size))
 
     @classmethod
     def from_pretrained(
@@ -340,16 +339,18 @@ class Pipeline:
         `like="pillow"` gives transformers' PIL back end. `size` overrides the input size; "test" is timm's test size.
         `train=True` gives a random resized crop and a flip, with the model's size, filter and statistics.
         """
-        from pixfeed.pipeline.importers import from_pretrained
+        from pixfeed.pipeline.importers import from_pretrained, training_steps  # slow to import, and seldom needed
 
-        return from_pretrained(name_or_folder, like=like, revision=revision, size=size, train=train)
+        train = _checks.flag("train", train)
+        pipe = from_pretrained(_from_recipe, name_or_folder, like=like, revision=revision, size=size)
+        return pipe.replace(steps=training_steps(pipe._given_steps, pipe.output_shape, size)) if train else pipe
 
     @classmethod
     def from_torchvision(cls, transform: Any, *, input: str = "pil") -> "Pipeline":
         """Convert a v1 or v2 Compose, or a weights' `.transforms()`. `input` is what it was fed: "pil" or "tensor"."""
         from pixfeed.pipeline.importers import from_torchvision
 
-        return from_torchvision(transform, input=input)
+        return _from_recipe(from_torchvision(transform, input=input))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Pipeline, self._given_steps, **self._options()), ()
@@ -366,3 +367,7 @@ class Pipeline:
 
     def _call(self, source_channels: str, source_layout: str, to: To, geometry: bool) -> Call:
         return Call(self._engine, True, source_channels, source_layout, to, geometry)
+
+
+def _from_recipe(recipe: Recipe) -> Pipeline:
+    return Pipeline(recipe.steps, **recipe.options)

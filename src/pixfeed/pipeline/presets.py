@@ -6,7 +6,7 @@ from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed.ops.conventions import BILINEAR
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.recipe import Recipe
 from pixfeed.pipeline.steps import CenterCrop, Letterbox, Normalize, Resize, Step
 
 CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
@@ -29,28 +29,28 @@ def fitted(size: Size, fit: str, interpolation: str = BILINEAR) -> list[Step]:
     return [(Resize if fit == "stretch" else Letterbox)(size, interpolation=interpolation)]
 
 
-def _imagenet(size: Size) -> Pipeline:
-    return Pipeline([*resize_and_crop(size, 0.875), Normalize(IMAGENET_MEAN, IMAGENET_STD)])
+def _imagenet(size: Size) -> Recipe:
+    return Recipe([*resize_and_crop(size, 0.875), Normalize(IMAGENET_MEAN, IMAGENET_STD)])
 
 
-def _clip(size: Size) -> Pipeline:
-    return Pipeline([*resize_and_crop(size, 1.0, "bicubic"), Normalize(CLIP_MEAN, CLIP_STD)])
+def _clip(size: Size) -> Recipe:
+    return Recipe([*resize_and_crop(size, 1.0, "bicubic"), Normalize(CLIP_MEAN, CLIP_STD)])
 
 
-def _inception(size: Size) -> Pipeline:
-    return Pipeline([*resize_and_crop(size, 0.875, "bicubic"), Normalize(0.5, 0.5)])
+def _inception(size: Size) -> Recipe:
+    return Recipe([*resize_and_crop(size, 0.875, "bicubic"), Normalize(0.5, 0.5)])
 
 
-def _yolo(size: Size) -> Pipeline:
-    return Pipeline([Letterbox(size, fill=114), Normalize()], like="opencv")
+def _yolo(size: Size) -> Recipe:
+    return Recipe([Letterbox(size, fill=114), Normalize()], like="opencv")
 
 
-def _megengine(size: Size) -> Pipeline:
+def _megengine(size: Size) -> Recipe:
     normalize = Normalize((123.675, 116.28, 103.53), (58.395, 57.12, 57.375), scale=1)
-    return Pipeline([Resize(size), normalize], like="stb", output_channels="BGR")
+    return Recipe([Resize(size), normalize], like="stb", output_channels="BGR")
 
 
-PRESETS: dict[str, tuple[Callable[[Size], Pipeline], int]] = {
+PRESETS: dict[str, tuple[Callable[[Size], Recipe], int]] = {
     "imagenet": (_imagenet, 224),
     "clip-openai": (_clip, 224),
     "inception": (_inception, 299),
@@ -59,6 +59,6 @@ PRESETS: dict[str, tuple[Callable[[Size], Pipeline], int]] = {
 }
 
 
-def preset(name: str, size: int | Size | None) -> Pipeline:
+def preset(name: str, size: int | Size | None) -> Recipe:
     make, usual_size = PRESETS[_checks.choice("the preset's name", name, PRESETS)]
     return make(_checks.size("size", usual_size if size is None else size))

@@ -6,7 +6,7 @@ from typing import Any
 from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed._configs import Values
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.recipe import Recipe
 from pixfeed.pipeline.steps import CenterCrop, PadTo, Resize, Step, as_size
 from pixfeed.processors.config import Config
 from pixfeed.processors.families import stages
@@ -15,7 +15,7 @@ from pixfeed.processors.families.plain import Plain
 _WHITE = (255, 255, 255)
 
 
-def pipeline(stated: Values, model: Values, *, like: str, size: int | Size | None) -> Pipeline:
+def recipe_of(stated: Values, model: Values, *, like: str, size: int | Size | None) -> Recipe:
     """`stated` holds the image processor's settings, and `model` those of config.json."""
     config = Config.loaded(stated, model, {}, like)
     for name in {"image_mean", "image_std"} - stated.keys():
@@ -42,7 +42,7 @@ def pipeline(stated: Values, model: Values, *, like: str, size: int | Size | Non
     if channels not in (1, 3):
         raise ValueError(f"the model must take 1 or 3 channels, but its num_channels is {_checks.shown(channels)}")
     order = "L" if channels == 1 else "BGR" if recipe.is_bgr(settings) else "RGB"
-    return Pipeline(steps, like=like, output_channels=order, background=_WHITE if config.converts else None)
+    return Recipe(steps, like=like, output_channels=order, background=_WHITE if config.converts else None)
 
 
 def _at_size(steps: list[Step], wanted: int | Size) -> list[Step]:

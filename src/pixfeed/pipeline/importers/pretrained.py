@@ -1,34 +1,35 @@
 """Finds the config that describes a model's preprocessing, and hands it to the reader for its library."""
 
 import os
+from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed._configs import MODEL, PREPROCESSOR, ModelFiles, blaming
 from pixfeed._files import PathLike
 from pixfeed.pipeline.importers import timm_config
-from pixfeed.pipeline.importers.training import training_pipeline
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.recipe import Recipe
 from pixfeed.processors import pipelines
+
+_Pipeline = TypeVar("_Pipeline")
 
 _LIKES = (None, "torch", "pillow", "pillow-12")
 
 
 def from_pretrained(
+    make: Callable[[Recipe], _Pipeline],
     name_or_folder: PathLike,
     *,
-    like: str | None = None,
-    revision: str | None = None,
-    size: int | Size | str | None = None,
-    train: bool = False,
-) -> Pipeline:
-    """Raises ValueError for a config that cannot be followed exactly, and OSError where none can be had."""
-    if _checks.flag("train", train):
-        return training_pipeline(
-            from_pretrained(name_or_folder, like=like, revision=revision, size=size), _checked_size(size)
-        )
+    like: str | None,
+    revision: str | None,
+    size: int | Size | str | None,
+) -> _Pipeline:
+    """Raises ValueError for a config that cannot be followed exactly, and OSError where none can be had.
+
+    `make` is called here so that its errors, too, name the config.
+    """
     _checks.choice("like", like, _LIKES)
     wanted, test = _checked_size(size), isinstance(size, str)
     configs = ModelFiles(name_or_folder, revision)
@@ -39,9 +40,9 @@ def from_pretrained(
         if processor is not None:
             if test:
                 raise ValueError("size='test' is for timm models; this is a transformers model, which has one size")
-            return pipelines.pipeline(processor.stated, model, like=like or "torch", size=wanted)
+            return make(pipelines.recipe_of(processor.stated, model, like=like or "torch", size=wanted))
         if timm_config.is_nested(model) or timm_config.is_flat(model):
-            return timm_config.pipeline(model, like=like or "pillow", size=wanted, test=test)
+            return make(timm_config.recipe_of(model, like=like or "pillow", size=wanted, test=test))
     raise FileNotFoundError(
         f"{os.fspath(name_or_folder)} does not describe its preprocessing: "
         f"it has neither transformers' {PREPROCESSOR} nor timm's {MODEL}"

@@ -14,7 +14,7 @@ from pixfeed.pipeline.importers.settings import (
     section,
     unit_normalize,
 )
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.recipe import Recipe
 from pixfeed.pipeline.steps import CenterCrop, Resize, Step, as_size
 
 _DEFAULTS: Settings = {
@@ -43,7 +43,7 @@ def is_flat(config: Settings) -> bool:
     return "architecture" in config and not _DEFAULTS.keys().isdisjoint(config)
 
 
-def pipeline(config: Settings, *, like: str, size: int | Size | None, test: bool) -> Pipeline:
+def recipe_of(config: Settings, *, like: str, size: int | Size | None, test: bool) -> Recipe:
     stated = section(config, "pretrained_cfg") if is_nested(config) else config
     refuse_unknown(stated, {*_DEFAULTS, *_ABOUT_THE_MODEL})
     settings = {name: stated.get(name) or default for name, default in _DEFAULTS.items()}
@@ -69,7 +69,7 @@ def pipeline(config: Settings, *, like: str, size: int | Size | None, test: bool
     crop = as_size(size) if size else _checks.size(size_name, (height, width))
     steps = _geometry(settings, crop, crop_share(share_name, settings[share_name]))
     steps.append(unit_normalize(settings["mean"], settings["std"]))
-    return Pipeline(steps, like=like, output_channels="L" if channels == 1 else "RGB")
+    return Recipe(steps, like=like, output_channels="L" if channels == 1 else "RGB")
 
 
 def _geometry(settings: Settings, crop: Size, share: float) -> list[Step]:

@@ -10,7 +10,7 @@ from pixfeed import _checks
 from pixfeed.pipeline.augment import RandomApply, RandomChoice
 from pixfeed.pipeline.importers import torchvision_augment, torchvision_detection
 from pixfeed.pipeline.importers.torchvision_steps import Chain, Converter
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.recipe import Recipe
 from pixfeed.pipeline.steps import Step
 
 _LIBRARIES = {
@@ -67,7 +67,7 @@ _CONVERTERS: dict[str, Converter] = {
 }
 
 
-def from_torchvision(transform: Any, *, input: str = "pil") -> Pipeline:
+def from_torchvision(transform: Any, *, input: str = "pil") -> Recipe:
     """Raises ValueError naming every step that has no exact counterpart."""
     chain = Chain(is_pil=_checks.choice("input", input, ("pil", "tensor")) == "pil")
     if isinstance(transform, enum.Enum | functools.partial | type) or not callable(transform):
@@ -87,7 +87,7 @@ def from_torchvision(transform: Any, *, input: str = "pil") -> Pipeline:
         except (TypeError, ValueError) as error:
             raise ValueError(f"cannot convert {_label(index, step)}: {error}") from None
     channels, fill = "L" if chain.is_grey else "RGB", torchvision_detection.mask_fill(steps)
-    return Pipeline(chain.steps, like=chain.like or "pillow", output_channels=channels, mask_fill=fill)
+    return Recipe(chain.steps, like=chain.like or "pillow", output_channels=channels, mask_fill=fill)
 
 
 def _convert(chain: Chain, transform: Any) -> None:
