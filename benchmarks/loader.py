@@ -16,7 +16,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 
 from benchmarks import harness
-from benchmarks.loader_peers import BASELINE, BATCH, CONTENDERS, WORKERS, pixfeed_loader
+from benchmarks.loader_peers import BASELINE, BATCH, CONTENDERS, WORKERS, pixfeed, pixfeed_loader, torch_on_pillow
 
 
 def make_dataset(root: Path, photos: Path, count: int) -> None:
@@ -113,6 +113,17 @@ def gil_share(root: Path, seconds: int = 10, rate: int = 500) -> None:
     print(f"\nThe GIL is held for {held / (rate * seconds):.1%} of the time ({held} of {rate * seconds} looks).")
 
 
+def compare_threads(root: Path, rounds: int) -> None:
+    rows = []
+    for count in (each for each in (1, 2, 4, 8, 16) if each <= WORKERS):
+        epochs = {"DataLoader": torch_on_pillow(root, workers=count), "pixfeed": pixfeed(root, threads=count)}
+        theirs, ours = harness.best_times(epochs, rounds).values()
+        images = len(pixfeed_loader(root).dataset)
+        rows.append([count, f"{images / theirs:,.0f}", f"{images / ours:,.0f}", f"{theirs / ours:.1f}x"])
+    header = ["workers or threads", "DataLoader", "pixfeed", "speed"]
+    harness.print_table(f"Images a second, up to the cores there are ({harness.machine()})", header, rows)
+
+
 def compare_devices(root: Path, rounds: int) -> None:
     """Float32 made on the CPU and copied, against `device="cuda"`. A warm cache leaves the copy the most to do."""
     import torch
@@ -128,8 +139,14 @@ def compare_devices(root: Path, rounds: int) -> None:
         return epoch
 
     count, rows = len(pixfeed_loader(root).dataset), {}
-    for cache_bytes in 0, 2**34:
-        options = {"to": "torch", "cache_bytes": cache_bytes}
+    cases = {
+        "from files": {},
+        "warm cache": {"cache_bytes": 2**34},
+        "RandAugment": {"randaugment": True},
+        "RandAugment and erasing": {"randaugment": True, "erase": True},
+    }
+    for case in cases.values():
+        options = {"to": "torch", **case}
         ways = {
             "float32, .cuda()": on_gpu(lambda images: images.cuda(), **options),
             "float32, .pin_memory().cuda()": on_gpu(lambda x: x.pin_memory().cuda(non_blocking=True), **options),
@@ -140,7 +157,7 @@ def compare_devices(root: Path, rounds: int) -> None:
     title = (
         f"Images a second on {torch.cuda.get_device_name()}, batches of 256, {WORKERS} threads ({harness.machine()})"
     )
-    harness.print_table(title, ["", "from files", "warm cache"], list(rows.values()))
+    harness.print_table(title, ["", *cases], list(rows.values()))
 
 
 def main() -> None:
@@ -148,7 +165,10 @@ def main() -> None:
     parser.add_argument("--images", type=int, default=3200, help="the size of an epoch")
     parser.add_argument("--only", default="", help="a pattern for the contenders to run beside the baseline")
     parser.add_argument(
-        "--measure", nargs="+", choices=["speed", "memory", "gil", "cuda"], default=["speed", "memory", "gil"]
+        "--measure",
+        nargs="+",
+        choices=["speed", "memory", "gil", "scaling", "cuda"],
+        default=["speed", "memory", "gil"],
     )
     parser.set_defaults(rounds=3)
     options = parser.parse_args()
@@ -162,6 +182,8 @@ def main() -> None:
             compare_memory(root, [name for name in names if "RandAugment" not in name])
         if "gil" in options.measure:
             gil_share(root)
+        if "scaling" in options.measure:
+            compare_threads(root, options.rounds)
         if "cuda" in options.measure:
             compare_devices(root, options.rounds)
 

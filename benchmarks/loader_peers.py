@@ -19,16 +19,13 @@ def counting(loader: Iterable) -> Epoch:
     return lambda: sum(len(labels) for _, labels in loader)
 
 
-def pixfeed_loader(root: Path, *, randaugment: bool = False, **options):
+def pixfeed_loader(root: Path, *, randaugment: bool = False, erase: bool = False, **options):
     import pixfeed as pf
 
     steps = [pf.RandomResizedCrop(224), pf.RandomFlip()]
     if randaugment:
-        from torchvision.transforms import RandAugment
-
-        augment = RandAugment()
-        steps.append(pf.Apply(lambda image, rng: augment(image), input="pil"))
-    pipe = pf.Pipeline([*steps, pf.Normalize(MEAN, STD)])
+        steps.append(pf.RandAugment())
+    pipe = pf.Pipeline([*steps, pf.Normalize(MEAN, STD), *[pf.RandomErasing()] * erase])
     return pf.Loader(
         pf.ImageFolder(root), pipe, **{"batch_size": BATCH, "shuffle": True, "threads": WORKERS, **options}
     )
@@ -38,18 +35,19 @@ def pixfeed(root: Path, **options) -> Epoch:
     return counting(pixfeed_loader(root, **options))
 
 
-def _data_loader(dataset) -> Epoch:
+def _data_loader(dataset, workers: int = WORKERS) -> Epoch:
     from torch.utils.data import DataLoader
 
-    return counting(DataLoader(dataset, BATCH, shuffle=True, num_workers=WORKERS, persistent_workers=True))
+    return counting(DataLoader(dataset, BATCH, shuffle=True, num_workers=workers, persistent_workers=True))
 
 
-def torch_on_pillow(root: Path, *, randaugment: bool = False) -> Epoch:
+def torch_on_pillow(root: Path, *, randaugment: bool = False, workers: int = WORKERS) -> Epoch:
     from torchvision import datasets
     from torchvision import transforms as v1
 
     steps = [v1.RandomResizedCrop(224), v1.RandomHorizontalFlip(), *([v1.RandAugment()] if randaugment else [])]
-    return _data_loader(datasets.ImageFolder(root, v1.Compose([*steps, v1.ToTensor(), v1.Normalize(MEAN, STD)])))
+    transform = v1.Compose([*steps, v1.ToTensor(), v1.Normalize(MEAN, STD)])
+    return _data_loader(datasets.ImageFolder(root, transform), workers)
 
 
 def torch_v2(root: Path) -> Epoch:

@@ -32,9 +32,7 @@ def test_tensors_share_the_memory_that_the_threads_wrote(photos, plain, monkeypa
     from pixfeed.data.delivery import Delivery
 
     written = []
-    monkeypatch.setattr(
-        Delivery, "allocator", lambda *_: lambda *form: written.append(np.empty(*form)) or written[-1]
-    )
+    monkeypatch.setattr(Delivery, "allocator", lambda *_: lambda *form: written.append(np.empty(*form)) or written[-1])
     ((images, labels),) = pf.Loader(photos, plain, batch_size=30, to="torch")
     assert images.data_ptr() == written[0].ctypes.data
     assert torch.equal(labels, torch.arange(23))
@@ -61,6 +59,8 @@ def test_a_tensor_that_the_caller_holds_is_never_overwritten(photos, augment):
         ([pf.Letterbox(24, fill=114), NORMALIZE, pf.RandomFlip()], {}),
         ([*CROP, NORMALIZE, pf.Pad(1, 2, 3, 4)], {}),
         ([pf.Resize((16, 16)), NORMALIZE], {"like": "tensorflow"}),
+        ([*CROP, pf.TimmRandAugment("rand-m9-mstd0.5-inc1"), NORMALIZE, pf.RandomErasing(1)], {}),
+        ([*CROP, pf.ColorJitter(0.4, 0.4, 0.4, 0.1), pf.GaussianBlur(5), NORMALIZE], {}),
         (CROP, {}),
         (CROP, {"dtype": "float32"}),
     ],
