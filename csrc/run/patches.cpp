@@ -53,19 +53,37 @@ void write_patch(const View& from, const View& to, const uint8_t* table) {
   else write_samples<Sample>(from, to, [=](int, const uint8_t* in) { return load(in); });
 }
 
-// To planes of float32.
-void normalize_patch(const View& from, const View& to, const resample::Formula* formulas, PatchLayout::Axis repeats) {
-  const auto normalize = resample::active_kernels().normalize;
-  const bool lined_up = to.row_step == to.width * 4 && to.width <= kSmallSide && to.height <= kSmallSide;
-  const ptrdiff_t width = to.width, runs = lined_up ? 1 : to.height, length = lined_up ? to.height * width : width;
-  alignas(64) uint8_t plane[kSmallSide * (kSmallSide + 1) + Buffer::kSlack] = {};
+// The planes of a small patch, each with its rows end to end.
+struct LinedUp {
+  static constexpr int kChannels = 4, kPlane = kSmallSide * (kSmallSide + 1) + Buffer::kSlack;
+  alignas(64) uint8_t planes[kChannels][kPlane] = {};
+
+  static bool takes(const View& to) {
+    return to.row_step == to.width * to.pixel_step && to.width <= kSmallSide && to.height <= kSmallSide && to.channels <= kChannels;
+  }
+
+  // Each row overwrites the excess of the one before, because a copy of fixed size is one instruction.
+  template <size_t Bytes>
+  void fill(const View& from) {
+    const ptrdiff_t width = from.width, height = from.height, step = from.row_step;
+    for (int c = 0; c < from.channels; ++c) {
+      const uint8_t* in = from.row(0, c);
+      for (ptrdiff_t y = 0; y < height; ++y) std::memcpy(planes[c] + y * width, in + y * step, Bytes);
+    }
+  }
+};
+
+// From bytes to planes. `convert(channel, in, count, out)` does one run of samples.
+template <class Convert>
+void write_planes(const View& from, const View& to, PatchLayout::Axis repeats, LinedUp& lines, Convert convert) {
+  const bool lined_up = LinedUp::takes(to);
+  const ptrdiff_t runs = lined_up ? 1 : to.height, length = lined_up ? to.height * to.width : to.width;
+  if (lined_up) to.width <= 16 ? lines.fill<16>(from) : lines.fill<kSmallSide>(from);
   for (int c = 0; c < to.channels; ++c) {
-    // Each row overwrites the excess of the one before. A copy of fixed size is one or two instructions.
-    for (int64_t y = 0; lined_up && y < to.height; ++y) std::memcpy(plane + y * width, from.row(y, c), kSmallSide);
     for (int64_t y = 0; y < runs; ++y) {
       uint8_t* out = to.row(y, c);
-      normalize(lined_up ? plane : from.row(y, c), formulas[c], length, reinterpret_cast<float*>(out));
-      for (int64_t t = 1; t < repeats.count; ++t) std::memcpy(out + t * repeats.step, out, size_t(length) * 4);
+      convert(c, lined_up ? lines.planes[c] : from.row(y, c), length, out);
+      for (int64_t t = 1; t < repeats.count; ++t) std::memcpy(out + t * repeats.step, out, size_t(length * to.pixel_step));
     }
   }
 }
@@ -91,8 +109,17 @@ void PatchWriter::write() const {
   const auto& [first, groups_down, groups_across, down, across, repeats] = layout_;
   const bool looks_up = !maps_.empty() || canvas_.dtype != first.dtype;
   const ValueTable* table = looks_up ? &value_table(maps_, first.channels, first.dtype) : nullptr;
-  const bool by_formula = table && !table->formulas.empty() && first.pixel_step == 4;
   const int size = first.sample_size();
+  const bool by_formula = table && !table->formulas.empty() && size == 4;
+  const bool by_planes = canvas_.dtype == Dtype::uint8 && first.pixel_step == size && (by_formula || size == 2 || !table);
+  const auto normalize = resample::active_kernels().normalize;
+  const auto convert = [&](int c, const uint8_t* in, ptrdiff_t count, uint8_t* out) {
+    if (by_formula) return normalize(in, table->formulas[size_t(c)], count, reinterpret_cast<float*>(out));
+    if (!table) return void(std::memcpy(out, in, size_t(count)));
+    const uint8_t* halves = table->samples.data() + c * 512;
+    for (ptrdiff_t x = 0; x < count; ++x) std::memcpy(out + 2 * x, halves + 2 * in[x], 2);
+  };
+  LinedUp lines;
   const auto by_sample = size == 1 ? write_patch<uint8_t> : size == 2 ? write_patch<uint16_t>
                          : size == 4 ? write_patch<uint32_t> : write_patch<uint64_t>;
   for (int64_t group_y = 0; group_y < groups_down.count; ++group_y) {
@@ -103,8 +130,8 @@ void PatchWriter::write() const {
           const View from = canvas_.window({top, left, first.height, first.width});
           View to = first;
           to.data += group_y * groups_down.step + group_x * groups_across.step + y * down.step + x * across.step;
-          if (by_formula) normalize_patch(from, to, table->formulas.data(), repeats);
-          for (int64_t t = 0; !by_formula && t < repeats.count; ++t, to.data += repeats.step)
+          if (by_planes) write_planes(from, to, repeats, lines, convert);
+          for (int64_t t = 0; !by_planes && t < repeats.count; ++t, to.data += repeats.step)
             by_sample(from, to, table ? table->samples.data() : nullptr);
         }
       }
