@@ -73,6 +73,18 @@ struct LinedUp {
   }
 };
 
+// Several samples are read before any is written, so that no read has to wait behind a write.
+void look_up_halves(const uint8_t* in, const uint8_t* table, ptrdiff_t count, uint8_t* out) {
+  constexpr ptrdiff_t kRun = 8;
+  ptrdiff_t x = 0;
+  for (; x + kRun <= count; x += kRun) {
+    uint16_t run[kRun];
+    for (ptrdiff_t k = 0; k < kRun; ++k) std::memcpy(run + k, table + 2 * in[x + k], 2);
+    std::memcpy(out + 2 * x, run, sizeof run);
+  }
+  for (; x < count; ++x) std::memcpy(out + 2 * x, table + 2 * in[x], 2);
+}
+
 // From bytes to planes. `convert(channel, in, count, out)` does one run of samples.
 template <class Convert>
 void write_planes(const View& from, const View& to, PatchLayout::Axis repeats, LinedUp& lines, Convert convert) {
@@ -116,8 +128,7 @@ void PatchWriter::write() const {
   const auto convert = [&](int c, const uint8_t* in, ptrdiff_t count, uint8_t* out) {
     if (by_formula) return normalize(in, table->formulas[size_t(c)], count, reinterpret_cast<float*>(out));
     if (!table) return void(std::memcpy(out, in, size_t(count)));
-    const uint8_t* halves = table->samples.data() + c * 512;
-    for (ptrdiff_t x = 0; x < count; ++x) std::memcpy(out + 2 * x, halves + 2 * in[x], 2);
+    look_up_halves(in, table->samples.data() + c * 512, count, out);
   };
   LinedUp lines;
   const auto by_sample = size == 1 ? write_patch<uint8_t> : size == 2 ? write_patch<uint16_t>
