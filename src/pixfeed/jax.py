@@ -12,6 +12,7 @@ import numpy as np
 
 from pixfeed import _checks, _extras, _threads
 from pixfeed._checks import Array, Size
+from pixfeed._names import BatchLayout, CropFill, CropInterpolation, CropLike
 from pixfeed.ops import crop_resize, crop_sampling
 from pixfeed.ops.crop_sampling import Sampling
 
@@ -29,10 +30,10 @@ def crop_and_resize(
     box_indices: Any,
     size: int | Size,
     *,
-    interpolation: str = "bilinear",
-    fill: float | str = 0.0,
-    layout: str = "NHWC",
-    like: str = "tensorflow",
+    interpolation: CropInterpolation = "bilinear",
+    fill: CropFill = 0.0,
+    layout: BatchLayout = "NHWC",
+    like: CropLike = "tensorflow",
 ) -> jax.Array:
     """`pixfeed.crop_and_resize` under `jit`, `vmap` and `grad`, with gradients for `images` and `boxes`.
 

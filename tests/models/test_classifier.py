@@ -47,6 +47,14 @@ def test_predictions_are_the_softmax_best_first(tmp_path):
     assert classifier.batch([PICTURE[:, :, ::-1]], source_channels="BGR") == [predictions]
 
 
+def test_channels_first_and_hugging_face_images_are_sources(classifier):
+    expected = scores_by_index(classifier(PICTURE, top=CLASSES))
+    for source in PICTURE.transpose(2, 0, 1), {"bytes": pf.encode(PICTURE, "PNG"), "path": None}:
+        options = {"top": CLASSES, "source_layout": "CHW"}
+        for predictions in classifier(source, **options), *classifier.batch(iter([source] * 2), **options):
+            np.testing.assert_allclose(scores_by_index(predictions), expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("dtype", ["float32", "float16", "float64", "uint8"])
 @pytest.mark.parametrize(
     ("shape", "size", "mode", "axes"),

@@ -11,8 +11,8 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed.io.file_range import FileRange
-from pixfeed.io.source import Source
-from pixfeed.pipeline.sources import is_hub_image, is_picture, unwrapped
+from pixfeed.io.source import Source, is_hub_image, unwrapped
+from pixfeed.pipeline.sources import is_picture
 
 Fetched = tuple[Source, Any, str]  # the source, the label, and what to call the sample in an error
 

@@ -6,9 +6,10 @@ import functools
 import itertools
 import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Literal
 
 from pixfeed import _checks
+from pixfeed._names import Layout, OnError, SourceChannels
 from pixfeed._tensors import To
 from pixfeed._threads import thread_count
 from pixfeed.data.batches import BatchMaker
@@ -25,9 +26,7 @@ from pixfeed.data.user_samplers import SamplerReplay, is_fixed, lacks_a_seed
 from pixfeed.errors import DecodeError
 from pixfeed.pipeline import Pipeline, Views
 from pixfeed.pipeline.arguments import checked_multiple, skips_errors
-from pixfeed.pipeline.calls import OnError
 from pixfeed.pipeline.rng import resolve_seed
-from pixfeed.pipeline.sources import Layout, SourceChannels
 
 _Progress = Progress  # its name in the pickles of 0.1
 
@@ -82,7 +81,7 @@ class Loader:
         on_error: OnError = "raise",
         sampler: Iterable[int] | None = None,
         cache_bytes: int = 0,
-        shard: str | bool | None = None,
+        shard: Literal["pad", "exact", False] | None = None,
         rank: int | None = None,
         world_size: int | None = None,
         to: To = "numpy",

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -75,7 +75,7 @@ class MNIST:
         self,
         root: PathLike,
         *,
-        split: str = "train",
+        split: Literal["train", "test"] = "train",
         download: bool = False,
         fashion: bool = False,
         mirrors: Sequence[str] | None = None,

@@ -8,10 +8,11 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed._names import Layout, SourceChannels
 from pixfeed.diagnosis.alignment import Photo
 from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
-from pixfeed.io.source import Source, source_name
+from pixfeed.io.source import Source, is_hub_image, source_name, unwrapped
 
 MIN_SIDE = 8
 MAX_TENSOR_PIXELS = 2**24
@@ -81,10 +82,12 @@ class Decoding(NamedTuple):
 class Original:
     """The source under every decoding that gives different pixels."""
 
-    def __init__(self, source: Source, source_channels: str) -> None:
+    def __init__(self, source: Source, source_channels: SourceChannels, source_layout: Layout) -> None:
+        name = source_name(source)
+        if not is_hub_image(source):  # which keeps its name for errors
+            source = unwrapped(source, source_layout)
         if isinstance(source, np.ndarray) and source.dtype != np.uint8:
             raise TypeError(f"source must be uint8 when it is an array, got {_checks.shown(source)}")
-        name = source_name(source)
         if hasattr(source, "read"):
             source = source.read()
         self.source = source

@@ -9,6 +9,7 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed._names import Layout, SourceChannels
 from pixfeed.diagnosis.alignment import Locator, Photo, Sighting
 from pixfeed.diagnosis.inputs import Decoding, Original, Tensor, tensor_batch
 from pixfeed.diagnosis.normalization import likely_steps
@@ -45,13 +46,20 @@ class Match:
         return code_for(self.pipeline)
 
 
-def diagnose(source: Source, tensor: Any, *, index: int | None = None, source_channels: str = "RGB") -> list[Match]:
+def diagnose(
+    source: Source,
+    tensor: Any,
+    *,
+    index: int | None = None,
+    source_channels: SourceChannels = "RGB",
+    source_layout: Layout = "HWC",
+) -> list[Match]:
     """Find the pipelines that turn `source` into `tensor`, best first. The list is empty if nothing matches.
 
     `tensor` is an array, a framework's tensor or the path of a .npy file, with or without a batch axis. In a batch,
     the item that looks most like the source is used, unless `index` names one.
     """
-    return Case(source, tensor, index, source_channels).matches()
+    return Case(source, tensor, index, source_channels, source_layout).matches()
 
 
 class View(NamedTuple):
@@ -65,12 +73,19 @@ class Case:
 
     view: View
 
-    def __init__(self, source: Source, tensor: Any, index: int | None = None, source_channels: str = "RGB") -> None:
+    def __init__(
+        self,
+        source: Source,
+        tensor: Any,
+        index: int | None = None,
+        source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
+    ) -> None:
         batch, layout = tensor_batch(tensor)
         self.batch_size = len(batch)
         if index is None and len(batch) > MAX_BATCH:
             raise ValueError(f"index must be given for a batch of more than {MAX_BATCH}, got {len(batch)} items")
-        self.original = Original(source, source_channels)
+        self.original = Original(source, source_channels, source_layout)
         if index is None:
             likenesses = [self.glance(Tensor(item, layout).values) for item in batch] if len(batch) > 1 else [0]
             index = int(np.argmax(likenesses))

@@ -9,6 +9,7 @@ from PIL import Image
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
+from pixfeed._names import SourceChannels
 from pixfeed.draw import arguments, lettering
 from pixfeed.draw.canvas import Canvas
 from pixfeed.draw.colors import Color, readable_on, rgba
@@ -30,7 +31,7 @@ def grid(
     background: Color = "white",
     size: int | None = None,
     font: Font | None = None,
-    source_channels: str = "RGB",
+    source_channels: SourceChannels = "RGB",
 ) -> Array:
     """Lay out arrays, files or a (N, H, W, C) batch as one RGB picture, row by row, with a caption under each.
 

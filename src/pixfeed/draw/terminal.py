@@ -7,6 +7,7 @@ from PIL import Image
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
+from pixfeed._names import SourceChannels
 from pixfeed.draw.colors import BLACK, WHITE
 from pixfeed.draw.viewing import fitted, scaled, viewable
 from pixfeed.io.source import Source
@@ -28,7 +29,7 @@ def ascii(
     height: int | None = None,
     levels: int = 10,
     invert: bool = False,
-    source_channels: str = "RGB",
+    source_channels: SourceChannels = "RGB",
 ) -> str:
     """An array or file as `height` lines of `width` characters, from a ramp of 10 or 70 `levels`.
 

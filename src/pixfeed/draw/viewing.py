@@ -5,15 +5,18 @@ from PIL import Image
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
+from pixfeed._names import SourceChannels
 from pixfeed.draw.canvas import checked_image, to_pillow
 from pixfeed.draw.colors import Rgba
 from pixfeed.io import read
-from pixfeed.io.source import Source, check_source_channels
+from pixfeed.io.source import Source, check_source_channels, is_hub_image, unwrapped
 
 
-def viewable(name: str, source: Source, background: Rgba, source_channels: str) -> Image.Image:
+def viewable(name: str, source: Source, background: Rgba, source_channels: SourceChannels) -> Image.Image:
     """The source as an RGB picture, with `background` behind what is transparent."""
     check_source_channels(source_channels)
+    if not is_hub_image(source):  # which keeps its name for errors
+        source = unwrapped(source)
     if not isinstance(source, np.ndarray):
         return to_pillow(read(source, background=background[:3], source_channels=source_channels))
     pixels = _to_bytes(name, checked_image(name, source))

@@ -38,7 +38,8 @@ def image_array(source: Array, source_channels: str, alpha: bool, *, any_integer
     if pixels.shape[2] > 4:
         raise ValueError(
             f"source must be (height, width, channels) with 1 to 4 channels, got {_checks.shown(source)}; "
-            "for (channels, height, width), use chw_to_hwc; to keep many bands, ask for 'native'"
+            "for (channels, height, width), pass source_layout='CHW' or use chw_to_hwc; "
+            "to keep many bands, ask for 'native'"
         )
     if not (any_integer and pixels.dtype.kind in "iu"):
         pixels = _in_known_dtype(pixels, _COLOUR_DTYPES, "convert it with astype, or give value_range=")

@@ -8,6 +8,7 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed._names import Layout, SourceChannels, Truncated
 from pixfeed.io import encoded, profiles
 from pixfeed.io.convert import packed, to_grey, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
@@ -23,6 +24,7 @@ from pixfeed.io.source import (
     issue_warnings,
     open_stored,
     source_name,
+    unwrapped,
 )
 from pixfeed.io.stored import StoredImage, check_size
 
@@ -63,17 +65,19 @@ def read(
     *,
     orient: bool = True,
     background: int | tuple[int, int, int] | None = None,
-    truncated: str = "raise",
+    truncated: Truncated = "raise",
     max_pixels: int = _checks.MAX_PIXELS,
     containers: Iterable[str] | None = None,
-    source_channels: str = "RGB",
+    source_channels: SourceChannels = "RGB",
     value_range: tuple[float, float] | None = None,
     color: Literal["srgb"] | None = None,
+    source_layout: Layout = "HWC",
 ) -> Array:
     """An image as a new (height, width, channels) array. An animation gives its first frame.
 
     Args:
-        source: A path, encoded bytes, a binary file object, an image array or a Pillow image.
+        source: A path, encoded bytes, a binary file object, an array or CPU tensor, a Pillow image, or
+            Hugging Face's {"bytes", "path"}.
         mode: "RGB", "BGR", "RGBA" or "L" (grey) give uint8: deeper integers keep their 8 highest bits, and floats
             go from 0..1 to 0..255. "native" gives every stored band, and "index" a palette image's indices.
         orient: Apply the EXIF orientation of an encoded source.
@@ -85,6 +89,7 @@ def read(
         source_channels: "BGR" for an array in OpenCV's order.
         value_range: The stored values (low, high) that become 0 and 255, for data that does not fill its type's range.
         color: "srgb" applies the embedded colour profile, if there is one.
+        source_layout: "CHW" for an array or tensor with its channels first.
 
     Raises:
         DecodeError: The file is missing, damaged or not an image.
@@ -96,7 +101,7 @@ def read(
     )
     if mode in ("native", "index"):
         options.check_keeps_samples(mode)
-    name = source_name(source)
+    name, source = source_name(source), unwrapped(source, source_layout)
     stored: StoredImage
     if not isinstance(source, np.ndarray):
         stored = open_stored(source, name, options)
@@ -135,7 +140,9 @@ def _in_mode(stored: StoredImage, mode: str, options: ReadOptions) -> tuple[Arra
     return pixels, [*colour, None if count % 2 else count - 1] if mode == "RGBA" else colour
 
 
-def info(source: Source, *, orient: bool = True, source_channels: str = "RGB") -> ImageInfo:
+def info(
+    source: Source, *, orient: bool = True, source_channels: SourceChannels = "RGB", source_layout: Layout = "HWC"
+) -> ImageInfo:
     """An image's size, pixel format, container, orientation and profile, from its header. Pixels are not checked.
 
     Raises:
@@ -143,12 +150,13 @@ def info(source: Source, *, orient: bool = True, source_channels: str = "RGB") -
     """
     orient = _checks.flag("orient", orient)
     check_source_channels(source_channels)
+    name, source = source_name(source), unwrapped(source, source_layout)
     stored: StoredImage
     if isinstance(source, np.ndarray):
         stored = ArrayImage(band_array(source, "RGB"))
     else:
         is_encoded = check_kind(source)
-        with NamingErrors(source_name(source)):
+        with NamingErrors(name):
             stored = encoded.read_header(source) if is_encoded else PillowImage(cast(Any, source))
     return described(stored, orient)
 

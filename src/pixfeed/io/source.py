@@ -5,6 +5,7 @@ import os
 import sys
 import traceback
 import warnings
+from collections.abc import Mapping
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
@@ -12,6 +13,7 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed._tensors import as_array, widened
 from pixfeed.errors import DecodeError, DecodeWarning
 from pixfeed.io import encoded
 from pixfeed.io.convert import to_grey, without_alpha
@@ -32,7 +34,13 @@ class Readable(Protocol):
     def read(self, size: int = ..., /) -> bytes: ...
 
 
-Source: TypeAlias = Union[str, os.PathLike[str], bytes, bytearray, memoryview, Readable, Array, "Image.Image"]
+class Tensor(Protocol):
+    def __dlpack__(self, *args: Any, **options: Any) -> Any: ...
+
+
+Source: TypeAlias = Union[
+    str, os.PathLike[str], bytes, bytearray, memoryview, Readable, Array, Tensor, Mapping[str, Any], "Image.Image"
+]
 
 _BYTES_OR_PATH = (bytes, str, os.PathLike, bytearray, memoryview)
 
@@ -131,7 +139,22 @@ class NamingErrors:
             error.add_note(f"while reading {self._name[:300]}")
 
 
-def source_name(source: object) -> str:
+def is_hub_image(source: Any) -> bool:
+    """Whether it is a Hugging Face image that is not decoded."""
+    return isinstance(source, Mapping) and ("bytes" in source or "path" in source)
+
+
+def unwrapped(source: Any, source_layout: str = "HWC") -> Any:
+    """A tensor as an array with its channels last, and a Hugging Face image as its bytes or its path."""
+    channels_first = _checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
+    if is_hub_image(source):
+        return source.get("path") if source.get("bytes") is None else source["bytes"]
+    if not isinstance(source := as_array("source", source), np.ndarray):
+        return source
+    return widened(source.transpose(1, 2, 0) if channels_first and source.ndim == 3 else source)
+
+
+def source_name(source: Any) -> str:
     """What to call a source in an error."""
     if isinstance(source, bytes):
         return "<bytes>"
@@ -139,6 +162,8 @@ def source_name(source: object) -> str:
         return source
     if isinstance(source, os.PathLike):
         return os.fsdecode(source)
+    if is_hub_image(source):
+        return source_name(source.get("path") or b"")
     for attribute in ["name"] if isinstance(source, io.IOBase) else ["filename", "name"]:
         name = getattr(source, attribute, None)
         if name and isinstance(name, str | bytes | os.PathLike):
@@ -190,7 +215,7 @@ def check_kind(source: Any) -> bool:
         raise ValueError(f"source must be open, got the closed file {source_name(source)}")
     if not callable(getattr(source, "read", None)):
         raise TypeError(
-            "source must be a path, encoded bytes, a binary file object, a NumPy array or a Pillow image, "
-            f"got {type(source).__name__}"
+            "source must be a path, encoded bytes, a binary file object, a NumPy array or a Pillow image "
+            f"(or a CPU tensor, or a dict with 'bytes' or 'path'), got {type(source).__name__}"
         )
     return True

@@ -12,6 +12,7 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._files import PathLike, replacing
+from pixfeed._names import SourceChannels
 from pixfeed.io.convert import packed
 from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.pixel_format import LAYOUTS
@@ -45,7 +46,7 @@ def write(
     quality: int | None = None,
     lossless: bool | None = None,
     compression: int | None = None,
-    source_channels: str = "RGB",
+    source_channels: SourceChannels = "RGB",
 ) -> None:
     """Save an image. An existing file is replaced whole or not at all.
 
@@ -74,7 +75,7 @@ def encode(
     quality: int | None = None,
     lossless: bool | None = None,
     compression: int | None = None,
-    source_channels: str = "RGB",
+    source_channels: SourceChannels = "RGB",
 ) -> bytes:
     """The bytes that `write` would save in `container`: "PNG", "JPEG", "BMP", "TIFF" or "WEBP"."""
     file = io.BytesIO()
@@ -88,7 +89,7 @@ def _saver(
     quality: int | None,
     lossless: bool | None,
     compression: int | None,
-    source_channels: str,
+    source_channels: SourceChannels,
 ) -> Callable[[BinaryIO], None]:
     """Checks the arguments, before any file is made."""
     pixels = _one_image(image)

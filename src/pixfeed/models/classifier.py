@@ -10,6 +10,7 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._files import PathLike
+from pixfeed._names import EngineName, Layout, OnError, Scores, SourceChannels
 from pixfeed._threads import thread_count
 from pixfeed.io.source import Source, source_name
 from pixfeed.models import scores as scoring
@@ -69,8 +70,8 @@ class Classifier:
         *,
         pipeline: Pipeline | PathLike | None = None,
         labels: Any = None,
-        scores: str = "auto",
-        engine: str | None = None,
+        scores: Scores = "auto",
+        engine: EngineName | None = None,
         device: Any = None,
         providers: Sequence[Provider] | None = None,
         threads: int | None = None,
@@ -105,21 +106,37 @@ class Classifier:
     def __repr__(self) -> str:
         return f"<Classifier {self._name!r}: {len(self.labels)} classes on {self._engine.runtime}>"
 
-    def __call__(self, source: Source, *, top: int = 5, source_channels: str = "RGB") -> list[Prediction]:
+    def __call__(
+        self, source: Source, *, top: int = 5, source_channels: SourceChannels = "RGB", source_layout: Layout = "HWC"
+    ) -> list[Prediction]:
         """The `top` most likely classes, best first."""
         top = _checks.integer("top", top, least=1)
-        image = self.pipeline(source, source_channels=source_channels)
+        image = self.pipeline(source, source_channels=source_channels, source_layout=source_layout)
         result = self._classification(source, self._outputs(image[None])[0], top)
         if result.error is not None:
             raise result.error
         return result.predictions
 
-    def batch(self, sources: Iterable[Source], *, top: int = 5, source_channels: str = "RGB") -> list[list[Prediction]]:
+    def batch(
+        self,
+        sources: Iterable[Source],
+        *,
+        top: int = 5,
+        source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
+    ) -> list[list[Prediction]]:
         """The predictions for each source, in order."""
-        return [result.predictions for result in self.stream(sources, top=top, source_channels=source_channels)]
+        results = self.stream(sources, top=top, source_channels=source_channels, source_layout=source_layout)
+        return [result.predictions for result in results]
 
     def stream(
-        self, sources: Iterable[Source], *, top: int = 5, on_error: str = "raise", source_channels: str = "RGB"
+        self,
+        sources: Iterable[Source],
+        *,
+        top: int = 5,
+        on_error: OnError = "raise",
+        source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
     ) -> Generator[Classification, None, None]:
         """One `Classification` for each source, lazily and in order. Decoding runs ahead of the model.
 
@@ -128,7 +145,8 @@ class Classifier:
         top = _checks.integer("top", top, least=1)
         skip = _checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
         engine, seed = engine_of(self.pipeline), resolve_seed(None)
-        reader, sources = engine.reader(source_channels), checked_sources("sources", sources)
+        reader = engine.reader(source_channels, source_layout)
+        sources = checked_sources("sources", sources, source_layout)
         stable = isinstance(sources, STABLE_COLLECTIONS)
         items = ((number, each, each if stable else reader.snapshot(each)) for number, each in enumerate(sources))
         groups = (_Sources(group, seed) for group in in_groups(items, self._batch_size))

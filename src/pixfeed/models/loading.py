@@ -4,9 +4,10 @@ import functools
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, get_args
 
 from pixfeed import _checks
+from pixfeed._names import EngineName
 from pixfeed._threads import thread_count
 from pixfeed.models import resnet, torch_models
 from pixfeed.models.engine import Engine, not_a_classifier
@@ -16,7 +17,7 @@ from pixfeed.models.onnx_engine import OnnxEngine, Provider
 from pixfeed.models.repository import Repository
 from pixfeed.models.torch_engine import TorchEngine, torch_device
 
-ENGINES = ("onnx", "torch")
+ENGINES = get_args(EngineName)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """From a model's outputs to ranked scores."""
 
 import math
+from typing import get_args
 
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed._names import Scores
 from pixfeed.models.engine import not_a_classifier
 
-SCORE_RULES = ("auto", "softmax", "sigmoid", "raw")
+SCORE_RULES = get_args(Scores)
 
 
 def class_rows(outputs: Array, images: int, name: str) -> Array:

@@ -4,9 +4,10 @@ Their arithmetic is chosen for each image, in csrc/plan/conventions.cpp. What a 
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from pixfeed import _checks
+from pixfeed._names import Arithmetic, CropRounding, Interpolation
 
 # The values of `antialias` that a filter takes, its default first.
 _ALWAYS, _NEVER = (True,), (False,)
@@ -15,8 +16,8 @@ _ON_BY_DEFAULT, _OFF_BY_DEFAULT = (True, False), (False, True)
 
 class Convention(NamedTuple):
     interpolations: Mapping[str, tuple[bool, ...]]  # the first is the default
-    crop_rounding: str
-    normalize_arithmetic: str
+    crop_rounding: CropRounding
+    normalize_arithmetic: Arithmetic
     float_results: bool = False  # a filter's result stays float32 instead of returning to the image's dtype
 
 
@@ -45,7 +46,7 @@ class Unstated(str):
     """The default "bilinear", told apart from a stated one so that a convention with one filter can supply its own."""
 
 
-BILINEAR = Unstated("bilinear")
+BILINEAR = cast(Interpolation, Unstated("bilinear"))
 
 
 class ResizeRule(NamedTuple):

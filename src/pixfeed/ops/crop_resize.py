@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from pixfeed import _checks, _core, _threads
 from pixfeed._checks import Array, Size
+from pixfeed._names import BatchLayout, CropFill, CropInterpolation, CropLike
 from pixfeed.ops import crop_sampling
 from pixfeed.ops.crop_sampling import Sampling
 
@@ -18,10 +19,10 @@ def crop_and_resize(
     box_indices: ArrayLike,
     size: int | Size,
     *,
-    interpolation: str = "bilinear",
-    fill: float | str = 0.0,
-    layout: str = "NHWC",
-    like: str = "tensorflow",
+    interpolation: CropInterpolation = "bilinear",
+    fill: CropFill = 0.0,
+    layout: BatchLayout = "NHWC",
+    like: CropLike = "tensorflow",
     threads: int | None = None,
 ) -> Array:
     """Sample box i of `images[box_indices[i]]` on a grid of `size`, for every box.
@@ -46,10 +47,10 @@ def crop_and_resize_backward(
     boxes: ArrayLike,
     box_indices: ArrayLike,
     *,
-    interpolation: str = "bilinear",
-    fill: float | str = 0.0,
-    layout: str = "NHWC",
-    like: str = "tensorflow",
+    interpolation: CropInterpolation = "bilinear",
+    fill: CropFill = 0.0,
+    layout: BatchLayout = "NHWC",
+    like: CropLike = "tensorflow",
     threads: int | None = None,
 ) -> tuple[Array, Array]:
     """`(grad_images, grad_boxes)`, given the gradient of the crops and the arguments of `crop_and_resize`.

@@ -4,11 +4,19 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
+from pixfeed._names import ArrayLayout, PadMode
 from pixfeed.ops import padding
 
 
 def pad_backward(
-    grad: Array, left: int, top: int, right: int, bottom: int, *, mode: str = "constant", layout: str | None = None
+    grad: Array,
+    left: int,
+    top: int,
+    right: int,
+    bottom: int,
+    *,
+    mode: PadMode = "constant",
+    layout: ArrayLayout | None = None,
 ) -> Array:
     """The gradient of `pad`'s image, given the gradient of its result and the same arguments.
 
@@ -45,7 +53,7 @@ def _fold_borders(grad: Array, axis: int, before: int, after: int, mode: str) ->
     return folded
 
 
-def crop_backward(grad: Array, box: padding.Box, size: int | Size, *, layout: str | None = None) -> Array:
+def crop_backward(grad: Array, box: padding.Box, size: int | Size, *, layout: ArrayLayout | None = None) -> Array:
     """The gradient of `crop`'s image, whose (height, width) was `size`: `grad` inside the box and zero elsewhere."""
     grad = _checks.array("grad", grad)
     x1, y1, x2, y2 = box = padding.checked_box(box)

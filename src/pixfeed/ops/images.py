@@ -6,6 +6,7 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
+from pixfeed._names import Arithmetic, ArrayLayout, CropRounding, Interpolation, Like
 from pixfeed.ops.conventions import BILINEAR, convention, resize_rule
 from pixfeed.ops.padding import checked_fill, spatial_axes
 from pixfeed.ops.programs import FLOAT32, UINT8, UINT16, Settings, run_steps
@@ -48,9 +49,9 @@ def resize(
     image: Array,
     size: int | Size,
     *,
-    interpolation: str = BILINEAR,
+    interpolation: Interpolation = BILINEAR,
     antialias: bool | None = None,
-    like: str = "pillow",
+    like: Like = "pillow",
     max_size: int | None = None,
 ) -> Array:
     """Resize to (height, width), or the short side to an integer, exactly as the library named by `like` does.
@@ -68,12 +69,12 @@ def letterbox(
     image: Array,
     size: int | Size,
     *,
-    interpolation: str = BILINEAR,
+    interpolation: Interpolation = BILINEAR,
     fill: Any = 0,
     stride: int | None = None,
     upscale: bool = True,
     antialias: bool | None = None,
-    like: str = "pillow",
+    like: Like = "pillow",
 ) -> Array:
     """Fit the image inside `size`, keeping its aspect ratio, and centre it on `fill`. See `Letterbox`."""
     target, rule = _checks.size("size", size), resize_rule(like, interpolation, antialias)
@@ -84,7 +85,7 @@ def letterbox(
 
 
 def center_crop(
-    image: Array, size: int | Size, *, rounding: str | None = None, fill: Any = 0, like: str = "pillow"
+    image: Array, size: int | Size, *, rounding: CropRounding | None = None, fill: Any = 0, like: Like = "pillow"
 ) -> Array:
     """The middle of an image of any dtype, padded with `fill` where it is too small. See `CenterCrop`."""
     target = _checks.size("size", size)
@@ -98,9 +99,9 @@ def normalize(
     std: Any = 1.0,
     *,
     scale: float | None = None,
-    arithmetic: str | None = None,
-    like: str = "pillow",
-    layout: str | None = None,
+    arithmetic: Arithmetic | None = None,
+    like: Like = "pillow",
+    layout: ArrayLayout | None = None,
 ) -> Array:
     """(value * scale - mean) / std as float32, for one image or a batch in either layout. See `Normalize`."""
     rule = Normalization.checked(mean, std, scale, arithmetic or convention(like).normalize_arithmetic)

@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed._names import ArrayLayout, PadMode
 from pixfeed.errors import LimitError
 
-PAD_MODES = ("constant", "edge", "reflect")
+PAD_MODES = get_args(PadMode)
 _LAYOUT_RANKS = {"HW": (2,), "HWC": (2, 3, 4), "CHW": (2, 3, 4), "NHWC": (4,), "NCHW": (4,)}
 
 Direction = Literal["horizontal", "vertical"]
@@ -91,8 +92,8 @@ def pad(
     bottom: int,
     *,
     fill: Any = 0,
-    mode: str = "constant",
-    layout: str | None = None,
+    mode: PadMode = "constant",
+    layout: ArrayLayout | None = None,
 ) -> Array:
     """Add a border. `mode` is "constant" (`fill`: one value, or one per channel), "edge" or "reflect".
 
@@ -125,7 +126,7 @@ def box_index(box: Box, y_axis: int) -> tuple[slice, ...]:
     return (slice(None),) * y_axis + (slice(box[1], box[3]), slice(box[0], box[2]))
 
 
-def crop(image: Array, box: Box, *, layout: str | None = None) -> Array:
+def crop(image: Array, box: Box, *, layout: ArrayLayout | None = None) -> Array:
     """A copy of the pixel box (x1, y1, x2, y2), far edges excluded. It must lie inside the image."""
     image = _checks.array("image", image)
     y_axis, x_axis = spatial_axes("image", image, layout)
@@ -134,7 +135,7 @@ def crop(image: Array, box: Box, *, layout: str | None = None) -> Array:
     return image[box_index(box, y_axis)].copy()
 
 
-def flip(image: Array, *, layout: str | None = None, direction: Direction = "horizontal") -> Array:
+def flip(image: Array, *, layout: ArrayLayout | None = None, direction: Direction = "horizontal") -> Array:
     """A copy with left and right exchanged, or with `direction="vertical"` top and bottom."""
     image = _checks.array("image", image)
     horizontal = _checks.choice("direction", direction, get_args(Direction)) == "horizontal"

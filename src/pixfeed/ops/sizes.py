@@ -1,20 +1,13 @@
 """The arguments that choose a rule for output sizes. The rules themselves are in csrc/plan/sizes.cpp."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed._names import CropRounding, OneSideSizing, TwoSideSizing
 
-CROP_ROUNDINGS = ("even", "floor", "floor-pad-ceil")
-_FOR_ONE_SIDE = (
-    "short-side",
-    "short-side-rounded",
-    "short-side-yolos",
-    "scale-floor",
-    "scale-half-up",
-    "scale-half-even",
-)
-_FOR_TWO_SIDES = ("exact", "cover", "contain", "contain-floor", "least-change", "shrink-floor", "thumbnail")
+CROP_ROUNDINGS = get_args(CropRounding)
+_FOR_ONE_SIDE, _FOR_TWO_SIDES = get_args(OneSideSizing), get_args(TwoSideSizing)
 
 
 class Sizing(NamedTuple):

@@ -1,16 +1,17 @@
 """Normalising: its arguments, and how to undo it."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array
+from pixfeed._names import Arithmetic
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
 
-ARITHMETICS = ("divide", "multiply", "fused", "double-scale", "double")
+ARITHMETICS = get_args(Arithmetic)
 
 
 class Normalization(NamedTuple):

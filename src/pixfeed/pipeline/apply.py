@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from types import FrameType
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Apply(Step):
     _is_random: ClassVar[bool] = True
     function: Callable[[Any, "np.random.Generator"], Any]
     _: KW_ONLY
-    input: str = "array"
+    input: Literal["array", "pil"] = "array"
     moves_pixels: bool = True
 
     def __post_init__(self) -> None:

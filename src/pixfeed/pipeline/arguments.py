@@ -10,13 +10,13 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
 from pixfeed._tensors import as_array, dtype_name
+from pixfeed.io.source import is_hub_image
 from pixfeed.ops.padding import Box, check_fill_count
 from pixfeed.pipeline import bands
 from pixfeed.pipeline.apply import Apply
 from pixfeed.pipeline.augment.base import Augmentation
 from pixfeed.pipeline.augment.erasing import RandomErasing
 from pixfeed.pipeline.rng import resolve_seed
-from pixfeed.pipeline.sources import is_hub_image
 from pixfeed.pipeline.steps import Normalize, Step, as_tuple, walk
 
 DTYPES = ("uint8", "float16", "bfloat16", "float32", "float64")

@@ -4,7 +4,7 @@ import contextlib
 import warnings
 from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,13 @@ from pixfeed import _checks, _tensors
 from pixfeed._checks import Array
 from pixfeed._threads import thread_count
 from pixfeed.errors import DecodeWarning
+from pixfeed.io.source import unwrapped
 from pixfeed.pipeline import arguments
 from pixfeed.pipeline.engine import Allocate, Batching, Engine, Filled, Jobs, Shape, in_groups
 from pixfeed.pipeline.jobs import AnnotatedJob
 from pixfeed.pipeline.rng import resolve_seed
-from pixfeed.pipeline.sources import STABLE_COLLECTIONS, unwrapped
+from pixfeed.pipeline.sources import STABLE_COLLECTIONS
 from pixfeed.pipeline.targets import Target
-
-OnError = Literal["raise", "skip"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,11 @@
 
 import dataclasses
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal, Self
+from typing import Self
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed._names import CropRounding
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.sizes import CROP_ROUNDINGS
 from pixfeed.pipeline.steps import Step, one_or_each
@@ -48,7 +49,7 @@ class CenterCropFraction(Step):
 
     fraction: float | tuple[float, float]
     _: KW_ONLY
-    rounding: Literal["even", "floor", "floor-pad-ceil"] | None = None
+    rounding: CropRounding | None = None
 
     def __post_init__(self) -> None:
         _checks.choice("rounding", self.rounding, (*CROP_ROUNDINGS, None))
@@ -62,4 +63,4 @@ class CenterCropFraction(Step):
         self._store(fraction=pair)
 
     def _resolved(self, like: str) -> Self:
-        return dataclasses.replace(self, rounding=self.rounding or convention(like).crop_rounding)  # type: ignore[arg-type]
+        return dataclasses.replace(self, rounding=self.rounding or convention(like).crop_rounding)

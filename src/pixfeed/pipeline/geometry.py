@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
+from pixfeed._names import ArrayLayout
 from pixfeed.ops.move_masks import move_mask, picture_mask
 from pixfeed.ops.move_points import clipped, map_boxes, map_points
 from pixfeed.ops.moves import Move
@@ -54,11 +55,11 @@ class Geometry:
         """(..., 4) boxes as (x1, y1, x2, y2), clipped to the source."""
         return self._boxes(boxes, clip, forward=False)
 
-    def mask_to_output(self, mask: Array, *, fill: float = 0, layout: str | None = None) -> Array:
+    def mask_to_output(self, mask: Array, *, fill: float = 0, layout: ArrayLayout | None = None) -> Array:
         """A source-sized mask of any dtype, by nearest neighbour. Constant padding gets `fill`."""
         return self._mask(mask, fill, layout, forward=True)
 
-    def mask_to_source(self, mask: Array, *, fill: float = 0, layout: str | None = None) -> Array:
+    def mask_to_source(self, mask: Array, *, fill: float = 0, layout: ArrayLayout | None = None) -> Array:
         """An output-sized mask of any dtype, by nearest neighbour. What was cropped away gets `fill`."""
         return self._mask(mask, fill, layout, forward=False)
 
@@ -73,7 +74,7 @@ class Geometry:
             moved = clipped(moved, self.output_size if forward else self.source_size)
         return moved.reshape(given.shape)
 
-    def _mask(self, mask: Array, fill: float, layout: str | None, *, forward: bool) -> Array:
+    def _mask(self, mask: Array, fill: float, layout: ArrayLayout | None, *, forward: bool) -> Array:
         mask = np.asarray(mask)
         y_axis, x_axis = spatial_axes("mask", mask, layout)
         given = self.source_size if forward else self.output_size

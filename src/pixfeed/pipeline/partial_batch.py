@@ -12,13 +12,14 @@ from pixfeed._checks import Array, Size
 from pixfeed._core import Need
 from pixfeed.errors import DecodeError
 from pixfeed.io.file_range import FileRange
+from pixfeed.io.source import unwrapped
 from pixfeed.ops.moves import Framed, Move
 from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, UINT8, as_moves, image_error
 from pixfeed.pipeline.compiled import NO_BOXES, Compiled, Shape, ValueTable
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.jobs import UNFETCHED, Batching, Filled, JobsType, unequal_shapes
-from pixfeed.pipeline.sources import Decoded, Reader, is_small, unwrapped
+from pixfeed.pipeline.sources import Decoded, Reader, is_small
 from pixfeed.pipeline.targets.moving import check_target, move_target
 
 Forms = list[tuple[Shape, np.dtype[Any]]]  # of one row, for each program

@@ -12,18 +12,19 @@ from numpy.typing import ArrayLike
 
 from pixfeed import _checks, _tensors
 from pixfeed._checks import Array, Size
+from pixfeed._names import Layout, Like, OnError, OutputChannels, Preset, PretrainedLike, SourceChannels, Truncated
 from pixfeed._tensors import To
 from pixfeed.io.convert import to_8_bits
 from pixfeed.io.source import ReadOptions, Source
 from pixfeed.ops.conventions import convention
 from pixfeed.pipeline import arguments, presets, storage
 from pixfeed.pipeline.apply import Apply
-from pixfeed.pipeline.calls import Batch, Call, OnError
+from pixfeed.pipeline.calls import Batch, Call
 from pixfeed.pipeline.compiled import Compiled, Shape
 from pixfeed.pipeline.engine import Engine
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.recipe import Recipe
-from pixfeed.pipeline.sources import Decoded, Layout, SourceChannels, name_of
+from pixfeed.pipeline.sources import Decoded, name_of
 from pixfeed.pipeline.steps import Normalize, Step
 from pixfeed.pipeline.targets import Target
 
@@ -45,6 +46,23 @@ class _BatchOptions(_CallOptions, total=False):
     on_error: OnError
 
 
+class _Fields(TypedDict, total=False):
+    steps: Sequence[Step]
+    like: Like
+    layout: Layout
+    output_channels: OutputChannels
+    dtype: Any
+    shrink_on_load: bool
+    orient: bool
+    background: Any
+    truncated: Truncated
+    max_pixels: int
+    containers: Iterable[str] | None
+    value_range: tuple[float, float] | None
+    color: Literal["srgb"] | None
+    mask_fill: int
+
+
 @dataclass(frozen=True, repr=False)
 class Pipeline:
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
@@ -59,14 +77,14 @@ class Pipeline:
 
     steps: Sequence[Step] = ()
     _: KW_ONLY
-    like: str = "pillow"
-    layout: str = "CHW"
-    output_channels: str = "RGB"
+    like: Like = "pillow"
+    layout: Layout = "CHW"
+    output_channels: OutputChannels = "RGB"
     dtype: Any = None
     shrink_on_load: bool = False
     orient: bool = True
     background: Any = None
-    truncated: str = "raise"
+    truncated: Truncated = "raise"
     max_pixels: int = _checks.MAX_PIXELS
     containers: Iterable[str] | None = None
     value_range: tuple[float, float] | None = None
@@ -253,16 +271,17 @@ class Pipeline:
         source: Source,
         boxes: ArrayLike,
         *,
-        out: Array | None = None,
+        out: Any = None,
         threads: int | None = None,
         seed: int | None = None,
         source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
     ) -> Array:
         """Decode once, and run the pipeline on each pixel box (x1, y1, x2, y2).
 
         Corners are rounded to whole pixels and clipped to the image. A box with nothing inside the image is an error.
         """
-        reader, name = self._engine.reader(source_channels), name_of(source)
+        reader, name = self._engine.reader(source_channels, source_layout), name_of(source)
         pixels = reader.pixels(reader.open(reader.load(source, name), name))
         parts = [pixels[y1:y2, x1:x2] for x1, y1, x2, y2 in arguments.pixel_boxes(boxes, pixels.shape[:2])]
         decoded: list[Any] = [Decoded(part, part.shape[:2], 0, "<ndarray>") for part in parts]
@@ -307,9 +326,10 @@ class Pipeline:
             raise ValueError("seed must be given, because this pipeline is random")
         return self._compiled.operations(_checks.size("size", size), arguments.sample_key(seed))
 
-    def replace(self, **options: Any) -> "Pipeline":
+    def replace(self, **options: Unpack[_Fields]) -> "Pipeline":
         """A copy with other options, or other `steps`. A new `like` changes the rules that steps left open."""
-        return Pipeline(**{"steps": self._given_steps, **self._options(), **options})
+        fields: dict[str, Any] = {"steps": self._given_steps, **self._options(), **options}
+        return Pipeline(**fields)
 
     def to_json(self) -> str:
         """The pipeline as versioned JSON, with every rule spelled out."""
@@ -320,7 +340,7 @@ class Pipeline:
         return storage.loads(text, cls)
 
     @classmethod
-    def preset(cls, name: str, *, size: int | Size | None = None) -> "Pipeline":
+    def preset(cls, name: Preset, *, size: int | Size | None = None) -> "Pipeline":
         """A well-known recipe: "imagenet", "clip-openai", "inception", "yolo" or "megengine", at any size."""
         return _from_recipe(presets.preset(name, size))
 
@@ -329,9 +349,9 @@ class Pipeline:
         cls,
         name_or_folder: str | os.PathLike[str],
         *,
-        like: str | None = None,
+        like: PretrainedLike | None = None,
         revision: str | None = None,
-        size: int | Size | str | None = None,
+        size: int | Size | Literal["test"] | None = None,
         train: bool = False,
     ) -> "Pipeline":
         """The preprocessing of a timm or transformers model, from its config, importing neither library.
@@ -346,7 +366,7 @@ class Pipeline:
         return pipe.replace(steps=training_steps(pipe._given_steps, pipe.output_shape, size)) if train else pipe
 
     @classmethod
-    def from_torchvision(cls, transform: Any, *, input: str = "pil") -> "Pipeline":
+    def from_torchvision(cls, transform: Any, *, input: Literal["pil", "tensor"] = "pil") -> "Pipeline":
         """Convert a v1 or v2 Compose, or a weights' `.transforms()`. `input` is what it was fed: "pil" or "tensor"."""
         from pixfeed.pipeline.importers import from_torchvision
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed._names import Interpolation
 from pixfeed.ops.conventions import BILINEAR
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
 from pixfeed.pipeline.recipe import Recipe
@@ -14,7 +15,7 @@ CLIP_STD = (0.26862954, 0.26130258, 0.27577711)
 FITS = ("crop", "stretch", "letterbox")
 
 
-def resize_and_crop(size: Size, share: float, interpolation: str = BILINEAR) -> list[Step]:
+def resize_and_crop(size: Size, share: float, interpolation: Interpolation = BILINEAR) -> list[Step]:
     """Shrink until a centre crop of `size` keeps `share` of the tighter side."""
     height, width = int(size[0] / share), int(size[1] / share)
     if height == width:
@@ -22,7 +23,7 @@ def resize_and_crop(size: Size, share: float, interpolation: str = BILINEAR) -> 
     return [Resize((height, width), sizing="cover", interpolation=interpolation), CenterCrop(size)]
 
 
-def fitted(size: Size, fit: str, interpolation: str = BILINEAR) -> list[Step]:
+def fitted(size: Size, fit: str, interpolation: Interpolation = BILINEAR) -> list[Step]:
     """The steps that bring any image to `size` in one of the usual ways."""
     if fit == "crop":
         return resize_and_crop(size, 1.0, interpolation)

@@ -2,22 +2,28 @@
 
 import os
 import sys
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pixfeed import _checks, _core
 from pixfeed._checks import Array, Size
-from pixfeed._tensors import as_array, widened
+from pixfeed._tensors import as_array
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
 from pixfeed.io.file_range import FileRange
-from pixfeed.io.source import NamingErrors, OpenImage, ReadOptions, check_kind, open_source, source_name
+from pixfeed.io.source import (
+    NamingErrors,
+    OpenImage,
+    ReadOptions,
+    check_kind,
+    is_hub_image,
+    open_source,
+    source_name,
+    unwrapped,
+)
 from pixfeed.pipeline import bands
 from pixfeed.pipeline.compiled import Compiled
-
-SourceChannels = Literal["RGB", "BGR"]
-Layout = Literal["CHW", "HWC"]
 
 STABLE_COLLECTIONS = (list, tuple, np.ndarray)  # going through one leaves its earlier items as they are
 _SMALL_PIXELS = 2**15  # copying so few costs less than handing over the GIL
@@ -39,22 +45,7 @@ class Loaded(NamedTuple):
     name: str
 
 
-def is_hub_image(source: Any) -> bool:
-    """Whether it is a Hugging Face image that is not decoded."""
-    return isinstance(source, dict) and bool(source.keys() & {"bytes", "path"})
-
-
-def unwrapped(source: Any) -> Any:
-    """A tensor as an array, and a Hugging Face image as its bytes or its path."""
-    if is_hub_image(source):
-        return source.get("path") if source.get("bytes") is None else source["bytes"]
-    source = as_array("source", source)
-    return widened(source) if isinstance(source, np.ndarray) else source
-
-
 def name_of(source: Any) -> str:
-    if is_hub_image(source) and source.get("path"):
-        return source_name(source["path"])
     return source.name if isinstance(source, FileRange | Decoded | Loaded | DecodeError) else source_name(source)
 
 

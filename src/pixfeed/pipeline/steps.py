@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self, cast, get_args
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed._names import Arithmetic, CropRounding, Interpolation, Like, OneSideSizing, PadMode, TwoSideSizing
 from pixfeed.ops.conventions import (
     BILINEAR,
     INTERPOLATIONS,
@@ -24,6 +25,7 @@ from pixfeed.ops.values import Normalization
 
 # For a field that pipeline JSON gained in version 2. At its default it is not written.
 SINCE_VERSION_2 = {"since": 2}
+_GIVEN_AS_TUPLES = {("size", 2), ("multiple", 2), ("fraction", 2), ("box", 4)}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,17 @@ class Step:
     _is_random: ClassVar[bool] = False
     _needs_boxes: ClassVar[bool] = False
     _shares_draws: ClassVar[bool] = False  # see Program::Entry in csrc/plan/program.h
+
+    def __new__(cls, *args: Any, **options: Any) -> Self:
+        """Python's own error for Resize(224, 224) only counts the arguments."""
+        if len(args) > 1 and cls.__module__.startswith("pixfeed.") and all(map(_checks.is_scalar, args)):
+            names = cls.__match_args__
+            if (*names, len(args)) in _GIVEN_AS_TUPLES:
+                raise TypeError(
+                    f"{cls.__name__} takes its {names[0]} as one argument, and its options by name; "
+                    f"did you mean the tuple, {cls.__name__}({args})?"
+                )
+        return super().__new__(cls)
 
     def _resolved(self, like: str) -> Self:
         """This step with every rule that it left open taken from the convention."""
@@ -95,9 +108,9 @@ def as_tuple(value: float | tuple[float, ...]) -> tuple[float, ...]:
 class Resizing(Step):
     """The settings shared by the steps that resample."""
 
-    interpolation: str = BILINEAR
+    interpolation: Interpolation = BILINEAR
     antialias: bool | None = None
-    like: str | None = None
+    like: Like | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.interpolation, Unstated):
@@ -135,7 +148,7 @@ class Resize(Resizing):
     size: int | Size | None
     _: KW_ONLY
     max_size: int | None = None
-    sizing: str | None = None
+    sizing: OneSideSizing | TwoSideSizing | None = None
     upscale: bool = dataclasses.field(default=True, metadata=SINCE_VERSION_2)
     multiple: int | Size | None = dataclasses.field(default=None, metadata=SINCE_VERSION_2)
     rounding: Literal["nearest", "up", "down"] | None = dataclasses.field(default=None, metadata=SINCE_VERSION_2)
@@ -195,7 +208,7 @@ class CenterCrop(Step):
 
     size: int | Size
     _: KW_ONLY
-    rounding: str | None = None
+    rounding: CropRounding | None = None
     fill: float | tuple[float, ...] = 0
 
     def __post_init__(self) -> None:
@@ -232,7 +245,7 @@ class Pad(Step):
     bottom: int = _AS_LEFT
     _: KW_ONLY
     fill: float | tuple[float, ...] = 0
-    mode: str = "constant"
+    mode: PadMode = "constant"
 
     def __post_init__(self) -> None:
         sides = self.left, self.top, self.right, self.bottom
@@ -279,7 +292,7 @@ class Normalize(Step):
     std: float | tuple[float, ...] = 1.0
     _: KW_ONLY
     scale: float | None = None
-    arithmetic: str | None = None
+    arithmetic: Arithmetic | None = None
 
     def __post_init__(self) -> None:
         rule = self._rule

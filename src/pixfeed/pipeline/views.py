@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from pixfeed import _checks
+from pixfeed._names import Layout, OnError, SourceChannels
 from pixfeed._tensors import To
 from pixfeed.io.source import Source
-from pixfeed.pipeline.calls import Batch, Call, OnError
+from pixfeed.pipeline.calls import Batch, Call
 from pixfeed.pipeline.engine import Engine, engine_of
 from pixfeed.pipeline.pipeline import Pipeline, Seed
-from pixfeed.pipeline.sources import Layout, SourceChannels
 from pixfeed.pipeline.targets import Target
 
 

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pixfeed import _checks, _configs
 from pixfeed._checks import Size
 from pixfeed._files import PathLike
+from pixfeed._names import PretrainedLike
 from pixfeed._threads import thread_count
 from pixfeed.errors import LimitError
 from pixfeed.processors import execution, results, sources
@@ -59,7 +60,7 @@ class Processor:
         name_or_folder: PathLike | Mapping[str, Any],
         *,
         revision: str | None = None,
-        like: Literal["torch", "pillow", "pillow-12"] = "torch",
+        like: PretrainedLike = "torch",
         dtype: Dtype = None,
         pixel_limit: int = _checks.MAX_PIXELS,
         **settings: Any,

@@ -9,6 +9,7 @@ import numpy as np
 
 from pixfeed import _checks
 from pixfeed._extras import require
+from pixfeed._names import OnError
 from pixfeed.models.classifier import DEFAULT_MODEL, Classifier
 from pixfeed.models.results import Classification
 from pixfeed.models.tables import result_columns
@@ -34,7 +35,7 @@ class Preprocess:
         on_error: "raise", or "skip" to leave out the rows that cannot be read.
     """
 
-    def __init__(self, pipeline: Pipeline, *, column: str | None = None, on_error: str = "raise") -> None:
+    def __init__(self, pipeline: Pipeline, *, column: str | None = None, on_error: OnError = "raise") -> None:
         if not isinstance(pipeline, Pipeline):
             raise TypeError(f"pipeline must be a Pipeline, got {_checks.shown(pipeline)}")
         self._pipeline, self._column = pipeline, column

@@ -7,6 +7,7 @@ from torch import Tensor
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed._names import BatchLayout, CropFill, CropInterpolation, CropLike
 from pixfeed.ops import crop_sampling
 from pixfeed.torch import operators
 
@@ -17,10 +18,10 @@ def crop_and_resize(
     box_indices: Any,
     size: int | Size,
     *,
-    interpolation: str = "bilinear",
-    fill: float | str = 0.0,
-    layout: str = "NHWC",
-    like: str = "tensorflow",
+    interpolation: CropInterpolation = "bilinear",
+    fill: CropFill = 0.0,
+    layout: BatchLayout = "NHWC",
+    like: CropLike = "tensorflow",
     check_boxes: bool = True,
 ) -> Tensor:
     """`pixfeed.crop_and_resize` of CPU or CUDA tensors, with gradients for `images` and `boxes`.

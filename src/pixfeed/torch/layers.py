@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed._names import BatchLayout, CropFill, CropInterpolation, CropLike, Layout, PadMode
 from pixfeed.ops import crop_sampling, padding
 from pixfeed.torch.crop_resize import crop_and_resize
 
@@ -22,10 +23,10 @@ class CropAndResize(nn.Module):
         self,
         size: int | Size,
         *,
-        interpolation: str = "bilinear",
-        fill: float | str = 0.0,
-        layout: str = "NHWC",
-        like: str = "tensorflow",
+        interpolation: CropInterpolation = "bilinear",
+        fill: CropFill = 0.0,
+        layout: BatchLayout = "NHWC",
+        like: CropLike = "tensorflow",
         check_boxes: bool = True,
     ) -> None:
         super().__init__()
@@ -63,8 +64,8 @@ class Pad(nn.Module):
         bottom: int,
         *,
         fill: float | Sequence[float] = 0,
-        mode: str = "constant",
-        layout: str = "CHW",
+        mode: PadMode = "constant",
+        layout: Layout | BatchLayout = "CHW",
     ) -> None:
         super().__init__()
         self.sides = padding.checked_sides(left, top, right, bottom)
@@ -115,7 +116,7 @@ class Pad(nn.Module):
 class Crop(nn.Module):
     """A copy of the pixel box (x1, y1, x2, y2) of the last two axes, unless `layout` says otherwise."""
 
-    def __init__(self, box: padding.Box, *, layout: str = "CHW") -> None:
+    def __init__(self, box: padding.Box, *, layout: Layout | BatchLayout = "CHW") -> None:
         super().__init__()
         self.box = padding.checked_box(box)
         self.layout = _checks.choice("layout", layout, _LAYOUTS)
