@@ -77,7 +77,8 @@ class BatchMaker:
 
     def changed(self, pipe: Pipeline | Views, mix: Mix | None) -> "BatchMaker":
         """Another maker, since a pass under way goes on with this one. It keeps the cache if it decodes alike."""
-        other = BatchMaker(self.dataset, pipe, **self._options | {"mix": mix})
+        options: dict[str, Any] = self._options | {"mix": mix}
+        other = BatchMaker(self.dataset, pipe, **options)
         other.skipped = self.skipped
         old, new = ((each.options, each.mode, each.first.shrinks) for each in (self._reader, other._reader))
         if pipe is self.pipe or (old == new and not self._reader.first.shrinks):
