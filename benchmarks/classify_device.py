@@ -1,4 +1,4 @@
-"""The classifier on a torch device, from files and from ready-made tensors. The model is random, so nothing is fetched."""
+"""The classifier on a torch device, from files and from ready-made tensors. Its weights are random."""
 
 import warnings
 
