@@ -104,8 +104,9 @@ def _launcher_ranks() -> tuple[int, int] | None:
 
 
 def _ranks_in(rank_name: str, size_name: str) -> tuple[int, int] | None:
-    rank, world_size = _variable(rank_name), _variable(size_name) or 1
-    return (rank, world_size) if rank is not None and world_size > 1 else None
+    if (world_size := _variable(size_name) or 1) == 1 or (rank := _variable(rank_name)) is None:
+        return None
+    return rank, world_size
 
 
 def _local_ranks() -> int:
