@@ -109,8 +109,8 @@ if TYPE_CHECKING:
         ScaleJitter,
     )
     from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
+    from pixfeed.pipeline.processors import OutputInfo, Processor
     from pixfeed.pipeline.targets import Target
-    from pixfeed.processors import OutputInfo, Processor
 
 __version__ = "0.2.0"
 
@@ -252,7 +252,7 @@ _HOMES = {
     "pipeline.targets": "Target",
     "data.annotated": "COCO Pairs YOLO",
     "pipeline.framing_steps": "CenterCropFraction PadToMultiple PadToSquare",
-    "processors": "OutputInfo Processor",
+    "pipeline.processors": "OutputInfo Processor",
     "diagnosis": "Match diagnose",
     "data": "BalancedSampler EndlessSampler ImageFolder Images Loader Mix MNIST Parquet Shards Table split",
     "models": "Classification Classifier Prediction",

@@ -16,10 +16,10 @@ from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io import info
 from pixfeed.io.pixel_format import bits_of
 from pixfeed.pipeline import Pipeline
-from pixfeed.processors import Processor, results, sources
-from pixfeed.processors.config import BY_CLASS, Config, check_names, known_settings
-from pixfeed.processors.families.family import Verbatim
-from pixfeed.processors.settings import Values, as_json
+from pixfeed.pipeline.processors import Processor, results, sources
+from pixfeed.pipeline.processors.config import BY_CLASS, Config, check_names, known_settings
+from pixfeed.pipeline.processors.families.family import Verbatim
+from pixfeed.pipeline.processors.settings import Values, as_json
 
 __all__ = ["FallbackWarning", "wrap"]
 
@@ -197,7 +197,7 @@ def _processor(wrapped: Any, name: str, arguments: Values) -> Processor:
     """Settings are read at each call, because users assign to them."""
     check_names(name, arguments)
     stated = {key: getattr(wrapped, key, None) for key in sorted(known_settings(name))} | vars(wrapped)
-    processors, key = wrapped._pixfeed.processors, repr((stated, arguments))
+    processors, key = wrapped._pixfeed.pipeline.processors, repr((stated, arguments))
     if (found := processors.get(key)) is None:
         try:
             # A size is an object that lists its pairs.

@@ -10,8 +10,8 @@ from pixfeed._checks import Size
 from pixfeed._configs import MODEL, PREPROCESSOR, ModelFiles, blaming
 from pixfeed._files import PathLike
 from pixfeed.pipeline.importers import timm_config
+from pixfeed.pipeline.processors import pipelines
 from pixfeed.pipeline.recipe import Recipe
-from pixfeed.processors import pipelines
 
 _Pipeline = TypeVar("_Pipeline")
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from pixfeed import _checks
 from pixfeed._configs import refuse_unknown, section
-from pixfeed.processors.families import FAMILIES
-from pixfeed.processors.families.family import DEFAULTS, Family
-from pixfeed.processors.families.plain import Plain
-from pixfeed.processors.settings import Settings, Values, as_json
+from pixfeed.pipeline.processors.families import FAMILIES
+from pixfeed.pipeline.processors.families.family import DEFAULTS, Family
+from pixfeed.pipeline.processors.families.plain import Plain
+from pixfeed.pipeline.processors.settings import Settings, Values, as_json
 
 # The suffix does not choose the back end: AutoImageProcessor takes its default one whatever the file says.
 _SPELLINGS = ("ImageProcessor", "ImageProcessorFast", "ImageProcessorPil", "FeatureExtractor")

@@ -7,9 +7,9 @@ from typing import NamedTuple, NoReturn, TypeVar
 from pixfeed._checks import Size
 from pixfeed.errors import LimitError
 from pixfeed.ops.programs import plans_for
+from pixfeed.pipeline.processors.programs import program
+from pixfeed.pipeline.processors.settings import Filter
 from pixfeed.pipeline.steps import Crop, Normalize, Pad, Resize, Step
-from pixfeed.processors.programs import program
-from pixfeed.processors.settings import Filter
 
 _T = TypeVar("_T")
 

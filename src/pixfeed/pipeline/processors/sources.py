@@ -16,7 +16,7 @@ from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright_size
 from pixfeed.io.source import NamingErrors, check_kind, source_name
 from pixfeed.io.stored import check_size
-from pixfeed.processors.pictures import Origin, Picture
+from pixfeed.pipeline.processors.pictures import Origin, Picture
 
 _CHANNEL_COUNTS = (1, 3, 4)
 

@@ -12,9 +12,9 @@ from pixfeed._tensors import dtype_name
 from pixfeed._threads import usable_cores
 from pixfeed.pipeline.compiled import Compiled
 from pixfeed.pipeline.engine import UNFETCHED, Batching, Decoded, Engine, Jobs
-from pixfeed.processors.blocks import FLOAT32, UINT8, Write
-from pixfeed.processors.programs import program
-from pixfeed.processors.sources import Opened, read_options
+from pixfeed.pipeline.processors.blocks import FLOAT32, UINT8, Write
+from pixfeed.pipeline.processors.programs import program
+from pixfeed.pipeline.processors.sources import Opened, read_options
 
 _Task = tuple[Any, list[Write]]  # a file's bytes or what gives pixels, and what is made of it
 

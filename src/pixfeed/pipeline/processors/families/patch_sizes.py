@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable
 
 from pixfeed._checks import Size
+from pixfeed.pipeline.processors.families.stages import Steps, to_float
+from pixfeed.pipeline.processors.pictures import Picture
+from pixfeed.pipeline.processors.settings import Filter, Settings
 from pixfeed.pipeline.steps import Resize
-from pixfeed.processors.families.stages import Steps, to_float
-from pixfeed.processors.pictures import Picture
-from pixfeed.processors.settings import Filter, Settings
 
 # Reads the settings, and gives what makes a picture whose sides are whole numbers of patches.
 Fitting = Callable[[Settings], Callable[[Picture], Picture]]

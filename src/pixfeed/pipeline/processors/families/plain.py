@@ -7,12 +7,12 @@ from typing import Literal
 import numpy as np
 
 from pixfeed._checks import Size
+from pixfeed.pipeline.processors.blocks import Block, Image, Ones, Padded, largest, stack_alike
+from pixfeed.pipeline.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.pipeline.processors.families.stages import Stage, Steps
+from pixfeed.pipeline.processors.pictures import Picture, Request
+from pixfeed.pipeline.processors.settings import Settings
 from pixfeed.pipeline.steps import PadTo, Resize
-from pixfeed.processors.blocks import Block, Image, Ones, Padded, largest, stack_alike
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
-from pixfeed.processors.families.stages import Stage, Steps
-from pixfeed.processors.pictures import Picture, Request
-from pixfeed.processors.settings import Settings
 
 # Rules under which a very thin image keeps one row in a pipeline and none in transformers, with the aspect ratio at
 # which that starts, in units of the long side.

@@ -2,8 +2,8 @@
 
 from functools import partial
 
-from pixfeed.processors.families import splits, tiles
-from pixfeed.processors.families.family import (
+from pixfeed.pipeline.processors.families import splits, tiles
+from pixfeed.pipeline.processors.families.family import (
     BICUBIC,
     CLIP,
     LANCZOS,
@@ -17,8 +17,8 @@ from pixfeed.processors.families.family import (
     short_side,
     unused,
 )
-from pixfeed.processors.families.plain_table import JANUS, janus_on_load
-from pixfeed.processors.settings import Values
+from pixfeed.pipeline.processors.families.plain_table import JANUS, janus_on_load
+from pixfeed.pipeline.processors.settings import Values
 
 
 def _tiled(side: int, most: int, *, least: int = 1, by_default: bool = True) -> Values:

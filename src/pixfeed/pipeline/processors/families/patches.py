@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pixfeed._checks import Size
-from pixfeed.processors.blocks import Block, Join, Ones, Padded, Patches, stack_alike
-from pixfeed.processors.families import patch_sizes as sizes
-from pixfeed.processors.families.family import (
+from pixfeed.pipeline.processors.blocks import Block, Join, Ones, Padded, Patches, stack_alike
+from pixfeed.pipeline.processors.families import patch_sizes as sizes
+from pixfeed.pipeline.processors.families.family import (
     BICUBIC,
     CLIP,
     IDENTITY,
@@ -22,9 +22,9 @@ from pixfeed.processors.families.family import (
     short_side,
     unused,
 )
-from pixfeed.processors.families.stages import values
-from pixfeed.processors.pictures import Picture, Request
-from pixfeed.processors.settings import Filter, Settings, Values
+from pixfeed.pipeline.processors.families.stages import values
+from pixfeed.pipeline.processors.pictures import Picture, Request
+from pixfeed.pipeline.processors.settings import Filter, Settings, Values
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from pixfeed._checks import Size
 from pixfeed.pipeline.framing_steps import PadToSquare
-from pixfeed.processors.blocks import (
+from pixfeed.pipeline.processors.blocks import (
     FLOAT32,
     Block,
     Image,
@@ -22,11 +22,11 @@ from pixfeed.processors.blocks import (
     stack_alike,
     tiles,
 )
-from pixfeed.processors.families import grids
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
-from pixfeed.processors.families.stages import Steps, crop, resize, values
-from pixfeed.processors.pictures import Picture, Request
-from pixfeed.processors.settings import Settings
+from pixfeed.pipeline.processors.families import grids
+from pixfeed.pipeline.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.pipeline.processors.families.stages import Steps, crop, resize, values
+from pixfeed.pipeline.processors.pictures import Picture, Request
+from pixfeed.pipeline.processors.settings import Settings
 
 Chooser = Callable[[Settings, Size], Callable[[Size], Size]]  # settings and tile, to what gives an image's grid
 

@@ -6,11 +6,11 @@ from typing import Any
 from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed._configs import Values
+from pixfeed.pipeline.processors.config import Config
+from pixfeed.pipeline.processors.families import stages
+from pixfeed.pipeline.processors.families.plain import Plain
 from pixfeed.pipeline.recipe import Recipe
 from pixfeed.pipeline.steps import CenterCrop, PadTo, Resize, Step, as_size
-from pixfeed.processors.config import Config
-from pixfeed.processors.families import stages
-from pixfeed.processors.families.plain import Plain
 
 _WHITE = (255, 255, 255)
 

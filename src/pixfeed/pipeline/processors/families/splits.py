@@ -7,7 +7,7 @@ import numpy as np
 
 from pixfeed._checks import Size
 from pixfeed.pipeline.framing_steps import PadToSquare
-from pixfeed.processors.blocks import (
+from pixfeed.pipeline.processors.blocks import (
     FLOAT32,
     Block,
     Image,
@@ -20,15 +20,15 @@ from pixfeed.processors.blocks import (
     stack_alike,
     tiles,
 )
-from pixfeed.processors.families import grids
-from pixfeed.processors.families import stages as st
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
-from pixfeed.processors.families.patch_sizes import area_rule, rounded_up
-from pixfeed.processors.families.patches import padded_patches
-from pixfeed.processors.families.stages import values
-from pixfeed.processors.families.tiles import one, prompts_padded, token_counts, windows
-from pixfeed.processors.pictures import Picture, Request
-from pixfeed.processors.settings import Settings
+from pixfeed.pipeline.processors.families import grids
+from pixfeed.pipeline.processors.families import stages as st
+from pixfeed.pipeline.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.pipeline.processors.families.patch_sizes import area_rule, rounded_up
+from pixfeed.pipeline.processors.families.patches import padded_patches
+from pixfeed.pipeline.processors.families.stages import values
+from pixfeed.pipeline.processors.families.tiles import one, prompts_padded, token_counts, windows
+from pixfeed.pipeline.processors.pictures import Picture, Request
+from pixfeed.pipeline.processors.settings import Settings
 
 _IDEFICS_LONGEST = 4096
 

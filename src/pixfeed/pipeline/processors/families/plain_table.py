@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from pixfeed.processors.families import stages as st
-from pixfeed.processors.families.family import (
+from pixfeed.pipeline.processors.families import stages as st
+from pixfeed.pipeline.processors.families.family import (
     BICUBIC,
     CLIP,
     IDENTITY,
@@ -20,9 +20,15 @@ from pixfeed.processors.families.family import (
     short_side,
     unused,
 )
-from pixfeed.processors.families.plain import Plain, as_videos, eomt_offsets, pixtral_tokens, text_detector_sizes
-from pixfeed.processors.families.stages import crop, normalize, rescale, resize, values, without
-from pixfeed.processors.settings import Settings, Values
+from pixfeed.pipeline.processors.families.plain import (
+    Plain,
+    as_videos,
+    eomt_offsets,
+    pixtral_tokens,
+    text_detector_sizes,
+)
+from pixfeed.pipeline.processors.families.stages import crop, normalize, rescale, resize, values, without
+from pixfeed.pipeline.processors.settings import Settings, Values
 
 
 def plain(*stages: st.Stage, **batch: Any) -> Plain:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixfeed._checks import Array, Size
-from pixfeed.processors.pictures import Picture
+from pixfeed.pipeline.processors.pictures import Picture
 
 Shape = tuple[int, ...]
 UINT8, FLOAT32 = np.dtype(np.uint8), np.dtype(np.float32)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
 from pixfeed.pipeline.presets import CLIP_MEAN, CLIP_STD
-from pixfeed.processors.pictures import Request
-from pixfeed.processors.settings import Settings, Values
+from pixfeed.pipeline.processors.pictures import Request
+from pixfeed.pipeline.processors.settings import Settings, Values
 
 # A result, by transformers' keys. A value is a Block, a list of Blocks (stacked when tensors are asked for), an array,
 # plain numbers (made an array when tensors are asked for), or a Verbatim.

@@ -7,8 +7,8 @@ from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed._configs import crop_share
 from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
+from pixfeed.pipeline.processors.settings import Settings
 from pixfeed.pipeline.steps import CenterCrop, Normalize, PadTo, Resize, Step
-from pixfeed.processors.settings import Settings
 
 Steps = tuple[Step, ...]
 Stage = Callable[[Settings], Steps]

@@ -13,12 +13,12 @@ from pixfeed._files import PathLike
 from pixfeed._names import PretrainedLike
 from pixfeed._threads import thread_count
 from pixfeed.errors import LimitError
-from pixfeed.processors import execution, results, sources
-from pixfeed.processors.config import Config, check_names
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe
-from pixfeed.processors.pictures import Origin, Picture, Request
-from pixfeed.processors.results import Features
-from pixfeed.processors.settings import Values, as_json
+from pixfeed.pipeline.processors import execution, results, sources
+from pixfeed.pipeline.processors.config import Config, check_names
+from pixfeed.pipeline.processors.families.family import TOKENS, Fields, Recipe
+from pixfeed.pipeline.processors.pictures import Origin, Picture, Request
+from pixfeed.pipeline.processors.results import Features
+from pixfeed.pipeline.processors.settings import Values, as_json
 
 Tensors = Literal["np", "pt"] | None
 Dtype = Literal["uint8", "float16", "bfloat16", "float32"] | None

@@ -9,8 +9,8 @@ import numpy as np
 from pixfeed import _checks, _core
 from pixfeed._checks import Array
 from pixfeed._tensors import BFLOAT16, To, check_to, handed_over
-from pixfeed.processors.blocks import Block, Join, Listed, Shape, Write, stack_alike
-from pixfeed.processors.families.family import Fields, Verbatim
+from pixfeed.pipeline.processors.blocks import Block, Join, Listed, Shape, Write, stack_alike
+from pixfeed.pipeline.processors.families.family import Fields, Verbatim
 
 _DTYPES: dict[str, np.dtype[Any]] = {
     "uint8": np.dtype(np.uint8),
