@@ -197,7 +197,7 @@ def _processor(wrapped: Any, name: str, arguments: Values) -> Processor:
     """Settings are read at each call, because users assign to them."""
     check_names(name, arguments)
     stated = {key: getattr(wrapped, key, None) for key in sorted(known_settings(name))} | vars(wrapped)
-    processors, key = wrapped._pixfeed.pipeline.processors, repr((stated, arguments))
+    processors, key = wrapped._pixfeed.processors, repr((stated, arguments))
     if (found := processors.get(key)) is None:
         try:
             # A size is an object that lists its pairs.
