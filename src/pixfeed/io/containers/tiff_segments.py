@@ -3,13 +3,14 @@
 import io
 import zlib
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
 from pixfeed._checks import Array
-from pixfeed.io.encoded import read_header
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
 from pixfeed.io.ifd import Directory
+from pixfeed.io.stored import StoredImage
 
 UNCOMPRESSED = 1
 
@@ -105,7 +106,7 @@ class Segments:
             jpeg.data = stream
             jpeg.colours(False, 8 if jpeg.reducible else 1)
 
-    def check_sizes(self, data: bytes) -> None:
+    def check_sizes(self, data: bytes, read_header: Callable[[bytes], StoredImage]) -> None:
         """A strip that is an image file of its own is decoded at the size that its own header gives."""
         left = self._pixels + _SPARE_PIXELS
         for (start, length), uses in self._distinct():
