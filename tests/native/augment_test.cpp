@@ -6,7 +6,7 @@
 
 #include "blur/blur.h"
 #include "colour/colour.h"
-#include "simd/dispatch.h"
+#include "compare_isas.h"
 #include "warp/warp.h"
 
 using namespace pixfeed;
@@ -90,25 +90,12 @@ std::vector<uint8_t> render(int seed) {
   return image.pixels();
 }
 
-std::vector<std::vector<uint8_t>> render_all(const std::string& isa) {
-  simd::force_isa(isa);
-  std::vector<std::vector<uint8_t>> results;
+Results render_all() {
+  Results results;
   for (int seed = 0; seed < kCases; ++seed) results.push_back(render(seed));
   return results;
 }
 
 }  // namespace
 
-int main() {
-  const auto expected = render_all("scalar");
-  uint32_t digest = 0;
-  for (const auto& result : expected)
-    for (uint8_t byte : result) digest = digest * 16777619u ^ byte;
-  std::printf("digest %08x\n", digest);  // for comparing one architecture with another
-  for (const std::string& isa : simd::supported_isas()) {
-    const auto results = isa == "scalar" ? expected : render_all(isa);
-    for (int seed = 0; seed < kCases; ++seed)
-      if (results[seed] != expected[seed]) return std::printf("%s differs from scalar in case %d\n", isa.c_str(), seed), 1;
-    std::printf("%s: %d cases equal\n", isa.c_str(), kCases);
-  }
-}
+int main() { return compare_with_scalar(render_all); }

@@ -6,8 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "compare_isas.h"
 #include "resample/stage.h"
-#include "simd/dispatch.h"
 
 using namespace pixfeed;
 using namespace pixfeed::resample;
@@ -109,9 +109,8 @@ std::vector<uint8_t> render(int seed) {
   return canvas_memory;
 }
 
-std::vector<std::vector<uint8_t>> render_all(const std::string& isa) {
-  simd::force_isa(isa);
-  std::vector<std::vector<uint8_t>> results(kCases);
+Results render_all() {
+  Results results(kCases);
   std::vector<std::thread> threads;
   for (int t = 0; t < kThreads; ++t)
     threads.emplace_back([&results, t] {
@@ -123,16 +122,4 @@ std::vector<std::vector<uint8_t>> render_all(const std::string& isa) {
 
 }  // namespace
 
-int main() {
-  const auto expected = render_all("scalar");
-  uint32_t digest = 0;
-  for (const auto& result : expected)
-    for (uint8_t byte : result) digest = digest * 16777619u ^ byte;
-  std::printf("digest %08x\n", digest);  // for comparing one architecture with another
-  for (const std::string& isa : simd::supported_isas()) {
-    const auto results = isa == "scalar" ? expected : render_all(isa);
-    for (int seed = 0; seed < kCases; ++seed)
-      if (results[seed] != expected[seed]) return std::printf("%s differs from scalar in case %d\n", isa.c_str(), seed), 1;
-    std::printf("%s: %d cases equal\n", isa.c_str(), kCases);
-  }
-}
+int main() { return compare_with_scalar(render_all); }
