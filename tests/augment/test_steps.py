@@ -177,6 +177,17 @@ def test_the_same_bytes_at_any_thread_count_and_after_a_resume():
     np.testing.assert_array_equal(np.concatenate([head, *(images for images, _ in resumed)]), expected)
 
 
+def test_each_view_replays():
+    large = Pipeline(RECIPE, layout="HWC")
+    views = pf.Views([Pipeline([pf.Resize(9)], layout="HWC"), large, large])
+    results = views(encode(IMAGE, "PNG"), seed=(4, 2))
+    assert views[1] is large
+    assert views.output_shape(SIZE) == [each.shape for each in results]
+    np.testing.assert_equal([replayed(each, IMAGE) for each in views.operations(SIZE, seed=(4, 2))], results)
+    with pytest.raises(ValueError, match="seed must be given"):
+        views.operations(SIZE)
+
+
 @pytest.mark.parametrize(
     ("code", "message"),
     [

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from pixfeed import _checks
+from pixfeed._checks import Size
 from pixfeed._names import Layout, OnError, SourceChannels
 from pixfeed._tensors import To
 from pixfeed.io.source import Source
+from pixfeed.pipeline.arguments import sample_key
 from pixfeed.pipeline.calls import Batch, Call
 from pixfeed.pipeline.engine import Engine, engine_of
 from pixfeed.pipeline.pipeline import Pipeline, Seed
@@ -44,6 +46,9 @@ class Views:
 
     def __iter__(self) -> Iterator[Pipeline]:
         return iter(self.pipelines)
+
+    def __getitem__(self, index: int) -> Pipeline:
+        return self.pipelines[index]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Views, (self.pipelines,)
@@ -114,6 +119,19 @@ class Views:
         """For each source, a list with each view's tensor."""
         call = Call(engine_of(self), False, source_channels, source_layout, to, return_geometry)
         return call.map(sources, threads, seed)
+
+    def output_shape(self, size: Size) -> list[tuple[int, ...]]:
+        """A list with each view's shape."""
+        return [pipe.output_shape(size) for pipe in self.pipelines]
+
+    def operations(self, size: Size, *, seed: Seed = None) -> list[list[tuple[str, dict[str, Any]]]]:
+        """A list with each view's operations."""
+        first, key = self.pipelines[0].operations(size, seed=seed), sample_key(seed)
+        if seed is None and engine_of(self).is_random:
+            raise ValueError("seed must be given, because a view is random")
+        # The keys are those that csrc/bindings/batch.cpp gives to a job's programs.
+        others = enumerate(engine_of(self).programs[1:], 1)
+        return [first, *(each.operations(_checks.size("size", size), f"{key},view {k}") for k, each in others)]
 
 
 def _reading(pipe: Pipeline) -> dict[str, Any]:
