@@ -219,6 +219,10 @@ def test_steps_take_torchvisions_enums():
 
     step = pf.AutoAugment(AutoAugmentPolicy.SVHN, interpolation=InterpolationMode.BILINEAR, fill=None)
     assert step == pf.AutoAugment("svhn", interpolation="bilinear")
+    assert pf.RandomRotation(5, interpolation=InterpolationMode.NEAREST_EXACT) == pf.RandomRotation(5)
+    for kind in pf.RandomResizedCrop, pf.Resize:
+        assert kind(8, interpolation=InterpolationMode.BICUBIC) == kind(8, interpolation="bicubic")
+    assert pf.GaussianBlur([9], sigma=[1.5]) == pf.GaussianBlur(9, sigma=1.5)
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,8 @@ def resize_rule(like: str, interpolation: Any, antialias: Any) -> ResizeRule:
 
 
 def usual_spelling(interpolation: Any) -> Any:
-    if not isinstance(interpolation, str):
+    given = getattr(interpolation, "value", interpolation)  # torchvision's InterpolationMode
+    if not isinstance(given, str):
         return interpolation
-    name = interpolation.replace("_", "-")
+    name = given.replace("_", "-")
     return _OTHER_SPELLINGS.get(name, name)

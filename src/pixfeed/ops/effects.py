@@ -16,7 +16,7 @@ Fill = float | tuple[float, ...]
 
 FAR = 1e9  # past any useful coordinate or factor, and small enough that products of a few stay finite
 MOST_SIGMA = 1e4
-_PILLOW_FILTERS = {0: "nearest", 2: "bilinear", 3: "bicubic"}
+_OTHER_NAMES = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
 
 
 class Amount(NamedTuple):
@@ -72,7 +72,7 @@ def within(name: str, value: Any, least: float, most: float = FAR) -> float:
 def checked_filter(value: Any) -> WarpFilter:
     """A name, torchvision's InterpolationMode or Pillow's constant."""
     given = getattr(value, "value", value)
-    name: Any = _PILLOW_FILTERS.get(given, given) if type(given) is int else given
+    name: Any = _OTHER_NAMES.get(given, given) if type(given) in (int, str) else given
     checked: WarpFilter = _checks.choice("interpolation", name, get_args(WarpFilter))
     return checked
 
@@ -91,11 +91,17 @@ def checked_center(value: Any) -> tuple[float, float] | None:
     return x, y
 
 
+def both(value: Any) -> Any:
+    """A pair of one number, which torchvision also takes as a list of one. Anything else stays as it is."""
+    if isinstance(value, list | tuple) and len(value) == 1:
+        return value * 2
+    return (value, value) if _checks.is_scalar(value) else value
+
+
 def checked_kernel_size(value: Any) -> int | tuple[int, int] | None:
     if value is None:
         return None
-    form = "an odd integer or (width, height)"
-    sides = (value, value) if _checks.is_scalar(value) else _checks.items("kernel_size", value, 2, form)
+    sides = _checks.items("kernel_size", both(value), 2, "an odd integer or (width, height)")
     width, height = (_checks.integer("kernel_size", side, least=1, most=9999) for side in sides)
     if width % 2 == 0 or height % 2 == 0:
         raise ValueError(f"kernel_size must be odd, got {_checks.shown(value)}")

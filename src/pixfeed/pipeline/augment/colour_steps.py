@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from pixfeed import _checks
-from pixfeed.ops.effects import MOST_SIGMA, between, blur, checked_kernel_size, choice, effect, within
+from pixfeed.ops.effects import MOST_SIGMA, between, blur, both, checked_kernel_size, choice, effect, within
 from pixfeed.ops.programs import Settings
 from pixfeed.pipeline.augment.base import Augmentation, Range, checked_range, either_way, probability
 
@@ -53,10 +53,8 @@ class GaussianBlur(Augmentation):
     sigma: float | Range = (0.1, 2.0)
 
     def __post_init__(self) -> None:
-        bounds = (self.sigma, self.sigma) if _checks.is_scalar(self.sigma) else self.sigma
-        self._store(
-            kernel_size=checked_kernel_size(self.kernel_size), sigma=checked_range("sigma", bounds, 1e-6, MOST_SIGMA)
-        )
+        sigma = checked_range("sigma", both(self.sigma), 1e-6, MOST_SIGMA)
+        self._store(kernel_size=checked_kernel_size(self.kernel_size), sigma=sigma)
 
     def _settings(self) -> Settings:
         return blur(between(checked_range("sigma", self.sigma)), self.kernel_size)

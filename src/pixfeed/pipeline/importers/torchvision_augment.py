@@ -26,11 +26,18 @@ def _alike(kind: type[Step], *names: str) -> Converter:
     def convert(chain: Chain, transform: Any) -> None:
         settings = {name: getattr(transform, name) for name in names}
         if hasattr(transform, "fill") and not chain.is_float:
-            name = getattr(transform.interpolation, "value", transform.interpolation)
-            settings |= {"fill": chain.fill(transform), "interpolation": "nearest" if name == "nearest-exact" else name}
+            settings |= {"fill": chain.fill(transform), "interpolation": transform.interpolation}
         add_on_bytes(chain, kind(**settings))
 
     return convert
+
+
+def _grayscale(chain: Chain, transform: Any) -> None:
+    if transform.num_output_channels == 1:
+        chain.grayscale(transform)
+    else:
+        chain.rgb(transform)
+        add_on_bytes(chain, augment.RandomGrayscale(1))
 
 
 def _vertical_flip(chain: Chain, transform: Any) -> None:
@@ -125,6 +132,7 @@ def _timm_auto_augment(chain: Chain, transform: Any) -> None:
 CONVERTERS: dict[str, Converter] = {
     "ColorJitter": _alike(augment.ColorJitter, "brightness", "contrast", "saturation", "hue"),
     "GaussianBlur": _alike(augment.GaussianBlur, "kernel_size", "sigma"),
+    "Grayscale": _grayscale,
     "RandomGrayscale": _alike(augment.RandomGrayscale, "p"),
     "RandomInvert": _alike(augment.RandomInvert, "p"),
     "RandomAutocontrast": _alike(augment.RandomAutocontrast, "p"),

@@ -72,10 +72,10 @@ class Chain:
     def random_flip(self, transform: Any) -> None:
         self.steps.append(RandomFlip(transform.p))
 
-    def grayscale(self, transform: Any) -> None:
+    def grayscale(self, _: Any) -> None:
         """A pipeline turns to grey as it reads, which gives the same values only if nothing has mixed pixels yet."""
-        if not self.is_pil or transform.num_output_channels != 1:
-            raise ValueError("it must make one channel from a Pillow image; RandomGrayscale(1) makes three")
+        if not self.is_pil:
+            raise ValueError("it must be given a Pillow image, unless it makes three channels")
         for step in self.steps:
             if isinstance(step, _AUGMENTATIONS) and not isinstance(step, RandomRotation | RandomAffine):
                 raise ValueError(f"it must come before {type(step).__name__}; moving it changes values")

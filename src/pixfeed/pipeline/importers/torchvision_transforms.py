@@ -22,6 +22,12 @@ _LIBRARIES = {
     "torch.nn.modules.linear": "v1",
 }
 _TIMMS_OWN = ("timm.data.auto_augment", "timm.data.random_erasing")  # whose names are torchvision's too
+# Classes that self-supervised scripts define for themselves. Their code may be anything, so they only get a hint.
+_OWN_CLASSES = {
+    "GaussianBlur": "which calls Pillow's blur, write pf.GaussianBlur(None, sigma=(least, most))",
+    **dict.fromkeys(("Solarize", "Solarization"), "write pf.RandomSolarize(128, p=p)"),
+    **dict.fromkeys(("TwoCropsTransform", "DataAugmentationDINO"), "convert each Compose in it, and use pf.Views"),
+}
 
 
 def _random_apply(chain: Chain, transform: Any) -> None:
@@ -44,7 +50,6 @@ _CONVERTERS: dict[str, Converter] = {
     "RandomResizedCrop": Chain.random_resized_crop,
     "RandomCrop": Chain.random_crop,
     "RandomHorizontalFlip": Chain.random_flip,
-    "Grayscale": Chain.grayscale,
     "ToTensor": Chain.to_tensor,
     "PILToTensor": Chain.pil_to_tensor,
     "ToImage": Chain.to_image,
@@ -75,12 +80,8 @@ def from_torchvision(transform: Any, *, input: str = "pil") -> Recipe:
             f"transform must be a torchvision transform or weights.transforms(), got {_checks.shown(transform)}"
         )
     steps = list(_flattened(transform))
-    unknown = [_label(index, each) for index, step in enumerate(steps) for each in _unknown(step)]
-    if unknown:
-        raise ValueError(
-            f"cannot convert {', '.join(unknown)}: pixfeed has no such step. Convert the rest, and run that one as "
-            "Apply(lambda image, rng: step(image), input='pil') if it works on Pillow images"
-        )
+    if unknown := [(index, each) for index, step in enumerate(steps) for each in _unknown(step)]:
+        raise ValueError(_refusal(unknown))
     for index, step in enumerate(steps):
         try:
             _convert(chain, step)
@@ -115,6 +116,16 @@ def _unknown(transform: Any) -> Iterator[Any]:
             yield step
         elif _name(step) in ("RandomApply", "RandomChoice"):
             yield from (each for inner in step.transforms for each in _unknown(inner))
+
+
+def _refusal(unknown: list[tuple[int, Any]]) -> str:
+    kinds = dict.fromkeys(type(each).__name__ for _, each in unknown)
+    hints = "".join(f". If {kind} is the usual one, {_OWN_CLASSES[kind]}" for kind in kinds if kind in _OWN_CLASSES)
+    return (
+        f"cannot convert {', '.join(_label(*each) for each in unknown)}: it is not among the torchvision and timm "
+        "classes that pixfeed knows. Convert the rest, and run that one as "
+        f"Apply(lambda image, rng: step(image), input='pil') if it works on Pillow images{hints}"
+    )
 
 
 def _version(transform: Any) -> str | None:
