@@ -9,11 +9,19 @@ from typing import Any, NamedTuple
 
 from pixfeed import _checks, _hub
 from pixfeed._files import PathLike, read_text
+from pixfeed._names import Interpolation
 
 Values = dict[str, Any]
 
 MODEL, PREPROCESSOR, PROCESSOR = "config.json", "preprocessor_config.json", "processor_config.json"
-PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box", 5: "hamming"}
+PILLOW_FILTERS: dict[int, Interpolation] = {
+    0: "nearest",
+    1: "lanczos",
+    2: "bilinear",
+    3: "bicubic",
+    4: "box",
+    5: "hamming",
+}
 
 _ABOUT_PIXELS = re.compile(
     "^do_|size|resampl|interpol|filter|alias|crop|pad|scal|norm|mean|std|flip|rotat|colou?r|channel|rgb|bgr|mode$"

@@ -1,6 +1,14 @@
 """The strings that options take, as types. Each lists every spelling that is accepted at run time."""
 
-from typing import Literal
+from typing import Literal, Protocol
+
+
+class _HasItemsize(Protocol):
+    @property
+    def itemsize(self) -> int: ...
+
+
+DtypeObject = _HasItemsize | type  # as torch.float16, np.dtype("f2") or np.float16
 
 Like = Literal["pillow", "pillow-12", "torch", "torch-v1", "opencv", "tensorflow", "stb", "hasktorch"]
 PretrainedLike = Literal["torch", "pillow", "pillow-12"]

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from pixfeed._checks import MAX_PIXELS, Size
+from pixfeed._names import Interpolation, Preset
 from pixfeed.cli.read_flags import READ_FLAGS
 from pixfeed.ops.conventions import BILINEAR, CONVENTIONS, INTERPOLATIONS
 from pixfeed.pipeline import Normalize, Pipeline
@@ -70,11 +71,11 @@ _OPTION_FLAGS = {
 
 @dataclass(frozen=True)
 class PipelineFlags:
-    preset: str | None
+    preset: Preset | None
     file: str | None
     size: Size | None
     fit: str | None
-    interpolation: str | None
+    interpolation: Interpolation | None
     mean: tuple[float, ...] | None
     std: tuple[float, ...] | None
     options: dict[str, Any]  # the keywords of Pipeline that were given

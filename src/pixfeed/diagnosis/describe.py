@@ -162,7 +162,8 @@ def _change_of_filter(found: Pipeline, expected: Pipeline, pixels: Array) -> flo
     used, wanted = _resizing(found), _resizing(expected)
     if used is None or wanted is None or resampling(found) == resampling(expected):
         return 0.0
-    found = found.replace(layout="HWC", dtype="float32", output_channels=found.output_channels.replace("BGR", "RGB"))
+    channels = "RGB" if found.output_channels == "BGR" else found.output_channels
+    found = found.replace(layout="HWC", dtype="float32", output_channels=channels)
     steps = [dataclasses.replace(step, **wanted._rule._asdict()) if step == used else step for step in found.steps]
     if isinstance(steps[0], Normalize) and _fill_level(found, pixels.shape[:2]) is None:
         steps.append(steps.pop(0))

@@ -8,6 +8,7 @@ import numpy as np
 
 from pixfeed._checks import Array, Size
 from pixfeed._core import centre_offset, letterbox_size
+from pixfeed._names import Like, OneSideSizing, PadMode
 from pixfeed.ops.padding import Box
 from pixfeed.ops.sizes import CROP_ROUNDINGS
 from pixfeed.pipeline.pipeline import Pipeline
@@ -65,7 +66,7 @@ class Framing(NamedTuple):
                 yield self._replace(y=(self.y[0] + start, self.y[1] + length))
                 yield self._replace(x=(self.x[0] + start, self.x[1] + length))
 
-    def cuts(self, fill: Fill, mode: str) -> tuple[list[Step], list[Step]]:
+    def cuts(self, fill: Fill, mode: PadMode) -> tuple[list[Step], list[Step]]:
         """The window as a Crop and a Pad, each only where needed."""
         (x1, y1, x2, y2), (height, width) = self.window()
         inside = max(x1, 0), max(y1, 0), min(x2, width), min(y2, height)
@@ -77,19 +78,19 @@ class Framing(NamedTuple):
             return crop, [PadTo(self.output, fill=fill)]
         return crop, [Pad(*sides, fill=fill, mode=mode)]
 
-    def literal_steps(self, fill: Fill, mode: str, **filter_: Any) -> list[Step]:
+    def literal_steps(self, fill: Fill, mode: PadMode, **filter_: Any) -> list[Step]:
         crop, pad = self.cuts(fill, mode)
         resize = Resize(self.resized, **filter_)
         return [resize, *crop, *pad] if self.resize_first else [*crop, *pad, resize]
 
-    def usual_steps(self, like: str, fill: Fill, mode: str, **filter_: Any) -> list[Step]:
+    def usual_steps(self, like: Like, fill: Fill, mode: PadMode, **filter_: Any) -> list[Step]:
         """The steps that people write for this geometry, which also suit photos of other sizes."""
         wanted = self._effect(self.literal_steps(fill, mode, **filter_), like)
         return next(
             steps for steps in self._spellings(like, fill, mode, filter_) if self._effect(steps, like) == wanted
         )
 
-    def _spellings(self, like: str, fill: Fill, mode: str, filter_: dict[str, Any]) -> Iterator[list[Step]]:
+    def _spellings(self, like: Like, fill: Fill, mode: PadMode, filter_: dict[str, Any]) -> Iterator[list[Step]]:
         (x1, y1, x2, y2), _ = self.window()
         crop, pad = self.cuts(fill, mode)
         windows = [crop + pad]
@@ -112,14 +113,13 @@ class Framing(NamedTuple):
             by_short_side = [Resize(short, **filter_)] + [Resize((short, short), sizing="cover", **filter_)] * bool(
                 crop
             )
-            capped = [
-                Resize(_USUAL_CAP[0], max_size=_USUAL_CAP[1], sizing=s, **filter_) for s in (None, "short-side-rounded")
-            ]
+            sizings: list[OneSideSizing | None] = [None, "short-side-rounded"]
+            capped = [Resize(_USUAL_CAP[0], max_size=_USUAL_CAP[1], sizing=s, **filter_) for s in sizings]
             by_long_side = [Resize(None, max_size=long, **filter_), Resize((long, long), sizing="contain", **filter_)]
             resizes = capped + (by_long_side + by_short_side if pad else by_short_side) + resizes
         yield from ([resize, *window] for resize in resizes for window in windows)
 
-    def _effect(self, steps: list[Step], like: str) -> tuple[Size, list[Any]] | None:
+    def _effect(self, steps: list[Step], like: Like) -> tuple[Size, list[Any]] | None:
         try:
             geometry = Pipeline(steps, like=like).geometry(self.source)
         except ValueError:  # a Crop that misses this spelling's image

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -21,7 +21,7 @@ MAX_TENSOR_PIXELS = 2**24
 class Tensor:
     """One image's tensor. `values` is (height, width, channels) and at least float32."""
 
-    def __init__(self, item: Array, layout: str) -> None:
+    def __init__(self, item: Array, layout: Layout) -> None:
         self.layout = layout
         self.dtype = item.dtype.newbyteorder("=")
         self.values: Array = np.array(self.channels_last(item), np.promote_types(self.dtype, np.float32), order="C")
@@ -32,7 +32,7 @@ class Tensor:
         return array.transpose(1, 2, 0) if self.layout == "CHW" else array
 
 
-def tensor_batch(tensor: Any) -> tuple[Array, str]:
+def tensor_batch(tensor: Any) -> tuple[Array, Layout]:
     """The tensor with exactly one batch axis, and the layout of its items."""
     array = given = _as_array(tensor)
     if array.dtype.kind not in "iuf":
@@ -49,7 +49,7 @@ def tensor_batch(tensor: Any) -> tuple[Array, str]:
             if channels in (1, 3) and min(size) >= MIN_SIDE:
                 if size[0] * size[1] > MAX_TENSOR_PIXELS:
                     raise ValueError(f"tensor must have at most {MAX_TENSOR_PIXELS} pixels, got {_checks.shown(given)}")
-                return array, layout
+                return array, cast(Layout, layout)
     raise ValueError(
         "tensor must be (H, W), (C, H, W) or (H, W, C), or a batch of the last two, with 1 or 3 channels "
         f"and at least {MIN_SIDE} pixels a side; got {_checks.shown(given)}"

@@ -2,11 +2,12 @@
 
 import dataclasses
 import re
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed._names import OutputChannels
 from pixfeed.diagnosis.framing import Fill
 from pixfeed.diagnosis.inputs import Decoding, Tensor
 from pixfeed.diagnosis.normalization import UNCHANGED, line_of, one_if_equal
@@ -59,7 +60,7 @@ def pipeline_for(trial: Trial, normalize: Normalize, decoding: Decoding, mirrore
         steps.insert(0, TO_GREY)
     if mirrored:
         steps.append(Flip())
-    channels = recipe.channels.replace("LLL", "RGB")
+    channels = cast(OutputChannels, recipe.channels.replace("LLL", "RGB"))
     pipeline = Pipeline(
         steps, like=recipe.rule.like, layout=tensor.layout, output_channels=channels, **decoding._asdict()
     )

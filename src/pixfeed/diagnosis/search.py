@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed._names import PadMode
 from pixfeed.diagnosis.framing import Fill, Framing, framings_near
 from pixfeed.diagnosis.normalization import Line, fit_line
 from pixfeed.io import read
@@ -50,7 +51,7 @@ class Recipe(NamedTuple):
     rule: ResizeRule
     channels: str  # "RGB", "BGR", "L", or "LLL" for grey in three channels
     floats: bool = False  # the image is turned into floats before it is resized
-    pad_mode: str = "constant"
+    pad_mode: PadMode = "constant"
     early_fill: Fill = 0  # of padding that comes before the resize
     native_letterbox: bool = False  # the convention's own Letterbox, in place of the framing
 
@@ -194,7 +195,7 @@ class Search:
         levels = np.rint((corner - trial.line.bias) / trial.line.gain).clip(0, 255).tolist()
         return tuple(levels[::-1] if trial.recipe.channels == "BGR" else levels)
 
-    def _pad_modes(self, framing: Framing) -> tuple[str, ...]:
+    def _pad_modes(self, framing: Framing) -> tuple[PadMode, ...]:
         values = self._values
         has_flat_edge = any((edge == edge[0]).all() for edge in (values[0], values[-1], values[:, 0], values[:, -1]))
         return PAD_MODES if framing.resize_first and any(framing.padding()) and not has_flat_edge else ("constant",)

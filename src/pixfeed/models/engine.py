@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from pixfeed._checks import Array
+from pixfeed._names import Layout
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class InputForm:
     """The tensor that a model takes. None stands for what the model leaves open."""
 
     dtype: str
-    layout: str | None = None
+    layout: Layout | None = None
     channels: int | None = None
     height: int | None = None
     width: int | None = None

@@ -9,13 +9,14 @@ import statistics
 import tempfile
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
 from pixfeed._files import read_text
+from pixfeed._names import Preset
 from pixfeed.models.engine import InputForm
 from pixfeed.models.loading import Model
 from pixfeed.models.torch_models import is_timm_config
@@ -23,7 +24,7 @@ from pixfeed.pipeline import Normalize, Pipeline
 from pixfeed.pipeline.files import load_pipeline
 from pixfeed.pipeline.presets import PRESETS
 
-ASSUMED_PRESET = "imagenet"
+ASSUMED_PRESET: Preset = "imagenet"
 _PROCESSOR_CONFIGS = ("processor_config.json", "preprocessor_config.json")
 _TRIAL_SIZES = ((240, 400), (411, 250), (3000, 4000), (4111, 3002))
 
@@ -54,7 +55,7 @@ def _chosen(model: Model, request: PipelineRequest) -> Pipeline:
     if isinstance(given, Pipeline):
         return given
     if isinstance(given, str) and (given in PRESETS or not (given.endswith(".json") or os.path.isfile(given))):
-        return _with_fitted_values(Pipeline.preset(given, size=size), form)
+        return _with_fitted_values(Pipeline.preset(cast(Preset, given), size=size), form)
     if isinstance(given, str | os.PathLike):
         return load_pipeline(given)
     if given is not None:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
 from pixfeed import _checks
-from pixfeed._names import Arithmetic, CropRounding, Interpolation
+from pixfeed._names import Arithmetic, CropRounding, Interpolation, Like
 
 # The values of `antialias` that a filter takes, its default first.
 _ALWAYS, _NEVER = (True,), (False,)
@@ -27,7 +27,7 @@ _TORCH = {"bilinear": _ON_BY_DEFAULT, "bicubic": _ON_BY_DEFAULT, "lanczos": _ALW
 _OPENCV = {**dict.fromkeys(["bilinear", "linear-exact", "bicubic"], _NEVER), **_NEAREST, "area": _ALWAYS}
 _TENSORFLOW = {**dict.fromkeys(["bilinear", "bicubic", "lanczos"], _OFF_BY_DEFAULT), "area": _ALWAYS, "nearest": _NEVER}
 
-CONVENTIONS = {
+CONVENTIONS: dict[Like, Convention] = {
     "pillow": Convention(_PILLOW, "even", "divide"),
     "pillow-12": Convention(_PILLOW, "even", "divide"),
     "torch": Convention(_TORCH, "even", "multiply"),
@@ -50,7 +50,7 @@ BILINEAR = cast(Interpolation, Unstated("bilinear"))
 
 
 class ResizeRule(NamedTuple):
-    like: str
+    like: Like
     interpolation: str
     antialias: bool
 
@@ -63,7 +63,7 @@ def convention(like: Any) -> Convention:
     return CONVENTIONS[_checks.choice("like", like, CONVENTIONS)]
 
 
-def resize_rule(like: str, interpolation: Any, antialias: Any) -> ResizeRule:
+def resize_rule(like: Any, interpolation: Any, antialias: Any) -> ResizeRule:
     """The checked combination, with the convention's defaults filled in."""
     supported = convention(like).interpolations
     name = next(iter(supported)) if isinstance(interpolation, Unstated) else usual_spelling(interpolation)

@@ -5,6 +5,7 @@ Also the argument checks that the functions and the steps share.
 
 import math
 from collections.abc import Sequence
+from enum import Enum
 from typing import Any, Literal, NamedTuple, get_args
 
 from pixfeed import _checks
@@ -12,6 +13,7 @@ from pixfeed._checks import Array
 from pixfeed.ops.programs import UINT8, Settings
 
 WarpFilter = Literal["nearest", "bilinear", "bicubic"]
+AnyWarpFilter = WarpFilter | int | Enum  # or Pillow's constant, or torchvision's InterpolationMode
 Fill = float | tuple[float, ...]
 
 FAR = 1e9  # past any useful coordinate or factor, and small enough that products of a few stay finite

@@ -115,5 +115,5 @@ def normalize(
         if source.ndim == 3 and not channels_last:
             source, canvas = source.transpose(1, 2, 0), canvas.transpose(1, 2, 0)
         pixels = _checked_dtype(_checks.image("image", source))
-        run_steps(steps, pixels, allocate=lambda *_, canvas=canvas: _checks.image("image", canvas))  # type: ignore[misc]
+        run_steps(steps, pixels, allocate=lambda *_, canvas=canvas: _checks.image("image", canvas))
     return result

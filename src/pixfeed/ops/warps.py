@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from pixfeed import _checks
 from pixfeed._checks import Array, Size
-from pixfeed.ops.effects import FAR, WarpFilter, check_uint8, checked_center, checked_filter, effect, within
+from pixfeed.ops.effects import FAR, AnyWarpFilter, check_uint8, checked_center, checked_filter, effect, within
 from pixfeed.ops.images import transformed
 from pixfeed.ops.programs import Settings
 
@@ -25,7 +25,7 @@ def rotate(
     image: Array,
     angle: float,
     *,
-    interpolation: WarpFilter = "nearest",
+    interpolation: AnyWarpFilter = "nearest",
     fill: Any = 0,
     expand: bool = False,
     center: tuple[float, float] | None = None,
@@ -43,7 +43,7 @@ def affine(
     matrix: ArrayLike,
     *,
     size: int | Size | None = None,
-    interpolation: WarpFilter = "nearest",
+    interpolation: AnyWarpFilter = "nearest",
     fill: Any = 0,
 ) -> Array:
     """Warp as Pillow's Image.transform, to `size` or the image's own.

@@ -108,5 +108,5 @@ class Apply(Step):
         return result
 
 
-def _rebuilt(function: Callable[..., Any], kind: str, moves_pixels: bool) -> Apply:
+def _rebuilt(function: Callable[..., Any], kind: Literal["array", "pil"], moves_pixels: bool) -> Apply:
     return Apply(function, input=kind, moves_pixels=moves_pixels)

@@ -148,7 +148,7 @@ class Pipeline:
         **options: Unpack[_CallOptions],
     ) -> Any: ...
 
-    def __call__(  # type: ignore[misc]  # the overloads name these options in a TypedDict
+    def __call__(
         self,
         source: Source,
         *,
@@ -194,7 +194,7 @@ class Pipeline:
         **options: Unpack[_BatchOptions],
     ) -> Any: ...
 
-    def batch(  # type: ignore[misc]
+    def batch(
         self,
         sources: Iterable[Source],
         *,

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from pixfeed import _checks
 from pixfeed._checks import Size
-from pixfeed._names import Interpolation
+from pixfeed._names import Interpolation, Preset
 from pixfeed.ops.conventions import BILINEAR
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
 from pixfeed.pipeline.recipe import Recipe
@@ -51,7 +51,7 @@ def _megengine(size: Size) -> Recipe:
     return Recipe([Resize(size), normalize], like="stb", output_channels="BGR")
 
 
-PRESETS: dict[str, tuple[Callable[[Size], Recipe], int]] = {
+PRESETS: dict[Preset, tuple[Callable[[Size], Recipe], int]] = {
     "imagenet": (_imagenet, 224),
     "clip-openai": (_clip, 224),
     "inception": (_inception, 299),
@@ -60,6 +60,6 @@ PRESETS: dict[str, tuple[Callable[[Size], Recipe], int]] = {
 }
 
 
-def preset(name: str, size: int | Size | None) -> Recipe:
+def preset(name: Preset, size: int | Size | None) -> Recipe:
     make, usual_size = PRESETS[_checks.choice("the preset's name", name, PRESETS)]
     return make(_checks.size("size", usual_size if size is None else size))

@@ -25,7 +25,7 @@ from pixfeed.ops.values import Normalization
 
 # For a field that pipeline JSON gained in version 2. At its default it is not written.
 SINCE_VERSION_2 = {"since": 2}
-_GIVEN_AS_TUPLES = {("size", 2), ("multiple", 2), ("fraction", 2), ("box", 4)}
+_TUPLE_LENGTHS = {"size": 2, "multiple": 2, "fraction": 2, "box": 4}
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Step:
     def __new__(cls, *args: Any, **options: Any) -> Self:
         """Python's own error for Resize(224, 224) only counts the arguments."""
         if len(args) > 1 and cls.__module__.startswith("pixfeed.") and all(map(_checks.is_scalar, args)):
-            names = cls.__match_args__
-            if (*names, len(args)) in _GIVEN_AS_TUPLES:
+            names: tuple[str, ...] = cls.__match_args__
+            if len(names) == 1 and _TUPLE_LENGTHS.get(names[0]) == len(args):
                 raise TypeError(
                     f"{cls.__name__} takes its {names[0]} as one argument, and its options by name; "
                     f"did you mean the tuple, {cls.__name__}({args})?"
@@ -127,7 +127,7 @@ class Resizing(Step):
 
     @functools.cached_property
     def _rule(self) -> ResizeRule:
-        return ResizeRule(str(self.like), self.interpolation, bool(self.antialias))
+        return ResizeRule(cast(Like, self.like), self.interpolation, bool(self.antialias))
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from pixfeed import _checks
-from pixfeed.ops.effects import FAR, Fill, WarpFilter, checked_byte_fill, checked_filter, within
+from pixfeed.ops.effects import FAR, AnyWarpFilter, Fill, checked_byte_fill, checked_filter, within
 from pixfeed.pipeline.steps import Step, walk
 
 Range = tuple[float, float]
@@ -22,7 +22,7 @@ class Augmentation(Step):
 class Warping(Augmentation):
     """The settings shared by the steps that may rotate, shear or shift the image."""
 
-    interpolation: WarpFilter = "nearest"
+    interpolation: AnyWarpFilter = "nearest"
     fill: Fill = 0
 
     def __post_init__(self) -> None:

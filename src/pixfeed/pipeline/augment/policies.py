@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
+from enum import Enum
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -126,7 +127,7 @@ class TrivialAugmentWide(Warping):
 class AutoAugment(Warping):
     """One of the 25 pairs of operations that were learned on "imagenet", "cifar10" or "svhn"."""
 
-    policy: Literal["imagenet", "cifar10", "svhn"] = "imagenet"
+    policy: Literal["imagenet", "cifar10", "svhn"] | Enum = "imagenet"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -135,5 +136,5 @@ class AutoAugment(Warping):
 
     def _settings(self) -> Settings:
         space, style = _Space(10), self._style()
-        pairs = learned_policy(self.policy)
+        pairs = learned_policy(str(self.policy))
         return choice([[space.effect(name, [level], style, p) for name, p, level in pair] for pair in pairs])

@@ -8,8 +8,8 @@ from typing import Any, Literal, NamedTuple
 from pixfeed import _checks
 from pixfeed.ops.effects import (
     Amount,
+    AnyWarpFilter,
     Fill,
-    WarpFilter,
     checked_byte_fill,
     checked_filter,
     choice,
@@ -122,7 +122,7 @@ class _Config(NamedTuple):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class _TimmPolicy(Augmentation):
-    interpolation: WarpFilter | Literal["random"] = "random"
+    interpolation: AnyWarpFilter | Literal["random"] = "random"
     fill: Fill = 128
 
     def __post_init__(self) -> None:

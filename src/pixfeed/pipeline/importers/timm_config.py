@@ -5,6 +5,7 @@ from typing import Any
 
 from pixfeed import _checks
 from pixfeed._checks import Size
+from pixfeed._names import TwoSideSizing
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
 from pixfeed.pipeline.importers.settings import (
     PILLOW_FILTERS,
@@ -78,7 +79,7 @@ def _geometry(settings: Settings, crop: Size, share: float) -> list[Step]:
     height, width = (math.floor(side / share) for side in crop)
     if mode == "center" and height == width:
         return [Resize(height, interpolation=interpolation), CenterCrop(crop)]
-    sizing = {"center": "cover", "squash": None, "border": "contain"}[mode]
+    sizing: TwoSideSizing | None = None if mode == "squash" else "cover" if mode == "center" else "contain"
     fill = _mean_colour(settings["mean"]) if mode == "border" else 0
     return [Resize((height, width), interpolation=interpolation, sizing=sizing), CenterCrop(crop, fill=fill)]
 

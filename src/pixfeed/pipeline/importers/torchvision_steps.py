@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pixfeed import _checks
+from pixfeed._names import TwoSideSizing
 from pixfeed.ops.conventions import resize_rule
 from pixfeed.pipeline.augment import RandomAffine, RandomApply, RandomChoice, RandomErasing, RandomRotation
 from pixfeed.pipeline.augment.base import Augmentation
@@ -40,7 +41,7 @@ class Chain:
     def resize_keep_ratio(self, transform: Any) -> None:
         if transform.random_scale_prob or transform.random_aspect_prob or transform.longest not in (0, 1):
             raise ValueError("it must not be random, and its longest must be 0 or 1")
-        sizing = "contain" if transform.longest else "cover"
+        sizing: TwoSideSizing = "contain" if transform.longest else "cover"
         self.steps.append(Resize(transform.size, sizing=sizing, **self.resampling(transform)))
 
     def center_crop(self, transform: Any) -> None:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pixfeed import _checks, _configs
 from pixfeed._checks import Size
 from pixfeed._files import PathLike
-from pixfeed._names import PretrainedLike
+from pixfeed._names import DtypeObject, PretrainedLike
 from pixfeed._threads import thread_count
 from pixfeed.errors import LimitError
 from pixfeed.pipeline.processors import execution, results, sources
@@ -21,7 +21,7 @@ from pixfeed.pipeline.processors.results import Features
 from pixfeed.pipeline.processors.settings import Values, as_json
 
 Tensors = Literal["np", "pt"] | None
-Dtype = Literal["uint8", "float16", "bfloat16", "float32"] | None
+Dtype = Literal["uint8", "float16", "bfloat16", "float32"] | DtypeObject | None
 Layout = Literal["channels_first", "channels_last"] | None
 
 _MOST_SIZES, _MOST_VARIANTS = 256, 16  # that a processor remembers

@@ -9,6 +9,7 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed._configs import PILLOW_FILTERS
+from pixfeed._names import Interpolation
 
 Values = dict[str, Any]
 
@@ -23,7 +24,7 @@ _SIZE_FORMS = {
 
 
 class Filter(NamedTuple):
-    interpolation: str
+    interpolation: Interpolation
     antialias: bool | None = None
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pixfeed import _checks
 from pixfeed._checks import Size
 from pixfeed._configs import crop_share
+from pixfeed._names import Arithmetic, Interpolation
 from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
 from pixfeed.pipeline.processors.settings import Settings
 from pixfeed.pipeline.steps import CenterCrop, Normalize, PadTo, Resize, Step
@@ -74,7 +75,7 @@ def values(settings: Settings, prefix: str = "") -> Steps:
 def rescale(settings: Settings, offset: int = 0) -> Steps:
     if not settings.flag("do_rescale"):
         return ()
-    arithmetic = "multiply" if settings.on_tensors else "double-scale"
+    arithmetic: Arithmetic = "multiply" if settings.on_tensors else "double-scale"
     return (Normalize(offset, scale=settings.number("rescale_factor"), arithmetic=arithmetic),)
 
 
@@ -206,7 +207,7 @@ def apertus_resize(settings: Settings) -> Steps:
     return resize_step(settings, None, min_pixels=least, max_pixels=most, multiple=settings.integer("spatial_factor"))
 
 
-def _page(thumbnail_filter: str | None) -> Stage:
+def _page(thumbnail_filter: Interpolation | None) -> Stage:
     """A page, fitted to the size in two resizes and centred on black."""
 
     def stage(settings: Settings) -> Steps:
