@@ -15,6 +15,7 @@ from tests.support import encode, textured
 
 IMAGE = textured(37, 52) // 4 * 3 + 20
 SIZE = IMAGE.shape[:2]
+NAMES = {name: getattr(pf, name) for name in pf.__all__}  # vars(pf) holds only those used so far
 each_step = pytest.mark.parametrize("step", STEPS, ids=lambda step: type(step).__name__)
 RECIPE = [
     pf.RandomResizedCrop(32, interpolation="bicubic"),
@@ -133,7 +134,7 @@ def test_apply_inside_a_choice():
 def test_json_pickle_and_repr(step):
     pipe = Pipeline([step, NORMALIZE])
     assert json.loads(pipe.to_json())["version"] == 2
-    for copy in Pipeline.from_json(pipe.to_json()), pickle.loads(pickle.dumps(pipe)), eval(repr(pipe), vars(pf)):
+    for copy in Pipeline.from_json(pipe.to_json()), pickle.loads(pickle.dumps(pipe)), eval(repr(pipe), NAMES):
         assert copy == pipe
         assert hash(copy) == hash(pipe)
         np.testing.assert_array_equal(copy(IMAGE, seed=3), pipe(IMAGE, seed=3))
@@ -235,4 +236,4 @@ def test_each_view_replays():
 )
 def test_mistakes(code, message):
     with pytest.raises(ValueError, match=message):
-        eval(code, {**vars(pf), "np": np})
+        eval(code, {**NAMES, "np": np})
