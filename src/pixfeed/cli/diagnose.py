@@ -2,11 +2,9 @@
 
 import os
 import sys
-from typing import cast
 
 import click
 
-from pixfeed._names import Preset
 from pixfeed.cli.terminal import printable, table, wrapped
 from pixfeed.diagnosis.report import Report
 from pixfeed.io import write
@@ -58,7 +56,7 @@ def command(image: str, tensor: str, expect: str | None, picture: str | None, in
 
 def _expected(name: str) -> Pipeline:
     if name in PRESETS:
-        return Pipeline.preset(cast(Preset, name))
+        return Pipeline.preset(name)
     if os.path.isfile(name):
         return load_pipeline(name)
     if "/" not in name and not os.path.isdir(name):
