@@ -2,7 +2,11 @@ import contextlib
 import json
 import os
 import pickle
+import signal
 import socket
+import subprocess
+import sys
+import threading
 from types import SimpleNamespace
 
 import pytest
@@ -162,6 +166,47 @@ print(len(next(batches)[1]))
 """
     result = run_python(code, f"{store.url}/part-00.parquet", json.dumps(store.options))
     assert (result.returncode, result.stdout, result.stderr) == (0, "2\n", "")
+
+
+STALLING = """
+import json, signal, sys, time, pixfeed as pf
+signal.signal(signal.SIGINT, signal.default_int_handler)
+class SlowToEnd:
+    def __del__(self, sleep=time.sleep):
+        sleep(1.2)  # fsspec's waiting threads wake every second
+def opened():
+    return getattr(pf, sys.argv[1])(sys.argv[2], storage_options=json.loads(sys.argv[3]))
+ballast, dataset, pipe = SlowToEnd(), opened(), pf.Pipeline([pf.Resize((8, 8))])
+input("ready\\n")
+"""
+
+
+@pytest.mark.parametrize(
+    ("make", "pattern", "work"),
+    [
+        ("Shards", "part-{00..01}.tar", "opened()"),
+        ("Shards", "part-00.tar", "list(pf.Loader(dataset, pipe, batch_size=4, shuffle=True))"),
+        ("Parquet", "part-00.parquet", "list(pf.Loader(dataset, pipe, batch_size=4, shuffle=True))"),
+        ("Parquet", "part-00.parquet", "list(pf.Loader(dataset, pipe, batch_size=4, sampler=[3, 1]))"),
+    ],
+    ids=["opening", "shards", "parquet", "sampler"],
+)
+def test_ctrl_c_does_not_wait_for_a_stalled_request(store, make, pattern, work):
+    stalled, over = threading.Event(), threading.Event()
+    command = [sys.executable, "-c", STALLING + work, make, f"{store.url}/{pattern}", json.dumps(store.options)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            store.proxy.fault = lambda number: (stalled.set(), over.wait(), "drop")[-1]
+            os.write(process.stdin.fileno(), b"\n")
+            assert stalled.wait(30)
+            process.send_signal(signal.SIGINT)
+            _, errors = process.communicate(timeout=25)  # a client gives a request up after 30 seconds
+        finally:
+            over.set()
+            process.kill()
+    assert process.returncode == -signal.SIGINT
+    assert errors.rstrip().endswith(b"KeyboardInterrupt")
 
 
 @pytest.mark.frameworks

@@ -5,7 +5,7 @@ import contextlib
 import os
 import re
 from collections.abc import Generator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any
 
 import click
@@ -15,6 +15,7 @@ from pixfeed.cli.terminal import printable, progress, warn
 from pixfeed.data import ImageFolder, Images, Table
 from pixfeed.data.folders import scan_root
 from pixfeed.data.packing import Members, earlier_output, label_extension, members_of, write_shards
+from pixfeed.data.read_pool import ReadPool
 from pixfeed.data.samplers import random_order
 from pixfeed.data.shrinking import DEFAULT_QUALITY, stored_image
 from pixfeed.errors import DecodeError
@@ -135,7 +136,7 @@ def _prepared(
 
     threads = thread_count(threads)
     waiting: collections.deque[Future[Members]] = collections.deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with ReadPool(threads) as pool:
         for index in order:
             waiting.append(pool.submit(prepare, int(index)))
             if len(waiting) > 2 * threads:

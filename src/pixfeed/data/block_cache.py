@@ -7,12 +7,13 @@ import os
 import threading
 import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future
 from typing import Any
 
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed.data.read_pool import ReadPool
 from pixfeed.errors import DecodeError
 
 Item = tuple[Any, Any]
@@ -144,7 +145,7 @@ class ReadAhead:
         self._bytes_before = np.concatenate([[0], np.cumsum(cache.sizes[self._to_fetch])])
         self._fetched = self._dropped = self._announced = 0
         self._waiting: collections.deque[tuple[int, set[int]]] = collections.deque()  # a batch's end, and its unread
-        self._pool = ThreadPoolExecutor(cache.threads, "pixfeed-fetch")
+        self._pool = ReadPool(cache.threads)
 
     def announce(self, count: int) -> None:
         """The next `count` samples of the sequence are about to be read."""
@@ -175,7 +176,7 @@ class ReadAhead:
         with self._cache.lock:
             self._cache.passes = tuple(reader for reader in self._cache.passes if reader is not self)
             self.held, self._waiting = {}, collections.deque()
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        self._pool.shutdown()
 
     def _is_overdue(self, end: int) -> bool:
         return len(self._waiting) > _MOST_WAITING_BATCHES and self._announced - end > _MOST_WAITING_SAMPLES

@@ -9,7 +9,6 @@ import re
 import stat
 import urllib.parse
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeVar
 
@@ -17,6 +16,7 @@ from braceexpand import braceexpand
 
 from pixfeed import _checks
 from pixfeed._files import PathLike
+from pixfeed.data.read_pool import ReadPool
 from pixfeed.data.remote import CONCURRENT_REQUESTS, Store, is_http, shown_url
 from pixfeed.errors import DecodeError
 
@@ -125,12 +125,9 @@ def open_each(
         file = DataFile.at(path, store)
         return file, examine(file)
 
-    pool = ThreadPoolExecutor(CONCURRENT_REQUESTS, "pixfeed-fetch")
-    try:
+    with ReadPool(CONCURRENT_REQUESTS) as pool:
         results = (pool.map if any(map(_URL.match, found)) else map)(opened, found)
         yield from tqdm(results, "indexing", len(found), leave=False, unit=" files", disable=None, delay=3)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def shown_files(files: Sequence[DataFile]) -> str:

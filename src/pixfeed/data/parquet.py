@@ -6,7 +6,6 @@ import itertools
 import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from pixfeed.data.blocks import WINDOW_BYTES, Blocks
 from pixfeed.data.data_files import DataFile, Paths, RangeReader, open_each, shown_files
 from pixfeed.data.items import sample_index
 from pixfeed.data.labels import collate_labels
+from pixfeed.data.read_pool import ReadPool
 from pixfeed.data.remote import CONCURRENT_REQUESTS
 from pixfeed.errors import DecodeError
 
@@ -107,7 +107,7 @@ class Parquet:
         def of_block(number: int) -> list[Any]:
             return [label for batch in self._read(number, self._labels) for label in self._labels_in(batch)]
 
-        with ThreadPoolExecutor(self._cache.threads, "pixfeed-fetch") as pool:
+        with ReadPool(self._cache.threads) as pool:
             return collate_labels([label for each in pool.map(of_block, range(len(self._groups))) for label in each])
 
     def _take(self, indices: Array) -> tuple[list[Any], list[Any]] | None:

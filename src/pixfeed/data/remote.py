@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pixfeed._extras import install_hint, require
+from pixfeed.data.read_pool import until_exit
 
 CONCURRENT_REQUESTS = 24
 RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)  # seconds
@@ -106,6 +107,10 @@ def _connect(url: str, options: dict[str, Any]) -> Any:
 
 
 def _retried(url: str, attempt: Callable[[], _T]) -> _T:
+    return until_exit(lambda: _first_success(url, attempt))
+
+
+def _first_success(url: str, attempt: Callable[[], _T]) -> _T:
     delays, attempts, deadline = iter(RETRY_DELAYS), 0, None
     while True:
         attempts += 1
@@ -118,8 +123,7 @@ def _retried(url: str, attempt: Callable[[], _T]) -> _T:
                 what = "no such file" if refusal is FileNotFoundError else f"access was refused ({_text(error, url)})"
                 raise refusal(f"{shown_url(url)}: {what}") from None
             deadline = deadline or time.monotonic() + RETRY_SECONDS
-            # The main thread has ended while Python waits for the others before it exits.
-            if not (delay := next(delays, 0)) or time.monotonic() > deadline or not threading.main_thread().is_alive():
+            if not (delay := next(delays, 0)) or time.monotonic() > deadline:
                 raise ConnectionError(
                     f"{shown_url(url)}: gave up after {attempts} tries ({_text(error, url)})"
                 ) from None
