@@ -5,6 +5,7 @@ same cores. Memory needs Linux.
 """
 
 import functools
+import gc
 import io
 import json
 import multiprocessing
@@ -12,6 +13,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import timeit
 from pathlib import Path
 
 import pyarrow as pa
@@ -28,6 +30,8 @@ from tests.data import servers
 ROWS_PER_GROUP = 100  # as Hugging Face writes images
 FILE_SAMPLES = 10_000
 DELAY = 0.03
+# Hugging Face datasets now stores images as they are. Its older files have pyarrow's defaults: Snappy and a dictionary.
+ENCODINGS = {"dictionary": {}, "plain": {"use_dictionary": False, "compression": "none"}}
 
 FIRST_BATCH = """
 import json, re, sys, time, pixfeed as pf, pyarrow.parquet
@@ -70,6 +74,7 @@ def data_loader(dataset, **options):
     loader = DataLoader(
         dataset, num_workers=WORKERS, persistent_workers=True, multiprocessing_context="fork", **options
     )
+    next(iter(loader))  # starts the workers and warms them up
     return lambda: sum(1 for _ in loader)
 
 
@@ -85,31 +90,44 @@ def hugging_face_peer(root):
     """Its conversion to a memory-mapped Arrow file is not timed."""
     import datasets
 
-    rows = datasets.Dataset.from_parquet(str(root / "0.parquet"), cache_dir=str(root / "arrow"))
+    rows = datasets.Dataset.from_parquet(str(root / "plain.parquet"), cache_dir=str(root / "arrow"))
     rows = rows.cast_column("image", datasets.Image(decode=False)).with_transform(
         lambda batch: {**batch, "image": [with_torchvision(image["bytes"]) for image in batch["image"]]}
     )
     return data_loader(rows, batch_size=BATCH, shuffle=True)
 
 
+def best_times(rounds):
+    """Each round is a dict of epochs. They are too long for a warm-up, and the best counts."""
+    best = {}
+    for epochs in rounds:
+        for name, epoch in epochs.items():
+            best[name] = min(timeit.timeit(epoch, gc.enable, number=1), best.get(name, float("inf")))
+    return best
+
+
 def write_both(folder, items, shard_samples):
     samples = (members_of(number, "image", data, "jpg", label) for number, (data, label) in enumerate(items))
     write_shards(samples, str(folder), classes=None, most_bytes=2**40, most_samples=shard_samples)
     rows = [{"image": {"bytes": data, "path": None}, "label": label} for data, label in items]
-    pq.write_table(pa.Table.from_pylist(rows), folder / "0.parquet", row_group_size=ROWS_PER_GROUP)
+    table = pa.Table.from_pylist(rows)
+    for name, options in ENCODINGS.items():
+        pq.write_table(table, folder / f"{name}.parquet", row_group_size=ROWS_PER_GROUP, **options)
 
 
 def compare_local(root, count, rounds, peers):
     bucket = root / "store/bucket"
-    theirs = {"Shards": webdataset_peer(bucket), "Parquet": hugging_face_peer(bucket)} if peers else {}
-    own = {"ImageFolder": pf.ImageFolder(root / "loose"), "Shards": pf.Shards(bucket), "Parquet": pf.Parquet(bucket)}
-    own = {name: ours(dataset) for name, dataset in own.items()}
+    makers = {"webdataset": webdataset_peer, "Hugging Face datasets": hugging_face_peer} if peers else {}
+    theirs = {name: make(bucket) for name, make in makers.items()}
+    datasets = [("ImageFolder", pf.ImageFolder(root / "loose"), ""), ("Shards", pf.Shards(bucket), "webdataset")]
+    for name in ENCODINGS:
+        datasets.append((f"Parquet, {name}", pf.Parquet(bucket / f"{name}.parquet"), "Hugging Face datasets"))
+    own = {name: ours(dataset) for name, dataset, _ in datasets}
     # A peer's epoch takes long, so it runs once for every few of ours.
-    first = harness.best_times({**own, **{f"peer of {name}": epoch for name, epoch in theirs.items()}}, 1)
-    times = {**first, **{name: min(best, first[name]) for name, best in harness.best_times(own, rounds).items()}}
+    times = best_times([own | theirs, *[own] * (rounds - 1)])
     rows = []
-    for name, peer in ("ImageFolder", ""), ("Shards", "webdataset"), ("Parquet", "Hugging Face datasets"):
-        seconds, other = times[name], times.get(f"peer of {name}")
+    for name, _, peer in datasets:
+        seconds, other = times[name], times.get(peer)
         against = [f"{peer}: {count / other:,.0f}", f"{other / seconds:.1f}x"] if other else ["", ""]
         rows.append([name, f"{count / seconds:,.0f}", f"{times['ImageFolder'] / seconds:.2f}x", *against])
     header = ["dataset", "images a second", "beside loose files", "peer with torchvision", "beside the peer"]
@@ -138,10 +156,10 @@ def compare_remote(root, count, rounds):
             connection.send(delay)
             return connection.recv()
 
-        for make, pattern in (pf.Shards, "*.tar"), (pf.Parquet, "*.parquet"):
+        for make, pattern in (pf.Shards, "*.tar"), (pf.Parquet, "dictionary.parquet"):
             epoch = ours(make(f"s3://bucket/{pattern}", storage_options=options))
             runs = {delay: lambda delay=delay, epoch=epoch: (set_delay(delay), epoch()) for delay in (0, DELAY)}
-            times = harness.best_times(runs, rounds)
+            times = best_times([runs] * (rounds - 1 or 1))
             requests, fetched = set_delay(0)
             stored = sum(path.stat().st_size for path in (root / "store/bucket").glob(pattern))
             speeds = [f"{count / times[0]:,.0f}", f"{count / times[DELAY]:,.0f}", f"{times[0] / times[DELAY]:.2f}x"]
@@ -162,7 +180,7 @@ def measure_scale(root):
         (folder := root / str(count)).mkdir()
         for number in range(count // FILE_SAMPLES):
             os.link(root / "one/shard-000000.tar", folder / f"{number}.tar")
-            os.link(root / "one/0.parquet", folder / f"{number}.parquet")
+            os.link(root / "one/dictionary.parquet", folder / f"{number}.parquet")
         environment = {**os.environ, "PIXFEED_CACHE": str(folder)}
         for name in "Shards, not yet indexed", "Shards", "Parquet":
             command = [sys.executable, "-c", FIRST_BATCH, name.partition(",")[0], folder]
@@ -181,7 +199,7 @@ def main():
         "--measure", nargs="+", choices=["local", "remote", "scale"], default=["local", "remote", "scale"]
     )
     parser.add_argument("--no-peers", action="store_true")
-    parser.set_defaults(rounds=2)
+    parser.set_defaults(rounds=3)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)

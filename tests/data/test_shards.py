@@ -216,6 +216,18 @@ def test_an_index_is_made_once_and_again_when_stale(tmp_path, scans):
     assert scans[2:] == ["part-00.tar"]
 
 
+def test_a_shard_that_is_replaced_between_passes_is_refused(tmp_path, plain):
+    path, members = tmp_path / "a.tar", members_of(samples(6))
+    dataset = pf.Shards(write_tar(path, members))
+    write_tar(path, members)
+    assert labels_of(pf.Loader(dataset, plain, batch_size=2)) == list(range(6))
+    write_tar(path, members[::-1])
+    os.utime(path, (1, 1))  # the clock may not have ticked
+    for each in dataset, pf.split(dataset, 2)[0]:
+        with pytest.raises(ValueError, match="a.tar: it was replaced after the dataset was opened"):
+            list(pf.Loader(each, plain, batch_size=2, on_error="skip"))
+
+
 def test_a_damaged_newer_or_unwritable_cache_only_costs_time(tmp_path, monkeypatch, scans):
     items = write_shards(tmp_path, [4])
     monkeypatch.setenv("PIXFEED_CACHE", str(tmp_path / "cache"))

@@ -37,6 +37,11 @@ def check_indexed(dataset: Any) -> None:
         )
 
 
+def check_unchanged(dataset: Any) -> None:
+    if hasattr(type(dataset), "_check_unchanged"):
+        dataset._check_unchanged()
+
+
 def sample_index(index: Any, length: int) -> int:
     """An index into a dataset, counted from the start."""
     try:

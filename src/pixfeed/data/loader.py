@@ -14,7 +14,7 @@ from pixfeed._tensors import To
 from pixfeed._threads import thread_count
 from pixfeed.data.batches import BatchMaker
 from pixfeed.data.blocks import blocks_of
-from pixfeed.data.items import check_indexed
+from pixfeed.data.items import check_indexed, check_unchanged
 from pixfeed.data.labels import Collate
 from pixfeed.data.mix import Mix
 from pixfeed.data.order import Epoch, Order
@@ -247,6 +247,7 @@ class Loader:
             self._progress = Progress(progress.epoch + 1)
 
     def _begin(self, order: Order) -> tuple[Epoch, Progress]:
+        check_unchanged(self.dataset)
         self._request.warn_if_in_doubt()
         if order.sharding.parts > 1 and lacks_a_seed(order.sampler):
             message = "ranks share one order, so each must draw the same: give the sampler a generator with one seed"

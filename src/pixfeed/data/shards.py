@@ -21,7 +21,7 @@ from pixfeed.data.members import check_not_pickled, decode_member, extension_of
 from pixfeed.data.remote import CONCURRENT_REQUESTS
 from pixfeed.data.shard_columns import Column, block_starts, image_column, label_column
 from pixfeed.data.tar import RECORD
-from pixfeed.data.tar_index import Keys, index_of
+from pixfeed.data.tar_index import Keys, index_of, portable_stamp
 from pixfeed.errors import DecodeError
 from pixfeed.io.file_range import FileRange
 
@@ -66,10 +66,13 @@ class Shards:
         self._is_dict = not isinstance(label, str | None)
         self._files: list[DataFile] = []
         self._keys: list[Keys] = []
+        self._stamps: dict[DataFile, str] = {}  # of the local files
         parts, present = [], set()
         for file, index in open_each(paths, ".tar", storage_options, index_of):
             self._files.append(file)
             self._keys.append(index.keys)
+            if not file.store:
+                self._stamps[file] = portable_stamp(file)
             present.update(index.suffixes)
             labels = (label_column(index, suffix) for suffix in asked.values())
             parts.append([image_column(index, self._images, file.name), *labels])
@@ -115,6 +118,13 @@ class Shards:
         """The class names that `pixfeed pack` left beside the shards, if any."""
         file = self._files[0].beside(CLASSES_FILE)
         return json.loads(file.read(0, file.size)) if file else None
+
+    def _check_unchanged(self) -> None:
+        """Before each pass. In a shard that was written anew, the old places could hold other samples' images."""
+        for file, stamp in self._stamps.items():
+            with contextlib.suppress(OSError, DecodeError):  # a missing or cut file is reported with its samples
+                if DataFile.local(file.path).version != file.version and portable_stamp(file) != stamp:
+                    raise ValueError(f"{file.name}: it was replaced after the dataset was opened; make a new Shards")
 
     def _take(self, indices: Array) -> tuple[list[Any], Array | list[Any]] | None:
         if self._blocks:

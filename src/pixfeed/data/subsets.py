@@ -12,7 +12,7 @@ from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed.data.blocks import Blocks, blocks_of
 from pixfeed.data.classes import class_numbers, labels_of
-from pixfeed.data.items import sample_index, take
+from pixfeed.data.items import check_unchanged, sample_index, take
 from pixfeed.data.samplers import random_order
 from pixfeed.data.shards import Shards
 from pixfeed.pipeline.rng import resolve_seed
@@ -60,6 +60,9 @@ class Subset:
 
     def _take(self, indices: Array) -> Any:
         return take(self.dataset, self.indices[indices])
+
+    def _check_unchanged(self) -> None:
+        check_unchanged(self.dataset)
 
     @property
     def _sample_name(self) -> Callable[[int], str]:
