@@ -199,7 +199,8 @@ class BoundBatch {
   void raise_error(int64_t row) { std::rethrow_exception(std::exchange(at(row).error, {})); }
 
   void fail(int64_t row, bool fatal) {
-    at(row).open = {};
+    // Ctrl-C is fatal, and may come just after the row was handed to another thread.
+    if (!fatal) at(row).open = {};
     update([&] { batch_->fail(row, fatal); });
   }
 
@@ -267,9 +268,10 @@ std::pair<bool, std::optional<nb::bytes>> run_alone(const SourceReader& reader, 
   };
   Need need = first_need(job.source) == Need::engine ? advance() : Need::load;
   if (need == Need::output) {
-    held.push_back(allocate(Pair{result.form.size.height, result.form.size.width}, result.form.channels, result.form.dtype));
+    const Form& form = result.form;
+    held.push_back(safe_at_exit([&] { return allocate(Pair{form.size.height, form.size.width}, form.channels, form.dtype); }));
     result.destination = image_view(held.back(), PyBUF_WRITABLE);
-    if (!Job::fits(result.form, *result.destination, false)) throw std::logic_error("the array does not fit the result");
+    if (!Job::fits(form, *result.destination, false)) throw std::logic_error("the array does not fit the result");
     need = advance();
   }
   if (need == Need::report) std::rethrow_exception(job.error);

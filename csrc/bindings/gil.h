@@ -3,26 +3,36 @@
 #include <nanobind/nanobind.h>
 
 #include <chrono>
+#include <exception>
 #include <thread>
 
 namespace pixfeed::bindings {
 
-// Releases the GIL while it lives. Python ends a daemon thread that asks for the GIL during exit by unwinding its
-// stack, which would abort the process here. Such a thread sleeps until the process ends instead.
+// For a call that takes the GIL, or runs Python code and so may lose it and take it again. Python ends a daemon thread
+// that asks for the GIL during exit by unwinding its stack, which would crash the process here. Such a thread sleeps
+// until the process ends instead.
+template <class Call>
+auto safe_at_exit(Call call) {
+  struct SleepIfEnded {
+    const int exceptions = std::uncaught_exceptions();  // the unwinding of a thread does not count as one
+    bool returned = false;
+    ~SleepIfEnded() {
+      while (!returned && std::uncaught_exceptions() == exceptions) std::this_thread::sleep_for(std::chrono::hours(1));
+    }
+  } guard;
+  auto result = call();
+  guard.returned = true;
+  return result;
+}
+
+// Releases the GIL while it lives.
 class WithoutGil {
  public:
   WithoutGil() : state_(PyEval_SaveThread()) {}
   WithoutGil(const WithoutGil&) = delete;
 
   ~WithoutGil() noexcept(false) {
-    struct SleepIfUnwound {
-      bool unwound = true;
-      ~SleepIfUnwound() {
-        while (unwound) std::this_thread::sleep_for(std::chrono::hours(1));
-      }
-    } guard;
-    PyEval_RestoreThread(state_);
-    guard.unwound = false;
+    safe_at_exit([&] { return PyEval_RestoreThread(state_), true; });
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/pair.h>
 
+#include "bindings/gil.h"
 #include "bindings/image.h"
 
 namespace nb = nanobind;
@@ -16,7 +17,7 @@ bool is_a(nb::handle object, nb::handle type) { return PyObject_TypeCheck(object
 
 Source file_range(nb::handle path, int64_t offset, int64_t size) {
   PyObject* encoded = nullptr;
-  if (!PyUnicode_FSConverter(path.ptr(), &encoded)) {
+  if (!safe_at_exit([&] { return PyUnicode_FSConverter(path.ptr(), &encoded); })) {
     if (!PyErr_ExceptionMatches(PyExc_Exception)) throw nb::python_error();
     PyErr_Clear();
     return Foreign{};
