@@ -1,5 +1,6 @@
 """What the engine promises: no Python for each sample, each file read once, and no hang or stale frame."""
 
+import dataclasses
 import io
 import os
 import signal
@@ -165,6 +166,77 @@ def test_an_image_that_is_too_small_for_its_crop_is_skipped():
     (batch,) = pf.Pipeline([pf.RandomCrop(16)]).stream([textured(9, 9), FRAMES[0]], batch_size=2, on_error="skip")
     assert batch.indices.tolist() == [1]
     assert "larger than the image" in str(batch.errors[0][1])
+
+
+def test_a_source_of_the_wrong_kind_is_named():
+    for run in PLAIN, lambda source: PLAIN.batch([source], on_error="skip"):
+        with pytest.raises(TypeError, match="got ellipsis"):
+            run(...)
+
+
+def test_an_error_that_takes_no_note_still_reaches_the_caller():
+    @dataclasses.dataclass(frozen=True)
+    class FrozenError(Exception):
+        code: int
+
+    def fail(image, rng):
+        raise FrozenError(3)
+
+    with pytest.raises(FrozenError):
+        pf.Pipeline([pf.Apply(fail)]).batch(FRAMES, threads=2)
+
+
+def test_a_source_whose_name_fails_does_not_hang_its_stream():
+    class Nameless(io.BytesIO):
+        name = property(lambda self: 1 / 0)
+
+    with pytest.raises(ZeroDivisionError):
+        next(PLAIN.stream([Nameless()], batch_size=1))
+
+
+@pytest.mark.parametrize("pad_to_multiple", [None, 10])
+def test_a_damaged_file_of_another_size_is_skipped_on_the_way_to_out(pad_to_multiple):
+    pipe, sources = pf.Pipeline([], layout="HWC"), [encode(textured(64, 64), "JPEG")[:-40], *FRAMES]
+    options = {"on_error": "skip", "threads": 1, "pad_to_multiple": pad_to_multiple}
+    with pytest.warns(pf.DecodeWarning, match="cut short"):
+        kept = pipe.batch(sources, out=(out := np.empty((6, 20, 30, 3), np.uint8)), **options)
+    np.testing.assert_array_equal(kept, FRAMES)
+    assert kept.base is out
+    with pytest.raises(ValueError, match=r"out must have shape \(5, 20, 30, 3\)"):
+        pipe.batch(FRAMES, out=np.empty((5, 30, 20, 3), np.uint8), **options)
+
+
+def test_a_padded_batch_with_no_rows_has_the_others_size():
+    empty, full = PLAIN.stream([b"damaged", FRAMES[0]], batch_size=1, on_error="skip", pad_to_multiple=32)
+    assert (empty.images.shape, full.images.shape) == ((0, 3, 32, 32), (1, 3, 32, 32))
+    assert PLAIN.batch([], pad_to_multiple=32).shape == (0, 3, 32, 32)
+
+
+def test_crops_may_be_written_over_their_source():
+    image, pipe = textured(32, 8).copy(), pf.Pipeline([pf.Flip()], layout="HWC")
+    expected = image.reshape(4, 8, 8, 3)[::-1, :, ::-1].copy()
+    boxes = [(0, top, 8, top + 8) for top in (24, 16, 8, 0)]
+    np.testing.assert_array_equal(pipe.crops(image, boxes, out=image.reshape(4, 8, 8, 3), threads=1), expected)
+
+
+def test_a_daemon_thread_that_is_inside_the_engine_does_not_crash_the_exit():
+    code = """
+import threading, time, pixfeed as pf
+inside = threading.Event()
+class Slow:
+    def __fspath__(self):
+        inside.set()
+        while True:
+            time.sleep(0.001)
+class Lingering:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.1)
+time.lingering = Lingering()
+threading.Thread(target=pf.Pipeline([]).batch, args=([Slow()],), daemon=True).start()
+inside.wait()
+"""
+    result = run_python(code)
+    assert (result.returncode, result.stderr) == (0, "")
 
 
 def test_abandoned_iterators_in_cycles_do_not_deadlock():

@@ -168,7 +168,7 @@ class BatchMaker:
         return without_rows(collated([0] if first[0] is None else first, self._collate, jobs.name))
 
     def _delivered(self, batch: _Filled) -> tuple[Any, ...]:
-        images = batch.images or self._engine.empty_batch()
+        images = batch.images or self._engine.empty_batch(self._batching.pad_to_multiple)
         tables = [part.table for part in self._engine.parts]
         images, labels = self._delivery.deliver(images, tables, self._labels(batch))
         results = (images, batch.geometries or [[] for _ in images]) if self._batching.geometry else (images,)

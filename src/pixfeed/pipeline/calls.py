@@ -82,16 +82,17 @@ class Call:
         taken = list(self._taken("sources", sources))
         if out is not None:
             taken = _apart_from(target := _tensors.as_array("out", out), taken)
-            batching = batching._replace(allocate=_rows_of(target, len(taken)))
+            batching = batching._replace(allocate=_rows_of(target, len(taken), batching.skip))
         jobs = Jobs(taken, key, range(len(taken)))
         filled = self._engine.fill(jobs, self._reader, batching) if taken else Filled(jobs, [], [], [], [])
         for _, error in filled.failures:
             warnings.warn(f"skipped {error}", DecodeWarning, stacklevel=3)
         if out is None:
-            images = self._handed_over(filled.images or self._engine.empty_batch())
+            images = self._handed_over(filled.images or self._engine.empty_batch(batching.pad_to_multiple))
         else:
-            if not taken:
-                arguments.output_array(target, *self._engine.programs[0].empty_batch_form())
+            if filled.images or not taken:
+                (made,) = filled.images or self._engine.empty_batch(batching.pad_to_multiple)
+                arguments.output_array(target, (len(taken), *made.shape[1:]), made.dtype)
             images = out[: len(filled.rows)] if filled.failures else out
         return (images, self._geometries(filled)) if self._geometry else images
 
@@ -101,18 +102,20 @@ class Call:
         sources = self._taken("iterable", iterable)
         groups = numbered_jobs(sources, _checks.integer("batch_size", batch_size, least=1), resolve_seed(seed))
         batching = self._batching(threads, on_error, pad_to_multiple)
-        return self._streamed(self._engine.fill_ahead(groups, self._reader, batching))
+        return self._streamed(self._engine.fill_ahead(groups, self._reader, batching), batching.pad_to_multiple)
 
     def map(self, sources: Any, threads: Any, seed: Any) -> Generator[Any, None, None]:
         groups = numbered_jobs(self._taken("sources", sources), 1, resolve_seed(seed))
         return self._mapped(self._engine.fill_ahead(groups, self._reader, self._batching(threads, "raise", None)))
 
-    def _streamed(self, batches: Generator[Filled[Jobs], None, None]) -> Generator[Batch, None, None]:
+    def _streamed(
+        self, batches: Generator[Filled[Jobs], None, None], multiple: int | None
+    ) -> Generator[Batch, None, None]:
         with contextlib.closing(batches):
             for filled in batches:
                 numbers = filled.jobs.numbers or ()
                 yield Batch(
-                    self._handed_over(filled.images or self._engine.empty_batch()),
+                    self._handed_over(filled.images or self._engine.empty_batch(multiple)),
                     np.array(numbers, np.int64)[list(filled.rows)],
                     [(numbers[row], error) for row, error in filled.failures],
                     geometries=self._geometries(filled) if self._geometry else None,
@@ -156,6 +159,12 @@ def _apart_from(out: Any, sources: list[Any]) -> list[Any]:
     return [each.copy() if isinstance(each, np.ndarray) and np.may_share_memory(each, out) else each for each in arrays]
 
 
-def _rows_of(out: Any, count: int) -> Allocate:
+def _rows_of(out: Any, count: int, skip: bool) -> Allocate:
     """Where sources were skipped, the rest are moved up to the first rows."""
-    return lambda shape, dtype: arguments.output_array(out, (count, *shape[1:]), dtype)[: shape[0]]
+
+    def allocate(shape: Shape, dtype: np.dtype[Any]) -> Array:
+        if skip and isinstance(out, np.ndarray) and out.shape[:1] == (count,) and out.shape[1:] != shape[1:]:
+            return np.empty(shape, dtype)  # the file that set this shape may yet turn out to be damaged
+        return arguments.output_array(out, (count, *shape[1:]), dtype)[: shape[0]]
+
+    return allocate

@@ -34,6 +34,10 @@ class ValueTable:
     offsets: Array
 
 
+def rounded_up(size: Size, multiple: int) -> Size:
+    return size[0] + -size[0] % multiple, size[1] + -size[1] % multiple
+
+
 def _argument(name: str, value: Any) -> Any:
     if not isinstance(value, list):
         return value
@@ -95,14 +99,15 @@ class Compiled:
         plan = self.plans(size)[-1]
         return self.shape(plan.size, self.channels), NUMPY_DTYPES[plan.dtype]
 
-    def empty_batch_form(self) -> tuple[Shape, np.dtype[Any]]:
+    def empty_batch_form(self, pad_to_multiple: int | None = None) -> tuple[Shape, np.dtype[Any]]:
         """The shape and dtype of a batch of no images. A size that depends on the source is given as 0."""
         try:
-            one, other = map(self.output_form, ((4096, 4099), (4111, 4102)))
+            one, other = (self.plans(each)[-1] for each in ((4096, 4099), (4111, 4102)))
+            size, dtype = one.size if one.size == other.size else (0, 0), one.dtype
         except ValueError:
             unstated = FLOAT32 if any(isinstance(step, Normalize) for step in self._steps) else UINT8
-            one = other = self.shape((0, 0), self.channels), NUMPY_DTYPES[_core.Dtype[self.dtype or unstated.name]]
-        return (0, *(one[0] if one == other else self.shape((0, 0), self.channels))), one[1]
+            size, dtype = (0, 0), _core.Dtype[self.dtype or unstated.name]
+        return (0, *self.shape(rounded_up(size, pad_to_multiple or 1), self.channels)), NUMPY_DTYPES[dtype]
 
     def check_geometry_known(self) -> None:
         if any(step.moves_pixels for step in self.applies):

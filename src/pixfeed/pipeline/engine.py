@@ -57,8 +57,8 @@ class Engine:
         splits = [(each, each.split_at_values()) for each in self.programs]
         return Engine([Part(split[0], each, split[1]) if split else each for each, split in splits], self.options)
 
-    def empty_batch(self) -> list[Array]:
-        return [np.empty(*part.whole.empty_batch_form()) for part in self.parts]
+    def empty_batch(self, pad_to_multiple: int | None) -> list[Array]:
+        return [np.empty(*part.whole.empty_batch_form(pad_to_multiple)) for part in self.parts]
 
     def check_geometry_known(self) -> None:
         for each in self.programs:

@@ -47,7 +47,7 @@ class Jobs:
         return "" if self.numbers is None else f"in item {self.numbers[row]}"
 
     def fetch(self, row: int) -> Any:
-        raise NotImplementedError
+        return self.sources[row]
 
     def target(self, row: int) -> Target | None:
         """What is to follow the row's image into `moved`. It is asked for after `fetch`, and only then."""

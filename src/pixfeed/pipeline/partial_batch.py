@@ -1,5 +1,6 @@
 """A batch in the making: the tasks that the engine hands to Python, and collecting the result."""
 
+import contextlib
 import os
 import time
 from collections.abc import Sequence
@@ -16,7 +17,7 @@ from pixfeed.io.source import unwrapped
 from pixfeed.ops.moves import Framed, Move
 from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, UINT8, as_moves, image_error
-from pixfeed.pipeline.compiled import NO_BOXES, Compiled, Shape, ValueTable
+from pixfeed.pipeline.compiled import NO_BOXES, Compiled, Shape, ValueTable, rounded_up
 from pixfeed.pipeline.geometry import Geometry
 from pixfeed.pipeline.jobs import UNFETCHED, Batching, Filled, JobsType, unequal_shapes
 from pixfeed.pipeline.sources import Decoded, Reader, is_small
@@ -160,7 +161,7 @@ class PartialBatch(Generic[JobsType]):
 
     def _padded(self, size: Size) -> Size:
         if multiple := self._batching.pad_to_multiple:
-            size = size[0] + -size[0] % multiple, size[1] + -size[1] % multiple
+            size = rounded_up(size, multiple)
             check_pixel_count(*size, self._reader.options.max_pixels)
         return size
 
@@ -168,12 +169,14 @@ class PartialBatch(Generic[JobsType]):
         if row < 0:
             self._errors[row] = error
             return self.native.cancel()
-        error = image_error(self.jobs.name(row), error)
+        # A row that is never settled would hang its batch, and a frozen exception, for one, takes no note.
+        with contextlib.suppress(Exception):
+            error = image_error(self.jobs.name(row), error)
+            if not isinstance(error, DecodeError) and (note := self.jobs.note(row)):
+                error.add_note(note)
         if skipped := self._batching.skip and isinstance(error, DecodeError):
             # A traceback would keep the file's bytes alive for as long as the error is kept.
             error.__context__ = error.__cause__ = error.__traceback__ = None
-        elif not isinstance(error, DecodeError) and (note := self.jobs.note(row)):
-            error.add_note(note)
         self._errors[row] = error
         return self.native.fail(row, not skipped)
 

@@ -283,6 +283,8 @@ class Pipeline:
         """
         reader, name = self._engine.reader(source_channels, source_layout), name_of(source)
         pixels = reader.pixels(reader.open(reader.load(source, name), name))
+        if out is not None and np.may_share_memory(pixels, _tensors.as_array("out", out)):
+            pixels = pixels.copy()
         parts = [pixels[y1:y2, x1:x2] for x1, y1, x2, y2 in arguments.pixel_boxes(boxes, pixels.shape[:2])]
         decoded: list[Any] = [Decoded(part, part.shape[:2], 0, "<ndarray>") for part in parts]
         return self.batch(decoded, out=out, threads=threads, seed=seed)
