@@ -19,7 +19,7 @@ from tests.data.support import contents, labels_of
 def blocks(counts, window):
     """Blocks of one byte each."""
     starts = np.cumsum([0, *counts])
-    return Blocks(starts, BlockCache(None, starts, np.ones(len(counts), int), window_bytes=window, threads=1))
+    return Blocks(starts, BlockCache(None, starts, np.ones(len(counts), int), window_bytes=window, is_remote=True))
 
 
 def most_in_use(numbers):

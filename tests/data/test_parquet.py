@@ -37,6 +37,14 @@ def test_plain_columns(tmp_path, monkeypatch, kind, options):
     assert pf.Parquet(path, image="x", label=["y", "tags"])[3] == (jpeg(3), {"y": 3, "tags": ["a", "b"]})
 
 
+def test_a_pass_holds_only_a_few_row_groups(tmp_path, monkeypatch, plain):
+    monkeypatch.setattr(parquet, "_LEAST_WINDOW_BYTES", 0)
+    write_parquet(tmp_path, [100], rows_per_group=20)
+    dataset = pf.Parquet([tmp_path] * 12)
+    held = [len(dataset._cache.passes[0].held) for _ in pf.Loader(dataset, plain, batch_size=4, shuffle=True)]
+    assert 8 <= max(held) <= 16  # of 60: a window of eight, those at its edges, and those read ahead
+
+
 def test_a_missing_or_wrong_column_names_the_file(tmp_path):
     write_parquet(tmp_path, [3])
     written(tmp_path / "part-01.parquet", {"image": [jpeg(0)], "class": [1]})

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from pixfeed._checks import Array
+from pixfeed._threads import usable_cores
 from pixfeed.data.read_pool import ReadPool
+from pixfeed.data.remote import CONCURRENT_REQUESTS
 from pixfeed.errors import DecodeError
 
 Item = tuple[Any, Any]
@@ -22,6 +24,7 @@ Block = list[Item | DecodeError]  # for each sample, its source and label, or wh
 # A loader is never this far behind the batches it has asked for. Older ones were passed over, and hold nothing back.
 _MOST_WAITING_BATCHES, _MOST_WAITING_SAMPLES = 32, 2048
 _ITERATION_STEP = 16
+_MOST_LOCAL_THREADS = 8
 
 _caches: "weakref.WeakSet[BlockCache]" = weakref.WeakSet()
 
@@ -30,9 +33,11 @@ class BlockCache:
     """Block b holds the samples from `starts[b]` up to `starts[b + 1]`, takes `sizes[b]` bytes and is `load(b)`."""
 
     def __init__(
-        self, load: Callable[[int], Block], starts: Array, sizes: Array, *, window_bytes: int, threads: int
+        self, load: Callable[[int], Block], starts: Array, sizes: Array, *, window_bytes: int, is_remote: bool
     ) -> None:
-        self.load, self.starts, self.sizes, self.window_bytes, self.threads = load, starts, sizes, window_bytes, threads
+        self.load, self.starts, self.sizes, self.window_bytes = load, starts, sizes, window_bytes
+        self.threads = CONCURRENT_REQUESTS if is_remote else min(usable_cores(), _MOST_LOCAL_THREADS)
+        self.ahead_bytes = window_bytes // (2 if is_remote else 4)
         self._empty()
 
     def _empty(self) -> None:
@@ -155,7 +160,7 @@ class ReadAhead:
             start, self._announced = self._announced, self._announced + count
             self._waiting.append((self._announced, set(self._sequence[start : self._announced].tolist())))
             needed = self._first_uses.searchsorted(self._announced)
-            ahead = self._bytes_before.searchsorted(self._bytes_before[needed] + self._cache.window_bytes // 2)
+            ahead = self._bytes_before.searchsorted(self._bytes_before[needed] + self._cache.ahead_bytes)
             for number in self._to_fetch[self._fetched : max(ahead, needed + 1)].tolist():
                 self.held[number] = self._pool.submit(self._cache.load, number)
                 self._fetched += 1

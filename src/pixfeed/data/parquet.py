@@ -13,18 +13,16 @@ import numpy as np
 from pixfeed import _checks
 from pixfeed._checks import Array
 from pixfeed._extras import require
-from pixfeed._threads import usable_cores
 from pixfeed.data.block_cache import Block, BlockCache
 from pixfeed.data.blocks import WINDOW_BYTES, Blocks
 from pixfeed.data.data_files import DataFile, Paths, RangeReader, open_each, shown_files
 from pixfeed.data.items import sample_index
 from pixfeed.data.labels import collate_labels
 from pixfeed.data.read_pool import ReadPool
-from pixfeed.data.remote import CONCURRENT_REQUESTS
 from pixfeed.errors import DecodeError
 
 _BATCH_BYTES = 256 << 20  # a binary array holds at most 2 GiB, and a row group may hold more
-_MOST_LOCAL_THREADS = 8
+_WINDOW_GROUPS, _LEAST_WINDOW_BYTES = 8, 32 << 20  # part of the order
 
 
 class Parquet:
@@ -37,7 +35,8 @@ class Parquet:
         image: The column of images: binary, or Hugging Face's struct of "bytes" and "path".
         label: The column of labels. A list gives a dict, and None gives None.
         storage_options: For fsspec: keys, an endpoint, headers.
-        window_bytes: How much data is shuffled together, on all ranks in all; at least four row groups.
+        window_bytes: How much data is shuffled together, on all ranks in all; at least four row groups. None
+            gives eight row groups, but from 32 to 128 MiB.
 
     Attributes:
         paths: The files.
@@ -51,11 +50,11 @@ class Parquet:
         image: str = "image",
         label: str | Sequence[str] | None = "label",
         storage_options: Mapping[str, Any] | None = None,
-        window_bytes: int = WINDOW_BYTES,
+        window_bytes: int | None = None,
     ) -> None:
         if not isinstance(image, str):
             raise TypeError(f"image must be the name of a column, got {_checks.shown(image)}")
-        window_bytes = _checks.byte_count("window_bytes", window_bytes)
+        window_bytes = None if window_bytes is None else _checks.byte_count("window_bytes", window_bytes)
         require("pyarrow.parquet", "parquet", "reading Parquet")
         self._image, self._labels = image, _checks.names("label", label)
         self._is_dict = not isinstance(label, str | None)
@@ -80,8 +79,10 @@ class Parquet:
         table = np.array(groups)
         self._groups, starts = table[:, :3], np.cumsum([0, *table[:, 3]])
         is_remote = any(file.store for file in self._files)
-        threads = CONCURRENT_REQUESTS if is_remote else min(usable_cores(), _MOST_LOCAL_THREADS)
-        self._cache = BlockCache(self._load, starts, table[:, 4], window_bytes=window_bytes, threads=threads)
+        if window_bytes is None:
+            usual = int(table[:, 4].sum()) // len(table) + 1
+            window_bytes = min(max(_WINDOW_GROUPS * usual, _LEAST_WINDOW_BYTES), WINDOW_BYTES)
+        self._cache = BlockCache(self._load, starts, table[:, 4], window_bytes=window_bytes, is_remote=is_remote)
         self._blocks = Blocks(starts, self._cache)
 
     def __len__(self) -> int:

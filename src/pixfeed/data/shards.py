@@ -18,7 +18,6 @@ from pixfeed.data.data_files import DataFile, Paths, open_each, shown_files
 from pixfeed.data.items import sample_index
 from pixfeed.data.labels import collate_labels
 from pixfeed.data.members import check_not_pickled, decode_member, extension_of
-from pixfeed.data.remote import CONCURRENT_REQUESTS
 from pixfeed.data.shard_columns import Column, block_starts, image_column, label_column
 from pixfeed.data.tar import RECORD
 from pixfeed.data.tar_index import Keys, index_of, portable_stamp
@@ -199,7 +198,7 @@ class Shards:
     def _make_blocks(self, window_bytes: int) -> Blocks:
         starts = block_starts(self._starts, self._columns_read(), window_bytes)
         sizes = np.array([end - start for start, end in itertools.starmap(self._span, itertools.pairwise(starts))])
-        cache = BlockCache(self._load, starts, sizes, window_bytes=window_bytes, threads=CONCURRENT_REQUESTS)
+        cache = BlockCache(self._load, starts, sizes, window_bytes=window_bytes, is_remote=True)
         return Blocks(starts, cache)
 
     def _columns_read(self) -> list[Column]:
