@@ -48,16 +48,16 @@ def folder_of(root, count, container="JPEG", **options):
 @pytest.mark.parametrize("options", [{}, {"output_channels": "L", "like": "tensorflow", "dtype": "float16"}], ids=str)
 def test_no_python_runs_for_each_sample(tmp_path, kind, options):
     dataset = (
-        [(FRAMES[0][:, :, 0], 1)] * 400
+        [(FRAMES[0][:, :, 0], 1)] * 1000
         if kind == "arrays"
-        else folder_of(tmp_path, 400, "PNG" if kind == "PNG" else "JPEG")[0]
+        else folder_of(tmp_path, 1000, "PNG" if kind == "PNG" else "JPEG")[0]
     )
     pipe = pf.Pipeline(ODD_ORDER, **options)
-    loader = pf.Loader(dataset, pipe, batch_size=400, threads=2, cache_bytes=10**8 if kind == "cached" else 0)
+    loader = pf.Loader(dataset, pipe, batch_size=1000, threads=2, cache_bytes=10**8 if kind == "cached" else 0)
     list(loader)
-    assert python_calls(lambda: list(loader)) < 300
+    assert python_calls(lambda: list(loader)) < 500
     sources = [source for source, _ in dataset]
-    assert python_calls(lambda: pipe.batch(sources, threads=2)) < 300
+    assert python_calls(lambda: pipe.batch(sources, threads=2)) < 500
 
 
 @pytest.mark.parametrize(

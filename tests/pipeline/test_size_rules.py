@@ -1,4 +1,4 @@
-"""Size rules in hand-built pipelines. tests/processors/test_sweep.py compares each with the model that it comes from."""
+"""Size rules in hand-built pipelines. tests/processors/test_sweep.py compares each with its own model."""
 
 import json
 import pickle

@@ -128,7 +128,7 @@ def _identify(file: BinaryIO, allowed: tuple[str, ...] | None) -> tuple[StoredIm
         stored = getattr(import_module(f"pixfeed.io.containers.{container.lower()}"), _READERS[container])(file)
     if stored is None or stored.height < 1 or stored.width < 1:
         raise Unreadable(f"its {container} header gives it no pixels")
-    stored.container = container
+    stored.container, stored.read_inner_header = container, read_header
     return stored, 0
 
 

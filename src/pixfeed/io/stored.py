@@ -1,6 +1,7 @@
 """What every container's reader provides."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ class StoredImage(ABC):
     reducible = False
     has_colours = True  # False if it is not known which bands make up the picture
 
+    read_inner_header: Callable[[bytes], "StoredImage"]  # for a file that holds other image files
     data = b""  # the whole file
     pad = False  # whether a file that is cut short gives what it has
 

@@ -200,7 +200,7 @@ class TiffImage(StoredImage):
         elif self._compression in _DEFLATE and tags.integer(_FILL_ORDER, 1) == 1:
             segments.check_deflated(data)
         elif self._compression in _OTHER_CONTAINERS:
-            segments.check_sizes(data)
+            segments.check_sizes(data, self.read_inner_header)
         # Rewritten as they were read here, so that neither library can take them differently.
         integers = {tag: values for tag in _INTEGER_TAGS if len(values := tags.integers(tag)[: self._count])}
         integers[_PLANAR] = np.array([1 + self._is_planar])
