@@ -110,6 +110,10 @@ def reused_bytes():
         yield buffer
 
 
+def reused_hub_image():
+    return ({"bytes": buffer, "path": None} for buffer in reused_bytes())
+
+
 def reused_picture():
     file = io.BytesIO()
     first, *rest = map(Image.fromarray, FRAMES)
@@ -117,7 +121,7 @@ def reused_picture():
     return ImageSequence.Iterator(Image.open(file))
 
 
-@pytest.mark.parametrize("frames", [reused_array, reused_bytes, reused_picture])
+@pytest.mark.parametrize("frames", [reused_array, reused_bytes, reused_hub_image, reused_picture])
 def test_what_an_iterator_yields_is_taken_as_it_is_then(frames):
     expected = PLAIN.batch(FRAMES)
     np.testing.assert_array_equal(PLAIN.batch(frames()), expected)
@@ -172,6 +176,11 @@ def test_a_source_of_the_wrong_kind_is_named():
     for run in PLAIN, lambda source: PLAIN.batch([source], on_error="skip"):
         with pytest.raises(TypeError, match="got ellipsis"):
             run(...)
+
+
+def test_a_source_that_is_not_in_the_stated_layout_is_shown_as_it_was_given():
+    with pytest.raises(ValueError, match=r"source_layout='CHW', source must be .* shape \(20, 30, 3\)"):
+        PLAIN(FRAMES[0], source_layout="CHW")
 
 
 def test_an_error_that_takes_no_note_still_reaches_the_caller():

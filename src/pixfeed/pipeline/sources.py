@@ -97,6 +97,11 @@ class Reader:
 
     def open(self, source: Any, name: str) -> OpenImage:
         if self._channels_first and isinstance(source, np.ndarray) and source.ndim == 3:
+            if len(source) > 4 and self.mode != "native":
+                raise ValueError(
+                    "with source_layout='CHW', source must be (channels, height, width) with 1 to 4 channels, "
+                    f"got {_checks.shown(source)}"
+                )
             source = source.transpose(1, 2, 0)
         return open_source(source, self.options, self._source_channels, name)
 
@@ -129,7 +134,8 @@ class Reader:
                 return Loaded(self.load(source, name := name or source_name(source)), name)
         except DecodeError as error:
             return error.with_traceback(None)
-        source = dict(source) if is_hub_image(source) else as_array("source", source)
-        if isinstance(source, np.ndarray):
+        if is_hub_image(source):
+            return source | {"bytes": self.snapshot(source.get("bytes"), name)}
+        if isinstance(source := as_array("source", source), np.ndarray):
             return source.copy(order="K")
         return bytes(source) if isinstance(source, bytearray | memoryview) else source
