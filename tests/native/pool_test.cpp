@@ -12,7 +12,7 @@ using namespace pixfeed::batch;
 
 namespace {
 
-constexpr int kRows = 24, kRounds = 60, kSide = 40, kBadRow = 7;
+constexpr int kRows = 24, kRounds = 60, kSide = 40, kResultSide = 16, kBadRow = 7;
 
 plan::Program make_program() {
   plan::Settings crop, flip, pad, all;
@@ -29,7 +29,7 @@ plan::Program make_program() {
 // One batch and the memory that Python would own. Every third row has to be fetched, and one of those fails.
 struct Owned {
   std::vector<uint8_t> source = std::vector<uint8_t>(kSide * kSide * 3);
-  std::vector<float> output;
+  std::vector<float> output, wrong_guess;
   std::shared_ptr<Batch> batch;
 
   Owned(const plan::Program& program, int round) {
@@ -42,17 +42,23 @@ struct Owned {
     const auto layout = round % 2 ? Batch::Layout::padded : Batch::Layout::stacked;
     batch = std::make_shared<Batch>(std::move(jobs), Reading{3, true, false, false, true, true, 1000000}, layout, round % 3 == 0);
     batch->id = round;
+    if (round % 8 == 0) batch->set_outputs(allocate(output, {kResultSide, kResultSide}), true);
+    if (round % 8 == 2) batch->set_outputs(allocate(wrong_guess, {1, 1}), true);
+  }
+
+  static std::vector<Output> allocate(std::vector<float>& memory, Size size) {
+    const ptrdiff_t plane = size.height * size.width * 4;
+    memory.resize(size_t(kRows * 3 * plane / 4));
+    const View first{reinterpret_cast<uint8_t*>(memory.data()), size.height, size.width, 3, Dtype::float32, size.width * 4, 4, plane};
+    return {{first, 3 * plane}};
   }
 
   Pixels pixels() { return {{source.data(), kSide, kSide, 3, Dtype::uint8, kSide * 3, 3, 1}, {kSide, kSide}}; }
 
   void perform(Pool& pool, Task task) {
     if (task.need == Need::output) {
-      const Size size = pool.locked([&] { return batch->wanted_forms(); }).front().size;
-      const ptrdiff_t plane = size.height * size.width * 4;
-      output.resize(size_t(kRows * 3 * plane / 4));
-      const View first{reinterpret_cast<uint8_t*>(output.data()), size.height, size.width, 3, Dtype::float32, size.width * 4, 4, plane};
-      pool.update(*batch, [&] { batch->set_outputs({{first, 3 * plane}}, false); });
+      const auto outputs = allocate(output, pool.locked([&] { return batch->wanted_forms(); }).front().size);
+      pool.update(*batch, [&] { batch->set_outputs(outputs, false); });
     } else if (task.need == Need::finish) {
       pool.update(*batch, [&] { batch->set_finished(); });
     } else if (task.row == kBadRow) {
@@ -73,12 +79,12 @@ std::vector<std::vector<float>> run_all(const plan::Program& program, int thread
     const std::lock_guard lock(mutex);
     return live.count(id) ? live[id] : nullptr;
   };
+  const auto work = [&](const Batch* until) {
+    while (const auto next = pool.work(until, std::chrono::minutes(1)))
+      if (const auto owned = find(next->batch_id)) owned->perform(pool, next->task);
+  };
   std::vector<std::thread> threads;
-  for (int t = 0; t < thread_count; ++t)
-    threads.emplace_back([&] {
-      while (const auto next = pool.work())
-        if (const auto owned = find(next->batch_id)) owned->perform(pool, next->task);
-    });
+  for (int t = 0; t < thread_count; ++t) threads.emplace_back(work, nullptr);
 
   std::vector<std::vector<float>> results;
   for (int round = 0; round < kRounds + 2; ++round) {
@@ -90,6 +96,7 @@ std::vector<std::vector<float>> run_all(const plan::Program& program, int thread
     pool.submit(added->batch);
     if (const auto oldest = find(round - 2)) {
       if (round % 5) {
+        if (round % 5 == 1) work(oldest->batch.get());
         while (!pool.wait(*oldest->batch, std::chrono::milliseconds(100))) {}
         results.push_back(oldest->output);
       }
