@@ -21,7 +21,7 @@ from pathlib import Path
 import numpy as np
 import pixfeed as pf
 
-steps = [pf.Resize(256, interpolation="cubic"), pf.Pad(4, mode="edge"), pf.CenterCrop(224), pf.Normalize(0.5, 0.5)]
+steps = [pf.Resize(256, interpolation="cubic"), pf.Pad(4, mode="edge"), pf.CenterCrop(224), pf.Normalize([0.5], 1)]
 pipe = pf.Pipeline(steps, like="opencv", layout="HWC").replace(like="torch", dtype=np.float16)
 tensor, geometry = pipe({"bytes": b"", "path": None}, return_geometry=True)
 print(tensor.shape, geometry.pixel_mask(), pipe.batch(Path().glob("*.jpg"), on_error="skip").shape)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Literal, Self, cast, get_args
 
@@ -100,8 +100,8 @@ def as_size(size: int | Size) -> Size:
     return size if isinstance(size, tuple) else (size, size)
 
 
-def as_tuple(value: float | tuple[float, ...]) -> tuple[float, ...]:
-    return value if isinstance(value, tuple) else (value,)
+def as_tuple(value: float | Sequence[float]) -> tuple[float, ...]:
+    return tuple(value) if isinstance(value, Sequence) else (value,)
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -288,8 +288,8 @@ class Normalize(Step):
     or "double" (all in float64).
     """
 
-    mean: float | tuple[float, ...] = 0.0
-    std: float | tuple[float, ...] = 1.0
+    mean: float | Sequence[float] = 0.0
+    std: float | Sequence[float] = 1.0
     _: KW_ONLY
     scale: float | None = None
     arithmetic: Arithmetic | None = None
