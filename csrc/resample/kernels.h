@@ -85,6 +85,15 @@ struct Formula {
   float coarse, fine, mean, deviation;
 };
 
+// One channel of a patch or tile, whose rows are written end to end, once for each repeat.
+struct PatchPlane {
+  const uint8_t* in;  // each row may be read kGroup bytes past its start, however narrow it is
+  ptrdiff_t row_step, height, width;
+  float* out;
+  ptrdiff_t repeats, repeat_step;  // the step is in floats
+  bool is_past_cache;              // the whole output is, so reading its old contents first would be wasted
+};
+
 struct Kernels {
   int band;
   void (*fixed_horizontal)(const Span&, const FixedTaps&);
@@ -94,6 +103,7 @@ struct Kernels {
   // The rows and `out` have room for `count` rounded up to a multiple of 64.
   void (*float_vertical)(const FloatColumn&, ptrdiff_t offset, ptrdiff_t count, uint8_t* out);
   void (*normalize)(const uint8_t* in, const Formula&, ptrdiff_t count, float* out);
+  void (*normalize_patch)(const PatchPlane&, const Formula&);
   // Two to four planes.
   void (*interleave)(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out);
   // out[x] = in[x * step], for a step of either sign: one channel of a row, or a mirrored row.

@@ -97,6 +97,12 @@ void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float
   for (ptrdiff_t i = 0; i < count; ++i) out[i] = (in[i] * coarse + in[i] * fine - mean) / deviation;
 }
 
+void normalize_patch(const PatchPlane& plane, const Formula& formula) {
+  for (ptrdiff_t t = 0; t < plane.repeats; ++t)
+    for (ptrdiff_t y = 0; y < plane.height; ++y)
+      normalize(plane.in + y * plane.row_step, formula, plane.width, plane.out + t * plane.repeat_step + y * plane.width);
+}
+
 void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out) {
   for (int c = 0; c < channels; ++c)
     for (ptrdiff_t i = 0; i < count; ++i) out[i * channels + c] = planes[c][i];
@@ -108,6 +114,6 @@ void line_up(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out) {
 
 }  // namespace
 
-const Kernels kKernels = {1, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, interleave, line_up};
+const Kernels kKernels = {1, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, normalize_patch, interleave, line_up};
 
 }  // namespace pixfeed::resample::scalar

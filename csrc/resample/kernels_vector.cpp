@@ -363,16 +363,25 @@ void float_vertical(const FloatColumn& given, ptrdiff_t offset, ptrdiff_t count,
   }
 }
 
+struct Normalizer {
+  const Floats coarse, fine, mean, deviation;
+  const bool divides;
+
+  explicit Normalizer(const Formula& formula)
+      : coarse(splat(formula.coarse)), fine(splat(formula.fine)), mean(splat(formula.mean)),
+        deviation(splat(formula.deviation)), divides(formula.deviation != 1) {}
+
+  Floats operator()(const uint8_t* in) const {
+    const Floats value = to_floats(load_widened(in));
+    const Floats centred = sub(add(mul(value, coarse), mul(value, fine)), mean);
+    return divides ? div(centred, deviation) : centred;
+  }
+};
+
 void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float* out) {
   if (count < kLanes) return scalar::kKernels.normalize(in, formula, count, out);
-  const Floats coarse = splat(formula.coarse), fine = splat(formula.fine);
-  const Floats mean = splat(formula.mean), deviation = splat(formula.deviation);
-  const bool divides = formula.deviation != 1;
-  const auto one = [&](ptrdiff_t i) {
-    const Floats value = to_floats(load_widened(in + i));
-    const Floats centred = sub(add(mul(value, coarse), mul(value, fine)), mean);
-    store(out + i, divides ? div(centred, deviation) : centred);
-  };
+  const Normalizer normalized(formula);
+  const auto one = [&](ptrdiff_t i) { store(out + i, normalized(in + i)); };
   constexpr int kLine = 64 / sizeof(float);
   ptrdiff_t i = 0;
   for (; i + kLine <= count; i += kLine) {
@@ -380,6 +389,72 @@ void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float
     for (int k = 0; k < kLine; k += kLanes) one(i + k);
   }
   for (; i < count; i += kLanes) one(i + kLanes <= count ? i : count - kLanes);
+}
+
+constexpr ptrdiff_t kOutputAhead = 2048;  // bytes
+
+// Rows of at most kGroup values. Repeats is their number where it is one of the usual ones, else 0.
+template <int Repeats>
+void normalize_narrow(const PatchPlane& plane, const Formula& formula) {
+  const Normalizer normalized(formula);
+  const ptrdiff_t width = plane.width, row_step = plane.row_step, step = plane.repeat_step;
+  const ptrdiff_t repeats = Repeats ? Repeats : plane.repeats;
+  const uint8_t* in = plane.in;
+  float* out = plane.out;
+  // A row spills into those after it, which then overwrite that.
+  float* const end = out + plane.height * width;
+  for (; end - out >= kGroup; in += row_step, out += width) {
+    for (ptrdiff_t t = 0; t < repeats; ++t) prefetch_at(out + t * step, kOutputAhead);
+    prefetch_at(in, 64);  // a patch further along
+    for (int x = 0; x < kGroup; x += kLanes) {
+      const Floats values = normalized(in + x);
+      for (ptrdiff_t t = 0; t < repeats; ++t) store(out + t * step + x, values);
+    }
+  }
+  for (; out < end; in += row_step, out += width) {
+    for (ptrdiff_t t = 0; t < repeats; ++t) {
+      float* const to = out + t * step;
+      if (width < kLanes) {
+        float values[kLanes];
+        store(values, normalized(in));
+        std::memcpy(to, values, static_cast<size_t>(width) * sizeof(float));
+      } else {
+        for (ptrdiff_t x = 0; x + kLanes < width; x += kLanes) store(to + x, normalized(in + x));
+        store(to + width - kLanes, normalized(in + width - kLanes));
+      }
+    }
+  }
+}
+
+template <bool Streams>
+void normalize_wide(const PatchPlane& plane, const Formula& formula) {
+  const Normalizer normalized(formula);
+  const ptrdiff_t width = plane.width, row_step = plane.row_step;
+  const ptrdiff_t input_ahead = width > 128 ? 4 * row_step : 128;  // in this tile, or a patch further along
+  for (ptrdiff_t t = 0; t < plane.repeats; ++t) {
+    const uint8_t* in = plane.in;
+    float* out = plane.out + t * plane.repeat_step;
+    for (ptrdiff_t rows = plane.height; rows > 0; --rows, in += row_step, out += width) {
+      for (ptrdiff_t next = 0; next < width; next += kGroup) {
+        const ptrdiff_t x = next + kGroup <= width ? next : width - kGroup;  // the last step overlaps the one before
+        prefetch_at(in + x, input_ahead);
+        if (!Streams) prefetch_at(out + x, kOutputAhead);
+        for (int k = 0; k < kGroup; k += kLanes)
+          Streams ? stream(out + x + k, normalized(in + x + k)) : store(out + x + k, normalized(in + x + k));
+      }
+    }
+  }
+  if (Streams) finish_streaming();
+}
+
+void normalize_patch(const PatchPlane& plane, const Formula& formula) {
+  const bool streams = plane.is_past_cache && plane.width > 128 && plane.width % kGroup == 0 && plane.repeats == 1 &&
+                       reinterpret_cast<uintptr_t>(plane.out) % 16 == 0;
+  const auto run = plane.width > kGroup ? (streams ? normalize_wide<true> : normalize_wide<false>)
+                   : plane.repeats == 1 ? normalize_narrow<1>
+                   : plane.repeats == 2 ? normalize_narrow<2>
+                                        : normalize_narrow<0>;
+  run(plane, formula);
 }
 
 template <int Channels>
@@ -452,6 +527,6 @@ void line_up(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out) {
 
 }  // namespace
 
-const Kernels kKernels = {kLanes, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, interleave, line_up};
+const Kernels kKernels = {kLanes, fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, normalize_patch, interleave, line_up};
 
 }  // namespace pixfeed::resample::PIXFEED_ISA

@@ -1,6 +1,7 @@
 #include "run/patches.h"
 
 #include <cstring>
+#include <utility>
 
 #include "image/buffer.h"
 #include "run/values.h"
@@ -9,6 +10,7 @@ namespace pixfeed::run {
 namespace {
 
 constexpr size_t kKeptBytes = size_t{32} << 20;
+constexpr int64_t kCachedBytes = 12 << 20;  // about what a last-level cache has room for
 // The rows of a patch up to this size are lined up first, because the kernel is slow on a few values at a time.
 constexpr int kSmallSide = 32;
 
@@ -100,6 +102,18 @@ void write_planes(const View& from, const View& to, PatchLayout::Axis repeats, L
   }
 }
 
+bool treats_channels_alike(const ValueTable& table, int channels) {
+  const size_t size = table.samples.size(), each = size / size_t(channels);
+  return std::memcmp(table.samples.data(), table.samples.data() + each, size - each) == 0;
+}
+
+// Interleaved pixels as one channel that is so many times as wide.
+View as_one_plane(View view) {
+  view.width *= std::exchange(view.channels, 1);
+  view.pixel_step = view.sample_size();
+  return view;
+}
+
 }  // namespace
 
 View PatchLayout::picture() const {
@@ -110,7 +124,11 @@ View PatchLayout::picture() const {
 }
 
 PatchWriter::PatchWriter(plan::Plan& plan, const PatchLayout& layout) : layout_(layout), maps_(plan.stop_at_bytes()) {
-  canvas_ = canvas_memory.planar(plan.size(), plan.channels(), plan.dtype());
+  const View& patch = layout.first;
+  const bool channels_last = patch.channel_step == patch.sample_size() && patch.pixel_step == patch.channels * patch.channel_step;
+  as_one_plane_ = channels_last && plan.dtype() == Dtype::uint8 && treats_channels_alike(value_table(maps_, patch.channels, patch.dtype), patch.channels);
+  canvas_ = as_one_plane_ ? canvas_memory.interleaved(plan.size(), plan.channels(), plan.dtype())
+                          : canvas_memory.planar(plan.size(), plan.channels(), plan.dtype());
 }
 
 PatchWriter::~PatchWriter() {
@@ -118,15 +136,18 @@ PatchWriter::~PatchWriter() {
 }
 
 void PatchWriter::write() const {
-  const auto& [first, groups_down, groups_across, down, across, repeats] = layout_;
+  const auto& [patch, groups_down, groups_across, down, across, repeats] = layout_;
+  const View first = as_one_plane_ ? as_one_plane(patch) : patch, canvas = as_one_plane_ ? as_one_plane(canvas_) : canvas_;
   const bool looks_up = !maps_.empty() || canvas_.dtype != first.dtype;
-  const ValueTable* table = looks_up ? &value_table(maps_, first.channels, first.dtype) : nullptr;
+  const ValueTable* table = looks_up ? &value_table(maps_, patch.channels, first.dtype) : nullptr;
   const int size = first.sample_size();
   const bool by_formula = table && !table->formulas.empty() && size == 4;
   const bool by_planes = canvas_.dtype == Dtype::uint8 && first.pixel_step == size && (by_formula || size == 2 || !table);
-  const auto normalize = resample::active_kernels().normalize;
+  const bool by_kernel = by_planes && by_formula && first.row_step == first.width * size;
+  const bool is_past_cache = canvas.height * canvas.width * canvas.channels * size > kCachedBytes;
+  const resample::Kernels& kernels = resample::active_kernels();
   const auto convert = [&](int c, const uint8_t* in, ptrdiff_t count, uint8_t* out) {
-    if (by_formula) return normalize(in, table->formulas[size_t(c)], count, reinterpret_cast<float*>(out));
+    if (by_formula) return kernels.normalize(in, table->formulas[size_t(c)], count, reinterpret_cast<float*>(out));
     if (!table) return void(std::memcpy(out, in, size_t(count)));
     look_up_halves(in, table->samples.data() + c * 512, count, out);
   };
@@ -138,10 +159,16 @@ void PatchWriter::write() const {
       for (int64_t y = 0; y < down.count; ++y) {
         for (int64_t x = 0; x < across.count; ++x) {
           const int64_t top = (group_y * down.count + y) * first.height, left = (group_x * across.count + x) * first.width;
-          const View from = canvas_.window({top, left, first.height, first.width});
+          const View from = canvas.window({top, left, first.height, first.width});
           View to = first;
           to.data += group_y * groups_down.step + group_x * groups_across.step + y * down.step + x * across.step;
-          if (by_planes) write_planes(from, to, repeats, lines, convert);
+          for (int c = 0; by_kernel && c < to.channels; ++c) {
+            float* const out = reinterpret_cast<float*>(to.row(0, c));
+            kernels.normalize_patch(
+                {from.row(0, c), from.row_step, to.height, to.width, out, repeats.count, repeats.step / size, is_past_cache},
+                table->formulas[size_t(c)]);
+          }
+          if (by_planes && !by_kernel) write_planes(from, to, repeats, lines, convert);
           for (int64_t t = 0; !by_planes && t < repeats.count; ++t, to.data += repeats.step)
             by_sample(from, to, table ? table->samples.data() : nullptr);
         }

@@ -35,6 +35,7 @@ class PatchWriter {
  private:
   const PatchLayout& layout_;
   std::vector<plan::ValueMap> maps_;
+  bool as_one_plane_;  // the channels are last and have one table, so they need not be told apart
   View canvas_;
 };
 

@@ -13,6 +13,12 @@ PIXFEED_INLINE Ints load_ints(const void* p) { return _mm256_loadu_si256(static_
 PIXFEED_INLINE Floats load_floats(const float* p) { return _mm256_loadu_ps(p); }
 PIXFEED_INLINE void store(void* p, Ints v) { _mm256_storeu_si256(static_cast<__m256i*>(p), v); }
 PIXFEED_INLINE void store(float* p, Floats v) { _mm256_storeu_ps(p, v); }
+// A store past the cache, to a multiple of 16 bytes. Other threads may not see it until `finish_streaming`.
+PIXFEED_INLINE void stream(float* p, Floats v) {
+  _mm_stream_ps(p, _mm256_castps256_ps128(v));
+  _mm_stream_ps(p + 4, _mm256_extractf128_ps(v, 1));
+}
+PIXFEED_INLINE void finish_streaming() { _mm_sfence(); }
 // One byte into each lane.
 PIXFEED_INLINE Ints load_widened(const uint8_t* p) {
   return _mm256_cvtepu8_epi32(_mm_loadl_epi64(reinterpret_cast<const __m128i*>(p)));

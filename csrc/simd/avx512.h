@@ -20,6 +20,13 @@ PIXFEED_INLINE Ints load_ints(const void* p) { return _mm512_loadu_si512(p); }
 PIXFEED_INLINE Floats load_floats(const float* p) { return _mm512_loadu_ps(p); }
 PIXFEED_INLINE void store(void* p, Ints v) { _mm512_storeu_si512(p, v); }
 PIXFEED_INLINE void store(float* p, Floats v) { _mm512_storeu_ps(p, v); }
+PIXFEED_INLINE void stream(float* p, Floats v) {
+  _mm_stream_ps(p, _mm512_castps512_ps128(v));
+  _mm_stream_ps(p + 4, _mm512_extractf32x4_ps(v, 1));
+  _mm_stream_ps(p + 8, _mm512_extractf32x4_ps(v, 2));
+  _mm_stream_ps(p + 12, _mm512_extractf32x4_ps(v, 3));
+}
+PIXFEED_INLINE void finish_streaming() { _mm_sfence(); }
 PIXFEED_INLINE Ints load_widened(const uint8_t* p) { return _mm512_cvtepu8_epi32(load_block(p)); }
 PIXFEED_INLINE Ints load_blocks(const uint8_t* const* rows, ptrdiff_t offset) {
   Ints v = _mm512_castsi128_si512(load_block(rows[0] + offset));

@@ -24,6 +24,8 @@ PIXFEED_INLINE Ints load_ints(const void* p) { return from_bytes(vld1q_u8(static
 PIXFEED_INLINE Floats load_floats(const float* p) { return {vld1q_f32(p)}; }
 PIXFEED_INLINE void store(void* p, Ints a) { vst1q_u8(static_cast<uint8_t*>(p), bytes_of(a)); }
 PIXFEED_INLINE void store(float* p, Floats a) { vst1q_f32(p, a.v); }
+PIXFEED_INLINE void stream(float* p, Floats a) { store(p, a); }
+PIXFEED_INLINE void finish_streaming() {}
 PIXFEED_INLINE Ints load_widened(const uint8_t* p) {
   uint32_t four;
   std::memcpy(&four, p, 4);

@@ -57,6 +57,28 @@ def test_tiles_and_their_thumbnail(isa):
     assert_same(result, {"pixel_values": expected, "num_patches": np.array([3])})
 
 
+@pytest.mark.parametrize("patch", [1, 3, 5, 8, 14, 16, 17, 32, 45, 144])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@pytest.mark.parametrize("mean", [[0.5] * 3, [0.3, 0.5, 0.6]], ids=["alike", "by channel"])
+def test_patches_of_any_width(isa, patch, dtype, mean):
+    image = textured(5 * patch, 6 * patch)
+    options = {"like": PILLOW_LIKE, "do_resize": False, "patch_size": patch, "image_mean": mean, "image_std": 0.3}
+    values = image if dtype == "uint8" else (image / np.float32(255) - np.float32(mean)) / np.float32(0.3)
+    patches = values.astype(dtype).reshape(5, patch, 6, patch, 3).swapaxes(1, 2).reshape(30, -1, 3)
+    channels_last = made("Siglip2", max_num_patches=30, **options)(image, dtype=dtype)
+    assert np.array_equal(channels_last.pixel_values[0], patches.reshape(30, -1))
+    for frames in 1, 2, 3:
+        planar = made("Qwen2VL", merge_size=1, temporal_patch_size=frames, **options)(image, dtype=dtype)
+        assert np.array_equal(planar.pixel_values, patches.swapaxes(1, 2).repeat(frames, axis=1).reshape(30, -1))
+
+
+def test_tiles_too_large_for_the_cache(isa):
+    image = textured(1024, 1536)
+    result = made("GotOcr2", like=PILLOW_LIKE, size=512, crop_to_patches=True, max_patches=6, **HALVES)(image)
+    expected = by_pillow(image, 1024, 1536).reshape(2, 512, 3, 512, 3).transpose(0, 2, 4, 1, 3)
+    assert np.array_equal(result.pixel_values[:6], expected.reshape(6, 3, 512, 512))
+
+
 def test_a_batch_is_padded_and_masked():
     processor = made("Detr", size={"shortest_edge": 20, "longest_edge": 60})
     wide, tall = textured(40, 80), textured(90, 30)
