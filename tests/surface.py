@@ -48,6 +48,8 @@ def entries(module_name):
         value, name = getattr(module, short), f"{module_name}.{short}"
         if isinstance(value, enum.EnumMeta):
             yield [(f"{name}: {' '.join(each.value for each in value)}", value.__doc__)]
+        elif inspect.isclass(value) and issubclass(value, Warning):
+            yield [(name, value.__doc__)]
         elif inspect.isclass(value):
             yield [(name + _signature(value), inspect.getdoc(value)), *_members(name, value)]
         elif callable(value):

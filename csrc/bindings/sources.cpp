@@ -73,7 +73,8 @@ Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) c
     return Pixels{image_view(nb::object(source[0])), {height, width}, nb::cast<int>(source[2])};
   }
   held.pop_back();
-  return nb::hasattr(source.type(), "__fspath__") ? file_range(source, 0, -1) : Foreign{};
+  // Any other path-like object may be slow to give its path, as one that downloads is, so a worker asks it.
+  return source.type().is(path_type) ? file_range(source, 0, -1) : Foreign{};
 }
 
 void register_sources(nb::module_& module) {
@@ -81,12 +82,12 @@ void register_sources(nb::module_& module) {
       .def("__init__",
            [](SourceReader* self, int channels, bool orient, bool composites, bool applies_profile, bool jpeg, bool png,
               int64_t max_pixels, bool arrays, bool bgr, bool channels_first, nb::type_object array_type,
-              nb::type_object range_type, nb::type_object decoded_type) {
+              nb::type_object range_type, nb::type_object decoded_type, nb::type_object path_type) {
              new (self) SourceReader{{channels, orient, composites, applies_profile, jpeg, png, max_pixels},
-                                     arrays, bgr, channels_first, array_type, range_type, decoded_type};
+                                     arrays, bgr, channels_first, array_type, range_type, decoded_type, path_type};
            },
            nb::kw_only(), "channels"_a, "orient"_a, "composites"_a, "applies_profile"_a, "jpeg"_a, "png"_a, "max_pixels"_a,
-           "arrays"_a, "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a);
+           "arrays"_a, "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a, "path_type"_a);
 }
 
 }  // namespace pixfeed::bindings

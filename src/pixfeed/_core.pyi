@@ -173,7 +173,7 @@ def list_folder(path: bytes) -> tuple[bytes, bytes]:
 class SourceReader:
     """Which sources the engine reads by itself, and how."""
 
-    def __init__(self, *, channels: int, orient: bool, composites: bool, applies_profile: bool, jpeg: bool, png: bool, max_pixels: int, arrays: bool, bgr: bool, channels_first: bool, array_type: type, range_type: type, decoded_type: type) -> None: ...
+    def __init__(self, *, channels: int, orient: bool, composites: bool, applies_profile: bool, jpeg: bool, png: bool, max_pixels: int, arrays: bool, bgr: bool, channels_first: bool, array_type: type, range_type: type, decoded_type: type, path_type: type) -> None: ...
 
 class Need(enum.Enum):
     fetch = 2

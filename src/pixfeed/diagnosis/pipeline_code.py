@@ -43,8 +43,9 @@ def closest_spelling(spellings: list[Normalize], trial: Trial) -> Normalize:
     order = slice(None, None, -1 if trial.recipe.channels == "BGR" else 1)
 
     def misses(step: Normalize) -> int:
-        levels = trial.levels[None, :, order].astype(np.uint8)
-        values = run_steps([step._resolved(trial.recipe.rule.like)._settings()], levels)[0]
+        levels = trial.levels[None, :, order].astype(FLOAT32)
+        settings = {**step._resolved(trial.recipe.rule.like)._settings(), "scale": step.scale or 1 / 255}
+        values = run_steps([settings], levels)[0]
         return int(np.count_nonzero(values != FLOAT32.type(trial.values[:, order])))
 
     steps = [dataclasses.replace(step, arithmetic=each) for each in (None, *ARITHMETICS) for step in spellings]

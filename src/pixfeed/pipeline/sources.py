@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -83,6 +84,7 @@ class Reader:
             array_type=np.ndarray,
             range_type=FileRange,
             decoded_type=Decoded,
+            path_type=type(Path()),
         )
 
     def load(self, source: Any, name: str) -> Any:
