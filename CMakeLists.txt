@@ -23,7 +23,7 @@ if(MSVC)
 else()
   target_compile_options(settings INTERFACE -ffp-contract=off -Wall -Wextra -Wshadow
                                             $<$<BOOL:${PIXFEED_WERROR}>:-Werror>)
-  set(avx2_flags -mavx2 -mbmi -mbmi2 -mlzcnt)
+  set(avx2_flags -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt)
   set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
 endif()
 
