@@ -116,3 +116,11 @@ def test_each_band_is_turned_as_pillow_turns_floats(bands, dtype, interpolation)
         np.testing.assert_allclose(result, expected, atol=1e-5)
     else:
         np.testing.assert_allclose(result, expected.clip(np.iinfo(dtype).min, np.iinfo(dtype).max), atol=0.505)
+
+
+@pytest.mark.parametrize("dtype", [">i2", ">u2", ">f4"])
+def test_big_endian_files_and_arrays_keep_their_values(tmp_path, dtype):
+    values = (np.arange(60).reshape(4, 5, 3) * 300).astype(dtype)
+    tifffile.imwrite(path := tmp_path / "a.tif", values, photometric="minisblack", planarconfig="contig")
+    pipe = pf.Pipeline([pf.Flip()], layout="HWC", output_channels="native")
+    np.testing.assert_array_equal(pipe.batch([path, values]), [values[:, ::-1]] * 2)

@@ -46,8 +46,8 @@ def depth_lost(name: str, dtype: np.dtype[Any]) -> ValueError:
 def in_working_dtype(pixels: Array, name: str) -> Array:
     """A file's samples in one of DTYPES. Any other type becomes float32, which must hold its integers exactly."""
     if pixels.dtype in DTYPES:
-        return pixels
+        return pixels.view(pixels.dtype.type)  # the engine refuses a byte order that is spelled out, even its own
     if pixels.dtype.kind in "iu" and max(-int(pixels.min()), int(pixels.max())) > 2**24:
         raise DecodeError(name, f"its {pixels.dtype} values pass 2**24, so float32 cannot hold them; use pf.read")
     own_order = pixels.dtype.newbyteorder("=")
-    return pixels.astype(own_order if own_order in DTYPES else np.int16 if own_order == np.int8 else np.float32)
+    return pixels.astype(own_order.type if own_order in DTYPES else np.int16 if own_order == np.int8 else np.float32)
