@@ -3,6 +3,7 @@ import warnings
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import pixfeed as pf
 from tests.support import encode, textured
@@ -103,3 +104,8 @@ def test_masks_keep_the_batchs_size_when_its_largest_sample_fails_late(samples, 
     ((images, targets),) = pf.Loader(samples, pf.Pipeline([]), batch_size=7, pad_to_multiple=1, on_error="skip")
     assert images.shape == (6, 3, 85, 100)
     assert {target.masks.shape[1:] for target in targets} == {(85, 100)}
+
+
+def test_a_pillow_mask_as_a_label_is_warned_about():
+    with pytest.warns(UserWarning, match="do not move with the image .a Pillow image"):
+        list(pf.Loader([(textured(9, 9), Image.new("P", (9, 9)))], pf.Pipeline([pf.RandomFlip()]), batch_size=1))

@@ -169,3 +169,9 @@ def test_a_wrong_shape_is_refused_at_once(target, message):
 def test_an_apply_that_may_move_pixels_cannot_take_a_target():
     with pytest.raises(ValueError, match="moves_pixels"):
         run([pf.Apply(lambda image, rng: image)], *scene(60, 60, 0))
+
+
+@pytest.mark.parametrize("axis", [0, 2])
+def test_a_class_map_may_have_a_channel_axis(axis):
+    ids = np.arange(12).reshape(3, 4)
+    np.testing.assert_array_equal(pf.Target(class_map=np.expand_dims(ids, axis)).class_map, ids)

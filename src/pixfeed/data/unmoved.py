@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from pixfeed.pipeline.sources import is_picture
 from pixfeed.pipeline.targets import Target
 
 _USUAL_KEYS = frozenset(("boxes", "bbox", "bboxes", "mask", "masks", "keypoints", "segmentation"))
@@ -13,7 +14,7 @@ _LOOKED_AT = 16  # of a list's entries; a long one holds tokens or numbers
 
 
 def warn_of_unmoved(labels: list[Any], *, by_key: bool) -> bool:
-    """Whether it warned. With `by_key`, a dict with a key such as "boxes" counts too, whatever it holds."""
+    """Whether it warned. With `by_key`, a Pillow image counts too, and so does any dict with a key such as "boxes"."""
     tensors = sys.modules.get("torchvision.tv_tensors")
     kinds = (Target, *(getattr(tensors, name, Target) for name in ("BoundingBoxes", "Mask", "KeyPoints")))
     for label in labels:
@@ -30,6 +31,8 @@ def warn_of_unmoved(labels: list[Any], *, by_key: bool) -> bool:
 def _annotation_in(value: Any, kinds: tuple[type, ...], by_key: bool, depth: int) -> str | None:
     if isinstance(value, kinds):
         return f"a {type(value).__name__}"
+    if by_key and is_picture(value):
+        return "a Pillow image"
     if not depth or not isinstance(value, Mapping | list | tuple):
         return None
     entries = value.values() if isinstance(value, Mapping) else value[:_LOOKED_AT]

@@ -216,7 +216,8 @@ def _class_map(value: Any) -> Any:
     """A source stays as it is, to be read on the thread that moves it."""
     if isinstance(value, list | tuple) or (hasattr(value, "shape") and hasattr(value, "__array__")):
         ids = np.asarray(value)
-        ids = ids[:, :, 0] if ids.ndim == 3 and ids.shape[2] == 1 else ids
+        if ids.ndim == 3 and 1 in ids.shape[::2]:  # torchvision's Mask of a picture has its one channel first
+            ids = ids[:, :, 0] if ids.shape[2] == 1 else ids[0]
         if ids.ndim != 2 or ids.dtype.kind not in "biuf":
             raise ValueError(f"class_map must be (height, width) class ids, or a source; got {_checks.shown(ids)}")
         return ids
