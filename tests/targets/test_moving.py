@@ -175,3 +175,9 @@ def test_an_apply_that_may_move_pixels_cannot_take_a_target():
 def test_a_class_map_may_have_a_channel_axis(axis):
     ids = np.arange(12).reshape(3, 4)
     np.testing.assert_array_equal(pf.Target(class_map=np.expand_dims(ids, axis)).class_map, ids)
+
+
+def test_a_one_bit_tiff_gives_the_ids_0_and_1(tmp_path):
+    ids = np.arange(12).reshape(3, 4) % 3 == 0
+    Image.fromarray(ids).save(path := tmp_path / "mask.tif")
+    assert run([], textured(3, 4), pf.Target(class_map=path))[1].class_map.tolist() == ids.astype(int).tolist()

@@ -28,6 +28,7 @@ class StoredImage(ABC):
     pixel_format: PixelFormat
     orientation = 1
     reducible = False
+    packed_bits = 8  # fewer for a TIFF whose samples are stretched to 0..255
     has_colours = True  # False if it is not known which bands make up the picture
 
     read_inner_header: Callable[[bytes], "StoredImage"]  # for a file that holds other image files

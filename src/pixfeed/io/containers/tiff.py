@@ -63,6 +63,7 @@ class TiffImage(StoredImage):
         self.width, self.height = tags.integer(_WIDTH, 0), tags.integer(_HEIGHT, 0)
         self.orientation = valid(tags.integer(ORIENTATION_TAG, 1))
         self._bits, self._count = tags.integer(_BITS, 1), tags.integer(_SAMPLES, 1)
+        self.packed_bits = min(self._bits, 8)
         self._compression = tags.integer(_COMPRESSION, UNCOMPRESSED)
         number = tags.integer(_SAMPLE_FORMAT, _UNSIGNED)
         self._number = _UNSIGNED if number == _UNSTATED else number

@@ -37,5 +37,6 @@ def read_class_map(source: Any, options: ReadOptions) -> Array:
 
 def _as_stored(samples: Array, stored: StoredImage, source: Any) -> Array:
     """Readers stretch grey of 1, 2 or 4 bits to 0..255, which would make class 1 of a two-class map 255."""
-    bits = stored.data[_PNG_DEPTH] if stored.container == "PNG" else 1 if getattr(source, "mode", "") == "1" else 8
-    return samples // np.uint8(255 // (2**bits - 1)) if bits < 8 else samples
+    bits = stored.data[_PNG_DEPTH] if stored.container == "PNG" else stored.packed_bits
+    bits = 1 if getattr(source, "mode", "") == "1" else bits
+    return samples // np.uint8(255 // (2**bits - 1)) if bits in (1, 2, 4) else samples
