@@ -68,8 +68,8 @@ Need Job::run(bool padded, bool borrowed, const std::function<bool()>& find_dest
     const bool direct = placed && fits(result.form, *result.destination, padded);
     if (result.patches) {
       if (!direct || !result.plan || result.applied) throw std::logic_error("the patches do not fit the plan");
-      const run::PatchWriter writer(*result.plan, *result.patches);
-      open.execute(*result.plan, writer.canvas(), results.size() > 1);
+      run::PatchWriter writer(*result.plan, *result.patches);
+      if (!writer.borrow(*result.plan, open.pixels())) open.execute(*result.plan, writer.canvas(), results.size() > 1);
       writer.write();
       result.plan.reset();
     } else if (result.plan) {

@@ -48,6 +48,7 @@ class OpenSource {
   bool open(const Source& source, const Reading& reading);
   bool has_read_file() const { return bytes_ != nullptr; }
   const plan::Input& input() const { return input_; }
+  const View& pixels() const { return pixels_; }  // without data, unless the whole image is in memory
 
   // `shared` says that other plans want the same pixels, so the image is decoded once and kept. Throws Declined.
   void execute(const plan::Plan& plan, const View& canvas, bool shared);

@@ -50,8 +50,8 @@ struct PlannedAxis {
 PlannedAxis plan_axis(Method method, const Axis& axis, bool vertical, int64_t start, int64_t length, bool reverse) {
   const bool same_size = axis.resized == axis.length && axis.origin == 0 && axis.extent == double(axis.length);
   if (same_size && passes_stand_alone(method.arithmetic) && method.arithmetic != Arithmetic::pick) method = {};
-  Pass pass{make_taps(method, axis, vertical), method.arithmetic, method.rounding,
-            is_fixed(method.arithmetic) ? fraction_bits(method, axis) : 0, 0};
+  Pass pass{make_taps(method, axis, vertical), method.arithmetic, method.rounding, 0, 0};
+  if (is_fixed(method.arithmetic)) pass.bits = fraction_bits(method, axis, pass.taps);
   for (int32_t& first : pass.taps.first) first += static_cast<int32_t>(start);
   if (reverse) mirror(pass.taps, length);
   return {std::move(pass), method.sampling == Sampling::identity};

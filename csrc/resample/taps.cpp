@@ -212,14 +212,16 @@ Taps make_taps(const Method& method, const Axis& axis, bool vertical) {
   return taps;
 }
 
-int fraction_bits(const Method& method, const Axis& axis) {
+int fraction_bits(const Method& method, const Axis& axis, const Taps& taps) {
   int bits = 22;
   if (method.arithmetic == Arithmetic::fixed22) return bits;
   // torch scales by the largest weight of the whole axis, wanted or not. No weight reaches 2, so 1 settles it.
   Sampler sampler(method, axis, false);
   std::vector<double> weights(sampler.most_taps());
   double largest = 0;
+  for (const double weight : taps.weights) largest = std::max(largest, weight);
   for (int64_t i = 0; i < axis.resized && largest < 1; ++i) {
+    if (i >= axis.first && i < axis.first + axis.count) continue;  // it is among the taps
     Row row{axis.length, weights.data()};
     sampler.sample(i, row);
     for (int64_t t = 0; t < row.size; ++t) largest = std::max(largest, weights[t]);

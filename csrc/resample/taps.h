@@ -24,7 +24,7 @@ struct Taps {
 Taps make_taps(const Method& method, const Axis& axis, bool vertical);
 
 // The number of fraction bits that a fixed-point arithmetic gives this axis's weights.
-int fraction_bits(const Method& method, const Axis& axis);
+int fraction_bits(const Method& method, const Axis& axis, const Taps& taps);
 
 // The taps that give the same outputs, last to first, from a source stored back to front.
 void mirror(Taps& taps, int64_t length);

@@ -135,6 +135,17 @@ PatchWriter::~PatchWriter() {
   if (canvas_memory.capacity() > kKeptBytes) canvas_memory = {};
 }
 
+bool PatchWriter::borrow(const plan::Plan& plan, const View& source) {
+  const auto& operations = plan.operations();
+  // The rows of small patches are read past their ends, which only the canvas allows.
+  const bool fits = !as_one_plane_ && layout_.first.width > kSmallSide && source.data && source.dtype == Dtype::uint8 &&
+                    canvas_.dtype == Dtype::uint8 && source.pixel_step == 1 && source.channels == canvas_.channels &&
+                    source.size() == canvas_.size();
+  if (!fits || operations.size() != 1 || !std::get<plan::Stage>(operations.front()).does_nothing()) return false;
+  canvas_ = source;
+  return true;
+}
+
 void PatchWriter::write() const {
   const auto& [patch, groups_down, groups_across, down, across, repeats] = layout_;
   const View first = as_one_plane_ ? as_one_plane(patch) : patch, canvas = as_one_plane_ ? as_one_plane(canvas_) : canvas_;

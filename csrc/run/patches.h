@@ -30,6 +30,8 @@ class PatchWriter {
   ~PatchWriter();
 
   const View& canvas() const { return canvas_; }
+  // Takes the source for the canvas, if running the plan would only copy it.
+  bool borrow(const plan::Plan& plan, const View& source);
   void write() const;
 
  private:

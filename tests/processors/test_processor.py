@@ -68,7 +68,8 @@ def test_patches_of_any_width(isa, patch, dtype, mean):
     channels_last = made("Siglip2", max_num_patches=30, **options)(image, dtype=dtype)
     assert np.array_equal(channels_last.pixel_values[0], patches.reshape(30, -1))
     for frames in 1, 2, 3:
-        planar = made("Qwen2VL", merge_size=1, temporal_patch_size=frames, **options)(image, dtype=dtype)
+        source = image.transpose(2, 0, 1).copy() if frames == 3 else image
+        planar = made("Qwen2VL", merge_size=1, temporal_patch_size=frames, **options)(source, dtype=dtype)
         assert np.array_equal(planar.pixel_values, patches.swapaxes(1, 2).repeat(frames, axis=1).reshape(30, -1))
 
 
