@@ -175,7 +175,7 @@ def test_random_crop_gives_the_same_set_of_results(arguments, version):
         ("T.Resize(8), T.Grayscale()", "pil", "Grayscale .*before any resize"),
         ("T.ToTensor(), T.Grayscale(3)", "pil", "Grayscale .*before ToTensor"),
         ("T.Grayscale(), T.Grayscale(3)", "pil", "Grayscale .*repeat its grey"),
-        ("type('GaussianBlur', (), {'__call__': abs})()", "pil", r"GaussianBlur .*pf.GaussianBlur\(None"),
+        ("type('GaussianBlur', (T.Resize,), {'__module__': 'own'})(8)", "pil", r"GaussianBlur .*pf.GaussianBlur\(None"),
         ("T.Grayscale()", "tensor", "Grayscale"),
         ("T.Grayscale(), v2.RGB()", "pil", "RGB"),
         ("T.Normalize([0.5], [0.5])", "tensor", "Normalize .*floats"),
