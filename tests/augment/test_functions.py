@@ -135,7 +135,8 @@ def test_noise_is_seeded_independent_and_of_the_right_distribution():
     assert not erased[0].any()
     np.testing.assert_array_equal(erased, pf.erase(canvas, box, fill="noise", seed=5))
     for point in -3, -2, -1, -0.3, 0, 0.5, 1.5, 2.5:
-        assert (noise < point).mean() == pytest.approx(NormalDist().cdf(point), abs=0.004)
+        share = NormalDist().cdf(point)
+        assert (noise < point).mean() == pytest.approx(share, abs=4 * (share * (1 - share) / noise.size) ** 0.5)
     others = [np.roll(noise, 1, axis) for axis in range(3)] + [pf.erase(canvas, box, fill="noise", seed=6)[1:]]
     assert max(abs((noise * other).mean()) for other in others) < 0.012
     counts = np.bincount(pf.erase(canvas.astype(np.uint8), box, fill="noise", seed=5)[1:].ravel(), minlength=256)

@@ -39,7 +39,9 @@ def test_the_work_is_done_without_standard_error(redirection):
 
 def test_a_hang_up_leaves_nothing_behind(tmp_path):
     (tmp_path / "list.txt").write_text("a.png\n" * 1_000_000)
-    with subprocess.Popen([*COMMAND, "prepare", "--list", "list.txt", "--size", "2", "-o", "out.npy"]) as process:
+    command = [*COMMAND, "prepare", "--list", "list.txt", "--size", "2", "-o", "out.npy"]
+    # Under nohup the child would inherit an ignored SIGHUP, and rightly go on.
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as process:
         while len(list(tmp_path.glob(".*.part"))) < 2 and process.poll() is None:
             time.sleep(0.02)
         time.sleep(0.05)

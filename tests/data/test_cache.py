@@ -37,7 +37,7 @@ def varied(tmp_path):
         ([], {"background": (9, 200, 30), "output_channels": "BGR"}),
         ([pf.Apply(scribble)], {}),
     ],
-    ids=str,
+    ids=["plain", "shrunk", "grey", "background", "apply"],
 )
 def test_values_do_not_change(varied, first, options, cache_bytes):
     pipe = pf.Pipeline([*first, pf.RandomResizedCrop(16), pf.RandomFlip(), pf.Normalize(0.5, 0.2)], **options)
