@@ -172,7 +172,7 @@ class PartialBatch(Generic[JobsType]):
         # A row that is never settled would hang its batch, and a frozen exception, for one, takes no note.
         with contextlib.suppress(Exception):
             error = image_error(self.jobs.name(row), error)
-            if not isinstance(error, DecodeError) and (note := self.jobs.note(row)):
+            if isinstance(error, Exception) and not isinstance(error, DecodeError) and (note := self.jobs.note(row)):
                 error.add_note(note)
         if skipped := self._batching.skip and isinstance(error, DecodeError):
             # A traceback would keep the file's bytes alive for as long as the error is kept.
