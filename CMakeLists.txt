@@ -24,7 +24,7 @@ else()
   target_compile_options(settings INTERFACE -ffp-contract=off -Wall -Wextra -Wshadow
                                             $<$<BOOL:${PIXFEED_WERROR}>:-Werror>)
   set(avx2_flags -mavx2 -mbmi -mbmi2 -mlzcnt -mpopcnt)
-  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vbmi -mavx512vbmi2 -mavx512vnni)
 endif()
 
 include(CheckCXXSourceCompiles)
@@ -38,10 +38,10 @@ elseif(TARGET_IS_ARM)
   target_compile_definitions(settings INTERFACE PIXFEED_ARM)
 endif()
 
-# A file named *_vector.cpp is compiled once for each instruction set, and *_avx2.cpp or *_neon.cpp for that one.
+# A file named *_vector.cpp is compiled once for each instruction set, and *_avx2.cpp and the like for that one.
 # Nothing else gets those flags, so the rest runs on any CPU.
 file(GLOB portable_sources CONFIGURE_DEPENDS csrc/*/*.cpp)
-list(FILTER portable_sources EXCLUDE REGEX "(_vector|_avx2|_neon)\\.cpp$|/csrc/bindings/[^/]*$")
+list(FILTER portable_sources EXCLUDE REGEX "(_vector|_avx2|_avx512|_neon)\\.cpp$|/csrc/bindings/[^/]*$")
 add_library(kernels STATIC ${portable_sources})
 find_package(Threads REQUIRED)
 target_link_libraries(kernels PUBLIC settings Threads::Threads)

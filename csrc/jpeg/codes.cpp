@@ -1,7 +1,6 @@
 #include "jpeg/codes.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "resample/row_reader.h"
 
@@ -19,7 +18,6 @@ int end_of_codes(Bytes codes, int longest) {
 }
 
 uint16_t entry_for(int symbol, int length, bool dc) {
-  constexpr int kSixteenZeros = 0xf0;
   if (dc && symbol > 15) throw Declined();
   const int size = symbol & 15;
   if (size > (dc ? 11 : 10)) return 0;
@@ -41,8 +39,6 @@ void fill_table(Bytes codes, bool dc, int long_offset, uint16_t* table) {
   }
   std::fill(table + index(start), table + index(kAllRanges), uint16_t{0});
 }
-
-bool same(Bytes a, Bytes b) { return a.size == b.size && std::memcmp(a.data, b.data, a.size) == 0; }
 
 }  // namespace
 
@@ -81,6 +77,7 @@ void Codes::build(const Header& header) {
     table_pages[context] = context < contexts ? page_of[2 * header.component_of(context / 2) + context % 2] : 0;
     dc_contexts[context] = uint8_t((context + context % 2) % contexts);
   }
+  search.build(header, contexts / 2);
 }
 
 }  // namespace pixfeed::jpeg

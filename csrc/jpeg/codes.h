@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "jpeg/code_search.h"
 #include "jpeg/header.h"
 #include "jpeg/tokens.h"
 
@@ -14,6 +15,8 @@ struct State {
   uint16_t next;    // the position after the last token's
   uint8_t context;  // twice the block's place in its MCU, plus 1 once its DC has been read
 };
+
+constexpr int kSixteenZeros = 0xf0;  // as an AC symbol
 
 struct Codes {
   // Short codes are looked up by this many bits, and the rest by 16.
@@ -30,6 +33,8 @@ struct Codes {
   alignas(16) uint8_t table_pages[16];  // for each context, where its table starts, in units of 256 entries
   alignas(16) uint8_t dc_contexts[16];  // for each context, the one that reads the next DC
   alignas(32) uint16_t entries[6 * kLargestTable + 1];  // the lanes load two at a time
+
+  CodeSearch search;
 
   // Throws Declined for a table that libjpeg refuses.
   void build(const Header& header);

@@ -154,8 +154,8 @@ template <int kSize>
 bool transform(BlockRow row) {
   RangeCheck range;
   for (int i = 0; i < row.count; ++i) {
-    Block* const block = row.blocks + i * row.block_step;
-    uint8_t* const out = row.out + i * row.out_step;
+    Block* const block = block_at(row, i);
+    uint8_t* const out = row.out + i * kSize;
     if constexpr (kSize == 8) to_8x8(take_block(block, row.quantizers), out, row.out_stride, range);
     if constexpr (kSize == 4) to_4x4(take_block(block, row.quantizers), out, row.out_stride, range);
     if constexpr (kSize == 2) to_2x2(take_block(block, row.quantizers), out, row.out_stride, range);

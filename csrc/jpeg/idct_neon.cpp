@@ -90,7 +90,7 @@ bool transform(BlockRow row) {
     quantizers[i] = pair.val[0], quantizers[i + 1] = pair.val[1];
   }
   for (int n = 0; n < row.count; ++n) {
-    Block& block = row.blocks[n * row.block_step];
+    Block& block = *block_at(row, n);
     int16x8_t lines[8];
     for (int i = 0; i < 8; ++i) {
       Token* const tokens = block.tokens + 8 * i;
@@ -110,7 +110,7 @@ bool transform(BlockRow row) {
     });
     for (int y = 0; y < kSize; ++y) {
       const uint64_t samples = vget_lane_u64(vreinterpret_u64_u8(vqshrun_n_s16(lines[y], second_shift(kSize) - 16)), 0);
-      std::memcpy(row.out + n * row.out_step + y * row.out_stride, &samples, kSize);
+      std::memcpy(row.out + n * kSize + y * row.out_stride, &samples, kSize);
     }
   }
   return vmaxvq_s16(largest) < kFirstPassLimit;

@@ -51,8 +51,8 @@ bool inverse_dct(int size, const BlockRow& row) {
   for (int place = 0; place < 64; ++place) quantizers[place / 8][place % 8] = row.quantizers[quantizer_place(place)];
   const auto to_samples = size == 8 ? transform<8> : size == 4 ? transform<4> : transform<2>;
   for (int i = 0; i < row.count; ++i) {
-    Block& block = row.blocks[i * row.block_step];
-    uint8_t* const out = row.out + i * row.out_step;
+    Block& block = *block_at(row, i);
+    uint8_t* const out = row.out + i * size;
     if (size == 1 ? !dc_to_sample(block, row.quantizers, out) : !to_samples(block, quantizers, out, row.out_stride))
       return false;
     block = {};

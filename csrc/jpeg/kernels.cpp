@@ -10,7 +10,11 @@ const Kernels& active_kernels() {
       scalar::inverse_dct,   scalar::double_by_repeating, scalar::double_across, scalar::double_across_and_down,
       scalar::to_rgb_planes, scalar::to_rgb_pixels};
 #if defined(PIXFEED_X86)
-  // The AVX-512 level runs these too.
+  static constexpr Kernels kAvx512{
+      avx512::unstuff,       avx512::run_lanes,         avx2::add_dcs,       avx2::decode_band,
+      avx512::inverse_dct,   avx2::double_by_repeating, avx2::double_across, avx2::double_across_and_down,
+      avx512::to_rgb_planes, avx2::to_rgb_pixels};
+  if (simd::active_isa() == simd::Isa::avx512) return kAvx512;
   static constexpr Kernels kVector{
       avx2::unstuff,       avx2::run_lanes,           avx2::add_dcs,       avx2::decode_band,
       avx2::inverse_dct,   avx2::double_by_repeating, avx2::double_across, avx2::double_across_and_down,

@@ -1,4 +1,4 @@
-// The hot loops. Each *_scalar.cpp states what its kernels compute; the AVX2 and NEON forms give the same bytes sooner.
+// The hot loops. Each *_scalar.cpp states what its kernels compute; the vector forms give the same bytes sooner.
 #pragma once
 
 #include <cstddef>
@@ -35,15 +35,19 @@ using AddDcs = const Token*(const Token* token, const Token* end, uint16_t origi
 // Where the values are not needed, `blocks` is null. False means that the data is irregular.
 using DecodeBand = bool(ScanReader& reader, uint64_t* masks, int count, Block* blocks);
 
-// Evenly spaced blocks of one component, and where their samples go.
+// Blocks of one component that lie side by side in the picture, and where their samples go.
 struct BlockRow {
   Block* blocks;
   const int16_t* quantizers;  // aligned to 32 bytes
   int count;
-  ptrdiff_t block_step;
+  int to_second, to_third;  // how many blocks on they are in memory, a pattern that repeats
   uint8_t* out;
-  ptrdiff_t out_step, out_stride;  // between blocks, and between rows
+  ptrdiff_t out_stride;
 };
+
+static inline Block* block_at(const BlockRow& row, int i) {
+  return row.blocks + (i >> 1) * row.to_third + (i & 1) * row.to_second;
+}
 
 // Turns each block into size x size samples (8, 4, 2 or 1), and clears it.
 // False means that values are so extreme that libjpeg's result depends on how it overflows.
@@ -92,6 +96,7 @@ const Kernels& active_kernels();
 
 PIXFEED_JPEG_KERNELS(scalar)
 PIXFEED_JPEG_KERNELS(avx2)
+PIXFEED_JPEG_KERNELS(avx512)
 PIXFEED_JPEG_KERNELS(neon)
 
 }  // namespace pixfeed::jpeg

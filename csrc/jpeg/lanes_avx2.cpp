@@ -6,6 +6,7 @@
 namespace pixfeed::jpeg::avx2 {
 namespace {
 
+constexpr int kGroups = 2, kLanes = kGroups * kLanesPerGroup;
 // A round is two turns, each of which loads 64 bits.
 constexpr int kTokensPerTurn = 4;
 static_assert(2 * kTokensPerTurn == kLeastTokensPerRound);
@@ -216,7 +217,7 @@ class Runner {
   // The hardware cannot follow this many streams. Each lane starts a cache line every fourth turn.
   PIXFEED_JPEG_INLINE void prefetch_records(int turn) const {
     for (int i = 0; i < 8; ++i) prefetch(lanes_.tokens[turn % 4 * 8] + 4 * turn, i * sizeof(Lanes::Tokens) + 128);
-    for (int i = 0; i < 2; ++i) prefetch(&lanes_.states[turn / 2][turn % 2], 8 * sizeof(GroupState) + 64 * i);
+    for (int i = 0; i < 2; ++i) prefetch(&lanes_.states[turn / 2][turn % 2], 4 * sizeof lanes_.states[0] + 64 * i);
   }
 
   PIXFEED_JPEG_INLINE static void find_offsets(Group& group) {
@@ -244,19 +245,14 @@ class Runner {
       GroupState& record = lanes_.states[turn / 2 + 1][g];
       copy(state, record);
       if (uint32_t stalled = group.idle & running_[g]; PIXFEED_JPEG_RARELY(stalled != 0)) {
-        for (; stalled; stalled &= stalled - 1) restart(g * kLanesPerGroup + int(_tzcnt_u32(stalled)) / 2, turn / 2);
+        for (; stalled; stalled &= stalled - 1) {
+          const int bit = int(_tzcnt_u32(stalled));
+          if (!restart(lanes_, g * kLanesPerGroup + bit / 2, turn / 2, bits_)) running_[g] ^= 1u << bit;
+        }
         copy(record, state);
       }
     }
     find_offsets(group);
-  }
-
-  PIXFEED_JPEG_INLINE void restart(int lane, int round) {
-    const State guess = after_stall(state_of(lanes_, lane, round).bit);
-    lanes_.stalls[lane][lanes_.stall_counts[lane]++] = uint16_t(round);
-    set_state(lanes_, lane, round + 1, guess);
-    // Past the chunk it will stall for good.
-    if (guess.bit >= bits_) running_[lane / kLanesPerGroup] ^= 1u << 2 * (lane % kLanesPerGroup);
   }
 
   const Codes& codes_;

@@ -9,7 +9,7 @@
 namespace pixfeed::jpeg::scalar {
 namespace {
 
-constexpr int kStreams = 4, kTokensPerRound = 16;
+constexpr int kStreams = 4, kLanes = 32, kTokensPerRound = 16;
 // Fewer lanes share a short chunk, so that the overlaps stay a small part of the work.
 constexpr uint32_t kLeastShare = 16 * kOverlapBits;
 // A round starts inside an MCU, and a block takes two tokens at least.

@@ -85,10 +85,11 @@ void Samples::transform_baseline(int mcu_row) {
   for (int done = 0; done < mcu_count_; done += most) {
     const int count = std::min(most, mcu_count_ - done);
     Block* block = baseline_.read(count);
-    for (int y = 0; y < down; ++y)
-      for (int x = 0; x < across; ++x)
-        transform(0, mcu_row * down + y, done * across + x, block++, count, blocks_per_mcu, across);
-    for (int c = 1; c < header_->channels; ++c) transform(c, mcu_row, done, block++, count, blocks_per_mcu, 1);
+    for (int y = 0; y < down; ++y, block += across)
+      transform(0, mcu_row * down + y, done * across, block, count * across, across == 2 ? 1 : blocks_per_mcu,
+                2 / across * blocks_per_mcu);
+    for (int c = 1; c < header_->channels; ++c)
+      transform(c, mcu_row, done, block++, count, blocks_per_mcu, 2 * blocks_per_mcu);
   }
   next_mcu_ = first + mcu_count_;
 }
@@ -96,16 +97,16 @@ void Samples::transform_baseline(int mcu_row) {
 void Samples::transform_progressive(int mcu_row) {
   progressive_.read(mcu_row);
   for (int y = 0; y < header_->down; ++y)
-    transform(0, mcu_row * header_->down + y, 0, progressive_.blocks(0, y), mcu_count_ * header_->across, 1, 1);
-  for (int c = 1; c < header_->channels; ++c) transform(c, mcu_row, 0, progressive_.blocks(c, 0), mcu_count_, 1, 1);
+    transform(0, mcu_row * header_->down + y, 0, progressive_.blocks(0, y), mcu_count_ * header_->across, 1, 2);
+  for (int c = 1; c < header_->channels; ++c) transform(c, mcu_row, 0, progressive_.blocks(c, 0), mcu_count_, 1, 2);
 }
 
-// The blocks are `block_step` apart in memory and `spacing` apart in the picture. Columns count from the first MCU.
-void Samples::transform(int component, int block_row, int block_column, Block* blocks, int count, int block_step,
-                        int spacing) {
+// Columns count from the first MCU.
+void Samples::transform(int component, int block_row, int block_column, Block* blocks, int count, int to_second,
+                        int to_third) {
   const int size = planes_[component].block_size;
   uint8_t* const out = plane_row(component, block_row * size) + block_column * size;
-  const BlockRow row{blocks, quantizers_[component], count, block_step, out, spacing * size, planes_[component].stride};
+  const BlockRow row{blocks, quantizers_[component], count, to_second, to_third, out, planes_[component].stride};
   if (!kernels_->inverse_dct(size, row)) throw Declined();
 }
 

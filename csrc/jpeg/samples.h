@@ -40,7 +40,7 @@ class Samples {
   void decode_mcu_row(int mcu_row);
   void transform_baseline(int mcu_row);
   void transform_progressive(int mcu_row);
-  void transform(int component, int block_row, int block_column, Block* blocks, int count, int block_step, int spacing);
+  void transform(int component, int block_row, int block_column, Block* blocks, int count, int to_second, int to_third);
   void repeat_chroma_edges(int mcu_row);
   uint8_t* plane_row(int component, int y) const;
   const uint8_t* chroma_row(int component, int y);

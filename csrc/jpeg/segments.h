@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 
 #include "codec/codec.h"
@@ -30,6 +31,7 @@ enum Marker {
 
 static inline int big_endian(const uint8_t* bytes) { return bytes[0] << 8 | bytes[1]; }
 static inline Bytes after(Bytes bytes, size_t count) { return {bytes.data + count, bytes.size - count}; }
+static inline bool same(Bytes a, Bytes b) { return a.size == b.size && std::memcmp(a.data, b.data, a.size) == 0; }
 
 struct Segment {
   int marker;

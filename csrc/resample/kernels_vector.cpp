@@ -107,8 +107,8 @@ struct FixedSum {
 
   void start(Ints half) { low = half, high = splat(0); }
   void take(Ints pixels, Ints low_weights, Ints high_weights) {
-    low = in_register(add(low, dot_halves(pixels, low_weights)));
-    if (Split) high = in_register(add(high, dot_halves(pixels, high_weights)));
+    low = in_register(add_dot_halves(low, pixels, low_weights));
+    if (Split) high = in_register(add_dot_halves(high, pixels, high_weights));
   }
   Ints result(int bits) const {
     return Split ? shift_right(add(low, shift_left(high, kLowBits)), 2 * kLowBits) : shift_right(low, bits);

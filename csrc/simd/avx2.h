@@ -52,6 +52,7 @@ PIXFEED_INLINE Ints shift_left(Ints a, int bits) { return _mm256_slli_epi32(a, b
 PIXFEED_INLINE Ints shift_right(Ints a, int bits) { return _mm256_srai_epi32(a, bits); }
 // Each lane holds two signed 16-bit halves; the result is a.low * b.low + a.high * b.high.
 PIXFEED_INLINE Ints dot_halves(Ints a, Ints b) { return _mm256_madd_epi16(a, b); }
+PIXFEED_INLINE Ints add_dot_halves(Ints sum, Ints a, Ints b) { return add(sum, dot_halves(a, b)); }
 // The high byte of each 16-bit half.
 PIXFEED_INLINE Ints high_bytes(Ints a) { return _mm256_srli_epi16(a, 8); }
 

@@ -51,6 +51,7 @@ PIXFEED_INLINE Ints bit_or(Ints a, Ints b) { return _mm512_or_si512(a, b); }
 PIXFEED_INLINE Ints shift_left(Ints a, int bits) { return _mm512_slli_epi32(a, static_cast<unsigned>(bits)); }
 PIXFEED_INLINE Ints shift_right(Ints a, int bits) { return _mm512_srai_epi32(a, static_cast<unsigned>(bits)); }
 PIXFEED_INLINE Ints dot_halves(Ints a, Ints b) { return _mm512_madd_epi16(a, b); }
+PIXFEED_INLINE Ints add_dot_halves(Ints sum, Ints a, Ints b) { return _mm512_dpwssd_epi32(sum, a, b); }
 PIXFEED_INLINE Ints high_bytes(Ints a) { return _mm512_srli_epi16(a, 8); }
 
 PIXFEED_INLINE Ints sub(Ints a, Ints b) { return _mm512_sub_epi32(a, b); }

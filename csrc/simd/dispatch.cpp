@@ -43,17 +43,20 @@ uint32_t saved_registers() {
 #endif
 }
 
+constexpr uint32_t kAvx512FDqBwVl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
+
 bool has_all(uint32_t bits, uint32_t wanted) { return (bits & wanted) == wanted; }
 
 bool cpu_runs(Isa isa) {
   constexpr uint32_t kXsaveAvx = 1u << 27 | 1u << 28, kLzcnt = 1u << 5;
   constexpr uint32_t kBmiAvx2Bmi2 = 1u << 3 | 1u << 5 | 1u << 8;
-  constexpr uint32_t kAvx512FDqBwVl = 1u << 16 | 1u << 17 | 1u << 30 | 1u << 31;
+  constexpr uint32_t kVbmiVbmi2Vnni = 1u << 1 | 1u << 6 | 1u << 11;  // these came with Ice Lake and Zen 4
   if (isa == Isa::scalar) return true;
   if (isa == Isa::neon || cpu_id(0).eax < 7 || !has_all(cpu_id(1).ecx, kXsaveAvx)) return false;
   const uint32_t features = cpu_id(7).ebx, saved = saved_registers();
   if (!has_all(features, kBmiAvx2Bmi2) || !has_all(cpu_id(0x80000001).ecx, kLzcnt) || !has_all(saved, 0x6)) return false;
-  return isa == Isa::avx2 || (has_all(features, kAvx512FDqBwVl) && has_all(saved, 0xe6));
+  return isa == Isa::avx2 ||
+         (has_all(features, kAvx512FDqBwVl) && has_all(cpu_id(7).ecx, kVbmiVbmi2Vnni) && has_all(saved, 0xe6));
 }
 #elif defined(PIXFEED_ARM)
 bool cpu_runs(Isa isa) { return isa == Isa::scalar || isa == Isa::neon; }
@@ -62,12 +65,9 @@ bool cpu_runs(Isa isa) { return isa == Isa::scalar; }
 #endif
 
 Isa default_isa() {
-#if defined(PIXFEED_X86)
-  // These two came with Ice Lake and Zen 4. The CPUs before them lower their clock to run AVX-512.
-  constexpr uint32_t kVbmi2Vnni = 1u << 6 | 1u << 11;
-  if (cpu_runs(Isa::avx512) && has_all(cpu_id(7).ecx, kVbmi2Vnni)) return Isa::avx512;
-#endif
-  return cpu_runs(Isa::avx2) ? Isa::avx2 : cpu_runs(Isa::neon) ? Isa::neon : Isa::scalar;
+  for (Isa isa : {Isa::avx512, Isa::avx2, Isa::neon})
+    if (cpu_runs(isa)) return isa;
+  return Isa::scalar;
 }
 
 std::atomic<Isa> active{default_isa()};
@@ -88,6 +88,10 @@ std::vector<std::string> supported_isas() {
 void force_isa(const std::string& name) {
   for (Isa isa : {Isa::scalar, Isa::avx2, Isa::avx512, Isa::neon})
     if (name == kNames[static_cast<int>(isa)] && cpu_runs(isa)) return active.store(isa);
+#if defined(PIXFEED_X86)
+  // Scripts may name AVX-512 on its first CPUs, which lack some of the instructions. AVX2 gives the same bytes.
+  if (name == "avx512" && cpu_runs(Isa::avx2) && has_all(cpu_id(7).ebx, kAvx512FDqBwVl)) return active.store(Isa::avx2);
+#endif
   std::string choices;
   for (const std::string& choice : supported_isas()) choices += (choices.empty() ? "" : ", ") + choice;
   throw std::invalid_argument("PIXFEED_SIMD must be one that this CPU runs (" + choices + "), got '" + name + "'");

@@ -55,6 +55,7 @@ PIXFEED_INLINE Ints dot_halves(Ints a, Ints b) {
   const int16x8_t x = halves_of(a), y = halves_of(b);
   return {vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y))};
 }
+PIXFEED_INLINE Ints add_dot_halves(Ints sum, Ints a, Ints b) { return add(sum, dot_halves(a, b)); }
 PIXFEED_INLINE Ints high_bytes(Ints a) { return {vreinterpretq_s32_u16(vshrq_n_u16(vreinterpretq_u16_s32(a.v), 8))}; }
 
 PIXFEED_INLINE Ints sub(Ints a, Ints b) { return {vreinterpretq_s32_u32(vsubq_u32(unsigned_of(a), unsigned_of(b)))}; }

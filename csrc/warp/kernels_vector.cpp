@@ -168,7 +168,7 @@ PIXFEED_INLINE uint64_t estimate(const Group<Taps, Lines>& group, const uint32_t
       Ints sum = splat(0);
       for (int k = 0; k < Taps / 2; ++k) {
         const Ints differences = sub_halves(tap_pair(taps[line][c], 2 * k, 1), nearest_tap);
-        sum = add(sum, dot_halves(differences, group.along[k]));
+        sum = add_dot_halves(sum, differences, group.along[k]);
         spreads[k] = line ? max_halves(spreads[k], abs_halves(differences)) : abs_halves(differences);
       }
       const Floats share = Lines == 1 ? to_floats(sum) : mul(to_floats(sum), group.across[line]);
