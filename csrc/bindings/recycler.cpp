@@ -6,9 +6,16 @@
 #define NPY_TARGET_VERSION NPY_2_0_API_VERSION
 #include <numpy/arrayobject.h>
 
-#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <unordered_map>
 #include <vector>
 
+#if defined(__linux__)
+#include <sys/mman.h>
+#endif
+
+#include "bindings/gil.h"
 #include "bindings/module.h"
 
 namespace nb = nanobind;
@@ -19,6 +26,25 @@ namespace {
 
 constexpr const char* kCapsuleName = "mem_handler";
 
+constexpr size_t kLarge = 4 << 20;
+
+// With huge pages, as NumPy asks for them: they cost far fewer faults.
+void* new_block(size_t size) {
+  void* const memory = std::malloc(size);
+#if defined(MADV_HUGEPAGE)
+  const uintptr_t start = reinterpret_cast<uintptr_t>(memory), page = start / 4096 * 4096;
+  if (memory && size >= kLarge) madvise(reinterpret_cast<void*>(page), start + size - page, MADV_HUGEPAGE);
+#endif
+  return memory;
+}
+
+// Handing a batch's pages back to the system takes milliseconds.
+void free_block(void* memory, size_t size) {
+  if (size < kLarge) return std::free(memory);
+  const WithoutGil released;
+  std::free(memory);
+}
+
 // Every array made with it keeps it alive. NumPy holds the GIL whenever it allocates or frees an array's data.
 struct Handler {
   struct Block {
@@ -27,41 +53,46 @@ struct Handler {
   };
 
   PyDataMem_Handler numpy{"pixfeed_recycler", 1, {this, allocate, allocate_zeros, reallocate, release}};
-  PyDataMemAllocator usual;
   std::vector<Block> spare;  // oldest first
+  std::unordered_map<void*, size_t> oversized;  // the true sizes of blocks that were lent to smaller arrays
   size_t most_spare;
 
-  explicit Handler(size_t count)
-      : usual(static_cast<PyDataMem_Handler*>(PyCapsule_GetPointer(PyDataMem_DefaultHandler, kCapsuleName))->allocator),
-        most_spare(count) {
-    spare.reserve(count + 1);
-  }
+  explicit Handler(size_t count) : most_spare(count) { spare.reserve(count + 1); }
 
+  // Other threads may use the handler while a block is freed.
   void trim() {
-    for (; spare.size() > most_spare; spare.erase(spare.begin())) usual.free(usual.ctx, spare[0].memory, spare[0].size);
+    while (spare.size() > most_spare) {
+      const Block oldest = spare.front();
+      spare.erase(spare.begin());
+      free_block(oldest.memory, oldest.size);
+    }
   }
 
   static Handler& of(void* context) { return *static_cast<Handler*>(context); }
 
+  // Padded batches differ in size, so the smallest block that is less than twice too large will do.
   static void* allocate(void* context, size_t size) {
     Handler& self = of(context);
-    const auto found = std::find_if(self.spare.rbegin(), self.spare.rend(), [&](const Block& each) { return each.size == size; });
-    if (found == self.spare.rend()) return self.usual.malloc(self.usual.ctx, size);
-    void* memory = found->memory;
-    self.spare.erase(found.base() - 1);
-    return memory;
+    auto best = self.spare.end();
+    for (auto each = self.spare.begin(); each != self.spare.end(); ++each)
+      if (each->size >= size && each->size / 2 < size && (best == self.spare.end() || each->size <= best->size)) best = each;
+    if (best == self.spare.end()) return new_block(size);
+    const Block block = *best;
+    self.spare.erase(best);
+    if (block.size > size) self.oversized[block.memory] = block.size;
+    return block.memory;
   }
 
-  static void* allocate_zeros(void* context, size_t count, size_t size) {
-    return of(context).usual.calloc(of(context).usual.ctx, count, size);
-  }
+  static void* allocate_zeros(void*, size_t count, size_t size) { return std::calloc(count, size); }
 
   static void* reallocate(void* context, void* memory, size_t size) {
-    return of(context).usual.realloc(of(context).usual.ctx, memory, size);
+    of(context).oversized.erase(memory);
+    return std::realloc(memory, size);
   }
 
   static void release(void* context, void* memory, size_t size) {
-    of(context).spare.push_back({memory, size});
+    const auto lent = of(context).oversized.extract(memory);
+    of(context).spare.push_back({memory, lent ? lent.mapped() : size});
     of(context).trim();
   }
 };

@@ -8,9 +8,11 @@ import sys
 import time
 import tracemalloc
 
+import numpy as np
 import pytest
 
 import pixfeed as pf
+from pixfeed import _core
 from tests.data.support import damage, worker_threads
 from tests.support import run_python, textured
 
@@ -116,3 +118,12 @@ def test_memory_is_flat_over_ten_epochs(photos, options):
         in_use.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert in_use[-1] - in_use[1] < 64 * 64 * 3 * 4  # one image
+
+
+def test_a_freed_batch_serves_a_smaller_one_and_keeps_its_own_size():
+    empty, size = _core.Recycler(2), 2**23
+    address = empty((size,), np.uint8).ctypes.data
+    tiny, smaller, other = (empty((length,), np.uint8) for length in (size // 4, size * 3 // 4, size * 3 // 4))
+    assert [each.ctypes.data == address for each in (tiny, smaller, other)] == [False, True, False]
+    del smaller
+    assert empty((size,), np.uint8).ctypes.data == address

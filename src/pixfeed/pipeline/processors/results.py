@@ -21,7 +21,7 @@ _DTYPES: dict[str, np.dtype[Any]] = {
 
 # malloc gives large blocks back to the system, and fresh pages then cost a third of a tiled image's time. So the last
 # two large arrays that users have let go of are kept.
-_RECYCLED_BYTES = range(2**24, 2**29)
+_RECYCLED_BYTES = range(2**20, 2**29)
 _recycler = _core.Recycler(2)
 
 
