@@ -38,8 +38,9 @@ int exif_orientation(Bytes exif) {
     if (length > 4 && number(entry + 8, 4) + length > size) return kUnsure;
     if (number(entry, 2) != kOrientationTag) continue;
     const uint64_t value = number(entry + 8, 2);
-    if (found != kAbsent || type != kShortType || count != 1) return kUnsure;
-    found = value >= 1 && value <= 8 ? int(value) : 1;
+    const int orientation = value >= 1 && value <= 8 ? int(value) : 1;
+    if ((found != kAbsent && found != orientation) || type != kShortType || count != 1) return kUnsure;
+    found = orientation;
   }
   return found;
 }

@@ -54,6 +54,7 @@ def test_plain_exif(order, value):
     [
         ([], 1),
         ([exif((MAKE, TEXT, 1, 0))], 1),
+        ([exif(*[(ORIENTATION, SHORT, 1, 6)] * 2)], 6),
         ([XMP + b"<x/>"], 1),
         ([exif((ORIENTATION, SHORT, 1, 3)), XMP + b'tiff:Orientation="6"'], 3),
         ([XMP + b'tiff:Orientation="6"'], 0),
