@@ -169,6 +169,8 @@ class Epoch:
         self._position += count
         if self._whole is not None:
             indices = self._whole[start : start + count]
+            if self._order.repeats == 1:
+                return indices[:, None].repeat(2, axis=1)
             places = start + np.arange(len(indices))
             draws = np.where(places % self._order.repeats, self._order.length + places, indices)
             return np.stack([indices, draws], axis=1)

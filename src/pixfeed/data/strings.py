@@ -45,6 +45,6 @@ class Strings:
 
     def take(self, indices: Array, prefix: str = "") -> list[str]:
         """The names at `indices`, each after `prefix`."""
-        starts, data = np.frombuffer(self._starts, np.int64), self.data
-        names = [data[a:b] for a, b in zip(starts[indices].tolist(), starts[1:][indices].tolist(), strict=True)]
+        starts, data = self._starts, self.data
+        names = [data[starts[index] : starts[index + 1]] for index in indices.tolist()]
         return os.fsencode(prefix).join([b"", *names]).decode(_ENCODING, _ERRORS).split("\0")[:-1]
