@@ -76,6 +76,19 @@ def test_tensors_are_written_in_place(tensor):
         PIPE(IMAGE, out=tensor(many))
 
 
+@pytest.mark.frameworks
+def test_to_torch_holds_when_out_is_an_array():
+    import torch
+
+    out, own = np.zeros((2, 3, 24, 32), np.float32), torch.empty(3, 24, 32)
+    with pytest.warns(pf.DecodeWarning):
+        (row,) = PIPE.batch([b"not an image", IMAGE], out=out, on_error="skip", to="torch")
+    for result, memory in (row, out[0]), (PIPE(IMAGE, out=out[1], to="torch"), out[1]):
+        assert torch.equal(result, torch.from_numpy(PIPE(IMAGE)))
+        assert result.data_ptr() == memory.ctypes.data
+    assert PIPE(IMAGE, out=own, to="torch") is own
+
+
 def test_channels_first_concerns_only_arrays():
     assert_serves_as_image(PLANES, source_layout="CHW")
     assert_serves_as_image(encode(IMAGE), source_layout="CHW")
@@ -123,6 +136,7 @@ def test_torch_results_equal_torchs_own_rounding(dtype):
         pipe(IMAGE, to="torch"),
         pipe(IMAGE, out=torch.empty(3, 24, 32, dtype=wanted)),
         pipe.batch([IMAGE], to="torch")[0],
+        pipe.crops(IMAGE, [(0, 0, 56, 40)], to="torch")[0],
         next(pipe.stream([IMAGE], batch_size=1, to="torch")).images[0],
         next(pipe.map([IMAGE], to="torch")),
         next(iter(pf.Loader([(IMAGE, 0)], pipe, batch_size=1, to="torch")))[0][0],

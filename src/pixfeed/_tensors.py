@@ -20,6 +20,10 @@ def dtype_name(dtype: np.dtype[Any]) -> str:
     return "bfloat16" if dtype == BFLOAT16 else dtype.name
 
 
+def is_torch(value: Any) -> bool:
+    return (torch := sys.modules.get("torch")) is not None and isinstance(value, torch.Tensor)
+
+
 def as_array(name: str, value: Any) -> Any:
     """A tensor in the CPU's memory as an array. Anything but a tensor is returned as it is."""
     if isinstance(value, np.ndarray):
@@ -27,8 +31,9 @@ def as_array(name: str, value: Any) -> Any:
     if not hasattr(value, "__dlpack__") or not hasattr(value, "shape"):
         return value
     try:
-        if (torch := sys.modules.get("torch")) is None or not isinstance(value, torch.Tensor):
+        if not is_torch(value):
             return np.from_dlpack(value)
+        torch = sys.modules["torch"]
         if value.dtype == torch.bfloat16:
             return value.detach().view(torch.int16).numpy().view(BFLOAT16)
         return value.detach().numpy()

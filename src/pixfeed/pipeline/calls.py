@@ -64,7 +64,7 @@ class Call:
             return made[-1][None]
 
         filled = self._engine.fill(Jobs(sources, key), self._reader, Batching(1, allocate, geometry=self._geometry))
-        images = self._handed_over(made) if out is None else out
+        images = self._handed_over(made) if out is None else self._returned(out, target)
         return (images, self._per_program([each[0] for each in filled.geometries])) if self._geometry else images
 
     def annotated(self, source: Any, target: Any, seed: Any) -> tuple[Any, Any]:
@@ -93,7 +93,8 @@ class Call:
             if filled.images or not taken:
                 (made,) = filled.images or self._engine.empty_batch(batching.pad_to_multiple)
                 arguments.output_array(target, (len(taken), *made.shape[1:]), made.dtype)
-            images = out[: len(filled.rows)] if filled.failures else out
+            images = self._returned(out, target)
+            images = images[: len(filled.rows)] if filled.failures else images
         return (images, self._geometries(filled)) if self._geometry else images
 
     def stream(
@@ -138,6 +139,10 @@ class Call:
 
     def _handed_over(self, arrays: list[Array]) -> Any:
         return self._per_program([_tensors.handed_over(array, self._to) for array in arrays])
+
+    def _returned(self, out: Any, target: Array) -> Any:
+        """`out` itself, unless a tensor was asked for and it is not one."""
+        return out if self._to == "numpy" or _tensors.is_torch(out) else _tensors.handed_over(target, self._to)
 
     def _geometries(self, filled: Filled[Jobs]) -> Any:
         return self._per_program(filled.geometries or [[] for _ in self._engine.programs])

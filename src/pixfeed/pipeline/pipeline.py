@@ -39,9 +39,12 @@ class _CallOptions(TypedDict, total=False):
     source_layout: Layout
 
 
-class _BatchOptions(_CallOptions, total=False):
+class _ThreadOptions(_CallOptions, total=False):
     threads: int | None
     seed: int | None
+
+
+class _BatchOptions(_ThreadOptions, total=False):
     pad_to_multiple: int | None
     on_error: OnError
 
@@ -266,6 +269,14 @@ class Pipeline:
         """One source's tensor, and a new target that has moved with it. The tensor is that of `pipe(source, seed=)`."""
         return self._call(source_channels, source_layout, to, False).annotated(source, target, seed)
 
+    @overload
+    def crops(
+        self, source: Source, boxes: ArrayLike, *, to: Literal["numpy"] = "numpy", **options: Unpack[_ThreadOptions]
+    ) -> Array: ...
+
+    @overload
+    def crops(self, source: Source, boxes: ArrayLike, *, to: To, **options: Unpack[_ThreadOptions]) -> Any: ...
+
     def crops(
         self,
         source: Source,
@@ -276,7 +287,8 @@ class Pipeline:
         seed: int | None = None,
         source_channels: SourceChannels = "RGB",
         source_layout: Layout = "HWC",
-    ) -> Array:
+        to: To = "numpy",
+    ) -> Any:
         """Decode once, and run the pipeline on each pixel box (x1, y1, x2, y2).
 
         Corners are rounded to whole pixels and clipped to the image. A box with nothing inside the image is an error.
@@ -287,7 +299,7 @@ class Pipeline:
             pixels = pixels.copy()
         parts = [pixels[y1:y2, x1:x2] for x1, y1, x2, y2 in arguments.pixel_boxes(boxes, pixels.shape[:2])]
         decoded: list[Any] = [Decoded(part, part.shape[:2], 0, "<ndarray>") for part in parts]
-        return self.batch(decoded, out=out, threads=threads, seed=seed)
+        return self.batch(decoded, out=out, threads=threads, seed=seed, to=to)
 
     def restore(self, tensor: ArrayLike) -> Array:
         """What the model sees, as uint8 RGB (height, width, channels): one tensor or a batch, with Normalize undone."""
