@@ -182,6 +182,22 @@ def test_several_images_suggest_batch(several):
         PIPE(several)
 
 
+def test_a_glob_suggests_batch(tmp_path):
+    with pytest.raises(TypeError, match="use batch"):
+        PIPE(tmp_path.glob("*.jpg"))
+
+
+def test_errors_describe_a_tensor():
+    with pytest.raises(TypeError, match=re.escape("got a tensor of shape (1, 40, 56, 3)")):
+        PIPE(Foreign(IMAGE[None]))
+
+
+@pytest.mark.frameworks
+def test_errors_name_bfloat16():
+    with pytest.raises(ValueError, match="dtype float32, got a bfloat16 array"):
+        PIPE(IMAGE, out=torch_tensor(PIPE(IMAGE)).bfloat16())
+
+
 @pytest.mark.parametrize("name", ["Resize", "CenterCrop", "Letterbox", "PadTo", "RandomCrop", "RandomResizedCrop"])
 def test_two_sides_suggest_the_tuple(name):
     step = getattr(pf, name)

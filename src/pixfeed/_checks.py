@@ -16,13 +16,19 @@ Size = tuple[int, int]
 MAX_PIXELS = 2**28
 MAX_SIDE = 2**31 - 1
 
+# NumPy has no bfloat16, so inside pixfeed two opaque bytes stand for it.
+BFLOAT16 = np.dtype("V2")
+
 _T = TypeVar("_T")
 
 
 def shown(value: object) -> str:
     """A value as it appears in an error: short, however large it is."""
     if isinstance(value, np.ndarray):
-        return f"{'an' if value.dtype.name[0] in 'io' else 'a'} {value.dtype} array of shape {value.shape}"
+        dtype = "bfloat16" if value.dtype == BFLOAT16 else value.dtype
+        return f"{'an' if value.dtype.name[0] in 'io' else 'a'} {dtype} array of shape {value.shape}"
+    if hasattr(value, "__dlpack__") and getattr(value, "ndim", 0) > 1 and hasattr(value, "shape"):
+        return f"a tensor of shape {tuple(value.shape)}"
     return reprlib.repr(value)
 
 

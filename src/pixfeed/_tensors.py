@@ -7,13 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from pixfeed import _checks
+from pixfeed._checks import BFLOAT16 as BFLOAT16
 from pixfeed._checks import Array
 from pixfeed._extras import require
 
 To = Literal["numpy", "torch"]
-
-# NumPy has no bfloat16, so inside pixfeed two opaque bytes stand for it.
-BFLOAT16 = np.dtype("V2")
 
 
 def dtype_name(dtype: np.dtype[Any]) -> str:

@@ -322,3 +322,8 @@ def test_a_size_may_be_written_as_a_whole_float(tmp_path, filename, text):
     assert imported("32.0") == imported("32")
     with pytest.raises(ValueError, match=r"32\.5"):
         imported("32.5")
+
+
+def test_a_convention_that_no_config_has_says_why_it_is_refused(tmp_path):
+    with pytest.raises(ValueError, match="with a model's config, like must be one of 'torch', 'pillow'"):
+        Pipeline.from_pretrained(tmp_path, like="opencv")

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -82,7 +82,8 @@ def _is_one_image(array: Array, layout: str) -> bool:
 
 
 def check_one_source(source: Any) -> None:
-    if type(source) in (list, tuple) or getattr(source, "ndim", None) == 4:
+    is_lazy_list = isinstance(source, Iterator) and not hasattr(source, "read")  # a file is an iterator too
+    if type(source) in (list, tuple) or is_lazy_list or getattr(source, "ndim", None) == 4:
         raise (ValueError if isinstance(source, np.ndarray) else TypeError)(
             f"source must be one image, as a path, bytes or a (height, width, channels) array, got "
             f"{_checks.shown(source)}; for several, use batch"

@@ -15,7 +15,7 @@ from pixfeed.pipeline.recipe import Recipe
 
 _Pipeline = TypeVar("_Pipeline")
 
-_LIKES = (None, "torch", "pillow", "pillow-12")
+_LIKES = ("torch", "pillow", "pillow-12")
 
 
 def from_pretrained(
@@ -30,7 +30,8 @@ def from_pretrained(
 
     `make` is called here so that its errors, too, name the config.
     """
-    _checks.choice("like", like, _LIKES)
+    if like is not None:
+        _checks.choice("with a model's config, like", like, _LIKES)
     wanted, test = _checked_size(size), isinstance(size, str)
     configs = ModelFiles(name_or_folder, revision)
 
