@@ -212,6 +212,21 @@ def test_four_corners_suggest_the_tuple():
         pf.Crop(0, 1, 8, 9)
 
 
+@pytest.mark.parametrize(
+    ("name", "numbers"), [("resize", (8, 9)), ("letterbox", (8, 9)), ("center_crop", (8, 9)), ("crop", (0, 1, 9, 9))]
+)
+def test_the_functions_suggest_the_tuple_too(name, numbers):
+    function = getattr(pf, name)
+    with pytest.raises(TypeError, match=re.escape(f"{name}(image, {numbers})")):
+        function(IMAGE, *numbers)
+    assert pickle.loads(pickle.dumps(function))(IMAGE, numbers).shape == (8, 9, 3)
+
+
+def test_the_second_number_of_a_random_crop_may_be_padding():
+    with pytest.raises(TypeError, match="put a Pad before it"):
+        pf.RandomCrop(32, 4)
+
+
 def test_a_subclass_may_take_two_sides():
     class Squash(pf.Resize):
         def __init__(self, height, width):

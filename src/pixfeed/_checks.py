@@ -1,11 +1,12 @@
 """Argument checks. Each error names the argument, the rule and the value."""
 
+import functools
 import math
 import operator
 import reprlib
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from numbers import Real
-from typing import Any, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,9 @@ MAX_SIDE = 2**31 - 1
 # NumPy has no bfloat16, so inside pixfeed two opaque bytes stand for it.
 BFLOAT16 = np.dtype("V2")
 
+_TUPLE_LENGTHS = {"size": 2, "target_size": 2, "multiple": 2, "fraction": 2, "box": 4}
+
+_P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 
@@ -112,6 +116,27 @@ def size(name: str, value: Any) -> Size:
         return side(name, value), side(name, value)
     height, width = items(name, value, 2, "an integer or (height, width)")
     return side(name, height), side(name, width)
+
+
+def not_spread(callee: str, name: str, values: tuple[Any, ...], *, before: str = "", after: str = "") -> None:
+    """Refuse a tuple given as separate numbers. Python's own error for Resize(224, 224) only counts the arguments."""
+    if _TUPLE_LENGTHS.get(name) == len(values) and all(map(is_scalar, values)):
+        raise TypeError(
+            f"{callee} takes its {name} as one argument, and its options by name; "
+            f"did you mean the tuple, {callee}({before}{values})?{after}"
+        )
+
+
+def suggests_tuple(function: Callable[_P, _T]) -> Callable[_P, _T]:
+    """Applies `not_spread` to a function of an image and a size or box."""
+    name = function.__code__.co_varnames[1]
+
+    @functools.wraps(function)
+    def checked(*args: _P.args, **options: _P.kwargs) -> _T:
+        not_spread(function.__name__, name, args[1:], before="image, ")
+        return function(*args, **options)
+
+    return checked
 
 
 def per_channel(name: str, value: Any) -> tuple[float, ...]:

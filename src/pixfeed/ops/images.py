@@ -45,6 +45,7 @@ def transformed(image: Array, step: Settings, *, fill: Any = 0, blends: bool, as
     return result
 
 
+@_checks.suggests_tuple
 def resize(
     image: Array,
     size: int | Size,
@@ -65,6 +66,7 @@ def resize(
     return transformed(image, step | rule._asdict(), blends=rule.blends)
 
 
+@_checks.suggests_tuple
 def letterbox(
     image: Array,
     size: int | Size,
@@ -84,6 +86,7 @@ def letterbox(
     return transformed(image, step | rule._asdict(), fill=fill, blends=rule.blends)
 
 
+@_checks.suggests_tuple
 def center_crop(
     image: Array, size: int | Size, *, rounding: CropRounding | None = None, fill: Any = 0, like: Like = "pillow"
 ) -> Array:

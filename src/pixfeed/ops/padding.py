@@ -126,6 +126,7 @@ def box_index(box: Box, y_axis: int) -> tuple[slice, ...]:
     return (slice(None),) * y_axis + (slice(box[1], box[3]), slice(box[0], box[2]))
 
 
+@_checks.suggests_tuple
 def crop(image: Array, box: Box, *, layout: ArrayLayout | None = None) -> Array:
     """A copy of the pixel box (x1, y1, x2, y2), far edges excluded. It must lie inside the image."""
     image = _checks.array("image", image)

@@ -49,6 +49,7 @@ class RandomCrop(Step):
 
     _is_random: ClassVar[bool] = True
     _shares_draws: ClassVar[bool] = True
+    _second_number_hint: ClassVar[str] = " For torchvision's padding, put a Pad before it."
     size: int | Size
     _: KW_ONLY
     pad_if_needed: bool = False

@@ -25,7 +25,6 @@ from pixfeed.ops.values import Normalization
 
 # For a field that pipeline JSON gained in version 2. At its default it is not written.
 SINCE_VERSION_2 = {"since": 2}
-_TUPLE_LENGTHS = {"size": 2, "multiple": 2, "fraction": 2, "box": 4}
 
 
 @dataclass(frozen=True)
@@ -33,16 +32,12 @@ class Step:
     _is_random: ClassVar[bool] = False
     _needs_boxes: ClassVar[bool] = False
     _shares_draws: ClassVar[bool] = False  # see Program::Entry in csrc/plan/program.h
+    _second_number_hint: ClassVar[str] = ""
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
-        """Python's own error for Resize(224, 224) only counts the arguments."""
-        if len(args) > 1 and cls.__module__.startswith("pixfeed.") and all(map(_checks.is_scalar, args)):
-            names: tuple[str, ...] = cls.__match_args__
-            if len(names) == 1 and _TUPLE_LENGTHS.get(names[0]) == len(args):
-                raise TypeError(
-                    f"{cls.__name__} takes its {names[0]} as one argument, and its options by name; "
-                    f"did you mean the tuple, {cls.__name__}({args})?"
-                )
+        names: tuple[str, ...] = cls.__match_args__
+        if len(args) > 1 and len(names) == 1 and cls.__module__.startswith("pixfeed."):
+            _checks.not_spread(cls.__name__, names[0], args, after=cls._second_number_hint)
         return super().__new__(cls)
 
     def _resolved(self, like: str) -> Self:
