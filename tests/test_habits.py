@@ -168,12 +168,29 @@ def test_resize_without_upscale_leaves_small_images_alone(size):
     np.testing.assert_array_equal(pipe(IMAGE), PLANES)
     np.testing.assert_array_equal(pipe(large), pf.Pipeline([pf.Resize(size)])(large))
     assert pf.Pipeline.from_json(pipe.to_json()) == pipe
+    np.testing.assert_array_equal(pf.resize(IMAGE, size, upscale=False), IMAGE)
+    np.testing.assert_array_equal(pf.resize(large, size, upscale=False), pf.resize(large, size))
 
 
 @pytest.mark.parametrize("mode", ["constant", "edge", "reflect"])
 def test_one_number_pads_all_sides(mode):
     padded = pf.Pipeline([pf.Pad(4, mode=mode)])(IMAGE)
     np.testing.assert_array_equal(padded, np.pad(PLANES, [(0, 0), (4, 4), (4, 4)], mode))
+    np.testing.assert_array_equal(pf.pad(PLANES, 4, mode=mode, layout="CHW"), padded)
+    np.testing.assert_array_equal(pf.pad_backward(IMAGE, 4, mode=mode), pf.pad_backward(IMAGE, 4, 4, 4, 4, mode=mode))
+
+
+@pytest.mark.frameworks
+def test_one_number_pads_all_sides_in_the_torch_layer():
+    from pixfeed.torch import Pad
+
+    np.testing.assert_array_equal(Pad(4)(torch_tensor(PLANES)), np.pad(PLANES, [(0, 0), (4, 4), (4, 4)]))
+
+
+@pytest.mark.parametrize("sides", [(4, 2), ((4, 2),), ([1, 2, 3, 4],)])
+def test_other_forms_of_padding_are_told_the_two_that_work(sides):
+    with pytest.raises(TypeError, match="one number for all sides, or four arguments"):
+        pf.Pad(*sides)
 
 
 @pytest.mark.parametrize("several", [[IMAGE, IMAGE], ("a.jpg", "b.jpg"), IMAGE[None], Foreign(IMAGE[None])])

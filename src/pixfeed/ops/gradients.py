@@ -11,9 +11,9 @@ from pixfeed.ops import padding
 def pad_backward(
     grad: Array,
     left: int,
-    top: int,
-    right: int,
-    bottom: int,
+    top: int | None = None,
+    right: int | None = None,
+    bottom: int | None = None,
     *,
     mode: PadMode = "constant",
     layout: ArrayLayout | None = None,

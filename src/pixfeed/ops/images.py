@@ -54,15 +54,17 @@ def resize(
     antialias: bool | None = None,
     like: Like = "pillow",
     max_size: int | None = None,
+    upscale: bool = True,
 ) -> Array:
     """Resize to (height, width), or the short side to an integer, exactly as the library named by `like` does.
 
     The image is uint8, uint16 or float32 and keeps its dtype, except that TensorFlow's filters give float32.
-    The nearest rules take any numeric or bool dtype, as masks need.
+    The nearest rules take any numeric or bool dtype, as masks need. `upscale=False` never makes a side longer.
     With Pillow's conventions, the last of two or four uint8 channels is alpha.
     """
     sizing, rule = Sizing.checked(size, max_size), resize_rule(like, interpolation, antialias)
     step = {"kind": "Resize", "size": sizing.size, "max_size": sizing.max_size, "sizing": sizing.rule}
+    step["upscale"] = _checks.flag("upscale", upscale)
     return transformed(image, step | rule._asdict(), blends=rule.blends)
 
 

@@ -29,6 +29,14 @@ def spatial_axes(name: str, array: Array, layout: str | None) -> tuple[int, int]
 
 
 def checked_sides(left: Any, top: Any, right: Any, bottom: Any) -> Sides:
+    others = top, right, bottom
+    if any(side is None for side in others):
+        if any(side is not None for side in others) or isinstance(left, tuple | list):
+            given = ", ".join(_checks.shown(side) for side in (left, *others) if side is not None)
+            raise TypeError(
+                f"padding is one number for all sides, or four arguments: left, top, right, bottom; got {given}"
+            )
+        top = right = bottom = left
     named = {"left": left, "top": top, "right": right, "bottom": bottom}
     left, top, right, bottom = (_checks.integer(k, v, least=0, most=_checks.MAX_SIDE) for k, v in named.items())
     return left, top, right, bottom
@@ -87,9 +95,9 @@ def checked_fill(fill: Any, channels: int, dtype: np.dtype[Any]) -> Array:
 def pad(
     image: Array,
     left: int,
-    top: int,
-    right: int,
-    bottom: int,
+    top: int | None = None,
+    right: int | None = None,
+    bottom: int | None = None,
     *,
     fill: Any = 0,
     mode: PadMode = "constant",
@@ -97,7 +105,8 @@ def pad(
 ) -> Array:
     """Add a border. `mode` is "constant" (`fill`: one value, or one per channel), "edge" or "reflect".
 
-    `layout` is "HWC" (the default), "CHW", "NHWC" or "NCHW". As in NumPy, "reflect" does not repeat the edge pixel.
+    One number pads all four sides. As in NumPy, "reflect" does not repeat the edge pixel.
+    `layout` is "HWC" (the default), "CHW", "NHWC" or "NCHW".
     """
     image = _checks.array("image", image)
     left, top, right, bottom = checked_sides(left, top, right, bottom)

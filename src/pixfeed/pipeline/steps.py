@@ -243,10 +243,7 @@ class Pad(Step):
     mode: PadMode = "constant"
 
     def __post_init__(self) -> None:
-        sides = self.left, self.top, self.right, self.bottom
-        if 0 < (missing := sum(side is _AS_LEFT for side in sides[1:])) < 3:
-            raise TypeError(f"Pad takes one number for all sides, or left, top, right and bottom; got {sides}")
-        left, top, right, bottom = checked_sides(*((self.left,) * 4 if missing else sides))
+        left, top, right, bottom = checked_sides(self.left, self.top, self.right, self.bottom)
         _checks.choice("mode", self.mode, PAD_MODES)
         self._store(left=left, top=top, right=right, bottom=bottom, fill=one_or_each("fill", self.fill))
 

@@ -59,9 +59,9 @@ class Pad(nn.Module):
     def __init__(
         self,
         left: int,
-        top: int,
-        right: int,
-        bottom: int,
+        top: int | None = None,
+        right: int | None = None,
+        bottom: int | None = None,
         *,
         fill: float | Sequence[float] = 0,
         mode: PadMode = "constant",
