@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from tests.support import encode, textured
+from tests.support import encode, run_python, textured
 
 IMAGE = textured(40, 56)
 PLANES = np.ascontiguousarray(IMAGE.transpose(2, 0, 1))
@@ -250,3 +250,8 @@ def test_a_subclass_may_take_two_sides():
             super().__init__((height, width))
 
     assert Squash(3, 4).size == (3, 4)
+
+
+def test_wrap_is_reached_as_the_readme_spells_it():
+    result = run_python("import sys, pixfeed; print(pixfeed.transformers.wrap.__name__, 'transformers' in sys.modules)")
+    assert result.stdout.split() == ["wrap", "False"], result.stderr

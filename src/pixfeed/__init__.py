@@ -7,6 +7,7 @@ from pixfeed import _moved as _moved
 
 if TYPE_CHECKING:
     from pixfeed import draw
+    from pixfeed import transformers as transformers
     from pixfeed.data import (
         MNIST,
         BalancedSampler,
@@ -261,8 +262,8 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name == "draw":
-            return import_module("pixfeed.draw")
+        if name in ("draw", "transformers"):  # neither imports a framework
+            return import_module(f"pixfeed.{name}")
         for home, names in _HOMES.items():
             if name in names.split():
                 globals()[name] = value = getattr(import_module(f"pixfeed.{home}"), name)
