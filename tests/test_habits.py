@@ -255,3 +255,9 @@ def test_a_subclass_may_take_two_sides():
 def test_wrap_is_reached_as_the_readme_spells_it():
     result = run_python("import sys, pixfeed; print(pixfeed.transformers.wrap.__name__, 'transformers' in sys.modules)")
     assert result.stdout.split() == ["wrap", "False"], result.stderr
+
+
+def test_copy_replace_changes_the_convention():
+    replace = getattr(copy, "replace", pf.Pipeline.__replace__)  # from Python 3.13
+    expected = pf.normalize(pf.resize(IMAGE, (24, 32), like="opencv"), pf.IMAGENET_MEAN, pf.IMAGENET_STD)
+    np.testing.assert_array_equal(replace(PIPE, like="opencv", layout="HWC")(IMAGE), expected)

@@ -345,6 +345,8 @@ class Pipeline:
         fields: dict[str, Any] = {"steps": self._given_steps, **self._options(), **options}
         return Pipeline(**fields)
 
+    __replace__ = replace  # the dataclass's own would pass on steps whose rules are filled in, and so ignore `like`
+
     def to_json(self) -> str:
         """The pipeline as versioned JSON, with every rule spelled out."""
         return storage.dumps(self._given_steps, self.steps, self._options())
