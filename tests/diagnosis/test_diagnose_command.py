@@ -101,6 +101,7 @@ NORMALISED = pf.Pipeline([pf.Resize((48, 48)), pf.Normalize(pf.IMAGENET_MEAN, pf
         (lambda x: (x / 255 - MEAN) / STD, None),
         (lambda x: (x - MEAN) / STD, "not divided by 255"),
         (lambda x: (x[:, :, ::-1] - MEAN) / STD, "not divided by 255"),
+        (lambda x: (x - 255 * MEAN) / STD, "the mean is on 0..255, but the std on 0..1"),
         (lambda x: (x / 255 / 255 - MEAN) / STD, "divided by 255 twice"),
         (lambda x: (x / 255 - MEAN) / STD / 255, "divided by 255 twice"),
         (lambda x: x / 255 / 255, "divided by 255 twice"),

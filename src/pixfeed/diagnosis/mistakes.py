@@ -33,6 +33,7 @@ def _wrong_formulas(mean: Array, std: Array) -> Iterator[tuple[str | None, Array
     yield None, (x / 255 - mean) / std
     yield "the values were not divided by 255", (x - mean) / std
     yield "the values were not divided by 255, nor normalised", x
+    yield "the values were not divided by 255: the mean is on 0..255, but the std on 0..1", (x - 255 * mean) / std
     yield "the values were divided by 255 twice", (x / 255 / 255 - mean) / std
     yield "the values were divided by 255 twice, the second time after normalising", (x / 255 - mean) / std / 255
     yield "the values were divided by 255 twice, and not normalised", x / 255 / 255
