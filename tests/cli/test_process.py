@@ -8,8 +8,9 @@ import time
 
 import pytest
 
+from pixfeed.cli import group
 from pixfeed.cli.terminal import table
-from tests.support import encode, textured
+from tests.support import encode, run_cli, textured
 
 COMMAND = [sys.executable, "-m", "pixfeed"]
 
@@ -56,3 +57,21 @@ def test_a_table_fits_and_keeps_words_and_paths_whole(monkeypatch):
     assert max(map(len, text.splitlines())) <= 80
     assert text.split() == " ".join(cell for row in rows for cell in row).split()
     assert rows[1][0] in text
+
+
+@pytest.mark.parametrize("name", group.list_commands(None))
+def test_help_fits(name, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    assert max(map(len, run_cli(name, "--help").stdout.splitlines())) <= 80
+
+
+def test_check_fits_a_terminal(tmp_path, monkeypatch, capsys):
+    folder = tmp_path / ("photos" * 10)
+    folder.mkdir()
+    (tmp_path / "a.png").rename(folder / "a.png")
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    group.main(["check", folder.name, "--stats"], standalone_mode=False)
+    text = capsys.readouterr().out
+    assert max(map(len, text.splitlines())) <= 80
+    assert f"{folder.name}: 1 readable, 0 unreadable, 0 rotated" in " ".join(text.split())

@@ -12,7 +12,7 @@ import click
 from pixfeed._threads import MAX_THREADS, thread_count
 from pixfeed.cli.inputs import by_content_option, passed_over_note
 from pixfeed.cli.read_flags import read_option
-from pixfeed.cli.terminal import file_table, printable, progress, table
+from pixfeed.cli.terminal import file_table, paragraph, printable, progress, table
 from pixfeed.data import Parquet, Shards
 from pixfeed.data.folder_check import Report, Settings, check, dataset_items, folder_items
 from pixfeed.data.remote import shown_url
@@ -109,9 +109,9 @@ def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str
         counts.append(f"{sum(report['profiles'].values())} with a colour profile")
     if "passed_over" in report:
         counts.append(f"{report['passed_over']} passed over")
-    yield f"{printable(report['folder'])}: {', '.join(counts)}"
+    yield paragraph(f"{printable(report['folder'])}: {', '.join(counts)}")
     if passed_over:
-        yield printable(passed_over)
+        yield paragraph(printable(passed_over))
     if report["classes"]:
         outside = [("(in no class)", report["outside_classes"])] if report["outside_classes"] else []
         yield table([("class", "files"), *report["classes"].items(), *outside])
@@ -133,7 +133,7 @@ def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str
             ", ".join(f"{value:.4g}" if 0 < abs(value) < 0.01 else f"{value:.4f}" for value in stats[key])
             for key in ("mean", "std")
         )
-        yield f"over {stats['pixels']:,} pixels:\nNormalize(mean=({mean}), std=({std}))"
+        yield f"over {stats['pixels']:,} pixels:\n" + paragraph(f"Normalize(mean=({mean}), std=({std}))")
     if "duplicates" in report:
         yield from _duplicates(report["duplicates"])
     for key in "suspect", "unreadable":

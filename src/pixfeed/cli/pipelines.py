@@ -49,7 +49,10 @@ _STEP_FLAGS = {
     "size": _flag("--size", "The output size, alone or for a preset or model.", type=_size, metavar="N|HxW"),
     "fit": _flag("--fit", "How --size alone is reached.  [default: crop]", type=click.Choice(FITS)),
     "interpolation": _flag(
-        "--interpolation", "For --size alone.  [default: bilinear]", type=click.Choice(INTERPOLATIONS)
+        "--interpolation",
+        f"For --size alone: {', '.join(INTERPOLATIONS)}.  [default: bilinear]",
+        type=click.Choice(INTERPOLATIONS),
+        metavar="FILTER",
     ),
     "mean": _flag("--mean", "Normalise, on the 0..1 scale. For --size alone.", type=_means, metavar="R,G,B"),
     "std": _flag("--std", "See --mean.", type=_numbers, metavar="R,G,B"),

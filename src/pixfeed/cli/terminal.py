@@ -54,6 +54,11 @@ def wrapped(text: str, width: int | None = None, *, first: str = "", rest: str =
     )
 
 
+def paragraph(text: str) -> str:
+    """Wrapped between words on a terminal, and one line in a pipe."""
+    return "\n".join(wrapped(text)) if sys.stdout.isatty() else text
+
+
 def file_table(rows: Sequence[Sequence[object]]) -> str:
     """A table with a row for each file. In a pipe each row stays one line, for grep and the like."""
     return table(rows, wrap=sys.stdout.isatty())
