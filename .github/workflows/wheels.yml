@@ -1,4 +1,4 @@
-# Builds and tests a wheel for each platform, and the sdist. It publishes nothing.
+# Builds and tests a wheel for each platform, and builds the sdist. It publishes nothing.
 name: wheels
 
 on:
