@@ -1,4 +1,4 @@
-"""Every pinned line is a promise. Lines may be added, or gain keyword-only options; none may otherwise change."""
+"""Every pinned line is a promise. Lines may be added, or gain defaults or keyword-only options, and no more."""
 
 import pytest
 
