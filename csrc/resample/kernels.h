@@ -1,4 +1,4 @@
-// The hot loops. kernels_scalar.cpp states what each computes; kernels_vector.cpp gives the same bytes sooner.
+// The hot loops. kernels_scalar.cpp states what each computes; the *_vector.cpp give the same bytes sooner.
 #pragma once
 
 #include <cstddef>
