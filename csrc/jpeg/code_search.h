@@ -38,7 +38,8 @@ struct alignas(64) CodeSearch {
 };
 
 static inline int mode_of(const CodeSearch& search, int context) {
-  return context < 2 ? context : search.dc_modes[2 * context - 4 - 2 * (context % 2)] + context % 2;
+  const int block = context / 2;
+  return (block ? search.dc_modes[4 * (block - 1)] : 0) + context % 2;  // from what follows the block before
 }
 
 }  // namespace pixfeed::jpeg

@@ -24,7 +24,7 @@ constexpr uint32_t kOverlap = 3 * kOverlapBits / 2;
 struct alignas(64) Orders {
   uint8_t halves[2][64] = {};   // from 128 bits for each of eight lanes: the first 64 and the second, as numbers
   uint16_t counts[4][32] = {};  // from a word for each lane: a 64-bit number for each of eight
-  uint16_t words[2][32] = {};   // from 64 bits for each of sixteen lanes: two of their four words
+  uint16_t parts[2][32] = {};   // from 64 bits for each of sixteen lanes: two of their four 16-bit parts
   uint16_t tokens[2][32] = {};  // from positions and values: the tokens of sixteen lanes
 
   constexpr Orders() {
@@ -33,7 +33,7 @@ struct alignas(64) Orders {
       counts[i / 32][i % 32] = uint16_t(i / 4);
     }
     for (int i = 0; i < 64; ++i) {
-      words[i / 32][i % 32] = uint16_t(i % 16 * 4 + 3 - i / 16);
+      parts[i / 32][i % 32] = uint16_t(i % 16 * 4 + 3 - i / 16);
       tokens[i / 32][i % 32] = uint16_t(i / 2 + i % 2 * 32);
     }
   }
@@ -60,11 +60,11 @@ PIXFEED_INLINE void store_pair(void* first, void* second, __m512i value) {
 
 // The next 64 bits of each lane.
 struct BitWindow {
-  __m512i words[4];
+  __m512i parts[4];
 
   // Only the low four bits of a count are read.
   PIXFEED_JPEG_INLINE void shift(__m512i count) {
-    for (int i = 0; i < 4; ++i) words[i] = _mm512_shldv_epi16(words[i], words[i < 3 ? i + 1 : i], count);
+    for (int i = 0; i < 4; ++i) parts[i] = _mm512_shldv_epi16(parts[i], parts[i < 3 ? i + 1 : i], count);
   }
 };
 
@@ -101,10 +101,10 @@ class BitSupply {
       quarters[i] = _mm512_shldv_epi64(bits_[i][0], bits_[i][1], _mm512_permutexvar_epi16(load(kOrders.counts[i]), counts));
     BitWindow window;
     for (int pair = 0; pair < 2; ++pair) {
-      const __m512i low = _mm512_permutex2var_epi16(quarters[0], load(kOrders.words[pair]), quarters[1]);
-      const __m512i high = _mm512_permutex2var_epi16(quarters[2], load(kOrders.words[pair]), quarters[3]);
-      window.words[2 * pair] = _mm512_shuffle_i64x2(low, high, 0x44);
-      window.words[2 * pair + 1] = _mm512_shuffle_i64x2(low, high, 0xee);
+      const __m512i low = _mm512_permutex2var_epi16(quarters[0], load(kOrders.parts[pair]), quarters[1]);
+      const __m512i high = _mm512_permutex2var_epi16(quarters[2], load(kOrders.parts[pair]), quarters[3]);
+      window.parts[2 * pair] = _mm512_shuffle_i64x2(low, high, 0x44);
+      window.parts[2 * pair + 1] = _mm512_shuffle_i64x2(low, high, 0xee);
     }
     return window;
   }
@@ -131,7 +131,7 @@ struct Vector {
 
 // One level of the search. The top bit of the mean is the carry of a subtraction.
 PIXFEED_INLINE __m512i descend(const Vector& lanes, __m512i node, __m512i probe) {
-  return _mm512_shldi_epi16(node, _mm512_avg_epu16(lanes.window.words[0], probe), 1);
+  return _mm512_shldi_epi16(node, _mm512_avg_epu16(lanes.window.parts[0], probe), 1);
 }
 
 PIXFEED_INLINE __m512i find_symbol(const CodeSearch& search, __m512i top, __m512i node) {
@@ -152,14 +152,14 @@ PIXFEED_INLINE __m512i find_symbol(const CodeSearch& search, __m512i top, __m512
 template <int kStep>
 PIXFEED_INLINE Step take_symbol(const CodeSearch& search, Vector& lanes, __m512i node, __m512i symbol) {
   const __m512i one = words(1);
-  __mmask32 live = _mm512_mask_cmplt_epu16_mask(lanes.live, lanes.window.words[0], look_up(search.ends, lanes.node));
+  __mmask32 live = _mm512_mask_cmplt_epu16_mask(lanes.live, lanes.window.parts[0], look_up(search.ends, lanes.node));
   if constexpr (kStep >= 2)  // two symbols always fit
     live = _mm512_mask_cmple_epu16_mask(live, lanes.used, words(kMostBitsPerTurn - kLongestSymbol));
   lanes.live = live;
 
   // The first shift leaves the code's last bit for the second, so that each is less than 16.
   lanes.window.shift(node);
-  const __m512i value_bits = _mm512_slli_epi16(lanes.window.words[0], 1);
+  const __m512i value_bits = _mm512_slli_epi16(lanes.window.parts[0], 1);
   lanes.window.shift(symbol);
   const __m512i length = _mm512_add_epi16(_mm512_and_si512(node, words(15)), _mm512_and_si512(symbol, words(15)));
   lanes.used = _mm512_mask_add_epi16(lanes.used, live, lanes.used, length);
@@ -276,8 +276,8 @@ class Runner {
       node_a = descend(a, node_a, look_up(search_.probes[level], node_a));
       node_b = descend(b, node_b, look_up(search_.probes[level], node_b));
     }
-    const __m512i symbol_a = find_symbol(search_, a.window.words[0], node_a);
-    const __m512i symbol_b = find_symbol(search_, b.window.words[0], node_b);
+    const __m512i symbol_a = find_symbol(search_, a.window.parts[0], node_a);
+    const __m512i symbol_b = find_symbol(search_, b.window.parts[0], node_b);
     for (BitSupply& supply : supplies_) supply.load_quarter(data_, kStep);
     const int step = turn % (2 * kTurnsPerLine) * kTokensPerTurn + kStep;
     steps_[0][step] = take_symbol<kStep>(search_, a, node_a, symbol_a);

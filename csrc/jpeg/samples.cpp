@@ -82,12 +82,13 @@ void Samples::transform_baseline(int mcu_row) {
   const int first = mcu_row * header_->mcu_columns() + first_mcu_;
   baseline_.skip(first - next_mcu_);
   const int strips = divide_up(mcu_count_, kStripBlocks / blocks_per_mcu), most = divide_up(mcu_count_, strips);
+  // A luma block's neighbour is in the same MCU, or in the next.
+  const int to_second = across == 2 ? 1 : blocks_per_mcu, to_third = (across == 2 ? 1 : 2) * blocks_per_mcu;
   for (int done = 0; done < mcu_count_; done += most) {
     const int count = std::min(most, mcu_count_ - done);
     Block* block = baseline_.read(count);
     for (int y = 0; y < down; ++y, block += across)
-      transform(0, mcu_row * down + y, done * across, block, count * across, across == 2 ? 1 : blocks_per_mcu,
-                2 / across * blocks_per_mcu);
+      transform(0, mcu_row * down + y, done * across, block, count * across, to_second, to_third);
     for (int c = 1; c < header_->channels; ++c)
       transform(c, mcu_row, done, block++, count, blocks_per_mcu, 2 * blocks_per_mcu);
   }

@@ -19,7 +19,8 @@ enum Coding { kBaseline, kUsualScans, kDrawnScans };
 struct Recipe {
   int height, width, channels, across, down, quality, restart_interval;
   Content content;
-  bool optimised, shared_tables;
+  bool optimised;
+  int with_luma_codes;  // how many chroma components, counting from Cr
   int quantizer_gain;  // above 1, the file's quantizers are larger than the encoder's, so that values overflow
   Coding coding;
 };
@@ -40,7 +41,7 @@ Recipe draw_recipe(int number, std::mt19937& random) {
           intervals[random() % 6],
           Content(random() % kContents),
           random() % 2 == 0,
-          random() % 8 == 0,
+          random() % 4 ? 0 : between(random, 1, 2),
           random() % 8 ? 1 : between(random, 2, 200),
           random() % 2 ? kBaseline : random() % 3 ? kDrawnScans : kUsualScans};
 }
@@ -105,7 +106,7 @@ Buffer encode(const Recipe& recipe, Buffer pixels, std::mt19937& random) {
   jpeg_set_quality(&encoder, recipe.quality, TRUE);
   encoder.comp_info[0].h_samp_factor = recipe.across;
   encoder.comp_info[0].v_samp_factor = recipe.down;
-  for (int c = 1; recipe.shared_tables && c < recipe.channels; ++c)
+  for (int c = 3 - recipe.with_luma_codes; c < recipe.channels; ++c)
     encoder.comp_info[c].dc_tbl_no = encoder.comp_info[c].ac_tbl_no = 0;
   encoder.optimize_coding = recipe.optimised;
   encoder.restart_interval = recipe.restart_interval;
