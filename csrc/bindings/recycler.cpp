@@ -8,6 +8,8 @@
 
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
+#include <new>
 #include <unordered_map>
 #include <vector>
 
@@ -28,12 +30,14 @@ constexpr const char* kCapsuleName = "mem_handler";
 
 constexpr size_t kLarge = 4 << 20;
 
-// With huge pages, as NumPy asks for them: they cost far fewer faults.
+// Like NumPy, it asks for huge pages unless told not to. They cost far fewer faults.
 void* new_block(size_t size) {
   void* const memory = std::malloc(size);
 #if defined(MADV_HUGEPAGE)
+  static const char* const setting = std::getenv("NUMPY_MADVISE_HUGEPAGE");
+  static const bool wanted = !setting || std::strcmp(setting, "0") != 0;
   const uintptr_t start = reinterpret_cast<uintptr_t>(memory), page = start / 4096 * 4096;
-  if (memory && size >= kLarge) madvise(reinterpret_cast<void*>(page), start + size - page, MADV_HUGEPAGE);
+  if (wanted && memory && size >= kLarge) madvise(reinterpret_cast<void*>(page), start + size - page, MADV_HUGEPAGE);
 #endif
   return memory;
 }
@@ -78,8 +82,12 @@ struct Handler {
       if (each->size >= size && each->size / 2 < size && (best == self.spare.end() || each->size <= best->size)) best = each;
     if (best == self.spare.end()) return new_block(size);
     const Block block = *best;
+    try {
+      if (block.size > size) self.oversized[block.memory] = block.size;
+    } catch (const std::bad_alloc&) {
+      return nullptr;  // the caller is C
+    }
     self.spare.erase(best);
-    if (block.size > size) self.oversized[block.memory] = block.size;
     return block.memory;
   }
 
