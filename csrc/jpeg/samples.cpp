@@ -97,8 +97,11 @@ void Samples::transform_baseline(int mcu_row) {
 
 void Samples::transform_progressive(int mcu_row) {
   progressive_.read(mcu_row);
-  for (int y = 0; y < header_->down; ++y)
-    transform(0, mcu_row * header_->down + y, 0, progressive_.blocks(0, y), mcu_count_ * header_->across, 1, 2);
+  // Blocks that only fill an MCU are left out. Some scans skip them, so their DCs can be out of range.
+  const int across = header_->across, down = header_->down;
+  const int rows = std::min(down, divide_up(header_->height, 8) - mcu_row * down);
+  const int columns = std::min(mcu_count_ * across, divide_up(header_->width, 8) - first_mcu_ * across);
+  for (int y = 0; y < rows; ++y) transform(0, mcu_row * down + y, 0, progressive_.blocks(0, y), columns, 1, 2);
   for (int c = 1; c < header_->channels; ++c) transform(c, mcu_row, 0, progressive_.blocks(c, 0), mcu_count_, 1, 2);
 }
 

@@ -66,6 +66,14 @@ def test_scan_scripts_of_jpegtran(script, sampling, tmp_path):
         assert_crops_equal(data, rng, 3)
 
 
+@pytest.mark.frameworks
+def test_blocks_that_only_fill_an_mcu_do_not_count_as_overflow(tmp_path):
+    first = "".join(f"{c}: 0 0 0 6; {c}: 1 63 0 0;" for c in range(3))
+    (tmp_path / "script").write_text(first + "".join(f"0 1 2: 0 0 {bit + 1} {bit};" for bit in range(5, -1, -1)))
+    plain = jpeg(textured(81, 129), SAMPLINGS[-1], quality=5)
+    assert_taken_and_equal(subprocess.check_output(["jpegtran", "-scans", tmp_path / "script"], input=plain))
+
+
 def test_photos_recoded_by_jpegtran(corpus):
     rng = np.random.default_rng(0)
     for path in [*sorted(corpus.glob("photos/*"))[::8], min(corpus.glob("camera/*"))]:
