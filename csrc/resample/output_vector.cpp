@@ -22,6 +22,14 @@ struct Normalizer {
 
 constexpr ptrdiff_t kOutputAhead = 2048;  // bytes
 
+// Fewer than kLanes values. Two halves that overlap are far quicker than a call of memcpy.
+PIXFEED_INLINE void copy_few(const float* values, ptrdiff_t count, float* out) {
+  constexpr ptrdiff_t kHalf = kLanes / 2;
+  if (count < kHalf) return void(std::memcpy(out, values, static_cast<size_t>(count) * sizeof(float)));
+  std::memcpy(out, values, kHalf * sizeof(float));
+  std::memcpy(out + count - kHalf, values + count - kHalf, kHalf * sizeof(float));
+}
+
 // Rows of at most kGroup values. Repeats is their number where it is one of the usual ones, else 0.
 template <int Repeats>
 void normalize_narrow(const PatchPlane& plane, const Formula& formula) {
@@ -43,10 +51,11 @@ void normalize_narrow(const PatchPlane& plane, const Formula& formula) {
   for (; out < end; in += row_step, out += width) {
     for (ptrdiff_t t = 0; t < repeats; ++t) {
       float* const to = out + t * step;
+      prefetch_at(to, kOutputAhead);
       if (width < kLanes) {
         float values[kLanes];
         store(values, normalized(in));
-        std::memcpy(to, values, static_cast<size_t>(width) * sizeof(float));
+        copy_few(values, width, to);
       } else {
         for (ptrdiff_t x = 0; x + kLanes < width; x += kLanes) store(to + x, normalized(in + x));
         store(to + width - kLanes, normalized(in + width - kLanes));

@@ -1,5 +1,6 @@
-// Holds every instruction set equal to the scalar path on random stages, from several threads.
+// Holds every instruction set equal to the scalar path on random stages and patches, from several threads.
 // Buffers are exactly as large as their images, so that a sanitizer sees any access past them.
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <random>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "compare_isas.h"
+#include "resample/kernels.h"
 #include "resample/stage.h"
 
 using namespace pixfeed;
@@ -14,7 +16,7 @@ using namespace pixfeed::resample;
 
 namespace {
 
-constexpr int kCases = 3000, kThreads = 3;
+constexpr int kCases = 3000, kPatchCases = 1000, kThreads = 3;
 
 struct Kind {
   Method method;
@@ -109,6 +111,20 @@ std::vector<uint8_t> render(int seed) {
   return canvas_memory;
 }
 
+// One channel of a patch or tile. The gaps between its repeats must stay as they were.
+std::vector<uint8_t> render_patch(int seed) {
+  Random random{std::mt19937(static_cast<unsigned>(seed))};
+  const int width = seed % 8 ? random.from(1, 40) : kGroup * random.from(1, 12), height = random.from(1, 16);
+  const int row_step = width + random.from(0, 9), repeats = random.from(1, 3), repeat_step = width * height + 4 * random.from(0, 2);
+  std::vector<uint8_t> in((height - 1) * row_step + std::max(width, kGroup));
+  for (uint8_t& value : in) value = static_cast<uint8_t>(random.from(0, 255));
+  std::vector<float> out((repeats - 1) * repeat_step + width * height, -7);
+  active_kernels().normalize_patch({in.data(), row_step, height, width, out.data(), repeats, repeat_step, random.from(0, 1) == 1},
+                                   {0.0039f, 2e-5f, 0.45f, seed % 3 ? 0.225f : 1});
+  const auto* bytes = reinterpret_cast<const uint8_t*>(out.data());
+  return {bytes, bytes + out.size() * sizeof(float)};
+}
+
 Results render_all() {
   Results results(kCases);
   std::vector<std::thread> threads;
@@ -117,6 +133,7 @@ Results render_all() {
       for (int seed = t; seed < kCases; seed += kThreads) results[seed] = render(seed);
     });
   for (std::thread& thread : threads) thread.join();
+  for (int seed = 0; seed < kPatchCases; ++seed) results.push_back(render_patch(seed));
   return results;
 }
 
