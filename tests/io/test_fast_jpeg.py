@@ -1,6 +1,7 @@
 """The fast path's pixels against Pillow's libjpeg-turbo, and which files it leaves to the library."""
 
 import io
+import re
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -203,6 +204,19 @@ def test_damage_is_declined_unless_the_library_sees_none(restarts, progressive):
             np.testing.assert_array_equal(pixels, simplejpeg.decode_jpeg(damaged, fastdct=False, fastupsample=False))
     assert 100 < taken < 1400 if has_fast_path() else taken == 0
     assert_taken_and_equal(intact)
+
+
+@pytest.mark.parametrize("padding", [0b00, 0b01, 0b10])
+def test_padding_bits_need_not_be_ones(padding):
+    image = textured(64, 96)
+    image[16:40] = 128
+    sound = jpeg(image, "grey", restart_marker_blocks=1)
+    # A mid-grey block takes six bits, and two more fill its byte.
+    data, count = re.subn(rb"(?<=\xff[\xd0-\xd7])\x2b(?=\xff)", bytes([0x28 | padding]), sound)
+    assert count == 3 * 12
+    np.testing.assert_array_equal(pf.read(data, "native"), by_pillow(sound))
+    crop = pf.Pipeline([pf.Crop((0, 8, 50, 50))])
+    np.testing.assert_array_equal(crop(data), crop(sound))
 
 
 def other_kinds():
