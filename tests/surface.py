@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import functools
 import importlib
 import inspect
 import re
@@ -35,7 +36,7 @@ def _members(name, kind):
     for key, value in own.items():
         if (key.startswith("_") and key not in _SPECIAL) or key in fields:
             continue
-        if isinstance(value, property):
+        if isinstance(value, property | functools.cached_property):
             yield f"{name}.{key}", value.__doc__
         elif inspect.isroutine(member := getattr(kind, key)) and member.__module__.startswith("pixfeed"):
             yield f"{name}.{key}{_signature(member)}", member.__doc__
