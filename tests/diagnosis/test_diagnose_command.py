@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import cv2
@@ -7,6 +8,7 @@ import pytest
 from PIL import Image
 
 import pixfeed as pf
+from pixfeed.cli import group
 from pixfeed.diagnosis.report import Report
 from tests.support import encode, run_cli
 
@@ -155,6 +157,17 @@ def test_command_explains_a_hand_written_loader(tmp_path):
     exec(result.stdout[result.stdout.index("import pixfeed") : result.stdout.index("Differences")], printed)
     np.testing.assert_allclose(printed["pipe"](PHOTO), tensor[0], atol=1e-6)
     assert pf.info(tmp_path / "diff.png").width > 3 * 224
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_sentences_fit_a_terminal_and_stay_whole_in_a_pipe(terminal, tmp_path, monkeypatch, capsys):
+    np.save(tmp_path / "input.npy", WANTED(PHOTO))
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+    group.main(["diagnose", str(PHOTO), str(tmp_path / "input.npy"), "--expect", "imagenet"], standalone_mode=False)
+    text = capsys.readouterr().out
+    assert (max(map(len, text.splitlines())) <= 80) == terminal
+    assert ("then centre crop to 48x48, expected short side resized to 256" in text) != terminal
 
 
 def test_command_expects_a_model_folder_or_a_pipeline_file(tmp_path):

@@ -95,5 +95,5 @@ def test_tensorflow():
 def test_command_expects_a_hub_model(tmp_path):
     np.save(tmp_path / "input.npy", pf.Pipeline.preset("imagenet")(PHOTO))
     result = run_cli("diagnose", PHOTO, tmp_path / "input.npy", "--expect", "timm/resnet18.a1_in1k")
-    assert "expected short side resized to 235" in " ".join(result.stdout.split())
+    assert "expected short side resized to 235" in result.stdout
     assert "expected pillow bicubic" in result.stdout

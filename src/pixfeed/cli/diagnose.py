@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from pixfeed.cli.terminal import printable, table, wrapped
+from pixfeed.cli.terminal import paragraph, printable, table
 from pixfeed.diagnosis.report import Report
 from pixfeed.io import write
 from pixfeed.pipeline import Pipeline
@@ -34,9 +34,9 @@ def command(image: str, tensor: str, expect: str | None, picture: str | None, in
         raise click.UsageError("--diff would overwrite IMAGE")
     expected = None if expect is None else _expected(expect)
     report = Report(image, tensor, index)
-    print("\n".join(line for sentence in report.verdict().splitlines() for line in wrapped(sentence)))
+    print("\n".join(map(paragraph, report.verdict().splitlines())))
     if not expected and (mistake := report.mistake()):
-        print("\n".join(wrapped(f"A likely mistake: {mistake}.")))
+        print(paragraph(f"A likely mistake: {mistake}."))
     if report.matches:
         print(f"\n{table(report.facts(), '  ')}\n\nBest matches:\n")
         print(table([("max error", "in levels of 255", "resize"), *report.ranking()], "  "))
@@ -44,7 +44,7 @@ def command(image: str, tensor: str, expect: str | None, picture: str | None, in
     if expect and expected:
         if differences := report.differences(expected):
             print(f"\nDifferences from {printable(expect)}:\n")
-            print("\n".join(line for each in differences for line in wrapped(each, first="  - ", rest="    ")))
+            print("\n".join(paragraph(each, first="  - ", rest="    ") for each in differences))
         else:
             print(f"\nThe tensor is what {printable(expect)} wants.")
     if picture and (expected or report.matches):

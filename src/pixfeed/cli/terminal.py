@@ -54,9 +54,9 @@ def wrapped(text: str, width: int | None = None, *, first: str = "", rest: str =
     )
 
 
-def paragraph(text: str) -> str:
+def paragraph(text: str, *, first: str = "", rest: str = "") -> str:
     """Wrapped between words on a terminal, and one line in a pipe."""
-    return "\n".join(wrapped(text)) if sys.stdout.isatty() else text
+    return "\n".join(wrapped(text, first=first, rest=rest)) if sys.stdout.isatty() else first + text
 
 
 def file_table(rows: Sequence[Sequence[object]]) -> str:
