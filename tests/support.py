@@ -10,6 +10,8 @@ from PIL import Image
 
 # The convention that the installed Pillow is an oracle for.
 PILLOW_LIKE = "pillow" if int(PIL.__version__.partition(".")[0]) >= 13 else "pillow-12"
+# Before 12.3, Pillow's resize gets the low byte wrong where a uint16 value overshoots 65535.
+PILLOW_CLIPS_UINT16 = tuple(map(int, PIL.__version__.split(".")[:2])) >= (12, 3)
 
 
 def textured(height, width, channels=3, seed=0):

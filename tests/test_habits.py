@@ -69,6 +69,10 @@ def test_one_tensor_is_a_batch(tensor):
 def test_tensors_are_written_in_place(tensor):
     one, many = np.zeros((3, 24, 32), np.float32), np.zeros((2, 3, 24, 32), np.float32)
     out = tensor(one)
+    if tensor is Foreign and np.lib.NumpyVersion(np.__version__) < "2.2.5":  # which imports DLPack as read-only
+        with pytest.raises(ValueError, match="out must be writable"):
+            PIPE(IMAGE, out=out)
+        return
     assert PIPE(IMAGE, out=out) is out
     PIPE.batch([IMAGE, IMAGE], out=tensor(many))
     np.testing.assert_array_equal([one, *many], [PIPE(IMAGE)] * 3)

@@ -31,6 +31,10 @@ def as_a_new_program(function, *arguments, offline=False):
     _hub._whole_listing.cache_clear()
     _hub._paused_until.clear()
     with mock.patch("huggingface_hub.constants.HF_HUB_OFFLINE", offline):
+        import huggingface_hub.utils
+
+        # Before 1.0, the client reads the flag only when it opens a session.
+        getattr(huggingface_hub.utils, "reset_sessions", lambda: None)()
         return function(*arguments)
 
 

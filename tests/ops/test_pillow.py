@@ -1,12 +1,11 @@
 import numpy as np
-import PIL
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
 import pixfeed as pf
-from tests.support import PILLOW_LIKE, textured, to_pillow
+from tests.support import PILLOW_CLIPS_UINT16, PILLOW_LIKE, textured, to_pillow
 
 FILTERS = ["nearest", "box", "bilinear", "hamming", "bicubic", "lanczos"]
 SIZES = [
@@ -57,7 +56,7 @@ def test_pillow_12_goes_horizontally_first(name):
 @pytest.mark.parametrize("name", FILTERS)
 @pytest.mark.parametrize("dtype", [np.uint16, np.float32])
 def test_deep_images_are_bit_equal(name, dtype):
-    overshoot_is_wrong = dtype == np.uint16 and tuple(map(int, PIL.__version__.split(".")[:2])) < (12, 3)
+    overshoot_is_wrong = dtype == np.uint16 and not PILLOW_CLIPS_UINT16
     for source, size in SIZES:
         image = (textured(*source) * (120.3 if overshoot_is_wrong else 256.99) + 9000 * overshoot_is_wrong).astype(
             dtype

@@ -6,7 +6,7 @@ import tifffile
 from PIL import Image
 
 import pixfeed as pf
-from tests.support import PILLOW_LIKE, encode, textured
+from tests.support import PILLOW_CLIPS_UINT16, PILLOW_LIKE, encode, textured
 
 FORMS = [(1, "uint16"), (2, "uint8"), (4, "uint8"), (5, "int16"), (13, "uint16"), (3, "float32"), (200, "float32")]
 
@@ -44,6 +44,8 @@ def test_crops_flips_pads_and_apply_keep_every_value(bands, dtype):
 def test_each_band_is_resized_as_pillow_resizes_it_alone(bands, dtype):
     """So a fourth band is never taken for alpha."""
     pixels = scene(bands, dtype)
+    if dtype == "uint16" and not PILLOW_CLIPS_UINT16:
+        pixels //= 2
     result = native(pf.Resize((20, 61), interpolation="bicubic"))(pixels)
     planes = pixels.astype(np.float32) if dtype == "int16" else pixels
     expected = np.dstack(
