@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import pixfeed as pf
+from pixfeed.cli import group
 from tests.models.builders import colour_model, linear_logits, linear_model, save_pictures, tinted
 from tests.support import encode, run_cli, run_python
 
@@ -41,6 +42,22 @@ def test_the_table(classify, tmp_path):
         second.label,
     ]
     assert (result.returncode, result.stdout.split(), result.stderr) == (0, expected, "")
+
+
+@pytest.mark.usefixtures("classify")
+@pytest.mark.parametrize(("terminal", "output"), [(True, "-"), (False, "-"), (True, "out.txt")])
+def test_a_long_label_wraps_only_on_a_terminal(terminal, output, tmp_path, monkeypatch, capsys):
+    label = ", ".join(["great white shark"] * 6)
+    (tmp_path / "labels.json").write_text(json.dumps([label, "b", "c"]))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
+    arguments = ["classify", "-m", "model", "tree/red/1.png", "--labels", "labels.json", "-o", output]
+    group.main(arguments, standalone_mode=False)
+    text = capsys.readouterr().out if output == "-" else (tmp_path / output).read_text()
+    wraps = terminal and output == "-"
+    assert label in " ".join(text.split())
+    assert (max(map(len, text.splitlines())) <= 80, label in text) == (wraps, not wraps)
 
 
 def test_a_bad_file_gets_a_row_and_the_rest_continue(classify, tmp_path):

@@ -115,7 +115,8 @@ def command(
         write = stack.enter_context(_text_output(output if ray is None else None))
         if ray is None:
             results = classifier.stream(inputs, top=top, on_error="skip")
-            add_row = _discard if evaluate else _row_writer(write, form)
+            on_terminal = output in (None, "-") and sys.stdout.isatty()  # elsewhere, scripts expect a row on one line
+            add_row = _discard if evaluate else _row_writer(write, form, wrap=on_terminal)
         else:
             from pixfeed.models.tables import parquet_writer
             from pixfeed.ray import job
@@ -179,9 +180,9 @@ def _text_output(path: str | None) -> Iterator[Callable[[str], object]]:
     yield show
 
 
-def _row_writer(write: Callable[[str], object], form: str) -> Callable[[Classification], object]:
+def _row_writer(write: Callable[[str], object], form: str, *, wrap: bool) -> Callable[[Classification], object]:
     write(text.heading(form))
-    return lambda result: write(text.result_text(result, form))
+    return lambda result: write(text.result_text(result, form, wrap=wrap))
 
 
 def _discard(result: Classification) -> object:

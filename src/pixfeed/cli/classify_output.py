@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -17,7 +18,7 @@ def heading(form: str) -> str:
     return _csv([("path", "rank", "index", "label", "score", "error")]) if form == "csv" else ""
 
 
-def result_text(result: Classification, form: str) -> str:
+def result_text(result: Classification, form: str, *, wrap: bool) -> str:
     path, error = result.source, error_text(result.error)
     if form == "jsonl":
         predictions = [prediction.to_dict() for prediction in result.predictions]
@@ -29,7 +30,8 @@ def result_text(result: Classification, form: str) -> str:
         ranked = enumerate(result.predictions, 1)
         return _csv((path, rank, p.index, spreadsheet_cell(p.label), f"{p.score:.8g}", "") for rank, p in ranked)
     rows = [(f"{p.score:9.4f} {p.index:5}  ", p.label) for p in result.predictions] or [("   error: ", str(error))]
-    lines = (line for head, words in rows for line in wrapped(printable(words), first=head, rest=" " * len(head)))
+    width = None if wrap else sys.maxsize
+    lines = (row for head, words in rows for row in wrapped(printable(words), width, first=head, rest=" " * len(head)))
     return "".join(f"{line}\n" for line in [printable(path), *lines])
 
 
