@@ -40,13 +40,13 @@ endif()
 
 # A file named *_vector.cpp is compiled once for each instruction set, and *_avx2.cpp and the like for that one.
 # Nothing else gets those flags, so the rest runs on any CPU.
-file(GLOB portable_sources CONFIGURE_DEPENDS csrc/*/*.cpp)
+file(GLOB_RECURSE portable_sources CONFIGURE_DEPENDS csrc/*.cpp)
 list(FILTER portable_sources EXCLUDE REGEX "(_vector|_avx2|_avx512|_neon)\\.cpp$|/csrc/bindings/[^/]*$")
 add_library(kernels STATIC ${portable_sources})
 find_package(Threads REQUIRED)
 target_link_libraries(kernels PUBLIC settings Threads::Threads)
 foreach(isa IN LISTS instruction_sets)
-  file(GLOB sources CONFIGURE_DEPENDS csrc/*/*_vector.cpp csrc/*/*_${isa}.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS csrc/*_vector.cpp csrc/*_${isa}.cpp)
   if(sources)
     string(TOUPPER ${isa} upper)
     add_library(kernels_${isa} OBJECT ${sources})

@@ -24,8 +24,8 @@ import pixfeed as pf
 from benchmarks import harness
 from benchmarks.loader import make_dataset
 from benchmarks.loader_peers import BATCH, MEAN, STD, WORKERS, counting
-from pixfeed.data.packing import members_of, write_shards
-from tests.data import servers
+from pixfeed.tools.pack import members_of, write_shards
+from tests.datasets import servers
 
 ROWS_PER_GROUP = 100  # as Hugging Face writes images
 FILE_SAMPLES = 10_000

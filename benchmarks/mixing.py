@@ -8,7 +8,7 @@ from timm.data import Mixup
 
 import pixfeed as pf
 from benchmarks.harness import arguments, best_times, jpeg_paths, machine, print_table
-from pixfeed.data.mix import mix_batch
+from pixfeed.loader.mix import mix_batch
 
 BATCH = 64
 

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 import pixfeed as pf
-from tests.models.builders import colour_model
+from tests.classify.builders import colour_model
 from tests.support import encode, run_cli, run_python, textured
 
 IMAGENET = pf.Pipeline.preset("imagenet")

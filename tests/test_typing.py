@@ -9,10 +9,10 @@ from typing import get_args
 import pytest
 
 import pixfeed as pf
-from pixfeed import _names
+from pixfeed._util import names
 from pixfeed.ops import conventions
 from pixfeed.pipeline.pipeline import _Fields
-from pixfeed.pipeline.presets import PRESETS
+from pixfeed.steps.presets import PRESETS
 from tests.support import run_python
 
 CORRECT = """
@@ -66,14 +66,14 @@ def test_mypy_finds_the_mistakes_and_nothing_else(tmp_path):
     assert found == set(range(first, first + len(MISTAKES))), result.stdout + result.stderr
 
 
-@pytest.mark.parametrize(("names", "table"), [(_names.Like, conventions.CONVENTIONS), (_names.Preset, PRESETS)])
+@pytest.mark.parametrize(("names", "table"), [(names.Like, conventions.CONVENTIONS), (names.Preset, PRESETS)])
 def test_the_types_list_what_the_tables_hold(names, table):
     assert set(get_args(names)) == set(table)
 
 
 def test_every_spelling_of_a_filter_is_typed():
-    names = {*conventions.INTERPOLATIONS, *conventions._OTHER_SPELLINGS}
-    assert set(get_args(_names.Interpolation)) == names | {name.replace("-", "_") for name in names}
+    spellings = {*conventions.INTERPOLATIONS, *conventions._OTHER_SPELLINGS}
+    assert set(get_args(names.Interpolation)) == spellings | {name.replace("-", "_") for name in spellings}
 
 
 def test_replace_is_typed_with_every_field():

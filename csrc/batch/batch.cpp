@@ -6,9 +6,8 @@ namespace pixfeed::batch {
 namespace {
 
 bool same_shapes(const Job& one, const Job& other) {
-  return std::equal(one.results.begin(), one.results.end(), other.results.begin(), [](const Result& a, const Result& b) {
-    return a.form.size == b.form.size && a.form.channels == b.form.channels;
-  });
+  return std::equal(one.results.begin(), one.results.end(), other.results.begin(),
+                    [](const Result& a, const Result& b) { return a.form.size == b.form.size && a.form.channels == b.form.channels; });
 }
 
 }  // namespace
@@ -47,8 +46,8 @@ std::optional<Task> Batch::take() {
 }
 
 bool Batch::has_task() const {
-  return !ready_.empty() || !unfetched_.empty() || !unfollowed_.empty() || !for_python_.empty() ||
-         wants_output() || first_unsettled_ > last_row_;
+  return !ready_.empty() || !unfetched_.empty() || !unfollowed_.empty() || !for_python_.empty() || wants_output() ||
+         first_unsettled_ > last_row_;
 }
 
 bool Batch::wants_output() const { return !awaiting_output_.empty() && (layout == Layout::stacked || first_unplanned_ > last_row_); }

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "image/samples.h"
-#include "resample/writer.h"
+#include "base/image/samples.h"
+#include "kernels/resample/writer.h"
 #include "run/run.h"
 
 namespace pixfeed::batch {

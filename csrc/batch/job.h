@@ -38,11 +38,11 @@ struct Result {
   const plan::Program* program;
   plan::Cursor cursor;
   bool is_planned = false;
-  std::optional<plan::Plan> plan;   // from when it is made until it has run
-  std::optional<View> applied;      // what the last Apply gave, which stands in for the source
-  Form form{};                      // of the last plan's result
-  std::vector<plan::Move> moves;    // of all its plans
-  std::optional<View> destination;  // its place in the batch
+  std::optional<plan::Plan> plan;           // from when it is made until it has run
+  std::optional<View> applied;              // what the last Apply gave, which stands in for the source
+  Form form{};                              // of the last plan's result
+  std::vector<plan::Move> moves;            // of all its plans
+  std::optional<View> destination;          // its place in the batch
   std::optional<run::PatchLayout> patches;  // how that place is cut up, if it is
   // The interleaved pixels, where they are wanted by an Apply, do not fit the destination, or come before there is one.
   std::optional<View> own;

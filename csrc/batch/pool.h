@@ -35,15 +35,13 @@ class Pool {
   bool run_now(Batch& batch, int64_t row);
 
   // Calls `change` with the lock held, and wakes the threads that it may concern.
-  template <class Change>
-  void update(Batch& batch, Change change) {
+  template <class Change> void update(Batch& batch, Change change) {
     const std::lock_guard lock(mutex_);
     change();
     wake(batch);
   }
 
-  template <class Question>
-  auto locked(Question question) {
+  template <class Question> auto locked(Question question) {
     const std::lock_guard lock(mutex_);
     return question();
   }

@@ -77,8 +77,8 @@ bool OpenSource::open(const Source& source, const Reading& reading) {
   file_ = std::move(file);
   const codec::Header& header = file_->header;
   orientation_ = reading.orient ? header.orientation : 1;
-  input_ = {Turn::of(orientation_).upright(Size{header.height, header.width}), std::min(header.channels, reading.channels),
-            Dtype::uint8, header.reducible ? orientation_ : 0};
+  input_ = {Turn::of(orientation_).upright(Size{header.height, header.width}), std::min(header.channels, reading.channels), Dtype::uint8,
+            header.reducible ? orientation_ : 0};
   return true;
 }
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <variant>
 
-#include "codec/codec.h"
-#include "image/buffer.h"
+#include "codecs/codec.h"
+#include "base/image/buffer.h"
 #include "plan/program.h"
 
 namespace pixfeed::batch {

@@ -73,8 +73,8 @@ std::optional<nb::bytes> bytes_read(const Job& job) {
 class BoundBatch {
  public:
   // Row r's key is `key` followed by `numbers[r]`.
-  BoundBatch(BoundPool& pool, const SourceReader& reader, const Programs& programs, const nb::list& sources,
-             const std::string& key, const std::optional<std::vector<int64_t>>& numbers, Batch::Layout layout, bool finish)
+  BoundBatch(BoundPool& pool, const SourceReader& reader, const Programs& programs, const nb::list& sources, const std::string& key,
+             const std::optional<std::vector<int64_t>>& numbers, Batch::Layout layout, bool finish)
       : pool_(pool), reader_(reader) {
     std::vector<Job> jobs(sources.size());
     const std::vector<const plan::Program*> compiled = hold(programs);
@@ -104,7 +104,9 @@ class BoundBatch {
     return pool.wait(*batch_, kPatience);
   }
 
-  bool is_done() { return pool_.get().locked([&] { return batch_->is_done() || batch_->cancelled; }); }
+  bool is_done() {
+    return pool_.get().locked([&] { return batch_->is_done() || batch_->cancelled; });
+  }
 
   std::pair<int64_t, bool> outcome() {
     return pool_.get().locked([&] { return std::pair{batch_->last_row(), batch_->is_whole()}; });
@@ -152,7 +154,9 @@ class BoundBatch {
     for (const auto& [x1, y1, x2, y2] : boxes) job.boxes.push_back({x1, y1, x2, y2});
   }
 
-  void set_followed(int64_t row) { update([&] { batch_->put(row, Need::nothing); }); }
+  void set_followed(int64_t row) {
+    update([&] { batch_->put(row, Need::nothing); });
+  }
 
   bool give(int64_t row, nb::handle source, bool now) {
     Job& job = at(row);
@@ -204,7 +208,9 @@ class BoundBatch {
     update([&] { batch_->fail(row, fatal); });
   }
 
-  void set_finished() { update([&] { batch_->set_finished(); }); }
+  void set_finished() {
+    update([&] { batch_->set_finished(); });
+  }
 
   void cancel() {
     Pool& pool = pool_.get();
@@ -215,8 +221,7 @@ class BoundBatch {
  private:
   Job& at(int64_t row) { return batch_->jobs.at(size_t(row)); }
 
-  template <class Change>
-  void update(Change change) { pool_.get().update(*batch_, change); }
+  template <class Change> void update(Change change) { pool_.get().update(*batch_, change); }
 
   bool run(int64_t row) {
     Pool& pool = pool_.get();
@@ -289,10 +294,11 @@ void close(const BoundPool& bound) {
 void register_batch(nb::module_& module) {
   register_sources(module);
 #define NEED(name) .value(#name, Need::name)
-  nb::enum_<Need>(module, "Need") NEED(fetch) NEED(load) NEED(decode) NEED(apply) NEED(report) NEED(follow)
-      NEED(output) NEED(finish);
+  nb::enum_<Need>(module, "Need") NEED(fetch) NEED(load) NEED(decode) NEED(apply) NEED(report) NEED(follow) NEED(output) NEED(finish);
   nb::enum_<Batch::Layout>(module, "Layout")
-      .value("stacked", Batch::Layout::stacked).value("padded", Batch::Layout::padded).value("separate", Batch::Layout::separate);
+      .value("stacked", Batch::Layout::stacked)
+      .value("padded", Batch::Layout::padded)
+      .value("separate", Batch::Layout::separate);
   nb::class_<BoundPool> pool(module, "Pool");
   nb::class_<BoundBatch>(module, "Batch")
       .def(nb::init<BoundPool&, const SourceReader&, const Programs&, const nb::typed<nb::list, nb::any>&, const std::string&,

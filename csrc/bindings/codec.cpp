@@ -1,4 +1,4 @@
-#include "codec/codec.h"
+#include "codecs/codec.h"
 
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/unique_ptr.h>
@@ -43,14 +43,9 @@ bool decode_into(const CodecFile& opened, Pixels out, Form form, int reduce) {
   }
 }
 
-template <auto Member>
-auto field(const CodecFile& opened) {
-  return opened.file->header.*Member;
-}
+template <auto Member> auto field(const CodecFile& opened) { return opened.file->header.*Member; }
 
-const char* container(const CodecFile& opened) {
-  return opened.file->header.container == codec::Container::jpeg ? "JPEG" : "PNG";
-}
+const char* container(const CodecFile& opened) { return opened.file->header.container == codec::Container::jpeg ? "JPEG" : "PNG"; }
 
 size_t pixel_bytes(const CodecFile& opened, Form form) { return codec::pixel_bytes(opened.file->header, form); }
 

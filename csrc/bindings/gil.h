@@ -11,8 +11,7 @@ namespace pixfeed::bindings {
 // For a call that takes the GIL, or runs Python code and so may lose it and take it again. Python ends a daemon thread
 // that asks for the GIL during exit by unwinding its stack, which would crash the process here. Such a thread sleeps
 // until the process ends instead.
-template <class Call>
-auto safe_at_exit(Call call) {
+template <class Call> auto safe_at_exit(Call call) {
   struct SleepIfEnded {
     const int exceptions = std::uncaught_exceptions();  // the unwinding of a thread does not count as one
     bool returned = false;

@@ -7,7 +7,7 @@
 #include <stdexcept>
 #include <string_view>
 
-#include "image/view.h"
+#include "base/image/view.h"
 
 namespace pixfeed::bindings {
 
@@ -33,8 +33,14 @@ inline std::optional<ArrayView> array_view(nanobind::handle array, int access = 
   const Py_ssize_t *shape = buffer.shape, *steps = buffer.strides;
   for (int dtype = 0; dtype < 7 && rank >= 2 && rank <= 4 && buffer.len > 0; ++dtype) {
     if (format != kFormats[dtype] || (rank > 2 && shape[y + 2] > INT32_MAX)) continue;
-    const View view{static_cast<uint8_t*>(buffer.buf), shape[y], shape[y + 1], rank > 2 ? int(shape[y + 2]) : 1,
-                    Dtype(dtype), steps[y], steps[y + 1], rank > 2 ? steps[y + 2] : buffer.itemsize};
+    const View view{static_cast<uint8_t*>(buffer.buf),
+                    shape[y],
+                    shape[y + 1],
+                    rank > 2 ? int(shape[y + 2]) : 1,
+                    Dtype(dtype),
+                    steps[y],
+                    steps[y + 1],
+                    rank > 2 ? steps[y + 2] : buffer.itemsize};
     result = ArrayView{view, rank, y ? shape[0] : 1, y ? steps[0] : 0};
   }
   PyBuffer_Release(&buffer);

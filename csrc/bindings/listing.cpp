@@ -3,7 +3,7 @@
 
 #include "bindings/gil.h"
 #include "bindings/module.h"
-#include "listing/folder.h"
+#include "base/listing/folder.h"
 
 namespace nb = nanobind;
 
@@ -29,13 +29,11 @@ static nb::tuple list_folder(const nb::bytes& path) {
     PyErr_SetFromErrnoWithFilename(PyExc_OSError, name);
     throw nb::python_error();
   }
-  return nb::make_tuple(nb::bytes(folder.files.data(), folder.files.size()),
-                        nb::bytes(folder.others.data(), folder.others.size()));
+  return nb::make_tuple(nb::bytes(folder.files.data(), folder.files.size()), nb::bytes(folder.others.data(), folder.others.size()));
 }
 
 void register_listing(nb::module_& module) {
-  module.def("list_folder", &list_folder, nb::arg("path"),
-             nb::sig("def list_folder(path: bytes) -> tuple[bytes, bytes]"),
+  module.def("list_folder", &list_folder, nb::arg("path"), nb::sig("def list_folder(path: bytes) -> tuple[bytes, bytes]"),
              "The sorted names of a folder's plain files, and the names of all else. Each ends in a zero byte.");
 }
 

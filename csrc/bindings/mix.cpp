@@ -1,4 +1,4 @@
-#include "mix/mix.h"
+#include "kernels/mix/mix.h"
 
 #include <nanobind/ndarray.h>
 
@@ -13,8 +13,7 @@ namespace nb = nanobind;
 namespace pixfeed::bindings {
 namespace {
 
-template <class Value, int kColumns>
-using Table = nb::ndarray<const Value, nb::shape<-1, kColumns>, nb::c_contig, nb::device::cpu>;
+template <class Value, int kColumns> using Table = nb::ndarray<const Value, nb::shape<-1, kColumns>, nb::c_contig, nb::device::cpu>;
 
 void mix_with_partners(nb::handle batch, Table<double, 2> weights, Table<int64_t, 4> boxes) {
   const std::optional<ArrayView> found = array_view(batch, PyBUF_WRITABLE | PyBUF_C_CONTIGUOUS);
@@ -39,7 +38,7 @@ void mix_with_partners(nb::handle batch, Table<double, 2> weights, Table<int64_t
 void register_mix(nb::module_& module) {
   module.def("mix_with_partners", &mix_with_partners, nb::arg("batch"), nb::arg("weights"), nb::arg("boxes"),
              nb::sig("def mix_with_partners(batch: object, weights: object, boxes: object) -> None"),
-             "In place, on (images, planes, lines, samples). See csrc/mix/mix.h.");
+             "In place, on (images, planes, lines, samples). See csrc/kernels/mix/mix.h.");
 }
 
 }  // namespace pixfeed::bindings

@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "simd/dispatch.h"
+#include "base/simd/dispatch.h"
 
 NB_MODULE(_core, module) {
   using namespace pixfeed;

@@ -10,7 +10,7 @@
 #include "plan/errors.h"
 #include "plan/program.h"
 #include "plan/sizes.h"
-#include "resample/taps.h"
+#include "kernels/resample/taps.h"
 #include "run/run.h"
 
 namespace nb = nanobind;
@@ -30,7 +30,8 @@ Settings settings_of(const nb::dict& description);
 void add_values(Settings::Entry& entry, nb::handle value) {
   if (nb::isinstance<nb::str>(value)) entry.words.push_back(nb::cast<std::string>(value));
   else if (nb::isinstance<nb::dict>(value)) entry.children.push_back(settings_of(nb::borrow<nb::dict>(value)));
-  else if (nb::isinstance<nb::tuple>(value) || nb::isinstance<nb::list>(value)) for (nb::handle each : value) add_values(entry, each);
+  else if (nb::isinstance<nb::tuple>(value) || nb::isinstance<nb::list>(value))
+    for (nb::handle each : value) add_values(entry, each);
   else entry.numbers.push_back(nb::cast<double>(nb::float_(value)));
 }
 
@@ -70,8 +71,8 @@ void execute(const Plan& plan, nb::handle source, nb::handle canvas) {
 }
 
 std::vector<int32_t> picks(Sampling sampling, int64_t length, double extent, int64_t resized, int64_t first, int64_t count) {
-  if (length < 1 || length > INT32_MAX || !(extent > 0 && extent <= INT32_MAX) || resized > INT32_MAX || first < 0 ||
-      count < 1 || count > resized - first)
+  if (length < 1 || length > INT32_MAX || !(extent > 0 && extent <= INT32_MAX) || resized > INT32_MAX || first < 0 || count < 1 ||
+      count > resized - first)
     throw std::invalid_argument("the wanted outputs must lie inside the resized axis");
   return resample::make_taps({sampling}, {length, 0, extent, resized, first, count}, false).first;
 }
@@ -105,19 +106,24 @@ void register_plan(nb::module_& module) {
       .def_prop_ro("moves", [](const Plan& plan) { return as_list(plan.moves()); })
       .def("run", &execute, "source"_a, "canvas"_a, "Both are (height, width, channels), with any strides.");
   nb::class_<Program>(module, "Program")
-      .def("__init__", [](Program* self, const Description& settings) { new (self) Program(settings_of(settings)); }, "settings"_a)
+      .def(
+          "__init__", [](Program* self, const Description& settings) { new (self) Program(settings_of(settings)); }, "settings"_a)
       .def("calls", &calls, "size"_a, "channels"_a, "key"_a)
       .def("plans", &plans, "size"_a, "channels"_a, "dtype"_a, "key"_a = "0,0,0", "shrinkable"_a = 0);
 
   module.def("picks", &picks, "sampling"_a, "length"_a, "extent"_a, "resized"_a, "first"_a, "count"_a,
              "The source pixel that a nearest rule takes for each output.");
-  module.def("centre_offset", [](int64_t length, int64_t wanted, const std::string& rounding) {
-    return centre_offset(length, wanted, crop_rounding(rounding));
-  }, "length"_a, "wanted"_a, "rounding"_a);
-  module.def("letterbox_size", [](Pair source, Pair target, bool upscale) {
-    const Size size = letterbox_size({source.first, source.second}, {target.first, target.second}, upscale);
-    return Pair{size.height, size.width};
-  }, "source"_a, "target"_a, "upscale"_a);
+  module.def(
+      "centre_offset",
+      [](int64_t length, int64_t wanted, const std::string& rounding) { return centre_offset(length, wanted, crop_rounding(rounding)); },
+      "length"_a, "wanted"_a, "rounding"_a);
+  module.def(
+      "letterbox_size",
+      [](Pair source, Pair target, bool upscale) {
+        const Size size = letterbox_size({source.first, source.second}, {target.first, target.second}, upscale);
+        return Pair{size.height, size.width};
+      },
+      "source"_a, "target"_a, "upscale"_a);
 }
 
 }  // namespace pixfeed::bindings

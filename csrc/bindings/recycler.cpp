@@ -57,7 +57,7 @@ struct Handler {
   };
 
   PyDataMem_Handler numpy{"pixfeed_recycler", 1, {this, allocate, allocate_zeros, reallocate, release}};
-  std::vector<Block> spare;  // oldest first
+  std::vector<Block> spare;                     // oldest first
   std::unordered_map<void*, size_t> oversized;  // the true sizes of blocks that were lent to smaller arrays
   size_t most_spare;
 

@@ -66,7 +66,8 @@ Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) c
   if (is_a(source, range_type)) return file_range(source[0], nb::cast<int64_t>(source[1]), nb::cast<int64_t>(source[2]));
   if (PyByteArray_Check(object) || PyMemoryView_Check(object)) return byte_span(source, held);
   held.push_back(nb::borrow(source));
-  if (PyBytes_Check(object)) return codec::Bytes{reinterpret_cast<const uint8_t*>(PyBytes_AS_STRING(object)), size_t(PyBytes_GET_SIZE(object))};
+  if (PyBytes_Check(object))
+    return codec::Bytes{reinterpret_cast<const uint8_t*>(PyBytes_AS_STRING(object)), size_t(PyBytes_GET_SIZE(object))};
   if (is_a(source, array_type)) return plain_array(*this, source);
   if (is_a(source, decoded_type)) {
     const auto [height, width] = nb::cast<std::pair<int64_t, int64_t>>(source[1]);
@@ -79,15 +80,22 @@ Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) c
 
 void register_sources(nb::module_& module) {
   nb::class_<SourceReader>(module, "SourceReader", "Which sources the engine reads by itself, and how.")
-      .def("__init__",
-           [](SourceReader* self, int channels, bool orient, bool composites, bool applies_profile, bool jpeg, bool png,
-              int64_t max_pixels, bool arrays, bool bgr, bool channels_first, nb::type_object array_type,
-              nb::type_object range_type, nb::type_object decoded_type, nb::type_object path_type) {
-             new (self) SourceReader{{channels, orient, composites, applies_profile, jpeg, png, max_pixels},
-                                     arrays, bgr, channels_first, array_type, range_type, decoded_type, path_type};
-           },
-           nb::kw_only(), "channels"_a, "orient"_a, "composites"_a, "applies_profile"_a, "jpeg"_a, "png"_a, "max_pixels"_a,
-           "arrays"_a, "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a, "path_type"_a);
+      .def(
+          "__init__",
+          [](SourceReader* self, int channels, bool orient, bool composites, bool applies_profile, bool jpeg, bool png, int64_t max_pixels,
+             bool arrays, bool bgr, bool channels_first, nb::type_object array_type, nb::type_object range_type,
+             nb::type_object decoded_type, nb::type_object path_type) {
+            new (self) SourceReader{{channels, orient, composites, applies_profile, jpeg, png, max_pixels},
+                                    arrays,
+                                    bgr,
+                                    channels_first,
+                                    array_type,
+                                    range_type,
+                                    decoded_type,
+                                    path_type};
+          },
+          nb::kw_only(), "channels"_a, "orient"_a, "composites"_a, "applies_profile"_a, "jpeg"_a, "png"_a, "max_pixels"_a, "arrays"_a,
+          "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a, "path_type"_a);
 }
 
 }  // namespace pixfeed::bindings

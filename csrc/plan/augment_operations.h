@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "colour/tables.h"
-#include "image/view.h"
-#include "warp/warp.h"
+#include "kernels/colour/tables.h"
+#include "base/image/view.h"
+#include "kernels/warp/warp.h"
 
 namespace pixfeed::plan {
 

@@ -15,8 +15,8 @@ using resample::Sampling;
 
 const std::initializer_list<std::string_view> kLikes = {"pillow", "pillow-12",  "torch", "torch-v1",
                                                         "opencv", "tensorflow", "stb",   "hasktorch"};
-const std::initializer_list<std::string_view> kInterpolations = {
-    "nearest", "nearest-exact", "bilinear", "linear-exact", "bicubic", "lanczos", "box", "hamming", "area"};
+const std::initializer_list<std::string_view> kInterpolations = {"nearest", "nearest-exact", "bilinear", "linear-exact", "bicubic",
+                                                                 "lanczos", "box",           "hamming",  "area"};
 
 Filter filter_of(Interpolation interpolation) {
   switch (interpolation) {
@@ -36,12 +36,9 @@ Method float_sums(const ResizeRequest& request, Sampling sampling, Filter filter
 // Pillow's Image.resize. Two and four channels are LA and RGBA, whose colours are weighted by alpha.
 Method pillow(const ResizeRequest& request) {
   const bool is_16bit = request.dtype == Dtype::uint16;
-  if (request.rule.interpolation == Interpolation::nearest)
-    return {is_16bit ? Sampling::pillow_nearest_16bit : Sampling::pillow_nearest};
+  if (request.rule.interpolation == Interpolation::nearest) return {is_16bit ? Sampling::pillow_nearest_16bit : Sampling::pillow_nearest};
   Method method{Sampling::pillow_window, filter_of(request.rule.interpolation)};
-  method.arithmetic = request.dtype == Dtype::uint8 ? Arithmetic::fixed22
-                      : is_16bit                    ? Arithmetic::doubles_uint16
-                                                    : Arithmetic::doubles;
+  method.arithmetic = request.dtype == Dtype::uint8 ? Arithmetic::fixed22 : is_16bit ? Arithmetic::doubles_uint16 : Arithmetic::doubles;
   method.premultiply = request.dtype == Dtype::uint8 && (request.channels == 2 || request.channels == 4);
   // Version 13 goes vertically first when that removes many more rows than columns, which changes the rounding.
   const int64_t fewer_rows = request.source.height - request.output.height;
@@ -58,8 +55,7 @@ Method torch(const ResizeRequest& request) {
   const Filter filter = interpolation == Interpolation::bicubic && !antialias ? Filter::sharp_cubic : filter_of(interpolation);
   if (like == Like::torch && request.dtype == Dtype::uint8)
     return {antialias ? Sampling::pillow_window : Sampling::torch_point, filter, Arithmetic::fixed16};
-  return float_sums(request, antialias ? Sampling::torch_window_single : Sampling::torch_point_single, filter,
-                    Rounding::half_even);
+  return float_sums(request, antialias ? Sampling::torch_window_single : Sampling::torch_point_single, filter, Rounding::half_even);
 }
 
 Method opencv_linear(const ResizeRequest& request, Sampling sampling) {
@@ -88,8 +84,7 @@ Method opencv(const ResizeRequest& request) {
   if (interpolation == Interpolation::area || (interpolation == Interpolation::bilinear && down == 2 && across == 2))
     return opencv_area(request, down, across);
   // The x86 wheels run Intel's closed code here, which the unquantised filter matches best.
-  if (interpolation == Interpolation::bicubic)
-    return float_sums(request, Sampling::opencv_point, Filter::sharp_cubic, Rounding::half_even);
+  if (interpolation == Interpolation::bicubic) return float_sums(request, Sampling::opencv_point, Filter::sharp_cubic, Rounding::half_even);
   const bool bytes = request.dtype == Dtype::uint8;
   // Weights of 8 bits on both axes leave every sum exact in float32.
   if (interpolation == Interpolation::linear_exact && bytes)
@@ -109,9 +104,7 @@ Method tensorflow(const ResizeRule& rule) {
 
 }  // namespace
 
-Interpolation interpolation_named(std::string_view name) {
-  return static_cast<Interpolation>(Settings::position(name, kInterpolations));
-}
+Interpolation interpolation_named(std::string_view name) { return static_cast<Interpolation>(Settings::position(name, kInterpolations)); }
 
 ResizeRule ResizeRule::from(const Settings& step) {
   return {step.choice<Like>("like", kLikes), interpolation_named(step.word("interpolation")), step.flag("antialias")};

@@ -3,7 +3,7 @@
 
 #include "plan/calls.h"
 #include "plan/settings.h"
-#include "resample/method.h"
+#include "kernels/resample/method.h"
 
 namespace pixfeed::plan {
 

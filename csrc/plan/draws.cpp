@@ -37,8 +37,7 @@ void permute(uint64_t* lanes) {
     for (int x = 0; x < 5; ++x) parity[x] = lanes[x] ^ lanes[x + 5] ^ lanes[x + 10] ^ lanes[x + 15] ^ lanes[x + 20];
     for (int x = 0; x < 5; ++x) {
       const uint64_t mix = parity[(x + 4) % 5] ^ rotated(parity[(x + 1) % 5], 1);
-      for (int y = 0; y < 5; ++y)
-        moved[y + 5 * ((2 * x + 3 * y) % 5)] = rotated(lanes[x + 5 * y] ^ mix, kKeccak.rotation[x + 5 * y]);
+      for (int y = 0; y < 5; ++y) moved[y + 5 * ((2 * x + 3 * y) % 5)] = rotated(lanes[x + 5 * y] ^ mix, kKeccak.rotation[x + 5 * y]);
     }
     for (int y = 0; y < 25; y += 5)
       for (int x = 0; x < 5; ++x) lanes[x + y] = moved[x + y] ^ (~moved[(x + 1) % 5 + y] & moved[(x + 2) % 5 + y]);

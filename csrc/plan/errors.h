@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "image/view.h"
+#include "base/image/view.h"
 
 namespace pixfeed::plan {
 
@@ -33,8 +33,7 @@ inline std::ostream& operator<<(std::ostream& out, const std::vector<double>& va
 }
 
 // Joins the parts of a message. Sizes and lists of numbers appear as Python's tuples do.
-template <class... Parts>
-std::string message(const Parts&... parts) {
+template <class... Parts> std::string message(const Parts&... parts) {
   std::ostringstream out;
   out.imbue(std::locale::classic());
   out.precision(12);

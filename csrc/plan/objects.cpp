@@ -34,8 +34,7 @@ Box moved(const Box& box, const Warped& move) {
   return bounds.clipped(move.after);
 }
 
-template <class Kind>
-Box moved(const Object& object, const Kind& move) { return moved(object.box, move); }
+template <class Kind> Box moved(const Object& object, const Kind& move) { return moved(object.box, move); }
 
 Box moved(const Object& object, const Dropped& move) {
   return std::binary_search(move.objects.begin(), move.objects.end(), object.number) ? Box{} : object.box;

@@ -5,9 +5,9 @@
 #include <variant>
 #include <vector>
 
-#include "image/view.h"
+#include "base/image/view.h"
 #include "plan/augment_operations.h"
-#include "resample/method.h"
+#include "kernels/resample/method.h"
 
 namespace pixfeed::plan {
 

@@ -25,8 +25,7 @@ Rounded range_of(Dtype dtype) {
 bool is_integer(Dtype dtype) { return dtype == Dtype::uint8 || dtype == Dtype::uint16 || dtype == Dtype::int16; }
 
 bool fits_channels(const PerChannel& values, int channels) {
-  return values.size() == size_t(channels) ||
-         std::adjacent_find(values.begin(), values.end(), std::not_equal_to<>()) == values.end();
+  return values.size() == size_t(channels) || std::adjacent_find(values.begin(), values.end(), std::not_equal_to<>()) == values.end();
 }
 
 void check_colour(const Fill& fill, int channels) {
@@ -118,8 +117,7 @@ void Plan::resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio)
 
   if (current.filters() && rule.gives_floats()) {
     dtype_ = Dtype::float32, current.gives_bytes = false;
-  } else if (current.filters() && !current.gives_bytes && is_integer(dtype_) &&
-             current.method.arithmetic != Arithmetic::doubles_uint16) {
+  } else if (current.filters() && !current.gives_bytes && is_integer(dtype_) && current.method.arithmetic != Arithmetic::doubles_uint16) {
     current.maps.emplace_back(range_of(dtype_));
   }
   if (current.filters()) record(Scaled{size_, size, y, x, resample::Sampling::pillow_nearest, nearest_rule(rule.like)});
@@ -163,13 +161,14 @@ void Plan::normalize(Normalization normalization) {
     if (has_bands_ ? values->size() != 1 && values->size() != size_t(channels_) : !fits_channels(*values, channels_))
       throw Mistake(message(name, " has ", values->size(), " values, but the image has ", channels_, " channel(s): ", *values));
   if (normalization.scale == 0 && white_ == 0)
-    throw Mistake(dtype_ == Dtype::int16
-                      ? "scale must be stated for int16 values: 1 leaves them as they are"
-                      : "scale must be stated for float values: 1 if they are on 0..1 already, 1/255 for 0..255");
+    throw Mistake(dtype_ == Dtype::int16 ? "scale must be stated for int16 values: 1 leaves them as they are"
+                                         : "scale must be stated for float values: 1 if they are on 0..1 already, 1/255 for 0..255");
   if (normalization.scale == 0) normalization.scale = 1 / white_;
   if (calls) {
     constexpr const char* kOrders[] = {"divide", "multiply", "fused", "double-scale", "double"};
-    note("normalize", {{"mean", normalization.mean}, {"std", normalization.std}, {"scale", normalization.scale},
+    note("normalize", {{"mean", normalization.mean},
+                       {"std", normalization.std},
+                       {"scale", normalization.scale},
                        {"arithmetic", std::string(kOrders[int(normalization.order)])}});
   }
   stage().maps.emplace_back(std::move(normalization));

@@ -1,6 +1,6 @@
 #include "plan/program.h"
 
-#include "plan/amount.h"
+#include "plan/steps/amount.h"
 #include "plan/errors.h"
 
 namespace pixfeed::plan {

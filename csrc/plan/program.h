@@ -1,7 +1,7 @@
 // A compiled pipeline. It never changes, so threads may share it.
 #pragma once
 
-#include "plan/steps.h"
+#include "plan/steps/steps.h"
 
 namespace pixfeed::plan {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "image/view.h"
+#include "base/image/view.h"
 
 namespace pixfeed::plan {
 
@@ -37,8 +37,7 @@ class Settings {
   Size size(std::string_view name) const { return {integer(name), integer(name, numbers(name).size() - 1)}; }
 
   // The enumerator at the word's position among `choices`.
-  template <class Enum>
-  Enum choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
+  template <class Enum> Enum choice(std::string_view name, std::initializer_list<std::string_view> choices) const {
     return static_cast<Enum>(position(word(name), choices));
   }
 

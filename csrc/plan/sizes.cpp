@@ -79,8 +79,7 @@ Sides by_rule(const Sizing& sizing, double height, double width) {
 }
 
 // The sides, each put through `to_count` as a number of its multiple.
-template <class ToCount>
-Sides in_multiples(Sides sides, Size multiple, ToCount to_count) {
+template <class ToCount> Sides in_multiples(Sides sides, Size multiple, ToCount to_count) {
   const double down = double(std::max<int64_t>(multiple.height, 1)), across = double(std::max<int64_t>(multiple.width, 1));
   return {to_count(sides.height, down) * down, to_count(sides.width, across) * across};
 }
@@ -90,11 +89,14 @@ Sides in_multiples(Sides sides, Size multiple, ToCount to_count) {
 Sizing Sizing::from(const Settings& step) {
   const auto number = [&](const char* name) { return step.has(name) ? step.number(name) : 0; };
   const auto pair = [&](const char* name) { return step.has(name) ? step.size(name) : Size{0, 0}; };
-  return {step.choice<Rule>("sizing", {"short-side", "short-side-rounded", "exact", "cover", "contain", "contain-floor",
-                                       "short-side-yolos", "scale-floor", "scale-half-up", "scale-half-even",
-                                       "least-change", "shrink-floor", "thumbnail"}),
-          pair("size"), int64_t(number("max_size")), pair("multiple"), int64_t(number("min_size")),
-          number("min_pixels"), number("max_pixels"),
+  return {step.choice<Rule>("sizing", {"short-side", "short-side-rounded", "exact", "cover", "contain", "contain-floor", "short-side-yolos",
+                                       "scale-floor", "scale-half-up", "scale-half-even", "least-change", "shrink-floor", "thumbnail"}),
+          pair("size"),
+          int64_t(number("max_size")),
+          pair("multiple"),
+          int64_t(number("min_size")),
+          number("min_pixels"),
+          number("max_pixels"),
           step.has("rounding") ? step.choice<Rounding>("rounding", {"nearest", "up", "down"}) : Rounding::nearest,
           !step.has("upscale") || step.flag("upscale")};
 }
@@ -105,7 +107,9 @@ Size Sizing::output(Size source) const {
   // The rules of torchvision and timm leave a very thin image one pixel.
   const double least = double(std::max<int64_t>(min_size, rule <= Rule::contain_floor && !multiple.height));
   Sides sides = in_multiples(ideal, multiple, [&](double side, double unit) {
-    return rounding == Rounding::nearest ? std::nearbyint(side / unit) : rounding == Rounding::up ? std::ceil(side / unit) : std::floor(side / unit);
+    return rounding == Rounding::nearest ? std::nearbyint(side / unit)
+           : rounding == Rounding::up    ? std::ceil(side / unit)
+                                         : std::floor(side / unit);
   });
   sides = {std::max(sides.height, least), std::max(sides.width, least)};
 

@@ -17,13 +17,24 @@ inline int64_t rounded(double value) { return truncated(std::nearbyint(value)); 
 // How a resize finds its output size; Resize documents the rules.
 struct Sizing {
   enum class Rule {
-    short_side, short_side_rounded, exact, cover, contain, contain_floor,
-    short_side_yolos, scale_floor, scale_half_up, scale_half_even, least_change, shrink_floor, thumbnail,
+    short_side,
+    short_side_rounded,
+    exact,
+    cover,
+    contain,
+    contain_floor,
+    short_side_yolos,
+    scale_floor,
+    scale_half_up,
+    scale_half_even,
+    least_change,
+    shrink_floor,
+    thumbnail,
   };
   enum class Rounding { nearest, up, down };
 
   Rule rule;
-  Size size;         // for the rules of one side, `height` is the short side, or 0 where it is not given
+  Size size;             // for the rules of one side, `height` is the short side, or 0 where it is not given
   int64_t max_size = 0;  // like the four after it, 0 where it is not given
   Size multiple{};
   int64_t min_size = 0;

@@ -1,18 +1,16 @@
 #include <cstring>
 
-#include "blur/blur.h"
-#include "colour/colour.h"
-#include "erase/noise.h"
-#include "image/samples.h"
+#include "kernels/blur/blur.h"
+#include "kernels/colour/colour.h"
+#include "kernels/erase/noise.h"
+#include "base/image/samples.h"
 #include "run/operations.h"
-#include "warp/warp.h"
+#include "kernels/warp/warp.h"
 
 namespace pixfeed::run {
 namespace {
 
-Planes planes_of(const View& image) {
-  return {image.data, image.height, image.width, image.channels, image.row_step, image.channel_step};
-}
+Planes planes_of(const View& image) { return {image.data, image.height, image.width, image.channels, image.row_step, image.channel_step}; }
 
 }  // namespace
 

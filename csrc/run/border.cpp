@@ -2,7 +2,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "image/samples.h"
+#include "base/image/samples.h"
 #include "run/operations.h"
 
 namespace pixfeed::run {

@@ -2,7 +2,7 @@
 // their result: the same memory, or an image from the scratch.
 #pragma once
 
-#include "image/buffer.h"
+#include "base/image/buffer.h"
 #include "plan/operations.h"
 
 namespace pixfeed::run {

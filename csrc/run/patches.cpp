@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include "image/buffer.h"
+#include "base/image/buffer.h"
 #include "run/values.h"
 
 namespace pixfeed::run {
@@ -17,8 +17,7 @@ constexpr int kSmallSide = 32;
 thread_local Buffer canvas_memory;
 
 // `from` is planar. `look_up(channel, pointer)` gives a sample as bits.
-template <class Sample, class LookUp>
-void write_samples(const View& from, const View& to, LookUp look_up) {
+template <class Sample, class LookUp> void write_samples(const View& from, const View& to, LookUp look_up) {
   constexpr ptrdiff_t kSize = sizeof(Sample);
   const ptrdiff_t width = to.width, in_step = from.pixel_step, out_step = to.pixel_step;
   if (to.channels == 3 && to.channel_step == kSize && out_step == 3 * kSize) {
@@ -44,8 +43,7 @@ void write_samples(const View& from, const View& to, LookUp look_up) {
   }
 }
 
-template <class Sample>
-void write_patch(const View& from, const View& to, const uint8_t* table) {
+template <class Sample> void write_patch(const View& from, const View& to, const uint8_t* table) {
   const auto load = [](const uint8_t* at) {
     Sample sample;
     std::memcpy(&sample, at, sizeof sample);
@@ -65,8 +63,7 @@ struct LinedUp {
   }
 
   // Each row overwrites the excess of the one before, because a copy of fixed size is one instruction.
-  template <size_t Bytes>
-  void fill(const View& from) {
+  template <size_t Bytes> void fill(const View& from) {
     const ptrdiff_t width = from.width, height = from.height, step = from.row_step;
     for (int c = 0; c < from.channels; ++c) {
       const uint8_t* in = from.row(0, c);
@@ -88,8 +85,7 @@ void look_up_halves(const uint8_t* in, const uint8_t* table, ptrdiff_t count, ui
 }
 
 // From bytes to planes. `convert(channel, in, count, out)` does one run of samples.
-template <class Convert>
-void write_planes(const View& from, const View& to, PatchLayout::Axis repeats, LinedUp& lines, Convert convert) {
+template <class Convert> void write_planes(const View& from, const View& to, PatchLayout::Axis repeats, LinedUp& lines, Convert convert) {
   const bool lined_up = LinedUp::takes(to);
   const ptrdiff_t runs = lined_up ? 1 : to.height, length = lined_up ? to.height * to.width : to.width;
   if (lined_up) to.width <= 16 ? lines.fill<16>(from) : lines.fill<kSmallSide>(from);
@@ -126,7 +122,8 @@ View PatchLayout::picture() const {
 PatchWriter::PatchWriter(plan::Plan& plan, const PatchLayout& layout) : layout_(layout), maps_(plan.stop_at_bytes()) {
   const View& patch = layout.first;
   const bool channels_last = patch.channel_step == patch.sample_size() && patch.pixel_step == patch.channels * patch.channel_step;
-  as_one_plane_ = channels_last && plan.dtype() == Dtype::uint8 && treats_channels_alike(value_table(maps_, patch.channels, patch.dtype), patch.channels);
+  as_one_plane_ = channels_last && plan.dtype() == Dtype::uint8 &&
+                  treats_channels_alike(value_table(maps_, patch.channels, patch.dtype), patch.channels);
   canvas_ = as_one_plane_ ? canvas_memory.interleaved(plan.size(), plan.channels(), plan.dtype())
                           : canvas_memory.planar(plan.size(), plan.channels(), plan.dtype());
 }
@@ -163,8 +160,10 @@ void PatchWriter::write() const {
     look_up_halves(in, table->samples.data() + c * 512, count, out);
   };
   LinedUp lines;
-  const auto by_sample = size == 1 ? write_patch<uint8_t> : size == 2 ? write_patch<uint16_t>
-                         : size == 4 ? write_patch<uint32_t> : write_patch<uint64_t>;
+  const auto by_sample = size == 1   ? write_patch<uint8_t>
+                         : size == 2 ? write_patch<uint16_t>
+                         : size == 4 ? write_patch<uint32_t>
+                                     : write_patch<uint64_t>;
   for (int64_t group_y = 0; group_y < groups_down.count; ++group_y) {
     for (int64_t group_x = 0; group_x < groups_across.count; ++group_x) {
       for (int64_t y = 0; y < down.count; ++y) {

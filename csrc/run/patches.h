@@ -12,10 +12,10 @@ struct PatchLayout {
     ptrdiff_t step;
   };
 
-  View first;                          // the top left patch
-  Axis groups_down, groups_across;     // groups in the picture
-  Axis patches_down, patches_across;   // patches in a group
-  Axis repeats;                        // copies of each patch, which stand for the frames of a video
+  View first;                         // the top left patch
+  Axis groups_down, groups_across;    // groups in the picture
+  Axis patches_down, patches_across;  // patches in a group
+  Axis repeats;                       // copies of each patch, which stand for the frames of a video
 
   // The picture's size and type, with the first patch's memory.
   View picture() const;

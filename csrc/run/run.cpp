@@ -3,7 +3,7 @@
 #include <stdexcept>
 #include <type_traits>
 
-#include "image/samples.h"
+#include "base/image/samples.h"
 #include "run/operations.h"
 #include "run/values.h"
 
@@ -24,8 +24,7 @@ std::vector<uint8_t> fill_samples(const Stage& stage, const View& canvas) {
   return samples;
 }
 
-template <class Source>
-void run_stage(const Stage& stage, const Source& source, const View& canvas, int64_t max_pixels) {
+template <class Source> void run_stage(const Stage& stage, const Source& source, const View& canvas, int64_t max_pixels) {
   resample::Stage call;
   call.source_top = stage.y.start, call.source_left = stage.x.start;
   call.vertical = stage.y.resize, call.horizontal = stage.x.resize;
@@ -54,8 +53,7 @@ const plan::Operation* canvas_writer(const std::vector<plan::Operation>& operati
   return before + 1 != last && std::holds_alternative<Stage>(*before) ? before : last;
 }
 
-template <class Source>
-void run_operations(const Plan& plan, const Source& source, const View& canvas) {
+template <class Source> void run_operations(const Plan& plan, const Source& source, const View& canvas) {
   if (canvas.size() != plan.size() || canvas.channels != plan.channels() || canvas.dtype != plan.dtype())
     throw std::logic_error("the canvas does not fit the plan");
   thread_local Scratch scratch;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/plan.h"
-#include "resample/stage.h"
+#include "kernels/resample/stage.h"
 
 namespace pixfeed::run {
 

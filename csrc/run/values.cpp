@@ -5,7 +5,7 @@
 #include <cstring>
 #include <numeric>
 
-#include "image/samples.h"
+#include "base/image/samples.h"
 
 namespace pixfeed::run {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/operations.h"
-#include "resample/kernels.h"
+#include "kernels/resample/kernels.h"
 
 namespace pixfeed::run {
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed import _checks, _extras, _threads
-from pixfeed._checks import Array, Size
-from pixfeed._names import BatchLayout, CropFill, CropInterpolation, CropLike
+from pixfeed._util import checks, extras, threads
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import BatchLayout, CropFill, CropInterpolation, CropLike
 from pixfeed.ops import crop_resize, crop_sampling
 from pixfeed.ops.crop_sampling import Sampling
 
-_extras.require("jax", "jax", "pixfeed.jax")
+extras.require("jax", "jax", "pixfeed.jax")
 
 import jax  # noqa: E402
 import jax.numpy as jnp  # noqa: E402
@@ -41,7 +41,7 @@ def crop_and_resize(
     `size` and the options are static. The error for a traced box that is not valid arrives inside JAX's runtime error.
     """
     sampling = crop_sampling.checked_sampling(interpolation, fill, layout, like)
-    size, images = _checks.size("size", size), jnp.asarray(images)
+    size, images = checks.size("size", size), jnp.asarray(images)
     if images.dtype not in (jnp.uint8, jnp.float16, jnp.bfloat16, jnp.float32, jnp.float64):
         raise TypeError(f"images must be uint8, float16, bfloat16, float32 or float64, got {images.dtype}")
     real = np.float64 if images.dtype == jnp.float64 else np.float32
@@ -83,7 +83,7 @@ def _on_host(kernel: Callable[..., Array], shape: tuple[int, ...], batch: int, *
         indices = indices.astype(np.int64)
         crop_sampling.check_indices(indices, batch)
         crop_sampling.check_finite(boxes)
-        return kernel(*pixels, boxes=boxes, indices=indices, threads=_threads.usable_cores())
+        return kernel(*pixels, boxes=boxes, indices=indices, threads=threads.usable_cores())
 
     result = jax.ShapeDtypeStruct(shape, arrays[-2].dtype)  # type: ignore[no-untyped-call]
     return jax.pure_callback(run, result, *arrays, vmap_method="sequential")

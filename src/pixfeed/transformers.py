@@ -10,16 +10,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._threads import thread_count
+from pixfeed._util import checks
+from pixfeed._util.threads import thread_count
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io import info
 from pixfeed.io.pixel_format import bits_of
 from pixfeed.pipeline import Pipeline
-from pixfeed.pipeline.processors import Processor, results, sources
-from pixfeed.pipeline.processors.config import BY_CLASS, Config, check_names, known_settings
-from pixfeed.pipeline.processors.families.family import Verbatim
-from pixfeed.pipeline.processors.settings import Values, as_json
+from pixfeed.processors import Processor, results, sources
+from pixfeed.processors.config import BY_CLASS, Config, check_names, known_settings
+from pixfeed.processors.families.family import Verbatim
+from pixfeed.processors.settings import Values, as_json
 
 __all__ = ["FallbackWarning", "wrap"]
 
@@ -51,7 +51,7 @@ def wrap(processor: _T, *, threads: int | None = None) -> _T:
     if not hasattr(processor, "preprocess") or not hasattr(processor, "to_dict"):
         raise TypeError(
             "processor must be an image processor of transformers, or a processor that has one; "
-            f"got {_checks.shown(processor)}"
+            f"got {checks.shown(processor)}"
         )
     original = type(processor).__bases__[1] if isinstance(processor, _Wrapped) else type(processor)
     return _rebuilt(original, copy.deepcopy(vars(processor)), threads)  # type: ignore[no-any-return]
@@ -170,7 +170,7 @@ def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
     flat, counts = sources.listed(images)
     flat = [_taken(wrapped, image) for image in flat]
     tensors = returned == "pt" or (returned is None and _like(wrapped) == "torch")
-    form = results.Form(_checks.choice("return_tensors", returned, ("pt", "np", None)) is not None, tensors, None)
+    form = results.Form(checks.choice("return_tensors", returned, ("pt", "np", None)) is not None, tensors, None)
     fields = processor._run(flat, counts, form, layout, wrapped._pixfeed.threads)
     result = sys.modules["transformers"].BatchFeature(results.plain_lists(fields))
     result.skip_tensor_conversion = [key for key, value in fields.items() if isinstance(value, Verbatim)] or None

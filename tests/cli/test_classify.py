@@ -11,7 +11,7 @@ from PIL import Image
 
 import pixfeed as pf
 from pixfeed.cli import group
-from tests.models.builders import colour_model, linear_logits, linear_model, save_pictures, tinted
+from tests.classify.builders import colour_model, linear_logits, linear_model, save_pictures, tinted
 from tests.support import encode, run_cli, run_python
 
 PIPELINE = pf.Pipeline([pf.Resize((16, 16)), pf.Normalize()])

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from pixfeed._files import to_one_line
+from pixfeed._util.files import to_one_line
 from pixfeed.cli.file_list import FileList
 
 

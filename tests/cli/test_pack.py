@@ -10,8 +10,8 @@ from PIL import Image
 
 import pixfeed as pf
 from pixfeed.cli import group, pack
-from pixfeed.data import tar_index
-from pixfeed.data.packing import members_of, write_shards
+from pixfeed.datasets.shards import index as tar_index
+from pixfeed.tools.pack import members_of, write_shards
 from tests.support import encode, textured, to_pillow
 
 

@@ -13,7 +13,8 @@ from numpy.testing import assert_array_equal
 from PIL import GifImagePlugin, Image, ImageFile
 
 import pixfeed as pf
-from pixfeed.io.source import ReadOptions, open_source
+from pixfeed.io.opening import open_source
+from pixfeed.io.options import ReadOptions
 from tests.io.makers import deep, hdr, overwritten, png_chunk, pypng, saved, tiff
 from tests.support import encode, run_python, textured, to_pillow
 

@@ -6,7 +6,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageOps, PngImagePlugin
 
 import pixfeed as pf
-from pixfeed.io.source import ReadOptions, open_source
+from pixfeed.io.opening import open_source
+from pixfeed.io.options import ReadOptions
 from tests.io.makers import exif, inserted, pillow, png_chunk
 from tests.support import encode, textured
 

@@ -8,7 +8,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageCms
 
 import pixfeed as pf
-from pixfeed.io.source import ReadOptions, open_source
+from pixfeed.io.opening import open_source
+from pixfeed.io.options import ReadOptions
 from tests.io.makers import deep, exif, make_profile, pillow, pypng, saved, tiff
 from tests.support import encode, textured, to_pillow
 

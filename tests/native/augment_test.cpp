@@ -4,10 +4,10 @@
 #include <random>
 #include <vector>
 
-#include "blur/blur.h"
-#include "colour/colour.h"
+#include "kernels/blur/blur.h"
+#include "kernels/colour/colour.h"
 #include "compare_isas.h"
-#include "warp/warp.h"
+#include "kernels/warp/warp.h"
 
 using namespace pixfeed;
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "simd/dispatch.h"
+#include "base/simd/dispatch.h"
 
 using Results = std::vector<std::vector<uint8_t>>;  // the bytes of each case
 

@@ -10,8 +10,8 @@
 
 #include <jpeglib.h>
 
-#include "jpeg/decoder.h"
-#include "simd/dispatch.h"
+#include "codecs/jpeg/decoder.h"
+#include "base/simd/dispatch.h"
 
 namespace pixfeed::testing {
 
@@ -71,8 +71,7 @@ inline bool compare_window(const jpeg::Header& header, int reduce, const Buffer*
     for (int y = top; y < top + rows; y += between(random, 1, longest_step)) {
       reader->read(y, pointers);
       for (int c = 0; equal && c < header.channels; ++c)
-        for (int x = 0; x < columns; ++x)
-          equal &= planes[c][x] == (*expected)[(size_t(y) * width + left + x) * header.channels + c];
+        for (int x = 0; x < columns; ++x) equal &= planes[c][x] == (*expected)[(size_t(y) * width + left + x) * header.channels + c];
     }
     reader->finish();
   } catch (const Declined&) {
@@ -94,8 +93,7 @@ inline bool compare(jpeg::Bytes file, int reduce, std::mt19937& random) {
   const auto header = jpeg::parse_header(file);
   if (!header) return false;
   require(header->orientation >= 0 && header->orientation <= 8, "the orientation is from 0 to 8");
-  Buffer expected(size_t(jpeg::reduced(header->height, reduce)) * jpeg::reduced(header->width, reduce) *
-                  header->channels);
+  Buffer expected(size_t(jpeg::reduced(header->height, reduce)) * jpeg::reduced(header->width, reduce) * header->channels);
   const bool regular = library_decode(file, reduce, expected);
   choose_kernels(random);
   const bool window_accepted = compare_window(*header, reduce, regular ? &expected : nullptr, random);

@@ -21,7 +21,7 @@ struct Recipe {
   Content content;
   bool optimised;
   int with_luma_codes;  // how many chroma components, counting from Cr
-  int quantizer_gain;  // above 1, the file's quantizers are larger than the encoder's, so that values overflow
+  int quantizer_gain;   // above 1, the file's quantizers are larger than the encoder's, so that values overflow
   Coding coding;
 };
 
@@ -43,7 +43,9 @@ Recipe draw_recipe(int number, std::mt19937& random) {
           random() % 2 == 0,
           random() % 4 ? 0 : between(random, 1, 2),
           random() % 8 ? 1 : between(random, 2, 200),
-          random() % 2 ? kBaseline : random() % 3 ? kDrawnScans : kUsualScans};
+          random() % 2   ? kBaseline
+          : random() % 3 ? kDrawnScans
+                         : kUsualScans};
 }
 
 Buffer paint(const Recipe& recipe, std::mt19937& random) {
@@ -83,8 +85,7 @@ std::vector<jpeg_scan_info> draw_scans(int channels, std::mt19937& random) {
     jpeg_scan_info scan{1, {c}, first, last, std::max(before, 0), shift};
     for (int other = c + 1; first == 0 && other < channels; ++other)
       if (lowest_bits[other][0] == before && random() % 4) scan.component_index[scan.comps_in_scan++] = other;
-    for (int i = 0; i < scan.comps_in_scan; ++i)
-      std::fill_n(lowest_bits[scan.component_index[i]].begin() + first, last + 1 - first, shift);
+    for (int i = 0; i < scan.comps_in_scan; ++i) std::fill_n(lowest_bits[scan.component_index[i]].begin() + first, last + 1 - first, shift);
     scans.push_back(scan);
   }
   return scans;
@@ -106,8 +107,7 @@ Buffer encode(const Recipe& recipe, Buffer pixels, std::mt19937& random) {
   jpeg_set_quality(&encoder, recipe.quality, TRUE);
   encoder.comp_info[0].h_samp_factor = recipe.across;
   encoder.comp_info[0].v_samp_factor = recipe.down;
-  for (int c = 3 - recipe.with_luma_codes; c < recipe.channels; ++c)
-    encoder.comp_info[c].dc_tbl_no = encoder.comp_info[c].ac_tbl_no = 0;
+  for (int c = 3 - recipe.with_luma_codes; c < recipe.channels; ++c) encoder.comp_info[c].dc_tbl_no = encoder.comp_info[c].ac_tbl_no = 0;
   encoder.optimize_coding = recipe.optimised;
   encoder.restart_interval = recipe.restart_interval;
   const std::vector<jpeg_scan_info> scans = draw_scans(recipe.channels, random);
@@ -117,8 +117,7 @@ Buffer encode(const Recipe& recipe, Buffer pixels, std::mt19937& random) {
   jpeg_start_compress(&encoder, TRUE);
   // One big-endian directory, whose one entry is orientation 6.
   const char exif[] = "Exif\0\0MM\0*\0\0\0\x08\0\1\1\x12\0\3\0\0\0\1\0\6\0\0\0\0\0";
-  if (recipe.quality % 4 == 0)
-    jpeg_write_marker(&encoder, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(exif), sizeof exif);
+  if (recipe.quality % 4 == 0) jpeg_write_marker(&encoder, JPEG_APP0 + 1, reinterpret_cast<const JOCTET*>(exif), sizeof exif);
   for (int y = 0; y < recipe.height; ++y) {
     JSAMPROW row = pixels.data() + size_t(y) * recipe.width * recipe.channels;
     jpeg_write_scanlines(&encoder, &row, 1);
@@ -160,6 +159,5 @@ int main(int argc, char** argv) {
       std::ofstream(argv[2] + ("/" + std::to_string(number) + ".jpg"), std::ios::binary)
           .write(reinterpret_cast<const char*>(file.data()), file.size());
   }
-  std::printf("%d files agree at four scales; of %d decodes with raised quantizers, %d were handed over\n", count,
-              extreme, handed_over);
+  std::printf("%d files agree at four scales; of %d decodes with raised quantizers, %d were handed over\n", count, extreme, handed_over);
 }

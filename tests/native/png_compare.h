@@ -11,9 +11,9 @@
 #include <random>
 #include <vector>
 
-#include "png/file.h"
-#include "png/inflate.h"
-#include "simd/dispatch.h"
+#include "codecs/png/file.h"
+#include "codecs/png/inflate.h"
+#include "base/simd/dispatch.h"
 
 namespace pixfeed::testing {
 
@@ -141,8 +141,7 @@ inline void compare_pixels(const codec::Header& header, Form form, const Buffer&
     if (channel == 3 && expected.warned) continue;
     const uint8_t* const theirs = &expected.pixels[channel * wide + (kept == 2 ? byte % 2 : wide - 1)];
     bool same = true;
-    for (size_t i = 0, count = pixels.size() / size; i < count; ++i)
-      same &= pixels[i * size + byte] == theirs[i * 4 * wide];
+    for (size_t i = 0, count = pixels.size() / size; i < count; ++i) same &= pixels[i * size + byte] == theirs[i * 4 * wide];
     require(same, "the pixels are libpng's");
   }
 }
@@ -162,8 +161,7 @@ inline bool compare_window(const codec::File& file, const std::optional<Decoded>
       for (int c = 0; expected && c < file.header.channels; ++c)
         for (int x = 0; x < window.width; ++x) {
           const size_t sample = (size_t(y) * width + left + x) * 4 + c;
-          require(planes[c][x] == expected->pixels[(sample + 1) * expected->sample_bytes - 1],
-                  "the window is libpng's");
+          require(planes[c][x] == expected->pixels[(sample + 1) * expected->sample_bytes - 1], "the window is libpng's");
         }
     }
     reader->finish();

@@ -24,15 +24,13 @@ Buffer filtered_rows(int height, size_t row_size, std::mt19937& random) {
   }
   bytes.resize(height * row_size);
   const int usual = between(random, 0, 4), others = between(random, 0, 2);
-  for (int y = 0; y < height; ++y)
-    bytes[y * row_size] = uint8_t(between(random, 0, 3) < others * others ? random() % 5 : usual);
+  for (int y = 0; y < height; ++y) bytes[y * row_size] = uint8_t(between(random, 0, 3) < others * others ? random() % 5 : usual);
   return bytes;
 }
 
 Buffer deflated(Buffer bytes, std::mt19937& random) {
   z_stream z{};
-  deflateInit2(&z, between(random, 0, 9), Z_DEFLATED, between(random, 9, 15), between(random, 1, 9),
-               between(random, 0, 4));
+  deflateInit2(&z, between(random, 0, 9), Z_DEFLATED, between(random, 9, 15), between(random, 1, 9), between(random, 0, 4));
   Buffer stream(2 * bytes.size() + 1024);
   z.next_in = bytes.data();
   z.next_out = stream.data();
@@ -72,11 +70,10 @@ Buffer with_short_matches(int height, size_t row_size, std::mt19937& random) {
 
 void add_metadata(Buffer& file, std::mt19937& random) {
   using namespace std::string_view_literals;
-  constexpr std::pair<const char*, std::string_view> kChunks[] = {
-      {"eXIf", "MM\0*\0\0\0\x08\0\1\x01\x12\0\3\0\0\0\1\0\6\0\0\0\0\0\0"sv},
-      {"iTXt", "XML:com.adobe.xmp\0\0\0\0\0tiff:Orientation>3"sv},
-      {"zTXt", "Raw profile type exif\0\0"sv},
-      {"iCCP", "name\0\0"sv}};
+  constexpr std::pair<const char*, std::string_view> kChunks[] = {{"eXIf", "MM\0*\0\0\0\x08\0\1\x01\x12\0\3\0\0\0\1\0\6\0\0\0\0\0\0"sv},
+                                                                  {"iTXt", "XML:com.adobe.xmp\0\0\0\0\0tiff:Orientation>3"sv},
+                                                                  {"zTXt", "Raw profile type exif\0\0"sv},
+                                                                  {"iCCP", "name\0\0"sv}};
   for (const auto& [kind, body] : kChunks)
     if (random() % 8 == 0) add_chunk(file, kind, reinterpret_cast<const uint8_t*>(body.data()), body.size());
 }
@@ -100,9 +97,8 @@ Buffer generate(int longest_side, std::mt19937& random) {
   if (type <= 3 && random() % 2) add_chunk(file, "tRNS", table, type == 3 ? between(random, 1, colours) : 2 * samples);
 
   const size_t row_size = 1 + (width * samples * depth + 7) / 8;
-  const Buffer stream = height * row_size > 40000 && random() % 2
-                            ? with_short_matches(height, row_size, random)
-                            : deflated(filtered_rows(height, row_size, random), random);
+  const Buffer stream = height * row_size > 40000 && random() % 2 ? with_short_matches(height, row_size, random)
+                                                                  : deflated(filtered_rows(height, row_size, random), random);
   compare_stream(stream, random);
   add_pixel_chunks(file, stream, random);
   add_metadata(file, random);

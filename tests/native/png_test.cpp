@@ -5,8 +5,8 @@
 #include <random>
 #include <vector>
 
-#include "png/kernels.h"
-#include "simd/dispatch.h"
+#include "codecs/png/kernels.h"
+#include "base/simd/dispatch.h"
 
 using namespace pixfeed;
 using namespace pixfeed::png;
@@ -34,8 +34,7 @@ void append(Buffer& result, const void* data, size_t size) {
 
 Buffer checksums(const Kernels& kernels, Random random) {
   const Buffer data = random.bytes(random.from(0, random.from(0, 3) ? 4000 : 40000));
-  const uint32_t sums[] = {kernels.crc32(data.data(), data.size()),
-                           kernels.adler32(0xfff0fff0, data.data(), data.size())};
+  const uint32_t sums[] = {kernels.crc32(data.data(), data.size()), kernels.adler32(0xfff0fff0, data.data(), data.size())};
   Buffer result;
   append(result, sums, sizeof sums);
   return result;
@@ -49,8 +48,7 @@ Buffer symbols(const Kernels& kernels, Random random) {
     std::vector<uint8_t> lengths(count);
     lengths[usable[0]] = lengths[usable[1]] = 1;
     for (int i = 2; i < int(usable.size()); ++i)
-      if (uint8_t& split = lengths[usable[random.from(0, i - 1)]]; split && split < kLongestCode)
-        lengths[usable[i]] = ++split;
+      if (uint8_t& split = lengths[usable[random.from(0, i - 1)]]; split && split < kLongestCode) lengths[usable[i]] = ++split;
     return code.build(alphabet, lengths.data(), count, alphabet == Alphabet::distances ? 0 : kLiteralBits);
   };
   std::vector<int> literals, distances;
@@ -74,8 +72,7 @@ Buffer symbols(const Kernels& kernels, Random random) {
 
 Buffer filters(const Kernels& kernels, Random random) {
   constexpr int kSteps[] = {1, 2, 3, 4, 6, 8};
-  const int step = kSteps[random.from(0, 5)], count = random.from(1, 70),
-            margin = kernels.band_rows / 16 * lag_of(step);
+  const int step = kSteps[random.from(0, 5)], count = random.from(1, 70), margin = kernels.band_rows / 16 * lag_of(step);
   const size_t size = step * random.from(1, 60);
   std::vector<Buffer> storage(count + 2, Buffer(size + 2 * margin));
   std::vector<uint8_t*> rows;

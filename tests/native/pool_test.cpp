@@ -97,7 +97,8 @@ std::vector<std::vector<float>> run_all(const plan::Program& program, int thread
     if (const auto oldest = find(round - 2)) {
       if (round % 5) {
         if (round % 5 == 1) work(oldest->batch.get());
-        while (!pool.wait(*oldest->batch, std::chrono::milliseconds(100))) {}
+        while (!pool.wait(*oldest->batch, std::chrono::milliseconds(100))) {
+        }
         results.push_back(oldest->output);
       }
       pool.cancel(*oldest->batch);

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "compare_isas.h"
-#include "resample/kernels.h"
-#include "resample/stage.h"
+#include "kernels/resample/kernels.h"
+#include "kernels/resample/stage.h"
 
 using namespace pixfeed;
 using namespace pixfeed::resample;
@@ -87,8 +87,8 @@ std::vector<uint8_t> render(int seed) {
   const int channels = random.from(0, 1) ? 3 : random.from(1, 6);
 
   std::vector<uint8_t> source_memory, canvas_memory;
-  const View source = lay_out(source_memory, stage.source_top + stage.vertical.length,
-                              stage.source_left + stage.horizontal.length, channels, kind.source_size, random);
+  const View source = lay_out(source_memory, stage.source_top + stage.vertical.length, stage.source_left + stage.horizontal.length,
+                              channels, kind.source_size, random);
   for (size_t i = 0; i < source_memory.size(); i += kind.source_size) {
     const float value = static_cast<float>(random.from(0, 25500)) / 100;
     if (kind.source_size == 4) std::memcpy(&source_memory[i], &value, 4);
@@ -106,8 +106,8 @@ std::vector<uint8_t> render(int seed) {
   if (mapped) stage.table = reinterpret_cast<const uint8_t*>(table.data()), stage.formulas = formulas.data();
   stage.fill = reinterpret_cast<const uint8_t*>(table.data());
   run(stage, source,
-      lay_out(canvas_memory, stage.top + stage.vertical.count, stage.left + stage.horizontal.count, channels,
-              mapped ? 4 : kind.result_size, random));
+      lay_out(canvas_memory, stage.top + stage.vertical.count, stage.left + stage.horizontal.count, channels, mapped ? 4 : kind.result_size,
+              random));
   return canvas_memory;
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from pixfeed.pipeline.presets import PRESETS
+from pixfeed.steps.presets import PRESETS
 
 STORED = Path(__file__).parent.parent / "stored" / "pipeline-1.json"
 EVERY_STEP = pf.Pipeline(
@@ -76,7 +76,7 @@ def test_a_stored_rule_wins_over_the_convention():
         ('{"version": 1, "steps": 4}', '"steps" must be a list'),
         ('{"version": 1, "steps": [], "colour": 1}', "no setting 'colour'"),
         ('{"version": 1, "steps": [], "like": "torch", "like": "stb"}', "twice"),
-        ('{"version": 1, "steps": [{"step": "Blur"}]}', r'steps\[0\]: "step" must be one of'),
+        ('{"version": 1, "steps": [{"step": "Blur"}]}', r'steps\[0\]: "step" must be the name of a step'),
         ('{"version": 1, "steps": [{"step": "Resize"}]}', r"steps\[0\].*'size'"),
         ('{"version": 1, "steps": [{"step": "Resize", "size": true}]}', "size must be an integer"),
         ('{"version": 1, "steps": [{"step": "Normalize", "std": NaN}]}', "std must be finite"),

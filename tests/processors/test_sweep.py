@@ -14,11 +14,11 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from pixfeed.pipeline.processors.config import known_settings
-from pixfeed.pipeline.processors.families import FAMILIES
-from pixfeed.pipeline.processors.families.family import DEFAULTS
-from pixfeed.pipeline.processors.families.plain import Plain
-from pixfeed.pipeline.processors.settings import as_json
+from pixfeed.processors.config import known_settings
+from pixfeed.processors.families import FAMILIES
+from pixfeed.processors.families.family import DEFAULTS
+from pixfeed.processors.families.plain import Plain
+from pixfeed.processors.settings import as_json
 from pixfeed.transformers import FallbackWarning, wrap
 from tests.processors.cases import CHANGES, OWN, PUBLISHED
 from tests.processors.oracle import RESIZE_FLOATS, assert_same, difference, files, original, outcome, picture, requests

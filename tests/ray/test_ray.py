@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from tests.models.builders import linear_model, save_pictures
+from tests.classify.builders import linear_model, save_pictures
 from tests.support import run_cli
 
 pytestmark = pytest.mark.frameworks

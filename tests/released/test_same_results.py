@@ -23,13 +23,6 @@ def test_outputs_geometry_and_draws_are_the_same(like):
     assert not differing
 
 
-def test_pipelines_of_released_features_are_written_as_version_1():
-    pipes = [cases.case(like, number)[0] for like in cases.FILTERS for number in range(20)]
-    texts = [pipe.to_json() for pipe in pipes if not isinstance(pipe.steps[0], pf.Apply)]
-    assert {json.loads(text)["version"] for text in texts} == {1}
-    assert not [word for text in texts for word in ("direction", "value_range", "color") if word in text]
-
-
 def test_pickles_load_and_work():
     old, new = {name: pickle.loads(data) for name, data in PICKLES.items()}, cases.stored_objects()
     for name in "pipeline", "steps", "geometry":

@@ -10,18 +10,18 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from pixfeed._files import replacing
+from pixfeed._util.files import replacing
+from pixfeed.classify.classifier import DEFAULT_MODEL, Classifier
+from pixfeed.classify.evaluation import Evaluation
+from pixfeed.classify.loading import ENGINES
+from pixfeed.classify.preprocessing import PipelineRequest
+from pixfeed.classify.results import Classification, error_text
+from pixfeed.classify.scores import SCORE_RULES
 from pixfeed.cli import classify_output as text
 from pixfeed.cli.inputs import Inputs, input_options
 from pixfeed.cli.pipelines import PipelineFlags, pipeline_options
 from pixfeed.cli.terminal import describe, progress, warn
 from pixfeed.io.listing import IMAGE_EXTENSIONS
-from pixfeed.models.classifier import DEFAULT_MODEL, Classifier
-from pixfeed.models.evaluation import Evaluation
-from pixfeed.models.loading import ENGINES
-from pixfeed.models.preprocessing import PipelineRequest
-from pixfeed.models.results import Classification, error_text
-from pixfeed.models.scores import SCORE_RULES
 
 _FILE = click.Path(exists=True, dir_okay=False)
 _COUNT = click.IntRange(min=1)
@@ -118,7 +118,7 @@ def command(
             on_terminal = output in (None, "-") and sys.stdout.isatty()  # elsewhere, scripts expect a row on one line
             add_row = _discard if evaluate else _row_writer(write, form, wrap=on_terminal)
         else:
-            from pixfeed.models.tables import parquet_writer
+            from pixfeed.classify.tables import parquet_writer
             from pixfeed.ray import job
 
             add_row = stack.enter_context(parquet_writer(str(output)))
@@ -195,7 +195,7 @@ def _annotator(
     """A function that saves one result's picture, and says whether it could."""
     if folder is None:
         return lambda result: True
-    from pixfeed.models.annotation import Annotator
+    from pixfeed.classify.annotation import Annotator
 
     annotator, pipeline = Annotator(folder, roots, inputs), classifier.pipeline
 

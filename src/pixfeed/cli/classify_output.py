@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from pixfeed.classify.evaluation import Accuracy, Evaluation
+from pixfeed.classify.results import Classification, error_text
 from pixfeed.cli.terminal import printable, spreadsheet_cell, table, wrapped
-from pixfeed.models.evaluation import Accuracy, Evaluation
-from pixfeed.models.results import Classification, error_text
 
 FORMATS = ("table", "csv", "jsonl")
 

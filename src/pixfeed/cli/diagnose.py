@@ -10,7 +10,7 @@ from pixfeed.diagnosis.report import Report
 from pixfeed.io import write
 from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.files import load_pipeline
-from pixfeed.pipeline.presets import PRESETS
+from pixfeed.steps.presets import PRESETS
 
 
 @click.command("diagnose")

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import click
 
-from pixfeed._files import decode_text, from_one_line
+from pixfeed._util.files import decode_text, from_one_line
 from pixfeed.cli.terminal import warn
 
 

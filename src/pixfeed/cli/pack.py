@@ -10,16 +10,17 @@ from typing import Any
 
 import click
 
-from pixfeed._threads import MAX_THREADS, thread_count
+from pixfeed._util.threads import MAX_THREADS, thread_count
 from pixfeed.cli.terminal import printable, progress, warn
-from pixfeed.data import ImageFolder, Images, Table
-from pixfeed.data.folders import scan_root
-from pixfeed.data.packing import Members, earlier_output, label_extension, members_of, write_shards
-from pixfeed.data.read_pool import ReadPool
-from pixfeed.data.samplers import random_order
-from pixfeed.data.shrinking import DEFAULT_QUALITY, stored_image
+from pixfeed.datasets.folders import ImageFolder, scan_root
+from pixfeed.datasets.images import Images
+from pixfeed.datasets.samplers import random_order
+from pixfeed.datasets.storage.read_pool import ReadPool
+from pixfeed.datasets.table import Table
 from pixfeed.errors import DecodeError
 from pixfeed.io.listing import holds
+from pixfeed.tools.pack import Members, earlier_output, label_extension, members_of, write_shards
+from pixfeed.tools.reencode import DEFAULT_QUALITY, stored_image
 
 _UNITS = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
 

@@ -8,14 +8,15 @@ from typing import Any
 
 import click
 
-from pixfeed._checks import MAX_PIXELS, Size
-from pixfeed._names import Interpolation, Preset
+from pixfeed._util.checks import MAX_PIXELS, Size
+from pixfeed._util.names import Interpolation, Preset
 from pixfeed.cli.read_flags import READ_FLAGS
 from pixfeed.ops.conventions import BILINEAR, CONVENTIONS, INTERPOLATIONS
-from pixfeed.pipeline import Normalize, Pipeline
+from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.arguments import DTYPES
 from pixfeed.pipeline.files import load_pipeline
-from pixfeed.pipeline.presets import FITS, PRESETS, fitted
+from pixfeed.steps.fixed import Normalize
+from pixfeed.steps.presets import FITS, PRESETS, fitted
 
 
 def _size(text: str) -> Size:

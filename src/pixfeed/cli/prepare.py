@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.cli.inputs import Inputs, input_options
 from pixfeed.cli.pipelines import PipelineFlags, pipeline_options
 from pixfeed.cli.terminal import printable, progress, warn
@@ -15,7 +15,7 @@ from pixfeed.io.pixel_format import layout_of
 from pixfeed.io.writing import EXTENSIONS, write
 from pixfeed.ops import resize
 from pixfeed.pipeline import Pipeline
-from pixfeed.pipeline.export import list_path, named_batches, write_npy
+from pixfeed.tools.prepare import list_path, named_batches, write_npy
 
 _PREVIEWED = 32
 _PREVIEW_EXTENSIONS = tuple(f".{each}" for each in EXTENSIONS)

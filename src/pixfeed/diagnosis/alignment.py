@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 
 _COARSE = 24
 _FINER = (24, 64, 160)

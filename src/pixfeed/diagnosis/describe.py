@@ -5,25 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pixfeed._checks import Array, Size
+from pixfeed._util.checks import Array, Size
 from pixfeed.diagnosis.inputs import Decoding
 from pixfeed.diagnosis.match import EXACT_LEVELS, Case
 from pixfeed.diagnosis.normalization import line_of
 from pixfeed.diagnosis.pipeline_code import TO_GREY
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.pipeline.steps import (
-    CenterCrop,
-    Crop,
-    Flip,
-    Letterbox,
-    Normalize,
-    Pad,
-    PadTo,
-    Resize,
-    Resizing,
-    Step,
-    as_size,
-)
+from pixfeed.steps.base import Step, as_size
+from pixfeed.steps.fixed import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Resizing
 
 _BACKGROUNDS = {None: "dropped", (255, 255, 255): "composited over white", (0, 0, 0): "composited over black"}
 _SAME_STATISTICS = 0.05  # in levels of 255

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixfeed._checks import Array, Size
 from pixfeed._core import centre_offset, letterbox_size
-from pixfeed._names import Like, OneSideSizing, PadMode
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import Like, OneSideSizing, PadMode
 from pixfeed.ops.padding import Box
 from pixfeed.ops.sizes import CROP_ROUNDINGS
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.pipeline.steps import CenterCrop, Crop, Letterbox, Pad, PadTo, Resize, Step
+from pixfeed.steps.base import Step
+from pixfeed.steps.fixed import CenterCrop, Crop, Letterbox, Pad, PadTo, Resize
 
 Fill = float | tuple[float, ...]
 Span = tuple[int, int]

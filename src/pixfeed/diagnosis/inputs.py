@@ -6,9 +6,9 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array
-from pixfeed._names import Layout, SourceChannels
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.names import Layout, SourceChannels
 from pixfeed.diagnosis.alignment import Photo
 from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
@@ -36,7 +36,7 @@ def tensor_batch(tensor: Any) -> tuple[Array, Layout]:
     """The tensor with exactly one batch axis, and the layout of its items."""
     array = given = _as_array(tensor)
     if array.dtype.kind not in "iuf":
-        raise TypeError(f"tensor must hold integers or floats, got {_checks.shown(array)}")
+        raise TypeError(f"tensor must hold integers or floats, got {checks.shown(array)}")
     while array.ndim > 4 and len(array) == 1:
         array = array[0]
     if array.ndim in (2, 3):
@@ -48,11 +48,11 @@ def tensor_batch(tensor: Any) -> tuple[Array, Layout]:
         ):
             if channels in (1, 3) and min(size) >= MIN_SIDE:
                 if size[0] * size[1] > MAX_TENSOR_PIXELS:
-                    raise ValueError(f"tensor must have at most {MAX_TENSOR_PIXELS} pixels, got {_checks.shown(given)}")
+                    raise ValueError(f"tensor must have at most {MAX_TENSOR_PIXELS} pixels, got {checks.shown(given)}")
                 return array, cast(Layout, layout)
     raise ValueError(
         "tensor must be (H, W), (C, H, W) or (H, W, C), or a batch of the last two, with 1 or 3 channels "
-        f"and at least {MIN_SIDE} pixels a side; got {_checks.shown(given)}"
+        f"and at least {MIN_SIDE} pixels a side; got {checks.shown(given)}"
     )
 
 
@@ -87,7 +87,7 @@ class Original:
         if not is_hub_image(source):  # which keeps its name for errors
             source = unwrapped(source, source_layout)
         if isinstance(source, np.ndarray) and source.dtype != np.uint8:
-            raise TypeError(f"source must be uint8 when it is an array, got {_checks.shown(source)}")
+            raise TypeError(f"source must be uint8 when it is an array, got {checks.shown(source)}")
         if hasattr(source, "read"):
             source = source.read()
         self.source = source

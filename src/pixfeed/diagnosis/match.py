@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array
-from pixfeed._names import Layout, SourceChannels
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.names import Layout, SourceChannels
 from pixfeed.diagnosis.alignment import Locator, Photo, Sighting
 from pixfeed.diagnosis.inputs import Decoding, Original, Tensor, tensor_batch
 from pixfeed.diagnosis.normalization import likely_steps
@@ -89,7 +89,7 @@ class Case:
         if index is None:
             likenesses = [self.glance(Tensor(item, layout).values) for item in batch] if len(batch) > 1 else [0]
             index = int(np.argmax(likenesses))
-        self.index = _checks.integer("index", index, least=0, most=len(batch) - 1)
+        self.index = checks.integer("index", index, least=0, most=len(batch) - 1)
         self.tensor = Tensor(batch[self.index], layout)
 
     def glance(self, values: Array) -> float:

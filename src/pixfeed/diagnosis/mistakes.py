@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
-from pixfeed.pipeline.presets import CLIP_MEAN, CLIP_STD
+from pixfeed.steps.presets import CLIP_MEAN, CLIP_STD
 
 _USUAL_STATISTICS = (IMAGENET_MEAN, IMAGENET_STD), (CLIP_MEAN, CLIP_STD), (0.5, 0.5), (0.1307, 0.3081), (0.0, 1.0)
 _LEVELS = np.array([[0.0], [255.0]])

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
-from pixfeed.pipeline.presets import CLIP_MEAN, CLIP_STD
-from pixfeed.pipeline.steps import Normalize
+from pixfeed.steps.fixed import Normalize
+from pixfeed.steps.presets import CLIP_MEAN, CLIP_STD
 
 UNCHANGED = Normalize(scale=1)
 

@@ -6,20 +6,21 @@ from typing import Any, cast
 
 import numpy as np
 
-from pixfeed._checks import Array
-from pixfeed._names import OutputChannels
+from pixfeed._util.checks import Array
+from pixfeed._util.names import OutputChannels
 from pixfeed.diagnosis.framing import Fill
 from pixfeed.diagnosis.inputs import Decoding, Tensor
 from pixfeed.diagnosis.normalization import UNCHANGED, line_of, one_if_equal
 from pixfeed.diagnosis.search import Recipe, Trial, padding_value
+from pixfeed.engine.engine import engine_of
 from pixfeed.io import read
 from pixfeed.ops.conventions import BILINEAR, ResizeRule, resize_rule
 from pixfeed.ops.programs import FLOAT32, run_steps
 from pixfeed.ops.values import ARITHMETICS
-from pixfeed.pipeline.apply import Apply
-from pixfeed.pipeline.engine import engine_of
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.pipeline.steps import Flip, Letterbox, Normalize, Step
+from pixfeed.steps.apply import Apply
+from pixfeed.steps.base import Step
+from pixfeed.steps.fixed import Flip, Letterbox, Normalize
 
 
 @dataclasses.dataclass(frozen=True)

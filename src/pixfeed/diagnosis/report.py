@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.diagnosis import describe, mistakes
 from pixfeed.diagnosis.alignment import Locator
 from pixfeed.diagnosis.match import Case

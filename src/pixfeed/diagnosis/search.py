@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pixfeed._checks import Array
-from pixfeed._names import PadMode
+from pixfeed._util.checks import Array
+from pixfeed._util.names import PadMode
 from pixfeed.diagnosis.framing import Fill, Framing, framings_near
 from pixfeed.diagnosis.normalization import Line, fit_line
 from pixfeed.io import read
 from pixfeed.ops.conventions import CONVENTIONS, ResizeRule
 from pixfeed.ops.padding import PAD_MODES
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.pipeline.steps import Letterbox, Normalize, Step
+from pixfeed.steps.base import Step
+from pixfeed.steps.fixed import Letterbox, Normalize
 
 RULES = [
     ResizeRule(like, interpolation, antialias)

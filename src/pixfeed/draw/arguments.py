@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Set
 from numbers import Integral
 from typing import Any
 
-from pixfeed import _checks
+from pixfeed._util import checks
 
 Point = tuple[int, int]
 Box = tuple[int, int, int, int]
@@ -17,9 +17,9 @@ def plain(value: Any) -> Any:
 
 
 def _coordinates(name: str, value: Any, count: int, form: str) -> list[float]:
-    values = map(plain, _checks.items(name, plain(value), count, form))
+    values = map(plain, checks.items(name, plain(value), count, form))
     # Integers stay integers: as floats, distant ends would lose the digits that place a line in the image.
-    return [_checks.integer(name, v) if isinstance(v, Integral) else _checks.number(name, v) for v in values]
+    return [checks.integer(name, v) if isinstance(v, Integral) else checks.number(name, v) for v in values]
 
 
 def _nearest(coordinate: float) -> int:
@@ -35,7 +35,7 @@ def box(name: str, value: Any) -> Box:
     x1, y1, x2, y2 = _coordinates(name, value, 4, "(x1, y1, x2, y2)")
     if x2 < x1 or y2 < y1:
         raise ValueError(
-            f"{name} must be (x1, y1, x2, y2) with x1 <= x2 and y1 <= y2, got {_checks.shown((x1, y1, x2, y2))}"
+            f"{name} must be (x1, y1, x2, y2) with x1 <= x2 and y1 <= y2, got {checks.shown((x1, y1, x2, y2))}"
         )
     return _nearest(x1), _nearest(y1), _nearest(x2), _nearest(y2)
 
@@ -43,7 +43,7 @@ def box(name: str, value: Any) -> Box:
 def listed(name: str, value: Any) -> list[Any]:
     values = plain(value)
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
-        raise TypeError(f"{name} must be a list or an array, got {_checks.shown(value)}")
+        raise TypeError(f"{name} must be a list or an array, got {checks.shown(value)}")
     return [plain(each) for each in values]
 
 

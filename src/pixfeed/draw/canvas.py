@@ -3,8 +3,8 @@
 import numpy as np
 from PIL import Image
 
-from pixfeed import _checks
-from pixfeed._checks import Array
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed.draw.arguments import Box, Point
 from pixfeed.draw.colors import Rgba
 
@@ -13,10 +13,10 @@ MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 def checked_image(name: str, image: Array) -> Array:
     """A (height, width, channels) view of grey or colour pixels, with or without alpha."""
-    pixels = _checks.image(name, image)
+    pixels = checks.image(name, image)
     if pixels.shape[2] not in MODES:
         raise ValueError(
-            f"{name} must be (height, width, channels) with 1 to 4 channels, got {_checks.shown(image)}; "
+            f"{name} must be (height, width, channels) with 1 to 4 channels, got {checks.shown(image)}; "
             "pipe.restore(tensor) turns a model's input into an image"
         )
     return pixels
@@ -33,10 +33,10 @@ class Canvas:
         pixels = checked_image("image", image)
         if pixels.dtype != np.uint8:
             raise TypeError(
-                f"image must be uint8, got {_checks.shown(image)}; "
+                f"image must be uint8, got {checks.shown(image)}; "
                 "pipe.restore(tensor) turns a model's input into an image"
             )
-        if _checks.flag("inplace", inplace):
+        if checks.flag("inplace", inplace):
             if not image.flags.writeable:
                 raise ValueError("inplace=True needs a writable image, got a read-only array")
             self.picture = image
@@ -44,7 +44,7 @@ class Canvas:
             self.picture = pixels.take([0, 0, 0, 1][: pixels.shape[2] + 2], axis=2)
         else:
             self.picture = np.array(image, order="C")
-        self._pixels = _checks.image("image", self.picture)
+        self._pixels = checks.image("image", self.picture)
         self.height: int = pixels.shape[0]
         self.width: int = pixels.shape[1]
         self._mode = MODES[self._pixels.shape[2]]

@@ -8,10 +8,10 @@ from typing import Any
 
 from PIL import ImageColor
 
-from pixfeed import _checks
+from pixfeed._util import checks
 from pixfeed.draw.arguments import plain
 
-Color = str | int | Sequence[int] | _checks.Array
+Color = str | int | Sequence[int] | checks.Array
 Rgba = tuple[int, int, int, int]
 
 BLACK: Rgba = (0, 0, 0, 255)
@@ -29,13 +29,13 @@ def rgba(name: str, value: Any) -> Rgba:
             levels = ImageColor.getrgb(levels)
         except ValueError:
             raise ValueError(
-                f"{name} must be a CSS colour such as 'red' or '#ff8800', got {_checks.shown(value)}"
+                f"{name} must be a CSS colour such as 'red' or '#ff8800', got {checks.shown(value)}"
             ) from None
     if isinstance(levels, Real):
         levels = [levels] * 3
     count = 4 if isinstance(levels, Sequence) and len(levels) == 4 else 3
-    levels = _checks.items(name, levels, count, "a colour name, a grey level, (R, G, B) or (R, G, B, A)")
-    red, green, blue, *alpha = (_checks.integer(f"each level of {name}", v, least=0, most=255) for v in levels)
+    levels = checks.items(name, levels, count, "a colour name, a grey level, (R, G, B) or (R, G, B, A)")
+    red, green, blue, *alpha = (checks.integer(f"each level of {name}", v, least=0, most=255) for v in levels)
     return red, green, blue, alpha[0] if alpha else 255
 
 

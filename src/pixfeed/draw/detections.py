@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from PIL.ImageFont import FreeTypeFont
 
-from pixfeed import _checks
-from pixfeed._checks import Array
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed.draw import arguments, lettering
 from pixfeed.draw.arguments import Box
 from pixfeed.draw.canvas import Canvas
@@ -36,17 +36,17 @@ def boxes(
     """
     rows = arguments.listed("boxes", boxes)
     if rows and isinstance(rows[0], int | float):
-        raise ValueError(f"boxes must be (N, 4), so put a single box in a list; got {_checks.shown(boxes)}")
+        raise ValueError(f"boxes must be (N, 4), so put a single box in a list; got {checks.shown(boxes)}")
     corners = [arguments.box(f"boxes[{i}]", box) for i, box in enumerate(rows)]
     names = arguments.one_each("labels", labels, len(corners), "box")
     numbers = arguments.one_each("scores", scores, len(corners), "box")
-    figures = ["" if n is None else f"{_checks.number(f'scores[{i}]', n):.2f}" for i, n in enumerate(numbers)]
+    figures = ["" if n is None else f"{checks.number(f'scores[{i}]', n):.2f}" for i, n in enumerate(numbers)]
     # Detectors that return one float array per image hold their class numbers as floats.
     names = [int(name) if isinstance(name, float) and name.is_integer() else name for name in names]
     inks = [color_of(name, color) for name in names]
     canvas = Canvas(image, inplace, grey_to_color=True)
     extent = (canvas.height * canvas.width) ** 0.5
-    width = max(2, round(extent / 250)) if width is None else _checks.integer("width", width, least=1)
+    width = max(2, round(extent / 250)) if width is None else checks.integer("width", width, least=1)
     typeface = Typeface(font, size, min(max(12, round(extent / 32)), max(1, canvas.height * 3 // 4)))
 
     tags = []

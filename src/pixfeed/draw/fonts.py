@@ -11,7 +11,7 @@ import font_source_sans_pro
 from PIL import ImageFont
 from PIL.ImageFont import FreeTypeFont
 
-from pixfeed import _checks
+from pixfeed._util import checks
 
 Font = str | os.PathLike[str] | FreeTypeFont
 
@@ -36,7 +36,7 @@ class Typeface:
 
     def __init__(self, font: Font | None, size: int | None, default_size: int) -> None:
         if size is not None:
-            self.size = _checks.integer("size", size, least=1, most=MAX_FONT_SIZE)
+            self.size = checks.integer("size", size, least=1, most=MAX_FONT_SIZE)
         else:
             self.size = round(font.size) if isinstance(font, FreeTypeFont) else min(default_size, MAX_FONT_SIZE)
         self._given = None if font is None else _given_font(font, self.size)
@@ -57,7 +57,7 @@ def _given_font(font: Font, size: int) -> FreeTypeFont:
     if isinstance(font, FreeTypeFont):
         return font if round(font.size) == size else font.font_variant(size=size)
     if not isinstance(font, str | os.PathLike):
-        raise TypeError(f"font must be a path, a system font's file name or a FreeTypeFont, got {_checks.shown(font)}")
+        raise TypeError(f"font must be a path, a system font's file name or a FreeTypeFont, got {checks.shown(font)}")
     try:
         return ImageFont.truetype(font, size)
     except OSError as error:

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from PIL import Image, ImageDraw
 from PIL.ImageFont import FreeTypeFont
 
-from pixfeed import _checks
-from pixfeed._checks import Array
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed.draw import arguments
 from pixfeed.draw.arguments import Point
 from pixfeed.draw.canvas import Canvas
@@ -36,7 +36,7 @@ def text(
     font file, the file name of a system font, or a Pillow FreeTypeFont.
     """
     if not isinstance(text, str):
-        raise TypeError(f"text must be a string, got {_checks.shown(text)}")
+        raise TypeError(f"text must be a string, got {checks.shown(text)}")
     x, y = arguments.point("position", position)
     paper = None if background is None else rgba("background", background)
     ink = readable_on(paper) if color is None and paper else rgba("color", "red" if color is None else color)

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
-from pixfeed import _checks
-from pixfeed._checks import Array
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed.draw import arguments
 from pixfeed.draw.canvas import Canvas
 from pixfeed.draw.colors import Color, Rgba, color_of
@@ -32,13 +32,13 @@ def masks(
     A label has the colour that `boxes` gives it; without labels each mask has its own. `color` is one colour for all,
     or a dict by label. A grey image comes back as RGB, unless `inplace`.
     """
-    if not 0 <= (opacity := _checks.number("opacity", opacity)) <= 1:
+    if not 0 <= (opacity := checks.number("opacity", opacity)) <= 1:
         raise ValueError(f"opacity must be from 0 to 1, got {opacity}")
     canvas = Canvas(image, inplace, grey_to_color=True)
     size, given = (canvas.height, canvas.width), np.asarray(masks)
     given = given.reshape(0, *size) if given.shape[:1] == (0,) else given
     if given.ndim not in (2, 3) or given.shape[-2:] != size or given.dtype.kind not in "biuf":
-        raise ValueError(f"masks must be (N, H, W) or (H, W) at the image's size, {size}; got {_checks.shown(given)}")
+        raise ValueError(f"masks must be (N, H, W) or (H, W) at the image's size, {size}; got {checks.shown(given)}")
     if given.dtype.kind == "f" and (given != np.rint(given)).any():
         raise ValueError("masks must hold whole numbers or bools; compare scores with a threshold, as in masks > 0.5")
     if given.ndim == 3:
@@ -73,20 +73,20 @@ def points(
     A point whose third number is 0, or which is NaN, is left out. `skeleton` lists pairs of points to join, counted
     from 0. Colours are as in `masks`. The `radius` and the lines' `width` follow the image's size by default.
     """
-    given = _checks.numbers("points", points)
+    given = checks.numbers("points", points)
     objects = given.reshape(0, 0, 2) if given.shape == (0,) else given[None] if given.ndim == 2 else given
     if objects.ndim != 3 or objects.shape[2] not in (2, 3):
-        raise ValueError(f"points must be (N, K, 2 or 3) or (K, 2 or 3), got {_checks.shown(given)}")
+        raise ValueError(f"points must be (N, K, 2 or 3) or (K, 2 or 3), got {checks.shown(given)}")
     inks = _inks(labels, len(objects), "object", color)
     last = objects.shape[1] - 1 if len(objects) else None
     bones = [
-        [_checks.integer("skeleton", end, least=0, most=last) for end in _checks.items("skeleton", pair, 2, "pairs")]
+        [checks.integer("skeleton", end, least=0, most=last) for end in checks.items("skeleton", pair, 2, "pairs")]
         for pair in arguments.listed("skeleton", skeleton)
     ]
     canvas = Canvas(image, inplace, grey_to_color=True)
     usual = max(2, round((canvas.height * canvas.width) ** 0.5 / 120))
-    radius = usual if radius is None else _checks.integer("radius", radius, least=1, most=_MAX_RADIUS)
-    width = max(1, radius // 2) if width is None else _checks.integer("width", width, least=1, most=MAX_LINE_WIDTH)
+    radius = usual if radius is None else checks.integer("radius", radius, least=1, most=_MAX_RADIUS)
+    width = max(1, radius // 2) if width is None else checks.integer("width", width, least=1, most=MAX_LINE_WIDTH)
 
     seen = np.asarray(np.isfinite(objects).all(2) & (objects[:, :, 2:] > 0).all(2))
     for places, shown, ink in zip(objects, seen, inks, strict=True):

@@ -5,8 +5,8 @@ from fractions import Fraction
 
 from PIL import Image, ImageDraw
 
-from pixfeed import _checks
-from pixfeed._checks import Array
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed.draw import arguments
 from pixfeed.draw.arguments import Box, Point
 from pixfeed.draw.canvas import Canvas
@@ -30,7 +30,7 @@ def line(
     """Draw a line between two (x, y) points, both included. They may lie anywhere outside the image."""
     ends = arguments.point("start", start), arguments.point("end", end)
     ink = rgba("color", color)
-    width = _checks.integer("width", width, least=1, most=MAX_LINE_WIDTH)
+    width = checks.integer("width", width, least=1, most=MAX_LINE_WIDTH)
     canvas = Canvas(image, inplace)
     stroke(canvas, *ends, ink, width)
     return canvas.picture
@@ -59,7 +59,7 @@ def rectangle(
     The outline lies inside the box; `color=None` or `width=0` leaves it out. `fill` colours the rest.
     """
     corners = arguments.box("box", box)
-    width = _checks.integer("width", width, least=0)
+    width = checks.integer("width", width, least=0)
     ink = None if color is None else rgba("color", color)
     inside = None if fill is None else rgba("fill", fill)
     canvas = Canvas(image, inplace)

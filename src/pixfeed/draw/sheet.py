@@ -7,9 +7,9 @@ from collections.abc import Iterable
 import numpy as np
 from PIL import Image
 
-from pixfeed import _checks
-from pixfeed._checks import Array, Size
-from pixfeed._names import SourceChannels
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import SourceChannels
 from pixfeed.draw import arguments, lettering
 from pixfeed.draw.canvas import Canvas
 from pixfeed.draw.colors import Color, readable_on, rgba
@@ -41,12 +41,12 @@ def grid(
     sources = _sources(images)
     titles = arguments.one_each("captions", captions, len(sources), "image")
     notes = [[] if title is None else list(map(lettering.drawable, str(title).splitlines())) for title in titles]
-    columns = math.ceil(len(sources) ** 0.5) if columns is None else _checks.integer("columns", columns, least=1)
+    columns = math.ceil(len(sources) ** 0.5) if columns is None else checks.integer("columns", columns, least=1)
     columns = min(columns, len(sources))
     rows = math.ceil(len(sources) / columns)
-    gap = _checks.integer("gap", gap, least=0)
+    gap = checks.integer("gap", gap, least=0)
     paper = rgba("background", background)
-    room = (_LARGEST_CELL, _LARGEST_CELL) if cell is None else _checks.size("cell", cell)
+    room = (_LARGEST_CELL, _LARGEST_CELL) if cell is None else checks.size("cell", cell)
     if cell is not None:
         _check_sheet(rows * room[0], columns * room[1])
 
@@ -83,9 +83,9 @@ def grid(
 
 def _sources(images: Iterable[Source]) -> list[Source]:
     if isinstance(images, str | bytes) or not isinstance(images, Iterable):
-        raise TypeError(f"images must be a list of images or a batch, got {_checks.shown(images)}")
+        raise TypeError(f"images must be a list of images or a batch, got {checks.shown(images)}")
     if isinstance(images, np.ndarray) and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)):
-        raise ValueError(f"images must be a batch, got what may be one image, {_checks.shown(images)}; pass a list")
+        raise ValueError(f"images must be a batch, got what may be one image, {checks.shown(images)}; pass a list")
     sources = list(images)
     if not sources:
         raise ValueError("images must hold at least one image, got none")
@@ -102,8 +102,8 @@ def _default_cell(pictures: list[Image.Image], captioned: bool) -> Size:
 
 
 def _check_sheet(height: int, width: int) -> None:
-    if height * width > _checks.MAX_PIXELS:
+    if height * width > checks.MAX_PIXELS:
         raise ValueError(
-            f"a sheet may have at most {_checks.MAX_PIXELS} pixels, this one needs {height * width} or more; "
+            f"a sheet may have at most {checks.MAX_PIXELS} pixels, this one needs {height * width} or more; "
             "pass fewer images or a smaller cell"
         )

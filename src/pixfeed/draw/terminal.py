@@ -5,9 +5,9 @@ import math
 import numpy as np
 from PIL import Image
 
-from pixfeed import _checks
-from pixfeed._checks import Array, Size
-from pixfeed._names import SourceChannels
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import SourceChannels
 from pixfeed.draw.colors import BLACK, WHITE
 from pixfeed.draw.viewing import fitted, scaled, viewable
 from pixfeed.io.source import Source
@@ -36,9 +36,9 @@ def ascii(
     A size left out keeps the image's shape; with neither, the text is at most 80 by 80. Bright pixels get dense
     characters, which suits a dark terminal; `invert=True` suits a light one.
     """
-    if _checks.integer("levels", levels) not in _RAMPS:
+    if checks.integer("levels", levels) not in _RAMPS:
         raise ValueError(f"levels must be 10 or 70, got {levels}")
-    paper = WHITE if _checks.flag("invert", invert) else BLACK
+    paper = WHITE if checks.flag("invert", invert) else BLACK
     picture = viewable("image", image, paper, source_channels).convert("L")
     grey = np.asarray(scaled(picture, _text_size(picture, height, width)), np.uint16)
     ramp = np.frombuffer(_RAMPS[levels].encode(), np.uint8)
@@ -70,8 +70,8 @@ def _text_size(picture: Image.Image, height: int | None, width: int | None) -> S
     size = picture.height, picture.width
     if height is None and width is None:
         return fit_text(size, 80, min(80, picture.width))
-    lines = math.inf if height is None else _checks.side("height", height)
-    columns = math.inf if width is None else _checks.side("width", width)
+    lines = math.inf if height is None else checks.side("height", height)
+    columns = math.inf if width is None else checks.side("width", width)
     lines, columns = fit_text(size, lines, columns) if height is None or width is None else (int(lines), int(columns))
     if lines * columns > MAX_CHARACTERS:
         raise ValueError(f"height times width must be at most {MAX_CHARACTERS} characters, got {lines} x {columns}")

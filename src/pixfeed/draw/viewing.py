@@ -3,13 +3,14 @@
 import numpy as np
 from PIL import Image
 
-from pixfeed import _checks
-from pixfeed._checks import Array, Size
-from pixfeed._names import SourceChannels
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import SourceChannels
 from pixfeed.draw.canvas import checked_image, to_pillow
 from pixfeed.draw.colors import Rgba
 from pixfeed.io import read
-from pixfeed.io.source import Source, check_source_channels, is_hub_image, unwrapped
+from pixfeed.io.opening import check_source_channels
+from pixfeed.io.source import Source, is_hub_image, unwrapped
 
 
 def viewable(name: str, source: Source, background: Rgba, source_channels: SourceChannels) -> Image.Image:
@@ -59,7 +60,7 @@ def _to_bytes(name: str, pixels: Array) -> Array:
     if pixels.dtype == np.uint8:
         return pixels
     if pixels.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must hold real numbers, got {_checks.shown(pixels)}")
+        raise TypeError(f"{name} must hold real numbers, got {checks.shown(pixels)}")
     values = pixels.astype(np.float64)
     finite = values[np.isfinite(values)]
     low, high = (finite.min(), finite.max()) if finite.size else (0, 1)

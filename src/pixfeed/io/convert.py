@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.pixel_format import PixelFormat, bits_of, channels_of, layout_of
 
 _GREY_WEIGHTS = (19595, 38470, 7471)  # of 65536

@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io import profiles
 from pixfeed.io.convert import to_8_bits, to_colours
 from pixfeed.io.failures import Unreadable

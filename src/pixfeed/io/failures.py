@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from pixfeed._extras import install_hint
+from pixfeed._util.extras import install_hint
 from pixfeed.errors import DecodeError, LimitError
 
 

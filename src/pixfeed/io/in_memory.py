@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed.io.convert import packed
 from pixfeed.io.failures import Unreadable, refusal
 from pixfeed.io.locks import lock_for
@@ -34,10 +34,10 @@ _EXPANDED_MODES = {"1": "L", "La": "LA", "P": "RGB", "PA": "RGBA", "RGBa": "RGBA
 
 def image_array(source: Array, source_channels: str, alpha: bool, *, any_integer: bool = False) -> Array:
     """Grey or RGB, with any alpha, which may be left out unless `alpha` is set. A view wherever one can be."""
-    pixels = _checks.image("source", source)
+    pixels = checks.image("source", source)
     if pixels.shape[2] > 4:
         raise ValueError(
-            f"source must be (height, width, channels) with 1 to 4 channels, got {_checks.shown(source)}; "
+            f"source must be (height, width, channels) with 1 to 4 channels, got {checks.shown(source)}; "
             "for (channels, height, width), pass source_layout='CHW' or use chw_to_hwc; "
             "to keep many bands, ask for 'native'"
         )
@@ -48,9 +48,9 @@ def image_array(source: Array, source_channels: str, alpha: bool, *, any_integer
 
 def band_array(source: Array, source_channels: str) -> Array:
     """Any number of bands at any depth that the steps can keep."""
-    pixels = _in_known_dtype(_checks.image("source", source), (*_COLOUR_DTYPES, "int16"), "convert it with astype")
+    pixels = _in_known_dtype(checks.image("source", source), (*_COLOUR_DTYPES, "int16"), "convert it with astype")
     if source_channels == "BGR" and pixels.shape[2] > 4:
-        raise ValueError(f"source_channels must be 'RGB' for more than 4 bands, got 'BGR' for {_checks.shown(source)}")
+        raise ValueError(f"source_channels must be 'RGB' for more than 4 bands, got 'BGR' for {checks.shown(source)}")
     return _in_rgb_order(pixels, True) if source_channels == "BGR" else pixels
 
 
@@ -60,7 +60,7 @@ def _in_known_dtype(pixels: Array, integers: tuple[str, ...], remedy: str) -> Ar
     if pixels.dtype.kind == "f":
         return pixels.astype(np.float32, copy=False)
     if pixels.dtype.name not in integers:
-        raise TypeError(f"source must be a {', '.join(integers)} or float array, got {_checks.shown(pixels)}; {remedy}")
+        raise TypeError(f"source must be a {', '.join(integers)} or float array, got {checks.shown(pixels)}; {remedy}")
     return pixels.astype(pixels.dtype.name, copy=False)  # in this machine's byte order
 
 

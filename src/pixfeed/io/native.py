@@ -6,8 +6,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from pixfeed import _core
-from pixfeed._checks import Array
 from pixfeed._core import CodecFile, Form
+from pixfeed._util.checks import Array
 from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
 from pixfeed.io.stored import StoredImage, named_format
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, Literal
 
-from pixfeed import _checks
+from pixfeed._util import checks
 from pixfeed.io.sniff import CONTAINERS
 
 __all__ = ["ReadOptions"]
@@ -21,20 +21,20 @@ class ReadOptions:
     orient: bool = True
     background: tuple[int, int, int] | None = None
     truncated: str = "raise"
-    max_pixels: int = _checks.MAX_PIXELS
+    max_pixels: int = checks.MAX_PIXELS
     containers: tuple[str, ...] | None = None
     value_range: tuple[float, float] | None = None
     color: Literal["srgb"] | None = None
 
     def __post_init__(self) -> None:
         vars(self).update(
-            orient=_checks.flag("orient", self.orient),
+            orient=checks.flag("orient", self.orient),
             background=None if self.background is None else _colour(self.background),
-            truncated=_checks.choice("truncated", self.truncated, ("raise", "pad")),
-            max_pixels=_checks.integer("max_pixels", self.max_pixels, least=1),
+            truncated=checks.choice("truncated", self.truncated, ("raise", "pad")),
+            max_pixels=checks.integer("max_pixels", self.max_pixels, least=1),
             containers=None if self.containers is None else _containers(self.containers),
             value_range=None if self.value_range is None else _value_range(self.value_range),
-            color=_checks.choice("color", self.color, (None, "srgb")),
+            color=checks.choice("color", self.color, (None, "srgb")),
         )
 
     @property
@@ -49,26 +49,26 @@ class ReadOptions:
 
 
 def _value_range(value: Any) -> tuple[float, float]:
-    low, high = (_checks.number("value_range", each) for each in _checks.items("value_range", value, 2, "(low, high)"))
+    low, high = (checks.number("value_range", each) for each in checks.items("value_range", value, 2, "(low, high)"))
     if not 0 < high - low < math.inf:
-        raise ValueError(f"value_range must be (low, high) with low below high, got {_checks.shown(value)}")
+        raise ValueError(f"value_range must be (low, high) with low below high, got {checks.shown(value)}")
     return low, high
 
 
 def _colour(value: Any) -> tuple[int, ...]:
     form = "a grey level or (red, green, blue), from 0 to 255"
-    levels = (value,) * 3 if isinstance(value, Real) else _checks.items("background", value, 3, form)
-    return tuple(_checks.integer("background", level, least=0, most=255) for level in levels)
+    levels = (value,) * 3 if isinstance(value, Real) else checks.items("background", value, 3, form)
+    return tuple(checks.integer("background", level, least=0, most=255) for level in levels)
 
 
 def _containers(value: Any) -> tuple[str, ...]:
     names = [value] if isinstance(value, str) or not isinstance(value, Iterable) else list(value)
     if not all(isinstance(name, str) for name in names):
-        raise TypeError(f"containers must be names such as ('JPEG', 'PNG'), got {_checks.shown(value)}")
+        raise TypeError(f"containers must be names such as ('JPEG', 'PNG'), got {checks.shown(value)}")
     if not names:
         raise ValueError(f"containers must name at least one container, or be None for all; got {value!r}")
     known = set()
     for name in names:
         usual = _OTHER_NAMES.get(name.upper(), name.upper())
-        known.add(_checks.choice("containers", usual if usual in CONTAINERS else name, CONTAINERS))
+        known.add(checks.choice("containers", usual if usual in CONTAINERS else name, CONTAINERS))
     return tuple(sorted(known))

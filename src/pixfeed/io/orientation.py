@@ -5,7 +5,7 @@ import io
 import re
 import struct
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.failures import Unreadable
 from pixfeed.io.ifd import Directory
 

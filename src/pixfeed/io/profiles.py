@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform

@@ -6,26 +6,18 @@ from typing import Any, Literal, cast
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array
-from pixfeed._names import Layout, SourceChannels, Truncated
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.names import Layout, SourceChannels, Truncated
 from pixfeed.io import encoded, profiles
 from pixfeed.io.convert import packed, to_grey, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
+from pixfeed.io.opening import NamingErrors, check_source_channels, issue_warnings, open_stored
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
 from pixfeed.io.pixel_format import PixelFormat, channels_of
-from pixfeed.io.source import (
-    NamingErrors,
-    Source,
-    check_kind,
-    check_source_channels,
-    issue_warnings,
-    open_stored,
-    source_name,
-    unwrapped,
-)
+from pixfeed.io.source import Source, check_kind, source_name, unwrapped
 from pixfeed.io.stored import StoredImage, check_size
 
 __all__ = ["ImageInfo", "info", "read"]
@@ -66,7 +58,7 @@ def read(
     orient: bool = True,
     background: int | tuple[int, int, int] | None = None,
     truncated: Truncated = "raise",
-    max_pixels: int = _checks.MAX_PIXELS,
+    max_pixels: int = checks.MAX_PIXELS,
     containers: Iterable[str] | None = None,
     source_channels: SourceChannels = "RGB",
     value_range: tuple[float, float] | None = None,
@@ -94,7 +86,7 @@ def read(
     Raises:
         DecodeError: The file is missing, damaged or not an image.
     """
-    _checks.choice("mode", mode, _MODES)
+    checks.choice("mode", mode, _MODES)
     check_source_channels(source_channels)
     options = ReadOptions(
         orient, cast(Any, background), truncated, max_pixels, cast(Any, containers), value_range, color
@@ -148,7 +140,7 @@ def info(
     Raises:
         DecodeError: The file is missing, is not an image or has a damaged header.
     """
-    orient = _checks.flag("orient", orient)
+    orient = checks.flag("orient", orient)
     check_source_channels(source_channels)
     name, source = source_name(source), unwrapped(source, source_layout)
     stored: StoredImage

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.convert import to_colours
 from pixfeed.io.failures import PastLimit, Unreadable
 from pixfeed.io.pixel_format import PixelFormat, bits_of, channels_of

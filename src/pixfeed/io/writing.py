@@ -9,14 +9,14 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array
-from pixfeed._files import PathLike, replacing
-from pixfeed._names import SourceChannels
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.files import PathLike, replacing
+from pixfeed._util.names import SourceChannels
 from pixfeed.io.convert import packed
 from pixfeed.io.failures import Unreadable, codec
+from pixfeed.io.opening import check_source_channels
 from pixfeed.io.pixel_format import LAYOUTS
-from pixfeed.io.source import check_source_channels
 
 __all__ = ["encode", "write"]
 
@@ -61,7 +61,7 @@ def write(
         source_channels: "BGR" for an array in OpenCV's order.
     """
     if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must be a str or a Path, got {_checks.shown(path)}")
+        raise TypeError(f"path must be a str or a Path, got {checks.shown(path)}")
     container = _container(os.fsdecode(path), container)
     save = _saver(image, container, quality, lossless, compression, source_channels)
     with replacing(path) as file:
@@ -100,10 +100,10 @@ def _saver(
     for name, value in ("quality", quality), ("lossless", lossless), ("compression", compression):
         if value is not None and name not in _OPTIONS[container]:
             takers = " and ".join(each for each, names in _OPTIONS.items() if name in names)
-            raise ValueError(f"{name} applies only to {takers}, not to {container}; got {_checks.shown(value)}")
-    lossless = quality is None if lossless is None else _checks.flag("lossless", lossless)
-    quality = 95 if quality is None else _checks.integer("quality", quality, least=1, most=100)
-    level = 6 if compression is None else _checks.integer("compression", compression, least=0, most=9)
+            raise ValueError(f"{name} applies only to {takers}, not to {container}; got {checks.shown(value)}")
+    lossless = quality is None if lossless is None else checks.flag("lossless", lossless)
+    quality = 95 if quality is None else checks.integer("quality", quality, least=1, most=100)
+    level = 6 if compression is None else checks.integer("compression", compression, least=0, most=9)
 
     pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
     if container == "TIFF":
@@ -122,7 +122,7 @@ def _saver(
 
 def _named_container(name: str) -> str:
     usual = EXTENSIONS.get(name.lower().removeprefix("."), name) if isinstance(name, str) else name
-    return _checks.choice("container", usual, _DTYPES)
+    return checks.choice("container", usual, _DTYPES)
 
 
 def _container(path: str, asked: str | None) -> str:
@@ -135,7 +135,7 @@ def _container(path: str, asked: str | None) -> str:
 
 
 def _one_image(image: Array) -> Array:
-    pixels = _checks.array("image", image)
+    pixels = checks.array("image", image)
     if pixels.ndim > 2 and len(pixels) == 1 and (pixels.ndim == 4 or pixels.shape[2] > 4):
         pixels = pixels[0]
     if pixels.ndim == 2:
@@ -149,7 +149,7 @@ def _one_image(image: Array) -> Array:
         advice = "; if it is a batch, write one image at a time"
     raise ValueError(
         "image must have the shape (H, W), (H, W, C), (1, H, W, C) or (1, H, W), with 1 to 4 channels and no empty "
-        f"side, got {_checks.shown(image)}{advice}"
+        f"side, got {checks.shown(image)}{advice}"
     )
 
 
@@ -159,19 +159,19 @@ def _check_holds(container: str, pixels: Array) -> None:
         holders = [each for each, dtypes in _DTYPES.items() if pixels.dtype.name in dtypes]
         advice = f"write it as {' or '.join(holders)}, or " if holders else ""
         raise ValueError(
-            f"image must be {' or '.join(_DTYPES[container])} for {container}, got {_checks.shown(pixels)}; "
+            f"image must be {' or '.join(_DTYPES[container])} for {container}, got {checks.shown(pixels)}; "
             f"{advice}scale it to 0..255 and convert it with astype(numpy.uint8)"
         )
     if (container, channels) in (("JPEG", 2), ("JPEG", 4), ("BMP", 2)):
         raise ValueError(
             f"image must not be {'grey' if channels == 2 else 'RGB'} with alpha, which {container} cannot hold, "
-            f"got {_checks.shown(pixels)}; "
+            f"got {checks.shown(pixels)}; "
             "write it as PNG, or drop the alpha with image[..., :-1]"
         )
-    longest = _LONGEST_SIDES.get(container, _checks.MAX_SIDE)
+    longest = _LONGEST_SIDES.get(container, checks.MAX_SIDE)
     if max(height, width) > longest:
         raise ValueError(
-            f"image must be at most {longest} pixels on a side for {container}, got {_checks.shown(pixels)}; "
+            f"image must be at most {longest} pixels on a side for {container}, got {checks.shown(pixels)}; "
             "write it as PNG, or resize it"
         )
 

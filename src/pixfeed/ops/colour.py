@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array
-from pixfeed._tensors import numpy_bfloat16
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.tensors import numpy_bfloat16
 from pixfeed.ops.effects import MOST_SIGMA, blur, check_uint8, checked_kernel_size, effect, within
 from pixfeed.ops.programs import Settings, run_steps
 
@@ -15,7 +15,7 @@ _DTYPES = ("uint8", "float16", "bfloat16", "float32", "float64")
 
 
 def _run(image: Array, step: Settings) -> Array:
-    return run_steps([step], check_uint8(_checks.image("image", image))).reshape(image.shape)
+    return run_steps([step], check_uint8(checks.image("image", image))).reshape(image.shape)
 
 
 def adjust_brightness(image: Array, factor: float) -> Array:
@@ -48,7 +48,7 @@ def grayscale(image: Array, *, channels: Literal[1] | None = None) -> Array:
     grey = _run(image, effect("grayscale"))
     if channels is None:
         return grey
-    return np.atleast_3d(grey)[:, :, : _checks.integer("channels", channels, least=1, most=1)].copy()
+    return np.atleast_3d(grey)[:, :, : checks.integer("channels", channels, least=1, most=1)].copy()
 
 
 def invert(image: Array) -> Array:
@@ -68,7 +68,7 @@ def equalize(image: Array) -> Array:
 
 def posterize(image: Array, bits: int) -> Array:
     """Keep the highest `bits` of each value, from 0 to 8."""
-    return _run(image, effect("posterize", _checks.integer("bits", bits, least=0, most=8)))
+    return _run(image, effect("posterize", checks.integer("bits", bits, least=0, most=8)))
 
 
 def solarize(image: Array, threshold: float) -> Array:
@@ -78,7 +78,7 @@ def solarize(image: Array, threshold: float) -> Array:
 
 def solarize_add(image: Array, add: int, threshold: float = 128) -> Array:
     """Add `add` to the values below `threshold`, up to 255, as timm does."""
-    amount = _checks.integer("add", add, least=0, most=255)
+    amount = checks.integer("add", add, least=0, most=255)
     return _run(image, effect("solarize_add", amount, threshold=within("threshold", threshold, 0, 256)))
 
 
@@ -90,18 +90,18 @@ def gaussian_blur(image: Array, sigma: float, *, kernel_size: int | tuple[int, i
 
 def permute_channels(image: Array, order: Sequence[int]) -> Array:
     """A copy of an image of any dtype whose channel c is channel `order[c]`. (2, 1, 0) turns RGB into BGR."""
-    pixels = _checks.image("image", image)
+    pixels = checks.image("image", image)
     form = f"the numbers from 0 to {pixels.shape[2] - 1} in any order"
-    indices = [_checks.integer("order", each) for each in _checks.items("order", order, pixels.shape[2], form)]
+    indices = [checks.integer("order", each) for each in checks.items("order", order, pixels.shape[2], form)]
     if sorted(indices) != list(range(len(indices))):
-        raise ValueError(f"order must be {form}, got {_checks.shown(order)}")
+        raise ValueError(f"order must be {form}, got {checks.shown(order)}")
     return pixels.take(indices, 2).reshape(image.shape)
 
 
 def astype(image: Array, dtype: Any) -> Array:
     """A copy in another dtype, as a pipeline's `dtype` makes it: nothing is scaled, and uint8 rounds and clamps."""
-    image = _checks.array("image", image)
-    name = _checks.choice("dtype", dtype if isinstance(dtype, str) else np.dtype(dtype).name, _DTYPES)
+    image = checks.array("image", image)
+    name = checks.choice("dtype", dtype if isinstance(dtype, str) else np.dtype(dtype).name, _DTYPES)
     if name == "uint8" and image.dtype != np.uint8:
         image = np.rint(image.astype(np.float32)).clip(0, 255)
     return image.astype(numpy_bfloat16() if name == "bfloat16" else name)

@@ -6,8 +6,8 @@ Their arithmetic is chosen for each image, in csrc/plan/conventions.cpp. What a 
 from collections.abc import Mapping
 from typing import Any, NamedTuple, cast
 
-from pixfeed import _checks
-from pixfeed._names import Arithmetic, CropRounding, Interpolation, Like
+from pixfeed._util import checks
+from pixfeed._util.names import Arithmetic, CropRounding, Interpolation, Like
 
 # The values of `antialias` that a filter takes, its default first.
 _ALWAYS, _NEVER = (True,), (False,)
@@ -60,16 +60,16 @@ class ResizeRule(NamedTuple):
 
 
 def convention(like: Any) -> Convention:
-    return CONVENTIONS[_checks.choice("like", like, CONVENTIONS)]
+    return CONVENTIONS[checks.choice("like", like, CONVENTIONS)]
 
 
 def resize_rule(like: Any, interpolation: Any, antialias: Any) -> ResizeRule:
     """The checked combination, with the convention's defaults filled in."""
     supported = convention(like).interpolations
     name = next(iter(supported)) if isinstance(interpolation, Unstated) else usual_spelling(interpolation)
-    name = _checks.choice(f"interpolation with like={like!r}", name, supported)
+    name = checks.choice(f"interpolation with like={like!r}", name, supported)
     allowed = supported[name]
-    stated = allowed[0] if antialias is None else _checks.flag("antialias", antialias)
+    stated = allowed[0] if antialias is None else checks.flag("antialias", antialias)
     if stated not in allowed and not name.startswith(("nearest", "area")):  # the libraries ignore it for these
         offered = ", ".join(f"{each} ({' or '.join(map(str, values))})" for each, values in supported.items())
         raise ValueError(f"like={like!r} has no {name} with antialias={stated}; it supports, with antialias: {offered}")

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pixfeed import _checks, _core, _threads
-from pixfeed._checks import Array, Size
-from pixfeed._names import BatchLayout, CropFill, CropInterpolation, CropLike
+from pixfeed import _core
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import BatchLayout, CropFill, CropInterpolation, CropLike
+from pixfeed._util.threads import thread_count
 from pixfeed.ops import crop_sampling
 from pixfeed.ops.crop_sampling import Sampling
 
@@ -35,7 +37,7 @@ def crop_and_resize(
     does, and returns float64 for float64 images.
     """
     sampling = crop_sampling.checked_sampling(interpolation, fill, layout, like)
-    size, threads = _checks.size("size", size), _threads.thread_count(threads)
+    size, threads = checks.size("size", size), thread_count(threads)
     images, boxes, box_indices = _checked_inputs(images, boxes, box_indices, sampling)
     crop_sampling.check_output_size(len(boxes), size, sampling.sides(images.shape)[2])
     return sample(images, boxes, box_indices, size, sampling, threads)
@@ -59,9 +61,9 @@ def crop_and_resize_backward(
     TensorFlow, "nearest" gives the bilinear box gradient. Every thread count gives the same bytes.
     """
     sampling = crop_sampling.checked_sampling(interpolation, fill, layout, like)
-    grad, threads = _checks.array("grad", grad), _threads.thread_count(threads)
+    grad, threads = checks.array("grad", grad), thread_count(threads)
     if grad.dtype.kind not in "fiu":
-        raise TypeError(f"grad must hold real numbers, got {_checks.shown(grad)}")
+        raise TypeError(f"grad must hold real numbers, got {checks.shown(grad)}")
     images, boxes, box_indices = _checked_inputs(images, boxes, box_indices, sampling)
     size = crop_sampling.size_of_grad(grad.shape, images.shape, len(boxes), sampling)
     crop_sampling.check_output_size(len(boxes), size, sampling.sides(images.shape)[2])
@@ -72,9 +74,9 @@ def crop_and_resize_backward(
 
 
 def _checked_inputs(images: Any, boxes: Any, box_indices: Any, sampling: Sampling) -> tuple[Array, Array, Array]:
-    images = _checks.array("images", images)
+    images = checks.array("images", images)
     if images.dtype.type not in (np.uint8, np.float32, np.float64):
-        raise TypeError(f"images must be uint8, float32 or float64, got {_checks.shown(images)}")
+        raise TypeError(f"images must be uint8, float32 or float64, got {checks.shown(images)}")
     boxes, box_indices = crop_sampling.box_array(boxes), crop_sampling.index_array(box_indices)
     crop_sampling.check_shapes(images.shape, boxes.shape, box_indices.shape, sampling)
     real = np.float64 if sampling.like_torch and images.dtype.type is np.float64 else np.float32

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array, Size
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
 from pixfeed.errors import LimitError
 
 MAX_VALUES = 2**31
@@ -37,18 +37,18 @@ class Sampling(NamedTuple):
 
 
 def checked_sampling(interpolation: str, fill: float | str, layout: str, like: str) -> Sampling:
-    _checks.choice("interpolation", interpolation, ("bilinear", "nearest"))
-    _checks.choice("layout", layout, ("NHWC", "NCHW"))
-    _checks.choice("like", like, ("tensorflow", "torch"))
+    checks.choice("interpolation", interpolation, ("bilinear", "nearest"))
+    checks.choice("layout", layout, ("NHWC", "NCHW"))
+    checks.choice("like", like, ("tensorflow", "torch"))
     if isinstance(fill, str) and fill == "edge":
         value = 0.0
     elif isinstance(fill, float | np.floating):
         value = float(fill)  # NaN and infinity are useful marks for "outside".
     elif isinstance(fill, Real):
-        value = _checks.number("fill", fill)
+        value = checks.number("fill", fill)
     else:
         error = ValueError if isinstance(fill, str) else TypeError
-        raise error(f"fill must be a number or 'edge', got {_checks.shown(fill)}")
+        raise error(f"fill must be a number or 'edge', got {checks.shown(fill)}")
     return Sampling(like == "torch", interpolation == "nearest", isinstance(fill, str), value, layout == "NCHW")
 
 
@@ -64,11 +64,11 @@ def check_shapes(images: Sequence[int], boxes: Sequence[int], box_indices: Seque
 
 def check_output_size(count: int, size: Sequence[int], channels: int) -> None:
     pixels = max(count, 1) * size[0] * size[1]
-    if pixels > _checks.MAX_PIXELS or pixels * channels > MAX_VALUES:
+    if pixels > checks.MAX_PIXELS or pixels * channels > MAX_VALUES:
         raise LimitError(
             "output",
             f"{count} crops of size {size[0]}x{size[1]} with {channels} channels are past the limit of "
-            f"{_checks.MAX_PIXELS:,} pixels or {MAX_VALUES:,} values; pass fewer boxes in each call",
+            f"{checks.MAX_PIXELS:,} pixels or {MAX_VALUES:,} values; pass fewer boxes in each call",
         )
 
 
@@ -87,9 +87,9 @@ def _numbers(name: str, value: Any, kinds: str, form: str) -> Array:
     try:
         array = np.asarray(value)
     except ValueError:
-        raise ValueError(f"{name} must be {form}, got rows of unequal length: {_checks.shown(value)}") from None
+        raise ValueError(f"{name} must be {form}, got rows of unequal length: {checks.shown(value)}") from None
     if array.size and array.dtype.kind not in kinds:
-        raise TypeError(f"{name} must be {form}, got {_checks.shown(value)}")
+        raise TypeError(f"{name} must be {form}, got {checks.shown(value)}")
     return array
 
 

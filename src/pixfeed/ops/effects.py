@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import Any, Literal, NamedTuple, get_args
 
-from pixfeed import _checks
-from pixfeed._checks import Array
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed.ops.programs import UINT8, Settings
 
 WarpFilter = Literal["nearest", "bilinear", "bicubic"]
@@ -65,9 +65,9 @@ def choice(
 
 
 def within(name: str, value: Any, least: float, most: float = FAR) -> float:
-    number = _checks.number(name, value)
+    number = checks.number(name, value)
     if not least <= number <= most:
-        raise ValueError(f"{name} must be from {least:g} to {most:g}, got {_checks.shown(value)}")
+        raise ValueError(f"{name} must be from {least:g} to {most:g}, got {checks.shown(value)}")
     return number
 
 
@@ -75,21 +75,21 @@ def checked_filter(value: Any) -> WarpFilter:
     """A name, torchvision's InterpolationMode or Pillow's constant."""
     given = getattr(value, "value", value)
     name: Any = _OTHER_NAMES.get(given, given) if type(given) in (int, str) else given
-    checked: WarpFilter = _checks.choice("interpolation", name, get_args(WarpFilter))
+    checked: WarpFilter = checks.choice("interpolation", name, get_args(WarpFilter))
     return checked
 
 
 def checked_byte_fill(value: Any) -> Fill:
-    values = _checks.per_channel("fill", 0 if value is None else value)
+    values = checks.per_channel("fill", 0 if value is None else value)
     if not all(0 <= each <= 255 and each.is_integer() for each in values):
-        raise ValueError(f"fill must be whole numbers from 0 to 255, got {_checks.shown(value)}")
+        raise ValueError(f"fill must be whole numbers from 0 to 255, got {checks.shown(value)}")
     return tuple(map(int, values)) if len(values) > 1 else int(values[0])
 
 
 def checked_center(value: Any) -> tuple[float, float] | None:
     if value is None:
         return None
-    x, y = (within("center", each, -FAR) for each in _checks.items("center", value, 2, "(x, y)"))
+    x, y = (within("center", each, -FAR) for each in checks.items("center", value, 2, "(x, y)"))
     return x, y
 
 
@@ -97,16 +97,16 @@ def both(value: Any) -> Any:
     """A pair of one number, which torchvision also takes as a list of one. Anything else stays as it is."""
     if isinstance(value, list | tuple) and len(value) == 1:
         return value * 2
-    return (value, value) if _checks.is_scalar(value) else value
+    return (value, value) if checks.is_scalar(value) else value
 
 
 def checked_kernel_size(value: Any) -> int | tuple[int, int] | None:
     if value is None:
         return None
-    sides = _checks.items("kernel_size", both(value), 2, "an odd integer or (width, height)")
-    width, height = (_checks.integer("kernel_size", side, least=1, most=9999) for side in sides)
+    sides = checks.items("kernel_size", both(value), 2, "an odd integer or (width, height)")
+    width, height = (checks.integer("kernel_size", side, least=1, most=9999) for side in sides)
     if width % 2 == 0 or height % 2 == 0:
-        raise ValueError(f"kernel_size must be odd, got {_checks.shown(value)}")
+        raise ValueError(f"kernel_size must be odd, got {checks.shown(value)}")
     return width if width == height else (width, height)
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array, Size
-from pixfeed._names import ArrayLayout, PadMode
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import ArrayLayout, PadMode
 from pixfeed.ops import padding
 
 
@@ -23,9 +23,9 @@ def pad_backward(
     For "constant" that is the crop. For "edge" and "reflect" each border pixel is added to the pixel it copied, and
     integers widen as in `numpy.sum`.
     """
-    grad = _checks.array("grad", grad)
+    grad = checks.array("grad", grad)
     left, top, right, bottom = padding.checked_sides(left, top, right, bottom)
-    _checks.choice("mode", mode, padding.PAD_MODES)
+    checks.choice("mode", mode, padding.PAD_MODES)
     y_axis, x_axis = padding.spatial_axes("grad", grad, layout)
     height, width = grad.shape[y_axis], grad.shape[x_axis]
     if height <= top + bottom or width <= left + right:
@@ -36,7 +36,7 @@ def pad_backward(
     if mode == "constant":
         return padding.crop(grad, (left, top, width - right, height - bottom), layout=layout)
     if grad.dtype.kind not in "biufc":
-        raise TypeError(f"grad must hold numbers, got {_checks.shown(grad)}")
+        raise TypeError(f"grad must hold numbers, got {checks.shown(grad)}")
     dtype = np.zeros(0, grad.dtype).sum().dtype
     # Half precision would stop growing part of the way through a wide border.
     sums = np.promote_types(dtype, np.float32) if dtype.kind == "f" else dtype
@@ -55,11 +55,11 @@ def _fold_borders(grad: Array, axis: int, before: int, after: int, mode: str) ->
 
 def crop_backward(grad: Array, box: padding.Box, size: int | Size, *, layout: ArrayLayout | None = None) -> Array:
     """The gradient of `crop`'s image, whose (height, width) was `size`: `grad` inside the box and zero elsewhere."""
-    grad = _checks.array("grad", grad)
+    grad = checks.array("grad", grad)
     x1, y1, x2, y2 = box = padding.checked_box(box)
-    height, width = _checks.size("size", size)
+    height, width = checks.size("size", size)
     padding.check_box_inside(box, height, width)
     y_axis, x_axis = padding.spatial_axes("grad", grad, layout)
     if (grad.shape[y_axis], grad.shape[x_axis]) != (y2 - y1, x2 - x1):
-        raise ValueError(f"grad must be {y2 - y1} high and {x2 - x1} wide, as box {box} is, got {_checks.shown(grad)}")
+        raise ValueError(f"grad must be {y2 - y1} high and {x2 - x1} wide, as box {box} is, got {checks.shown(grad)}")
     return padding.pad(grad, x1, y1, width - x2, height - y2, layout=layout)

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array, Size
-from pixfeed._names import Arithmetic, ArrayLayout, CropRounding, Interpolation, Like
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import Arithmetic, ArrayLayout, CropRounding, Interpolation, Like
 from pixfeed.ops.conventions import BILINEAR, convention, resize_rule
 from pixfeed.ops.padding import checked_fill, spatial_axes
 from pixfeed.ops.programs import FLOAT32, UINT8, UINT16, Settings, run_steps
@@ -24,13 +24,13 @@ def _checked_dtype(pixels: Array) -> Array:
 
 def transformed(image: Array, step: Settings, *, fill: Any = 0, blends: bool, as_bytes: bool = False) -> Array:
     """Where no values are blended, a pixel of any dtype is moved as so many bytes; with `as_bytes`, always."""
-    pixels = _checks.image("image", image)
+    pixels = checks.image("image", image)
     if (
         blends
         or (pixels.dtype.newbyteorder("=") in _NATIVE_DTYPES and not as_bytes)
         or pixels.dtype.kind not in "biufc"
     ):
-        colour, moved_dtype = _checks.per_channel("fill", fill), None
+        colour, moved_dtype = checks.per_channel("fill", fill), None
     else:
         colour, moved_dtype = tuple(checked_fill(fill, pixels.shape[2], pixels.dtype).tobytes()), pixels.dtype
         pixels = np.ascontiguousarray(pixels).view(UINT8)
@@ -45,7 +45,7 @@ def transformed(image: Array, step: Settings, *, fill: Any = 0, blends: bool, as
     return result
 
 
-@_checks.suggests_tuple
+@checks.suggests_tuple
 def resize(
     image: Array,
     size: int | Size,
@@ -64,11 +64,11 @@ def resize(
     """
     sizing, rule = Sizing.checked(size, max_size), resize_rule(like, interpolation, antialias)
     step = {"kind": "Resize", "size": sizing.size, "max_size": sizing.max_size, "sizing": sizing.rule}
-    step["upscale"] = _checks.flag("upscale", upscale)
+    step["upscale"] = checks.flag("upscale", upscale)
     return transformed(image, step | rule._asdict(), blends=rule.blends)
 
 
-@_checks.suggests_tuple
+@checks.suggests_tuple
 def letterbox(
     image: Array,
     size: int | Size,
@@ -81,20 +81,20 @@ def letterbox(
     like: Like = "pillow",
 ) -> Array:
     """Fit the image inside `size`, keeping its aspect ratio, and centre it on `fill`. See `Letterbox`."""
-    target, rule = _checks.size("size", size), resize_rule(like, interpolation, antialias)
-    enlarge = _checks.flag("upscale", upscale)
-    multiple = None if stride is None else _checks.side("stride", stride)
+    target, rule = checks.size("size", size), resize_rule(like, interpolation, antialias)
+    enlarge = checks.flag("upscale", upscale)
+    multiple = None if stride is None else checks.side("stride", stride)
     step = {"kind": "Letterbox", "size": target, "stride": multiple, "upscale": enlarge}
     return transformed(image, step | rule._asdict(), fill=fill, blends=rule.blends)
 
 
-@_checks.suggests_tuple
+@checks.suggests_tuple
 def center_crop(
     image: Array, size: int | Size, *, rounding: CropRounding | None = None, fill: Any = 0, like: Like = "pillow"
 ) -> Array:
     """The middle of an image of any dtype, padded with `fill` where it is too small. See `CenterCrop`."""
-    target = _checks.size("size", size)
-    rule = _checks.choice("rounding", rounding or convention(like).crop_rounding, CROP_ROUNDINGS)
+    target = checks.size("size", size)
+    rule = checks.choice("rounding", rounding or convention(like).crop_rounding, CROP_ROUNDINGS)
     return transformed(image, {"kind": "CenterCrop", "size": target, "rounding": rule}, fill=fill, blends=False)
 
 
@@ -110,7 +110,7 @@ def normalize(
 ) -> Array:
     """(value * scale - mean) / std as float32, for one image or a batch in either layout. See `Normalize`."""
     rule = Normalization.checked(mean, std, scale, arithmetic or convention(like).normalize_arithmetic)
-    image = _checks.array("image", image)
+    image = checks.array("image", image)
     if image.dtype.kind == "f":
         image = image.astype(FLOAT32, copy=False)
     channels_last = spatial_axes("image", image, layout)[1] < image.ndim - 1
@@ -119,6 +119,6 @@ def normalize(
     for source, canvas in zip(*(each if each.ndim == 4 else [each] for each in (image, result)), strict=True):
         if source.ndim == 3 and not channels_last:
             source, canvas = source.transpose(1, 2, 0), canvas.transpose(1, 2, 0)
-        pixels = _checked_dtype(_checks.image("image", source))
-        run_steps(steps, pixels, allocate=lambda *_, canvas=canvas: _checks.image("image", canvas))
+        pixels = _checked_dtype(checks.image("image", source))
+        run_steps(steps, pixels, allocate=lambda *_, canvas=canvas: checks.image("image", canvas))
     return result

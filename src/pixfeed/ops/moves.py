@@ -5,8 +5,8 @@ Coordinates are continuous: pixel (0, 0) covers 0..1 on both axes.
 
 from typing import NamedTuple
 
-from pixfeed._checks import Size
 from pixfeed._core import Sampling
+from pixfeed._util.checks import Size
 
 Matrix = tuple[float, float, float, float, float, float]
 

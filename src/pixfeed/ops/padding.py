@@ -5,9 +5,9 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from pixfeed import _checks
-from pixfeed._checks import Array
-from pixfeed._names import ArrayLayout, PadMode
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.names import ArrayLayout, PadMode
 from pixfeed.errors import LimitError
 
 PAD_MODES = get_args(PadMode)
@@ -20,10 +20,10 @@ Sides = tuple[int, int, int, int]
 
 def spatial_axes(name: str, array: Array, layout: str | None) -> tuple[int, int]:
     """The height and width axes. Without a layout, channels are last: (H, W), (H, W, C) or (N, H, W, C)."""
-    layout = _checks.choice("layout", "HWC" if layout is None else layout, _LAYOUT_RANKS)
+    layout = checks.choice("layout", "HWC" if layout is None else layout, _LAYOUT_RANKS)
     if array.ndim not in _LAYOUT_RANKS[layout]:
         ranks = " or ".join(map(str, _LAYOUT_RANKS[layout]))
-        raise ValueError(f"{name} must have {ranks} dimensions in layout {layout}, got {_checks.shown(array)}")
+        raise ValueError(f"{name} must have {ranks} dimensions in layout {layout}, got {checks.shown(array)}")
     height_axis = array.ndim - (3 if array.ndim > 2 and layout.endswith("C") else 2)
     return height_axis, height_axis + 1
 
@@ -32,19 +32,19 @@ def checked_sides(left: Any, top: Any, right: Any, bottom: Any) -> Sides:
     others = top, right, bottom
     if any(side is None for side in others):
         if any(side is not None for side in others) or isinstance(left, tuple | list):
-            given = ", ".join(_checks.shown(side) for side in (left, *others) if side is not None)
+            given = ", ".join(checks.shown(side) for side in (left, *others) if side is not None)
             raise TypeError(
                 f"padding is one number for all sides, or four arguments: left, top, right, bottom; got {given}"
             )
         top = right = bottom = left
     named = {"left": left, "top": top, "right": right, "bottom": bottom}
-    left, top, right, bottom = (_checks.integer(k, v, least=0, most=_checks.MAX_SIDE) for k, v in named.items())
+    left, top, right, bottom = (checks.integer(k, v, least=0, most=checks.MAX_SIDE) for k, v in named.items())
     return left, top, right, bottom
 
 
 def checked_box(box: Any) -> Box:
-    corners = _checks.items("box", box, 4, "(x1, y1, x2, y2)")
-    x1, y1, x2, y2 = (_checks.integer("each corner of box", corner) for corner in corners)
+    corners = checks.items("box", box, 4, "(x1, y1, x2, y2)")
+    x1, y1, x2, y2 = (checks.integer("each corner of box", corner) for corner in corners)
     if not (0 <= x1 < x2 and 0 <= y1 < y2):
         raise ValueError(f"box must be (x1, y1, x2, y2) with 0 <= x1 < x2 and 0 <= y1 < y2, got {(x1, y1, x2, y2)}")
     return x1, y1, x2, y2
@@ -55,7 +55,7 @@ def check_box_inside(box: Box, height: int, width: int) -> None:
         raise ValueError(f"box {box} reaches outside the image, which is {width} wide and {height} high")
 
 
-def check_pixel_count(height: int, width: int, max_pixels: int = _checks.MAX_PIXELS) -> None:
+def check_pixel_count(height: int, width: int, max_pixels: int = checks.MAX_PIXELS) -> None:
     if height * width > max_pixels:
         raise LimitError("output", f"{height}x{width} pixels is past the limit of {max_pixels:,} (max_pixels)")
 
@@ -82,7 +82,7 @@ def checked_fill(fill: Any, channels: int, dtype: np.dtype[Any]) -> Array:
     not_finite = dtype.kind == "f" and isinstance(fill, float | np.floating) and not np.isfinite(fill)
     if not_finite or (dtype.kind == "b" and isinstance(fill, bool | np.bool_)):
         return np.full(channels, fill, dtype)
-    fill = _checks.per_channel("fill", fill)
+    fill = checks.per_channel("fill", fill)
     check_fill_count(fill, channels)
     wanted = np.resize(np.array(fill), channels)
     with np.errstate(all="ignore"):
@@ -108,13 +108,13 @@ def pad(
     One number pads all four sides. As in NumPy, "reflect" does not repeat the edge pixel.
     `layout` is "HWC" (the default), "CHW", "NHWC" or "NCHW".
     """
-    image = _checks.array("image", image)
+    image = checks.array("image", image)
     left, top, right, bottom = checked_sides(left, top, right, bottom)
-    _checks.choice("mode", mode, PAD_MODES)
+    checks.choice("mode", mode, PAD_MODES)
     y_axis, x_axis = spatial_axes("image", image, layout)
     height, width = image.shape[y_axis], image.shape[x_axis]
     if not height or not width:
-        raise ValueError(f"image must not be empty, got {_checks.shown(image)}")
+        raise ValueError(f"image must not be empty, got {checks.shown(image)}")
     check_pixel_count(top + height + bottom, left + width + right)
     if mode != "constant":
         rows = image.take(border_indices(height, top, bottom, mode), y_axis)
@@ -135,10 +135,10 @@ def box_index(box: Box, y_axis: int) -> tuple[slice, ...]:
     return (slice(None),) * y_axis + (slice(box[1], box[3]), slice(box[0], box[2]))
 
 
-@_checks.suggests_tuple
+@checks.suggests_tuple
 def crop(image: Array, box: Box, *, layout: ArrayLayout | None = None) -> Array:
     """A copy of the pixel box (x1, y1, x2, y2), far edges excluded. It must lie inside the image."""
-    image = _checks.array("image", image)
+    image = checks.array("image", image)
     y_axis, x_axis = spatial_axes("image", image, layout)
     box = checked_box(box)
     check_box_inside(box, image.shape[y_axis], image.shape[x_axis])
@@ -147,6 +147,6 @@ def crop(image: Array, box: Box, *, layout: ArrayLayout | None = None) -> Array:
 
 def flip(image: Array, *, layout: ArrayLayout | None = None, direction: Direction = "horizontal") -> Array:
     """A copy with left and right exchanged, or with `direction="vertical"` top and bottom."""
-    image = _checks.array("image", image)
-    horizontal = _checks.choice("direction", direction, get_args(Direction)) == "horizontal"
+    image = checks.array("image", image)
+    horizontal = checks.choice("direction", direction, get_args(Direction)) == "horizontal"
     return np.flip(image, spatial_axes("image", image, layout)[horizontal]).copy()

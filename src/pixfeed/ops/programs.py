@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed import _checks, _core
-from pixfeed._checks import Array, Size
-from pixfeed._tensors import BFLOAT16
+from pixfeed import _core
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.tensors import BFLOAT16
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.ops import moves
 
@@ -25,7 +26,7 @@ def compile_steps(
     *,
     channels: int | None = None,
     dtype: str | None = None,
-    max_pixels: int = _checks.MAX_PIXELS,
+    max_pixels: int = checks.MAX_PIXELS,
     shrink_on_load: bool = False,
     bands: bool = False,
 ) -> _core.Program:

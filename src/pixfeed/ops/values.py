@@ -4,9 +4,9 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array
-from pixfeed._names import Arithmetic
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.names import Arithmetic
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)
@@ -24,21 +24,21 @@ class Normalization(NamedTuple):
 
     @classmethod
     def checked(cls, mean: Any, std: Any, scale: Any, arithmetic: Any) -> "Normalization":
-        means, stds = _checks.per_channel("mean", mean), _checks.per_channel("std", std)
+        means, stds = checks.per_channel("mean", mean), checks.per_channel("std", std)
         tiny, huge = 1e-30, 1e30  # well inside float32
         if not all(tiny < abs(each) < huge for each in stds):
-            raise ValueError(f"std must not be zero, and must fit float32, got {_checks.shown(std)}")
+            raise ValueError(f"std must not be zero, and must fit float32, got {checks.shown(std)}")
         if not all(abs(each) < huge for each in means):
-            raise ValueError(f"mean must fit float32, got {_checks.shown(mean)}")
+            raise ValueError(f"mean must fit float32, got {checks.shown(mean)}")
         if len({len(means), len(stds)} - {1}) > 1:
             raise ValueError(f"mean and std must have the same number of channels, got {means} and {stds}")
-        if scale is not None and not tiny < (scale := _checks.number("scale", scale)) < huge:
+        if scale is not None and not tiny < (scale := checks.number("scale", scale)) < huge:
             raise ValueError(f"scale must be above zero, and must fit float32, got {scale}")
         if scale is None and max(means) > 1:
             raise ValueError(
-                f"mean must be on the 0..1 scale, got {_checks.shown(mean)}; for statistics on 0..255 pass scale=1"
+                f"mean must be on the 0..1 scale, got {checks.shown(mean)}; for statistics on 0..255 pass scale=1"
             )
-        return cls(means, stds, scale, _checks.choice("arithmetic", arithmetic, ARITHMETICS))
+        return cls(means, stds, scale, checks.choice("arithmetic", arithmetic, ARITHMETICS))
 
     def fitted(self, channels: int, white: int | None) -> "Normalization":
         """For an image whose brightest value is `white`; None where that is unknown."""

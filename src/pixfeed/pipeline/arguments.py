@@ -7,29 +7,30 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._checks import Array, Size
-from pixfeed._tensors import as_array, dtype_name
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.tensors import as_array, dtype_name
+from pixfeed.engine.keys import resolve_seed
 from pixfeed.io.source import is_hub_image
 from pixfeed.ops.padding import Box, check_fill_count
-from pixfeed.pipeline import bands
-from pixfeed.pipeline.apply import Apply
-from pixfeed.pipeline.augment.base import Augmentation
-from pixfeed.pipeline.augment.erasing import RandomErasing
-from pixfeed.pipeline.rng import resolve_seed
-from pixfeed.pipeline.steps import Normalize, Step, as_tuple, walk
+from pixfeed.steps import bands
+from pixfeed.steps.apply import Apply
+from pixfeed.steps.augment.base import Augmentation
+from pixfeed.steps.augment.erasing import RandomErasing
+from pixfeed.steps.base import Step, as_tuple, walk
+from pixfeed.steps.fixed import Normalize
 
 DTYPES = ("uint8", "float16", "bfloat16", "float32", "float64")
 
 
 def checked_steps(steps: Any) -> tuple[Step, ...]:
     if not isinstance(steps, Iterable) or isinstance(steps, str):
-        raise TypeError(f"steps must be a list of steps, got {_checks.shown(steps)}")
+        raise TypeError(f"steps must be a list of steps, got {checks.shown(steps)}")
     checked = tuple(steps)
     for index, step in enumerate(checked):
         if not isinstance(step, Step):
             raise TypeError(
-                f"steps[{index}] must be a pixfeed step, got {_checks.shown(step)}; "
+                f"steps[{index}] must be a pixfeed step, got {checks.shown(step)}; "
                 "wrap a function in Apply, or convert a torchvision transform with Pipeline.from_torchvision"
             )
     return checked
@@ -63,8 +64,8 @@ def checked_dtype(dtype: Any) -> str | None:
         name = str(dtype).removeprefix("torch.")
         name = name if name in DTYPES else np.dtype(dtype).name
     except (TypeError, ValueError, SyntaxError):
-        name = _checks.shown(dtype)
-    return _checks.choice("dtype", name, DTYPES)
+        name = checks.shown(dtype)
+    return checks.choice("dtype", name, DTYPES)
 
 
 def checked_sources(name: str, sources: Any, layout: str = "HWC") -> Iterable[Any]:
@@ -73,7 +74,7 @@ def checked_sources(name: str, sources: Any, layout: str = "HWC") -> Iterable[An
     single = isinstance(sources, str | bytes | bytearray | memoryview | os.PathLike) or hasattr(sources, "readinto")
     single = single or is_hub_image(sources) or (isinstance(sources, np.ndarray) and _is_one_image(sources, layout))
     if single or not isinstance(sources, Iterable):
-        raise TypeError(f"{name} must be a list of sources or an (N, H, W, C) array, got {_checks.shown(sources)}")
+        raise TypeError(f"{name} must be a list of sources or an (N, H, W, C) array, got {checks.shown(sources)}")
     return sources
 
 
@@ -86,23 +87,23 @@ def check_one_source(source: Any) -> None:
     if type(source) in (list, tuple) or is_lazy_list or getattr(source, "ndim", None) == 4:
         raise (ValueError if isinstance(source, np.ndarray) else TypeError)(
             f"source must be one image, as a path, bytes or a (height, width, channels) array, got "
-            f"{_checks.shown(source)}; for several, use batch"
+            f"{checks.shown(source)}; for several, use batch"
         )
 
 
 def skips_errors(on_error: Any) -> bool:
-    return bool(_checks.choice("on_error", on_error, ("raise", "skip")) == "skip")
+    return bool(checks.choice("on_error", on_error, ("raise", "skip")) == "skip")
 
 
 def checked_multiple(pad_to_multiple: Any) -> int | None:
-    return None if pad_to_multiple is None else _checks.side("pad_to_multiple", pad_to_multiple)
+    return None if pad_to_multiple is None else checks.side("pad_to_multiple", pad_to_multiple)
 
 
 def sample_key(seed: Any) -> str:
     """The engine's key, "seed,epoch,index", for a `seed` argument."""
     if isinstance(seed, tuple | list):
-        base, index = _checks.items("seed", seed, 2, "an integer or (seed, index)")
-        return f"{_checks.integer('seed', base)},0,{_checks.integer('the index in seed', index, least=0)}"
+        base, index = checks.items("seed", seed, 2, "an integer or (seed, index)")
+        return f"{checks.integer('seed', base)},0,{checks.integer('the index in seed', index, least=0)}"
     return f"{resolve_seed(seed)},0,0"
 
 
@@ -111,7 +112,7 @@ def output_array(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Arra
     if not isinstance(out, np.ndarray):
         raise TypeError(f"out must be a NumPy array or a CPU tensor, got {type(out).__name__}")
     if out.shape != shape or out.dtype != dtype:
-        raise ValueError(f"out must have shape {shape} and dtype {dtype_name(dtype)}, got {_checks.shown(out)}")
+        raise ValueError(f"out must have shape {shape} and dtype {dtype_name(dtype)}, got {checks.shown(out)}")
     if not out.flags.c_contiguous:
         raise ValueError(f"out must be C-contiguous, got strides {out.strides}")
     if not out.flags.writeable:
@@ -120,9 +121,9 @@ def output_array(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Arra
 
 
 def pixel_boxes(boxes: Any, size: Size) -> list[Box]:
-    corners = _checks.numbers("boxes", boxes)
+    corners = checks.numbers("boxes", boxes)
     if corners.shape != (0,) and (corners.ndim != 2 or corners.shape[1] != 4):
-        raise ValueError(f"boxes must have shape (N, 4), as (x1, y1, x2, y2), got {_checks.shown(corners)}")
+        raise ValueError(f"boxes must have shape (N, 4), as (x1, y1, x2, y2), got {checks.shown(corners)}")
     whole = []
     for index, box in enumerate(corners.tolist()):
         x1, y1, x2, y2 = box

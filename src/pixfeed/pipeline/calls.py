@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pixfeed import _checks, _tensors
-from pixfeed._checks import Array
-from pixfeed._threads import thread_count
+from pixfeed._util import checks, tensors
+from pixfeed._util.checks import Array
+from pixfeed._util.threads import thread_count
+from pixfeed.engine.engine import Allocate, Batching, Engine, Filled, Jobs, Shape, in_groups
+from pixfeed.engine.jobs import AnnotatedJob
+from pixfeed.engine.keys import resolve_seed
+from pixfeed.engine.sources import STABLE_COLLECTIONS
 from pixfeed.errors import DecodeWarning
 from pixfeed.io.source import unwrapped
 from pixfeed.pipeline import arguments
-from pixfeed.pipeline.engine import Allocate, Batching, Engine, Filled, Jobs, Shape, in_groups
-from pixfeed.pipeline.jobs import AnnotatedJob
-from pixfeed.pipeline.rng import resolve_seed
-from pixfeed.pipeline.sources import STABLE_COLLECTIONS
-from pixfeed.pipeline.targets import Target
+from pixfeed.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +39,11 @@ class Call:
     """The options of one call. Results hold an entry for each program, or with `lone` are that of the only one."""
 
     def __init__(
-        self, engine: Engine, lone: bool, source_channels: str, source_layout: str, to: _tensors.To, geometry: bool
+        self, engine: Engine, lone: bool, source_channels: str, source_layout: str, to: tensors.To, geometry: bool
     ) -> None:
         self._engine, self._lone, self._to, self._geometry = engine, lone, to, geometry
         self._reader, self._source_layout = engine.reader(source_channels, source_layout), source_layout
-        _tensors.check_to(to)
+        tensors.check_to(to)
         if geometry:
             engine.check_geometry_known()
 
@@ -53,11 +53,11 @@ class Call:
         if self._lone and out is None and not (self._geometry or first.applies or first.needs_boxes):
             result, source = self._engine.try_alone(source, key, self._reader)
             if result is not None:
-                return _tensors.handed_over(result, self._to)
+                return tensors.handed_over(result, self._to)
         arguments.check_one_source(source)
         sources, made = [source], []
         if out is not None:
-            sources = _apart_from(target := _tensors.as_array("out", out), sources)
+            sources = _apart_from(target := tensors.as_array("out", out), sources)
 
         def allocate(shape: Shape, dtype: np.dtype[Any]) -> Array:
             made.append(np.empty(shape[1:], dtype) if out is None else arguments.output_array(target, shape[1:], dtype))
@@ -70,9 +70,7 @@ class Call:
     def annotated(self, source: Any, target: Any, seed: Any) -> tuple[Any, Any]:
         arguments.check_one_source(source)
         if not isinstance(target, Target):
-            raise TypeError(
-                f"target must be a Target, as in Target(boxes=..., labels=...); got {_checks.shown(target)}"
-            )
+            raise TypeError(f"target must be a Target, as in Target(boxes=..., labels=...); got {checks.shown(target)}")
         job = AnnotatedJob(source, target, arguments.sample_key(seed))
         filled = self._engine.fill(job, self._reader, Batching())
         return self._handed_over([each[0] for each in filled.images]), self._per_program(job.moved[0])
@@ -81,7 +79,7 @@ class Call:
         batching, key = self._batching(threads, on_error, pad_to_multiple), f"{resolve_seed(seed)},0,"
         taken = list(self._taken("sources", sources))
         if out is not None:
-            taken = _apart_from(target := _tensors.as_array("out", out), taken)
+            taken = _apart_from(target := tensors.as_array("out", out), taken)
             batching = batching._replace(allocate=_rows_of(target, len(taken), batching.skip))
         jobs = Jobs(taken, key, range(len(taken)))
         filled = self._engine.fill(jobs, self._reader, batching) if taken else Filled(jobs, [], [], [], [])
@@ -101,7 +99,7 @@ class Call:
         self, iterable: Any, batch_size: Any, threads: Any, seed: Any, on_error: Any, pad_to_multiple: Any
     ) -> Generator[Batch, None, None]:
         sources = self._taken("iterable", iterable)
-        groups = numbered_jobs(sources, _checks.integer("batch_size", batch_size, least=1), resolve_seed(seed))
+        groups = numbered_jobs(sources, checks.integer("batch_size", batch_size, least=1), resolve_seed(seed))
         batching = self._batching(threads, on_error, pad_to_multiple)
         return self._streamed(self._engine.fill_ahead(groups, self._reader, batching), batching.pad_to_multiple)
 
@@ -138,11 +136,11 @@ class Call:
         return sources if isinstance(sources, STABLE_COLLECTIONS) else map(self._reader.snapshot, sources)
 
     def _handed_over(self, arrays: list[Array]) -> Any:
-        return self._per_program([_tensors.handed_over(array, self._to) for array in arrays])
+        return self._per_program([tensors.handed_over(array, self._to) for array in arrays])
 
     def _returned(self, out: Any, target: Array) -> Any:
         """`out` itself, unless a tensor was asked for and it is not one."""
-        return out if self._to == "numpy" or _tensors.is_torch(out) else _tensors.handed_over(target, self._to)
+        return out if self._to == "numpy" or tensors.is_torch(out) else tensors.handed_over(target, self._to)
 
     def _geometries(self, filled: Filled[Jobs]) -> Any:
         return self._per_program(filled.geometries or [[] for _ in self._engine.programs])

@@ -2,7 +2,7 @@
 
 import os
 
-from pixfeed._files import PathLike, read_text
+from pixfeed._util.files import PathLike, read_text
 from pixfeed.pipeline.pipeline import Pipeline
 
 

@@ -10,23 +10,26 @@ from typing import Any, Literal, TypedDict, Unpack, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pixfeed import _checks, _tensors
-from pixfeed._checks import Array, Size
-from pixfeed._names import Layout, Like, OnError, OutputChannels, Preset, PretrainedLike, SourceChannels, Truncated
-from pixfeed._tensors import To
+from pixfeed._util import checks, tensors
+from pixfeed._util.checks import Array, Size
+from pixfeed._util.names import Layout, Like, OnError, OutputChannels, Preset, PretrainedLike, SourceChannels, Truncated
+from pixfeed._util.tensors import To
+from pixfeed.engine.compiled import Compiled, Shape
+from pixfeed.engine.engine import Engine
+from pixfeed.engine.sources import Decoded, name_of
 from pixfeed.io.convert import to_8_bits
-from pixfeed.io.source import ReadOptions, Source
+from pixfeed.io.options import ReadOptions
+from pixfeed.io.source import Source
 from pixfeed.ops.conventions import convention
-from pixfeed.pipeline import arguments, presets, storage
-from pixfeed.pipeline.apply import Apply
+from pixfeed.pipeline import arguments, storage
 from pixfeed.pipeline.calls import Batch, Call
-from pixfeed.pipeline.compiled import Compiled, Shape
-from pixfeed.pipeline.engine import Engine
-from pixfeed.pipeline.geometry import Geometry
-from pixfeed.pipeline.recipe import Recipe
-from pixfeed.pipeline.sources import Decoded, name_of
-from pixfeed.pipeline.steps import Normalize, Step
-from pixfeed.pipeline.targets import Target
+from pixfeed.steps import presets
+from pixfeed.steps.apply import Apply
+from pixfeed.steps.base import Step
+from pixfeed.steps.fixed import Normalize
+from pixfeed.steps.recipe import Recipe
+from pixfeed.targets import Target
+from pixfeed.targets.geometry import Geometry
 
 __all__ = ["Batch", "Pipeline", "Seed"]
 
@@ -88,7 +91,7 @@ class Pipeline:
     orient: bool = True
     background: Any = None
     truncated: Truncated = "raise"
-    max_pixels: int = _checks.MAX_PIXELS
+    max_pixels: int = checks.MAX_PIXELS
     containers: Iterable[str] | None = None
     value_range: tuple[float, float] | None = None
     color: Literal["srgb"] | None = None
@@ -101,11 +104,11 @@ class Pipeline:
         names = [field.name for field in dataclasses.fields(ReadOptions)]
         options = ReadOptions(**{name: getattr(self, name) for name in names})
         output: dict[str, Any] = {
-            "layout": _checks.choice("layout", self.layout, ("CHW", "HWC")),
-            "output_channels": _checks.choice("output_channels", self.output_channels, ("RGB", "BGR", "L", "native")),
+            "layout": checks.choice("layout", self.layout, ("CHW", "HWC")),
+            "output_channels": checks.choice("output_channels", self.output_channels, ("RGB", "BGR", "L", "native")),
             "dtype": arguments.checked_dtype(self.dtype),
-            "shrink_on_load": _checks.flag("shrink_on_load", self.shrink_on_load),
-            "mask_fill": _checks.integer("mask_fill", self.mask_fill, least=-(2**31), most=2**31 - 1),
+            "shrink_on_load": checks.flag("shrink_on_load", self.shrink_on_load),
+            "mask_fill": checks.integer("mask_fill", self.mask_fill, least=-(2**31), most=2**31 - 1),
         }
         if self.output_channels == "native":
             options.check_keeps_samples("native")
@@ -295,7 +298,7 @@ class Pipeline:
         """
         reader, name = self._engine.reader(source_channels, source_layout), name_of(source)
         pixels = reader.pixels(reader.open(reader.load(source, name), name))
-        if out is not None and np.may_share_memory(pixels, _tensors.as_array("out", out)):
+        if out is not None and np.may_share_memory(pixels, tensors.as_array("out", out)):
             pixels = pixels.copy()
         parts = [pixels[y1:y2, x1:x2] for x1, y1, x2, y2 in arguments.pixel_boxes(boxes, pixels.shape[:2])]
         decoded: list[Any] = [Decoded(part, part.shape[:2], 0, "<ndarray>") for part in parts]
@@ -303,13 +306,13 @@ class Pipeline:
 
     def restore(self, tensor: ArrayLike) -> Array:
         """What the model sees, as uint8 RGB (height, width, channels): one tensor or a batch, with Normalize undone."""
-        array = _tensors.widened(np.asarray(_tensors.as_array("tensor", tensor)))
+        array = tensors.widened(np.asarray(tensors.as_array("tensor", tensor)))
         compiled = self._compiled
         if compiled.is_native:
             raise ValueError("restore gives 8-bit colours, which output_channels='native' does not have")
         if array.ndim not in (3, 4) or (image := compiled.as_rgb_hwc(array)).shape[-1] != compiled.channels:
             wanted = f"{self.layout} with {compiled.channels} channel(s), or a batch of those"
-            raise ValueError(f"tensor must be {wanted}, got {_checks.shown(array)}")
+            raise ValueError(f"tensor must be {wanted}, got {checks.shown(array)}")
         rules = [step._rule for step in self.steps if isinstance(step, Normalize)]
         if not rules and image.dtype == np.uint16:
             image = to_8_bits(image, 16)
@@ -322,14 +325,14 @@ class Pipeline:
 
         An Apply is taken to keep the size. Native bands count as 0 unless a step has a value for each.
         """
-        return self._compiled.output_form(_checks.size("size", size))[0]
+        return self._compiled.output_form(checks.size("size", size))[0]
 
     def geometry(self, size: Size, *, seed: Seed = None) -> Geometry:
         """Where the pixels of an image of (height, width) go. A random pipeline needs the seed of the call."""
         self._compiled.check_geometry_known()
         if seed is None and any(step._is_random and not isinstance(step, Apply) for step in self.steps):
             raise ValueError("seed must be given, because this pipeline is random; or use return_geometry=True")
-        return self._compiled.geometry(_checks.size("size", size), arguments.sample_key(seed))
+        return self._compiled.geometry(checks.size("size", size), arguments.sample_key(seed))
 
     def operations(self, size: Size, *, seed: Seed = None) -> list[tuple[str, dict[str, Any]]]:
         """What a uint8 image of (height, width) gets, as (name of a pixfeed function, its keyword arguments).
@@ -338,7 +341,7 @@ class Pipeline:
         """
         if seed is None and self._compiled.is_random and not self._compiled.applies:
             raise ValueError("seed must be given, because this pipeline is random")
-        return self._compiled.operations(_checks.size("size", size), arguments.sample_key(seed))
+        return self._compiled.operations(checks.size("size", size), arguments.sample_key(seed))
 
     def replace(self, **options: Unpack[_Fields]) -> "Pipeline":
         """A copy with other options, or other `steps`. A new `like` changes the rules that steps left open."""
@@ -375,16 +378,19 @@ class Pipeline:
         `like="pillow"` gives transformers' PIL back end. `size` overrides the input size; "test" is timm's test size.
         `train=True` gives a random resized crop and a flip, with the model's size, filter and statistics.
         """
-        from pixfeed.pipeline.importers import from_pretrained, training_steps  # slow to import, and seldom needed
+        from pixfeed.importers import (
+            from_pretrained,  # slow to import, and seldom needed
+            training_steps,  # slow to import, and seldom needed
+        )
 
-        train = _checks.flag("train", train)
+        train = checks.flag("train", train)
         pipe = from_pretrained(_from_recipe, name_or_folder, like=like, revision=revision, size=size)
         return pipe.replace(steps=training_steps(pipe._given_steps, pipe.output_shape, size)) if train else pipe
 
     @classmethod
     def from_torchvision(cls, transform: Any, *, input: Literal["pil", "tensor"] = "pil") -> "Pipeline":
         """Convert a v1 or v2 Compose, or a weights' `.transforms()`. `input` is what it was fed: "pil" or "tensor"."""
-        from pixfeed.pipeline.importers import from_torchvision
+        from pixfeed.importers import from_torchvision
 
         return _from_recipe(from_torchvision(transform, input=input))
 

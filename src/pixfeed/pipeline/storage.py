@@ -3,74 +3,44 @@
 import dataclasses
 import json
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any, TypeVar
 
-from pixfeed import _checks
-from pixfeed._files import decode_text
+from pixfeed._util import checks
+from pixfeed._util.files import decode_text
 from pixfeed.ops.conventions import Unstated
-from pixfeed.pipeline import augment, detection_steps
-from pixfeed.pipeline.augment.containers import Branching
-from pixfeed.pipeline.framing_steps import CenterCropFraction, PadToMultiple, PadToSquare
-from pixfeed.pipeline.random_steps import RandomCrop, RandomFlip, RandomResizedCrop
-from pixfeed.pipeline.steps import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Step
+from pixfeed.steps.apply import Apply
+from pixfeed.steps.augment.containers import Branching
+from pixfeed.steps.base import Step
 
 FORMAT = "pixfeed-pipeline"
-VERSION = 2  # a pipeline that version 1 can hold is written as that, so that older releases can read it
+VERSION = 3
 
-_FIRST_KINDS = (
-    Resize,
-    Letterbox,
-    CenterCrop,
-    Crop,
-    Pad,
-    PadTo,
-    Flip,
-    Normalize,
-    RandomResizedCrop,
-    RandomCrop,
-    RandomFlip,
-)
-_KINDS: tuple[type[Step], ...] = (
-    *_FIRST_KINDS,
-    *(CenterCropFraction, PadToMultiple, PadToSquare),
-    *(getattr(augment, name) for name in augment.__all__),
-    *(getattr(detection_steps, name) for name in detection_steps.__all__),
-)
-_FIRST_SIZINGS = (None, "short-side", "short-side-rounded", "exact", "cover", "contain", "contain-floor")
-_LATER_OPTIONS = {"value_range", "color", "mask_fill"}
-_STEPS: dict[str, type[Step]] = {kind.__name__: kind for kind in _KINDS}
+# What an option that is left out meant in versions 1 and 2.
+_EARLIER_DEFAULTS: dict[str, Any] = {"background": None, "mask_fill": 0}
 _Pipeline = TypeVar("_Pipeline")
 
 
 def dumps(given: Sequence[Step], resolved: Sequence[Step], options: dict[str, Any]) -> str:
-    options = {name: value for name, value in options.items() if value or name not in _LATER_OPTIONS}
-    version = 1 if _fits_version_1(resolved, options) else VERSION
-    head = json.dumps({"format": FORMAT, "version": version, **options}, indent=2).removesuffix("\n}")
+    head = json.dumps({"format": FORMAT, "version": VERSION, **options}, indent=2).removesuffix("\n}")
     steps = ",".join(f"\n    {json.dumps(_step_record(*pair))}" for pair in zip(given, resolved, strict=True))
     return f'{head},\n  "steps": [{steps}\n  ]\n}}\n'
 
 
-def _fits_version_1(steps: Sequence[Step], options: dict[str, Any]) -> bool:
-    if options.keys() & _LATER_OPTIONS or options["dtype"] == "bfloat16" or options["output_channels"] == "native":
-        return False
-    if any(isinstance(step, Resize) and step.sizing not in _FIRST_SIZINGS for step in steps):
-        return False
-    return all(
-        type(step) in _FIRST_KINDS and not any(field.metadata.get("since") for field in _written_fields(step))
-        for step in steps
-    )
-
-
-def _written_fields(step: Step) -> list[dataclasses.Field[Any]]:
-    fields = sorted(dataclasses.fields(step), key=lambda field: bool(field.kw_only))
-    return [field for field in fields if not field.metadata.get("since") or getattr(step, field.name) != field.default]
+def _step_class(name: Any) -> type[Step] | None:
+    """By its public name after "pixfeed.", such as "Resize" or "albumentations.Resize". An Apply is code."""
+    home, _, short = f"pixfeed.{name}".rpartition(".")
+    kind = getattr(import_module(home), short, None) if home in ("pixfeed", "pixfeed.albumentations") else None
+    return kind if isinstance(kind, type) and issubclass(kind, Step) and kind is not Apply else None
 
 
 def _step_record(given: Step, resolved: Step) -> dict[str, Any]:
-    if type(resolved) not in _KINDS:
-        raise ValueError(f"JSON cannot hold the {type(resolved).__name__} step, which is code; pickle the pipeline")
-    fields = _written_fields(resolved)
-    record = {"step": type(resolved).__name__} | {field.name: getattr(resolved, field.name) for field in fields}
+    kind = type(resolved)
+    name = f"{kind.__module__}.{kind.__name__}".removeprefix("pixfeed.")
+    if _step_class(name) is not kind:
+        raise ValueError(f"JSON cannot hold the {kind.__name__} step, which is code; pickle the pipeline")
+    fields = sorted(dataclasses.fields(resolved), key=lambda field: bool(field.kw_only))
+    record = {"step": name} | {field.name: getattr(resolved, field.name) for field in fields}
     if isinstance(resolved, Branching) and isinstance(given, Branching):
         return record | {"transforms": _nested_records(given.transforms, resolved.transforms)}
     # Remembered so that replace(like=...) works the same after a round trip.
@@ -96,19 +66,20 @@ def _nested_steps(records: Any, like: str) -> Any:
 
 def loads(text: str | bytes, make: Callable[..., _Pipeline]) -> _Pipeline:
     if not isinstance(text, str | bytes):
-        raise TypeError(f"text must be the JSON itself, as str or bytes, got {_checks.shown(text)}")
+        raise TypeError(f"text must be the JSON itself, as str or bytes, got {checks.shown(text)}")
     try:
         source = decode_text(text, "the text") if isinstance(text, bytes) else text.removeprefix("\ufeff")
         record = json.loads(source, object_pairs_hook=_without_repeats)
         if not isinstance(record, dict) or record.pop("format", FORMAT) != FORMAT:
             raise ValueError('expected an object with "version" and "steps", as to_json writes it')
-        version = _checks.integer('"version"', record.pop("version", None), least=1)
+        version = checks.integer('"version"', record.pop("version", None), least=1)
         if version > VERSION:
             raise ValueError(
                 f"it has version {version}, and this pixfeed reads up to version {VERSION}; upgrade pixfeed"
             )
         if not isinstance(steps := record.pop("steps", None), list):
-            raise ValueError(f'"steps" must be a list, got {_checks.shown(steps)}')
+            raise ValueError(f'"steps" must be a list, got {checks.shown(steps)}')
+        record = _EARLIER_DEFAULTS | record if version < 3 else record
         return make([_step(number, each, record.get("like", "pillow")) for number, each in enumerate(steps)], **record)
     except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"not valid pipeline JSON: {_reworded(error)}") from None
@@ -117,8 +88,9 @@ def loads(text: str | bytes, make: Callable[..., _Pipeline]) -> _Pipeline:
 def _step(number: int, record: Any, like: str) -> Step:
     try:
         if not isinstance(record, dict):
-            raise ValueError(f"expected an object, got {_checks.shown(record)}")
-        kind = _STEPS[_checks.choice('"step"', record.pop("step", None), _STEPS)]
+            raise ValueError(f"expected an object, got {checks.shown(record)}")
+        if (kind := _step_class(name := record.pop("step", None))) is None:
+            raise ValueError(f'"step" must be the name of a step, such as "Resize", got {checks.shown(name)}')
         inherited = list(record.pop("from_like", ()))
         if issubclass(kind, Branching) and "transforms" in record:
             record["transforms"] = _nested_steps(record["transforms"], like)
@@ -139,7 +111,7 @@ def _step(number: int, record: Any, like: str) -> Step:
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(pairs)
     if len(record) < len(pairs):
-        raise ValueError(f"a key is given twice among {_checks.shown([key for key, _ in pairs])}")
+        raise ValueError(f"a key is given twice among {checks.shown([key for key, _ in pairs])}")
     return record
 
 

@@ -5,16 +5,16 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pixfeed import _checks
-from pixfeed._checks import Size
-from pixfeed._names import Layout, OnError, SourceChannels
-from pixfeed._tensors import To
+from pixfeed._util import checks
+from pixfeed._util.checks import Size
+from pixfeed._util.names import Layout, OnError, SourceChannels
+from pixfeed._util.tensors import To
+from pixfeed.engine.engine import Engine, engine_of
 from pixfeed.io.source import Source
 from pixfeed.pipeline.arguments import sample_key
 from pixfeed.pipeline.calls import Batch, Call
-from pixfeed.pipeline.engine import Engine, engine_of
 from pixfeed.pipeline.pipeline import Pipeline, Seed
-from pixfeed.pipeline.targets import Target
+from pixfeed.targets import Target
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Views:
         pipelines = tuple(self.pipelines) if isinstance(self.pipelines, Iterable) else ()
         if not pipelines or not all(isinstance(each, Pipeline) for each in pipelines):
             kind = ValueError if isinstance(self.pipelines, Iterable) and not pipelines else TypeError
-            raise kind(f"pipelines must be a list of one or more Pipeline, got {_checks.shown(self.pipelines)}")
+            raise kind(f"pipelines must be a list of one or more Pipeline, got {checks.shown(self.pipelines)}")
         engines = list(map(engine_of, pipelines))
         first = _reading(pipelines[0])
         for index, pipe in enumerate(pipelines):
@@ -131,7 +131,7 @@ class Views:
             raise ValueError("seed must be given, because a view is random")
         # The keys are those that csrc/bindings/batch.cpp gives to a job's programs.
         others = enumerate(engine_of(self).programs[1:], 1)
-        return [first, *(each.operations(_checks.size("size", size), f"{key},view {k}") for k, each in others)]
+        return [first, *(each.operations(checks.size("size", size), f"{key},view {k}") for k, each in others)]
 
 
 def _reading(pipe: Pipeline) -> dict[str, Any]:

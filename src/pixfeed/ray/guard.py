@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from importlib import import_module
 from unittest import mock
 
-from pixfeed._extras import install_hint, require
+from pixfeed._util.extras import install_hint, require
 
 _ray = require("ray", "ray", "running on Ray")
 

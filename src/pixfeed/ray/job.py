@@ -10,11 +10,11 @@ import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any
 
-from pixfeed._extras import require
-from pixfeed._threads import usable_cores
-from pixfeed.models.engine import summary
-from pixfeed.models.results import Classification, Prediction
-from pixfeed.pipeline.engine import in_groups
+from pixfeed._util.extras import require
+from pixfeed._util.threads import usable_cores
+from pixfeed.classify.engine import summary
+from pixfeed.classify.results import Classification, Prediction
+from pixfeed.engine.engine import in_groups
 from pixfeed.ray.guard import loopback_only
 from pixfeed.ray.stages import Classify
 

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed import _checks
-from pixfeed._extras import require
-from pixfeed._names import OnError
-from pixfeed.models.classifier import DEFAULT_MODEL, Classifier
-from pixfeed.models.results import Classification
-from pixfeed.models.tables import result_columns
+from pixfeed._util import checks
+from pixfeed._util.extras import require
+from pixfeed._util.names import OnError
+from pixfeed.classify.classifier import DEFAULT_MODEL, Classifier
+from pixfeed.classify.results import Classification
+from pixfeed.classify.tables import result_columns
 from pixfeed.pipeline import Pipeline
 
 _ray = require("ray", "ray", "pixfeed.ray")
@@ -37,9 +37,9 @@ class Preprocess:
 
     def __init__(self, pipeline: Pipeline, *, column: str | None = None, on_error: OnError = "raise") -> None:
         if not isinstance(pipeline, Pipeline):
-            raise TypeError(f"pipeline must be a Pipeline, got {_checks.shown(pipeline)}")
+            raise TypeError(f"pipeline must be a Pipeline, got {checks.shown(pipeline)}")
         self._pipeline, self._column = pipeline, column
-        self._on_error = _checks.choice("on_error", on_error, ("raise", "skip"))
+        self._on_error = checks.choice("on_error", on_error, ("raise", "skip"))
 
     def __call__(self, batch: Mapping[str, Any]) -> dict[str, Any]:
         column = _source_column(batch, self._column, _SOURCE_COLUMNS)
@@ -66,7 +66,7 @@ class Classify:
 
     def __init__(self, model: Any = DEFAULT_MODEL, *, column: str | None = None, top: int = 5, **options: Any) -> None:
         self._model, self._column, self._options = model, column, options
-        self._top = _checks.integer("top", top, least=1)
+        self._top = checks.integer("top", top, least=1)
         self._id = uuid.uuid4().hex
 
     def __call__(self, batch: Mapping[str, Any]) -> Any:
@@ -109,7 +109,7 @@ def _source_column(batch: Mapping[str, Any], column: str | None, usual: tuple[st
     if not isinstance(batch, Mapping):
         raise TypeError(f"the batch must be a dict of columns (batch_format='numpy'), got {type(batch).__name__}")
     found = column if column is not None else next((name for name in usual if name in batch), None)
-    return str(_checks.choice("column", found, list(batch)))
+    return str(checks.choice("column", found, list(batch)))
 
 
 def _sources(values: Any) -> list[Any]:

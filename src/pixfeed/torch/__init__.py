@@ -1,8 +1,8 @@
 """Differentiable crop-and-resize, padding and cropping for PyTorch. Nothing is compiled against torch."""
 
-from pixfeed import _extras
+from pixfeed._util import extras
 
-_extras.require("torch", "torch", "pixfeed.torch")
+extras.require("torch", "torch", "pixfeed.torch")
 
 from pixfeed.torch.crop_resize import crop_and_resize  # noqa: E402
 from pixfeed.torch.layers import Crop, CropAndResize, Pad  # noqa: E402

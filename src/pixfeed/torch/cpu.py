@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.ops import crop_resize
 from pixfeed.ops.crop_sampling import Sampling
 

@@ -5,9 +5,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from pixfeed import _checks
-from pixfeed._checks import Size
-from pixfeed._names import BatchLayout, CropFill, CropInterpolation, CropLike
+from pixfeed._util import checks
+from pixfeed._util.checks import Size
+from pixfeed._util.names import BatchLayout, CropFill, CropInterpolation, CropLike
 from pixfeed.ops import crop_sampling
 from pixfeed.torch import operators
 
@@ -32,7 +32,7 @@ def crop_and_resize(
     or whose index is out of range then gives a crop of NaN and no gradient. On the CPU boxes are always checked.
     """
     sampling = crop_sampling.checked_sampling(interpolation, fill, layout, like)
-    size, check_boxes = _checks.size("size", size), _checks.flag("check_boxes", check_boxes)
+    size, check_boxes = checks.size("size", size), checks.flag("check_boxes", check_boxes)
     if not isinstance(images, Tensor):
         raise TypeError(f"images must be a tensor, got {type(images).__name__}")
     if not isinstance(boxes, Tensor):

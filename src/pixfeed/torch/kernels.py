@@ -1,5 +1,5 @@
 # mypy: ignore-errors
-"""Triton kernels for crop-and-resize, with the arithmetic of csrc/crop_resize.
+"""Triton kernels for crop-and-resize, with the arithmetic of csrc/kernels/crop_resize.
 
 A program takes PIXELS samples of one box and STEPS runs of LANES channels. All tensors are dense. Launch them with
 `enable_fp_fusion=False`: a fused multiply-add would move samples across the border of the image.

@@ -6,9 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pixfeed import _checks
-from pixfeed._checks import Size
-from pixfeed._names import BatchLayout, CropFill, CropInterpolation, CropLike, Layout, PadMode
+from pixfeed._util import checks
+from pixfeed._util.checks import Size
+from pixfeed._util.names import BatchLayout, CropFill, CropInterpolation, CropLike, Layout, PadMode
 from pixfeed.ops import crop_sampling, padding
 from pixfeed.torch.crop_resize import crop_and_resize
 
@@ -31,13 +31,13 @@ class CropAndResize(nn.Module):
     ) -> None:
         super().__init__()
         sampling = crop_sampling.checked_sampling(interpolation, fill, layout, like)
-        self.size = _checks.size("size", size)
+        self.size = checks.size("size", size)
         self.options: dict[str, Any] = {
             "interpolation": interpolation,
             "fill": "edge" if sampling.clamp else sampling.fill,
             "layout": layout,
             "like": like,
-            "check_boxes": _checks.flag("check_boxes", check_boxes),
+            "check_boxes": checks.flag("check_boxes", check_boxes),
         }
 
     def forward(self, images: Tensor, boxes: Any, box_indices: Any) -> Tensor:
@@ -45,8 +45,8 @@ class CropAndResize(nn.Module):
 
     def output_shape(self, images_shape: Sequence[int | None], box_count: int | None = None) -> Shape:
         """The shape of the crops. None stands for a length that is not known yet."""
-        shape = _checks.items("images_shape", images_shape, 4, f"four lengths in layout {self.options['layout']}")
-        count = None if box_count is None else _checks.integer("box_count", box_count, least=0)
+        shape = checks.items("images_shape", images_shape, 4, f"four lengths in layout {self.options['layout']}")
+        count = None if box_count is None else checks.integer("box_count", box_count, least=0)
         return (count, shape[1], *self.size) if self.options["layout"] == "NCHW" else (count, *self.size, shape[3])
 
     def extra_repr(self) -> str:
@@ -70,9 +70,9 @@ class Pad(nn.Module):
         super().__init__()
         self.sides = padding.checked_sides(left, top, right, bottom)
         # Padding ahead of a max-pool wants an infinite fill.
-        self.fill = (float(fill),) if isinstance(fill, float) else _checks.per_channel("fill", fill)
-        self.mode = _checks.choice("mode", mode, padding.PAD_MODES)
-        self.layout = _checks.choice("layout", layout, _LAYOUTS)
+        self.fill = (float(fill),) if isinstance(fill, float) else checks.per_channel("fill", fill)
+        self.mode = checks.choice("mode", mode, padding.PAD_MODES)
+        self.layout = checks.choice("layout", layout, _LAYOUTS)
 
     def forward(self, x: Tensor) -> Tensor:
         y_axis = _height_axis(_tensor(x).shape, self.layout)
@@ -119,7 +119,7 @@ class Crop(nn.Module):
     def __init__(self, box: padding.Box, *, layout: Layout | BatchLayout = "CHW") -> None:
         super().__init__()
         self.box = padding.checked_box(box)
-        self.layout = _checks.choice("layout", layout, _LAYOUTS)
+        self.layout = checks.choice("layout", layout, _LAYOUTS)
 
     def forward(self, x: Tensor) -> Tensor:
         self.output_shape(_tensor(x).shape)

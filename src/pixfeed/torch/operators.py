@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.autograd.forward_ad import unpack_dual
 
-from pixfeed import _extras
+from pixfeed._util import extras
 from pixfeed.ops import crop_sampling
 from pixfeed.ops.crop_sampling import Sampling
 from pixfeed.torch import cpu
@@ -37,7 +37,7 @@ def _parsed(*values: Any) -> tuple[Sampling, bool]:
 
 @functools.cache
 def _cuda() -> Any:
-    return _extras.require("pixfeed.torch.cuda", "torch", "crop_and_resize of CUDA tensors")
+    return extras.require("pixfeed.torch.cuda", "torch", "crop_and_resize of CUDA tensors")
 
 
 def _backend(tensor: Tensor) -> Any:

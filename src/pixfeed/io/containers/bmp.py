@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import BmpImagePlugin
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.containers.pillow_internals import restore_grey_palette
 from pixfeed.io.containers.pillow_plugin import PluginReader
 from pixfeed.io.failures import Unreadable, cut_short

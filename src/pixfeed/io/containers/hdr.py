@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.failures import Unreadable, codec, cut_short
 from pixfeed.io.orientation import LARGEST_METADATA, upright, upright_size
 from pixfeed.io.pixel_format import PixelFormat

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.containers.heif_boxes import BoxedImage
 from pixfeed.io.failures import codec, refusal
 

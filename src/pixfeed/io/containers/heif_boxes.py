@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.pixel_format import layout_of
 from pixfeed.io.stored import StoredImage, named_format

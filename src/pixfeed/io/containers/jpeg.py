@@ -12,7 +12,7 @@ import numpy as np
 import simplejpeg
 from PIL import Image
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.containers.jpeg_markers import RESTART, Header, Scan
 from pixfeed.io.containers.pillow_internals import decode_stream
 from pixfeed.io.convert import to_8_bits, to_colours

@@ -14,7 +14,7 @@ from ctypes import CFUNCTYPE, c_char_p, c_int, c_ssize_t, c_uint32, c_uint64, c_
 from importlib import import_module
 from typing import Any
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.failures import Unsupported, refusal
 
 _Transfer = CFUNCTYPE(c_ssize_t, c_void_p, c_void_p, c_ssize_t)

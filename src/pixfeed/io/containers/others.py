@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 
 from PIL.Image import DecompressionBombError
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.containers.pillow_internals import signature_test
 from pixfeed.io.containers.pillow_plugin import Plugin, PluginReader
 from pixfeed.io.containers.png import SIGNATURE, PngImage

@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image, ImageFile
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.containers import pillow_internals
 from pixfeed.io.failures import PastLimit, Unreadable, Unsupported, cut_short
 from pixfeed.io.in_memory import PillowImage

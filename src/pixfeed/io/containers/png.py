@@ -13,7 +13,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL import Image
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.containers.pillow_internals import decode_stream
 from pixfeed.io.containers.searching import find
 from pixfeed.io.failures import Unreadable, codec, cut_short

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import TiffImagePlugin
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.containers import libtiff
 from pixfeed.io.containers.pillow_plugin import load
 from pixfeed.io.containers.tiff_pages import main_directory

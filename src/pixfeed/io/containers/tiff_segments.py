@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
 from pixfeed.io.ifd import Directory
 from pixfeed.io.stored import StoredImage

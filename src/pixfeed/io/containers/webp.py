@@ -5,7 +5,7 @@ from typing import BinaryIO
 
 import numpy as np
 
-from pixfeed._checks import Array
+from pixfeed._util.checks import Array
 from pixfeed.io.containers.pillow_internals import first_webp_frame
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.orientation import LARGEST_METADATA, from_metadata

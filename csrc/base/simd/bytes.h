@@ -1,0 +1,86 @@
+// Moving a register of bytes to wider lanes and back, and looking its bytes up in a table.
+#pragma once
+
+#include "base/simd/vector.h"
+
+#if defined(_MSC_VER)
+#include <intrin.h>
+#endif
+
+namespace pixfeed::simd {
+
+PIXFEED_INLINE Ints splat_byte(int x) { return splat(static_cast<int32_t>((x & 255) * 0x01010101u)); }
+PIXFEED_INLINE Ints splat_halves(int low, int high) {
+  return splat(static_cast<int32_t>((low & 0xffff) | static_cast<uint32_t>(high) << 16));
+}
+
+// The bytes of one register, each in a 32-bit lane. They are out of order until `narrow` packs them again.
+struct Widened {
+  Ints part[4];
+};
+
+// Lane by lane: a byte of `low` in the low half, and the same byte of `high` in the high half.
+PIXFEED_INLINE Widened widen_pairs(Ints low, Ints high) {
+  const Ints zero = splat(0), first = zip_low8(low, high), second = zip_high8(low, high);
+  return {{zip_low8(first, zero), zip_high8(first, zero), zip_low8(second, zero), zip_high8(second, zero)}};
+}
+
+PIXFEED_INLINE Widened widen(Ints bytes) { return widen_pairs(bytes, splat(0)); }
+
+// Clamps to 0..255.
+PIXFEED_INLINE Ints narrow(const Widened& wide) {
+  return pack_to_uint8(pack_to_int16(wide.part[0], wide.part[1]), pack_to_int16(wide.part[2], wide.part[3]));
+}
+
+// Of a mask that is not zero.
+PIXFEED_INLINE int lowest_bit(uint64_t mask) {
+#if defined(_MSC_VER)
+  unsigned long index;
+  _BitScanForward64(&index, mask);
+  return static_cast<int>(index);
+#else
+  return __builtin_ctzll(mask);
+#endif
+}
+
+#if defined(PIXFEED_ISA_NEON)
+struct ByteTable {
+  uint8x16x4_t quarters[4];
+};
+
+PIXFEED_INLINE ByteTable byte_table(const uint8_t* table) {
+  return {{vld1q_u8_x4(table), vld1q_u8_x4(table + 64), vld1q_u8_x4(table + 128), vld1q_u8_x4(table + 192)}};
+}
+
+PIXFEED_INLINE Ints look_up(const ByteTable& table, Ints bytes) {
+  Ints found = splat(0);
+  for (int k = 0; k < 4; ++k)
+    found = bit_or(found, from_bytes(vqtbl4q_u8(table.quarters[k], bytes_of(sub_bytes(bytes, splat_byte(64 * k))))));
+  return found;
+}
+#else
+// A shuffle reads 16 entries and gives zero for a negative index. So each row of 16 is stored XORed with the row
+// before it, and the rows up to the one that holds the entry cancel out. The table's halves are searched side by side.
+struct ByteTable {
+  Ints rows[16];
+};
+
+PIXFEED_INLINE ByteTable byte_table(const uint8_t* table) {
+  ByteTable result;
+  for (int k = 0; k < 16; ++k)
+    result.rows[k] = bit_xor(repeat_block(table + 16 * k), k % 8 ? repeat_block(table + 16 * (k - 1)) : splat(0));
+  return result;
+}
+
+PIXFEED_INLINE Ints look_up(const ByteTable& table, Ints bytes) {
+  Ints index = bit_and(bytes, splat_byte(127)), low = splat(0), high = splat(0);
+  for (int k = 0; k < 8; ++k) {
+    low = bit_xor(low, shuffle_bytes(table.rows[k], index));
+    high = bit_xor(high, shuffle_bytes(table.rows[8 + k], index));
+    index = sub_bytes(index, splat_byte(16));
+  }
+  return select_bytes(bytes, high, low);
+}
+#endif
+
+}  // namespace pixfeed::simd

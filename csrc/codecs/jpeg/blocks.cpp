@@ -1,0 +1,109 @@
+#include "codecs/jpeg/blocks.h"
+
+#include <algorithm>
+#include <climits>
+
+#include "codecs/jpeg/huffman/bits.h"
+
+namespace pixfeed::jpeg {
+namespace {
+
+// Takes the tokens within `length` of `origin`, and stores them in a cleared strip. Returns the first one left.
+const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip) {
+  constexpr int kBatch = 8;
+  // Up to where positions wrap around, they index the places as they are.
+  const size_t stop = size_t{origin} + length;
+  const uintptr_t places = reinterpret_cast<uintptr_t>(kPlaces.of) - sizeof(uint16_t) * origin;
+  // Positions only grow, so the last of a batch speaks for all. Its loads all come before its stores, because on many
+  // virtual machines a load must wait for the address of every earlier store.
+  for (size_t batches = stop <= 0x10000 ? (end - token) / kBatch : 0; batches > 0; --batches, token += kBatch) {
+    if (position_of(token[kBatch - 1] - origin) >= length) break;
+    prefetch(token, 512);  // the lanes wrote more than the second cache holds
+    for (int half = 0; half < kBatch; half += 4) {
+      const auto place = [&](Token of) -> size_t { return reinterpret_cast<const uint16_t*>(places)[position_of(of)]; };
+      const Token a = token[half], b = token[half + 1], c = token[half + 2], d = token[half + 3];
+      const size_t to[] = {place(a), place(b), place(c), place(d)};
+      strip[to[0]] = a, strip[to[1]] = b, strip[to[2]] = c, strip[to[3]] = d;
+    }
+  }
+  for (int offset; token < end && (offset = position_of(*token - origin)) < length; ++token) strip[kPlaces.of[offset]] = *token;
+  return token;
+}
+
+}  // namespace
+
+void Blocks::start(const Header& header) {
+  header_ = &header;
+  scan_.start(header);
+  run_ = {};
+  position_ = 0;
+  mcus_to_restart_ = 0;
+  kernels_ = &active_kernels();
+  std::fill(strip_.begin(), strip_.end(), Block{});  // a declined file may have left values
+}
+
+// Offers run after run to `use`, until it leaves a token that lies beyond the next MCUs.
+template <class Use> void Blocks::take_tokens(int mcus, Use use) {
+  const int length = 64 * mcus * header_->blocks_per_mcu();
+  while (run_.begin != run_.end || scan_.next(run_)) {
+    run_.begin = use(uint16_t(run_.start + (position_ - run_.first)), length);
+    if (run_.begin != run_.end) break;
+  }
+  position_ += length;
+}
+
+Block* Blocks::read(int mcus) {
+  Token* const strip = reinterpret_cast<Token*>(strip_.data());
+  take_tokens(mcus, [&](uint16_t origin, int length) { return scatter(run_.begin, run_.end, origin, length, strip); });
+  for (int done = 0; done < mcus;) {
+    const int count = take_from_interval(mcus - done);
+    predict(&strip_[done * header_->blocks_per_mcu()], count);
+    done += count;
+  }
+  return strip_.data();
+}
+
+void Blocks::skip(int mcus) {
+  const int blocks_per_mcu = header_->blocks_per_mcu();
+  while (mcus > 0) {
+    const int count = take_from_interval(std::min(mcus, kMostSkippedBlocks / blocks_per_mcu));
+    take_tokens(count, [&](uint16_t origin, int length) {
+      return kernels_->add_dcs(run_.begin, run_.end, origin, length, blocks_per_mcu, predictions_);
+    });
+    mcus -= count;
+  }
+}
+
+void Blocks::finish() {
+  while (scan_.next(run_)) continue;
+}
+
+// Counts off up to `mcus` MCUs of one restart interval.
+int Blocks::take_from_interval(int mcus) {
+  if (mcus_to_restart_ == 0) {
+    mcus_to_restart_ = header_->tables.restart_interval ? header_->tables.restart_interval : INT_MAX;
+    predictions_[0] = predictions_[1] = predictions_[2] = 0;
+  }
+  const int count = std::min(mcus, mcus_to_restart_);
+  mcus_to_restart_ -= count;
+  return count;
+}
+
+void Blocks::predict(Block* block, int mcus) {
+  const int luma_blocks = header_->across * header_->down, channels = header_->channels;
+  constexpr Token kValue = make_token(0, 0xffff);
+  Token y = make_token(0, predictions_[0]), cb = make_token(0, predictions_[1]), cr = make_token(0, predictions_[2]);
+  const auto add = [&](Token& prediction) {
+    Token& dc = block++->tokens[0];
+    dc = prediction += dc & kValue;
+  };
+  for (int mcu = 0; mcu < mcus; ++mcu) {
+    for (int i = 0; i < luma_blocks; ++i) add(y);
+    if (channels == 3) add(cb), add(cr);
+  }
+  predictions_[0] = value_of(y);
+  predictions_[1] = value_of(cb);
+  predictions_[2] = value_of(cr);
+}
+
+}  // namespace pixfeed::jpeg

@@ -1,0 +1,57 @@
+#include "codecs/orientation.h"
+
+#include <cstring>
+#include <string_view>
+
+namespace pixfeed::codec {
+namespace {
+
+constexpr int kUnsure = 0, kAbsent = -1;
+
+// Looks through the first directory of the TIFF file that Exif is. JPEG puts a signature before it, and PNG may.
+int exif_orientation(Bytes exif) {
+  constexpr size_t kEntry = 12;
+  constexpr uint64_t kOrientationTag = 0x112, kShortType = 3, kLastType = 13;
+  constexpr uint64_t kTypeSizes[kLastType + 1] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
+  const size_t signature = exif.size >= 6 && std::memcmp(exif.data, "Exif\0\0", 6) == 0 ? 6 : 0;
+  if (exif.size < signature + 8) return kUnsure;
+  const uint8_t* const tiff = exif.data + signature;
+  const uint64_t size = exif.size - signature;
+  const bool little_endian = std::memcmp(tiff, "II*\0", 4) == 0;
+  if (!little_endian && std::memcmp(tiff, "MM\0*", 4) != 0) return kUnsure;
+  const auto number = [&](uint64_t offset, int length) {
+    uint64_t value = 0;
+    for (int i = 0; i < length; ++i) value = value << 8 | tiff[offset + (little_endian ? length - 1 - i : i)];
+    return value;
+  };
+
+  const uint64_t directory = number(4, 4);
+  if (directory < 8 || directory + 2 > size) return kUnsure;
+  const uint64_t end = directory + 2 + kEntry * number(directory, 2);
+  if (end > size) return kUnsure;
+  int found = kAbsent;
+  for (uint64_t entry = directory + 2; entry < end; entry += kEntry) {
+    const uint64_t type = number(entry + 2, 2), count = number(entry + 4, 4);
+    if (type > kLastType) return kUnsure;
+    // Pillow stops reading at a value that lies outside the segment.
+    const uint64_t length = count * kTypeSizes[type];
+    if (length > 4 && number(entry + 8, 4) + length > size) return kUnsure;
+    if (number(entry, 2) != kOrientationTag) continue;
+    const uint64_t value = number(entry + 8, 2);
+    const int orientation = value >= 1 && value <= 8 ? int(value) : 1;
+    if ((found != kAbsent && found != orientation) || type != kShortType || count != 1) return kUnsure;
+    found = orientation;
+  }
+  return found;
+}
+
+}  // namespace
+
+int find_orientation(Bytes exif, Bytes xmp) {
+  const int orientation = exif.data ? exif_orientation(exif) : kAbsent;
+  if (orientation != kAbsent) return orientation;
+  const std::string_view text(reinterpret_cast<const char*>(xmp.data), xmp.size);
+  return text.find("tiff:Orientation") == text.npos ? 1 : kUnsure;
+}
+
+}  // namespace pixfeed::codec

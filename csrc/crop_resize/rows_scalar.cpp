@@ -1,7 +1,0 @@
-#include "crop_resize/rows_scalar.h"
-
-namespace pixfeed::crop_resize::scalar {
-
-const Kernels kKernels = {{blend, slopes}, {blend, slopes}, {scatter, add_slopes}, transpose};
-
-}  // namespace pixfeed::crop_resize::scalar

@@ -1,0 +1,94 @@
+#include "kernels/blur/blur.h"
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <vector>
+
+#include "kernels/blur/kernels.h"
+
+namespace pixfeed::blur {
+namespace {
+
+struct alignas(kWidest) Register {
+  float lanes[kWidest / sizeof(float)];
+};
+
+// The extended box of Gwosdek et al., "Theoretical foundations of Gaussian convolution by extended box filtering".
+// Which steps are float32 and which float64 follows Pillow.
+Box box_for(float sigma) {
+  const float variance = sigma * sigma / kPasses;
+  const float length = static_cast<float>(std::sqrt(12.0 * variance + 1.0));
+  const float whole = static_cast<float>(std::floor((length - 1.0) / 2.0));
+  const float part = (2 * whole + 1) * (whole * (whole + 1) - 3 * variance) / (6 * (variance - (whole + 1) * (whole + 1)));
+  const float radius = whole + part;
+  const uint32_t pixels = static_cast<uint32_t>(radius), weight = static_cast<uint32_t>(0x1p24f / (radius * 2 + 1));
+  return {pixels, weight, ((1u << 24) - (2 * pixels + 1) * weight) / 2};
+}
+
+// From the middle outwards, without the taps that are too light for a float32 sum to notice.
+std::vector<float> weights_for(double sigma, int64_t kernel_size) {
+  std::vector<double> heights = {1.0};
+  double total = 1.0;
+  for (int64_t distance = 1; distance <= kernel_size / 2; ++distance) {
+    const double deviations = static_cast<double>(distance) / sigma, height = std::exp(-0.5 * deviations * deviations);
+    if (height < 1e-7) break;
+    heights.push_back(height);
+    total += 2 * height;
+  }
+  std::vector<float> weights;
+  for (double height : heights) weights.push_back(static_cast<float>(height / total));
+  return weights;
+}
+
+// The edge pixel is not repeated. A kernel wider than the image reflects more than once.
+int64_t reflected(int64_t index, int64_t size) {
+  if (index >= 0 && index < size) return index;
+  if (size == 1) return 0;
+  index = std::abs(index) % (2 * size - 2);
+  return index < size ? index : 2 * size - 2 - index;
+}
+
+}  // namespace
+
+void box_gaussian(const Planes& image, double sigma) {
+  const Box box = box_for(static_cast<float>(sigma));
+  const std::unique_ptr<Register[]> lines(new Register[2 * (std::max(image.height, image.width) + 16)]);
+  for (int c = 0; c < image.channels; ++c) active_kernels().box_blur(image, c, box, lines.get());
+}
+
+void sampled_gaussian(const Planes& image, double sigma, int64_t kernel_height, int64_t kernel_width) {
+  const Kernels& kernels = active_kernels();
+  const std::vector<float> across = weights_for(sigma, kernel_width), down = weights_for(sigma, kernel_height);
+  const Taps horizontal = {across.data(), static_cast<int64_t>(across.size()) - 1};
+  const Taps vertical = {down.data(), static_cast<int64_t>(down.size()) - 1};
+
+  // Rows that are filtered across wait in a ring, so a row is overwritten only after its last use as a source.
+  const int64_t height = image.height, width = image.width, stride = (width + kWidest - 1) / kWidest * kWidest;
+  const int64_t ring_size = std::min(2 * vertical.radius + 1, height);
+  const std::unique_ptr<Register[]> ring(new Register[ring_size * stride * sizeof(float) / kWidest]);
+  std::vector<float> padded_row(stride + 2 * horizontal.radius);
+  float* const line = padded_row.data() + horizontal.radius;
+  std::vector<float*> all_rows(height + 2 * vertical.radius);
+  float** const rows = all_rows.data() + vertical.radius;
+  for (int64_t y = -vertical.radius; y < height + vertical.radius; ++y)
+    rows[y] = reinterpret_cast<float*>(ring.get()) + reflected(y, height) % ring_size * stride;
+  std::vector<int64_t> mirrored;
+  for (int64_t k = 1; k <= horizontal.radius; ++k) mirrored.push_back(reflected(k, width));
+
+  for (int c = 0; c < image.channels; ++c)
+    for (int64_t y = 0, next = 0; y < height; ++y) {
+      for (; next < height && next <= y + vertical.radius; ++next) {
+        const uint8_t* in = row_of(image, c, next);
+        kernels.to_floats(in, width, line);
+        for (int64_t k = 0; k < horizontal.radius; ++k) {
+          line[-1 - k] = in[mirrored[k]];
+          line[width + k] = in[width - 1 - mirrored[k]];
+        }
+        kernels.filter_row(line, horizontal, width, rows[next]);
+      }
+      kernels.filter_columns(rows + y, vertical, width, row_of(image, c, y));
+    }
+}
+
+}  // namespace pixfeed::blur

@@ -1,0 +1,36 @@
+// The colour operations that map each value on its own, as tables with Pillow's arithmetic.
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+namespace pixfeed::colour {
+
+using Table = std::array<uint8_t, 256>;
+using Histogram = std::array<int64_t, 256>;
+
+template <class Function> Table tabulate(Function function) {
+  Table table;
+  for (int value = 0; value < 256; ++value) {
+    const int result = static_cast<int>(function(value));
+    table[value] = static_cast<uint8_t>(result < 0 ? 0 : result > 255 ? 255 : result);
+  }
+  return table;
+}
+
+// Pillow blends in float32. Every factor past 256 saturates alike, so it is capped to keep products small.
+float blend_factor(double factor);
+
+Table identity_table();
+Table composed(const Table& first, const Table& second);
+
+// Scales the distance from `base`: 0 for brightness, the mean grey for contrast.
+Table blend_table(int base, double factor);
+Table invert_table();
+Table posterize_table(int bits);
+Table solarize_table(double threshold);
+Table solarize_add_table(int add, double threshold);
+Table autocontrast_table(int darkest, int lightest);
+Table equalize_table(const Histogram& histogram);
+
+}  // namespace pixfeed::colour

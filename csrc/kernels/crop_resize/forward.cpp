@@ -1,0 +1,65 @@
+#include <utility>
+
+#include "kernels/crop_resize/crop_resize.h"
+#include "kernels/crop_resize/grid.h"
+#include "kernels/crop_resize/interleaved.h"
+#include "kernels/crop_resize/parallel.h"
+#include "kernels/crop_resize/rows_scalar.h"
+
+namespace pixfeed::crop_resize {
+namespace {
+
+// Writes the rows begin..end of one box, in every plane.
+template <typename Pixel, typename Real>
+void sample_rows(const Job<Real>& job, const Pixel* images, ptrdiff_t box, ptrdiff_t begin, ptrdiff_t end, const ColumnTable<Real>& table,
+                 Real* crops) {
+  const Shape& shape = job.shape;
+  const SourceReader<Pixel, Real> reader(images + shape.image_values(), shape.image_row());
+  const Axis<Real> vertical(job, box, true, Purpose::values);
+  const Columns<Real> columns = table.columns();
+  const ptrdiff_t before = table.first() * shape.channels, after = before + columns.count * shape.channels;
+  const Real fill = Real(job.rules.fill);
+  for (ptrdiff_t plane = 0; plane < shape.planes; ++plane) {
+    const Pixel* source = images + shape.image_offset(job.box_indices[box], plane, 0);
+    Tap<Real> next = vertical.tap(begin);
+    for (ptrdiff_t row = begin; row < end; ++row) {
+      Real* out = crops + shape.crop_offset(box, plane, row);
+      const Tap<Real> tap = std::exchange(next, vertical.tap(row + 1));
+      if (!tap.inside || columns.count == 0) {
+        std::fill(out, out + shape.crop_row(), fill);
+        continue;
+      }
+      const RowPair<Pixel, Real> rows = rows_around(tap, next, source, shape);
+      std::fill(out, out + before, fill);
+      if (job.rules.nearest) {
+        scalar::pick(rows.top, columns, out + before);
+      } else {
+        reader.kernels_for(rows).blend(rows, columns, out + before);
+      }
+      std::fill(out + after, out + shape.crop_row(), fill);
+    }
+  }
+}
+
+}  // namespace
+
+template <typename Pixel, typename Real> void forward(const Job<Real>& job, const Pixel* images, Real* crops) {
+  if (worth_interleaving(job.shape)) return interleaved_forward(job, images, crops);
+  const ptrdiff_t height = job.shape.crop_height, threads = useful_threads(job.threads, job.shape.crop_values());
+  // Rows are shared out, not boxes, so that one large box also uses every thread.
+  in_parallel(job.shape.boxes * height, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
+    ColumnTable<Real> table(job.shape);
+    for (ptrdiff_t box = begin / height; box * height < end; ++box) {
+      table.fill(Axis<Real>(job, box, false, Purpose::values));
+      const ptrdiff_t first = std::max<ptrdiff_t>(begin - box * height, 0);
+      sample_rows(job, images, box, first, std::min(end - box * height, height), table, crops);
+    }
+  });
+}
+
+template void forward(const Job<float>&, const uint8_t*, float*);
+template void forward(const Job<float>&, const float*, float*);
+template void forward(const Job<float>&, const double*, float*);
+template void forward(const Job<double>&, const double*, double*);
+
+}  // namespace pixfeed::crop_resize

@@ -1,0 +1,173 @@
+#include "kernels/resample/output_vector.h"
+
+namespace pixfeed::resample::PIXFEED_ISA {
+namespace {
+
+using namespace simd;
+
+struct Normalizer {
+  const Floats coarse, fine, mean, deviation;
+  const bool divides;
+
+  explicit Normalizer(const Formula& formula)
+      : coarse(splat(formula.coarse)), fine(splat(formula.fine)), mean(splat(formula.mean)), deviation(splat(formula.deviation)),
+        divides(formula.deviation != 1) {}
+
+  Floats operator()(const uint8_t* in) const {
+    const Floats value = to_floats(load_widened(in));
+    const Floats centred = sub(add(mul(value, coarse), mul(value, fine)), mean);
+    return divides ? div(centred, deviation) : centred;
+  }
+};
+
+constexpr ptrdiff_t kOutputAhead = 2048;  // bytes
+
+// Fewer than kLanes values. Two halves that overlap are far quicker than a call of memcpy.
+PIXFEED_INLINE void copy_few(const float* values, ptrdiff_t count, float* out) {
+  constexpr ptrdiff_t kHalf = kLanes / 2;
+  if (count < kHalf) return void(std::memcpy(out, values, static_cast<size_t>(count) * sizeof(float)));
+  std::memcpy(out, values, kHalf * sizeof(float));
+  std::memcpy(out + count - kHalf, values + count - kHalf, kHalf * sizeof(float));
+}
+
+// Rows of at most kGroup values. Repeats is their number where it is one of the usual ones, else 0.
+template <int Repeats> void normalize_narrow(const PatchPlane& plane, const Formula& formula) {
+  const Normalizer normalized(formula);
+  const ptrdiff_t width = plane.width, row_step = plane.row_step, step = plane.repeat_step;
+  const ptrdiff_t repeats = Repeats ? Repeats : plane.repeats;
+  const uint8_t* in = plane.in;
+  float* out = plane.out;
+  // A row spills into those after it, which then overwrite that.
+  float* const end = out + plane.height * width;
+  for (; end - out >= kGroup; in += row_step, out += width) {
+    for (ptrdiff_t t = 0; t < repeats; ++t) prefetch_at(out + t * step, kOutputAhead);
+    prefetch_at(in, 64);  // a patch further along
+    for (int x = 0; x < kGroup; x += kLanes) {
+      const Floats values = normalized(in + x);
+      for (ptrdiff_t t = 0; t < repeats; ++t) store(out + t * step + x, values);
+    }
+  }
+  for (; out < end; in += row_step, out += width) {
+    for (ptrdiff_t t = 0; t < repeats; ++t) {
+      float* const to = out + t * step;
+      prefetch_at(to, kOutputAhead);
+      if (width < kLanes) {
+        float values[kLanes];
+        store(values, normalized(in));
+        copy_few(values, width, to);
+      } else {
+        for (ptrdiff_t x = 0; x + kLanes < width; x += kLanes) store(to + x, normalized(in + x));
+        store(to + width - kLanes, normalized(in + width - kLanes));
+      }
+    }
+  }
+}
+
+template <bool Streams> void normalize_wide(const PatchPlane& plane, const Formula& formula) {
+  const Normalizer normalized(formula);
+  const ptrdiff_t width = plane.width, row_step = plane.row_step;
+  const ptrdiff_t input_ahead = width > 128 ? 4 * row_step : 128;  // in this tile, or a patch further along
+  for (ptrdiff_t t = 0; t < plane.repeats; ++t) {
+    const uint8_t* in = plane.in;
+    float* out = plane.out + t * plane.repeat_step;
+    for (ptrdiff_t rows = plane.height; rows > 0; --rows, in += row_step, out += width) {
+      for (ptrdiff_t next = 0; next < width; next += kGroup) {
+        const ptrdiff_t x = next + kGroup <= width ? next : width - kGroup;  // the last step overlaps the one before
+        prefetch_at(in + x, input_ahead);
+        if (!Streams) prefetch_at(out + x, kOutputAhead);
+        for (int k = 0; k < kGroup; k += kLanes)
+          Streams ? stream(out + x + k, normalized(in + x + k)) : store(out + x + k, normalized(in + x + k));
+      }
+    }
+  }
+  if (Streams) finish_streaming();
+}
+
+template <int Channels> struct InterleaveOrder {
+  uint8_t indices[Channels][Channels][16] = {};  // [output block][plane]
+
+  constexpr InterleaveOrder() {
+    for (int i = 0; i < 16 * Channels; ++i)
+      for (int c = 0; c < Channels; ++c) indices[i / 16][c][i % 16] = i % Channels == c ? static_cast<uint8_t>(i / Channels) : kZero;
+  }
+};
+
+template <int Channels> void interleave_as(const uint8_t* const* planes, ptrdiff_t count, uint8_t* out) {
+  static constexpr InterleaveOrder<Channels> kOrder;
+  uint8_t* blocks[kLanes] = {};
+  for (int b = 0; b < kBlocks; ++b) blocks[4 * b] = out + 16 * Channels * b;
+  for (ptrdiff_t next = 0; next < count; next += kBytes) {
+    const ptrdiff_t i = next + kBytes <= count ? next : count - kBytes;
+    Ints in[Channels];
+    for (int c = 0; c < Channels; ++c) in[c] = load_ints(planes[c] + i);
+    for (int k = 0; k < Channels; ++k) {
+      Ints mixed = splat(0);
+      for (int c = 0; c < Channels; ++c) mixed = bit_or(mixed, shuffle_bytes(in[c], repeat_block(kOrder.indices[k][c])));
+      store_blocks(blocks, i * Channels + 16 * k, mixed);
+    }
+  }
+}
+
+// Sixteen outputs come from kLoads loads, the last of which moves back so that it ends at the last byte needed.
+template <int Step> struct LineUpOrder {
+  static constexpr int kLoads = Step < 0 ? -Step : Step, kLowest = Step < 0 ? 15 * Step : 0;
+  int starts[kLoads] = {};
+  uint8_t indices[kLoads][16] = {};
+
+  constexpr LineUpOrder() {
+    for (int k = 0; k < kLoads; ++k) {
+      starts[k] = kLowest + (k + 1 < kLoads ? 16 * k : 15 * (kLoads - 1));
+      for (int i = 0; i < 16; ++i) indices[k][i] = (i * Step - kLowest) / 16 == k ? static_cast<uint8_t>(i * Step - starts[k]) : kZero;
+    }
+  }
+};
+
+template <int Step> void line_up_as(const uint8_t* in, ptrdiff_t count, uint8_t* out) {
+  static constexpr LineUpOrder<Step> kOrder;
+  const uint8_t* blocks[kLanes] = {};
+  for (int b = 0; b < kBlocks; ++b) blocks[4 * b] = in + 16 * Step * b;
+  for (ptrdiff_t next = 0; next < count; next += kBytes) {
+    const ptrdiff_t x = next + kBytes <= count ? next : count - kBytes;
+    Ints bytes = splat(0);
+    for (int k = 0; k < kOrder.kLoads; ++k)
+      bytes = bit_or(bytes, shuffle_bytes(load_blocks(blocks, x * Step + kOrder.starts[k]), repeat_block(kOrder.indices[k])));
+    store(out + x, bytes);
+  }
+}
+
+}  // namespace
+
+void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float* out) {
+  if (count < kLanes) return scalar::kKernels.normalize(in, formula, count, out);
+  const Normalizer normalized(formula);
+  const auto one = [&](ptrdiff_t i) { store(out + i, normalized(in + i)); };
+  constexpr int kLine = 64 / sizeof(float);
+  ptrdiff_t i = 0;
+  for (; i + kLine <= count; i += kLine) {
+    prefetch_at(out + i, count * sizeof(float));  // usually the next row, which is not in the cache
+    for (int k = 0; k < kLine; k += kLanes) one(i + k);
+  }
+  for (; i < count; i += kLanes) one(i + kLanes <= count ? i : count - kLanes);
+}
+
+void normalize_patch(const PatchPlane& plane, const Formula& formula) {
+  const bool streams = plane.is_past_cache && plane.width > 128 && plane.width % kGroup == 0 && plane.repeats == 1 &&
+                       reinterpret_cast<uintptr_t>(plane.out) % 16 == 0;
+  const auto run = plane.width > kGroup ? (streams ? normalize_wide<true> : normalize_wide<false>)
+                   : plane.repeats == 1 ? normalize_narrow<1>
+                   : plane.repeats == 2 ? normalize_narrow<2>
+                                        : normalize_narrow<0>;
+  run(plane, formula);
+}
+
+void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out) {
+  if (count < kBytes) return scalar::kKernels.interleave(planes, channels, count, out);
+  (channels == 2 ? interleave_as<2> : channels == 3 ? interleave_as<3> : interleave_as<4>)(planes, count, out);
+}
+
+void line_up(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out) {
+  if (count < kBytes || (step != -1 && step != 3 && step != -3)) return scalar::kKernels.line_up(in, step, count, out);
+  (step == -1 ? line_up_as<-1> : step == 3 ? line_up_as<3> : line_up_as<-3>)(in, count, out);
+}
+
+}  // namespace pixfeed::resample::PIXFEED_ISA

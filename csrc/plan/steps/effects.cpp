@@ -1,0 +1,143 @@
+#include "plan/steps/effects.h"
+
+#include <algorithm>
+
+#include "plan/errors.h"
+
+namespace pixfeed::plan {
+namespace {
+
+using Kind = Recolour::Kind;
+
+void begin(Plan& plan, const char* function, Arguments arguments = {}) {
+  plan.round_to_bytes(function);
+  plan.note(function, std::move(arguments));
+}
+
+// A deeper image keeps its depth.
+void begin_warp(Plan& plan, const char* function, Arguments arguments) {
+  if (plan.white() == 255) plan.round_to_bytes(function);
+  plan.note(function, std::move(arguments));
+}
+
+void look_up(Plan& plan, const colour::Table& table) {
+  if (auto* before = std::get_if<Lookup>(plan.last_appended())) before->table = colour::composed(before->table, table);
+  else plan.append(Lookup{table}, plan.size());
+}
+
+void mix_channels(Plan& plan, const char* function, Kind kind, std::optional<double> factor) {
+  if (plan.channels() != 1 && plan.channels() != 3)
+    throw Mistake(message(function, " needs an RGB or a grey image, got ", plan.channels(), " channels"));
+  begin(plan, function, factor ? Arguments{{"factor", *factor}} : Arguments{});
+  plan.append(Recolour{kind, factor.value_or(0)}, plan.size());
+}
+
+Arguments described(const WarpStyle& style, Arguments arguments) {
+  constexpr const char* kNames[] = {"nearest", "bilinear", "bicubic"};
+  arguments.emplace_back("interpolation", std::string(kNames[static_cast<int>(style.filter)]));
+  arguments.emplace_back("fill", style.fill);
+  return arguments;
+}
+
+void append_warp(Plan& plan, const warp::Matrix& matrix, Size size, const WarpStyle& style) {
+  plan.check_fill(style.fill);
+  std::vector<uint8_t> fill;
+  for (int c = 0; c < plan.channels(); ++c) fill.push_back(uint8_t(of_channel(style.fill, c)));
+  if (size == plan.size() && matrix == warp::Matrix{1, 0, 0, 0, 1, 0}) return;
+  plan.record(Warped{plan.size(), size, matrix});
+  plan.append(Warp{matrix, style.filter, size, std::move(fill), plan.dtype()}, size);
+}
+
+Integers box_of(const Window& window) { return {window.left, window.top, window.left + window.width, window.top + window.height}; }
+
+}  // namespace
+
+void adjust_brightness(Plan& plan, double factor) {
+  begin(plan, "adjust_brightness", {{"factor", factor}});
+  look_up(plan, colour::blend_table(0, factor));
+}
+
+void adjust_contrast(Plan& plan, double factor) { mix_channels(plan, "adjust_contrast", Kind::contrast, factor); }
+void adjust_saturation(Plan& plan, double factor) { mix_channels(plan, "adjust_saturation", Kind::saturation, factor); }
+void adjust_hue(Plan& plan, double factor) { mix_channels(plan, "adjust_hue", Kind::hue, factor); }
+void grayscale(Plan& plan) { mix_channels(plan, "grayscale", Kind::grayscale, {}); }
+
+void adjust_sharpness(Plan& plan, double factor) {
+  begin(plan, "adjust_sharpness", {{"factor", factor}});
+  plan.append(Recolour{Kind::sharpness, factor}, plan.size());
+}
+
+void invert(Plan& plan) {
+  begin(plan, "invert");
+  look_up(plan, colour::invert_table());
+}
+
+void autocontrast(Plan& plan) {
+  begin(plan, "autocontrast");
+  plan.append(Recolour{Kind::autocontrast, 0}, plan.size());
+}
+
+void equalize(Plan& plan) {
+  begin(plan, "equalize");
+  plan.append(Recolour{Kind::equalize, 0}, plan.size());
+}
+
+void posterize(Plan& plan, int64_t bits) {
+  begin(plan, "posterize", {{"bits", bits}});
+  look_up(plan, colour::posterize_table(int(bits)));
+}
+
+void solarize(Plan& plan, double threshold) {
+  begin(plan, "solarize", {{"threshold", threshold}});
+  look_up(plan, colour::solarize_table(threshold));
+}
+
+void solarize_add(Plan& plan, int64_t add, double threshold) {
+  begin(plan, "solarize_add", {{"add", add}, {"threshold", threshold}});
+  look_up(plan, colour::solarize_add_table(int(add), threshold));
+}
+
+void permute_channels(Plan& plan, const Integers& order) {
+  begin(plan, "permute_channels", {{"order", order}});
+  if (!std::is_sorted(order.begin(), order.end())) plan.append(Permute{order}, plan.size());
+}
+
+void gaussian_blur(Plan& plan, double sigma, std::optional<Size> kernel) {
+  Arguments arguments = {{"sigma", sigma}};
+  if (kernel && kernel->width == kernel->height) arguments.emplace_back("kernel_size", kernel->width);
+  else if (kernel) arguments.emplace_back("kernel_size", Integers{kernel->width, kernel->height});
+  begin(plan, "gaussian_blur", std::move(arguments));
+  plan.append(Blur{sigma, kernel}, plan.size());
+}
+
+void affine(Plan& plan, const warp::Matrix& matrix, Size size, const WarpStyle& style) {
+  Arguments arguments = {{"matrix", std::vector<double>(matrix.begin(), matrix.end())}};
+  if (size != plan.size()) arguments.emplace_back("size", Integers{size.height, size.width});
+  begin_warp(plan, "affine", described(style, std::move(arguments)));
+  append_warp(plan, matrix, size, style);
+}
+
+void rotate(Plan& plan, double angle, std::optional<warp::Point> centre, bool expand, const WarpStyle& style) {
+  Arguments arguments = {{"angle", angle}};
+  if (expand) arguments.emplace_back("expand", true);
+  if (centre) arguments.emplace_back("center", std::vector<double>{centre->x, centre->y});
+  begin_warp(plan, "rotate", described(style, std::move(arguments)));
+  const warp::Rotation rotation = warp::rotation(plan.size().height, plan.size().width, angle, centre, expand);
+  append_warp(plan, rotation.matrix, {rotation.height, rotation.width}, style);
+}
+
+void erase(Plan& plan, const Window& window, const PerChannel& fill) {
+  plan.check_fill(fill);
+  plan.note("erase", {{"box", box_of(window)}, {"fill", fill}});
+  plan.append(Erase{window, Erase::Paint::colour, fill, 0}, plan.size());
+}
+
+void erase_with_noise(Plan& plan, const Window& window, int64_t seed) {
+  const bool bytes = plan.dtype() == Dtype::uint8;
+  if (!bytes && plan.dtype() != Dtype::float32)
+    throw Mistake(message("erasing with noise needs uint8 or float values, got ", name_of(plan.dtype())));
+  plan.note("erase", {{"box", box_of(window)}, {"fill", std::string("noise")}, {"seed", seed}});
+  plan.append(Erase{window, bytes ? Erase::Paint::byte_noise : Erase::Paint::normal_noise, {}, uint64_t(seed)}, plan.size());
+}
+
+}  // namespace pixfeed::plan

@@ -1,0 +1,63 @@
+// Random crops and flips. They draw their numbers first, then add to the plan like any other step.
+#include "plan/errors.h"
+#include "plan/sizes.h"
+#include "plan/steps/steps.h"
+
+namespace pixfeed::plan {
+namespace {
+
+constexpr int kAttempts = 10;
+
+struct Bounds {
+  double least, most;
+};
+
+Window random_window(Size image, Bounds scale, Bounds ratio, Draws& draws) {
+  const double height = double(image.height), width = double(image.width);
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const double area = height * width * draws.uniform(scale.least, scale.most);
+    const double shape = ratio.least * std::pow(ratio.most / ratio.least, draws.uniform());
+    const int64_t rows = rounded(std::sqrt(area / shape)), columns = rounded(std::sqrt(area * shape));
+    if (0 < rows && rows <= image.height && 0 < columns && columns <= image.width) {
+      const int64_t top = draws.below(image.height - rows + 1);
+      return {top, draws.below(image.width - columns + 1), rows, columns};
+    }
+  }
+  const int64_t rows = width / height < ratio.least ? std::max<int64_t>(rounded(width / ratio.least), 1) : image.height;
+  const int64_t columns = width / height > ratio.most ? std::max<int64_t>(rounded(height * ratio.most), 1) : image.width;
+  return {(image.height - rows) / 2, (image.width - columns) / 2, rows, columns};
+}
+
+Step random_resized_crop(const Settings& step) {
+  const Bounds scale{step.number("scale", 0), step.number("scale", 1)}, ratio{step.number("ratio", 0), step.number("ratio", 1)};
+  return [=, size = step.size("size"), rule = ResizeRule::from(step)](Plan& plan, Draws& draws) {
+    plan.reframe(random_window(plan.size(), scale, ratio, draws));
+    plan.resize(size, rule);
+  };
+}
+
+Step random_crop(const Settings& step) {
+  const Size size = step.size("size");
+  return [=, pads = step.flag("pad_if_needed"), fill = step.numbers("fill")](Plan& plan, Draws& draws) {
+    const int64_t spare_rows = plan.size().height - size.height, spare_columns = plan.size().width - size.width;
+    if (std::min(spare_rows, spare_columns) < 0 && !pads)
+      throw Unsuitable(message("RandomCrop of ", size, " is larger than the image, ", plan.size(), "; pass pad_if_needed=True"));
+    const auto offset = [&](int64_t spare) { return std::min<int64_t>(spare, 0) + draws.below(std::abs(spare) + 1); };
+    const int64_t top = offset(spare_rows);
+    plan.reframe({top, offset(spare_columns), size.height, size.width}, fill);
+  };
+}
+
+Step random_flip(const Settings& step) {
+  return [p = step.number("p"), axis = step.choice<int>("direction", {"vertical", "horizontal"})](Plan& plan, Draws& draws) {
+    if (draws.uniform() < p) plan.flip(axis);
+  };
+}
+
+}  // namespace
+
+std::vector<StepKind> random_steps() {
+  return {{"RandomResizedCrop", random_resized_crop}, {"RandomCrop", random_crop}, {"RandomFlip", random_flip}};
+}
+
+}  // namespace pixfeed::plan

@@ -1,0 +1,22 @@
+#include "plan/steps/steps.h"
+
+#include "plan/errors.h"
+
+namespace pixfeed::plan {
+
+Step make_step(const Settings& settings) {
+  const std::string& name = settings.word("kind");
+  for (const auto list : {
+           fixed_steps,
+           framing_steps,
+           random_steps,
+           detection_steps,
+           augment_steps,
+       }) {
+    for (const StepKind& kind : list())
+      if (kind.name == name) return kind.make(settings);
+  }
+  throw std::logic_error(message("the engine has no step '", name, "'"));
+}
+
+}  // namespace pixfeed::plan

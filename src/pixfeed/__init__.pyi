@@ -1,0 +1,208 @@
+# The public names. __init__.py imports each from here on first use.
+
+from . import draw
+from . import transformers as transformers
+from .classify import Classification, Classifier, Prediction
+from .datasets.annotated import COCO, YOLO, Pairs
+from .datasets.folders import ImageFolder
+from .datasets.images import Images
+from .datasets.mnist import MNIST
+from .datasets.parquet import Parquet
+from .datasets.samplers import BalancedSampler, EndlessSampler
+from .datasets.shards.shards import Shards
+from .datasets.subsets import split
+from .datasets.table import Table
+from .diagnosis import Match, diagnose
+from .errors import DecodeError, DecodeWarning, LimitError
+from .io import ImageInfo, PixelFormat, encode, info, read, write
+from .loader.loader import Loader
+from .loader.mix import Mix
+from .ops import (
+    IMAGENET_MEAN,
+    IMAGENET_STD,
+    center_crop,
+    chw_to_hwc,
+    crop,
+    flip,
+    hwc_to_chw,
+    letterbox,
+    normalize,
+    pad,
+    resize,
+    stack,
+)
+from .ops.colour import (
+    adjust_brightness,
+    adjust_contrast,
+    adjust_hue,
+    adjust_saturation,
+    adjust_sharpness,
+    astype,
+    autocontrast,
+    equalize,
+    gaussian_blur,
+    grayscale,
+    invert,
+    permute_channels,
+    posterize,
+    solarize,
+    solarize_add,
+)
+from .ops.crop_resize import crop_and_resize, crop_and_resize_backward
+from .ops.erasing import erase
+from .ops.gradients import crop_backward, pad_backward
+from .ops.warps import affine, rotate
+from .pipeline import Batch, Pipeline, Views
+from .processors import OutputInfo, Processor
+from .steps.apply import Apply
+from .steps.augment import (
+    AutoAugment,
+    ColorJitter,
+    GaussianBlur,
+    RandAugment,
+    RandomAdjustSharpness,
+    RandomAffine,
+    RandomApply,
+    RandomAutocontrast,
+    RandomChoice,
+    RandomEqualize,
+    RandomErasing,
+    RandomGrayscale,
+    RandomInvert,
+    RandomPosterize,
+    RandomRotation,
+    RandomSolarize,
+    TimmAutoAugment,
+    TimmRandAugment,
+    TrivialAugmentWide,
+)
+from .steps.detection import (
+    RandomIoUCrop,
+    RandomPhotometricDistort,
+    RandomResize,
+    RandomShortestSize,
+    RandomZoomOut,
+    SanitizeBoundingBoxes,
+    ScaleJitter,
+)
+from .steps.fixed import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize
+from .steps.framing import CenterCropFraction, PadToMultiple, PadToSquare
+from .steps.random import RandomCrop, RandomFlip, RandomResizedCrop
+from .targets import Target
+from .targets.geometry import Geometry
+
+__version__: str
+
+__all__ = [
+    "COCO",
+    "IMAGENET_MEAN",
+    "IMAGENET_STD",
+    "MNIST",
+    "YOLO",
+    "Apply",
+    "AutoAugment",
+    "BalancedSampler",
+    "Batch",
+    "CenterCrop",
+    "CenterCropFraction",
+    "Classification",
+    "Classifier",
+    "ColorJitter",
+    "Crop",
+    "DecodeError",
+    "DecodeWarning",
+    "EndlessSampler",
+    "Flip",
+    "GaussianBlur",
+    "Geometry",
+    "ImageFolder",
+    "ImageInfo",
+    "Images",
+    "Letterbox",
+    "LimitError",
+    "Loader",
+    "Match",
+    "Mix",
+    "Normalize",
+    "OutputInfo",
+    "Pad",
+    "PadTo",
+    "PadToMultiple",
+    "PadToSquare",
+    "Pairs",
+    "Parquet",
+    "Pipeline",
+    "PixelFormat",
+    "Prediction",
+    "Processor",
+    "RandAugment",
+    "RandomAdjustSharpness",
+    "RandomAffine",
+    "RandomApply",
+    "RandomAutocontrast",
+    "RandomChoice",
+    "RandomCrop",
+    "RandomEqualize",
+    "RandomErasing",
+    "RandomFlip",
+    "RandomGrayscale",
+    "RandomInvert",
+    "RandomIoUCrop",
+    "RandomPhotometricDistort",
+    "RandomPosterize",
+    "RandomResize",
+    "RandomResizedCrop",
+    "RandomRotation",
+    "RandomShortestSize",
+    "RandomSolarize",
+    "RandomZoomOut",
+    "Resize",
+    "SanitizeBoundingBoxes",
+    "ScaleJitter",
+    "Shards",
+    "Table",
+    "Target",
+    "TimmAutoAugment",
+    "TimmRandAugment",
+    "TrivialAugmentWide",
+    "Views",
+    "adjust_brightness",
+    "adjust_contrast",
+    "adjust_hue",
+    "adjust_saturation",
+    "adjust_sharpness",
+    "affine",
+    "astype",
+    "autocontrast",
+    "center_crop",
+    "chw_to_hwc",
+    "crop",
+    "crop_and_resize",
+    "crop_and_resize_backward",
+    "crop_backward",
+    "diagnose",
+    "draw",
+    "encode",
+    "equalize",
+    "erase",
+    "flip",
+    "gaussian_blur",
+    "grayscale",
+    "hwc_to_chw",
+    "info",
+    "invert",
+    "letterbox",
+    "normalize",
+    "pad",
+    "pad_backward",
+    "permute_channels",
+    "posterize",
+    "read",
+    "resize",
+    "rotate",
+    "solarize",
+    "solarize_add",
+    "split",
+    "stack",
+    "write",
+]

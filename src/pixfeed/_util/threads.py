@@ -1,0 +1,41 @@
+"""How many threads to use."""
+
+import contextlib
+import functools
+import math
+import os
+from pathlib import Path, PurePosixPath
+
+from pixfeed._util import checks
+
+MAX_THREADS = 1024
+
+
+@functools.cache
+def _cgroup_quota(membership: Path = Path("/proc/self/cgroup"), mount: Path = Path("/sys/fs/cgroup")) -> int:
+    """The tightest CPU limit on this process's cgroup or one above it, which the affinity mask does not show."""
+    groups = {"": "/", "cpu": "/"}  # by controller; version 2 names none
+    with contextlib.suppress(OSError, ValueError):
+        for line in os.fsdecode(membership.read_bytes()).splitlines():
+            _, controllers, group = line.split(":", 2)
+            groups.update(dict.fromkeys(controllers.split(","), group))
+    cores = MAX_THREADS
+    for controller, names in ("", ["cpu.max"]), ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
+        own = PurePosixPath(groups[controller].lstrip("/"))
+        for folder in own, *own.parents:
+            with contextlib.suppress(OSError, ValueError):
+                text = " ".join((mount / controller / folder / name).read_text() for name in names)
+                quota, period = map(int, text.split())
+                cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
+    return cores
+
+
+def usable_cores() -> int:
+    """The cores that this process may use."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, _cgroup_quota())
+
+
+def thread_count(threads: int | None) -> int:
+    """The checked value of a `threads` argument."""
+    return usable_cores() if threads is None else checks.integer("threads", threads, least=1, most=MAX_THREADS)

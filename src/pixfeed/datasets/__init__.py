@@ -1,0 +1,1 @@
+"""Datasets: what turns an index into a source and its label."""

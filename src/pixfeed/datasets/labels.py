@@ -1,0 +1,103 @@
+"""How the labels of a batch's samples become one value."""
+
+import operator
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import numpy as np
+
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.tensors import as_array
+
+Collate = Literal["stack"] | Callable[[list[Any]], Any] | None
+
+_NUMBERS = (int, float, np.number, np.bool_)
+
+
+def check_collate(collate: Any) -> None:
+    if not (collate is None or callable(collate) or (isinstance(collate, str) and collate == "stack")):
+        kind = ValueError if isinstance(collate, str) else TypeError
+        raise kind(f"collate must be 'stack' or a function of the list of labels, got {checks.shown(collate)}")
+
+
+def collated(labels: Array | list[Any], collate: Collate, name: Callable[[int], str]) -> Any:
+    """`name` gives the sample of a row, for errors."""
+    if callable(collate):
+        if isinstance(labels, np.ndarray):  # the function gets what indexing the dataset gives
+            labels = labels.tolist() if labels.ndim == 1 else list(labels)
+        return collate(list(labels))
+    if isinstance(labels, np.ndarray):
+        return labels
+    return _stacked(labels, name, "label") if collate else collate_labels(labels)
+
+
+def without_rows(labels: Any) -> Any:
+    """Collated labels of the same form, for no samples."""
+    if isinstance(labels, dict):
+        return {key: without_rows(each) for key, each in labels.items()}
+    return tuple(map(without_rows, labels)) if isinstance(labels, tuple) else labels[:0]
+
+
+def collate_labels(labels: list[Any]) -> Array | list[Any]:
+    """Numbers as an array, anything else as a list."""
+    are_plain = set(map(type, labels)) <= {int, float, bool, np.int64}  # the usual case, without a Python call for each
+    if are_plain or all(isinstance(label, _NUMBERS) or getattr(label, "shape", None) == () for label in labels):
+        numbers = np.array(labels)
+        if numbers.dtype.kind in "biuf":
+            return numbers
+    return labels
+
+
+def _stacked(values: list[Any], name: Callable[[int], str], path: str) -> Any:
+    """Numbers, arrays and lists of numbers as one array; dicts and tuples entry by entry; anything else as a list."""
+    first, kinds = values[0], set(map(type, values))
+    if isinstance(first, Mapping) or (isinstance(first, tuple) and not all(isinstance(v, _NUMBERS) for v in first)):
+        keys = list(first) if isinstance(first, Mapping) else range(len(first))
+        try:
+            columns = {key: list(map(operator.itemgetter(key), values)) for key in keys}
+            are_alike = set(map(len, values)) == {len(keys)}
+        except (LookupError, TypeError):
+            are_alike = False
+        if not are_alike:
+            raise _unlike(values, name, path)
+        stacked = {key: _stacked(column, name, f"{path}[{key!r}]") for key, column in columns.items()}
+        return stacked if isinstance(first, Mapping) else tuple(stacked.values())
+    if any(hasattr(kind, "__dlpack__") and kind is not np.ndarray for kind in kinds):
+        values = [as_array(path, value) for value in values]
+    if not any(map(_holds_numbers, dict(zip(map(type, values), values, strict=True)).values())):
+        return values
+    try:
+        array = np.array(values)
+    except ValueError:
+        raise _unlike(values, name, path) from None
+    if array.dtype.kind in "OSU":
+        raise _unlike(values, name, path)
+    return array
+
+
+def _holds_numbers(value: Any) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return value.dtype.kind not in "OSU" if isinstance(value, np.ndarray) else isinstance(value, _NUMBERS)
+
+
+def _form(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"has the keys {sorted(map(str, value))}"
+    if isinstance(value, list | tuple):
+        return f"has {len(value)} entries"
+    if isinstance(value, np.ndarray):
+        return f"has the shape {value.shape}"
+    return "is a number" if isinstance(value, _NUMBERS) else f"is a {type(value).__name__}"
+
+
+def _unlike(values: list[Any], name: Callable[[int], str], path: str) -> ValueError:
+    forms = list(map(_form, values))
+    other = next((row for row, form in enumerate(forms) if form != forms[0]), None)
+    cause = (
+        f"it is {checks.shown(values[0])} in {name(0)}, and not all are numbers in rows of one length"
+        if other is None
+        else f"it {forms[0]} in {name(0)} and {forms[other]} in {name(other)}"
+    )
+    return ValueError(f"cannot stack {path}: {cause}; make them alike, or give collate= a function that does")

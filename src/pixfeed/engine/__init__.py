@@ -1,0 +1,1 @@
+"""Runs programs over samples, on the pool's threads."""

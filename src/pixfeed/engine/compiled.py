@@ -1,0 +1,168 @@
+"""One pipeline's steps as the engine's program, and the form of what it gives."""
+
+import contextlib
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _core
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed.ops.conventions import convention
+from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, planning_errors, plans_for
+from pixfeed.steps import bands
+from pixfeed.steps.apply import Apply
+from pixfeed.steps.augment.base import works_on_bytes
+from pixfeed.steps.base import Step, one_or_each, walk
+from pixfeed.steps.fixed import Normalize, Resizing
+from pixfeed.targets.geometry import Geometry
+
+Shape = tuple[int, ...]
+
+NO_BOXES = (
+    "RandomIoUCrop draws from a target's boxes, but there are none; "
+    "give a Target with boxes to pipe.transform, or as the label in a loader"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class ValueTable:
+    """`values[image + offsets]` finishes a uint8 image, or a batch of them."""
+
+    values: Array
+    offsets: Array
+
+
+def rounded_up(size: Size, multiple: int) -> Size:
+    return size[0] + -size[0] % multiple, size[1] + -size[1] % multiple
+
+
+def _argument(name: str, value: Any) -> Any:
+    if not isinstance(value, list):
+        return value
+    return one_or_each(name, value) if name == "fill" else tuple(value)
+
+
+class Compiled:
+    """`steps` are resolved. It never changes, so threads may share it."""
+
+    def __init__(
+        self,
+        steps: Sequence[Step],
+        *,
+        layout: str = "CHW",
+        output_channels: str = "RGB",
+        dtype: str | None = None,
+        shrink_on_load: bool = False,
+        max_pixels: int = checks.MAX_PIXELS,
+        mask_fill: int = 0,
+    ) -> None:
+        self.mode = output_channels.replace("BGR", "RGB")  # what to ask of OpenImage.pixels
+        self.is_native = self.mode == "native"
+        # For native bands, the count that the steps state, or else 0.
+        self.channels = bands.stated_count(steps) if self.is_native else 1 if self.mode == "L" else 3
+        self.wants_depth = not self.is_native and bands.expects_deep_values(steps)
+        self.needs_boxes = any(step._needs_boxes for step in walk(steps))
+        # The scale of a reduced decode is sometimes chosen ahead of the job, where the boxes are not at hand.
+        self.dtype, self.shrinks = dtype, shrink_on_load and not self.needs_boxes and not self.is_native
+        self.mask_fill = mask_fill
+        self.is_random = any(step._is_random for step in steps)
+        self.applies = [step for step in walk(steps) if isinstance(step, Apply)]
+        self.program = compile_steps(
+            ({**step._settings(), "needs_bytes": works_on_bytes(step, self.is_native)} for step in steps),
+            channels=None if self.is_native else self.channels,
+            dtype=dtype,
+            max_pixels=max_pixels,
+            shrink_on_load=self.shrinks,
+            bands=self.is_native,
+        )
+        self._steps = steps
+        self._planar, self._backwards = layout == "CHW", output_channels == "BGR"
+        self._with_steps = functools.partial(
+            Compiled,
+            layout=layout,
+            output_channels=output_channels,
+            shrink_on_load=shrink_on_load,
+            max_pixels=max_pixels,
+        )
+
+    def plans(self, size: Size, key: str = "0,0,0") -> list[_core.Plan]:
+        """For an image of this size, taking each Apply to keep the size. It is uint8 if the steps allow that."""
+        channels = self.channels or 3
+        for dtype in bands.DTYPES[:-1] if self.is_native else ():
+            with contextlib.suppress(ValueError):
+                return plans_for(self.program, size, channels, dtype, key)
+        return plans_for(self.program, size, channels, FLOAT32 if self.is_native else UINT8, key)
+
+    def output_form(self, size: Size) -> tuple[Shape, np.dtype[Any]]:
+        plan = self.plans(size)[-1]
+        return self.shape(plan.size, self.channels), NUMPY_DTYPES[plan.dtype]
+
+    def empty_batch_form(self, pad_to_multiple: int | None = None) -> tuple[Shape, np.dtype[Any]]:
+        """The shape and dtype of a batch of no images. A size that depends on the source is given as 0."""
+        try:
+            one, other = (self.plans(each)[-1] for each in ((4096, 4099), (4111, 4102)))
+            size, dtype = one.size if one.size == other.size else (0, 0), one.dtype
+        except ValueError:
+            unstated = FLOAT32 if any(isinstance(step, Normalize) for step in self._steps) else UINT8
+            size, dtype = (0, 0), _core.Dtype[self.dtype or unstated.name]
+        return (0, *self.shape(rounded_up(size, pad_to_multiple or 1), self.channels)), NUMPY_DTYPES[dtype]
+
+    def check_geometry_known(self) -> None:
+        if any(step.moves_pixels for step in self.applies):
+            raise ValueError("an Apply step may move pixels, so there is no geometry; if not, pass moves_pixels=False")
+
+    def geometry(self, size: Size, key: str) -> Geometry:
+        if self.needs_boxes:
+            raise ValueError(NO_BOXES)
+        return Geometry(size, [move for plan in self.plans(size, key) for move in as_moves(plan.moves)])
+
+    def operations(self, size: Size, key: str) -> list[tuple[str, dict[str, Any]]]:
+        if self.applies:
+            raise ValueError("a pipeline with an Apply has no list of operations, because that step is your own code")
+        if self.needs_boxes:
+            raise ValueError(NO_BOXES)
+        with planning_errors():
+            calls = self.program.calls(size, self.channels or 3, key)
+        listed = [(name, {each: _argument(each, value) for each, value in arguments}) for name, arguments in calls]
+        if self.mode == "L":
+            listed.insert(0, ("grayscale", {"channels": 1}))
+        return [*listed, ("permute_channels", {"order": (2, 1, 0)})] if self._backwards else listed
+
+    def shape(self, size: Size, channels: int) -> Shape:
+        return (channels, *size) if self._planar else (*size, channels)
+
+    def as_rgb_hwc(self, tensor: Array) -> Array:
+        """A view of one output, or a batch, with the channels last and in RGB order."""
+        if self._planar:
+            tensor = tensor.swapaxes(-3, -2).swapaxes(-2, -1)
+        return tensor[..., ::-1] if self._backwards else tensor
+
+    def from_rgb_hwc(self, image: Array) -> Array:
+        image = image[..., ::-1] if self._backwards else image
+        return image.transpose(2, 0, 1) if self._planar else image
+
+    def split_at_values(self) -> "tuple[Compiled, ValueTable] | None":
+        """For uint8 sources: the steps that leave uint8, and a table for the rest.
+
+        None where there is no rest, other steps come after a Normalize, or a resize gives floats.
+        """
+        if self.is_native:
+            return None
+        count = len(self._steps)
+        while count and isinstance(self._steps[count - 1], Normalize):
+            count -= 1
+        for step in walk(self._steps[:count]):
+            if isinstance(step, Normalize) or (isinstance(step, Resizing) and convention(step.like).float_results):
+                return None
+        rest = self._with_steps(self._steps[count:], dtype=self.dtype, layout="CHW", max_pixels=256)
+        (plan,) = rest.plans((1, 256))
+        if (dtype := NUMPY_DTYPES[plan.dtype]) == UINT8:
+            return None
+        values = np.empty((self.channels, 1, 256), dtype)
+        plan.run(np.arange(256, dtype=np.uint8).reshape(1, 256, 1), rest.as_rgb_hwc(values))
+        offsets = np.arange(0, values.size, 256, dtype=np.int32).reshape(self.shape((1, 1), self.channels))
+        return self._with_steps(self._steps[:count]), ValueTable(values.ravel(), offsets)

@@ -1,0 +1,148 @@
+"""An opened picture: its size at once, its pixels on request."""
+
+import traceback
+import warnings
+from types import TracebackType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed.errors import DecodeError, DecodeWarning
+from pixfeed.io import encoded
+from pixfeed.io.convert import to_grey, without_alpha
+from pixfeed.io.eight_bits import eight_bit_colours
+from pixfeed.io.failures import DATA_ERRORS, Unreadable, decode_error
+from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
+from pixfeed.io.options import ReadOptions
+from pixfeed.io.orientation import upright, upright_size
+from pixfeed.io.stored import StoredImage, check_size
+
+if TYPE_CHECKING:
+    pass
+
+from pixfeed.io.source import Source, check_kind, source_name
+
+
+class OpenImage:
+    """A source whose header has been read and has passed the limits."""
+
+    name: str
+    height: int  # upright, as pixels() returns it
+    width: int
+    bands: int  # of pixels("native")
+    dtype: np.dtype[Any]  # likewise. A TIFF or a Pillow image may have any integer or float type
+    reducible: bool = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
+    orientation: int = 1  # the EXIF orientation that pixels() applies
+    _options: ReadOptions
+
+    def pixels(self, mode: str, reduce: int = 1) -> Array:
+        """Upright (height, width, channels) in mode "RGB", "L" or "native", with any strides, perhaps the caller's own.
+
+        A grey image may keep its one channel in mode "RGB". Files give uint8, and arrays keep their dtype unless there
+        is a `value_range`. "native" gives what `read` does. In the other modes a `reduce` of 2, 4 or 8, for a
+        `reducible` image only, divides the sides and rounds them up.
+        """
+        if mode == "native":
+            self._options.check_keeps_samples(mode)
+            return upright(self._samples(), self.orientation)
+        pixels = without_alpha(self._colours(reduce), self._options.background)
+        return upright(to_grey(pixels) if mode == "L" else pixels, self.orientation)
+
+    def _colours(self, reduce: int) -> Array:
+        raise NotImplementedError
+
+    def _samples(self) -> Array:
+        raise NotImplementedError
+
+
+class _OpenArray(OpenImage):
+    name = "<ndarray>"
+
+    def __init__(self, source: Array, options: ReadOptions, source_channels: str) -> None:
+        self._source, self._options, self._source_channels = source, options, source_channels
+        self.height, self.width, self.bands = checks.image("source", source).shape
+        self.dtype = np.dtype(np.float32) if source.dtype.kind == "f" else source.dtype.newbyteorder("=")
+
+    def _colours(self, reduce: int) -> Array:
+        alpha, has_range = self._options.background is not None, self._options.value_range is not None
+        pixels = image_array(self._source, self._source_channels, alpha, any_integer=has_range)
+        return eight_bit_colours(ArrayImage(pixels), self._options, alpha) if has_range else pixels
+
+    def _samples(self) -> Array:
+        return band_array(self._source, self._source_channels)
+
+
+class _OpenStored(OpenImage):
+    def __init__(self, name: str, stored: StoredImage, options: ReadOptions) -> None:
+        self.name, self._stored, self._options = name, stored, options
+        self.bands, self.dtype = stored.bands, stored.dtype
+        self.reducible = stored.reducible and not (options.color and stored.pixel_format.startswith("CMYK"))
+        self.orientation = stored.orientation if options.orient else 1
+        self.height, self.width = upright_size(stored.height, stored.width, self.orientation)
+
+    def _colours(self, reduce: int) -> Array:
+        with NamingErrors(self.name):
+            pixels = eight_bit_colours(self._stored, self._options, self._options.background is not None, reduce)
+        issue_warnings(self.name, self._stored)
+        return pixels
+
+    def _samples(self) -> Array:
+        with NamingErrors(self.name):
+            samples = self._stored.samples()
+        issue_warnings(self.name, self._stored)
+        return samples
+
+
+def issue_warnings(name: str, stored: StoredImage) -> None:
+    causes = dict.fromkeys(stored.warnings)
+    stored.warnings.clear()
+    for cause in causes:
+        warnings.warn(f"{name}: {cause}", DecodeWarning, stacklevel=3)
+
+
+class NamingErrors:
+    """Turns whatever a bad file raises inside the block into a DecodeError that names it. Other errors pass."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if isinstance(error, DATA_ERRORS) and not isinstance(error, DecodeError):
+            traceback.clear_frames(trace)  # a caller who keeps the error must not keep the decoder's buffers
+            raise decode_error(self._name, error) from (None if isinstance(error, Unreadable | OSError) else error)
+        if isinstance(error, Exception) and not isinstance(error, DecodeError):
+            error.add_note(f"while reading {self._name[:300]}")
+
+
+def open_source(source: Source, options: ReadOptions, source_channels: str = "RGB", name: str = "") -> OpenImage:
+    """Read the header and apply the limits. `source_channels` concerns arrays only. `name` replaces the source's."""
+    if source_channels != "RGB":
+        check_source_channels(source_channels)
+    if isinstance(source, np.ndarray):
+        image = _OpenArray(source, options, source_channels)
+        image.name = name or image.name
+        if image.height * image.width > options.max_pixels:
+            with NamingErrors(image.name):
+                check_size(image.height, image.width, options.max_pixels)
+        return image
+    name = name or source_name(source)
+    return _OpenStored(name, open_stored(source, name, options), options)
+
+
+def open_stored(source: Any, name: str, options: ReadOptions) -> StoredImage:
+    """The reader for any source but an array, past the limits and ready to decode."""
+    is_encoded = check_kind(source)
+    with NamingErrors(name):
+        if is_encoded:
+            return encoded.open_data(encoded.load(source, options), options)
+        check_size(source.height, source.width, options.max_pixels)
+        return PillowImage(source)
+
+
+def check_source_channels(source_channels: str) -> None:
+    checks.choice("source_channels", source_channels, ("RGB", "BGR"))

@@ -1,0 +1,1 @@
+"""The loader: order, ranks, checkpoints and delivery of training batches."""

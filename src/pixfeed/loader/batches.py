@@ -1,0 +1,196 @@
+"""Turns an epoch's samples into finished batches."""
+
+import contextlib
+import functools
+from collections.abc import Callable, Generator, Iterable
+from typing import Any
+
+import numpy as np
+
+from pixfeed._util import checks, tensors
+from pixfeed._util.checks import Array
+from pixfeed.datasets.labels import Collate, check_collate, collated, without_rows
+from pixfeed.engine.engine import Batching, Filled, engine_of
+from pixfeed.errors import DecodeError
+from pixfeed.loader.cache import ImageCache
+from pixfeed.loader.delivery import delivery_for
+from pixfeed.loader.failure_limit import FailureCount, giving_up
+from pixfeed.loader.mix import Mix, first_unfit, mix_batch
+from pixfeed.loader.order import Epoch, Order
+from pixfeed.loader.ranks import default_threads
+from pixfeed.loader.samples import Samples
+from pixfeed.loader.unmoved import warn_of_unmoved
+from pixfeed.pipeline import Pipeline, Views
+
+_Filled = Filled[Samples]
+
+
+class BatchMaker:
+    """What a loader does with its samples, whatever their order."""
+
+    def __init__(
+        self,
+        dataset: Any,
+        pipe: Pipeline | Views,
+        *,
+        threads: int | None,
+        skip: bool,
+        cache_bytes: int,
+        to: tensors.To,
+        device: Any,
+        source_channels: str,
+        source_layout: str = "HWC",
+        pad_to_multiple: int | None = None,
+        geometry: bool = False,
+        collate: Collate = None,
+        mix: Mix | None = None,
+    ) -> None:
+        self._options = {name: value for name, value in locals().items() if name not in ("self", "dataset", "pipe")}
+        if not isinstance(pipe, Pipeline | Views):
+            raise TypeError(f"pipe must be a Pipeline (see Pipeline.from_torchvision), got {checks.shown(pipe)}")
+        check_collate(collate)
+        if mix is not None:
+            _check_mix(mix, pipe, pad_to_multiple, collate)
+        self.dataset, self.pipe, self.mix, self.skips = dataset, pipe, mix, skip
+        self._threads, self._collate = threads, collate
+        self.skipped: dict[int, DecodeError] = {}
+        self._has_warned = False
+        tensors.check_to(to)
+        self._delivery = delivery_for(to, device)
+        self._batching = Batching(1, np.empty, skip, pad_to_multiple, geometry)
+        self._engine = engine_of(pipe)
+        if geometry:
+            self._engine.check_geometry_known()
+        # A table would turn the padding into something other than 0, and mixing needs the finished values.
+        if device is not None and not pad_to_multiple and not mix:
+            self._engine = self._engine.leaving_uint8()
+        self._reader = self._engine.reader(source_channels, source_layout)
+        self._cache = ImageCache(cache_bytes, self._reader) if cache_bytes else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy starts with an empty cache, and makes its own CUDA stream."""
+        return functools.partial(BatchMaker, self.dataset, self.pipe, **self._options), ()
+
+    @property
+    def threads(self) -> int:
+        return self._threads or default_threads()
+
+    def changed(self, pipe: Pipeline | Views, mix: Mix | None) -> "BatchMaker":
+        """Another maker, since a pass under way goes on with this one. It keeps the cache if it decodes alike."""
+        options: dict[str, Any] = self._options | {"mix": mix}
+        other = BatchMaker(self.dataset, pipe, **options)
+        other.skipped = self.skipped
+        old, new = ((each.options, each.mode, each.first.shrinks) for each in (self._reader, other._reader))
+        if pipe is self.pipe or (old == new and not self._reader.first.shrinks):
+            other._cache = self._cache
+        return other
+
+    def batches(self, order: Order, epoch: Epoch) -> Generator[tuple[Any, ...] | None, None, None]:
+        """One result for each of the epoch's batches: None where every sample was skipped and it is left out."""
+        failures = FailureCount(order.length, order.samples_per_rank())
+        with contextlib.closing(epoch), contextlib.closing(self._fill(epoch.batches(), order, epoch)) as batches:
+            for batch in batches:
+                size = len(batch.jobs.indices)
+                failed = [(batch.jobs.indices.item(row), error) for row, error in batch.failures]
+                self.skipped.update(failed)
+                failures.add(len(batch.rows), failed)
+                if failed and order.sharding.in_step:
+                    batch = self._topped_up(batch if batch.rows else self._stand_ins(size, order, epoch), size)
+                # Every rank counts the same rounds, so that any rank's state resumes them all.
+                yield self._delivered(batch) if batch.rows or order.sharding.parts > 1 else None
+
+    def _fill(self, groups: Iterable[Array], order: Order, epoch: Epoch) -> Generator[_Filled, None, None]:
+        key = f"{order.seed},{epoch.number},"
+        jobs = (Samples(self.dataset, np.asarray(each), key, self._cache, self._batching.skip) for each in groups)
+        allocate = self._delivery.allocator(len(self._engine.parts))
+        finish = functools.partial(self._mixed, self.mix, order.sharding.rank) if self.mix else None
+        batching = self._batching._replace(threads=self.threads, allocate=allocate, finish=finish)
+        return self._engine.fill_ahead(jobs, self._reader, batching)
+
+    def _mixed(self, mix: Mix, rank: int, batch: _Filled) -> Array | None:
+        """On a worker thread: mixes the images, and gives their soft labels."""
+        if not batch.rows:
+            return None
+        labels = collated(batch.jobs.labels(batch.rows), "stack", name := _namer(batch))
+        if (row := first_unfit(mix, labels)) is not None:
+            wanted = f"a row of {mix.classes} from 0 to 1" if mix.multi_label else f"an integer below {mix.classes}"
+            label = checks.shown(batch.jobs.labels(batch.rows)[row])
+            hint = "" if mix.multi_label else " and not negative (see Mix's classes and multi_label)"
+            raise ValueError(f"mix needs each label to be {wanted}{hint}, but {name(row)} has {label}")
+        channels_first = isinstance(self.pipe, Pipeline) and self.pipe.layout == "CHW"
+        return mix_batch(mix, batch.images[0], labels, f"{batch.jobs.key_of(0)},{rank}", channels_first=channels_first)
+
+    def _stand_ins(self, size: int, order: Order, epoch: Epoch) -> _Filled:
+        """For a batch that failed whole: the epoch's first readable samples, which a resumed run also knows."""
+        spares = [np.stack([each, each], axis=1) for each in epoch.spares()]
+        groups = (each[start : start + size] for each in spares for start in range(0, len(each), size))
+        with contextlib.closing(self._fill(groups, order, epoch)) as batches:
+            for batch in batches:
+                if batch.rows:
+                    return batch
+        tried = max(map(len, spares))
+        raise giving_up(batch.failures[-1][1], tried, tried)
+
+    def _topped_up(self, batch: _Filled, size: int) -> _Filled:
+        """The batch with its rows repeated up to `size`, which is what the other ranks have."""
+        picks = [place % len(batch.rows) for place in range(size)]
+        allocate = self._delivery.allocator(1)
+        images = [each.take(picks, axis=0, out=allocate((size, *each.shape[1:]), each.dtype)) for each in batch.images]
+        geometries = [[each[pick] for pick in picks] for each in batch.geometries]
+        soft_labels = batch.finished[picks] if self.mix else None
+        return Filled(batch.jobs, images, [batch.rows[pick] for pick in picks], [], geometries, soft_labels)
+
+    def _labels(self, batch: _Filled) -> Any:
+        jobs, name = batch.jobs, _namer(batch)
+        if not batch.rows:
+            return self._no_labels(jobs)
+        if self.mix:
+            return batch.finished
+        if jobs.moved:
+            views = range(len(self._engine.parts))
+            targets = [collated(jobs.targets(batch.rows, view), self._collate, name) for view in views]
+            return targets if isinstance(self.pipe, Views) else targets[0]
+        labels = jobs.labels(batch.rows)
+        result = collated(labels, self._collate, name)
+        if (self._collate or isinstance(result, list)) and not self._has_warned and not _are_plain(labels):
+            # With a geometry, or a pipeline that always does the same, the caller may be mapping them.
+            by_key = self._engine.is_random and not self._batching.geometry
+            self._has_warned = warn_of_unmoved(list(labels[:1] if self._collate else labels), by_key=by_key)
+        return result
+
+    def _no_labels(self, jobs: Samples) -> Any:
+        """For a batch with no rows: the form of its first label, or of integers if that is not known."""
+        if self.mix:
+            return np.empty((0, self.mix.classes), np.float32)
+        if callable(self._collate):
+            return self._collate([])
+        first = jobs.labels([0])
+        return without_rows(collated([0] if first[0] is None else first, self._collate, jobs.name))
+
+    def _delivered(self, batch: _Filled) -> tuple[Any, ...]:
+        images = batch.images or self._engine.empty_batch(self._batching.pad_to_multiple)
+        tables = [part.table for part in self._engine.parts]
+        images, labels = self._delivery.deliver(images, tables, self._labels(batch))
+        results = (images, batch.geometries or [[] for _ in images]) if self._batching.geometry else (images,)
+        first, *rest = results if isinstance(self.pipe, Views) else (each[0] for each in results)
+        return first, labels, *rest
+
+
+def _are_plain(labels: Array | list[Any]) -> bool:
+    """Whether they can hold no annotation, found without a Python call for each."""
+    return isinstance(labels, np.ndarray) or set(map(type, labels)) <= {int, float, str, type(None), np.ndarray}
+
+
+def _namer(batch: _Filled) -> Callable[[int], str]:
+    return lambda place: batch.jobs.name(batch.rows[place])
+
+
+def _check_mix(mix: Any, pipe: Pipeline | Views, pad_to_multiple: int | None, collate: Collate) -> None:
+    if not isinstance(mix, Mix):
+        raise TypeError(f"mix must be a Mix, such as Mix(classes=1000), got {checks.shown(mix)}")
+    if isinstance(pipe, Views):
+        raise ValueError("mix does not go with Views, because each view would need labels of its own")
+    if pad_to_multiple:
+        raise ValueError("mix does not go with pad_to_multiple, because padding would count as a share of the image")
+    if callable(collate):
+        raise ValueError("mix and a collate function both make the labels; give one of them")

@@ -1,0 +1,59 @@
+"""What trainers expect of a torch DataLoader. Nothing here imports them."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+if TYPE_CHECKING:
+    from pixfeed.loader.loader import Loader
+
+
+class _EpochSetter(NamedTuple):
+    set_epoch: Callable[[int], None]
+
+
+class BatchSampler:
+    """A loader's `batch_sampler`, through which trainers set the epoch and skip batches.
+
+    To skip, accelerate builds a torch DataLoader from the loader's `dataset`, its `collate_fn` and what is left of
+    this. Each entry is empty, so that torch reads no sample, and `collate_fn` answers with the loader's own batch.
+    """
+
+    def __init__(self, loader: "Loader") -> None:
+        self._loader, self.batch_size = loader, loader.batch_size
+        self.set_epoch = loader.set_epoch  # transformers' Trainer calls this one
+        self.sampler = _EpochSetter(loader._follow_epoch)  # and Lightning this
+        self._reached = 0  # the number of the last entry given
+        self._batches: Iterator[Any] | None = None
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        count = None if self._loader._order_now().samples_per_rank() is None else len(self)
+        self._loader._skipping, self._batches = self, None
+        try:
+            for number in itertools.islice(itertools.count(), count):
+                self._reached = number
+                yield []
+            self._reached = count or 0
+            next(self._started(), None)  # ends the pass, so that the next one is the next epoch
+        finally:
+            self._batches = None
+            if self._loader._skipping is self:
+                self._loader._skipping = None
+
+    def next_batch(self) -> Any:
+        return next(self._started())
+
+    def _started(self) -> Iterator[Any]:
+        if self._batches is None:
+            self._batches = self._loader._from_batch(self._reached)
+        return self._batches
+
+
+def as_keywords(images: Any, labels: Any, geometries: Any = None) -> dict[str, Any]:
+    """A batch as the arguments of a transformers model."""
+    if not isinstance(labels, dict):
+        labels = {} if isinstance(labels, list) and labels and labels[0] is None else {"labels": labels}
+    return {"pixel_values": images, **labels, **({} if geometries is None else {"geometries": geometries})}

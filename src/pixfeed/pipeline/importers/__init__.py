@@ -1,7 +1,0 @@
-"""Pipelines from other libraries' descriptions of preprocessing. None of those libraries is imported."""
-
-from pixfeed.pipeline.importers.pretrained import from_pretrained
-from pixfeed.pipeline.importers.torchvision_transforms import from_torchvision
-from pixfeed.pipeline.importers.training import training_steps
-
-__all__ = ["from_pretrained", "from_torchvision", "training_steps"]

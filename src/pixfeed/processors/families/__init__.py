@@ -1,0 +1,7 @@
+"""The image processors of transformers that are understood, by their names without "ImageProcessor"."""
+
+from pixfeed.processors.families.patches import PATCHES
+from pixfeed.processors.families.plain_table import PLAIN
+from pixfeed.processors.families.tile_table import TILES
+
+FAMILIES = PLAIN | PATCHES | TILES

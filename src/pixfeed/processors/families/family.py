@@ -1,0 +1,81 @@
+"""What describes one of transformers' image processors."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
+from pixfeed.processors.pictures import Request
+from pixfeed.processors.settings import Settings, Values
+from pixfeed.steps.presets import CLIP_MEAN, CLIP_STD
+
+# A result, by transformers' keys. A value is a Block, a list of Blocks (stacked when tensors are asked for), an array,
+# plain numbers (made an array when tensors are asked for), or a Verbatim.
+Fields = dict[str, Any]
+Recipe = Callable[[Request], Fields]
+
+TOKENS = "tokens"  # not one of transformers' keys: for each image, how many tokens the model makes of it
+
+
+class Verbatim(list[Any]):
+    """A list that stays a list when tensors are asked for."""
+
+
+class Family(NamedTuple):
+    recipe: Callable[[Settings], Recipe]  # reads and checks every setting that it needs
+    defaults: Values  # where they differ from DEFAULTS. Any other setting that may change pixels is refused
+    models: str = ""  # the model types that get this class when no file names one
+    on_load: Callable[[Values], Values] | None = None  # what the class's constructor rewrites
+    fixed: str = ""  # settings that the class does not take from a call
+    plain_unless: str = ""  # the switch without which a class that makes tiles only resizes and normalises
+    converts: bool = True  # whether it heeds do_convert_rgb
+    pillow: bool = True  # whether the PIL back end has this class, with the same rules
+
+
+DEFAULTS: Values = {
+    "do_convert_rgb": False,
+    "do_resize": True,
+    "size": {"height": 224, "width": 224},
+    "default_to_square": True,
+    "resample": 2,
+    "do_center_crop": False,
+    "crop_size": None,
+    "do_rescale": True,
+    "rescale_factor": 1 / 255,
+    "do_normalize": True,
+    "image_mean": (0.5, 0.5, 0.5),
+    "image_std": (0.5, 0.5, 0.5),
+    "do_pad": False,
+    "pad_size": None,
+}
+
+# Pieces of defaults, to be joined with |.
+RGB: Values = {"do_convert_rgb": True}
+BICUBIC: Values = {"resample": 3}
+LANCZOS: Values = {"resample": 1}
+PADDED: Values = {"do_pad": True}
+IMAGENET: Values = {"image_mean": IMAGENET_MEAN, "image_std": IMAGENET_STD}
+CLIP: Values = {"image_mean": CLIP_MEAN, "image_std": CLIP_STD}
+IDENTITY: Values = {"image_mean": (0, 0, 0), "image_std": (1, 1, 1)}
+UNNORMALIZED: Values = {"do_normalize": False, "image_mean": None, "image_std": None}
+NOT_SQUARE: Values = {"default_to_square": False}
+
+
+def exact(height: int, width: int | None = None) -> Values:
+    return {"size": {"height": height, "width": width or height}}
+
+
+def short_side(shortest: int, longest: int | None = None) -> Values:
+    return NOT_SQUARE | {"size": {"shortest_edge": shortest} | ({"longest_edge": longest} if longest else {})}
+
+
+def long_side(longest: int) -> Values:
+    return {"size": {"longest_edge": longest}}
+
+
+def cropped(side: int, *, by_default: bool = True) -> Values:
+    return {"do_center_crop": by_default, "crop_size": {"height": side, "width": side}}
+
+
+def unused(names: str) -> Values:
+    """Settings that a class's files hold and that do not change its pixels."""
+    return dict.fromkeys(names.split())

@@ -1,0 +1,115 @@
+"""The recipe of processors that make one image of each image. `Pipeline.from_pretrained` takes these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from pixfeed._util.checks import Size
+from pixfeed.processors.blocks import Block, Image, Ones, Padded, largest, stack_alike
+from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.processors.families.stages import Stage, Steps
+from pixfeed.processors.pictures import Picture, Request
+from pixfeed.processors.settings import Settings
+from pixfeed.steps.fixed import PadTo, Resize
+
+# Rules under which a very thin image keeps one row in a pipeline and none in transformers, with the aspect ratio at
+# which that starts, in units of the long side.
+_VANISHES_FROM = {"contain-floor": 1, "short-side-rounded": 2}
+
+
+@dataclass(frozen=True)
+class Plain:
+    """`stages` are run in order. The rest says what becomes of a batch."""
+
+    stages: tuple[Stage, ...]
+    # With zeros, after the stages. "asked": by do_pad, to pad_size or else the batch's largest size. "batch": by
+    # do_pad, to the largest. "always": without do_pad.
+    pads: Literal["asked", "batch", "always"] | None = None
+    mask: bool = False  # a pixel_mask comes with the padding
+    stacks: Literal["padded", "always"] | None = None  # when it gives one tensor though none was asked for
+    bgr: bool | str = False  # or the setting that decides
+    original_sizes: str | None = None  # the key for them
+    resized_sizes: str | None = None  # the key for the sizes after the first stage
+    longest: int | None = None  # the greatest aspect ratio that its resize takes
+    finish: Callable[[Settings], Callable[[Request, Fields], Fields]] | None = field(default=None, repr=False)
+
+    def steps(self, settings: Settings) -> Steps:
+        """For one image by itself."""
+        size = self._pad_size(settings)
+        return sum((stage(settings) for stage in self.stages), ()) + ((PadTo(size),) if size else ())
+
+    def is_bgr(self, settings: Settings) -> bool:
+        return settings.flag(self.bgr) if isinstance(self.bgr, str) else self.bgr
+
+    def _is_padded(self, settings: Settings) -> bool:
+        return self.pads == "always" or (self.pads is not None and settings.flag("do_pad"))
+
+    def _pad_size(self, settings: Settings) -> Size | None:
+        stated = self._is_padded(settings) and self.pads != "batch" and settings["pad_size"]
+        return settings.pair("pad_size") if stated else None
+
+    def __call__(self, settings: Settings) -> Recipe:
+        first, *later = (stage(settings) for stage in self.stages)
+        steps = sum(later, first)
+        padded, pad_size, bgr = self._is_padded(settings), self._pad_size(settings), self.is_bgr(settings)
+        stacked = self.stacks == "always" or (self.stacks == "padded" and padded)
+        finish = self.finish(settings) if self.finish else None
+
+        def recipe(request: Request) -> Fields:
+            for image in request.images if first else ():
+                self._check_shape(image, first)
+            pictures = [image.then(steps) for image in request.images]
+            pixels: list[Block] = [Image(picture, bgr=bgr) for picture in pictures]
+            fields: Fields = {"pixel_values": pixels}
+            if padded:
+                size = pad_size or largest(pixels)[1:]
+                for picture in pictures:
+                    picture.padded((size[0], size[1]))  # refuses one that is too large
+                fields["pixel_values"] = [Padded(block, (block.shape[0], *size)) for block in pixels]
+                if self.mask:
+                    fields["pixel_mask"] = [Padded(Ones(picture.size), size) for picture in pictures]
+            if stacked:
+                fields = {key: stack_alike(blocks) for key, blocks in fields.items()}
+            if self.original_sizes:
+                fields[self.original_sizes] = [image.size for image in request.images]
+            if self.resized_sizes:
+                fields[self.resized_sizes] = [image.then(first).size for image in request.images]
+            return finish(request, fields) if finish else fields
+
+        return recipe
+
+    def _check_shape(self, image: Picture, first: Steps) -> None:
+        if self.longest:
+            image.refuse_longer_than(self.longest)
+        if (
+            isinstance(step := first[0], Resize)
+            and step.sizing in _VANISHES_FROM
+            and max(image.size) > 8 * min(image.size)
+        ):
+            image.refuse_longer_than(_VANISHES_FROM[step.sizing] * (max(image.size_after(first[:1])) + 1))
+
+
+def pixtral_tokens(settings: Settings) -> Callable[[Request, Fields], Fields]:
+    merge = settings.optional("spatial_merge_size") or 1
+    down, across = (side * merge for side in settings.pair("patch_size"))
+    return lambda _, fields: fields | {TOKENS: [(h // down) * (w // across) for h, w in fields["image_sizes"]]}
+
+
+def eomt_offsets(settings: Settings) -> Callable[[Request, Fields], Fields]:
+    return lambda _, fields: fields | {"patch_offsets": Verbatim()}
+
+
+def text_detector_sizes(settings: Settings) -> Callable[[Request, Fields], Fields]:
+    settings.require("do_resize", True)
+    return lambda request, fields: (
+        fields | {"target_sizes": [np.array(image.size, np.float32) for image in request.images]}
+    )
+
+
+def as_videos(settings: Settings) -> Callable[[Request, Fields], Fields]:
+    def finish(request: Request, fields: Fields) -> Fields:
+        return {"pixel_values": [stack_alike(frames) for frames in request.by_prompt(fields["pixel_values"])]}
+
+    return finish

@@ -1,0 +1,135 @@
+"""What is to be made of a source, as steps and the size they lead to. No pixel is touched."""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn, TypeVar
+
+from pixfeed._util.checks import Size
+from pixfeed.errors import LimitError
+from pixfeed.ops.programs import plans_for
+from pixfeed.processors.programs import program
+from pixfeed.processors.settings import Filter
+from pixfeed.steps.base import Step
+from pixfeed.steps.fixed import Crop, Normalize, Pad, Resize
+
+_T = TypeVar("_T")
+
+
+class Origin(NamedTuple):
+    """One of a request's images."""
+
+    number: int
+    name: str
+    size: Size
+    like: str
+    pixel_limit: int
+
+
+class Picture(NamedTuple):
+    """The result of `steps` on the origin, or on `base`, which is made once for all the pictures that come from it."""
+
+    origin: Origin
+    size: Size
+    channels: int
+    floats: bool = False
+    steps: tuple[Step, ...] = ()
+    base: "Picture | None" = None
+
+    def refuse(self, reason: str) -> NoReturn:
+        raise self._unsuitable(reason)
+
+    def _unsuitable(self, reason: str) -> ValueError:
+        height, width = self.origin.size
+        return ValueError(f"{self.origin.name}, {height} high and {width} wide, does not suit this processor: {reason}")
+
+    def refuse_longer_than(self, ratio: int, size: tuple[float, float] | None = None) -> None:
+        sides = size or self.size
+        if max(sides) / min(sides) > ratio:
+            self.refuse(f"its long side may be at most {ratio} times its short side")
+
+    def size_after(self, steps: tuple[Step, ...], size: Size | None = None) -> Size:
+        try:
+            compiled = program(steps, self.origin.like, 3, None, self.origin.pixel_limit)
+            return plans_for(compiled, size or self.size, 3)[0].size
+        except LimitError as error:
+            raise LimitError(
+                self.origin.name, f"the result of {error.cause}".replace("max_pixels", "pixel_limit")
+            ) from None
+        except ValueError as error:
+            raise self._unsuitable(str(error)) from None
+
+    def then(self, steps: tuple[Step, ...]) -> "Picture":
+        """After steps that find their own sizes."""
+        return self._with(steps, self.size_after(steps)) if steps else self
+
+    def normalized(self, steps: tuple[Step, ...]) -> "Picture":
+        """After steps that change only values."""
+        return self._with(steps, self.size)
+
+    def resized(self, size: Size, how: Filter) -> "Picture":
+        if size == self.size:
+            return self
+        self._check(size)
+        return self._with((_resize(size, how),), size)
+
+    def cropped(self, top: int, left: int, size: Size) -> "Picture":
+        """The window is cut short at the picture's edges."""
+        bottom, right = min(top + size[0], self.size[0]), min(left + size[1], self.size[1])
+        self._check(size := (bottom - top, right - left))
+        return self if size == self.size else self._with((Crop((left, top, right, bottom)),), size)
+
+    def padded(self, size: Size, fill: float | tuple[float, ...] = 0, *, centred: bool = False) -> "Picture":
+        if size == self.size:
+            return self
+        rows, columns = size[0] - self.size[0], size[1] - self.size[1]
+        if min(rows, columns) < 0:
+            self.refuse(f"at {self.size} it is larger than the size it is padded to, {size}")
+        self._check(size)
+        top, left = (rows // 2, columns // 2) if centred else (0, 0)
+        return self._with((_pad(left, top, columns - left, rows - top, fill=fill),), size)
+
+    def shared(self) -> "Picture":
+        """The same picture, to be made once however many are made from it."""
+        return self._replace(steps=(), base=self) if self.steps and not self.base else self
+
+    def _check(self, size: Size) -> None:
+        if min(size) < 1:
+            self.refuse(f"it would have a side of no pixels, at {size}")
+        if size[0] * size[1] > self.origin.pixel_limit:
+            limit = self.origin.pixel_limit
+            raise LimitError(self.origin.name, f"it would become {size}, which is past the limit pixel_limit={limit}")
+
+    def _with(self, steps: tuple[Step, ...], size: Size) -> "Picture":
+        self._check(size)
+        channels, floats = self.channels, self.floats
+        for step in steps:
+            floats = floats or isinstance(step, Normalize)
+            if channels != 3 and _is_in_colour(step):  # grey is repeated, as transformers' broadcasting does
+                if channels != 1:
+                    self.refuse(f"it has {channels} channels and the processor expects 3; pass do_convert_rgb=True")
+                channels = 3
+        return Picture(self.origin, size, channels, floats, self.steps + steps, self.base)
+
+
+class Request(NamedTuple):
+    """The images of one call. `counts` has the number in each prompt, if the caller gave a list for each."""
+
+    images: list[Picture]
+    counts: list[int] | None
+
+    def by_prompt(self, items: Sequence[_T]) -> list[list[_T]]:
+        """One item for each image, grouped. Images in a flat list belong to one prompt."""
+        remaining = iter(items)
+        return [[next(remaining) for _ in range(count)] for count in self.counts or [len(items)]]
+
+
+def _is_in_colour(step: Step) -> bool:
+    return any(isinstance(getattr(step, name, None), tuple) for name in ("mean", "std", "fill"))
+
+
+_pad = functools.lru_cache(maxsize=256)(Pad)
+
+
+@functools.lru_cache(maxsize=1024)
+def _resize(size: Size, how: Filter) -> Step:
+    return Resize(size, interpolation=how.interpolation, antialias=how.antialias)

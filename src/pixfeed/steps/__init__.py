@@ -1,0 +1,1 @@
+"""Steps hold checked settings. csrc/plan turns them into work."""

@@ -1,0 +1,90 @@
+"""The steps that hold other steps, and give them to only some samples."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
+
+from pixfeed._util import checks
+from pixfeed.ops.effects import within
+from pixfeed.ops.programs import Settings
+from pixfeed.steps.augment.base import probability
+from pixfeed.steps.base import Step
+from pixfeed.steps.fixed import Normalize
+
+Nested = Step | Sequence["Nested"]
+
+
+def _checked(name: str, value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        steps = tuple(_checked(f"{name}[{index}]", each) for index, each in enumerate(value))
+        return steps[0] if len(steps) == 1 and isinstance(steps[0], Step) else steps
+    if not isinstance(value, Step):
+        raise TypeError(f"{name} must be a pixfeed step or a list of them, got {checks.shown(value)}")
+    if isinstance(value, Normalize):
+        raise ValueError(f"{name} must not be a Normalize, because every sample must come out on one scale")
+    return value
+
+
+def _resolved(nested: Any, like: str) -> Any:
+    return nested._resolved(like) if isinstance(nested, Step) else tuple(_resolved(each, like) for each in nested)
+
+
+def _in_turn(nested: Nested) -> list[Settings]:
+    return [nested._settings()] if isinstance(nested, Step) else [step for each in nested for step in _in_turn(each)]
+
+
+@dataclass(frozen=True, repr=False)
+class Branching(Step):
+    _is_random: ClassVar[bool] = True
+    transforms: Sequence[Nested]
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.transforms, list | tuple):
+            raise TypeError(f"transforms must be a list of steps, got {checks.shown(self.transforms)}")
+        if not self.transforms:
+            raise ValueError("transforms must hold at least one step, got none")
+        checked = (_checked(f"transforms[{index}]", each) for index, each in enumerate(self.transforms))
+        self._store(transforms=tuple(checked))
+
+    def _resolved(self, like: str) -> Self:
+        return dataclasses.replace(self, transforms=_resolved(self.transforms, like))
+
+    @staticmethod
+    def _branch(options: Sequence[Nested], weights: Sequence[float]) -> Settings:
+        return {"kind": "Branch", "options": [{"steps": _in_turn(each)} for each in options], "weights": weights}
+
+
+@dataclass(frozen=True, repr=False)
+class RandomApply(Branching):
+    """With probability `p`, all of the steps in `transforms`; otherwise none."""
+
+    _: KW_ONLY
+    p: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._store(p=probability(self.p))
+
+    def _settings(self) -> Settings:
+        return self._branch([self.transforms, ()], (self.p, 1 - self.p))
+
+
+@dataclass(frozen=True, repr=False)
+class RandomChoice(Branching):
+    """One of `transforms`, in proportion to the weights `p`, or all equally. Each is a step or a list of steps."""
+
+    _: KW_ONLY
+    p: Sequence[float] | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.p is not None:
+            given = checks.items("p", self.p, len(self.transforms), "one weight for each of transforms")
+            weights = tuple(within("p", each, 0) for each in given)
+            if not any(weights):
+                raise ValueError(f"p must have a weight above zero, got {checks.shown(self.p)}")
+            self._store(p=weights)
+
+    def _settings(self) -> Settings:
+        return self._branch(self.transforms, self.p or [1] * len(self.transforms))

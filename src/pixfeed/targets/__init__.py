@@ -1,0 +1,5 @@
+"""Boxes, masks and keypoints that follow their image."""
+
+from pixfeed.targets.target import Target
+
+__all__ = ["Target"]

@@ -1,0 +1,1 @@
+"""The work behind the commands that go through a whole dataset."""
