@@ -1,6 +1,7 @@
 #include "plan/program.h"
 
-#include "plan/steps/amount.h"
+#include <algorithm>
+
 #include "plan/errors.h"
 
 namespace pixfeed::plan {
@@ -26,15 +27,13 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
       continue;
     }
     const size_t fork = entries_.size();
-    entries_.push_back({Step(), false, name, 0, {}, step.numbers("weights")});
-    std::vector<size_t> exits;
+    entries_.push_back({Step(), false, name, 0, Selection(step)});
     for (const Settings& option : step.children("options")) {
       entries_[fork].targets.push_back(entries_.size());
-      add(option.children("steps"), message(name, '.', exits.size(), '.'), true);
-      exits.push_back(entries_.size());
-      entries_.push_back({Step(), false, ""});
+      add(option.children("steps"), message(name, '.', entries_[fork].targets.size() - 1, '.'), true);
+      entries_.emplace_back().ends_option = true;
     }
-    for (const size_t index : exits) entries_[index].targets = {entries_.size()};
+    entries_[fork].targets.push_back(entries_.size());
   }
 }
 
@@ -45,13 +44,23 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
   if (bands_) result.treat_as_bands();
   cursor.at_apply = false;
   while (cursor.next_step < entries_.size() && !cursor.at_apply) {
-    const Entry& entry = entries_[cursor.next_step++];
+    const Entry& entry = entries_[cursor.next_step];
+    const size_t earlier_runs =
+        cursor.pending.empty() ? 0 : size_t(std::count(cursor.visited.begin(), cursor.visited.end(), cursor.next_step));
+    cursor.visited.push_back(cursor.next_step++);
     std::optional<Draws> own;
-    Draws& draws = entry.shares_draws ? cursor.shared_draws : own.emplace(entry.stream, cursor.shared_draws.key());
+    Draws& draws =
+        entry.shares_draws ? cursor.shared_draws : own.emplace(entry.stream + std::string(earlier_runs, '+'), cursor.shared_draws.key());
     if (entry.step) {
       entry.step(result, draws);
-    } else if (!entry.targets.empty()) {
-      cursor.next_step = entry.targets[entry.targets.size() > 1 ? weighted_index(entry.weights, draws) : 0];
+    } else if (entry.selection || entry.ends_option) {
+      if (entry.selection) {
+        const std::vector<size_t> options = entry.selection->draw(draws);
+        cursor.pending.push_back(entry.targets.back());
+        for (auto each = options.rbegin(); each != options.rend(); ++each) cursor.pending.push_back(entry.targets[*each]);
+      }
+      cursor.next_step = cursor.pending.back();
+      cursor.pending.pop_back();
     } else {
       cursor.at_apply = true, cursor.apply_number = entry.apply_number;
       cursor.apply_seed = draws.word();

@@ -1,6 +1,7 @@
 // A compiled pipeline. It never changes, so threads may share it.
 #pragma once
 
+#include "plan/steps/amount.h"
 #include "plan/steps/steps.h"
 
 namespace pixfeed::plan {
@@ -19,6 +20,10 @@ struct Cursor {
 
   Draws shared_draws;
   size_t next_step = 0;
+  // Where to go as each option under way ends, last first.
+  std::vector<size_t> pending;
+  // The steps that have drawn, so that one that runs again draws other numbers.
+  std::vector<size_t> visited;
   bool at_apply = false;    // the last plan ends at an Apply
   int apply_number = 0;     // which one, in the order they are written, nested or not
   uint64_t apply_seed = 0;  // for that Apply's generator
@@ -43,10 +48,11 @@ class Program {
     bool shares_draws;
     std::string stream;
     int apply_number = 0;
-    // RandomApply and RandomChoice are jumps, so that a plan can end at an Apply inside them. With several targets,
-    // one is drawn by weight.
+    // Steps that hold steps are jumps, so that a plan can end at an Apply inside them. A branch jumps to the options
+    // that it draws, in turn, and then to the last of `targets`.
+    std::optional<Selection> selection = {};
     std::vector<size_t> targets = {};
-    std::vector<double> weights = {};
+    bool ends_option = false;
   };
 
   void add(const std::vector<Settings>& steps, const std::string& stream, bool nested);

@@ -1,5 +1,6 @@
 # The public names. __init__.py imports each from here on first use.
 
+from . import albumentations as albumentations
 from . import draw
 from . import transformers as transformers
 from .classify import Classification, Classifier, Prediction

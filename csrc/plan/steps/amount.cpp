@@ -24,6 +24,21 @@ size_t weighted_index(const std::vector<double>& weights, Draws& draws) {
   return chosen;
 }
 
+Selection::Selection(const Settings& settings)
+    : weights_(settings.numbers("weights")), count_(settings.has("count") ? settings.integer("count") : 1),
+      replace_(settings.flag("replace")), sorted_(settings.flag("sorted")) {}
+
+std::vector<size_t> Selection::draw(Draws& draws) const {
+  std::vector<size_t> taken;
+  std::vector<double> left = weights_;
+  while (int64_t(taken.size()) < count_) {
+    taken.push_back(left.size() > 1 ? weighted_index(left, draws) : 0);
+    if (!replace_) left[taken.back()] = 0;
+  }
+  if (sorted_) std::sort(taken.begin(), taken.end());
+  return taken;
+}
+
 Amount::Amount(const Settings& settings)
     : levels_(settings.numbers("levels")), is_range_(settings.flag("is_range")), is_signed_(settings.flag("signed")),
       is_whole_(settings.flag("whole")), deviation_(settings.number("deviation")), highest_level_(settings.number("highest_level")),

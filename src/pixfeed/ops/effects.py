@@ -4,7 +4,7 @@ Also the argument checks that the functions and the steps share.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -62,6 +62,14 @@ def choice(
         "count": count,
         "replace": replace,
     }
+
+
+def branch(options: Iterable[Sequence[Settings]], weights: Sequence[float] | None = None, **how: Any) -> Settings:
+    """Like `choice`, but each step draws for itself, and may be one that runs in Python.
+
+    `how` is for Selection in csrc/plan/steps/amount.h.
+    """
+    return {**choice(list(options), weights), "kind": "Branch", **how}
 
 
 def within(name: str, value: Any, least: float, most: float = FAR) -> float:

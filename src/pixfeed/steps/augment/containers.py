@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar, Self
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import within
+from pixfeed.ops.effects import branch, within
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import probability
 from pixfeed.steps.base import Step
@@ -30,8 +30,8 @@ def _resolved(nested: Any, like: str) -> Any:
     return nested._resolved(like) if isinstance(nested, Step) else tuple(_resolved(each, like) for each in nested)
 
 
-def _in_turn(nested: Nested) -> list[Settings]:
-    return [nested._settings()] if isinstance(nested, Step) else [step for each in nested for step in _in_turn(each)]
+def in_turn(nested: Nested) -> list[Settings]:
+    return [nested._settings()] if isinstance(nested, Step) else [step for each in nested for step in in_turn(each)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,10 +50,6 @@ class Branching(Step):
     def _resolved(self, like: str) -> Self:
         return dataclasses.replace(self, transforms=_resolved(self.transforms, like))
 
-    @staticmethod
-    def _branch(options: Sequence[Nested], weights: Sequence[float]) -> Settings:
-        return {"kind": "Branch", "options": [{"steps": _in_turn(each)} for each in options], "weights": weights}
-
 
 @dataclass(frozen=True, repr=False)
 class RandomApply(Branching):
@@ -67,7 +63,7 @@ class RandomApply(Branching):
         self._store(p=probability(self.p))
 
     def _settings(self) -> Settings:
-        return self._branch([self.transforms, ()], (self.p, 1 - self.p))
+        return branch([in_turn(self.transforms), []], (self.p, 1 - self.p))
 
 
 @dataclass(frozen=True, repr=False)
@@ -87,4 +83,4 @@ class RandomChoice(Branching):
             self._store(p=weights)
 
     def _settings(self) -> Settings:
-        return self._branch(self.transforms, self.p or [1] * len(self.transforms))
+        return branch(map(in_turn, self.transforms), self.p)

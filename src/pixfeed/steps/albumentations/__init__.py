@@ -1,0 +1,1 @@
+"""Albumentations 2.0's transforms as steps. pixfeed.albumentations exports them."""

@@ -1,0 +1,111 @@
+"""Albumentations' transforms that hold transforms. They may hold pixfeed's own steps too."""
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+from pixfeed._util import checks
+from pixfeed.ops.effects import branch
+from pixfeed.ops.programs import Settings
+from pixfeed.steps.albumentations.base import Flag, Transform, integer
+from pixfeed.steps.augment.containers import Branching, in_turn
+from pixfeed.steps.augment.policies import MOST_OPERATIONS
+from pixfeed.steps.base import Step
+
+
+class Nestable:
+    """The base of Compose. Among other transforms, it stands for a Sequential."""
+
+    transforms: Sequence[Any]
+    p: float
+
+
+def as_steps(transforms: Any) -> list[Any]:
+    """With each Compose as a Sequential. One transform may stand for a list."""
+    if isinstance(transforms, Step | Nestable):
+        transforms = [transforms]
+    if not isinstance(transforms, list | tuple):
+        raise TypeError(f"transforms must be a list of transforms, got {checks.shown(transforms)}")
+    return [Sequential(each.transforms, each.p) if isinstance(each, Nestable) else each for each in transforms]
+
+
+def flattened(transforms: Any) -> list[Any]:
+    """A Compose's steps. Those inside a Compose that always runs take its place, so that they may normalise."""
+    steps: list[Any] = []
+    for each in transforms if isinstance(transforms, list | tuple) else [transforms]:
+        steps += flattened(each.transforms) if isinstance(each, Nestable) and each.p == 1 else as_steps([each])
+    return steps
+
+
+@dataclass(frozen=True, repr=False)
+class NoOp(Transform):
+    """Change nothing."""
+
+    _draws: ClassVar[bool] = False
+    p: float = 0.5
+
+    def _steps(self) -> list[Settings]:
+        return []
+
+
+class _Container(Transform, Branching):
+    def __post_init__(self) -> None:
+        self._store(transforms=as_steps(self.transforms) or [NoOp()])
+        Branching.__post_init__(self)
+        super().__post_init__()
+
+
+@dataclass(frozen=True, repr=False)
+class Sequential(_Container):
+    """With probability `p`, all of `transforms` in turn, each with its own probability."""
+
+    p: float = 0.5
+
+    def _steps(self) -> list[Settings]:
+        return in_turn(self.transforms)
+
+
+@dataclass(frozen=True, repr=False)
+class OneOf(_Container):
+    """With probability `p`, one of `transforms`. Their own `p` are the weights; one that has none weighs 1."""
+
+    p: float = 0.5
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not any(map(_weight, self.transforms)):
+            raise ValueError("transforms must hold one whose p is above zero, because OneOf takes those as weights")
+
+    def _steps(self) -> list[Settings]:
+        return [branch((in_turn(_forced(each)) for each in self.transforms), [*map(_weight, self.transforms)])]
+
+
+def _weight(step: Any) -> float:
+    return p if isinstance(p := getattr(step, "p", None), float) else 1
+
+
+def _forced(step: Any) -> Any:
+    """Albumentations' SomeOf tosses its own coin even when it is the one chosen."""
+    return step if _weight(step) == 1 or isinstance(step, SomeOf) else dataclasses.replace(step, p=1)
+
+
+@dataclass(frozen=True, repr=False)
+class SomeOf(_Container):
+    """With probability `p`, `n` of `transforms`, chosen evenly. They run in the list's order, each with its own `p`."""
+
+    _sorted: ClassVar[bool] = True
+    n: Annotated[int, integer(0, MOST_OPERATIONS)] = 1
+    replace: Flag = False
+    p: float = 1.0
+
+    def _steps(self) -> list[Settings]:
+        count = self.n if self.replace else min(self.n, len(self.transforms))
+        return [branch(map(in_turn, self.transforms), count=count, replace=self.replace, sorted=self._sorted)]
+
+
+@dataclass(frozen=True, repr=False)
+class RandomOrder(SomeOf):
+    """As SomeOf, in the order in which they are drawn."""
+
+    _sorted: ClassVar[bool] = False
