@@ -1,5 +1,6 @@
 import io
 import pickle
+import tracemalloc
 
 import numpy as np
 import png
@@ -181,3 +182,15 @@ def test_a_one_bit_tiff_gives_the_ids_0_and_1(tmp_path):
     ids = np.arange(12).reshape(3, 4) % 3 == 0
     Image.fromarray(ids).save(path := tmp_path / "mask.tif")
     assert run([], textured(3, 4), pf.Target(class_map=path))[1].class_map.tolist() == ids.astype(int).tolist()
+
+
+def test_many_masks_take_about_the_memory_of_the_input_and_the_output():
+    steps = [pf.RandomZoomOut(side_range=(4, 4), p=1), pf.RandomRotation((20, 20)), pf.Resize((100, 100))]
+    masks = np.random.default_rng(0).random((200, 100, 100)) < 0.5
+    tracemalloc.start()
+    moved = run(steps, textured(100, 100), pf.Target(masks=masks))[1].masks
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * masks.nbytes
+    alone = run(steps, textured(100, 100), pf.Target(class_map=masks[7]), mask_fill=0)[1].class_map
+    np.testing.assert_array_equal(moved[7], alone)

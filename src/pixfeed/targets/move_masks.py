@@ -26,9 +26,11 @@ def move_mask(mask: Array, moves: Sequence[Move], fill: Any, *, y_axis: int = 0,
     if not moves:
         return mask.copy()
     runs = list(_runs(moves))
+    if mask.ndim > 2 and not all(isinstance(run, list) for run in runs):
+        return _moved_together(mask, moves, fill, y_axis, forward)
     for run in runs if forward else reversed(runs):
         if isinstance(run, Warped):
-            mask = _warped(mask, run, fill, y_axis, forward)
+            mask = _warped(mask, run, fill, forward)
         else:
             mask = _picked(mask, _picks(run, 0, forward), _picks(run, 1, forward), fill, y_axis)
     return mask
@@ -42,6 +44,16 @@ def picture_mask(size: Size, moves: Sequence[Move]) -> NDArray[np.bool_]:
     mask = np.zeros((len(rows), len(columns)), bool)
     mask[rows] = columns
     return move_mask(mask, moves[len(first) :], False) if len(first) < len(moves) else mask
+
+
+def _moved_together(masks: Array, moves: Sequence[Move], fill: Any, y_axis: int, forward: bool) -> Array:
+    """Moves one map of pixel numbers and reads every plane through it, so that none has an intermediate size."""
+    outer, (height, width), inner = masks.shape[:y_axis], masks.shape[y_axis : y_axis + 2], masks.shape[y_axis + 2 :]
+    numbers = np.arange(height * width, dtype=np.int32 if height * width < 2**31 else np.int64)
+    numbers = move_mask(numbers.reshape(height, width), moves, -1, forward=forward)
+    moved = masks.reshape(*outer, height * width, *inner).take(numbers, y_axis, mode="clip")
+    np.copyto(moved, np.asarray(fill, moved.dtype), where=(numbers < 0).reshape(*numbers.shape, *[1] * len(inner)))
+    return moved
 
 
 def _runs(moves: Sequence[Move]) -> Iterator[Warped | list[Move]]:
@@ -97,10 +109,7 @@ def _gaps(inside: NDArray[np.bool_]) -> list[list[int]]:
     return gaps
 
 
-def _warped(mask: Array, move: Warped, fill: Any, y_axis: int, forward: bool) -> Array:
+def _warped(mask: Array, move: Warped, fill: Any, forward: bool) -> Array:
+    """One (height, width) plane."""
     size, (matrix, divisors) = move.after if forward else move.before, move.affine(not forward)
-    terms = np.divide(matrix, np.repeat(divisors, 3))
-    result = np.empty((*mask.shape[:y_axis], *size, *mask.shape[y_axis + 2 :]), mask.dtype)
-    for index in np.ndindex(mask.shape[:y_axis]):
-        result[index] = affine(mask[index], terms, size=size, fill=fill)
-    return result
+    return affine(mask, np.divide(matrix, np.repeat(divisors, 3)), size=size, fill=fill)
