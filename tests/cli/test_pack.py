@@ -47,7 +47,7 @@ def test_an_index_of_version_1_still_serves(tmp_path, monkeypatch):
     shutil.copyfile(Path(__file__).parent.parent / "stored/shard-v1.pfidx", tmp_path / "shard-000000.tar.pfidx")
     monkeypatch.setattr(tar_index, "scan", None)
     assert list(pf.Shards(tmp_path)) == items
-    assert pf.Shards(tmp_path)._sample_name(1).endswith("sample 00000001_a")
+    assert pf.Shards(tmp_path).sample_name(1).endswith("sample 00000001_a")
 
 
 def test_an_edit_in_place_outdates_the_index_beside_a_shard(pets):

@@ -66,7 +66,7 @@ def test_a_batch_of_samples_equals_them_one_by_one(pets, classes):
     touch(pets, "猫/é.jpg")
     dataset = pf.ImageFolder(pets, classes=classes)
     indices = np.array([4, 0, 3, 3, 2])
-    assert list(zip(*dataset._take(indices), strict=True)) == [dataset[index] for index in indices]
+    assert list(zip(*dataset.get_batch(indices), strict=True)) == [dataset[index] for index in indices]
 
 
 def test_litter_makes_no_class(pets):

@@ -256,7 +256,7 @@ def test_an_index_takes_under_50_bytes_a_sample(tmp_path, monkeypatch):
     memory, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert max(memory, *(path.stat().st_size for path in (tmp_path / "cache/shards").iterdir())) < 50 * len(keys)
-    assert [dataset._sample_name(index).rpartition(" ")[2] for index in range(1000)] == keys
+    assert [dataset.sample_name(index).rpartition(" ")[2] for index in range(1000)] == keys
 
 
 @pytest.mark.frameworks

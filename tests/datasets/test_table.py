@@ -55,7 +55,7 @@ def test_tables_as_spreadsheets_save_them(table, tmp_path, text, encoding):
 def test_labels(table, cells, options, labels):
     dataset = table("file;y\n" + "".join(f"a.jpg;{cell}\n" for cell in cells), **options)
     assert repr([label for _, label in dataset]) == repr(labels)
-    assert list(zip(*dataset._take(np.arange(3)), strict=True)) == list(dataset)
+    assert list(zip(*dataset.get_batch(np.arange(3)), strict=True)) == list(dataset)
 
 
 def test_several_label_columns(table, plain):

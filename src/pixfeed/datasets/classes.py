@@ -6,22 +6,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.datasets.items import fetch
-from pixfeed.datasets.labels import collate_labels
-
-
-def labels_of(dataset: Any) -> Array | list[Any]:
-    """From pixfeed's `labels`, torchvision's `targets` or a Hugging Face column; failing those, item by item."""
-    for name in "labels", "targets":
-        labels: Any = getattr(dataset, name, None)
-        if hasattr(labels, "__len__") and len(labels) == len(dataset):
-            break
-    else:
-        is_column = "label" in (getattr(dataset, "column_names", None) or ())
-        labels = dataset["label"][:] if is_column else [fetch(dataset, index)[1] for index in range(len(dataset))]
-    if isinstance(labels, np.ndarray):
-        return labels
-    return collate_labels(labels.tolist() if hasattr(labels, "tolist") else list(labels))
+from pixfeed.datasets.adapters import labels_of
 
 
 def class_numbers(dataset: Any, purpose: str) -> Array:

@@ -14,15 +14,18 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest, label_text
+from pixfeed._util.pickling import public
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import listing
 
-_Strings = Strings  # its name in pickles of version 0.1
 
 
-class ImageFolder:
+@public()
+class ImageFolder(Dataset):
     """The images in `root/CLASS/`, at any depth, in torchvision's order. `dataset[i]` is `(path, label)`.
 
     Hidden files and folders, and those that operating systems and archives leave, are ignored.
@@ -72,14 +75,11 @@ class ImageFolder:
         folder = self._folder_of.item(index)
         return self._prefix + self._folders[folder] + self._names[index], self._folder_labels[folder]
 
-    def __iter__(self) -> Iterator[tuple[str, Any]]:
-        return map(self.__getitem__, range(len(self)))
-
     def __repr__(self) -> str:
         return f"<ImageFolder {self.root!r}: {len(self)} images in {len(self.classes)} classes>"
 
     @property
-    def labels(self) -> Array | list[Any]:
+    def labels(self) -> Labels:
         """Every sample's label: numbers as an array, anything else as a list."""
         return self._labels_of(self._folder_of)
 
@@ -107,22 +107,22 @@ class ImageFolder:
             warnings.warn(message, stacklevel=2)
         vars(self)["samples"] = samples
 
-    def _take(self, indices: Array) -> tuple[list[str], Array | list[Any]]:
+    def get_batch(self, indices: Array) -> Batch:
         folders = self._folder_of[indices]
         paths = map(operator.add, self._folders.take(folders, self._prefix), self._names.take(indices))
         return list(paths), self._labels_of(folders)
 
-    def _labels_of(self, folders: Array) -> Array | list[Any]:
+    def _labels_of(self, folders: Array) -> Labels:
         labels = self._collated_labels
         return list(map(labels.__getitem__, folders.tolist())) if isinstance(labels, list) else labels[folders]
 
     @functools.cached_property
-    def _collated_labels(self) -> Array | list[Any]:
+    def _collated_labels(self) -> Labels:
         return collate_labels(self._folder_labels)
 
-    def _listing(self) -> tuple[bytearray, bytearray, bytes]:
-        """Every path below the root, as stored."""
-        return self._folders.data, self._names.data, self._folder_of.astype("<u4").tobytes()
+    def fingerprint(self) -> str:
+        paths = self._folders.data, self._names.data, self._folder_of.astype("<u4")
+        return digest(*paths, *map(label_text, self._folder_labels))
 
 
 def scan_root(root: str, others: listing.OtherFiles | None = None) -> tuple[listing.Names, list[str]]:

@@ -11,12 +11,16 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest, label_text
+from pixfeed._util.pickling import public
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.strings import Strings
 from pixfeed.io.listing import IMAGE_EXTENSIONS, walk_images
 
 
-class Images:
+@public()
+class Images(Dataset):
     """Images without labels. `dataset[i]` is `(path, None)`.
 
     Args:
@@ -46,9 +50,6 @@ class Images:
     def __getitem__(self, index: int) -> tuple[str, None]:
         return self._prefix + self._names[sample_index(index, len(self._names))], None
 
-    def __iter__(self) -> Iterator[tuple[str, None]]:
-        return map(self.__getitem__, range(len(self)))
-
     def __repr__(self) -> str:
         return f"<Images: {len(self)} files>"
 
@@ -56,12 +57,11 @@ class Images:
     def paths(self) -> list[str]:
         return self._names.take(np.arange(len(self._names)), self._prefix)
 
-    def _take(self, indices: Array) -> tuple[list[str], list[None]]:
+    def get_batch(self, indices: Array) -> Batch:
         return self._names.take(indices, self._prefix), [None] * len(indices)
 
-    def _description(self) -> tuple[list[Any], None]:
-        """The names without their folders, which may move."""
-        return ["\0".join(map(os.path.basename, self._names.take(np.arange(len(self._names)))))], None
+    def fingerprint(self) -> str:
+        return digest("\0".join(map(os.path.basename, self._names.take(np.arange(len(self._names))))))
 
 
 def _found_at(where: str) -> Iterable[str]:

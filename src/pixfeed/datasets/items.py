@@ -1,45 +1,21 @@
-"""What a dataset and its items look like."""
+"""The forms of a dataset's items, and how each is divided into a source and a label."""
 
 import operator
 import os
-import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Number
 from typing import Any
 
-import numpy as np
-
 from pixfeed._util import checks
-from pixfeed._util.checks import Array
-from pixfeed.engine.sources import is_picture
-from pixfeed.io.file_range import FileRange
-from pixfeed.io.source import Source, is_hub_image, unwrapped
+from pixfeed._util.urls import shown_url
+from pixfeed.io.source import is_hub_image
 
-Fetched = tuple[Source, Any, str]  # the source, the label, and what to call the sample in an error
+# One column; a list of columns, each under its own name; or a dict from names to columns.
+Columns = str | Sequence[str] | Mapping[str, str]
 
-_ENCODED = (str, os.PathLike, bytes, bytearray, memoryview, FileRange)
 _IMAGE_COLUMNS = ("image", "img", "jpg", "jpeg", "png", "webp")
 _LABEL_COLUMNS = ("label", "labels", "cls")
-
-
-def check_indexed(dataset: Any) -> None:
-    is_indexed = hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")
-    # torch's IterableDataset inherits a __getitem__ that only raises.
-    unindexed = getattr(getattr(sys.modules.get("torch.utils.data"), "IterableDataset", None), "__getitem__", None)
-    if isinstance(dataset, Iterable) and (not is_indexed or getattr(type(dataset), "__getitem__", 0) is unindexed):
-        raise TypeError(
-            f"dataset must have a len() and an index, but {checks.shown(dataset)} can only be iterated; read tar "
-            "files with Shards and Hugging Face files with Parquet, or batch any iterable in order with pipe.stream"
-        )
-    if isinstance(dataset, str | bytes) or not is_indexed:
-        raise TypeError(
-            "dataset must have a len() and items of (source, label), as ImageFolder(root) does; "
-            f"got {checks.shown(dataset)}"
-        )
-
-
-def check_unchanged(dataset: Any) -> None:
-    if hasattr(type(dataset), "_check_unchanged"):
-        dataset._check_unchanged()
 
 
 def sample_index(index: Any, length: int) -> int:
@@ -53,60 +29,95 @@ def sample_index(index: Any, length: int) -> int:
     return position % length
 
 
-def fetch(dataset: Any, index: int) -> Fetched:
-    item = dataset[index]
-    if isinstance(item, tuple | list) and len(item) == 2:
-        source, label = item
-    elif _is_source(item):
-        source, label = item, None
-    elif isinstance(item, Mapping):
-        source, label = _columns(item, index)
-    else:
-        raise TypeError(f"dataset[{index}] must be (source, label) or a source, got {checks.shown(item)}")
-    return unwrapped(source), label, sample_name(source, index)
-
-
-def _is_source(item: Any) -> bool:
-    if isinstance(item, Mapping):
-        return is_hub_image(item) and item.keys() <= {"bytes", "path"}
-    return isinstance(item, _ENCODED) or is_picture(item) or hasattr(item, "read") or getattr(item, "ndim", 0) > 1
-
-
-def sample_name(source: Any, index: int) -> str:
+def default_name(source: Any, index: int) -> str:
+    """What to call a sample in an error, if its dataset does not say."""
     file_name = getattr(source, "filename", None) or getattr(source, "name", None)
     if is_hub_image(source):
-        file_name, source = source.get("path"), unwrapped(source)
+        file_name = source.get("path")
+        source = file_name if source.get("bytes") is None else None
     if isinstance(source, str | os.PathLike):
-        return os.fsdecode(source)
-    return f"dataset[{index}] ({file_name})" if file_name else f"dataset[{index}]"
+        return shown_url(os.fsdecode(source))
+    return f"dataset[{index}] ({shown_url(str(file_name))})" if file_name else f"dataset[{index}]"
 
 
-def take(dataset: Any, indices: Array) -> tuple[list[Any], Array | list[Any]] | None:
-    """The sources and labels of a whole batch, where they can be had at once and without blocking."""
-    if type(dataset) in (list, tuple):
-        items = list(map(dataset.__getitem__, indices.tolist()))
-        kinds = set(map(type, items))
-        if all(issubclass(kind, _ENCODED) or kind is np.ndarray for kind in kinds):
-            return items, [None] * len(items)
-        if kinds <= {tuple, list} and set(map(len, items)) == {2}:
-            sources, labels = zip(*items, strict=True)
-            return list(sources), list(labels)
-    # A subclass that gives other items must be indexed.
-    owner = next((kind for kind in type(dataset).__mro__ if "__getitem__" in vars(kind)), object)
-    return dataset._take(indices) if "_take" in vars(owner) and owner.__module__.startswith("pixfeed.") else None
+def checked_columns(argument: str, columns: Any) -> str | dict[str, str] | None:
+    """One column as it is, and several as a dict from names to columns."""
+    if isinstance(columns, str | None):
+        return columns
+    names = checks.names(argument, columns)
+    if not isinstance(columns, Mapping):
+        return dict(zip(names, names, strict=True))
+    checks.names(argument, list(dict.fromkeys(columns.values())))
+    return dict(columns)
 
 
-def _columns(row: Mapping[str, Any], index: int) -> tuple[Any, Any]:
-    image = next((name for name in _IMAGE_COLUMNS if name in row), None)
-    label = next((name for name in _LABEL_COLUMNS if name in row), None)
-    if len(row) == 1 and image:
-        return row[image], None
-    if len(row) == 2 and (image or label):
-        first, second = row
-        image, label = (first, second) if image == first or label == second else (second, first)
-    if image is None or label is None:
-        raise TypeError(
-            f"dataset[{index}] must be (source, label) or have the columns 'image' and 'label', but it has "
-            f"{checks.shown(list(row))}; rename or select its columns"
-        )
-    return row[image], row[label]
+def column_names(columns: str | dict[str, str] | None) -> list[str]:
+    if isinstance(columns, dict):
+        return list(dict.fromkeys(columns.values()))
+    return [] if columns is None else [columns]
+
+
+def picked(row: Mapping[str, Any], columns: str | dict[str, str] | None) -> Any:
+    if isinstance(columns, dict):
+        return {name: row[column] for name, column in columns.items()}
+    return None if columns is None else row[columns]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which entries of a row are its source and its label. None stands for the usual ones."""
+
+    image: str | dict[str, str] | None = None
+    label: str | dict[str, str] | None = None
+    source_names: tuple[str, ...] = ()  # the pictures that the pipeline takes, if it takes a dict
+
+    @property
+    def is_given(self) -> bool:
+        return bool(self.image or self.label)
+
+    def divide(self, item: Any, index: int) -> tuple[Any, Any]:
+        if isinstance(item, Mapping):
+            if not self.is_given and is_hub_image(item) and item.keys() <= {"bytes", "path"}:
+                return item, None
+            image, label = self.columns(item, index)
+            return picked(item, image), picked(item, label)
+        if self.is_given:
+            raise TypeError(f"image= and label= choose from a dict, but dataset[{index}] is {checks.shown(item)}")
+        if isinstance(item, tuple | list) and item:
+            return item[0], item[1] if len(item) == 2 else tuple(item[1:]) or None
+        if isinstance(item, tuple | list | Number | None):
+            raise TypeError(f"dataset[{index}] must be (source, label) or a source, got {checks.shown(item)}")
+        return item, None
+
+    def divide_all(self, items: list[Any], indices: list[int]) -> tuple[list[Any], list[Any]]:
+        if len(items) != len(indices):
+            raise ValueError(f"__getitems__ must give an item for each of {len(indices)} indices, got {len(items)}")
+        if self.is_given or not set(map(type, items)) <= {tuple, list} or set(map(len, items)) != {2}:
+            items = list(map(self.divide, items, indices))
+        sources, labels = zip(*items, strict=True)
+        return list(sources), list(labels)
+
+    def columns(self, row: Collection[str], index: int) -> tuple[str | dict[str, str], str | dict[str, str] | None]:
+        """The image and label columns of a row that has the columns `row`."""
+        for argument, columns in ("image", self.image), ("label", self.label):
+            if missing := [name for name in column_names(columns) if name not in row]:
+                raise ValueError(f"dataset[{index}] has no {missing[0]!r}; {argument}= must be among {list(row)}")
+        image = self.image
+        if not image and self.source_names and all(name in row for name in self.source_names):
+            image = {name: name for name in self.source_names}
+        is_chosen = bool(image)
+        rest = [name for name in row if name not in column_names(image) + column_names(self.label)]
+        image = image or next((name for name in _IMAGE_COLUMNS if name in rest), None)
+        label = self.label or next((name for name in _LABEL_COLUMNS if name in rest), None)
+        rest = [name for name in rest if name not in (image, label)]
+        if len(rest) == 1 and bool(image) != bool(label):
+            image, label = image or rest[0], label or rest[0]
+        if image is None or (label is None and rest and not is_chosen):
+            raise TypeError(
+                f"dataset[{index}] must be (source, label) or have the columns 'image' and 'label', but it has "
+                f"{list(row)[:30]}; choose among them with the Loader's image= and label="
+            )
+        return image, label
+
+
+USUAL = Selection()

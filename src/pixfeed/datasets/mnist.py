@@ -12,6 +12,9 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
 from pixfeed.datasets.idx import read_idx
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest, label_text
+from pixfeed._util.pickling import public
 from pixfeed.datasets.items import sample_index
 from pixfeed.errors import DecodeError
 
@@ -53,7 +56,8 @@ _DIMENSIONS = {"images": 3, "labels": 1}
 _PREFIXES = {"train": ("train",), "test": ("t10k", "test")}
 
 
-class MNIST:
+@public()
+class MNIST(Dataset):
     """MNIST's digits, or Fashion-MNIST's clothes, from IDX files.
 
     `dataset[i]` is `(image, label)`. A list of indices, or a slice, gives `(images, labels)` as arrays.
@@ -103,11 +107,11 @@ class MNIST:
         rows = self._rows(index)
         return self.images[rows], self.labels[rows]
 
-    def __iter__(self) -> Iterator[tuple[Array, int]]:
-        return map(self.__getitem__, range(len(self)))
-
     def __repr__(self) -> str:
         return f"<MNIST {self.root!r}: {len(self)} {self.split} images>"
+
+    def get_batch(self, indices: Array) -> Batch:
+        return list(self.images[indices]), self.labels[indices]
 
     def flat(self, indices: Any = None) -> Array:
         """The images, or those at `indices`, as float32 rows of 784 values from 0 to 1."""

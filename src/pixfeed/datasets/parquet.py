@@ -13,6 +13,9 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.extras import require
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest, label_text
+from pixfeed._util.pickling import public
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.storage.block_cache import Block, BlockCache
@@ -25,7 +28,8 @@ _BATCH_BYTES = 256 << 20  # a binary array holds at most 2 GiB, and a row group 
 _WINDOW_GROUPS, _LEAST_WINDOW_BYTES = 8, 32 << 20  # part of the order
 
 
-class Parquet:
+@public()
+class Parquet(Dataset):
     """The rows of Parquet files, such as a Hugging Face image dataset's. `dataset[i]` is `(encoded bytes, label)`.
 
     A loader shuffles it by row groups. It needs the "parquet" extra.
@@ -100,7 +104,7 @@ class Parquet:
         return f"<Parquet {shown_files(self._files)}: {len(self)} rows>"
 
     @functools.cached_property
-    def labels(self) -> Array | list[Any]:
+    def labels(self) -> Labels:
         """Every row's label, read without the images."""
         if not self._labels:
             return [None] * len(self)
@@ -111,19 +115,22 @@ class Parquet:
         with ReadPool(self._cache.threads) as pool:
             return collate_labels([label for each in pool.map(of_block, range(len(self._groups))) for label in each])
 
-    def _take(self, indices: Array) -> tuple[list[Any], list[Any]] | None:
+    def get_batch(self, indices: Array) -> Batch | None:
         return self._cache.take(indices)
 
-    def _sample_name(self, index: int) -> str:
+    def sample_name(self, index: int) -> str:
         number = self._cache.block_of(index)
         file, _, first_row = self._groups[number]
         return f"{self._files[file].name}, row {first_row + index - self._blocks.starts[number]}"
 
-    def _description(self) -> tuple[list[Any], Callable[[int], str]]:
-        """What stands for the listing in a loader's state, and for a row's contents. Reads nothing."""
-        cache = self._cache
-        listing = [self._image, *self._labels, cache.starts.astype("<i8")]
-        return listing, lambda index: str(cache.sizes[cache.block_of(index)])
+    def fingerprint(self) -> str:
+        return digest(self._image, *self._labels, self._cache.starts.astype("<i8"))
+
+    def sample_fingerprint(self, index: int) -> str:
+        return digest(str(self._cache.sizes[self._cache.block_of(index)]))
+
+    def get_blocks(self) -> Blocks:
+        return self._blocks
 
     def _examine(self, file: DataFile) -> tuple[Any, list[str] | None]:
         """The footer and the class names, once the columns are known to be there."""
@@ -172,7 +179,7 @@ class Parquet:
         try:
             batches = self._read(number, list(dict.fromkeys([self._image, *self._labels])))
         except DecodeError as error:
-            return [DecodeError(self._sample_name(index), error.cause) for index in range(first, end)]
+            return [DecodeError(self.sample_name(index), error.cause) for index in range(first, end)]
         file = self._files[self._groups[number, 0]]
         block: Block = []
         for batch in batches:
@@ -182,7 +189,7 @@ class Parquet:
             columns = {self._image: sources} | ({} if self._is_dict else dict.fromkeys(self._labels, labels))
             for name, values in columns.items():
                 for row in [row for row, value in enumerate(values, start) if value is None]:
-                    block[row] = DecodeError(self._sample_name(first + row), f"column {name!r} is null")
+                    block[row] = DecodeError(self.sample_name(first + row), f"column {name!r} is null")
         return block
 
     def _labels_in(self, batch: Any) -> list[Any]:

@@ -10,65 +10,13 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.datasets.classes import class_numbers, labels_of
-from pixfeed.datasets.items import check_unchanged, sample_index, take
+from pixfeed.datasets.adapters import Subset
+from pixfeed.datasets.base import Dataset
+from pixfeed.datasets.classes import class_numbers
 from pixfeed.datasets.samplers import random_order
 from pixfeed.datasets.shards.shards import Shards
 from pixfeed.datasets.storage.blocks import Blocks, blocks_of
 from pixfeed.engine.keys import resolve_seed
-
-
-class Subset:
-    """The samples of `dataset` at `indices`, which ascend."""
-
-    def __init__(self, dataset: Any, indices: Array) -> None:
-        self.dataset, self.indices = dataset, indices
-
-    def __len__(self) -> int:
-        return len(self.indices)
-
-    def __getitem__(self, index: int) -> Any:
-        return self.dataset[self.indices.item(sample_index(index, len(self.indices)))]
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self)))
-
-    def __repr__(self) -> str:
-        return f"<{len(self)} of {checks.shown(self.dataset)}>"
-
-    @property
-    def classes(self) -> Any:
-        return self.dataset.classes
-
-    @property
-    def class_to_idx(self) -> Any:
-        return self.dataset.class_to_idx
-
-    @functools.cached_property
-    def labels(self) -> Array | list[Any]:
-        labels = labels_of(self.dataset)
-        return labels[self.indices] if isinstance(labels, np.ndarray) else [labels[i] for i in self.indices.tolist()]
-
-    @functools.cached_property
-    def targets(self) -> list[Any]:
-        return self.labels.tolist() if isinstance(self.labels, np.ndarray) else list(self.labels)
-
-    @functools.cached_property
-    def _blocks(self) -> Blocks | None:
-        blocks = blocks_of(self.dataset)
-        return blocks.subset(self.indices) if blocks else None
-
-    def _take(self, indices: Array) -> Any:
-        return take(self.dataset, self.indices[indices])
-
-    def _check_unchanged(self) -> None:
-        check_unchanged(self.dataset)
-
-    @property
-    def _sample_name(self) -> Callable[[int], str]:
-        """Absent unless the whole dataset names its samples."""
-        name = self.dataset._sample_name
-        return lambda index: name(self.indices.item(index))
 
 
 def split(
@@ -124,4 +72,6 @@ def _lists_labels(dataset: Any) -> bool:
     """Whether its labels can be had without reading its images."""
     if isinstance(dataset, Shards):
         return dataset._indexed_labels(slice(None)) is not None
+    if isinstance(dataset, Dataset) and type(dataset).all_labels is not Dataset.all_labels:
+        return True
     return isinstance(dataset, list | tuple) or hasattr(dataset, "labels") or hasattr(dataset, "targets")

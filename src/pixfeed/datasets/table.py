@@ -12,6 +12,9 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
 from pixfeed.datasets.folders import class_names
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest, label_text
+from pixfeed._util.pickling import public
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.spreadsheet import TextColumn, composed, read_columns
@@ -20,7 +23,8 @@ from pixfeed.datasets.strings import Strings
 _FILES_TRIED = 8
 
 
-class Table:
+@public()
+class Table(Dataset):
     """The images that a CSV or TSV file lists, in its order. `dataset[i]` is `(path, label)`.
 
     Args:
@@ -63,7 +67,7 @@ class Table:
         self._names = Strings(self._file_name(cell + ending) for cell in files.cells)
         self._has_absolute = any(map(os.path.isabs, files.cells))
         self.classes: list[str] | None = None
-        self.labels: Array | list[Any]
+        self.labels: Labels
         if label is None:
             self.labels = [None] * len(files.cells)
         elif isinstance(label, str):
@@ -85,9 +89,6 @@ class Table:
             label = label.copy() if label.ndim else label.item()
         return os.path.join(self.root, self._names[index]), label
 
-    def __iter__(self) -> Iterator[tuple[str, Any]]:
-        return map(self.__getitem__, range(len(self)))
-
     def __repr__(self) -> str:
         return f"<Table {self.path!r}: {len(self)} images>"
 
@@ -95,16 +96,16 @@ class Table:
     def class_to_idx(self) -> dict[str, int]:
         return {name: label for label, name in enumerate(self.classes or ())}
 
-    def _take(self, indices: Array) -> tuple[list[str], Array | list[Any]]:
+    def get_batch(self, indices: Array) -> Batch:
         if isinstance(self.labels, list):
             return self._paths(indices), list(map(self.labels.__getitem__, indices.tolist()))
         labels = self.labels[indices]
         return self._paths(indices), labels if labels.ndim == 1 else list(labels)
 
-    def _description(self) -> tuple[list[Any], None]:
-        """The names without their folders, which may move, and the labels that are numbers."""
+    def fingerprint(self) -> str:
+        """Of the names without their folders, which may move, and the labels that are numbers."""
         names = "\0".join(map(os.path.basename, self._names.take(np.arange(len(self._names)))))
-        return [names, self.labels.astype("<f8") if isinstance(self.labels, np.ndarray) else ""], None
+        return digest(names, self.labels.astype("<f8") if isinstance(self.labels, np.ndarray) else "")
 
     def _paths(self, indices: Array) -> list[str]:
         if self._has_absolute:
@@ -116,7 +117,7 @@ class Table:
         return cell.replace("\\", os.sep) if "\\" in cell and not os.path.lexists(self._prefix + cell) else cell
 
 
-def _one_column(column: TextColumn, classes: Any) -> tuple[Array | list[Any], list[str] | None]:
+def _one_column(column: TextColumn, classes: Any) -> tuple[Labels, list[str] | None]:
     if callable(classes):
         return collate_labels(column.converted(classes)), None
     column.check_filled()
@@ -130,7 +131,7 @@ def _one_column(column: TextColumn, classes: Any) -> tuple[Array | list[Any], li
     return np.fromiter(map(label_of.__getitem__, column.cells), np.int64, len(column.cells)), names
 
 
-def _several_columns(names: list[str], columns: list[TextColumn], convert: Any) -> Array | list[Any]:
+def _several_columns(names: list[str], columns: list[TextColumn], convert: Any) -> Labels:
     values: list[Any] = []
     for column in columns:
         if convert:

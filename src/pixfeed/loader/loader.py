@@ -12,9 +12,10 @@ from pixfeed._util import checks
 from pixfeed._util.names import Layout, OnError, SourceChannels
 from pixfeed._util.tensors import To
 from pixfeed._util.threads import thread_count
-from pixfeed.datasets.items import check_indexed, check_unchanged
+from pixfeed.datasets.adapters import as_dataset, blocks_of
+from pixfeed.datasets.fingerprints import digest
+from pixfeed.datasets.items import Columns
 from pixfeed.datasets.labels import Collate
-from pixfeed.datasets.storage.blocks import blocks_of
 from pixfeed.engine.keys import resolve_seed
 from pixfeed.errors import DecodeError
 from pixfeed.loader.batches import BatchMaker
@@ -22,7 +23,7 @@ from pixfeed.loader.mix import Mix
 from pixfeed.loader.order import Epoch, Order
 from pixfeed.loader.progress import Progress
 from pixfeed.loader.ranks import ShardRequest
-from pixfeed.loader.state import State, describe_dataset, digest
+from pixfeed.loader.state import State, describe_dataset
 from pixfeed.loader.trainers import BatchSampler, as_keywords
 from pixfeed.loader.user_samplers import SamplerReplay, is_fixed, lacks_a_seed
 from pixfeed.pipeline import Pipeline, Views
@@ -37,10 +38,12 @@ class Loader:
     The same seed gives the same bytes at any number of threads, and a batch is the caller's to keep.
 
     Args:
-        dataset: Anything with a `len()` whose items are `(source, label)`, rows with the columns "image" and
-            "label", or sources alone, whose labels are None. Several threads index it at once.
+        dataset: Anything with a `len()` whose items are `(source, label)`, longer tuples whose rest is the label,
+            rows (dicts), or sources alone, whose labels are None. Several threads index it at once.
         pipe: What to do to each image. With Views, `images` is a list with a batch for each view.
         batch_size: Samples in a batch, on each rank.
+        image: The entry of a row that is its source; by default "image". A list or dict of entries gives a dict.
+        label: The entry of a row that is its label; by default "label". A list gives a dict.
         shuffle: A new uniform order in each epoch.
         seed: Decides the order and the random steps. It must be the same on every rank. None draws a fresh one.
         threads: By default, this rank's share of the cores.
@@ -74,6 +77,8 @@ class Loader:
         pipe: Pipeline | Views,
         *,
         batch_size: int,
+        image: Columns | None = None,
+        label: Columns | None = None,
         shuffle: bool = False,
         seed: int | None = 0,
         threads: int | None = None,
@@ -95,7 +100,7 @@ class Loader:
         mix: Mix | None = None,
         as_dict: bool = False,
     ) -> None:
-        check_indexed(dataset)
+        self._given_dataset, dataset = dataset, as_dataset(dataset, image, label)
         self._request = ShardRequest(shard, rank, world_size)
         self._order = Order(
             length=len(dataset),
@@ -144,7 +149,7 @@ class Loader:
 
     @property
     def dataset(self) -> Any:
-        return self._maker.dataset
+        return self._given_dataset
 
     @property
     def pipe(self) -> Pipeline | Views:
@@ -247,7 +252,7 @@ class Loader:
             self._progress = Progress(progress.epoch + 1)
 
     def _begin(self, order: Order) -> tuple[Epoch, Progress]:
-        check_unchanged(self.dataset)
+        self._maker.dataset.check_unchanged()
         self._request.warn_if_in_doubt()
         if order.sharding.parts > 1 and lacks_a_seed(order.sampler):
             message = "ranks share one order, so each must draw the same: give the sampler a generator with one seed"
@@ -306,7 +311,7 @@ class Loader:
     def _current_order(self) -> Order:
         """A dataset may grow or shrink between passes."""
         if (length := len(self.dataset)) != self._order.length:
-            self._order = dataclasses.replace(self._order, length=length, blocks=blocks_of(self.dataset))
+            self._order = dataclasses.replace(self._order, length=length, blocks=blocks_of(self._maker.dataset))
             self.__dict__.pop("_dataset_description", None)
         return self._order
 
@@ -317,7 +322,7 @@ class Loader:
 
     @functools.cached_property
     def _dataset_description(self) -> tuple[str, list[str]]:
-        return describe_dataset(self.dataset)
+        return describe_dataset(self._maker.dataset)
 
     def _state(self) -> State:
         order, progress = self._current_order(), self._progress

@@ -10,14 +10,11 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util import checks
-from pixfeed.datasets.folders import ImageFolder
-from pixfeed.datasets.items import fetch
-from pixfeed.datasets.subsets import Subset
+from pixfeed.datasets.base import Dataset
 from pixfeed.errors import DecodeError
 
 VERSION = 1
 _PROBES = 9
-_PROBE_BYTES = 65536
 
 
 @dataclass(frozen=True)
@@ -60,64 +57,15 @@ class State:
         return None if 2 * matches >= len(other.dataset_probes) else "its images or labels differ"
 
 
-def digest(*parts: Any) -> str:
-    hashed = hashlib.sha256()
-    for part in parts:
-        hashed.update(part.encode(errors="surrogateescape") if isinstance(part, str) else part)
-        hashed.update(b"\0")
-    return hashed.hexdigest()[:16]
-
-
-def describe_dataset(dataset: Any) -> tuple[str, list[str]]:
-    """The listing's digest and the probes. Neither depends on where the files are, so a dataset can be moved."""
+def describe_dataset(dataset: Dataset) -> tuple[str, list[str]]:
+    """Its fingerprint, and those of a few samples."""
     length = len(dataset)
     count = min(length, _PROBES)
-    listing, probe = _description(dataset)
-    return listing, [probe((2 * k + 1) * length // (2 * count)) for k in range(count)]
+    return dataset.fingerprint(), [_probe(dataset, (2 * k + 1) * length // (2 * count)) for k in range(count)]
 
 
-def _description(dataset: Any) -> tuple[str, Callable[[int], str]]:
-    """The listing's digest, and a function from an index to the digest of that sample."""
-    read = functools.partial(_probe, dataset)
-    if isinstance(dataset, Subset):
-        listing, of_whole = _description(dataset.dataset)
-        return digest(listing, dataset.indices.astype("<i8")), lambda index: of_whole(dataset.indices.item(index))
-    if isinstance(dataset, ImageFolder):
-        return digest(*dataset._listing(), *map(_label_text, dataset._folder_labels)), read
-    if isinstance(dataset, list | tuple):
-        return digest("\0".join(_entry(dataset, index) for index in range(len(dataset)))), read
-    # Such a dataset gives the parts of its listing and, if its samples are slow to reach, what stands for each.
-    if hasattr(type(dataset), "_description"):
-        parts, stand_in = dataset._description()
-        return digest(*parts), (lambda index: digest(stand_in(index))) if stand_in else read
-    return "", read
-
-
-def _entry(dataset: Any, index: int) -> str:
-    source, label, _ = fetch(dataset, index)
-    name = os.path.basename(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else ""
-    return f"{name}\0{_label_text(label)}"
-
-
-def _probe(dataset: Any, index: int) -> str:
+def _probe(dataset: Dataset, index: int) -> str:
     try:
-        source, label, _ = fetch(dataset, index)
-        return digest(_content(source), _label_text(label))
+        return dataset.sample_fingerprint(index)
     except (DecodeError, OSError):
         return "unreadable"
-
-
-def _content(source: Any) -> bytes:
-    if isinstance(source, str | os.PathLike) and os.path.isfile(source):
-        with open(source, "rb") as file:
-            return file.read(_PROBE_BYTES)
-    if isinstance(source, bytes | bytearray | memoryview):
-        return bytes(source)[:_PROBE_BYTES]
-    # Arrays and Pillow images. Reading a file object would move its position.
-    return source.tobytes() if hasattr(source, "tobytes") else b""
-
-
-def _label_text(label: Any) -> str:
-    """Only plain labels count: the text of any other may hold an address."""
-    plain = label.item() if isinstance(label, np.generic) else label
-    return str(plain) if isinstance(plain, int | float | str) else ""

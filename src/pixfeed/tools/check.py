@@ -160,7 +160,7 @@ def dataset_items(dataset: "Shards | Parquet") -> Iterator[Item]:
     names = dataset.classes or ()
 
     def item(index: int) -> Any:
-        name = dataset._sample_name(index)
+        name = dataset.sample_name(index)
         try:
             source, label = dataset[index]
         except DecodeError as error:
@@ -171,7 +171,8 @@ def dataset_items(dataset: "Shards | Parquet") -> Iterator[Item]:
             label = names[label]
         return name, source, str(label) if isinstance(label, int | str) else None
 
-    items: Iterator[Any] = dataset._blocks.cache.in_order(item) if dataset._blocks else map(item, range(len(dataset)))
+    blocks = dataset.get_blocks()
+    items: Iterator[Any] = blocks.cache.in_order(item) if blocks else map(item, range(len(dataset)))
     return items
 
 

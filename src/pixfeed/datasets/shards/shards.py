@@ -12,6 +12,9 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest, label_text
+from pixfeed._util.pickling import public
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.shards.columns import Column, block_starts, image_column, label_column
@@ -29,7 +32,8 @@ _USUAL_LABEL = "cls"
 _file_range = functools.partial(tuple.__new__, FileRange)  # FileRange() itself is a Python call
 
 
-class Shards:
+@public()
+class Shards(Dataset):
     """The samples of WebDataset tar files. `dataset[i]` is `(encoded bytes, label)`.
 
     Each file is indexed once. A loader gives local files a true shuffle, and shuffles remote ones by blocks.
@@ -104,7 +108,7 @@ class Shards:
         return f"<Shards {shown_files(self._files)}: {len(self)} samples>"
 
     @functools.cached_property
-    def labels(self) -> Array | list[Any]:
+    def labels(self) -> Labels:
         """Every sample's label. Integers come from the index; any other kind is read from the files."""
         if (indexed := self._indexed_labels(slice(None))) is not None:
             return indexed
@@ -118,14 +122,14 @@ class Shards:
         file = self._files[0].beside(CLASSES_FILE)
         return json.loads(file.read(0, file.size)) if file else None
 
-    def _check_unchanged(self) -> None:
+    def check_unchanged(self) -> None:
         """Before each pass. In a shard that was written anew, the old places could hold other samples' images."""
         for file, stamp in self._stamps.items():
             with contextlib.suppress(OSError, DecodeError):  # a missing or cut file is reported with its samples
                 if DataFile.local(file.path).version != file.version and portable_stamp(file) != stamp:
                     raise ValueError(f"{file.name}: it was replaced after the dataset was opened; make a new Shards")
 
-    def _take(self, indices: Array) -> tuple[list[Any], Array | list[Any]] | None:
+    def get_batch(self, indices: Array) -> Batch | None:
         if self._blocks:
             return self._blocks.cache.take(indices)
         records, labels = self._image.record[indices], self._indexed_labels(indices)
@@ -135,15 +139,20 @@ class Shards:
         offsets, sizes = (records.astype(np.int64) * RECORD).tolist(), self._image.size[indices].tolist()
         return list(map(_file_range, zip(paths, offsets, sizes, paths, strict=True))), labels
 
-    def _sample_name(self, index: int) -> str:
+    def sample_name(self, index: int) -> str:
         shard = self._shard_of(index)
         return f"{self._files[shard].name}, sample {self._keys[shard][int(index - self._starts[shard])]}"
 
-    def _description(self) -> tuple[list[Any], Callable[[int], str]]:
-        """What stands for the names and labels in a loader's state, and for a sample's contents. Reads nothing."""
+    def fingerprint(self) -> str:
         numbers = [column.number.astype("<i8") for column in self._labels.values() if column.number is not None]
         keys = [keys[0] for keys, count in zip(self._keys, np.diff(self._starts), strict=True) if count]
-        return [*keys, *self._labels, self._starts.astype("<i8"), *numbers], lambda index: str(self._image.size[index])
+        return digest(*keys, *self._labels, self._starts.astype("<i8"), *numbers)
+
+    def sample_fingerprint(self, index: int) -> str:
+        return digest(str(self._image.size[index]))
+
+    def get_blocks(self) -> Blocks | None:
+        return self._blocks
 
     def _shard_of(self, indices: Any) -> Any:
         return self._starts.searchsorted(indices, "right") - 1
@@ -151,7 +160,7 @@ class Shards:
     def _holds_arrays(self) -> bool:
         return "npy" in map(extension_of, self._images)
 
-    def _indexed_labels(self, indices: Array | slice) -> Array | list[Any] | None:
+    def _indexed_labels(self, indices: Array | slice) -> Labels | None:
         if not self._labels:
             return [None] * len(self._image.size[indices])
         return None if self._is_dict else next(iter(self._labels.values())).numbers(indices)
@@ -183,13 +192,13 @@ class Shards:
         try:
             yield
         except DecodeError as error:
-            raise DecodeError(self._sample_name(index), error.cause) from None
+            raise DecodeError(self.sample_name(index), error.cause) from None
 
     def _check_members(self, present: list[str]) -> None:
         """A member that no sample has is a mistake. One that only some lack makes those samples unreadable."""
         for argument, column in ("image", self._image), *(("label", column) for column in self._labels.values()):
             if len(missing := np.flatnonzero(column.record == 0)):
-                first = f"{self._sample_name(missing[0])}: it has no {column.shown} member"
+                first = f"{self.sample_name(missing[0])}: it has no {column.shown} member"
                 if len(missing) == len(self):
                     raise ValueError(f"{first}, nor has any other; {argument}= must be one of {checks.shown(present)}")
                 advice = "a sample's members must lie next to each other, as tar --sort=name puts them"

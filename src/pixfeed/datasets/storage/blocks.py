@@ -68,13 +68,6 @@ class Blocks:
         return lanes, np.inf if window >= len(sizes) else window / lanes
 
 
-def blocks_of(dataset: Any) -> Blocks | None:
-    """None for a dataset whose samples are as quick to read in any order."""
-    blocks = getattr(dataset, "_blocks", None)
-    # A subclass, or a wrapper that forwards attributes, may have other samples.
-    return blocks if isinstance(blocks, Blocks) and len(blocks) == len(dataset) else None
-
-
 def _deal(blocks: Array, counts: Array, lane_count: int) -> list[list[int]]:
     """Each block goes to the lane that has the fewest samples so far."""
     lanes: list[list[int]] = [[] for _ in range(lane_count)]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pixfeed._util.extras import install_hint, require
+from pixfeed._util.urls import is_http, shown_url
 from pixfeed.datasets.storage.read_pool import until_exit
 
 CONCURRENT_REQUESTS = 24
@@ -20,15 +21,6 @@ _VERSION_FIELDS = ("etag", "last-modified", "lastmodified", "last_modified", "mt
 
 _T = TypeVar("_T")
 _jitter = random.SystemRandom()  # leaves the user's global generator alone
-
-
-def is_http(url: str) -> bool:
-    return url.lower().startswith(("http://", "https://"))
-
-
-def shown_url(url: str) -> str:
-    """Without a password or a signed query, which must not reach a log."""
-    return re.sub(r"://[^/]*@", "://", url.partition("?")[0]) if is_http(url) else url
 
 
 class Store:

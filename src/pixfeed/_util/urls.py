@@ -1,0 +1,27 @@
+"""URLs without their secrets, for errors, reprs and logs."""
+
+import re
+
+_URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
+# People paste passwords that hold "/" or "?" unescaped. A port, or an "@" in the path, is not one.
+_USER = re.compile(r"(?<=://)(?:[^/?#\s]*|[^/?#\s:@\[]*:(?!\d*/)\S*?)@(?:[^/?#\s@]*@)*")
+_QUERY = re.compile(r"(://[^?\n]*)\?\S*")
+
+
+def is_url(path: str) -> bool:
+    """Also for fsspec's chains, such as "simplecache::s3://bucket/a.tar"."""
+    return _URL.match(path) is not None
+
+
+def is_http(url: str) -> bool:
+    return url.lower().startswith(("http://", "https://"))
+
+
+def shown_url(text: str) -> str:
+    """`text` without the user, password and query of any URL in it. A path is returned as it is.
+
+    Of a "pipe:" command only the program is kept, since any argument may be a token.
+    """
+    if text.startswith("pipe:"):
+        return f"pipe:{''.join(text[5:].split()[:1]).partition('=')[0]} ..."
+    return _QUERY.sub(r"\1", _USER.sub("", text)) if "://" in text else text

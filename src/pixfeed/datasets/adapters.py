@@ -1,0 +1,255 @@
+"""Anything that can be indexed, as a Dataset."""
+
+import functools
+import os
+import sys
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed.datasets.base import Batch, Dataset, Labels, stored_labels
+from pixfeed.datasets.fingerprints import digest, file_name, label_text
+from pixfeed.datasets.items import USUAL, Columns, Selection, checked_columns, column_names, picked, sample_index
+from pixfeed.datasets.labels import collate_labels
+
+if TYPE_CHECKING:
+    from pixfeed.datasets.storage.blocks import Blocks
+
+_PLAIN_SOURCES = (str, os.PathLike, bytes, bytearray, memoryview)
+
+
+def as_dataset(
+    dataset: Any, image: Columns | None = None, label: Columns | None = None, *, source_names: Iterable[str] = ()
+) -> Dataset:
+    """`image` and `label` choose among a row's entries. By default a row that has all `source_names` gives those."""
+    check_indexed(dataset)
+    selection = Selection(checked_columns("image", image), checked_columns("label", label), tuple(source_names))
+    return _adapted(dataset, selection)
+
+
+def _adapted(dataset: Any, selection: Selection) -> Dataset:
+    if isinstance(dataset, Dataset) and selection == USUAL:
+        return dataset
+    if type(dataset) is Subset:
+        return Subset(_adapted(dataset.dataset, selection), dataset.indices)
+    if type(dataset) in (list, tuple):
+        return _List(dataset, selection)
+    if type(dataset) is _imported("torch.utils.data", "Subset"):
+        return _TorchSubset(dataset, selection)
+    if type(dataset) is _imported("datasets", "Dataset"):
+        return _HuggingFace(dataset, selection)
+    return _Indexed(dataset, selection)
+
+
+def _imported(module: str, name: str) -> Any:
+    return getattr(sys.modules.get(module), name, None)
+
+
+def check_indexed(dataset: Any) -> None:
+    is_indexed = hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")
+    # torch's IterableDataset inherits a __getitem__ that only raises.
+    unindexed = getattr(_imported("torch.utils.data", "IterableDataset"), "__getitem__", None)
+    if isinstance(dataset, Iterable) and (not is_indexed or getattr(type(dataset), "__getitem__", 0) is unindexed):
+        raise TypeError(
+            f"dataset must have a len() and an index, but {checks.shown(dataset)} can only be iterated; read tar "
+            "files with Shards and Hugging Face files with Parquet, or batch any iterable in order with pipe.stream"
+        )
+    if isinstance(dataset, str | bytes) or not is_indexed:
+        raise TypeError(
+            "dataset must have a len() and items of (source, label), as ImageFolder(root) does; "
+            f"got {checks.shown(dataset)}"
+        )
+
+
+class Subset(Dataset):
+    """The samples of `dataset` at `indices`, which ascend."""
+
+    def __init__(self, dataset: Any, indices: Array) -> None:
+        self.dataset, self.indices = dataset, indices
+        self._whole = as_dataset(dataset)
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+    def __getitem__(self, index: int) -> Any:
+        return self.dataset[self.indices.item(sample_index(index, len(self.indices)))]
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} of {checks.shown(self.dataset)}>"
+
+    @property
+    def classes(self) -> Any:
+        return self.dataset.classes
+
+    @property
+    def class_to_idx(self) -> Any:
+        return self.dataset.class_to_idx
+
+    @functools.cached_property
+    def labels(self) -> Labels:
+        labels = labels_of(self._whole)
+        return labels[self.indices] if isinstance(labels, np.ndarray) else [labels[i] for i in self.indices.tolist()]
+
+    @functools.cached_property
+    def targets(self) -> list[Any]:
+        return self.labels.tolist() if isinstance(self.labels, np.ndarray) else list(self.labels)
+
+    def read_sample(self, index: int) -> tuple[Any, Any]:
+        return self._whole.read_sample(self.indices.item(index))
+
+    def get_batch(self, indices: Array) -> Batch | None:
+        return self._whole.get_batch(self.indices[indices])
+
+    def read_batch(self, indices: Array) -> Batch | None:
+        return self._whole.read_batch(self.indices[indices])
+
+    def image_sizes(self) -> Array | None:
+        return None if (sizes := self._whole.image_sizes()) is None else np.asarray(sizes)[self.indices]
+
+    def sample_name(self, index: int) -> str | None:
+        return self._whole.sample_name(self.indices.item(index))
+
+    def fingerprint(self) -> str:
+        return digest(self._whole.fingerprint(), self.indices.astype("<i8"))
+
+    def sample_fingerprint(self, index: int) -> str:
+        return self._whole.sample_fingerprint(self.indices.item(index))
+
+    def check_unchanged(self) -> None:
+        self._whole.check_unchanged()
+
+    def get_blocks(self) -> "Blocks | None":
+        blocks = blocks_of(self._whole)
+        return blocks.subset(self.indices) if blocks else None
+
+
+def blocks_of(dataset: Dataset) -> "Blocks | None":
+    """None for a dataset whose samples are as quick to read in any order."""
+    blocks = dataset.get_blocks()
+    return blocks if blocks and len(blocks) == len(dataset) else None  # a subclass may have other samples
+
+
+def labels_of(dataset: Any) -> Labels:
+    """Every sample's label: numbers as an array, anything else as a list."""
+    labels: Any = as_dataset(dataset).all_labels()
+    if isinstance(labels, np.ndarray):
+        return labels
+    return collate_labels(labels.tolist() if hasattr(labels, "tolist") else list(labels))
+
+
+class _Indexed(Dataset):
+    def __init__(self, items: Any, selection: Selection) -> None:
+        self._items, self._selection, self._takes_pairs = items, selection, not selection.is_given
+
+    def __len__(self) -> int:
+        return len(self._items)
+
+    def __getitem__(self, index: int) -> tuple[Any, Any]:
+        item = self._items[index]
+        is_pair = type(item) is tuple and len(item) == 2 and self._takes_pairs
+        return item if is_pair else self._selection.divide(item, index)
+
+    read_sample = __getitem__
+
+    def get_batch(self, indices: Array) -> Batch | None:
+        return self._items.get_batch(indices) if isinstance(self._items, Dataset) and self._takes_pairs else None
+
+    def read_batch(self, indices: Array) -> Batch | None:
+        # Looked up on the class: a wrapper that forwards attributes would give the items of what it wraps.
+        read = getattr(type(self._items), "__getitems__", None)
+        return read and self._selection.divide_all(read(self._items, indices.tolist()), indices.tolist())
+
+    def all_labels(self) -> Labels:
+        labels = None if self._selection.label else stored_labels(self._items)
+        return super().all_labels() if labels is None else labels
+
+    def image_sizes(self) -> Array | None:
+        return self._items.image_sizes() if isinstance(self._items, Dataset) else None
+
+    def sample_name(self, index: int) -> str | None:
+        return self._inner().sample_name(index)
+
+    def fingerprint(self) -> str:
+        return self._items.fingerprint() if isinstance(self._items, Dataset) else ""
+
+    def check_unchanged(self) -> None:
+        self._inner().check_unchanged()
+
+    def get_blocks(self) -> "Blocks | None":
+        return self._inner().get_blocks()
+
+    def _inner(self) -> Dataset:
+        """The Dataset that the items are, or that they forward their attributes to."""
+        inner = getattr(getattr(self._items, "get_blocks", None), "__self__", None)
+        return inner if isinstance(inner, Dataset) and len(inner) == len(self) else Dataset()
+
+
+class _List(_Indexed):
+    def get_batch(self, indices: Array) -> Batch | None:
+        items = list(map(self._items.__getitem__, indices.tolist()))
+        kinds = set(map(type, items))
+        if self._takes_pairs and all(issubclass(kind, _PLAIN_SOURCES) or kind is np.ndarray for kind in kinds):
+            return items, [None] * len(items)
+        try:
+            return self._selection.divide_all(items, indices.tolist())
+        except (TypeError, ValueError):
+            return None  # the error comes again in its sample's turn
+
+    def fingerprint(self) -> str:
+        return digest("\0".join(f"{file_name(source)}\0{label_text(label)}" for source, label in self))
+
+
+class _TorchSubset(_Indexed):
+    """Its own `__getitems__` would read a whole batch on one thread, even if its dataset has none."""
+
+    def __init__(self, subset: Any, selection: Selection) -> None:
+        super().__init__(subset, selection)
+        self._whole = _adapted(subset.dataset, selection)
+
+    def get_batch(self, indices: Array) -> Batch | None:
+        return self._whole.get_batch(self._in_whole(indices))
+
+    def read_batch(self, indices: Array) -> Batch | None:
+        return self._whole.read_batch(self._in_whole(indices))
+
+    def _in_whole(self, indices: Array) -> Array:
+        places = np.array([self._items.indices[index] for index in indices.tolist()], np.int64)
+        return np.where(places < 0, places + len(self._whole), places)
+
+
+class _HuggingFace(_Indexed):
+    """Reads the images' bytes from the Arrow table, where indexing would decode them with Pillow."""
+
+    def read_batch(self, indices: Array) -> Batch | None:
+        if self._views is None:
+            return None
+        image, label, images, labels = self._views
+        rows = images[indices.tolist()].to_pylist()
+        # The files of a dataset that was loaded from an archive or a URL have paths that only its library opens.
+        if not all(cell and (cell["bytes"] or os.path.isfile(cell["path"])) for row in rows for cell in row.values()):
+            return None
+        sources = [picked(row, image) for row in rows]
+        if label is None:
+            return sources, [None] * len(rows)
+        return sources, [picked(row, label) for row in labels.__getitems__(indices.tolist())]
+
+    def all_labels(self) -> Labels:
+        label = self._selection.label or "label"
+        return self._items[label][:] if label in self._items.column_names else super().all_labels()
+
+    @functools.cached_property
+    def _views(self) -> tuple[Any, Any, Any, Any] | None:
+        """The image and label columns, and a dataset of each alone. None if the images need the library's own work."""
+        rows, form = self._items, self._items.format
+        if form["type"] not in (None, "numpy", "torch"):
+            return None
+        visible = rows.column_names if form["output_all_columns"] else form["columns"]
+        image, label = self._selection.columns([name for name in rows.column_names if name in visible], 0)
+        features = [rows.features[name] for name in column_names(image)]
+        if not all(isinstance(each, _imported("datasets", "Image")) and each.mode is None for each in features):
+            return None
+        images = rows.select_columns(column_names(image)).with_format("arrow")
+        return image, label, images, label and rows.select_columns(column_names(label))
