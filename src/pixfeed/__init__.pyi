@@ -5,6 +5,7 @@ from . import draw
 from . import transformers as transformers
 from .classify import Classification, Classifier, Prediction
 from .datasets.annotated import COCO, YOLO, Pairs
+from .datasets.base import Dataset
 from .datasets.folders import ImageFolder
 from .datasets.images import Images
 from .datasets.mnist import MNIST
@@ -110,6 +111,7 @@ __all__ = [
     "Classifier",
     "ColorJitter",
     "Crop",
+    "Dataset",
     "DecodeError",
     "DecodeWarning",
     "EndlessSampler",

@@ -46,7 +46,7 @@ def test_every_way_to_name_the_files(tmp_path):
         ("{0..99999}{0..99999}.tar", ValueError, "limit"),
         ("pipe:cat part-00.tar", ValueError, "cannot be commands"),
         ([], ValueError, "paths must be"),
-        (3, TypeError, "paths must be"),
+        (3, TypeError, "paths must hold paths"),
     ],
 )
 def test_paths_that_name_no_shards(tmp_path, monkeypatch, paths, error, message):

@@ -10,12 +10,12 @@ from typing import Any
 import click
 
 from pixfeed._util.threads import MAX_THREADS, thread_count
+from pixfeed._util.urls import shown_url
 from pixfeed.cli.inputs import by_content_option, passed_over_note
 from pixfeed.cli.read_flags import read_option
 from pixfeed.cli.terminal import file_table, paragraph, printable, progress, table
 from pixfeed.datasets.parquet import Parquet
 from pixfeed.datasets.shards.shards import Shards
-from pixfeed.datasets.storage.remote import shown_url
 from pixfeed.io.listing import IMAGE_EXTENSIONS, OtherFiles
 from pixfeed.io.options import ReadOptions
 from pixfeed.tools.check import Report, Settings, check, dataset_items, folder_items

@@ -12,13 +12,13 @@ import click
 
 from pixfeed._util.threads import MAX_THREADS, thread_count
 from pixfeed.cli.terminal import printable, progress, warn
-from pixfeed.datasets.folders import ImageFolder, scan_root
+from pixfeed.datasets.folders import ImageFolder
 from pixfeed.datasets.images import Images
 from pixfeed.datasets.samplers import random_order
 from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.datasets.table import Table
 from pixfeed.errors import DecodeError
-from pixfeed.io.listing import holds
+from pixfeed.io.listing import ClassFolders, holds
 from pixfeed.tools.pack import Members, earlier_output, label_extension, members_of, write_shards
 from pixfeed.tools.reencode import DEFAULT_QUALITY, stored_image
 
@@ -114,13 +114,14 @@ def _dataset(source: str, image: str | None, labels: tuple[str, ...], root: str 
         return Table(source, image=image, label=labels[0] if len(labels) == 1 else labels or None, root=root)
     if image or labels or root:
         raise click.UsageError("--image, --label and --root go with a table, but SOURCE is a folder")
-    loose, subfolders = scan_root(source)
+    tree = ClassFolders(source)
+    loose, subfolders = tree.loose, tree.names
     try:
         dataset = ImageFolder(source) if subfolders else Images(source)
     except FileNotFoundError:
         return Images(source)
     if loose and subfolders:
-        warn(f"warning: left out the {loose.count(chr(0))} images that are in no class folder")
+        warn(f"warning: left out the {len(loose)} images that are in no class folder")
     return dataset
 
 

@@ -72,7 +72,7 @@ class Dataset:
         return None
 
     def fingerprint(self) -> str:
-        """A short text that changes with the samples or their order, so that a loader refuses another dataset's state."""
+        """A short text that changes with the samples or their order, so that a loader refuses another's state."""
         return ""
 
     def sample_fingerprint(self, index: int) -> str:

@@ -6,7 +6,7 @@ import os
 import warnings
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, cast
 
 import numpy as np
@@ -14,14 +14,13 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
+from pixfeed._util.pickling import public
 from pixfeed.datasets.base import Batch, Dataset, Labels
 from pixfeed.datasets.fingerprints import digest, label_text
-from pixfeed._util.pickling import public
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import listing
-
 
 
 @public()
@@ -44,8 +43,8 @@ class ImageFolder(Dataset):
 
     def __init__(self, root: PathLike, *, classes: Iterable[str] | Callable[[str], Any] | None = None) -> None:
         self.root = os.path.abspath(os.path.expanduser(os.fsdecode(root)))
-        real_root = os.path.realpath(self.root)
-        loose_images, subfolders = scan_root(self.root)
+        tree = listing.ClassFolders(self.root)
+        subfolders = tree.names
         self.classes, label_of = _choose_classes(subfolders, classes)
         if callable(classes):
             self._label_of = label_of
@@ -55,13 +54,13 @@ class ImageFolder(Dataset):
         folder_sizes = array("q")
         self._prefix = os.path.join(self.root, "")
         for name, label in label_of.items():
-            for folder, names in listing.walk_folders(self._prefix + name, real_root=real_root):
+            for folder, names in tree.walk(name):
                 if names:
                     folder_sizes.append(self._names.extend(names))
                     self._folders.extend(folder[len(self._prefix) :] + os.sep + "\0")
                     self._folder_labels.append(label)
         if not folder_sizes:
-            raise FileNotFoundError(_no_images(self.root, loose_images.count("\0"), subfolders, list(label_of)))
+            raise FileNotFoundError(_no_images(self.root, len(tree.loose), subfolders, list(label_of)))
         self._folder_of = np.repeat(np.arange(len(folder_sizes), dtype=np.uint32), folder_sizes)
 
         if not callable(classes) and (unlisted := [name for name in subfolders if name not in label_of]):
@@ -123,15 +122,6 @@ class ImageFolder(Dataset):
     def fingerprint(self) -> str:
         paths = self._folders.data, self._names.data, self._folder_of.astype("<u4")
         return digest(*paths, *map(label_text, self._folder_labels))
-
-
-def scan_root(root: str, others: listing.OtherFiles | None = None) -> tuple[listing.Names, list[str]]:
-    """The images directly in `root`, and its class folders. A link that leads back up is no class."""
-    images, subfolders = listing.scan(root, others)
-    links = [name for name in subfolders if os.path.islink(os.path.join(root, name))]
-    real_root = os.path.realpath(root)
-    loops = {name for name in links if listing.holds(os.path.realpath(os.path.join(root, name)), real_root)}
-    return images, [name for name in subfolders if name not in loops]
 
 
 def _choose_classes(subfolders: list[str], classes: Any) -> tuple[list[str], dict[str, Any]]:

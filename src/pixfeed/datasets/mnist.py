@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,10 +11,9 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
-from pixfeed.datasets.idx import read_idx
-from pixfeed.datasets.base import Batch, Dataset, Labels
-from pixfeed.datasets.fingerprints import digest, label_text
 from pixfeed._util.pickling import public
+from pixfeed.datasets.base import Batch, Dataset
+from pixfeed.datasets.idx import read_idx
 from pixfeed.datasets.items import sample_index
 from pixfeed.errors import DecodeError
 

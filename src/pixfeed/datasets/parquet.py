@@ -5,7 +5,7 @@ import functools
 import itertools
 import json
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,15 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.extras import require
-from pixfeed.datasets.base import Batch, Dataset, Labels
-from pixfeed.datasets.fingerprints import digest, label_text
 from pixfeed._util.pickling import public
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
+from pixfeed.datasets.paths import Paths
 from pixfeed.datasets.storage.block_cache import Block, BlockCache
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
-from pixfeed.datasets.storage.data_files import DataFile, Paths, RangeReader, open_each, shown_files
+from pixfeed.datasets.storage.data_files import DataFile, RangeReader, open_each, shown_files
 from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.errors import DecodeError
 

@@ -1,14 +1,11 @@
 """Named columns of a CSV or TSV file, as people and spreadsheets save it."""
 
 import collections
-import csv
-import io
-import itertools
 import re
 import unicodedata
 import warnings
 from array import array
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +13,8 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed._util.files import read_text
+from pixfeed.datasets.tables import folded, read_rows
 
-_DELIMITERS = ",\t;|"
-_MOST_TITLE_ROWS = 50
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234 and 1.234 each have two readings
@@ -80,7 +75,7 @@ class TextColumn:
         names = sorted(set(map(composed, set(self.cells))))
         spellings: dict[str, str] = {}
         for name in names:
-            other = spellings.setdefault(_folded(name), name)
+            other = spellings.setdefault(folded(name), name)
             if other != name and len(name) > 1:
                 message = f"{self.file}: column {self.name!r} has {name!r}, counted as another class than {other!r}"
                 warnings.warn(message, stacklevel=4)
@@ -94,17 +89,14 @@ class TextColumn:
 
 def read_columns(path: str, names: list[str]) -> list[TextColumn]:
     """The header is the first row that holds the names. Rows above it, empty rows and repeats of it are left out."""
-    with open(path, "rb") as file:
-        if file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-            raise ValueError(f"{path}: this is a workbook or an archive; save the sheet as CSV")
-    text = read_text(path)
-    delimiter, header_line, header = _find_header(text, path, names)
+    delimiter, rows = read_rows(path, names)
+    _, header = next(rows)
     places = [_place(header, name, path) for name in names]
     lines = array("q")
     columns = [TextColumn(path, name, delimiter, lines, []) for name in names]
     width = max(place for place, cell in enumerate(header) if cell) + 1
-    for line, row in _rows(text, delimiter, path, strict=True):
-        if line <= header_line or not any(row) or row == header:
+    for line, row in rows:
+        if row == header:
             continue
         if any(row[len(header) :]):
             advice = f"a cell that holds {delimiter!r} needs quotes"
@@ -118,37 +110,9 @@ def read_columns(path: str, names: list[str]) -> list[TextColumn]:
     return columns
 
 
-def _rows(text: str, delimiter: str, path: str, *, strict: bool) -> Iterator[tuple[int, list[str]]]:
-    """Each row with the line it starts on."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = 1
-    try:
-        for row in reader:
-            yield line, list(map(str.strip, row))
-            line = reader.line_num + 1
-    except csv.Error as error:
-        if strict:
-            raise ValueError(f"{path}, line {line}: a quote is not closed where its cell ends ({error})") from None
-
-
-def _find_header(text: str, path: str, names: list[str]) -> tuple[str, int, list[str]]:
-    """The delimiter, line and cells of the row that has most of the names, or failing that the most cells."""
-    wanted, start = set(map(_folded, names)), text[: 1 << 22]
-    candidates = [
-        (len(wanted & set(map(_folded, row))), len(row) > 1, -line, len(row), delimiter == ",", delimiter, row)
-        for delimiter in _DELIMITERS
-        for line, row in itertools.islice(_rows(start, delimiter, path, strict=False), _MOST_TITLE_ROWS)
-        if any(row)
-    ]
-    if not candidates:
-        raise ValueError(f"{path}: the table is empty")
-    _, _, line, _, _, delimiter, header = max(candidates)
-    return delimiter, -line, header
-
-
 def _place(header: list[str], name: str, path: str) -> int:
     places = [place for place, cell in enumerate(header) if cell == name]
-    places = places or [place for place, cell in enumerate(header) if _folded(cell) == _folded(name)]
+    places = places or [place for place, cell in enumerate(header) if folded(cell) == folded(name)]
     if len(places) > 1:
         raise ValueError(f"{path}: several columns are named {name!r}")
     if not places or not name.strip():
@@ -160,7 +124,3 @@ def _place(header: list[str], name: str, path: str) -> int:
 def composed(name: str) -> str:
     """macOS writes an accented letter as two characters, and other systems as one."""
     return unicodedata.normalize("NFC", name)
-
-
-def _folded(name: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".\0")

@@ -1,8 +1,6 @@
 """Splitting a dataset in two."""
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterator
 from numbers import Integral
 from typing import Any
 
@@ -15,7 +13,6 @@ from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.classes import class_numbers
 from pixfeed.datasets.samplers import random_order
 from pixfeed.datasets.shards.shards import Shards
-from pixfeed.datasets.storage.blocks import Blocks, blocks_of
 from pixfeed.engine.keys import resolve_seed
 
 

@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,10 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
-from pixfeed.datasets.folders import class_names
-from pixfeed.datasets.base import Batch, Dataset, Labels
-from pixfeed.datasets.fingerprints import digest, label_text
 from pixfeed._util.pickling import public
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest
+from pixfeed.datasets.folders import class_names
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.spreadsheet import TextColumn, composed, read_columns

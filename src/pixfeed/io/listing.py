@@ -12,6 +12,7 @@ from pixfeed.io import encoded
 
 # File names in one string, each followed by a zero. A list of a million takes too long to make and too much memory.
 Names = str
+Extensions = tuple[str, ...]  # in lower case, each with its dot
 
 IMAGE_EXTENSIONS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".bmp", ".dib", ".gif", ".tif", ".tiff"),
@@ -52,9 +53,11 @@ class OtherFiles:
         return False
 
 
-def walk_images(folder: str, others: OtherFiles | None = None) -> Iterator[str]:
+def walk_images(
+    folder: str, others: OtherFiles | None = None, extensions: Extensions = IMAGE_EXTENSIONS
+) -> Iterator[str]:
     """The paths of the images below `folder`, lazily, in sorted order."""
-    for parent, names in walk_folders(folder, others=others):
+    for parent, names in walk_folders(folder, others=others, extensions=extensions):
         yield from paths(parent, names)
 
 
@@ -63,7 +66,11 @@ def paths(folder: str, names: Names) -> Iterator[str]:
 
 
 def walk_folders(
-    top: str, *, real_root: str | None = None, others: OtherFiles | None = None
+    top: str,
+    *,
+    real_root: str | None = None,
+    others: OtherFiles | None = None,
+    extensions: Extensions = IMAGE_EXTENSIONS,
 ) -> Iterator[tuple[str, Names]]:
     """Each folder from `top` down with the names of its images, in the order of the folders' paths.
 
@@ -78,7 +85,7 @@ def walk_folders(
         if real in entered:
             continue
         entered.add(real)
-        names, subfolders = scan(folder, others)
+        names, subfolders = scan(folder, others, extensions)
         for name in subfolders:
             path, target = os.path.join(folder, name), os.path.join(real, name)
             if os.path.islink(path):
@@ -89,12 +96,37 @@ def walk_folders(
         yield folder, names
 
 
+class ClassFolders:
+    """A folder with a subfolder for each class: their sorted `names`, and the `loose` files beside them."""
+
+    def __init__(self, root: str, others: OtherFiles | None = None, extensions: Extensions = IMAGE_EXTENSIONS) -> None:
+        self._root, self._real_root, self._others, self._extensions = root, os.path.realpath(root), others, extensions
+        loose, subfolders = scan(root, others, extensions)
+        self.loose = list(paths(root, loose))
+        self.names = [name for name in subfolders if not self._leads_back(os.path.join(root, name))]
+
+    def walk(self, name: str) -> Iterator[tuple[str, Names]]:
+        """Each folder of a class, with the names of its files."""
+        top = os.path.join(self._root, name)
+        return walk_folders(top, real_root=self._real_root, others=self._others, extensions=self._extensions)
+
+    def files(self, name: str) -> Iterator[str]:
+        """The paths of a class's files, lazily."""
+        for folder, names in self.walk(name):
+            yield from paths(folder, names)
+
+    def _leads_back(self, path: str) -> bool:
+        return os.path.islink(path) and holds(os.path.realpath(path), self._real_root)
+
+
 def holds(outer: str, inner: str) -> bool:
     """Whether one real path is, or is above, another."""
     return os.path.join(inner, "").startswith(os.path.join(outer, ""))
 
 
-def scan(folder: str, others: OtherFiles | None = None) -> tuple[Names, list[str]]:
+def scan(
+    folder: str, others: OtherFiles | None = None, extensions: Extensions = IMAGE_EXTENSIONS
+) -> tuple[Names, list[str]]:
     """The images and the subfolders directly inside `folder`, both sorted."""
     if sys.platform == "win32":
         files, unsorted = "", os.listdir(folder)
@@ -111,22 +143,27 @@ def scan(folder: str, others: OtherFiles | None = None) -> tuple[Names, list[str
         # A broken link is listed, so that it is reported. Pipes and devices are not: reading one may never end.
         elif os.path.isfile(path) or not os.path.exists(path):
             more_files.append(name)
-    if more_files or not _plainly_images(files):
+    if more_files or not _all_plainly_wanted(files, extensions):
         visible = sorted(name for name in _split(files) + more_files if not name.startswith("."))
-        taken = (name for name in visible if _is_image(name) or (others and others.takes(folder, name)))
+        taken = (name for name in visible if _is_wanted(name, extensions) or (others and others.takes(folder, name)))
         files = "\0".join([*taken, ""])
     return files, sorted(name for name in subfolders if not _LITTER.fullmatch(name))
 
 
-def _is_image(name: str) -> bool:
-    return name.lower().endswith(IMAGE_EXTENSIONS) and not name.startswith(".")
+def _is_wanted(name: str, extensions: Extensions) -> bool:
+    return name.lower().endswith(extensions) and not name.startswith(".")
 
 
-def _plainly_images(names: Names) -> bool:
+def _all_plainly_wanted(names: Names, extensions: Extensions) -> bool:
     """The usual case: every name ends like the first, none is hidden, and their bytes sort as their text does."""
     first = names[: names.find("\0")]
     ending = first[first.rfind(".") :] + "\0"
-    return _is_image(first) and names.isascii() and "\0." not in names and names.count(ending) == names.count("\0")
+    return (
+        _is_wanted(first, extensions)
+        and names.isascii()
+        and "\0." not in names
+        and names.count(ending) == names.count("\0")
+    )
 
 
 def _split(names: Names) -> list[str]:

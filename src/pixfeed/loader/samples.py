@@ -11,10 +11,10 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import default_name
-from pixfeed.engine.sources import is_picture
-from pixfeed.io.source import unwrapped
 from pixfeed.engine.engine import UNFETCHED, Jobs
+from pixfeed.engine.sources import is_picture
 from pixfeed.errors import DecodeError
+from pixfeed.io.source import unwrapped
 from pixfeed.loader.cache import ImageCache
 from pixfeed.targets import Target
 

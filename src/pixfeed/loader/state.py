@@ -1,13 +1,8 @@
 """A loader's checkpoint: a position, and enough about the loader to refuse one that belongs to another."""
 
-import functools
-import hashlib
-import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any
-
-import numpy as np
 
 from pixfeed._util import checks
 from pixfeed.datasets.base import Dataset

@@ -2,7 +2,6 @@
 
 import hashlib
 import itertools
-import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from pixfeed._util.checks import Array, shown
-from pixfeed.datasets.folders import scan_root
 from pixfeed.errors import DecodeError
 from pixfeed.io import ImageInfo, encoded, listing
 from pixfeed.io.convert import without_alpha
@@ -146,13 +144,11 @@ class Report:
 
 def folder_items(folder: str, others: listing.OtherFiles, classes: Counter[str]) -> Iterator[Item]:
     """The files that ImageFolder lists, and those directly in `folder`, lazily. Each class is entered in `classes`."""
-    loose, names = scan_root(folder, others)
-    yield from ((path, path, None) for path in listing.paths(folder, loose))
-    real_root = os.path.realpath(folder)
-    for name in names:
+    tree = listing.ClassFolders(folder, others)
+    yield from ((path, path, None) for path in tree.loose)
+    for name in tree.names:
         classes[name] += 0
-        for parent, files in listing.walk_folders(os.path.join(folder, name), real_root=real_root, others=others):
-            yield from ((path, path, name) for path in listing.paths(parent, files))
+        yield from ((path, path, name) for path in tree.files(name))
 
 
 def dataset_items(dataset: "Shards | Parquet") -> Iterator[Item]:

@@ -12,18 +12,19 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.datasets.base import Batch, Dataset, Labels
-from pixfeed.datasets.fingerprints import digest, label_text
 from pixfeed._util.pickling import public
+from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
+from pixfeed.datasets.paths import Paths
 from pixfeed.datasets.shards.columns import Column, block_starts, image_column, label_column
 from pixfeed.datasets.shards.index import Keys, index_of, portable_stamp
 from pixfeed.datasets.shards.members import check_not_pickled, decode_member, extension_of
 from pixfeed.datasets.shards.tar import RECORD
 from pixfeed.datasets.storage.block_cache import Block, BlockCache, Item
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
-from pixfeed.datasets.storage.data_files import DataFile, Paths, open_each, shown_files
+from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
 from pixfeed.errors import DecodeError
 from pixfeed.io.file_range import FileRange
 

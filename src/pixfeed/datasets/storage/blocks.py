@@ -9,7 +9,6 @@ the number of ranks. Stored loader states rely on it: it must never change.
 import hashlib
 import heapq
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 

@@ -1,32 +1,21 @@
 """The large files that hold a dataset, on a disk or at a URL, and the patterns that name them."""
 
-import errno
-import glob
 import io
-import math
 import os
-import re
 import stat
-import urllib.parse
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeVar
 
-from braceexpand import braceexpand
-
-from pixfeed._util import checks
-from pixfeed._util.files import PathLike
+from pixfeed._util.urls import is_http, is_url, shown_url
+from pixfeed.datasets.paths import Paths, expand_paths
 from pixfeed.datasets.storage.read_pool import ReadPool
-from pixfeed.datasets.storage.remote import CONCURRENT_REQUESTS, Store, is_http, shown_url
+from pixfeed.datasets.storage.remote import CONCURRENT_REQUESTS, Store
 from pixfeed.errors import DecodeError
 
-Paths = PathLike | Iterable[PathLike]
-
-MAX_FILES = 2**22
 INDEX_SUFFIX = ".pfidx"
 _REMOTE_BUFFER = 8 << 20
 _MOST_EXTRA_BYTES = 1 << 16
-_URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 
 _T = TypeVar("_T")
 
@@ -40,7 +29,7 @@ class DataFile:
 
     @classmethod
     def at(cls, path: str, store: Store) -> "DataFile":
-        return cls(path, *store.stat(path), store) if _URL.match(path) else cls.local(path)
+        return cls(path, *store.stat(path), store) if is_url(path) else cls.local(path)
 
     @classmethod
     def local(cls, path: str) -> "DataFile":
@@ -119,57 +108,17 @@ def open_each(
     if not isinstance(storage_options, Mapping | None):
         raise TypeError(f"storage_options must be a dict for fsspec, got a {type(storage_options).__name__}")
     store = Store(storage_options or {})
-    found = [path for pattern in _patterns(paths) for path in _matches(pattern, extension, store)]
+    if not (found := list(expand_paths(paths, (extension,), store=store, shallow=True))):
+        raise ValueError("paths must be a path, URL or pattern, or a list of them, got an empty list")
 
     def opened(path: str) -> tuple[DataFile, _T]:
         file = DataFile.at(path, store)
         return file, examine(file)
 
     with ReadPool(CONCURRENT_REQUESTS) as pool:
-        results = (pool.map if any(map(_URL.match, found)) else map)(opened, found)
+        results = (pool.map if any(map(is_url, found)) else map)(opened, found)
         yield from tqdm(results, "indexing", len(found), leave=False, unit=" files", disable=None, delay=3)
 
 
 def shown_files(files: Sequence[DataFile]) -> str:
     return files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")
-
-
-def _patterns(paths: Any) -> Iterator[str]:
-    listed = [paths] if isinstance(paths, str | bytes | os.PathLike) or not isinstance(paths, Iterable) else list(paths)
-    if not listed or isinstance(paths, set | frozenset) or not all(isinstance(p, str | os.PathLike) for p in listed):
-        kind = TypeError if listed else ValueError
-        raise kind(f"paths must be a path, URL or pattern, or a list of them, got {checks.shown(paths)}")
-    for pattern in map(os.fsdecode, listed):
-        if pattern.startswith("pipe:"):
-            raise ValueError(f"paths cannot be commands; give the file's URL in place of {checks.shown(pattern)}")
-        if pattern.startswith("file://"):
-            pattern = urllib.parse.unquote(pattern.removeprefix("file://"))
-        pattern = os.path.expanduser(pattern)
-        if "{" not in pattern or os.path.lexists(pattern):
-            yield pattern
-            continue
-        ranges = re.findall(r"\{(-?\d+)\.\.(-?\d+)", pattern)
-        if math.prod(abs(int(last) - int(first)) + 1 for first, last in ranges) > MAX_FILES:
-            raise ValueError(f"{shown_url(pattern)} names more files than the limit of {MAX_FILES}")
-        yield from braceexpand(pattern, escape=False)
-
-
-def _matches(pattern: str, extension: str, store: Store) -> list[str]:
-    if _URL.match(pattern):
-        if re.search(r"[*\[]", pattern.partition("?")[0]) or ("?" in pattern and not is_http(pattern)):
-            found = store.glob(pattern)
-        elif not pattern.endswith(extension) and store.is_folder(pattern):
-            found = store.glob(f"{pattern.rstrip('/')}/*{extension}")
-        else:
-            return [pattern]
-    elif os.path.isdir(pattern):
-        found = glob.glob(os.path.join(glob.escape(pattern), f"*{extension}"))
-    elif os.path.lexists(pattern) or not re.search(r"[*?\[]", pattern):
-        return [pattern]
-    else:
-        found = glob.glob(pattern, recursive=True)
-    # A wide pattern also finds indexes and notes.
-    found = [path for path in found if path.endswith(extension)] or [p for p in found if not p.endswith(INDEX_SUFFIX)]
-    if not found:
-        raise FileNotFoundError(errno.ENOENT, f"no {extension} files found", shown_url(pattern))
-    return sorted(found)
