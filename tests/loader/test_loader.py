@@ -104,7 +104,7 @@ def test_every_kind_of_source_and_row(plain):
     assert (images == plain(image)).all()
 
 
-@pytest.mark.parametrize("item", [7, ("a.jpg", 1, 2), {"a": 1, "b": 2}, {"image": b"", "a": 1, "b": 2}])
+@pytest.mark.parametrize("item", [7, (), {"a": 1, "b": 2}, {"image": b"", "a": 1, "b": 2}])
 def test_an_item_of_another_form_is_named(plain, item):
     with pytest.raises(TypeError, match=r"dataset\[0\] must be \(source, label\)"):
         list(pf.Loader([item], plain, batch_size=1, on_error="skip"))
