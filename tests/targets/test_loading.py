@@ -101,7 +101,9 @@ def test_each_view_gets_its_own_targets(samples):
 
 def test_masks_keep_the_batchs_size_when_its_largest_sample_fails_late(samples, tmp_path):
     samples[6][1].class_map = tmp_path / "gone.png"
-    ((images, targets),) = pf.Loader(samples, pf.Pipeline([]), batch_size=7, pad_to_multiple=1, on_error="skip")
+    ((images, targets),) = pf.Loader(
+        samples, pf.Pipeline(mask_fill=0), batch_size=7, pad_to_multiple=1, on_error="skip"
+    )
     assert images.shape == (6, 3, 85, 100)
     assert {target.masks.shape[1:] for target in targets} == {(85, 100)}
 

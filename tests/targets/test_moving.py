@@ -159,7 +159,7 @@ def test_a_recorded_size_catches_annotations_made_on_the_stored_picture():
         ({"points": np.ones((4, 2))}, r"\(N, K, 2\)"),
         ({"points": np.ones((1, 2, 2)), "flip_pairs": [(0, 2)]}, "names keypoint 2"),
         ({"flip_pairs": [(0, 1), (1, 2)]}, "at most once"),
-        ({"class_map": textured(4, 4)}, "class_map must be"),
+        ({"class_map": np.ones((2, 4, 4, 3))}, "class_map must be"),
     ],
 )
 def test_a_wrong_shape_is_refused_at_once(target, message):

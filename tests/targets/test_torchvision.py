@@ -71,7 +71,7 @@ def test_the_same_draws_give_the_same_image_boxes_and_masks(seed):
 @pytest.mark.parametrize("angle", [17, -120])
 def test_boxes_follow_a_rotation_as_in_v2(angle):
     image, target = scene(70, 90, 1)
-    moved = pf.Pipeline([pf.RandomRotation((angle, angle))]).transform(image, target)[1]
+    moved = pf.Pipeline([pf.RandomRotation((angle, angle))], mask_fill=0).transform(image, target)[1]
     transform = v2.Compose([v2.RandomRotation((angle, angle)), v2.SanitizeBoundingBoxes()])
     wanted = transform(Image.fromarray(image), as_v2(target, (70, 90)))[1]
     np.testing.assert_allclose(moved.boxes, wanted["boxes"], atol=1e-4)

@@ -19,6 +19,7 @@ from pixfeed.steps.augment.base import works_on_bytes
 from pixfeed.steps.base import Step, one_or_each, walk
 from pixfeed.steps.fixed import Normalize, Resizing
 from pixfeed.targets.geometry import Geometry
+from pixfeed.targets.moving import TargetRules
 
 Shape = tuple[int, ...]
 
@@ -58,7 +59,7 @@ class Compiled:
         dtype: str | None = None,
         shrink_on_load: bool = False,
         max_pixels: int = checks.MAX_PIXELS,
-        mask_fill: int = 0,
+        target_rules: TargetRules | None = None,
     ) -> None:
         self.mode = output_channels.replace("BGR", "RGB")  # what to ask of OpenImage.pixels
         self.is_native = self.mode == "native"
@@ -68,7 +69,7 @@ class Compiled:
         self.needs_boxes = any(step._needs_boxes for step in walk(steps))
         # The scale of a reduced decode is sometimes chosen ahead of the job, where the boxes are not at hand.
         self.dtype, self.shrinks = dtype, shrink_on_load and not self.needs_boxes and not self.is_native
-        self.mask_fill = mask_fill
+        self.target_rules = target_rules or TargetRules()
         self.is_random = any(step._is_random for step in steps)
         self.applies = [step for step in walk(steps) if isinstance(step, Apply)]
         self.program = compile_steps(

@@ -106,7 +106,9 @@ class PartialBatch(Generic[JobsType]):
         sample = target, self.jobs.name(row), self.native.source_size(row)
         options, padded = self._reader.options, bool(self._batching.pad_to_multiple)
         self.jobs.moved[row] = [
-            move_target(*sample, self._moves(row, k, each), options=options, fill=part.whole.mask_fill, padded=padded)
+            move_target(
+                *sample, self._moves(row, k, each), options=options, rules=part.whole.target_rules, padded=padded
+            )
             for k, (part, each) in enumerate(zip(self._parts, images, strict=True))
         ]
 

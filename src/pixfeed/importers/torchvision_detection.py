@@ -1,6 +1,6 @@
 """What the transforms of torchvision's detection and segmentation recipes become."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pixfeed._util import checks
@@ -54,14 +54,40 @@ CONVERTERS: dict[str, Converter] = {
 }
 
 
-def mask_fill(transforms: Iterable[Any]) -> int:
-    """What the transforms state as the fill for tv_tensors.Mask. A fill that is meant for everything is not taken."""
-    fills = set()
+def mask_options(transforms: Iterable[Any]) -> dict[str, Any]:
+    """The pipeline options that treat a target's masks as these transforms treat a tv_tensors.Mask."""
+    nested = list(_with_nested(transforms))
+    return {"mask_fill": _mask_fill(nested), "mask_nearest": _mask_nearest(nested)}
+
+
+def _with_nested(transforms: Iterable[Any]) -> Iterator[Any]:
     for transform in transforms:
-        if isinstance(fill := getattr(transform, "fill", None), dict):
-            fills |= {value for kind, value in fill.items() if getattr(kind, "__name__", None) == "Mask"} - {None}
-        if isinstance(nested := getattr(transform, "transforms", None), Iterable):
-            fills |= {mask_fill(nested)} - {0}
-    if len(fills) > 1:
-        raise ValueError(f"cannot convert several fills for masks, {sorted(fills)}: a pipeline has one mask_fill")
-    return int(checks.number("the fill for masks", fills.pop())) if fills else 0
+        yield transform
+        if isinstance(inner := getattr(transform, "transforms", None), Iterable):
+            yield from _with_nested(inner)
+
+
+def _mask_fill(transforms: list[Any]) -> int | None:
+    """A fill for masks alone wins over one for everything. None if the latter are colours, or disagree."""
+    own, shared = set(), set()
+    for transform in transforms:
+        never_pads = type(transform).__name__ == "RandomCrop" and not (transform.padding or transform.pad_if_needed)
+        if hasattr(transform, "fill") and not never_pads:
+            fills = transform.fill if isinstance(transform.fill, dict) else {"others": transform.fill}
+            own |= {fill for kind, fill in fills.items() if getattr(kind, "__name__", None) == "Mask"} - {None}
+            shared.add(checks.per_channel("fill", fills.get("others") or 0))
+    if len(own) > 1:
+        raise ValueError(f"cannot convert several fills for masks, {sorted(own)}: a pipeline has one mask_fill")
+    values = own or {value for fill in shared for value in fill} or {0}
+    return int(checks.number("the fill for masks", values.pop())) if len(values) == 1 else None
+
+
+def _mask_nearest(transforms: list[Any]) -> str | None:
+    """v2 resizes a mask as a tensor, even beside a Pillow image. Only RandomResizedCrop ignores "nearest-exact"."""
+    rules = set()
+    for transform in transforms:
+        kind = type(transform)
+        if ".v2." in kind.__module__ and hasattr(transform, "antialias"):
+            is_exact = getattr(transform.interpolation, "value", transform.interpolation) == "nearest-exact"
+            rules.add("torch-exact" if is_exact and kind.__name__ != "RandomResizedCrop" else "torch")
+    return min(rules, default=None)

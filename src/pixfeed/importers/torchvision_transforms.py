@@ -87,8 +87,8 @@ def from_torchvision(transform: Any, *, input: str = "pil") -> Recipe:
             _convert(chain, step)
         except (TypeError, ValueError) as error:
             raise ValueError(f"cannot convert {_label(index, step)}: {error}") from None
-    channels, fill = "L" if chain.is_grey else "RGB", torchvision_detection.mask_fill(steps)
-    return Recipe(chain.steps, like=chain.like or "pillow", output_channels=channels, mask_fill=fill)
+    channels, for_masks = "L" if chain.is_grey else "RGB", torchvision_detection.mask_options(steps)
+    return Recipe(chain.steps, like=chain.like or "pillow", output_channels=channels, **for_masks)
 
 
 def _convert(chain: Chain, transform: Any) -> None:

@@ -30,10 +30,12 @@ from pixfeed.steps.fixed import Normalize
 from pixfeed.steps.recipe import Recipe
 from pixfeed.targets import Target
 from pixfeed.targets.geometry import Geometry
+from pixfeed.targets.moving import TargetRules
 
 __all__ = ["Batch", "Pipeline", "Seed"]
 
 Seed = int | tuple[int, int] | None
+MaskNearest = Literal["torch", "torch-exact"]
 
 
 class _CallOptions(TypedDict, total=False):
@@ -59,14 +61,15 @@ class _Fields(TypedDict, total=False):
     output_channels: OutputChannels
     dtype: Any
     shrink_on_load: bool
-    orient: bool
+    orient: bool | None
     background: Any
     truncated: Truncated
     max_pixels: int
     containers: Iterable[str] | None
     value_range: tuple[float, float] | None
     color: Literal["srgb"] | None
-    mask_fill: int
+    mask_fill: int | None
+    mask_nearest: MaskNearest | None
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,8 +80,11 @@ class Pipeline:
     and `output_channels` "RGB", "BGR", "L", or "native" for every stored band at its stored depth.
     `dtype` is uint8, float16, bfloat16, float32 or float64; None keeps
     what the steps give: float32 after a Normalize or a TensorFlow filter, else the image's own. `shrink_on_load`
-    decodes large JPEGs at reduced scale, which changes values. `mask_fill` is the class of padding in a
-    target's class map. The remaining options are those of `read`.
+    decodes large JPEGs at reduced scale, which changes values.
+
+    For targets: `mask_fill` is the class of padding, and must be given if a class map is padded. `mask_nearest` resizes
+    masks by torch's "nearest" or "nearest-exact" rule in place of the convention's. Pictures are read upright unless
+    `orient` is False, but a target may need it stated. The remaining options are those of `read`.
     """
 
     steps: Sequence[Step] = ()
@@ -88,19 +94,22 @@ class Pipeline:
     output_channels: OutputChannels = "RGB"
     dtype: Any = None
     shrink_on_load: bool = False
-    orient: bool = True
+    orient: bool | None = None
     background: Any = None
     truncated: Truncated = "raise"
     max_pixels: int = checks.MAX_PIXELS
     containers: Iterable[str] | None = None
     value_range: tuple[float, float] | None = None
     color: Literal["srgb"] | None = None
-    mask_fill: int = 0
+    mask_fill: int | None = dataclasses.field(default=None, compare=False)
+    mask_nearest: MaskNearest | None = dataclasses.field(default=None, compare=False)
 
     def __post_init__(self) -> None:
         convention(self.like)
         given = arguments.checked_steps(self.steps)
         steps = tuple(step._resolved(self.like) for step in given)
+        rules = TargetRules.checked(self.mask_fill, self.mask_nearest, self.orient)
+        vars(self).update(rules._asdict(), orient=rules.orient is not False, _padding_class=rules.mask_fill or 0)
         names = [field.name for field in dataclasses.fields(ReadOptions)]
         options = ReadOptions(**{name: getattr(self, name) for name in names})
         output: dict[str, Any] = {
@@ -108,15 +117,15 @@ class Pipeline:
             "output_channels": checks.choice("output_channels", self.output_channels, ("RGB", "BGR", "L", "native")),
             "dtype": arguments.checked_dtype(self.dtype),
             "shrink_on_load": checks.flag("shrink_on_load", self.shrink_on_load),
-            "mask_fill": checks.integer("mask_fill", self.mask_fill, least=-(2**31), most=2**31 - 1),
         }
         if self.output_channels == "native":
             options.check_keeps_samples("native")
-        compiled = Compiled(steps, max_pixels=options.max_pixels, **output)
+        compiled = Compiled(steps, max_pixels=options.max_pixels, target_rules=rules, **output)
         arguments.check_order(steps, None if compiled.is_native else compiled.channels, output["dtype"])
         vars(self).update({name: getattr(options, name) for name in names}, **output, steps=steps)
         vars(self).update(_given_steps=given, _compiled=compiled, _engine=Engine([compiled], options))
 
+    _padding_class: int = dataclasses.field(init=False)  # so that stating mask_fill=0 leaves a pipeline equal
     _given_steps: tuple[Step, ...] = dataclasses.field(init=False, compare=False)
     _compiled: Compiled = dataclasses.field(init=False, compare=False)
     _engine: Engine = dataclasses.field(init=False, compare=False)
@@ -403,9 +412,8 @@ class Pipeline:
         return f"Pipeline({', '.join([repr(list(self._given_steps)), *changed])})"
 
     def _options(self) -> dict[str, Any]:
-        return {
-            field.name: getattr(self, field.name) for field in dataclasses.fields(self) if field.kw_only and field.init
-        }
+        names = [field.name for field in dataclasses.fields(self) if field.kw_only and field.init]
+        return {name: getattr(self, name) for name in names} | self._compiled.target_rules._asdict()
 
     def _call(self, source_channels: str, source_layout: str, to: To, geometry: bool) -> Call:
         return Call(self._engine, True, source_channels, source_layout, to, geometry)

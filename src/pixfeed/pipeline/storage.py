@@ -17,7 +17,7 @@ FORMAT = "pixfeed-pipeline"
 VERSION = 3
 
 # What an option that is left out meant in versions 1 and 2.
-_EARLIER_DEFAULTS: dict[str, Any] = {"background": None, "mask_fill": 0}
+_EARLIER_DEFAULTS: dict[str, Any] = {"background": None, "mask_fill": 0, "orient": True}
 _Pipeline = TypeVar("_Pipeline")
 
 

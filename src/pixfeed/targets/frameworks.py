@@ -21,6 +21,11 @@ def to_torchvision(target: "Target", device: Any) -> dict[str, Any]:
         values |= {"boxes": target.boxes.astype(np.float32), "area": _areas(target.boxes)}
     if target.labels is not None:
         values["labels"] = _class_numbers(target.labels)
+        if (values["labels"] < 1).any():
+            raise ValueError(
+                f"labels must count from 1, because torchvision's detectors take 0 for the background, got "
+                f"{checks.shown(target.labels.tolist())}; pass first_label=1 to the dataset, or add 1 to your own"
+            )
     if target.masks is not None:
         values["masks"] = (target.masks != 0).view(np.uint8)
     if target.points is not None:

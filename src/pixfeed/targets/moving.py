@@ -1,27 +1,67 @@
 """Takes a target through the moves that its image made."""
 
-import os
-from collections.abc import Sequence
-from typing import Any
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pixfeed._core import Sampling
+from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import source_name
-from pixfeed.ops.moves import Dropped, Move, Scaled
-from pixfeed.targets.class_maps import read_class_map
+from pixfeed.ops.moves import Dropped, Framed, Mirrored, Move, Scaled
+from pixfeed.targets.class_maps import holding, read_class_map
+from pixfeed.targets.frames import check_frame
 from pixfeed.targets.move_masks import move_mask
 from pixfeed.targets.move_points import clipped, follow_points, is_mirrored, map_boxes
 from pixfeed.targets.target import Target
 
+_MASK_NEAREST = {None: None, "torch": Sampling.torch_nearest, "torch-exact": Sampling.torch_nearest_exact}
+
+
+class TargetRules(NamedTuple):
+    """A pipeline's options that concern targets. None is unstated."""
+
+    mask_fill: int | None = None
+    mask_nearest: str | None = None
+    orient: bool | None = None
+
+    @classmethod
+    def checked(cls, mask_fill: Any, mask_nearest: Any, orient: Any) -> "TargetRules":
+        return cls(
+            None if mask_fill is None else checks.integer("mask_fill", mask_fill, least=-(2**31), most=2**31 - 1),
+            checks.choice("mask_nearest", mask_nearest, _MASK_NEAREST),
+            None if orient is None else checks.flag("orient", orient),
+        )
+
+
+@contextlib.contextmanager
+def naming(name: str) -> Iterator[None]:
+    """Puts the sample's name before a ValueError. A DecodeError names its own file."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is not ValueError:
+            raise
+        raise ValueError(f"{name}: {error}") from None
+
 
 def check_target(target: Target, name: str) -> None:
     """Before the image is read. `name` is what to call the sample."""
-    try:
+    with naming(name):
         target._check()
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
+
+
+def check_movable(target: Target, source_size: Size, moves: Sequence[Move], rules: TargetRules) -> None:
+    """Raises if these moves need a `mask_fill` or `flip_pairs` that nobody has stated."""
+    if target.class_map is not None and rules.mask_fill is None and _adds_padding(source_size, moves):
+        raise ValueError(
+            "its class map is padded, and the padding needs a class; give the pipeline mask_fill=, "
+            "such as the id that your loss ignores (often 255), or 0 for a background"
+        )
+    if target.points is not None and is_mirrored(moves):
+        _mirror_order(target)
 
 
 def move_target(
@@ -31,31 +71,36 @@ def move_target(
     moves: Sequence[Move],
     *,
     options: ReadOptions,
-    fill: float = 0,
+    rules: TargetRules,
+    orientation: int = 1,
     padded: bool = False,
 ) -> Target:
-    """A new target that shares no array with `target`. If `padded`, the last move is a batch's padding."""
-    try:
-        class_map = None if target.class_map is None else read_class_map(target.class_map, options)
-        _check_sizes(target, class_map, source_size, options.orient)
-    except ValueError as error:
-        if type(error) is not ValueError:  # a DecodeError names its own file
-            raise
-        raise ValueError(f"{name}: {error}") from None
+    """A new target that shares no array with `target`. `orientation` is the image file's EXIF tag.
 
-    moves = [_by_convention(move) for move in moves]
+    If `padded`, the last move is a batch's padding.
+    """
+    moves = [_for_masks(move, rules) for move in moves]
+    with naming(name):
+        class_map = None if target.class_map is None else read_class_map(target.class_map, options)
+        check_frame(target, class_map, source_size, orientation, rules.orient)
+        check_movable(target, source_size, moves, rules)
+
     own_moves = moves[:-1] if padded else moves
     size = own_moves[-1].after if own_moves else source_size
     kept = np.ones(len(target), bool)
     kept[[row for move in moves if isinstance(move, Dropped) for row in move.objects]] = False
     moved = target._with(size=size, source_size=target.source_size or source_size, masks=None)
-    if target.boxes is not None:
-        moved.boxes = clipped(map_boxes(clipped(target.boxes, source_size), own_moves, clip=True), size)
-        kept &= (moved.boxes[:, :2] < moved.boxes[:, 2:]).all(1)
     if target.points is not None:
         _move_points(moved, target.points, source_size, own_moves)
+    if target.boxes is not None:
+        given_boxes = clipped(target.boxes, source_size)
+        moved.boxes = clipped(map_boxes(given_boxes, own_moves, clip=True), size)
+        # The box round one keypoint, or round several in a line, never had an area.
+        has_points = False if moved.visible is None else moved.visible.any(1)
+        kept &= _have_area(moved.boxes) | (has_points & ~_have_area(given_boxes))
     if class_map is not None:
-        moved.class_map = move_mask(_holding(class_map, fill), moves, fill)
+        fill = rules.mask_fill or 0
+        moved.class_map = move_mask(class_map.astype(holding(class_map.dtype, fill), copy=False), moves, fill)
     if target.masks is None:
         return moved.select(kept)
 
@@ -67,28 +112,28 @@ def move_target(
     return moved.select(kept)._with(masks=masks)
 
 
-def _by_convention(move: Move) -> Move:
-    return move._replace(nearest=move.for_target) if isinstance(move, Scaled) and move.for_target is not None else move
+def _for_masks(move: Move, rules: TargetRules) -> Move:
+    if not isinstance(move, Scaled):
+        return move
+    choices = _MASK_NEAREST[rules.mask_nearest], move.for_target, move.nearest
+    return move._replace(nearest=next(each for each in choices if each is not None))
 
 
-def _check_sizes(target: Target, class_map: Array | None, image: Size, orient: bool) -> None:
-    sizes: dict[str, Any] = {"the size that the annotation records": target.size}
-    if target.masks is not None and len(target.masks):
-        sizes["the size of the masks"] = target.masks.shape[1:]
-    if class_map is not None:
-        file = f" ({source_name(target.class_map)})" if isinstance(target.class_map, str | os.PathLike) else ""
-        sizes[f"the size of the class_map{file}"] = class_map.shape
-    for what, size in sizes.items():
-        if size not in (None, image):
-            raise ValueError(
-                f"the image is {image[0]} high and {image[1]} wide, but {what} is {size[0]} high and {size[1]} wide"
-                + (_exif_advice(orient) if size == image[::-1] else "")
-            )
+def _adds_padding(source_size: Size, moves: Sequence[Move]) -> bool:
+    """Whether any constant padding is left in the output."""
+    if all(isinstance(move, Scaled | Mirrored | Dropped) or _is_crop(move) for move in moves):
+        return False
+    return not move_mask(np.ones(source_size, bool), moves, False).all()
 
 
-def _exif_advice(orient: bool) -> str:
-    made_on = "stored" if orient else "upright"
-    return f"; if the file has an EXIF orientation and the {made_on} picture was annotated, pass orient={not orient}"
+def _is_crop(move: Move) -> bool:
+    return isinstance(move, Framed) and all(
+        0 <= start <= room - length for start, room, length in zip(move.offset, move.before, move.after, strict=True)
+    )
+
+
+def _have_area(boxes: Array) -> Array:
+    return np.asarray((boxes[:, :2] < boxes[:, 2:]).all(1))
 
 
 def _move_points(target: Target, points: Array, source_size: Size, moves: Sequence[Move]) -> None:
@@ -96,21 +141,27 @@ def _move_points(target: Target, points: Array, source_size: Size, moves: Sequen
     with np.errstate(invalid="ignore"):  # a point that is not annotated may be NaN or infinite
         moved, stayed = follow_points(places, moves)
     stayed &= ((places >= 0) & (places <= source_size[::-1])).all(-1)
-    order = np.arange(points.shape[1])
-    if len(points) and target.flip_pairs and is_mirrored(moves):
-        pairs = np.array(target.flip_pairs)
-        order[pairs] = pairs[:, ::-1]
+    order = (np.arange(len(points))[:, None], _mirror_order(target)) if is_mirrored(moves) else ()
     if points.shape[2] == 3:
         moved = np.dstack([moved, np.where(stayed, points[..., 2], 0)])
     else:
-        target._left = (~stayed if target._left is None else target._left | ~stayed)[:, order]
-    target.points = moved[:, order]
+        target._left = (~stayed if target._left is None else target._left | ~stayed)[order]
+    target.points = moved[order]
 
 
-def _holding(class_map: Array, fill: float) -> Array:
-    """The map in a dtype that also holds `fill`, which may be -100 for a uint8 file."""
-    if class_map.dtype.kind == "f" or (class_map.dtype.kind == "b" and fill in (0, 1)):
-        return class_map
-    if class_map.dtype.kind != "b" and np.iinfo(class_map.dtype).min <= fill <= np.iinfo(class_map.dtype).max:
-        return class_map
-    return class_map.astype(np.promote_types(class_map.dtype, np.min_scalar_type(fill)))
+def _mirror_order(target: Target) -> Array:
+    """(N, K): the keypoint that each of an object's takes the place of."""
+    visible = np.asarray(target.visible)
+    order = np.tile(np.arange(visible.shape[1]), (len(visible), 1))
+    labels = [None] * len(visible) if target.labels is None else target.labels.tolist()
+    for row, label in enumerate(labels):
+        pairs = target.flip_pairs.get(label) if isinstance(target.flip_pairs, dict) else target.flip_pairs
+        if pairs:
+            order[row, np.array(pairs)] = np.array(pairs)[:, ::-1]
+        elif pairs is None and visible.shape[1] > 1 and visible[row].any():
+            whose = f" of label {label!r}" if isinstance(target.flip_pairs, dict) else ""
+            raise ValueError(
+                f"its keypoints{whose} are mirrored, and nothing says which are left and which right; give the "
+                "dataset or the Target flip_pairs=[(left, right), ...], or flip_pairs=() if none change places"
+            )
+    return order

@@ -1,6 +1,6 @@
 """The Target: what is annotated in one image."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,7 +11,9 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.io.source import check_kind
 from pixfeed.targets import frameworks
+from pixfeed.targets.skeletons import FlipPairs, GivenPairs, checked_pairs
 
+MOST_FRACTION = 1.25  # tools let an object reach a little outside the image
 _OBJECT_ARRAYS = ("boxes", "labels", "masks", "points")
 
 
@@ -27,12 +29,15 @@ class Target:
         labels: (N,) classes.
         masks: (N, height, width), nonzero on the object.
         points: (N, K, 2) keypoints as (x, y), or (N, K, 3) with a visibility that is 0 for an unseen point.
-        class_map: (height, width) class ids, or a source that holds them: a palette or grey image.
+        class_map: (height, width) or (height, width, planes) class ids, or a palette or grey image that holds them.
         fields: Any other values with a row for each object, by name.
-        flip_pairs: Pairs of keypoints, by position, that change places when the picture is mirrored.
+        flip_pairs: Pairs of keypoints, by position, that change places when the picture is mirrored, or a dict of
+            them for each label. `()` says that there are none. Without it, mirroring keypoints is an error.
         size: The (height, width) that the annotation was made on. An image of another size is then an error.
             In a moved target it is the output's size, without a batch's padding.
         image_id: Carried along, for evaluation.
+        orient: Whether the upright picture was annotated, or the stored one, where EXIF makes them differ.
+            By default the pipeline's `orient` must say, unless the sizes do.
 
     Attributes:
         source_size: In a moved target, the image's (height, width) before the pipeline.
@@ -44,10 +49,13 @@ class Target:
     points: NDArray[np.float64] | None
     class_map: Any
     fields: dict[str, Array]
-    flip_pairs: tuple[tuple[int, int], ...]
+    flip_pairs: FlipPairs
     size: Size | None
     image_id: Any
+    orient: bool | None = None
     source_size: Size | None = None
+    _is_in_pixels: bool = False  # known to be, so that one tiny box in the corner is not taken for fractions
+    _is_sized_by_header: bool = False  # the sizes come from the image file, so they do not tell which way up it was
     _left: NDArray[np.bool_] | None = None  # (N, K): the points that have left the picture, if they have no visibility
 
     def __init__(
@@ -59,9 +67,10 @@ class Target:
         points: ArrayLike | None = None,
         class_map: Any = None,
         fields: Mapping[str, ArrayLike] | None = None,
-        flip_pairs: Iterable[tuple[int, int]] = (),
+        flip_pairs: GivenPairs = None,
         size: Size | None = None,
         image_id: Any = None,
+        orient: bool | None = None,
     ) -> None:
         if not isinstance(fields, Mapping | None):
             raise TypeError(f"fields must be a dict of arrays with a row for each object, got {checks.shown(fields)}")
@@ -75,6 +84,7 @@ class Target:
         self.fields = {name: _rows(f"fields[{name!r}]", values) for name, values in (fields or {}).items()}
         self.flip_pairs = checked_pairs(flip_pairs)
         self.image_id = image_id
+        self.orient = None if orient is None else checks.flag("orient", orient)
         self._check_counts()
 
     def __len__(self) -> int:
@@ -109,9 +119,12 @@ class Target:
         return self._with(**arrays, fields={name: rows[chosen] for name, rows in self.fields.items()})
 
     def to_torchvision(self, *, device: Any = None) -> dict[str, Any]:
-        """The tensors that torchvision's detectors train on: "boxes", "labels", "masks", "keypoints" and so on."""
+        """The tensors that torchvision's detectors train on: "boxes", "labels", "masks", "keypoints" and so on.
+
+        Crowds are left out. Label 0 is an error, because those models take it for the background.
+        """
         self._check()
-        return frameworks.to_torchvision(self, device)
+        return frameworks.to_torchvision(self._without_crowds(), device)
 
     def to_transformers(self, *, device: Any = None, size: Size | None = None) -> dict[str, Any]:
         """The dict of tensors that the DETR family takes in `labels`: "class_labels", "boxes", "masks" and so on.
@@ -123,8 +136,11 @@ class Target:
         size = self.size if size is None else checks.size("size", size)
         if size is None:
             raise ValueError("size must be given, because this target has none and its boxes become fractions of it")
+        return frameworks.to_transformers(self._without_crowds(), size, device)
+
+    def _without_crowds(self) -> "Target":
         crowds = self.fields.get("iscrowd")
-        return frameworks.to_transformers(self if crowds is None else self.select(crowds == 0), size, device)
+        return self if crowds is None else self.select(crowds == 0)
 
     def _with(self, **changes: Any) -> "Target":
         """A shallow copy, unchecked."""
@@ -141,13 +157,22 @@ class Target:
         if len(set(counts.values())) > 1:
             listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
             raise ValueError(f"a target's arrays must have a row for each object, but {listed}")
-        last = max(map(max, self.flip_pairs), default=-1)
+        skeletons = self.flip_pairs.values() if isinstance(self.flip_pairs, dict) else [self.flip_pairs or ()]
+        last = max((max(pair) for pairs in skeletons for pair in pairs), default=-1)
         if self.points is not None and len(self.points) and last >= self.points.shape[1]:
             raise ValueError(f"flip_pairs names keypoint {last}, but each object has {self.points.shape[1]}")
 
     def _check(self) -> None:
         """The values are checked when the target is used, where an error can name the sample."""
         self._check_counts()
+        if not self._is_in_pixels and self.source_size is None:
+            points = None if self.points is None else self.points[self.visible][:, :2]
+            for name, coordinates in ("boxes", self.boxes), ("points", points):
+                if coordinates is not None and are_fractions(coordinates):
+                    raise ValueError(
+                        f"{name} must be in pixels, but they look like fractions, "
+                        f"{checks.shown(coordinates.tolist())}; multiply them by the image's width and height"
+                    )
         if self.boxes is None:
             return
         good = np.isfinite(self.boxes).all(1) & (self.boxes[:, :2] <= self.boxes[:, 2:]).all(1)
@@ -159,16 +184,9 @@ class Target:
             )
 
 
-def checked_pairs(pairs: Any) -> tuple[tuple[int, int], ...]:
-    if not isinstance(pairs, Iterable):
-        raise TypeError(f"flip_pairs must be a list of (left, right) positions, got {checks.shown(pairs)}")
-    checked = []
-    for pair in pairs:
-        left, right = checks.items("each of flip_pairs", pair, 2, "(left, right)")
-        checked.append((checks.integer("flip_pairs", left, least=0), checks.integer("flip_pairs", right, least=0)))
-    if len({point for pair in checked for point in pair}) < 2 * len(checked):
-        raise ValueError(f"flip_pairs must name each keypoint at most once, got {checks.shown(checked)}")
-    return tuple(checked)
+def are_fractions(coordinates: Array) -> bool:
+    """Whether they all lie within about a pixel of the corner, as only fractions of the image's size do."""
+    return bool(coordinates.size and np.abs(coordinates).max() <= MOST_FRACTION and (coordinates % 1).any())
 
 
 def _rows(name: str, values: Any) -> Array:
@@ -218,8 +236,9 @@ def _class_map(value: Any) -> Any:
         ids = np.asarray(value)
         if ids.ndim == 3 and 1 in ids.shape[::2]:  # torchvision's Mask of a picture has its one channel first
             ids = ids[:, :, 0] if ids.shape[2] == 1 else ids[0]
-        if ids.ndim != 2 or ids.dtype.kind not in "biuf":
-            raise ValueError(f"class_map must be (height, width) class ids, or a source; got {checks.shown(ids)}")
+        if ids.ndim not in (2, 3) or ids.dtype.kind not in "biuf":
+            form = "class ids of shape (height, width) or (height, width, planes), or a source"
+            raise ValueError(f"class_map must be {form}; got {checks.shown(ids)}")
         return ids
     try:
         check_kind(value)

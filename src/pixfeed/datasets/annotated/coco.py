@@ -17,7 +17,7 @@ from pixfeed.datasets.strings import Strings
 from pixfeed.io import info
 from pixfeed.ops.padding import check_pixel_count
 from pixfeed.targets import Target
-from pixfeed.targets.target import checked_pairs
+from pixfeed.targets.skeletons import checked_pairs
 
 _TAKEN = object()  # stands in the parsed file for an annotation that has gone into the arrays
 

@@ -14,7 +14,7 @@ from pixfeed.datasets.annotated.objects import Objects
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import info, listing
 from pixfeed.targets import Target
-from pixfeed.targets.target import checked_pairs
+from pixfeed.targets.skeletons import checked_pairs
 
 _SPLITS = {"train", "val", "valid", "test"}
 _LEAST, _MOST = -0.25, 1.25  # tools let an object reach a little outside the image; further out, these are pixels

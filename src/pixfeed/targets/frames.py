@@ -1,0 +1,85 @@
+"""Checks that a target was made on the picture that the pipeline reads: of its size, and the same way up."""
+
+import os
+
+import numpy as np
+
+from pixfeed._util.checks import Array, Size
+from pixfeed.io.source import source_name
+from pixfeed.targets.target import Target
+
+_OVERHANG = 1.05  # tools let an object reach a little outside the picture
+
+
+def check_frame(target: Target, class_map: Array | None, image: Size, orientation: int, orient: bool | None) -> None:
+    """`image` is the size as read, `orientation` the file's EXIF tag, and `orient` what the pipeline states."""
+    upright = orient is not False
+    read, other = ("upright", "stored") if upright else ("stored", "upright")
+    turned = f"the file has the EXIF orientation {orientation}"
+    if orientation != 1 and target.orient not in (None, upright):
+        raise ValueError(
+            f"{turned}, and the {other} picture was annotated; pass orient={target.orient} to the pipeline"
+        )
+    is_sideways = orientation > 4 and image[0] != image[1]
+    reach = _reach(target) / _OVERHANG if is_sideways else np.zeros(2)
+    fits, fits_other = bool((reach <= image).all()), bool((reach <= image[::-1]).all())
+
+    sizes = _sizes(target, class_map)
+    if fits and not fits_other and list(sizes.values()) == [target.size] == [image[::-1]]:
+        return  # some tools show the upright picture, but record the stored size
+    for what, size in sizes.items():
+        if size == image:
+            continue
+        advice = ""
+        if class_map is not None and size == class_map.shape[:2] and class_map.shape[1:] == image:
+            advice = "; a class_map has its planes last"
+        elif is_sideways and size == image[::-1]:
+            choices = [f"if the {read} picture was annotated, pass orient={upright} to the dataset or leave out size"]
+            if target._is_sized_by_header:
+                choices = [f"pass orient={upright} to the dataset too"]
+            elif fits_other or not fits:
+                choices.insert(0, f"if the {other} picture was annotated, pass orient={not upright} to the pipeline")
+            advice = f"; {turned}, so {'; '.join(choices)}"
+        raise ValueError(
+            f"the image is {image[0]} high and {image[1]} wide, but {what} is {size[0]} high and {size[1]} wide{advice}"
+        )
+
+    is_stated = orient is not None or target.orient is not None
+    if is_sideways and not is_stated and not target._is_sized_by_header:
+        if fits_other and not fits:
+            raise ValueError(
+                f"{turned}, and its objects fit only the stored picture; pass orient=False to the pipeline"
+            )
+        if sizes or (fits and not fits_other):
+            return
+    if orientation != 1 and not is_stated and (class_map is not None or _has_places(target)):
+        both = " and to the dataset" if target._is_sized_by_header else ""
+        raise ValueError(
+            f"{turned}, and nothing says which way up it was annotated; pass orient=True to the pipeline if it was "
+            f"the upright picture, as viewers show it, or orient=False to the pipeline{both} if it was the stored one"
+        )
+
+
+def _sizes(target: Target, class_map: Array | None) -> dict[str, Size]:
+    sizes = {"the size that the annotation records": target.size} if target.size else {}
+    if target.masks is not None and len(target.masks):
+        sizes["the size of the masks"] = target.masks.shape[1], target.masks.shape[2]
+    if class_map is not None:
+        file = f" ({source_name(target.class_map)})" if isinstance(target.class_map, str | os.PathLike) else ""
+        sizes[f"the size of the class_map{file}"] = class_map.shape[0], class_map.shape[1]
+    return sizes
+
+
+def _reach(target: Target) -> Array:
+    """The largest y and x of any box or visible point."""
+    places = [np.zeros((1, 2))]
+    if target.boxes is not None:
+        places.append(target.boxes[:, 2:])
+    if target.points is not None:
+        places.append(target.points[target.visible][:, :2])
+    largest: Array = np.concatenate(places).max(0)[::-1]
+    return largest
+
+
+def _has_places(target: Target) -> bool:
+    return len(target) > 0 and any(rows is not None for rows in (target.boxes, target.masks, target.points))
