@@ -31,7 +31,8 @@ View apply(const plan::Recolour& recolour, const View& image, Scratch& scratch) 
       for (int c = 0; c < image.channels; ++c) colour::apply_table(planes, c, colour::autocontrast_table(planes, c));
       break;
     case Kind::equalize:
-      for (int c = 0; c < image.channels; ++c) colour::apply_table(planes, c, colour::equalize_table(planes, c));
+      for (int c = 0; c < image.channels; ++c)
+        colour::apply_table(planes, c, colour::equalize_table(colour::histogram(planes, c), colour::Equalization::pillow));
       break;
     case Kind::sharpness: {
       const View result = scratch.next(image.size(), image.channels, image.dtype);

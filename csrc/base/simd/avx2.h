@@ -39,6 +39,8 @@ PIXFEED_INLINE Ints gather(const void* base, Ints offsets) { return _mm256_i32ga
 PIXFEED_INLINE Ints splat(int32_t x) { return _mm256_set1_epi32(x); }
 PIXFEED_INLINE Ints add(Ints a, Ints b) { return _mm256_add_epi32(a, b); }
 PIXFEED_INLINE Ints mul(Ints a, Ints b) { return _mm256_mullo_epi32(a, b); }
+PIXFEED_INLINE Ints lesser(Ints a, Ints b) { return _mm256_min_epi32(a, b); }
+PIXFEED_INLINE Ints greater(Ints a, Ints b) { return _mm256_max_epi32(a, b); }
 PIXFEED_INLINE Ints bit_and(Ints a, Ints b) { return _mm256_and_si256(a, b); }
 PIXFEED_INLINE Ints bit_or(Ints a, Ints b) { return _mm256_or_si256(a, b); }
 PIXFEED_INLINE Ints shift_left(Ints a, int bits) { return _mm256_slli_epi32(a, bits); }
@@ -109,6 +111,8 @@ PIXFEED_INLINE Floats add(Floats a, Floats b) { return _mm256_add_ps(a, b); }
 PIXFEED_INLINE Floats sub(Floats a, Floats b) { return _mm256_sub_ps(a, b); }
 PIXFEED_INLINE Floats mul(Floats a, Floats b) { return _mm256_mul_ps(a, b); }
 PIXFEED_INLINE Floats div(Floats a, Floats b) { return _mm256_div_ps(a, b); }
+PIXFEED_INLINE Floats lesser(Floats a, Floats b) { return _mm256_min_ps(a, b); }
+PIXFEED_INLINE Floats greater(Floats a, Floats b) { return _mm256_max_ps(a, b); }
 PIXFEED_INLINE Floats to_floats(Ints a) { return _mm256_cvtepi32_ps(a); }
 // Both conversions need a value that fits in 32 bits.
 PIXFEED_INLINE Ints round_to_even(Floats a) { return _mm256_cvtps_epi32(a); }

@@ -46,6 +46,8 @@ PIXFEED_INLINE Ints gather(const void* base, Ints offsets) { return _mm512_i32ga
 PIXFEED_INLINE Ints splat(int32_t x) { return _mm512_set1_epi32(x); }
 PIXFEED_INLINE Ints add(Ints a, Ints b) { return _mm512_add_epi32(a, b); }
 PIXFEED_INLINE Ints mul(Ints a, Ints b) { return _mm512_mullo_epi32(a, b); }
+PIXFEED_INLINE Ints lesser(Ints a, Ints b) { return _mm512_min_epi32(a, b); }
+PIXFEED_INLINE Ints greater(Ints a, Ints b) { return _mm512_max_epi32(a, b); }
 PIXFEED_INLINE Ints bit_and(Ints a, Ints b) { return _mm512_and_si512(a, b); }
 PIXFEED_INLINE Ints bit_or(Ints a, Ints b) { return _mm512_or_si512(a, b); }
 PIXFEED_INLINE Ints shift_left(Ints a, int bits) { return _mm512_slli_epi32(a, static_cast<unsigned>(bits)); }
@@ -100,6 +102,8 @@ PIXFEED_INLINE Floats add(Floats a, Floats b) { return _mm512_add_ps(a, b); }
 PIXFEED_INLINE Floats sub(Floats a, Floats b) { return _mm512_sub_ps(a, b); }
 PIXFEED_INLINE Floats mul(Floats a, Floats b) { return _mm512_mul_ps(a, b); }
 PIXFEED_INLINE Floats div(Floats a, Floats b) { return _mm512_div_ps(a, b); }
+PIXFEED_INLINE Floats lesser(Floats a, Floats b) { return _mm512_min_ps(a, b); }
+PIXFEED_INLINE Floats greater(Floats a, Floats b) { return _mm512_max_ps(a, b); }
 PIXFEED_INLINE Floats to_floats(Ints a) { return _mm512_cvtepi32_ps(a); }
 PIXFEED_INLINE Ints round_to_even(Floats a) { return _mm512_cvtps_epi32(a); }
 PIXFEED_INLINE Ints truncate(Floats a) { return _mm512_cvttps_epi32(a); }

@@ -58,6 +58,19 @@ PIXFEED_INLINE Ints look_up(const ByteTable& table, Ints bytes) {
     found = bit_or(found, from_bytes(vqtbl4q_u8(table.quarters[k], bytes_of(sub_bytes(bytes, splat_byte(64 * k))))));
   return found;
 }
+#elif defined(PIXFEED_ISA_AVX512)
+struct ByteTable {
+  Ints quarters[4];
+};
+
+PIXFEED_INLINE ByteTable byte_table(const uint8_t* table) {
+  return {{load_ints(table), load_ints(table + 64), load_ints(table + 128), load_ints(table + 192)}};
+}
+
+PIXFEED_INLINE Ints look_up(const ByteTable& table, Ints bytes) {
+  return select_bytes(bytes, _mm512_permutex2var_epi8(table.quarters[2], bytes, table.quarters[3]),
+                      _mm512_permutex2var_epi8(table.quarters[0], bytes, table.quarters[1]));
+}
 #else
 // A shuffle reads 16 entries and gives zero for a negative index. So each row of 16 is stored XORed with the row
 // before it, and the rows up to the one that holds the entry cancel out. The table's halves are searched side by side.

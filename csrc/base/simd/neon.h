@@ -47,6 +47,8 @@ PIXFEED_INLINE Ints add(Ints a, Ints b) {
   return {vreinterpretq_s32_u32(vaddq_u32(vreinterpretq_u32_s32(a.v), vreinterpretq_u32_s32(b.v)))};
 }
 PIXFEED_INLINE Ints mul(Ints a, Ints b) { return {vmulq_s32(a.v, b.v)}; }
+PIXFEED_INLINE Ints lesser(Ints a, Ints b) { return {vminq_s32(a.v, b.v)}; }
+PIXFEED_INLINE Ints greater(Ints a, Ints b) { return {vmaxq_s32(a.v, b.v)}; }
 PIXFEED_INLINE Ints bit_and(Ints a, Ints b) { return {vandq_s32(a.v, b.v)}; }
 PIXFEED_INLINE Ints bit_or(Ints a, Ints b) { return {vorrq_s32(a.v, b.v)}; }
 PIXFEED_INLINE Ints shift_left(Ints a, int bits) { return {vshlq_s32(a.v, vdupq_n_s32(bits))}; }
@@ -114,6 +116,8 @@ PIXFEED_INLINE Floats add(Floats a, Floats b) { return {vaddq_f32(a.v, b.v)}; }
 PIXFEED_INLINE Floats sub(Floats a, Floats b) { return {vsubq_f32(a.v, b.v)}; }
 PIXFEED_INLINE Floats mul(Floats a, Floats b) { return {vmulq_f32(a.v, b.v)}; }
 PIXFEED_INLINE Floats div(Floats a, Floats b) { return {vdivq_f32(a.v, b.v)}; }
+PIXFEED_INLINE Floats lesser(Floats a, Floats b) { return {vminq_f32(a.v, b.v)}; }
+PIXFEED_INLINE Floats greater(Floats a, Floats b) { return {vmaxq_f32(a.v, b.v)}; }
 PIXFEED_INLINE Floats to_floats(Ints a) { return {vcvtq_f32_s32(a.v)}; }
 PIXFEED_INLINE Ints round_to_even(Floats a) { return {vcvtnq_s32_f32(a.v)}; }
 PIXFEED_INLINE Ints truncate(Floats a) { return {vcvtq_s32_f32(a.v)}; }

@@ -91,4 +91,37 @@ void sampled_gaussian(const Planes& image, double sigma, int64_t kernel_height, 
     }
 }
 
+void convolve(const Planes& padded, bool floats, const std::vector<float>& weights, const Planes& out) {
+  const int64_t width = padded.width - out.width + 1;
+  std::vector<float> used;
+  std::vector<ptrdiff_t> offsets;
+  float total = 0;
+  for (int64_t i = 0; i < int64_t(weights.size()); ++i) {
+    if (weights[i] == 0) continue;
+    used.push_back(weights[i]), total += std::abs(weights[i]);
+    offsets.push_back(i / width * padded.row_step + i % width * (floats ? 4 : 1));
+  }
+  const Kernel kernel = {used.data(), offsets.data(), int64_t(used.size()), float(used.size() + 1) * total * 256 * 0x1p-23f};
+  for (int c = 0; c < out.channels; ++c)
+    for (int64_t y = 0; y < out.height; ++y) active_kernels().convolve[floats](row_of(padded, c, y), kernel, out.width, row_of(out, c, y));
+}
+
+void box(const Planes& padded, const Planes& out) {
+  const int64_t side = padded.width - out.width + 1;
+  const std::vector<uint8_t> nothing(padded.width + kWidest);
+  for (int c = 0; c < out.channels; ++c) {
+    std::vector<int32_t> sums(nothing.size());
+    for (int64_t y = 0; y < padded.height; ++y)
+      active_kernels().box_row(row_of(padded, c, y), y < side ? nothing.data() : row_of(padded, c, y - side), side, out.width, sums.data(),
+                               y < side - 1 ? nullptr : row_of(out, c, y - side + 1));
+  }
+}
+
+void median(const Planes& padded, const Planes& out) {
+  const int side = int(padded.width - out.width + 1);
+  for (int c = 0; c < out.channels; ++c)
+    for (int64_t y = 0; y < out.height; ++y)
+      active_kernels().median(row_of(padded, c, y), padded.row_step, side, out.width, row_of(out, c, y));
+}
+
 }  // namespace pixfeed::blur

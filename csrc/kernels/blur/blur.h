@@ -1,5 +1,7 @@
-// The two Gaussian blurs that training recipes use. Both work in place.
+// Blurs and other filters. The two Gaussians work in place.
 #pragma once
+
+#include <vector>
 
 #include "kernels/colour/planes.h"
 
@@ -11,5 +13,12 @@ void box_gaussian(const Planes& image, double sigma);
 // torchvision's: a sampled Gaussian cut to an odd size, in float32, with the edge reflected. torchvision sums all the
 // taps of the square at once, in an order that depends on the CPU, so a result near a half may differ from it by 1.
 void sampled_gaussian(const Planes& image, double sigma, int64_t kernel_height, int64_t kernel_width);
+
+// The rest take the image with a border of half the window, and write to another.
+
+// OpenCV's filter2D. `weights` are the window's rows, one after another.
+void convolve(const Planes& padded, bool floats, const std::vector<float>& weights, const Planes& out);
+void box(const Planes& padded, const Planes& out);
+void median(const Planes& padded, const Planes& out);
 
 }  // namespace pixfeed::blur

@@ -21,6 +21,14 @@ struct Taps {
   int64_t radius;
 };
 
+// Any filter: the weights that are not zero, and how many bytes from the window's corner their samples are.
+struct Kernel {
+  const float* weights;
+  const ptrdiff_t* offsets;
+  int64_t count;
+  float error;  // the most that rounding can change a sum of bytes
+};
+
 struct Kernels {
   // kPasses along each row, then down each column. `lines` holds 2 * (longer side + 16) * kWidest bytes, aligned.
   void (*box_blur)(const Planes&, int channel, const Box&, void* lines);
@@ -30,6 +38,11 @@ struct Kernels {
   void (*filter_row)(const float* in, const Taps&, int64_t count, float* out);
   // rows[-radius] to rows[radius].
   void (*filter_columns)(const float* const* rows, const Taps&, int64_t count, uint8_t* out);
+  // These take the top left corner of the first window. The second `convolve` is for floats.
+  void (*convolve[2])(const uint8_t* in, const Kernel&, int64_t count, uint8_t* out);
+  void (*median)(const uint8_t* in, ptrdiff_t row_step, int side, int64_t count, uint8_t* out);
+  // Moves the sums of the window's columns down a row. Without `out`, that is all.
+  void (*box_row)(const uint8_t* entering, const uint8_t* leaving, int64_t side, int64_t count, int32_t* sums, uint8_t* out);
 };
 
 PIXFEED_DECLARE_KERNELS(Kernels)

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "kernels/blur/kernels.h"
+#include "kernels/blur/window_loops.h"
 
 namespace pixfeed::blur::scalar {
 namespace {
@@ -26,7 +26,7 @@ void box_blur(const Planes& image, int channel, const Box& box, void* lines) {
   for (int64_t x = 0; x < image.width; ++x) blur_line(row_of(image, channel, 0) + x, image.row_step, image.height, box, copy);
 }
 
-void to_floats(const uint8_t* in, int64_t count, float* out) { std::copy_n(in, count, out); }
+void widen_to_floats(const uint8_t* in, int64_t count, float* out) { std::copy_n(in, count, out); }
 
 template <class Sample> float filtered(const Taps& taps, Sample sample) {
   float sum = sample(0) * taps.weights[0];
@@ -42,8 +42,24 @@ void filter_columns(const float* const* rows, const Taps& taps, int64_t count, u
   for (int64_t x = 0; x < count; ++x) out[x] = static_cast<uint8_t>(std::nearbyint(filtered(taps, [&](int64_t k) { return rows[k][x]; })));
 }
 
+// Huang's: the window's histogram slides along the row, and the median moves from where it was.
+void median(const uint8_t* in, ptrdiff_t row_step, int side, int64_t count, uint8_t* out) {
+  int counts[256] = {}, level = 0, below = 0;
+  const auto add_column = [&](int64_t x, int change) {
+    for (int y = 0; y < side; ++y) counts[in[y * row_step + x]] += change, below += in[y * row_step + x] < level ? change : 0;
+  };
+  for (int x = 0; x < side - 1; ++x) add_column(x, 1);
+  for (int64_t x = 0; x < count; ++x) {
+    add_column(x + side - 1, 1);
+    while (below > side * side / 2) below -= counts[--level];
+    while (below + counts[level] <= side * side / 2) below += counts[level++];
+    out[x] = static_cast<uint8_t>(level);
+    add_column(x, -1);
+  }
+}
+
 }  // namespace
 
-const Kernels kKernels = {box_blur, to_floats, filter_row, filter_columns};
+const Kernels kKernels = {box_blur, widen_to_floats, filter_row, filter_columns, {convolve_bytes, convolve_floats}, median, box_row};
 
 }  // namespace pixfeed::blur::scalar

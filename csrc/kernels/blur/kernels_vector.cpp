@@ -1,6 +1,8 @@
 // The box blur takes kLanes rows or columns at once, one to a lane, and keeps them in 32 bits through all its passes.
-#include "kernels/blur/kernels.h"
-#include "base/simd/vector.h"
+#include <utility>
+
+#include "base/simd/bytes.h"
+#include "kernels/blur/window_loops.h"
 
 namespace pixfeed::blur::PIXFEED_ISA {
 namespace {
@@ -101,8 +103,60 @@ void filter_columns(const float* const* rows, const Taps& taps, int64_t count, u
   }
 }
 
+// Batcher's sorting network. The compiler drops what the middle value does not depend on.
+template <int Count> struct Network {
+  int low[Count * Count] = {}, high[Count * Count] = {}, size = 0;
+
+  constexpr Network() {
+    for (int run = 1; run < Count; run *= 2)
+      for (int gap = run; gap >= 1; gap /= 2)
+        for (int start = gap % run; start + gap < Count; start += 2 * gap)
+          for (int i = start; i < start + gap && i + gap < Count; ++i)
+            if (i / (2 * run) == (i + gap) / (2 * run)) low[size] = i, high[size++] = i + gap;
+  }
+};
+template <int Side> constexpr Network<Side * Side> kNetwork;
+
+PIXFEED_INLINE void order(Ints& low, Ints& high) {
+  const Ints least = min_bytes(low, high);
+  high = max_bytes(low, high), low = least;
+}
+
+template <int Side, int... Steps>
+void small_median(const uint8_t* in, ptrdiff_t row_step, int64_t count, uint8_t* out, std::integer_sequence<int, Steps...>) {
+  for (int64_t x = 0; x < count; x += kBytes) {
+    Ints values[Side * Side];
+    for (int dy = 0; dy < Side; ++dy)
+      for (int dx = 0; dx < Side; ++dx) values[dy * Side + dx] = load_ints(in + dy * row_step + x + dx);
+    (order(values[kNetwork<Side>.low[Steps]], values[kNetwork<Side>.high[Steps]]), ...);
+    store(out + x, values[Side * Side / 2]);
+  }
+}
+
+// A larger window finds its median a bit at a time, by counting the values that are above a guess.
+void median(const uint8_t* in, ptrdiff_t row_step, int side, int64_t count, uint8_t* out) {
+  if (side == 3) return small_median<3>(in, row_step, count, out, std::make_integer_sequence<int, kNetwork<3>.size>());
+  if (side == 5) return small_median<5>(in, row_step, count, out, std::make_integer_sequence<int, kNetwork<5>.size>());
+  if (side * side / 2 >= 255) return scalar::kKernels.median(in, row_step, side, count, out);
+  for (int64_t x = 0; x < count; x += kBytes) {
+    Ints found = splat(0);
+    for (int bit = 128; bit; bit /= 2) {
+      const Ints guess = bit_or(found, splat_byte(bit - 1));
+      Ints missing = splat_byte(side * side / 2 + 1);
+      for (int dy = 0; dy < side; ++dy) {
+        Ints above = splat(0);
+        for (int dx = 0; dx < side; ++dx)
+          above = add_bytes(above, min_bytes(excess_bytes(load_ints(in + dy * row_step + x + dx), guess), splat_byte(1)));
+        missing = excess_bytes(missing, above);
+      }
+      found = bit_or(found, bit_and(equal_bytes(missing, splat(0)), splat_byte(bit)));
+    }
+    store(out + x, found);
+  }
+}
+
 }  // namespace
 
-const Kernels kKernels = {box_blur, widen_to_floats, filter_row, filter_columns};
+const Kernels kKernels = {box_blur, widen_to_floats, filter_row, filter_columns, {convolve_bytes, convolve_floats}, median, box_row};
 
 }  // namespace pixfeed::blur::PIXFEED_ISA

@@ -64,7 +64,7 @@ Table autocontrast_table(const Planes& image, int channel) {
   return autocontrast_table(extremes.least, extremes.most);
 }
 
-Table equalize_table(const Planes& image, int channel) {
+Histogram histogram(const Planes& image, int channel) {
   // Neighbours are often equal, and counting them in one array would make each wait for the last.
   constexpr int kWays = 4;
   uint32_t counts[kWays][256] = {};
@@ -75,10 +75,10 @@ Table equalize_table(const Planes& image, int channel) {
       for (int way = 0; way < kWays; ++way) ++counts[way][row[x + way]];
     for (; x < image.width; ++x) ++counts[0][row[x]];
   }
-  Histogram histogram{};
+  Histogram total{};
   for (const auto& way : counts)
-    for (int value = 0; value < 256; ++value) histogram[value] += way[value];
-  return equalize_table(histogram);
+    for (int value = 0; value < 256; ++value) total[value] += way[value];
+  return total;
 }
 
 }  // namespace pixfeed::colour

@@ -19,6 +19,7 @@ void adjust_sharpness(const Planes& image, double factor, const Planes& out);
 // The tables that depend on the image.
 Table contrast_table(const Planes& image, double factor);
 Table autocontrast_table(const Planes& image, int channel);
-Table equalize_table(const Planes& image, int channel);
+
+Histogram histogram(const Planes& image, int channel);
 
 }  // namespace pixfeed::colour

@@ -43,19 +43,20 @@ Table autocontrast_table(int darkest, int lightest) {
   return tabulate([=](int value) { return value * scale + offset; });
 }
 
-Table equalize_table(const Histogram& histogram) {
-  int64_t total = 0, in_last_bin = 0;
+Table equalize_table(const Histogram& histogram, Equalization rule) {
+  int64_t total = 0, in_first_bin = 0, in_last_bin = 0, so_far = 0;
   for (int64_t count : histogram) {
-    total += count;
+    if (!total) in_first_bin = count;
     if (count) in_last_bin = count;
+    total += count;
   }
   const int64_t step = (total - in_last_bin) / 255;
-  if (step == 0) return identity_table();
-  int64_t below = step / 2;
-  return tabulate([&](int value) {
-    const int64_t level = below / step;
-    below += histogram[value];
-    return std::min<int64_t>(level, 255);
+  if (rule == Equalization::opencv ? total == in_first_bin : step == 0) return identity_table();
+  return tabulate([&](int value) -> int64_t {
+    so_far += histogram[value];
+    if (rule == Equalization::opencv)
+      return so_far ? int64_t(rounded(float(so_far - in_first_bin) * (255.f / float(total - in_first_bin)))) : 0;
+    return std::min<int64_t>((so_far - (rule == Equalization::pillow ? histogram[value] : 0) + step / 2) / step, 255);
   });
 }
 

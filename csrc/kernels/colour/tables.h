@@ -1,4 +1,4 @@
-// The colour operations that map each value on its own, as tables with Pillow's arithmetic.
+// The colour operations that map each value on its own, as tables with Pillow's arithmetic unless they say otherwise.
 #pragma once
 
 #include <array>
@@ -18,6 +18,9 @@ template <class Function> Table tabulate(Function function) {
   return table;
 }
 
+// To even, for less than 2**22. A sum of this size keeps no fraction.
+inline float rounded(float value) { return value + 0x1.8p23f - 0x1.8p23f; }
+
 // Pillow blends in float32. Every factor past 256 saturates alike, so it is capped to keep products small.
 float blend_factor(double factor);
 
@@ -31,6 +34,9 @@ Table posterize_table(int bits);
 Table solarize_table(double threshold);
 Table solarize_add_table(int add, double threshold);
 Table autocontrast_table(int darkest, int lightest);
-Table equalize_table(const Histogram& histogram);
+
+// Albumentations' mode "pil" differs from Pillow in counting each value's own bin.
+enum class Equalization { pillow, albumentations_pil, opencv };
+Table equalize_table(const Histogram& histogram, Equalization rule);
 
 }  // namespace pixfeed::colour
