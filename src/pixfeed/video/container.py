@@ -1,0 +1,81 @@
+"""A video file as FFmpeg opens it: one stream's packets, and their decoder."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from pixfeed._util.extras import require
+from pixfeed.io import sniff
+from pixfeed.io.failures import Unreadable, Unsupported, refusal
+from pixfeed.io.stored import check_size
+from pixfeed.video.files import VideoFile
+from pixfeed.video.structure import check_whole, is_mp4
+
+# No format here refers to other files, as playlists do. Nor is any protocol allowed, so FFmpeg can open nothing.
+_ALLOWED = {"format_whitelist": "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,ivf", "protocol_whitelist": "none"}
+
+
+@contextlib.contextmanager
+def ffmpeg_errors() -> Iterator[Any]:
+    """Gives the `av` module, and turns FFmpeg's complaints inside the block into Unreadable."""
+    av = require("av", "video", "reading video")
+    try:
+        yield av
+    except av.FFmpegError as error:
+        if isinstance(error, MemoryError):
+            raise
+        raise refusal("the video", error.strerror) from None
+
+
+class Container:
+    """For one thread at a time, inside `ffmpeg_errors`. `check` is for a file that is seen for the first time."""
+
+    def __init__(self, file: VideoFile, max_pixels: int, *, check: bool) -> None:
+        self._file, self._max_pixels = file, max_pixels
+        self.rewind(check=check)
+
+    def rewind(self, *, check: bool = False) -> None:
+        """Open the file afresh, which reaches the first packet even where seeking does not."""
+        import av
+
+        reader = self._file.open()
+        head = reader.read_at(0, sniff.HEAD_BYTES)
+        if kind := sniff.container_of(head):
+            raise Unreadable(f"not a video but a {kind} image")
+        if check:
+            check_whole(reader, head)
+        # FFmpeg counts a frame with its padding. This is its guard against a stream that outgrows its header.
+        limit = {"max_pixels": str(min(2 * self._max_pixels + 2**16, 2**31 - 1))}
+        # While opening, FFmpeg decodes some frames to learn about the streams. An MP4 header already says enough.
+        options = _ALLOWED | ({"codec_whitelist": "none"} if is_mp4(head) else {})
+        try:
+            self.input = av.open(reader, "r", options=limit, container_options=options, metadata_errors="replace")
+        except av.FFmpegError as error:
+            raise Unreadable(f"not a video in a supported container, or a corrupt one ({error.strerror})") from None
+        videos = [each for each in self.input.streams.video if not each.disposition & each.disposition.attached_pic]
+        if not videos:
+            raise Unreadable("the file has no video stream")
+        self.stream, self.codec = videos[0], videos[0].codec_context
+        if self.codec is None:
+            raise Unsupported("the video's codec is not supported")
+        check_size(self.codec.height, self.codec.width, self._max_pixels)
+        for other in self.input.streams:
+            if other is not self.stream:
+                other.discard = av.stream.Discard.all
+        # Samples are spread over threads, not frames. Without `explode`, FFmpeg hides damage with earlier pixels.
+        self.codec.thread_count, self.codec.options = 1, {"err_detect": "crccheck+explode", **limit}
+        self.format: str = self.input.format.name.partition(",")[0]
+        self.codec_name: str = self.codec.codec.canonical_name
+
+    def packets(self) -> Iterator[Any]:
+        """From the present position to the end."""
+        return (packet for packet in self.input.demux(self.stream) if packet.size)
+
+    def decode(self, packet: Any) -> list[Any]:
+        """The frames that this packet completes. None gives the last ones."""
+        frames: list[Any] = self.codec.decode(packet)
+        for frame in frames:
+            check_size(frame.height, frame.width, self._max_pixels)
+            if frame.is_corrupt:
+                raise Unreadable("the video is corrupt: part of a frame is missing")
+        return frames

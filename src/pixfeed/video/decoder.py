@@ -1,0 +1,111 @@
+"""Decoding chosen frames, and as little else as they need."""
+
+import collections
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pixfeed.io.failures import Unreadable
+from pixfeed.video.container import Container
+from pixfeed.video.index import NO_TIME, Index
+
+
+class Decoder:
+    """Remembers where it stopped, so that reading a video in order decodes each frame once."""
+
+    def __init__(self, container: Container, index: Index) -> None:
+        self._container, self.index = container, index
+        self._can_skip = _can_skip(container)
+        self._stop()
+
+    def _stop(self) -> None:
+        self._packets: Iterator[Any] = iter(())
+        self._next_packet = -1  # its number
+        self._taken = self._newest_sent = self._newest_decoded = NO_TIME
+        self._ready: collections.deque[Any] = collections.deque()
+        self._newest_before: dict[int, int] = {}  # for a frame's time, the latest time of those that it may refer to
+
+    def frames(self, numbers: Sequence[int]) -> Iterator[Any]:
+        """An av.VideoFrame for each of these numbers, which rise."""
+        times, keys = self.index.times[numbers].tolist(), self.index.keys
+        wanted = set(times)
+        starts = np.searchsorted(keys["frame"], numbers, "right") - 1
+        for number, time, key in zip(numbers, times, starts.tolist(), strict=True):
+            frame = None
+            if time > self._taken and keys["packet"][key] <= self._next_packet:
+                frame = self._decode_until(time, wanted, times[-1])
+            # A frame may refer to ones before its keyframe, and a file may mark keyframes that are none.
+            back = 1
+            while frame is None:
+                if self._seek(key) <= time or key == 0:
+                    frame = self._decode_until(time, wanted, times[-1])
+                if frame is None and key == 0:
+                    raise Unreadable(f"the video is corrupt: frame {number} cannot be decoded")
+                key, back = max(key - back, 0), 2 * back
+            yield frame
+
+    def _seek(self, key: int) -> int:
+        """Move to a keyframe, and return its time."""
+        self._stop()
+        container, keys = self._container, self.index.keys
+        number, _, position, _ = keys[key].tolist()
+        # Containers differ in where a seek lands, so the keyframe is recognised by its byte.
+        for _, _, byte, time in keys[max(key - 1, 0) : key + 1][::-1].tolist() if self.index.can_seek else ():
+            by_byte = container.format == "mpegts"
+            container.input.seek(byte if by_byte else time, stream=container.stream, unsupported_byte_offset=by_byte)
+            self._packets = itertools.dropwhile(lambda each: (each.pos or 0) < position, container.packets())
+            if (first := next(self._packets, None)) is not None and first.pos == position:
+                break
+        else:
+            container.rewind()
+            self._packets = itertools.islice(container.packets(), number, None)
+            if (first := next(self._packets, None)) is None:
+                raise Unreadable("the video is corrupt: a keyframe cannot be read")
+        self._packets, self._next_packet = itertools.chain([first], self._packets, [None]), number
+        return self._time_of(first)
+
+    def _time_of(self, packet: Any) -> int:
+        stamps = self.index.stamps
+        return int(packet.pts if stamps is None else stamps[self._next_packet])
+
+    def _decode_until(self, time: int, wanted: set[int], last: int) -> Any:
+        """The frame of this time, or None if the decoder passes over it."""
+        ready = self._ready
+        while True:
+            while ready and ready[0].pts < time:
+                self._newest_before.pop(ready.popleft().pts, None)
+            # Damage shows only on the frame that has it, so wait for the frames that this one may refer to.
+            if ready and self._newest_decoded >= self._newest_before.get(time, time):
+                break
+            packet = next(self._packets, False)
+            if packet is False:
+                break
+            if packet is not None:
+                self._prepare(packet, wanted, last)
+            for frame in self._container.decode(packet):
+                if frame.pts is not None:
+                    ready.append(frame)
+                    self._newest_decoded = frame.pts
+        self._taken = time
+        self._newest_before.pop(time, None)
+        return ready.popleft() if ready and ready[0].pts == time else None
+
+    def _prepare(self, packet: Any, wanted: set[int], last: int) -> None:
+        packet.pts = time = self._time_of(packet)
+        self._next_packet += 1
+        self._newest_sent = max(self._newest_sent, time)
+        is_needed = time in wanted or time > last  # the next call may want a later frame
+        if is_needed:
+            self._newest_before[time] = self._newest_sent
+        if self._can_skip:
+            self._container.codec.skip_frame = "DEFAULT" if is_needed else "NONREF"
+
+
+def _can_skip(container: Container) -> bool:
+    """Whether the decoder can pass over frames that no other refers to. With AV1 that loses wanted frames too."""
+    if container.codec_name == "hevc":  # with several temporal layers, a higher one may refer to such a frame
+        record = container.codec.extradata or b""
+        return len(record) > 21 and record[0] == 1 and record[21] >> 3 & 7 == 1
+    return container.codec_name == "h264"

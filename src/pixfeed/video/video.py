@@ -1,0 +1,204 @@
+"""A video file's frames, by number or by time."""
+
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from pixfeed import _core
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed._util.extras import require
+from pixfeed._util.pickling import public
+from pixfeed.errors import DecodeError, LimitError
+from pixfeed.io.file_range import FileRange
+from pixfeed.io.opening import NamingErrors
+from pixfeed.io.source import check_kind, source_name, unwrapped
+from pixfeed.io.yuv import YUVFrame, av_picture
+from pixfeed.video import cache
+from pixfeed.video.container import Container, ffmpeg_errors
+from pixfeed.video.decoder import Decoder
+from pixfeed.video.files import VideoFile
+from pixfeed.video.index import build_index
+
+Picture = YUVFrame | Array
+
+
+@public()
+class Video:
+    """A video file, given as a path, bytes or a binary file object. It needs the `video` extra.
+
+    `video[3]` is an upright uint8 RGB frame, (height, width, 3). A list or a slice gives (frames, height, width, 3).
+    A bad file raises DecodeError. A frame of more than `max_pixels`, or a request for more in all, raises LimitError.
+    Threads may share it, and there is nothing to close.
+    """
+
+    def __init__(self, source: Any, *, max_pixels: int = checks.MAX_PIXELS) -> None:
+        self._max_pixels = checks.integer("max_pixels", max_pixels, least=1)
+        self.name = source_name(source)
+        self._source = source = unwrapped(source)
+        if not isinstance(source, FileRange | str | os.PathLike | bytes | bytearray | memoryview):
+            if not hasattr(source, "read"):
+                raise TypeError(f"source must be a video's path, bytes or binary file, got {checks.shown(source)}")
+            check_kind(source)
+        require("av", "video", "reading video")
+        with NamingErrors(self.name), ffmpeg_errors():
+            self._file = VideoFile(source)
+            self._key = (self._file.key, self._max_pixels)
+            # What is not a file on disk is kept only as long as this object.
+            self._decoders = cache.decoders if self._file.key else cache.Cache(cache.DECODER_PIXELS)
+            index = cache.indexes.get(self._key)
+            if index is None:
+                container = Container(self._file, self._max_pixels, check=True)
+                index = build_index(container)
+                self._keep(Decoder(container, index))
+                if self._file.key:
+                    cache.indexes.put(self._key, index, index.nbytes)
+        self._index = index
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"source": self._source, "max_pixels": self._max_pixels}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        Video.__init__(self, **state)
+
+    def __repr__(self) -> str:
+        return f"<Video {self.name}: {len(self)} frames of {self.codec}, {self.fps:.4g} a second>"
+
+    def __len__(self) -> int:
+        return len(self._index.times)
+
+    @property
+    def height(self) -> int:
+        """Of the upright frames."""
+        return self._first_frame()[0]
+
+    @property
+    def width(self) -> int:
+        """Of the upright frames."""
+        return self._first_frame()[1]
+
+    @property
+    def fps(self) -> float:
+        """Frames a second; their mean, where they are uneven."""
+        return self._index.fps
+
+    @property
+    def duration(self) -> float:
+        """In seconds, from the start of the first frame to the end of the last."""
+        return len(self) / self.fps
+
+    @property
+    def codec(self) -> str:
+        """FFmpeg's name for it, such as "h264", "hevc", "vp9", "av1" or "mpeg4"."""
+        return self._index.codec
+
+    @property
+    def seconds(self) -> Array:
+        """When each frame appears. The first appears at 0, even in a file whose clock starts later."""
+        return (self._index.times - self._index.times[0]) * self._index.tick
+
+    def __getitem__(self, indices: Any) -> Array:
+        if checks.is_scalar(indices):
+            return self[[indices]][0]  # type: ignore[no-any-return]
+        numbers = frame_numbers(indices if isinstance(indices, slice) else checked_indices(indices), len(self), self.name)
+        if not numbers:
+            return np.empty((0, self.height, self.width, 3), np.uint8)
+        frames = None
+        for picture, places in self._decoded(numbers, self._max_pixels):
+            frames = np.empty((len(numbers), *picture.shape), np.uint8) if frames is None else frames
+            if isinstance(picture, YUVFrame):
+                _core.yuv_to_rgb(picture, frames[places[0]])
+            else:
+                frames[places[0]] = picture
+            if places[1:]:
+                frames[places[1:]] = frames[places[0]]
+        return frames  # type: ignore[return-value]
+
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
+    def at(self, seconds: Any) -> Array:
+        """The frame on show at this time, or the frames at a list of times."""
+        if checks.is_scalar(seconds):
+            return self[self._numbers_at(checked_seconds([seconds]))[0]]
+        return self[self._numbers_at(checked_seconds(seconds))]
+
+    def _numbers_at(self, seconds: Sequence[float]) -> list[int]:
+        index, wanted = self._index, np.array(seconds, float)
+        # Times are rounded, by containers to their ticks and by datasets to float32 or to four decimals.
+        slack = max(index.tick / 2 if index.tick <= 1e-3 else 0, 6e-5) + abs(wanted) * 2.0**-23
+        for time in wanted[(wanted < -slack) | (wanted >= self.duration)][:1]:
+            raise ValueError(f"seconds must be at least 0 and under {self.duration:.6g} for {self.name}, got {time}")
+        ticks = index.times[0] + np.floor((wanted + slack) / index.tick).astype(np.int64)
+        return (np.searchsorted(index.times, ticks, "right") - 1).tolist()  # type: ignore[no-any-return]
+
+    def _first_frame(self) -> tuple[int, int, str]:
+        if self._index.first_frame is None:
+            self._pictures([0], self._max_pixels)
+        return self._index.first_frame  # type: ignore[return-value]
+
+    def _pictures(self, numbers: Sequence[int], max_pixels: int, orient: bool = True) -> list[Picture]:
+        """These frames as the core takes them: planes, where it can convert them."""
+        found = {place: picture for picture, places in self._decoded(numbers, max_pixels, orient) for place in places}
+        return [found[place] for place in range(len(numbers))]
+
+    def _decoded(
+        self, numbers: Sequence[int], max_pixels: int, orient: bool = True
+    ) -> Iterator[tuple[Picture, list[int]]]:
+        """Each different frame once, in the video's order, with its places in `numbers`."""
+        check_clip(self.name, len(numbers), self._index.pixels, max_pixels)
+        places: dict[int, list[int]] = {}
+        for place, number in enumerate(numbers):
+            places.setdefault(number, []).append(place)
+        order, shape = sorted(places), None
+        with NamingErrors(self.name), ffmpeg_errors():
+            decoder = self._decoders.get(self._key, remove=True)
+            decoder = decoder or Decoder(Container(self._file, self._max_pixels, check=False), self._index)
+            for number, frame in zip(order, decoder.frames(order), strict=True):
+                picture = av_picture(frame, orient)
+                if shape is None:
+                    shape = picture.shape
+                    check_clip(self.name, len(numbers), shape[0] * shape[1], max_pixels)
+                if picture.shape != shape:
+                    raise DecodeError(self.name, f"its frames change from {shape[:2]} to {picture.shape[:2]} pixels")
+                if number == 0 and orient:
+                    self._index.first_frame = (shape[0], shape[1], frame.format.name)
+                yield picture, places[number]
+        self._keep(decoder)  # not after an error, which leaves it in an unknown state
+
+    def _keep(self, decoder: Decoder) -> None:
+        cost = max(decoder.index.pixels, cache.DECODER_PIXELS // cache.MOST_OPEN_FILES)
+        self._decoders.put(self._key, decoder, cost)
+
+
+def check_clip(name: str, count: int, pixels: int, max_pixels: int) -> None:
+    if count * pixels > max_pixels:
+        cause = f"{count} frames of {pixels} pixels are past the limit max_pixels={max_pixels}"
+        raise LimitError(name, f"{cause}; read fewer at a time, or raise it")
+
+
+def checked_indices(indices: Any) -> tuple[int, ...]:
+    values = indices.tolist() if hasattr(indices, "tolist") else indices
+    if not isinstance(values, list | tuple | range):
+        raise TypeError(f"indices must be a list of integers or a slice, got {checks.shown(indices)}")
+    return tuple(each if type(each) is int else checks.integer("indices", each) for each in values)
+
+
+def checked_seconds(seconds: Any) -> tuple[float, ...]:
+    values = seconds.tolist() if hasattr(seconds, "tolist") else seconds
+    if not isinstance(values, list | tuple | range):
+        raise TypeError(f"seconds must be a list of numbers, got {checks.shown(seconds)}")
+    return tuple(checks.number("seconds", each.item() if hasattr(each, "item") else each) for each in values)
+
+
+def frame_numbers(indices: Sequence[int] | slice, count: int, name: str) -> Sequence[int]:
+    """Negative indices count from the end."""
+    if isinstance(indices, slice):
+        return range(count)[indices]
+    for index in indices:
+        if not -count <= index < count:
+            raise IndexError(f"index {index} is out of range for {name}, which has {count} frames")
+    return [index % count for index in indices]
