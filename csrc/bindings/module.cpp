@@ -23,4 +23,5 @@ NB_MODULE(_core, module) {
   bindings::register_batch(module);
   bindings::register_recycler(module);
   bindings::register_mix(module);
+  bindings::register_yuv(module);
 }

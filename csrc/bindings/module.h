@@ -11,5 +11,6 @@ void register_listing(nanobind::module_& module);
 void register_batch(nanobind::module_& module);
 void register_recycler(nanobind::module_& module);
 void register_mix(nanobind::module_& module);
+void register_yuv(nanobind::module_& module);
 
 }  // namespace pixfeed::bindings

@@ -36,7 +36,7 @@ yuv::Frame yuv_frame(nb::handle frame) {
   if (u.size() != half || v.size() != half || (y.pixel_step != 1 && y.width > 1) || u.pixel_step != v.pixel_step || u.pixel_step < 1 ||
       u.pixel_step > 2 || orientation < 1 || orientation > 8)
     throw std::logic_error("the planes are not those of a 4:2:0 frame");
-  return {y, u, v, {m[0], m[1], m[2], m[3], m[4], m[5]}, orientation};
+  return {y, u, v, {m[0], m[1], m[2], m[3], m[4], m[5]}, orientation, nb::cast<bool>(frame.attr("_interlaced")) && y.height % 4 == 0};
 }
 
 void register_yuv(nb::module_& module) { module.def("yuv_to_rgb", &yuv_to_rgb, nb::arg("frame"), nb::arg("out")); }

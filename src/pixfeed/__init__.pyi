@@ -15,6 +15,8 @@ from .datasets.shards.shards import Shards
 from .datasets.subsets import split
 from .datasets.table import Table
 from .diagnosis import Match, diagnose
+from .video.video import Video
+from .io.yuv import YUVFrame
 from .errors import DecodeError, DecodeWarning, LimitError
 from .io import ImageInfo, PixelFormat, encode, info, read, write
 from .loader.loader import Loader
@@ -96,6 +98,8 @@ from .targets.geometry import Geometry
 __version__: str
 
 __all__ = [
+    "YUVFrame",
+    "Video",
     "COCO",
     "IMAGENET_MEAN",
     "IMAGENET_STD",

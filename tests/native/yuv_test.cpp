@@ -24,7 +24,8 @@ std::vector<uint8_t> render(unsigned seed) {
                       chroma_view(0),
                       chroma_view(step == 2 ? 1 : half_height * half_width),
                       matrices[from(0, 1)],
-                      1});
+                      1,
+                      height == 4 && seed % 3});
   const int64_t left = from(0, width - 1), count = from(0, 1) ? width - left : from(1, width - left);
   reader.start({0, left, height, count});
   std::vector<uint8_t> result, red(count + RowReader::kSlack), green(red), blue(red);

@@ -2,12 +2,15 @@
 
 import functools
 import io
+import os
 from fractions import Fraction
 
 import av
 import numpy as np
 
 from tests.support import textured
+
+os.environ.setdefault("SVT_LOG", "1")  # the AV1 encoder would print its settings
 
 ENCODERS = {
     "h264": ("libx264", {"x264-params": "keyint=12:min-keyint=12:scenecut=0:bframes=3:b-adapt=0"}),

@@ -82,7 +82,11 @@ def test_playlists_open_no_file_and_no_url(tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"http://127.0.0.1:{server.getsockname()[1]}/other.ts"
         playlist = "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\n{}\n#EXT-X-ENDLIST\n".format
-        texts = {"a.m3u8": playlist("other.ts"), "b.m3u8": playlist(url), "c.mp4": "ffconcat version 1.0\nfile other.ts"}
+        texts = {
+            "a.m3u8": playlist("other.ts"),
+            "b.m3u8": playlist(url),
+            "c.mp4": "ffconcat version 1.0\nfile other.ts",
+        }
         for name, text in texts.items():
             (tmp_path / name).write_text(text)
         for source in *texts, url, "concat:other.ts|other.ts":

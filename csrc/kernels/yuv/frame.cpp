@@ -3,10 +3,11 @@
 namespace pixfeed::yuv {
 
 void Reader::read(int64_t y, uint8_t* const* planes) {
+  const int64_t chroma_row = frame_.interlaced ? y / 4 * 2 + y % 2 : y / 2;
   const auto convert = [&](int64_t x, int64_t count) {
     const int64_t column = window_.left + x;
     const ptrdiff_t step = frame_.u.pixel_step, chroma = column / 2 * step;
-    const Row row{frame_.y.row(y, 0) + column, frame_.u.row(y / 2, 0) + chroma, frame_.v.row(y / 2, 0) + chroma, int(step)};
+    const Row row{frame_.y.row(y, 0) + column, frame_.u.row(chroma_row, 0) + chroma, frame_.v.row(chroma_row, 0) + chroma, int(step)};
     uint8_t* const rest[] = {planes[0] + x, planes[1] + x, planes[2] + x};
     if (count > 0) active_kernels().to_rgb(row, count, frame_.matrix, rest);
   };

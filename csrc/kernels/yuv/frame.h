@@ -11,6 +11,7 @@ struct Frame {
   View y, u, v;
   Matrix matrix;
   int orientation;  // as in EXIF, 1 to 8
+  bool interlaced;  // odd and even rows have chroma rows of their own. The height is then a multiple of 4
 };
 
 class Reader final : public RowReader {

@@ -28,14 +28,22 @@ _MATRICES: dict[Matrix, tuple[int, ...]] = {
 # By the codes of ITU-T H.273. FFmpeg takes a frame that states no matrix as BT.601.
 _MATRIX_CODES: dict[int, Matrix] = {
     **dict.fromkeys((0, 2, 5, 6), "bt601"),
-    **{1: "bt709", 4: "fcc", 7: "smpte240m", 9: "bt2020"},
+    1: "bt709",
+    4: "fcc",
+    7: "smpte240m",
+    9: "bt2020",
 }
 _FULL_RANGE_CODE = 2
 _AV_FORMATS = {"yuv420p": "I420", "yuvj420p": "I420", "nv12": "NV12", "nv21": "NV21"}
 # The EXIF orientation for the signs of a display matrix's upper left 2x2, by rows.
 _ORIENTATIONS = {
-    **{(-1, 0, 0, 1): 2, (-1, 0, 0, -1): 3, (1, 0, 0, -1): 4},
-    **{(0, 1, 1, 0): 5, (0, 1, -1, 0): 6, (0, -1, -1, 0): 7, (0, -1, 1, 0): 8},
+    (-1, 0, 0, 1): 2,
+    (-1, 0, 0, -1): 3,
+    (1, 0, 0, -1): 4,
+    (0, 1, 1, 0): 5,
+    (0, 1, -1, 0): 6,
+    (0, -1, -1, 0): 7,
+    (0, -1, 1, 0): 8,
 }
 
 
@@ -53,7 +61,7 @@ class YUVFrame:
         checks.choice("format", format, ("I420", "NV12", "NV21"))
         self._matrix = _factors(checks.choice("matrix", matrix, _MATRICES), checks.flag("full_range", full_range))
         self._planes = _planes(data, format)
-        self._orientation = 1
+        self._orientation, self._interlaced = 1, False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _planes=_planes(state["_planes"], "I420"))  # a pickle may change the strides
@@ -81,7 +89,9 @@ def _factors(matrix: Matrix, full_range: bool) -> tuple[int, ...]:
 def _planes(data: Any, format: str) -> tuple[Array, ...]:
     is_packed = not isinstance(data, tuple | list)
     planes = [checks.array("data", as_array("data", each)) for each in ([data] if is_packed else data)]
-    if not all(each.dtype == np.uint8 and each.ndim in (2, 3) and each.size for each in planes):
+    if not all(
+        each.dtype == np.uint8 and each.shape[2:] in ((), (2,)) and each.ndim > 1 and each.size for each in planes
+    ):
         raise ValueError(f"data must be uint8 rows, and not empty; got {', '.join(map(checks.shown, planes))}")
     planes = [each.reshape(len(each), -1) for each in planes]
     if is_packed:
@@ -110,7 +120,8 @@ def av_picture(frame: Any, orient: bool = True) -> YUVFrame | Array:
 
     orientation = _orientation(frame) if orient else 1
     name, matrix = frame.format.name, _MATRIX_CODES.get(frame.colorspace)
-    if name not in _AV_FORMATS or matrix is None or frame.height % 2:  # FFmpeg interpolates chroma at odd heights
+    # FFmpeg interpolates the chroma of a frame, or an interlaced frame's field, whose height is odd.
+    if name not in _AV_FORMATS or matrix is None or frame.height % (4 if frame.interlaced_frame else 2):
         try:
             # A reformatter of the frame's own would be shared by every thread that reads the frame.
             rgb = av.video.reformatter.VideoReformatter().reformat(frame, format="rgb24", threads=1)
@@ -123,7 +134,7 @@ def av_picture(frame: Any, orient: bool = True) -> YUVFrame | Array:
         planes.append(rows[:, : plane.width * (2 if planes and name.startswith("nv") else 1)])
     full_range = frame.color_range == _FULL_RANGE_CODE or name == "yuvj420p"
     picture = YUVFrame(planes, _AV_FORMATS[name], matrix=matrix, full_range=full_range)  # type: ignore[arg-type]
-    picture._orientation = orientation
+    picture._orientation, picture._interlaced = orientation, frame.interlaced_frame
     return picture
 
 

@@ -32,12 +32,14 @@ class Container:
 
     def __init__(self, file: VideoFile, max_pixels: int, *, check: bool) -> None:
         self._file, self._max_pixels = file, max_pixels
+        self.input: Any = None
         self.rewind(check=check)
 
     def rewind(self, *, check: bool = False) -> None:
         """Open the file afresh, which reaches the first packet even where seeking does not."""
         import av
 
+        self.close()
         reader = self._file.open()
         head = reader.read_at(0, sniff.HEAD_BYTES)
         if kind := sniff.container_of(head):
@@ -62,10 +64,20 @@ class Container:
         for other in self.input.streams:
             if other is not self.stream:
                 other.discard = av.stream.Discard.all
-        # Samples are spread over threads, not frames. Without `explode`, FFmpeg hides damage with earlier pixels.
-        self.codec.thread_count, self.codec.options = 1, {"err_detect": "crccheck+explode", **limit}
-        self.format: str = self.input.format.name.partition(",")[0]
         self.codec_name: str = self.codec.codec.canonical_name
+        # Without `explode`, FFmpeg hides damage with earlier pixels. The H.264 decoder marks such frames instead, and
+        # with `explode` it would refuse to start inside an open group.
+        self.codec.options = limit | ({} if self.codec_name == "h264" else {"err_detect": "crccheck+explode"})
+        self.codec.thread_count = 1  # the threads work on different samples
+        self.format: str = self.input.format.name.partition(",")[0]
+
+    def close(self) -> None:
+        """PyAV's objects refer to each other, so without this they would wait for the garbage collector."""
+        if self.input is not None:
+            self.input.close()
+        self.input = None
+
+    __del__ = close
 
     def packets(self) -> Iterator[Any]:
         """From the present position to the end."""

@@ -10,6 +10,7 @@ import numpy as np
 from pixfeed.io.failures import Unreadable
 from pixfeed.video.container import Container
 from pixfeed.video.index import NO_TIME, Index
+from pixfeed.video.references import disposable_test
 
 
 class Decoder:
@@ -17,13 +18,13 @@ class Decoder:
 
     def __init__(self, container: Container, index: Index) -> None:
         self._container, self.index = container, index
-        self._can_skip = _can_skip(container)
+        self._is_disposable = disposable_test(container.codec_name, container.codec.extradata or b"")
         self._stop()
 
     def _stop(self) -> None:
         self._packets: Iterator[Any] = iter(())
         self._next_packet = -1  # its number
-        self._taken = self._newest_sent = self._newest_decoded = NO_TIME
+        self._key_time = self._taken = self._newest_sent = self._newest_decoded = NO_TIME
         self._ready: collections.deque[Any] = collections.deque()
         self._newest_before: dict[int, int] = {}  # for a frame's time, the latest time of those that it may refer to
 
@@ -39,15 +40,15 @@ class Decoder:
             # A frame may refer to ones before its keyframe, and a file may mark keyframes that are none.
             back = 1
             while frame is None:
-                if self._seek(key) <= time or key == 0:
+                self._seek(key)
+                if self._key_time <= time:
                     frame = self._decode_until(time, wanted, times[-1])
                 if frame is None and key == 0:
                     raise Unreadable(f"the video is corrupt: frame {number} cannot be decoded")
                 key, back = max(key - back, 0), 2 * back
             yield frame
 
-    def _seek(self, key: int) -> int:
-        """Move to a keyframe, and return its time."""
+    def _seek(self, key: int) -> None:
         self._stop()
         container, keys = self._container, self.index.keys
         number, _, position, _ = keys[key].tolist()
@@ -64,7 +65,8 @@ class Decoder:
             if (first := next(self._packets, None)) is None:
                 raise Unreadable("the video is corrupt: a keyframe cannot be read")
         self._packets, self._next_packet = itertools.chain([first], self._packets, [None]), number
-        return self._time_of(first)
+        if key > 0 and not first.is_discard:
+            self._key_time = self._time_of(first)
 
     def _time_of(self, packet: Any) -> int:
         stamps = self.index.stamps
@@ -82,8 +84,8 @@ class Decoder:
             packet = next(self._packets, False)
             if packet is False:
                 break
-            if packet is not None:
-                self._prepare(packet, wanted, last)
+            if packet is not None and not self._is_needed(packet, wanted, last):
+                continue
             for frame in self._container.decode(packet):
                 if frame.pts is not None:
                     ready.append(frame)
@@ -92,20 +94,15 @@ class Decoder:
         self._newest_before.pop(time, None)
         return ready.popleft() if ready and ready[0].pts == time else None
 
-    def _prepare(self, packet: Any, wanted: set[int], last: int) -> None:
+    def _is_needed(self, packet: Any, wanted: set[int], last: int) -> bool:
+        """Also gives the packet the time that the index has for it, which the decoder copies to its frame."""
         packet.pts = time = self._time_of(packet)
         self._next_packet += 1
+        if NO_TIME < time < self._key_time and self._container.codec_name == "h264":
+            return False  # it may refer to frames before the keyframe. Other decoders drop such a frame themselves
+        if time in wanted or time > last:  # the next call may want a later frame
+            self._newest_before[time] = max(self._newest_sent, time)
+        elif self._is_disposable(packet):
+            return False
         self._newest_sent = max(self._newest_sent, time)
-        is_needed = time in wanted or time > last  # the next call may want a later frame
-        if is_needed:
-            self._newest_before[time] = self._newest_sent
-        if self._can_skip:
-            self._container.codec.skip_frame = "DEFAULT" if is_needed else "NONREF"
-
-
-def _can_skip(container: Container) -> bool:
-    """Whether the decoder can pass over frames that no other refers to. With AV1 that loses wanted frames too."""
-    if container.codec_name == "hevc":  # with several temporal layers, a higher one may refer to such a frame
-        record = container.codec.extradata or b""
-        return len(record) > 21 and record[0] == 1 and record[21] >> 3 & 7 == 1
-    return container.codec_name == "h264"
+        return True

@@ -146,7 +146,9 @@ def _stated_times(container: Container, packets: Array, start: int) -> Array | N
 def _decoded_times(container: Container, packets: Array, start: int) -> Array:
     container.rewind()
     decoded = (container.decode(each) for each in itertools.chain(_numbered(container, start), [None]))
-    order = np.array([*dict.fromkeys(frame.pts for frames in decoded for frame in frames if frame.pts is not None)], int)
+    order = np.array(
+        [*dict.fromkeys(frame.pts for frames in decoded for frame in frames if frame.pts is not None)], int
+    )
     times = np.sort(packets["dts"][order]) if container.format == "avi" else packets["pts"][order]
     if (times == NO_TIME).any() or (times[1:] <= times[:-1]).any():  # as in two recordings joined end to end
         ticks = 1 / ((container.stream.guessed_rate or 25) * container.stream.time_base)

@@ -1,6 +1,5 @@
 """A video file's frames, by number or by time."""
 
-
 import os
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -103,7 +102,9 @@ class Video:
     def __getitem__(self, indices: Any) -> Array:
         if checks.is_scalar(indices):
             return self[[indices]][0]  # type: ignore[no-any-return]
-        numbers = frame_numbers(indices if isinstance(indices, slice) else checked_indices(indices), len(self), self.name)
+        numbers = frame_numbers(
+            indices if isinstance(indices, slice) else checked_indices(indices), len(self), self.name
+        )
         if not numbers:
             return np.empty((0, self.height, self.width, 3), np.uint8)
         frames = None
