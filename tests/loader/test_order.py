@@ -7,25 +7,27 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pixfeed.datasets.samplers import EndlessSampler, shuffled
-from pixfeed.loader.order import Epoch, Order
+from pixfeed.loader.epoch import Epoch
+from pixfeed.loader.order import Order
+from pixfeed.loader.progress import Place
 from pixfeed.loader.ranks import Sharding
 
 SIZES = {"length": st.integers(1, 90), "batch_size": st.integers(1, 9), "ranks": st.integers(1, 7)}
 
 
 def indices(order, epoch=0, position=0):
-    return [[index for index, _ in batch] for batch in Epoch(order, epoch, position).batches()]
+    return [[index for index, _ in batch] for batch in Epoch(order, Place(epoch, 0, position)).batches()]
 
 
-def on_each_rank(mode, ranks, *arguments, **options):
-    orders = [Order(*arguments, sharding=Sharding(mode, rank, ranks), **options) for rank in range(ranks)]
+def on_each_rank(mode, ranks, *arguments, is_gathered=False, **options):
+    orders = [Order(*arguments, sharding=Sharding(mode, rank, ranks, is_gathered), **options) for rank in range(ranks)]
     batches = [indices(order) for order in orders]
     assert [order.batch_count() for order in orders] == [len(own) for own in batches]
     return batches
 
 
 def rows(order, position):
-    return (batch.tolist() for batch in Epoch(order, 0, position).batches())
+    return (batch.tolist() for batch in Epoch(order, Place(position=position)).batches())
 
 
 def flat(nested):
@@ -59,19 +61,56 @@ def test_exact_neither_repeats_nor_drops(length, batch_size, ranks):
     assert sorted(flat(on_each_rank("exact", ranks, length, batch_size, shuffle=True))) == list(range(length))
 
 
-@given(**SIZES, mode=st.sampled_from(["pad", "exact", None]))
-def test_a_sampler_is_sharded_like_the_plain_order(length, batch_size, ranks, mode):
-    sampled = on_each_rank(mode, ranks, length, batch_size, sampler=shuffled(length, 0, 0))
-    assert sampled == on_each_rank(mode, ranks, length, batch_size, shuffle=True)
+@given(**SIZES, mode=st.sampled_from(["pad", "exact"]), by_sampler=st.booleans())
+def test_ranks_take_whole_consecutive_batches(length, batch_size, ranks, mode, by_sampler):
+    sequence = shuffled(length, 0, 0).tolist() if by_sampler else list(range(length))
+    whole = [sequence[start : start + batch_size] for start in range(0, length, batch_size)]
+    batches = on_each_rank(mode, ranks, length, batch_size, sampler=sequence if by_sampler else None)
+    assert set(flat(batches)) == set(sequence)
+    if mode == "pad":
+        assert len({tuple(map(len, own)) for own in batches}) == 1
+    if by_sampler or len(whole) >= ranks:
+        for rank, own in enumerate(batches):
+            assert all(ours[: len(batch)] == batch for ours, batch in zip(own, whole[rank::ranks], strict=False))
+            assert mode == "pad" or own == whole[rank::ranks]
+    else:
+        assert len(flat(batches)) < length + ranks
+        assert length < ranks or all(batches)
+
+
+@given(sizes=st.lists(st.integers(1, 5), min_size=1, max_size=20), ranks=st.integers(1, 7))
+def test_ranks_take_a_batch_samplers_batches_in_turn(sizes, ranks):
+    whole = [each.tolist() for each in np.split(np.arange(sum(sizes)), np.cumsum(sizes)[:-1])]
+    padded = list(itertools.islice(itertools.cycle(whole), len(whole) + -len(whole) % ranks))
+    for mode, expected in ("exact", whole), ("pad", padded):
+        assert on_each_rank(mode, ranks, 100, None, sampler=whole) == [expected[rank::ranks] for rank in range(ranks)]
+
+
+@given(**SIZES, shuffle=st.booleans())
+def test_under_accelerate_the_padding_comes_last(length, batch_size, ranks, shuffle):
+    batches = on_each_rank("pad", ranks, length, batch_size, shuffle=shuffle, is_gathered=True)
+    assert sorted(flat(zip(*batches, strict=True))[:length]) == list(range(length))
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("drop_last", [False, True])
+def test_pad_equals_accelerates_sharding(drop_last):
+    from accelerate.data_loader import BatchSamplerShard
+    from torch.utils.data import BatchSampler
+
+    for length, size, ranks in itertools.product((1, 5, 12, 23, 170), (1, 2, 4, 150), (2, 3, 8)):
+        theirs = [list(BatchSamplerShard(BatchSampler(range(length), size, drop_last), ranks, k)) for k in range(ranks)]
+        assert on_each_rank("pad", ranks, length, size, drop_last=drop_last, is_gathered=True) == theirs
 
 
 @pytest.mark.frameworks
 @pytest.mark.parametrize(("length", "ranks"), [(10, 4), (2, 5), (12, 3), (70, 200)])
-def test_pad_equals_torchs_distributed_sampler(length, ranks):
+def test_a_shuffle_is_padded_and_divided_as_by_torchs_distributed_sampler(length, ranks):
     from torch.utils.data import DistributedSampler
 
-    for rank, own in enumerate(on_each_rank("pad", ranks, length, 2)):
-        assert flat([own]) == list(DistributedSampler(range(length), ranks, rank, shuffle=False))
+    for rank, own in enumerate(on_each_rank("pad", ranks, length, 2, shuffle=True)):
+        places = list(DistributedSampler(range(length), ranks, rank, shuffle=False))
+        assert flat([own]) == shuffled(length, 0, 0)[places].tolist()
 
 
 @given(sampler=st.lists(st.integers(0, 9), max_size=100), batch_size=st.integers(1, 9), position=st.integers(0, 100))
@@ -103,7 +142,7 @@ def test_endless_resumes_anywhere_without_replaying():
     order = Order(50, 7, sampler=EndlessSampler(50))
     whole = list(itertools.islice(rows(order, 0), 200))
     assert list(itertools.islice(rows(order, 7 * 140), 60)) == whole[140:]
-    assert len(next(Epoch(order, 0, 10**15).batches())) == 7
+    assert len(next(Epoch(order, Place(position=10**15)).batches())) == 7
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
-"""When a pass's epoch, rank and pipeline are settled. test_trainers.py has the same inside the real trainers."""
+"""When a pass's epoch, rank and pipeline are read. test_trainers.py has the same inside the real trainers."""
 
 import itertools
+import os
 import pickle
 import random
-import warnings
 
 import numpy as np
 import pytest
@@ -39,7 +39,7 @@ def test_an_iterator_that_is_never_read_changes_nothing(photos, augment, order):
         assert contents(itertools.islice(loader, count)) == contents(itertools.islice(untouched, count))
 
 
-def test_the_epoch_is_settled_at_the_first_batch(photos, augment):
+def test_the_epoch_is_read_at_the_first_batch(photos, augment):
     loader, other = (pf.Loader(photos, augment, batch_size=4, shuffle=True) for _ in range(2))
     batches = iter(loader)
     loader.batch_sampler.sampler.set_epoch(3)
@@ -78,11 +78,31 @@ def test_torchs_seeded_samplers_resume_by_a_state_or_by_set_epoch(photos, augmen
         for each in by_epoch, by_hand:
             each.set_epoch(2)
             assert contents(each) == contents(batches)
-    unseeded = pf.Loader(
-        photos, augment, batch_size=8, sampler=data.RandomSampler(photos), shard="pad", rank=0, world_size=2
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("batched", [False, True])
+def test_torchs_samplers_without_a_generator_follow_the_loaders_seed(photos, plain, batched):
+    import torch
+    from torch.utils import data
+
+    sampler = data.RandomSampler(photos)
+    order = (
+        {"batch_sampler": data.BatchSampler(sampler, 4, False)} if batched else {"sampler": sampler, "batch_size": 4}
     )
-    with pytest.raises(UserWarning, match="one seed"):
-        list(unseeded)
+    loader, resumed, other = (pf.Loader(photos, plain, seed=seed, **order) for seed in (0, 0, 1))
+    before, first = torch.get_rng_state(), labels_of(loader)
+    assert len({tuple(first), tuple(labels_of(loader)), tuple(labels_of(other))}) == 3
+    next(batches := iter(loader))
+    resumed.load_state_dict(loader.state_dict())
+    assert labels_of(resumed) == labels_of(batches)
+    shared = [labels_of(pf.Loader(photos, plain, shard="exact", rank=k, world_size=2, **order)) for k in range(2)]
+    assert sorted(shared[0] + shared[1]) == list(range(23))
+    assert labels_of(pf.Loader(photos, plain, shard=False, rank=1, world_size=2, **order)) != first
+    assert sampler.generator is None
+    assert torch.get_rng_state().equal(before)
+    with pytest.raises(ValueError, match="same integer seed"):
+        pf.Loader(photos, plain, seed=None, shard="pad", rank=0, world_size=2, **order)
 
 
 def test_a_new_pipe_takes_effect_from_the_next_pass_and_keeps_the_cache(photos, plain):
@@ -115,29 +135,70 @@ def test_a_new_pipe_takes_effect_from_the_next_pass_and_keeps_the_cache(photos, 
         ("SLURM_PROCID", "SLURM_STEP_NUM_TASKS"),
     ],
 )
-def test_the_rank_is_settled_when_a_pass_starts(photos, plain, monkeypatch, rank, size):
+def test_the_rank_is_read_when_a_pass_starts(photos, plain, monkeypatch, rank, size):
     monkeypatch.setattr(ranks, "usable_cores", lambda: 8)
     loader, unchosen = (pf.Loader(photos, plain, batch_size=2, shard=shard) for shard in ("pad", None))
     unseeded = pf.Loader(photos, plain, batch_size=2, shard="pad", shuffle=True, seed=None)
     set_variables(monkeypatch, LOCAL_WORLD_SIZE=4, **{rank: 5, size: 8})
-    assert (len(loader), loader.threads, labels_of(loader)) == (2, 2, [5, 13, 21])
-    with pytest.raises(ValueError if rank == "RANK" else UserWarning, match="shard="):
+    assert (len(loader), loader.threads, labels_of(loader)) == (2, 2, [10, 11, 3, 4])
+    with pytest.raises(ValueError, match="shard="):
         list(unchosen)
     with pytest.raises(ValueError, match="same integer seed"):
         list(unseeded)
 
 
-@pytest.mark.parametrize("size", ["WORLD_SIZE", "SLURM_NTASKS"])
-def test_a_process_whose_rank_is_unknown_is_warned(photos, plain, monkeypatch, size):
-    set_variables(monkeypatch, SLURM_PROCID=0, **{size: 2})
-    with pytest.warns(UserWarning, match=f"every sample: {size} is 2"):
-        assert labels_of(pf.Loader(photos, plain, batch_size=8, shard="pad")) == list(range(23))
-    with warnings.catch_warnings(action="error"):
-        list(pf.Loader(photos, plain, batch_size=8, shard=False))
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"WORLD_SIZE": 2},
+        {"RANK": 1},
+        {"OMPI_COMM_WORLD_SIZE": 2},
+        {"SLURM_PROCID": 1, "SLURM_NTASKS": 2},
+        {"SLURM_PROCID": 1, "SLURM_STEP_NUM_TASKS": 2, "SLURM_JOB_NAME": "bash"},
+    ],
+    ids=str,
+)
+def test_a_process_whose_rank_is_unknown_is_refused(photos, plain, monkeypatch, variables):
+    set_variables(monkeypatch, **variables)
+    loader = pf.Loader(photos, plain, batch_size=8, shard="pad")
+    with pytest.raises(ValueError, match="pass rank="):
+        list(loader)
+    with pytest.raises(ValueError, match="shard must be chosen"):
+        list(pf.Loader(photos, plain, batch_size=8))
+    for options in {"shard": False}, {"shard": "pad", "rank": 0, "world_size": 1}:
+        assert labels_of(pf.Loader(photos, plain, batch_size=8, **options)) == list(range(23))
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        {"SLURM_NTASKS": 4},  # a batch script
+        {"SLURM_STEP_NUM_TASKS": 4, "SLURM_JOB_NAME": "bash"},
+        {"SLURM_STEP_NUM_TASKS": 4, "SLURM_JOB_NAME": "debugging", "SLURM_PTY_PORT": 4000},
+        {"SLURM_STEP_NUM_TASKS": 4, "RANK": 0, "WORLD_SIZE": 1},
+    ],
+    ids=str,
+)
+def test_one_process_in_a_slurm_job_gets_everything(photos, plain, monkeypatch, variables):
+    set_variables(monkeypatch, SLURM_PROCID=0, **variables)
+    for shard in None, "exact":
+        assert labels_of(pf.Loader(photos, plain, batch_size=2, shard=shard)) == list(range(23))
+
+
+def test_a_task_that_srun_starts_from_an_interactive_shell_is_one_of_several(photos, plain, monkeypatch):
+    job = {"SLURM_JOB_NAME": "interactive", "SLURM_STEP_NUM_TASKS": 2, "SLURM_TASK_PID": os.getpid()}
+    for rank in range(2):
+        set_variables(monkeypatch, SLURM_PROCID=rank, **job)
+        assert labels_of(pf.Loader(photos, plain, batch_size=1, shard="exact")) == list(range(rank, 23, 2))
+
+
+def test_an_absurd_number_of_ranks_is_refused(photos, plain):
+    with pytest.raises(pf.LimitError, match="world_size"):
+        pf.Loader(photos, plain, batch_size=2, shard="pad", rank=0, world_size=2**30)
 
 
 def test_exact_ranks_resume_from_one_state_when_a_whole_batch_was_skipped(photos, plain):
-    damage(photos, 4, 6, 9, 11)
+    damage(photos, 4, 5, 10, 11)
     options = {"batch_size": 2, "on_error": "skip", "shard": "exact", "world_size": 2}
     for steps, saver in itertools.product(range(1, 6), range(2)):
         before, after = ([pf.Loader(photos, plain, rank=rank, **options) for rank in range(2)] for _ in range(2))
@@ -145,7 +206,7 @@ def test_exact_ranks_resume_from_one_state_when_a_whole_batch_was_skipped(photos
         for loader in after:
             loader.load_state_dict(before[saver].state_dict())
             seen += labels_of(loader)
-        assert sorted(seen) == sorted(set(range(23)) - {4, 6, 9, 11})
+        assert sorted(seen) == sorted(set(range(23)) - {4, 5, 10, 11})
 
 
 def test_a_batch_with_no_rows_has_the_form_of_the_others(photos, plain):
@@ -164,14 +225,15 @@ def test_a_batch_with_no_rows_has_the_form_of_the_others(photos, plain):
 
 @pytest.mark.parametrize("order", [{}, {"sampler": range(1000)}], ids=str)
 def test_a_sharded_loader_gives_up_at_100_failures_and_no_sooner(plain, order):
-    def ranks(bad):
-        dataset = [(b"junk", 0)] * bad + [(textured(20, 20), 1)] * (1000 - bad)
+    def ranks(readable):
+        failing = set(range(200)) - readable  # rank 0's hundredth is 189, and rank 1's is 199
+        dataset = [(b"junk", 0) if index in failing else (textured(20, 20), 1) for index in range(1000)]
         options = {"batch_size": 10, "on_error": "skip", "shard": "pad", "world_size": 2, **order}
         return [labels_of(pf.Loader(dataset, plain, rank=rank, **options)) for rank in range(2)]
 
-    assert ranks(198) == [[1] * 500] * 2
-    with pytest.raises(pf.DecodeError, match="100 of 100 tried"):
-        ranks(200)
+    assert ranks({189, 199}) == [[1] * 500] * 2
+    with pytest.raises(pf.DecodeError, match="most files fail"):
+        ranks({199})
 
 
 def test_collate_fn_is_not_for_items(photos, plain):

@@ -67,8 +67,8 @@ def test_a_loader_made_before_the_process_group_follows_torchrun(photos, plain, 
     with pytest.raises(ValueError, match="shard must be chosen"):
         pf.Loader(photos, plain, batch_size=2)
     loader = pf.Loader(photos, plain, batch_size=2, shard="exact")
-    assert (loader.threads, labels_of(loader)) == (16, [5, 13, 21])
-    assert labels_of(pf.Loader(photos, plain, batch_size=2, shard="exact", rank=0, world_size=12)) == [0, 12]
+    assert (loader.threads, labels_of(loader)) == (16, [10, 11])
+    assert labels_of(pf.Loader(photos, plain, batch_size=2, shard="exact", rank=0, world_size=8)) == [0, 1, 16, 17]
 
 
 @pytest.mark.parametrize("shard", ["pad", "exact", False])

@@ -27,8 +27,9 @@ def test_each_repeat_differs_and_the_epoch_keeps_its_length(photos, ranks, order
     assert sorted(counts.values()) == [2, 3, 3, 3, 3, 3, 3, 3 + (ranks > 1)]
 
 
-def test_without_a_shuffle_each_epoch_goes_on_through_the_dataset(photos):
-    loader = pf.Loader(photos[:6], CROPS, batch_size=4, repeats=3)
+@pytest.mark.parametrize("sampler", [None, range(6), dict.fromkeys(range(6))], ids=str)
+def test_without_a_shuffle_each_epoch_goes_on_through_the_dataset(photos, sampler):
+    loader = pf.Loader(photos[:6], CROPS, batch_size=4, repeats=3, sampler=sampler)
     assert [labels_of(loader) for _ in range(4)] == [[k] * 3 + [k + 1] * 3 for k in (0, 2, 4, 0)]
 
 

@@ -65,7 +65,7 @@ def test_skip_does_not_hide_a_fault_in_the_users_code(photos):
 
 @pytest.mark.parametrize("batch_size", [1, 3])
 def test_padded_ranks_stay_in_step_even_when_a_whole_batch_fails(photos, plain, batch_size):
-    bad = {0, 2, 4, 7, 22}
+    bad = {0, 1, 2, 7, 22}
     damage(photos, *bad)
     options = {"batch_size": batch_size, "on_error": "skip", "shard": "pad", "world_size": 2}
     ranks = [list(pf.Loader(photos, plain, rank=rank, **options)) for rank in range(2)]
@@ -82,10 +82,10 @@ def test_stand_ins_come_from_the_samplers_own_samples(photos, plain):
 
 
 def test_exact_ranks_repeat_nothing(photos, plain):
-    damage(photos, 0, 2, 5)
+    damage(photos, 0, 1, 5)
     options = {"batch_size": 2, "on_error": "skip", "shard": "exact", "world_size": 2}
     labels = [label for rank in range(2) for label in labels_of(pf.Loader(photos, plain, rank=rank, **options))]
-    assert sorted(labels) == [1, 3, 4, *range(6, 23)]
+    assert sorted(labels) == [2, 3, 4, *range(6, 23)]
 
 
 @pytest.mark.parametrize("sharding", [{}, {"shard": "pad", "rank": 0, "world_size": 2}])

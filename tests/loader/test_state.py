@@ -11,10 +11,21 @@ import pixfeed as pf
 from tests.loader.support import contents, damage, labels_of
 from tests.support import encode, textured
 
+
+class Unsized:
+    def __init__(self, indices):
+        self.indices = indices
+
+    def __iter__(self):
+        return iter(self.indices)
+
+
 ORDERS = {
     "sequential": dict,
     "shuffled": lambda: {"shuffle": True, "seed": 5, "drop_last": True},
     "sampler": lambda: {"sampler": [3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7]},
+    "unsized": lambda: {"sampler": Unsized([k * 7 % 23 for k in range(26)])},
+    "batches": lambda: {"batch_sampler": [[3, 1], [4], [1, 5, 9], [2, 6]], "batch_size": None},
     "endless": lambda: {"sampler": pf.EndlessSampler(23)},
     "pad": lambda: {"shuffle": True, "shard": "pad", "rank": 2, "world_size": 3},
     "exact": lambda: {"shuffle": True, "shard": "exact", "rank": 2, "world_size": 3},
@@ -27,7 +38,7 @@ def some(loader):
 
 @pytest.mark.parametrize("order", ORDERS)
 def test_resuming_from_every_batch_with_other_threads(photos, augment, order):
-    loader = pf.Loader(photos, augment, batch_size=4, threads=1, **ORDERS[order]())
+    loader = pf.Loader(photos, augment, threads=1, **{"batch_size": 4} | ORDERS[order]())
     some(loader)
     loader.set_epoch(1)
     states, batches = [loader.state_dict()], []
@@ -36,7 +47,7 @@ def test_resuming_from_every_batch_with_other_threads(photos, augment, order):
         states.append(json.loads(json.dumps(loader.state_dict())))
     next_epoch = some(loader)
     for done, state in enumerate(states):
-        resumed = pf.Loader(photos, augment, batch_size=4, threads=3, **ORDERS[order]())
+        resumed = pf.Loader(photos, augment, threads=3, **{"batch_size": 4} | ORDERS[order]())
         resumed.load_state_dict(state)
         assert resumed.state_dict() == state
         assert some(resumed)[: 7 - done] == contents(batches[done:])
@@ -137,6 +148,7 @@ def test_any_other_dataset_is_refused(photos, plain):
         ({"order": "shuffled"}, "'shuffled'.*'sequential'"),
         ({"position": -4}, "position"),
         ({"epoch": None}, "epoch"),
+        ({"details": 1}, "details"),
         ({"dataset_probes": 1}, "dataset_probes"),
     ],
 )
@@ -148,13 +160,39 @@ def test_a_state_that_does_not_fit_changes_nothing(photos, plain, change, messag
     assert loader.state_dict() == state
 
 
-def test_a_sampler_that_cannot_repeat_its_order_gives_a_warning(photos, plain):
-    loader = pf.Loader(photos, plain, batch_size=2, sampler=[1, 2, 3, 4])
+@pytest.mark.parametrize(("kind", "at"), [(list, 0), (list, 90), (list, 298), (Unsized, 0), (Unsized, 90)])
+def test_a_changed_order_is_refused_wherever_the_change_lies(photos, plain, kind, at):
+    indices = [k % 23 for k in range(300)]
+    loader = pf.Loader(photos, plain, batch_size=100, sampler=kind(indices))
     next(iter(loader))
-    resumed = pf.Loader(photos, plain, batch_size=2, sampler=[4, 3, 2, 1])
+    changed = [*indices[:at], indices[at + 1], indices[at], *indices[at + 2 :]]
+    resumed = pf.Loader(photos, plain, batch_size=100, sampler=kind(changed))
     resumed.load_state_dict(loader.state_dict())
-    with pytest.warns(UserWarning, match="seed the sampler"):
-        iter(resumed)
+    with pytest.raises(ValueError, match=r"sampler's order.*set_epoch\(1\)"):
+        list(resumed)
+    resumed.set_epoch(1)
+    assert labels_of(resumed) == changed
+
+
+@pytest.mark.parametrize("own", ["dataset", "sampler", "seed"])
+def test_rank_0s_state_resumes_ranks_that_have_their_own(photos, augment, own):
+    def make(rank):
+        options = {"dataset": {}, "sampler": {"sampler": range(rank, 22, 2)}, "seed": {"seed": rank, "shuffle": True}}
+        dataset = photos[rank::2] if own == "dataset" else photos
+        return pf.Loader(dataset, augment, batch_size=4, shard=False, rank=rank, world_size=2, **options[own])
+
+    first, resumed = make(0), make(1)
+    next(iter(first))
+    resumed.load_state_dict(first.state_dict())
+    assert contents(resumed) == contents(make(1))[1:]
+
+
+def test_a_state_without_details_finishes_its_epoch_of_repeats(photos, plain):
+    """Such a state's epoch began at the start of the sampler's order, whatever its number."""
+    loader, resumed = (pf.Loader(photos, plain, batch_size=6, sampler=range(12), repeats=3) for _ in range(2))
+    next(iter(loader))
+    resumed.load_state_dict(loader.state_dict() | {"epoch": 1, "details": None})
+    assert labels_of(resumed) == [2, 2, 2, 3, 3, 3]
 
 
 def stored_sample_loader(order):

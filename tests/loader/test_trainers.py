@@ -14,12 +14,13 @@ import pytest
 
 import pixfeed as pf
 
-pytestmark = [pytest.mark.frameworks, pytest.mark.filterwarnings("error:the (sampler's|loader)")]
+pytestmark = pytest.mark.frameworks
 
 
 @pytest.fixture
 def runs():
-    return importlib.import_module("tests.loader.trainer_runs")
+    yield importlib.import_module("tests.loader.trainer_runs")
+    importlib.import_module("accelerate.state").AcceleratorState._reset_state()  # it would outlive the test
 
 
 @pytest.mark.parametrize("order", ["make_loader", "weighted"])
@@ -46,6 +47,22 @@ def test_lightning_counting_steps(runs, tmp_path, endless, limit):
     assert runs.in_lightning(make, save_in=tmp_path, **options).seen == expected
     for done in 1, 5, 6:
         assert runs.in_lightning(make, resume=tmp_path / f"batch-{done}.ckpt", **options).seen == expected[done:], done
+
+
+@pytest.mark.parametrize("reload", [0, 1])
+def test_lightning_cycles_the_shorter_of_two_loaders_with_new_draws(runs, tmp_path, reload):
+    options = {"max_epochs": 3, "reload_dataloaders_every_n_epochs": reload}
+    seen = runs.in_lightning(runs.long_and_short, save_in=tmp_path, **options).seen
+    assert seen[::2] == runs.by_hand(runs.make_loader(batch_size=2), 3)
+    assert len({pixels for _, pixels in seen}) == 36
+    for place, done in ("batch", 4), ("batch", 6), ("batch", 20), ("epoch", 12):
+        resumed = runs.in_lightning(runs.long_and_short, resume=tmp_path / f"{place}-{done}.ckpt", **options)
+        assert resumed.seen == seen[done:], (place, done)
+
+
+def test_evaluation_in_one_process_equals_a_dataloaders(runs, tmp_path):
+    ours, theirs = runs.evaluated(tmp_path)
+    assert ours == theirs
 
 
 @pytest.mark.parametrize("order", ["make_loader", "weighted"])
@@ -93,6 +110,11 @@ def test_two_processes(runs, tmp_path):
         for trainer in "lightning", "accelerate", "transformers":
             assert seen[trainer] == expected, trainer
             assert seen[f"{trainer} resumed"] == expected[4:], trainer
-        assert seen["validated"] == list(range(rank, 12, 2)) * 3
-        assert seen["evaluated"] == sum(range(12))
+        assert seen["validated"] == [index for index in range(12) if index // 2 % 2 == rank] * 3
+        assert len({pixels for _, pixels in seen["several"]}) == 18
+        assert seen["several resumed"] == seen["several"][10:]
+        ours, theirs = seen["evaluated"]
+        assert ours == theirs
+        assert ours[1] == list(range(11))
+        assert seen["tensor parallel"] == runs.by_hand(runs.make_loader(), 1)
         assert "shard must be chosen" in seen["unchosen"]

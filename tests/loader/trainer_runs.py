@@ -24,6 +24,11 @@ def make_loader(**options):
     return pf.Loader(SAMPLES, PIPE, **options)
 
 
+def long_and_short(**options):
+    """Six batches beside two, in one process."""
+    return {"long": make_loader(batch_size=2, **options), "short": weighted(batch_size=6, **options)}
+
+
 def weighted(**options):
     generator = torch.Generator().manual_seed(0)
     return make_loader(sampler=torch.utils.data.WeightedRandomSampler(range(1, 13), 12, generator=generator), **options)
@@ -49,8 +54,9 @@ class Module(lightning.LightningModule):
         return self.make()
 
     def training_step(self, batch):
-        self.seen.append(described(*batch))
-        return self.layer(batch[0].flatten(1)).mean()
+        batches = list(batch.values()) if isinstance(batch, dict) else [batch]
+        self.seen += [described(*each) for each in batches]
+        return self.layer(batches[0][0].flatten(1)).mean()
 
     def validation_step(self, batch):
         self.validated += batch[1].tolist()
@@ -116,6 +122,9 @@ class Trainer(transformers.Trainer):
     def get_eval_dataloader(self, eval_dataset=None):
         return self.eval_dataset if eval_dataset is None else eval_dataset
 
+    def get_test_dataloader(self, test_dataset):
+        return test_dataset
+
 
 def in_transformers(loader, folder, *, resume=None, **options):
     """Three epochs. `resume` is a number of steps."""
@@ -128,6 +137,46 @@ def in_transformers(loader, folder, *, resume=None, **options):
     return trainer
 
 
+class SummingMetric:
+    """For `batch_eval_metrics`."""
+
+    total = 0
+
+    def __call__(self, prediction, compute_result):
+        self.total += int(prediction.label_ids.sum())
+        return {"sum": self.total} if compute_result else None
+
+
+def evaluated(folder):
+    """What the Trainer and accelerate give for 11 samples: with a Loader, and with their own DataLoader."""
+    pipe, samples = pf.Pipeline([pf.Resize((4, 4)), pf.Normalize()]), SAMPLES[:11]
+    rows = [{"pixel_values": torch.from_numpy(pipe(image)), "labels": label} for image, label in samples]
+    ours = pf.Loader(samples, pipe, batch_size=4, shard="pad", to="torch", as_dict=True)
+    options = {"use_cpu": True, "report_to": "none", "disable_tqdm": True, "per_device_eval_batch_size": 4}
+    model, results = Model(), []
+    for kind, data in (Trainer, ours), (transformers.Trainer, rows):
+        trainer = kind(model, transformers.TrainingArguments(folder, **options))
+        output = trainer.predict(data)
+        batched = transformers.TrainingArguments(folder, batch_eval_metrics=True, **options)
+        metrics = kind(model, batched, compute_metrics=SummingMetric()).evaluate(data)
+        accelerator = accelerate.Accelerator(cpu=True, gradient_accumulation_steps=4)
+        loader, gathered, stepped = data if data is ours else torch.utils.data.DataLoader(rows, batch_size=4), [], []
+        for batch in accelerator.prepare(loader):
+            with accelerator.accumulate():
+                gathered += accelerator.gather_for_metrics(batch["labels"]).tolist()
+                stepped.append(accelerator.sync_gradients)
+        predicted = output.predictions.tolist(), output.label_ids.tolist()
+        results.append([*predicted, metrics["eval_loss"], metrics["eval_sum"], gathered, stepped])
+    return results
+
+
+def with_tensor_parallelism():
+    """Both processes hold one model. accelerate builds such a mesh only for GPUs, so it is put in by hand."""
+    state = accelerate.Accelerator(cpu=True).state
+    state.device_mesh = torch.distributed.device_mesh.init_device_mesh("cpu", (2,), mesh_dim_names=("tp",))
+    return by_hand(make_loader(shard="pad"), 1)
+
+
 def one_rank(folder):
     """Lightning starts the second process, after the first loaders have been built."""
     make = functools.partial(make_loader, batch_size=2, shard="pad")
@@ -136,6 +185,9 @@ def one_rank(folder):
     module = in_lightning(lambda: first, save_in=folder, validation=validation, **ddp)
     seen = {"lightning": module.seen, "validated": module.validated}
     seen["lightning resumed"] = in_lightning(lambda: second, resume=folder / "batch-4.ckpt", **ddp).seen
+    several = functools.partial(long_and_short, shard="pad")
+    seen["several"] = in_lightning(several, save_in=folder / "several", **ddp).seen
+    seen["several resumed"] = in_lightning(several, resume=folder / "several/batch-10.ckpt", **ddp).seen
     try:
         list(unchosen)
     except ValueError as error:
@@ -147,7 +199,8 @@ def one_rank(folder):
     torch.distributed.barrier()
     trainer = in_transformers(make(as_dict=True), folder, resume=4)
     seen["transformers resumed"] = trainer.model.seen
-    seen["evaluated"] = int(trainer.evaluate(make(as_dict=True, shuffle=False))["eval_sum"])
+    seen["evaluated"] = evaluated(folder)
+    seen["tensor parallel"] = with_tensor_parallelism()
     (folder / f"rank{rank}.json").write_text(json.dumps(seen))
     torch.distributed.barrier()
     torch.distributed.destroy_process_group()

@@ -14,9 +14,10 @@ from pixfeed.engine.engine import Batching, Filled, engine_of
 from pixfeed.errors import DecodeError
 from pixfeed.loader.cache import ImageCache
 from pixfeed.loader.delivery import delivery_for
+from pixfeed.loader.epoch import Epoch
 from pixfeed.loader.failure_limit import FailureCount, giving_up
 from pixfeed.loader.mix import Mix, first_unfit, mix_batch
-from pixfeed.loader.order import Epoch, Order
+from pixfeed.loader.order import Order
 from pixfeed.loader.ranks import default_threads
 from pixfeed.loader.samples import Samples
 from pixfeed.loader.unmoved import warn_of_unmoved

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import functools
 import itertools
-import warnings
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
@@ -13,23 +12,22 @@ from pixfeed._util.names import Layout, OnError, SourceChannels
 from pixfeed._util.tensors import To
 from pixfeed._util.threads import thread_count
 from pixfeed.datasets.adapters import as_dataset, blocks_of
-from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import Columns
 from pixfeed.datasets.labels import Collate
+from pixfeed.datasets.samplers import BalancedSampler
 from pixfeed.engine.keys import resolve_seed
 from pixfeed.errors import DecodeError
+from pixfeed.loader import user_samplers
 from pixfeed.loader.batches import BatchMaker
+from pixfeed.loader.epoch import Epoch
 from pixfeed.loader.mix import Mix
-from pixfeed.loader.order import Epoch, Order
-from pixfeed.loader.progress import Progress
+from pixfeed.loader.order import Order
+from pixfeed.loader.progress import Place, Progress
 from pixfeed.loader.ranks import ShardRequest
 from pixfeed.loader.state import State, describe_dataset
-from pixfeed.loader.trainers import BatchSampler, as_keywords
-from pixfeed.loader.user_samplers import SamplerReplay, is_fixed, lacks_a_seed
+from pixfeed.loader.trainers import BatchSampler, as_keywords, shown_to_accelerate
 from pixfeed.pipeline import Pipeline, Views
 from pixfeed.pipeline.arguments import checked_multiple, skips_errors
-
-_Progress = Progress  # its name in the pickles of 0.1
 
 
 class Loader:
@@ -46,13 +44,15 @@ class Loader:
         label: The entry of a row that is its label; by default "label". A list gives a dict.
         shuffle: A new uniform order in each epoch.
         seed: Decides the order and the random steps. It must be the same on every rank. None draws a fresh one.
+            `torch.manual_seed` has no effect on a loader.
         threads: By default, this rank's share of the cores.
         drop_last: Leave out a last batch that is not full.
         on_error: "raise", or "skip" to leave unreadable files out of their batch and list them in `skipped`.
         sampler: Any iterable of indices, in place of the dataset's own order.
+        batch_sampler: Any iterable of lists of indices, in place of `batch_size`. Ranks take whole batches.
         cache_bytes: Keep decoded images in memory up to this budget.
         shard: "pad" gives every rank the same number of batches, "exact" neither repeats nor drops a sample, and
-            False gives every rank everything. Required under torch.distributed.
+            False gives every rank everything. Required where there are several processes.
         rank: With `world_size`, in place of the process group's or the launcher's, which are read at each pass.
         to: "numpy", or "torch" for tensors that share the arrays' memory.
         device: A torch device for the batches. Images travel as uint8 and are normalised there.
@@ -76,7 +76,7 @@ class Loader:
         dataset: Any,
         pipe: Pipeline | Views,
         *,
-        batch_size: int,
+        batch_size: int | None = None,
         image: Columns | None = None,
         label: Columns | None = None,
         shuffle: bool = False,
@@ -85,6 +85,7 @@ class Loader:
         drop_last: bool = False,
         on_error: OnError = "raise",
         sampler: Iterable[int] | None = None,
+        batch_sampler: Iterable[Iterable[int]] | None = None,
         cache_bytes: int = 0,
         shard: Literal["pad", "exact", False] | None = None,
         rank: int | None = None,
@@ -102,19 +103,23 @@ class Loader:
     ) -> None:
         self._given_dataset, dataset = dataset, as_dataset(dataset, image, label)
         self._request = ShardRequest(shard, rank, world_size)
+        if batch_sampler is None:
+            batch_size = checks.integer("batch_size", batch_size, least=1, most=2**31)
+        elif batch_size is not None or sampler is not None or drop_last or repeats != 1:
+            raise ValueError("batch_sampler makes the batches, so leave out batch_size, sampler, drop_last and repeats")
         self._order = Order(
             length=len(dataset),
-            batch_size=checks.integer("batch_size", batch_size, least=1, most=2**31),
+            batch_size=batch_size,
             seed=resolve_seed(seed),
             shuffle=checks.flag("shuffle", shuffle),
             drop_last=checks.flag("drop_last", drop_last),
-            sampler=sampler,
-            sharding=self._request.settled(),
+            sampler=sampler if batch_sampler is None else batch_sampler,
+            sharding=self._request.resolve(),
             blocks=blocks_of(dataset),
             repeats=checks.integer("repeats", repeats, least=1, most=2**31),
         )
         self._seed_is_fresh = seed is None
-        _check_together(self._order, self._seed_is_fresh)
+        self._check_seed(self._order)
         self._maker = BatchMaker(
             dataset,
             pipe,
@@ -131,21 +136,14 @@ class Loader:
             mix=mix,
         )
         self._as_dict = checks.flag("as_dict", as_dict)
-        self._progress = Progress()
+        self._progress = Progress(Place())
+        self._trainer_reads_ahead = False
         self._sampler_epoch = 0
-        self._replay = SamplerReplay(sampler)
+        self._replay = user_samplers.SamplerReplay(self._order.sampler)
         self._skipping: BatchSampler | None = None
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_skipping": None}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_feeder" in state:  # from 0.1
-            old = state["_order"].sharding
-            given = (old.mode or False, old.rank, old.world_size) if old.world_size > 1 else (old.mode,)
-            self._maker, self._request = state.pop("_feeder"), ShardRequest(*given)
-            self._as_dict, self._replay, self._skipping = False, SamplerReplay(None), None
-        vars(self).update(state)
 
     @property
     def dataset(self) -> Any:
@@ -182,10 +180,11 @@ class Loader:
 
     @property
     def sampler(self) -> Iterable[int] | None:
-        return self._order.sampler
+        return self._order.sampler if self._order.batch_size else None
 
     @property
-    def batch_size(self) -> int:
+    def batch_size(self) -> int | None:
+        """None with a batch sampler."""
         return self._order.batch_size
 
     @property
@@ -195,7 +194,7 @@ class Loader:
     @property
     def epoch(self) -> int:
         """The epoch under way, or the next one if the last pass came to its end."""
-        return self._progress.epoch
+        return self._progress.saved_place(reads_ahead=False).epoch
 
     @property
     def skipped(self) -> list[DecodeError]:
@@ -204,19 +203,16 @@ class Loader:
 
     def __len__(self) -> int:
         """The batches in a whole epoch on this rank."""
-        return self._order_now().batch_count()
+        return self._current_order().batch_count()
 
     def __iter__(self) -> Iterator[Any]:
-        """The epoch and the pipeline are settled when the first batch is asked for. Until then nothing changes."""
-        self._order_now()
-        if self._progress.position and not self._progress.started and is_fixed(self.sampler):
-            _check_head(self._progress, Epoch(self._order, self._progress.epoch))
+        """The loader reads its epoch, rank and pipeline at the first `next()`. Until then nothing changes."""
+        self._current_order()
         return self._run()
 
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch of the next pass. A state just loaded for that same epoch keeps its place."""
-        self._progress = self._progress.at_epoch(checks.integer("epoch", epoch, least=0))
-        self._tell_sampler()
+        self._move_to(self._progress.at_epoch(checks.integer("epoch", epoch, least=0)))
 
     def state_dict(self) -> dict[str, Any]:
         """The place of the next batch not yet handed over, as plain data that JSON can hold."""
@@ -229,126 +225,103 @@ class Loader:
         `check_dataset=False` is for a dataset whose items differ from one reading to the next.
         """
         saved, own = State.from_dict(state), self._state()
-        if checks.flag("check_dataset", check_dataset) and (difference := saved.dataset_difference(own)):
-            raise ValueError(f"state is from another dataset: {difference}; check_dataset=False loads it anyway")
+        checks.flag("check_dataset", check_dataset)
         if saved.order != own.order:
             raise ValueError(f"state is from a loader whose order was {saved.order!r}, but this one's is {own.order!r}")
-        if saved.seed != own.seed and not self._seed_is_fresh:
-            raise ValueError(f"state is from a loader with seed={saved.seed}, but this one has seed={own.seed}")
-        self._order = dataclasses.replace(self._order, seed=saved.seed)
-        self._progress = Progress(saved.epoch, saved.position, saved.sampler_head, is_loaded=True)
-        self._tell_sampler()
+        place = Place(saved.epoch, saved.cycles, saved.position)
+        # Another rank's state gives the position alone, where each has its own dataset, sampler or seed.
+        if saved.rank == own.rank:
+            if check_dataset and (difference := saved.dataset_difference(own)):
+                raise ValueError(f"state is from another dataset: {difference}; check_dataset=False loads it anyway")
+            if saved.seed != own.seed and not self._seed_is_fresh:
+                raise ValueError(f"state is from a loader with seed={saved.seed}, but this one has seed={own.seed}")
+            place = dataclasses.replace(place, sampler_head=saved.sampler_head, details=saved.details or {})
+        if self._seed_is_fresh:
+            self._order = dataclasses.replace(self._order, seed=saved.seed)
+        self._move_to(Progress(place, is_loaded=True))
 
     def _run(self) -> Generator[Any, None, None]:
-        order, maker = self._order_now(), self._maker
-        epoch, progress = self._begin(order)
-        with contextlib.closing(maker.batches(order, epoch)) as batches:
+        order, maker = self._current_order(), self._maker
+        maker.dataset.check_unchanged()
+        self._request.check_rank_known()
+        progress = self._next_progress()
+        self._replay.catch_up(
+            order.sampler, progress.place.epoch + progress.place.cycles, from_state=progress.is_loaded
+        )
+        epoch = Epoch(order, progress.place)
+        progress.place, progress.has_started = epoch.place, True
+        with shown_to_accelerate() as end, contextlib.closing(maker.batches(order, epoch)) as batches:
             for batch in batches:
-                progress.last_position, progress.position = progress.position, progress.position + order.round_size
+                done = epoch.pending.popleft()
+                progress.previous_place, progress.place = progress.place, done.next_place
+                # The engine asks for batches ahead, so none is pending only after the last.
+                end.end_of_dataloader = not epoch.pending
+                end.remainder = done.remainder if order.sharding.parts == order.sharding.world_size else 0
                 if batch is not None:
                     progress.batches_read += 1
                     yield as_keywords(*batch) if self._as_dict else batch
-        if self._progress is progress:
-            self._progress = Progress(progress.epoch + 1)
-
-    def _begin(self, order: Order) -> tuple[Epoch, Progress]:
-        self._maker.dataset.check_unchanged()
-        self._request.warn_if_in_doubt()
-        if order.sharding.parts > 1 and lacks_a_seed(order.sampler):
-            message = "ranks share one order, so each must draw the same: give the sampler a generator with one seed"
-            warnings.warn(message, stacklevel=3)
-        progress = self._next_progress()
-        self._replay.catch_up(order.sampler, progress.epoch, from_state=progress.is_loaded)
-        epoch = Epoch(order, progress.epoch, progress.position)
-        if isinstance(order.sampler, Iterator) and not len(epoch.head):
-            raise ValueError(
-                "sampler is an iterator and is used up; for several epochs pass a list or another iterable"
-            )
-        if order.sampler is not None:
-            if not is_fixed(order.sampler):
-                _check_head(progress, epoch)
-            progress.sampler_head = _head_digest(epoch)
-        progress.started = True
-        return epoch, progress
+                    if progress.is_set_again:  # Lightning goes on with a pass that it began before naming the epoch
+                        progress.is_set_again, self._trainer_reads_ahead = False, True
+        progress.has_ended = True
 
     def _next_progress(self) -> Progress:
         # torch's habit is to call set_epoch on the sampler, not on the loader.
-        asked = getattr(self.sampler, "epoch", None)
+        asked = getattr(user_samplers.with_epochs(self._order.sampler), "epoch", None)
         if isinstance(asked, int) and 0 <= asked != self._sampler_epoch:
             self.set_epoch(asked)
-        self._progress = self._progress.of_next_pass()
-        self._tell_sampler()
+        self._move_to(self._progress.of_next_pass())
         return self._progress
 
     def _follow_epoch(self, epoch: int) -> None:
         """As `set_epoch`, for Lightning, which may name the epoch of a pass that it has begun and will go on with."""
         progress = self._progress
-        if not progress.started or epoch != progress.epoch:
-            return self.set_epoch(epoch)
-        progress.is_asked_again = True
-        # It reads one batch ahead of a loader whose length it does not know.
-        progress.trainer_reads_ahead = progress.batches_read == 1 and self._order.samples_per_rank() is None
-        return self._tell_sampler()
+        is_running = progress.has_started and not progress.has_ended
+        # It reads one batch ahead of a loader whose length it does not know, and the first before it names an epoch.
+        if is_running and progress.batches_read == 1 and not progress.is_set_by_lightning:
+            self._trainer_reads_ahead |= self._order.entry_count() is None
+        if is_running and epoch == progress.place.epoch:
+            progress.is_set_again = True
+        else:
+            progress = progress.at_epoch(epoch, progress.place.cycles)
+        progress.is_set_by_lightning = True
+        self._move_to(progress)
 
     def _from_batch(self, count: int) -> Iterator[Any]:
         """The next pass without its first `count` batches. It goes through `__iter__`, which a subclass may wrap."""
-        order, progress = self._order_now(), self._next_progress()
-        if self._maker.skips and order.sharding.world_size == 1:
-            # Batches that failed whole were not counted, and only reading them again shows which they were.
-            progress.position = 0
-            return itertools.islice(self, count, None)
-        progress.position = count * order.round_size
-        return iter(self)
-
-    def _order_now(self) -> Order:
-        """With the rank as it is known by now."""
-        if (sharding := self._request.settled()) != self._order.sharding:
-            order = dataclasses.replace(self._order, sharding=sharding)
-            _check_together(order, self._seed_is_fresh)
-            self._order = order
-        return self._current_order()
+        order, progress = self._current_order(), self._next_progress()
+        # Batches that failed whole were not counted, and only reading them again shows which they were.
+        reread = count if self._maker.skips and order.sharding.world_size == 1 else 0
+        progress.place = Place(progress.place.epoch, progress.place.cycles, (count - reread) * order.round_size)
+        return itertools.islice(self, reread, None)
 
     def _current_order(self) -> Order:
-        """A dataset may grow or shrink between passes."""
-        if (length := len(self.dataset)) != self._order.length:
-            self._order = dataclasses.replace(self._order, length=length, blocks=blocks_of(self._maker.dataset))
+        """With the rank as it is known by now. A dataset may also grow or shrink between passes."""
+        order, dataset = self._order, self._maker.dataset
+        if (sharding := self._request.resolve()) != order.sharding:
+            self._check_seed(order := dataclasses.replace(order, sharding=sharding))
+        if len(dataset) != order.length:
+            order = dataclasses.replace(order, length=len(dataset), blocks=blocks_of(dataset))
             self.__dict__.pop("_dataset_description", None)
-        return self._order
+        self._order = order
+        return order
 
-    def _tell_sampler(self) -> None:
-        if set_epoch := getattr(self.sampler, "set_epoch", None):
-            set_epoch(self._progress.epoch)
-        self._sampler_epoch = getattr(self.sampler, "epoch", 0)
+    def _check_seed(self, order: Order) -> None:
+        is_random = order.shuffle or user_samplers.seeded(order.sampler, (0, 0, 0)) is not order.sampler
+        if self._seed_is_fresh and is_random and order.sharding.parts > 1:
+            raise ValueError("seed=None would shuffle differently on each rank; give every rank the same integer seed")
+
+    def _move_to(self, progress: Progress) -> None:
+        self._progress = progress
+        if (sampler := user_samplers.with_epochs(self._order.sampler)) is not None:
+            # Another library's sampler may change with the real epoch, as in a curriculum.
+            sampler.set_epoch(progress.place.number if isinstance(sampler, BalancedSampler) else progress.place.epoch)
+            self._sampler_epoch = getattr(sampler, "epoch", 0)
 
     @functools.cached_property
     def _dataset_description(self) -> tuple[str, list[str]]:
         return describe_dataset(self._maker.dataset)
 
     def _state(self) -> State:
-        order, progress = self._current_order(), self._progress
-        place = progress.epoch, progress.saved_position
-        return State(*place, order.seed, order.kind, progress.sampler_head, order.length, *self._dataset_description)
-
-
-def _head_digest(epoch: Epoch) -> str:
-    return digest(epoch.head.astype("<i8").tobytes())
-
-
-def _check_head(progress: Progress, epoch: Epoch) -> None:
-    if progress.position and progress.sampler_head and progress.sampler_head != _head_digest(epoch):
-        message = "the sampler's order is not the one in the saved state, so this epoch may repeat or miss samples"
-        warnings.warn(f"{message}; seed the sampler", stacklevel=3)
-
-
-def _check_together(order: Order, seed_is_fresh: bool) -> None:
-    if order.sampler is not None:
-        if not isinstance(order.sampler, Iterable):
-            raise TypeError(f"sampler must be an iterable of indices, got {checks.shown(order.sampler)}")
-        if order.shuffle:
-            raise ValueError("shuffle=True and sampler= both set the order; give one of them")
-        if order.sharding.parts > 1 and getattr(order.sampler, "num_replicas", 1) > 1:
-            raise ValueError("this sampler already gives each rank its own part; pass shard=False")
-    if order.drop_last and order.sharding.mode == "exact":
-        raise ValueError("shard='exact' drops no sample, so drop_last must be False; for training use shard='pad'")
-    if seed_is_fresh and order.shuffle and order.sharding.parts > 1:
-        raise ValueError("seed=None would shuffle differently on each rank; give every rank the same integer seed")
+        order, place = self._current_order(), self._progress.saved_place(reads_ahead=self._trainer_reads_ahead)
+        first = place.epoch, place.position, order.seed, order.kind, place.sampler_head, order.length
+        return State(*first, *self._dataset_description, place.cycles, order.own_rank, place.details or None)

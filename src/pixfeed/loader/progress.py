@@ -1,29 +1,56 @@
 """Where a loader is in its epochs."""
 
 from dataclasses import dataclass
+from typing import Any
+
+_EPOCHS_PER_CYCLE = 1_000_003  # a prime, so that a fixed order with repeats moves on with each cycle
+
+
+@dataclass(frozen=True)
+class Place:
+    """The next batch."""
+
+    epoch: int = 0
+    cycles: int = 0  # the passes so far that Lightning began within an epoch, to go on beside a longer loader
+    position: int = 0
+    sampler_head: str = ""
+    details: dict[str, Any] | None = None  # see EpochSequence.details. None if there is nothing to compare
+
+    @property
+    def number(self) -> int:
+        """What stands for the epoch in the pass's random keys."""
+        return self.epoch + self.cycles * _EPOCHS_PER_CYCLE
 
 
 @dataclass
 class Progress:
-    epoch: int = 0
-    position: int = 0
-    sampler_head: str = ""
-    started: bool = False  # an iterator has begun to read this epoch, so the next one moves on
-    is_loaded: bool = False  # from a state
-    batches_read: int = 0
-    last_position: int = 0  # before the batch that was read last
-    trainer_reads_ahead: bool = False  # so the batch that was read last has not been trained on
-    is_asked_again: bool = False  # a trainer has chosen this epoch for the next pass too
+    """One pass, before, while and after it runs."""
 
-    @property
-    def saved_position(self) -> int:
-        return self.last_position if self.trainer_reads_ahead else self.position
+    place: Place
+    is_loaded: bool = False  # from a state
+    has_started: bool = False
+    has_ended: bool = False
+    batches_read: int = 0
+    previous_place: Place | None = None  # before the batch that was read last
+    is_set_by_lightning: bool = False
+    is_set_again: bool = False  # Lightning named this epoch after the pass had started
+
+    def saved_place(self, *, reads_ahead: bool) -> Place:
+        """With `reads_ahead`, the batch that was read last has not been trained on."""
+        if self.has_ended:
+            return Place(self.place.epoch + 1, self.place.cycles)
+        return self.previous_place if reads_ahead and self.previous_place else self.place
 
     def of_next_pass(self) -> "Progress":
-        if not self.started:
+        epoch, cycles = self.place.epoch, self.place.cycles
+        if not self.has_started:
             return self
-        return Progress(self.epoch if self.is_asked_again else self.epoch + 1)
+        if self.is_set_again:
+            return Progress(Place(epoch, cycles), is_set_by_lightning=True)
+        if self.has_ended and self.is_set_by_lightning:
+            return Progress(Place(epoch, cycles + 1), is_set_by_lightning=True)
+        return Progress(Place(epoch + 1, cycles))
 
-    def at_epoch(self, epoch: int) -> "Progress":
+    def at_epoch(self, epoch: int, cycles: int = 0) -> "Progress":
         """A place that has been loaded but not read from is kept, if it is in that epoch."""
-        return self if epoch == self.epoch and not self.started else Progress(epoch)
+        return self if epoch == self.place.epoch and not self.has_started else Progress(Place(epoch, cycles))

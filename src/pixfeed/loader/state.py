@@ -1,7 +1,7 @@
 """A loader's checkpoint: a position, and enough about the loader to refuse one that belongs to another."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import MISSING, asdict, dataclass, fields
 from typing import Any
 
 from pixfeed._util import checks
@@ -10,6 +10,7 @@ from pixfeed.errors import DecodeError
 
 VERSION = 1
 _PROBES = 9
+_KINDS = {"order": str, "sampler_head": str, "dataset_listing": str, "dataset_probes": list, "details": dict}
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,14 @@ class State:
     dataset_length: int
     dataset_listing: str  # digest of every file name and label, where those are at hand, else ""
     dataset_probes: list[str]  # digests of the contents of a few samples
+    # These are left out of the dict while they have their defaults.
+    cycles: int = 0  # see Place
+    rank: int = 0  # see Order.own_rank
+    details: dict[str, Any] | None = None  # see EpochSequence.details
 
     def to_dict(self) -> dict[str, Any]:
-        return {"version": VERSION, **asdict(self)}
+        defaults = {field.name: field.default for field in fields(self)}
+        return {"version": VERSION} | {name: value for name, value in asdict(self).items() if value != defaults[name]}
 
     @classmethod
     def from_dict(cls, stored: Any) -> "State":
@@ -32,12 +38,14 @@ class State:
             raise ValueError(f"state must be what Loader.state_dict() returned, got {checks.shown(stored)}")
         if checks.integer("state['version']", stored["version"]) != VERSION:
             raise ValueError(f"state has version {stored['version']}, but this pixfeed reads {VERSION}; upgrade it")
-        values = {field.name: stored.get(field.name) for field in fields(cls)}
-        for name, least in ("epoch", 0), ("position", 0), ("seed", None), ("dataset_length", 0):
-            most = 2**62 if name == "position" else None
+        values = {
+            each.name: stored.get(each.name, None if each.default is MISSING else each.default) for each in fields(cls)
+        }
+        for name in "epoch", "position", "seed", "dataset_length", "cycles", "rank":
+            least, most = None if name == "seed" else 0, 2**62 if name == "position" else None
             values[name] = checks.integer(f"state[{name!r}]", values[name], least=least, most=most)
-        for name, kind in ("order", str), ("sampler_head", str), ("dataset_listing", str), ("dataset_probes", list):
-            if not isinstance(values[name], kind):
+        for name, kind in _KINDS.items():
+            if not isinstance(values[name], kind) and (kind is not dict or values[name] is not None):
                 raise TypeError(f"state[{name!r}] must be a {kind.__name__}, got {checks.shown(values[name])}")
         return cls(**values)  # type: ignore[arg-type]
 

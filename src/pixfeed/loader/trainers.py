@@ -1,8 +1,12 @@
 """What trainers expect of a torch DataLoader. Nothing here imports them."""
 
+import contextlib
 import itertools
+import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
+
+from pixfeed.loader.ranks import accelerate_state
 
 if TYPE_CHECKING:
     from pixfeed.loader.loader import Loader
@@ -30,7 +34,7 @@ class BatchSampler:
         return len(self._loader)
 
     def __iter__(self) -> Iterator[list[int]]:
-        count = None if self._loader._order_now().samples_per_rank() is None else len(self)
+        count = None if self._loader._current_order().entry_count() is None else len(self)
         self._loader._skipping, self._batches = self, None
         try:
             for number in itertools.islice(itertools.count(), count):
@@ -50,6 +54,28 @@ class BatchSampler:
         if self._batches is None:
             self._batches = self._loader._from_batch(self._reached)
         return self._batches
+
+
+class PassEnd:
+    """What accelerate asks of the loader that is being read, in `gather_for_metrics` and `accumulate`."""
+
+    end_of_dataloader = False  # the batch just handed over is the last
+    remainder = 0  # the gathered rows of that batch to keep, or 0 for all
+
+
+@contextlib.contextmanager
+def shown_to_accelerate() -> Iterator[PassEnd]:
+    end = PassEnd()
+    if accelerate_state() is None:
+        yield end
+        return
+    state = sys.modules["accelerate.state"].GradientState()
+    state.dataloader_references = [*state.dataloader_references, end]
+    try:
+        yield end
+    finally:
+        if state.initialized:
+            state.dataloader_references = [each for each in state.dataloader_references if each is not end]
 
 
 def as_keywords(images: Any, labels: Any, geometries: Any = None) -> dict[str, Any]:

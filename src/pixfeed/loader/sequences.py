@@ -1,0 +1,216 @@
+"""An epoch's sequence of samples, from a shuffle or from a sampler, read from any position.
+
+A sample is a row of (index in the dataset, index of its random draws). The two differ only where a sample comes again
+within an epoch, and must not repeat its crop.
+"""
+
+import hashlib
+import itertools
+import operator
+from collections.abc import Iterable, Iterator, Sized
+from typing import Any
+
+import numpy as np
+
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed.datasets.fingerprints import digest
+from pixfeed.datasets.samplers import EndlessSampler, shuffled
+from pixfeed.loader import user_samplers
+from pixfeed.loader.failure_limit import ALWAYS_ENOUGH
+from pixfeed.loader.order import Order
+from pixfeed.loader.progress import Place
+
+HEAD = 64  # the first indices, whose digest is in a state
+_CHUNK = 65536
+
+Entries = Array | list[Array]  # samples, or batches of them
+
+
+class EpochSequence:
+    """`start` holds its first entries, wherever reading began. They serve as padding and as replacements."""
+
+    start: Entries
+    head_digest = ""
+
+    def take(self, count: int) -> Entries:
+        """Up to `count` more entries."""
+        raise NotImplementedError
+
+    def details(self) -> dict[str, Any]:
+        """What a state needs, besides the position, to go on after the entries taken so far."""
+        return {}
+
+    def skip(self, count: int) -> None:
+        while count > 0 and len(self.take(min(count, _CHUNK))):
+            count -= _CHUNK
+
+
+class Listed(EpochSequence):
+    """The dataset's own order, or a shuffle of it."""
+
+    def __init__(self, order: Order, place: Place) -> None:
+        self._order, self._position, length = order, place.position, order.length
+        if not order.shuffle:
+            self._indices = _repeated(np.arange(length), order.repeats, place.number)
+        elif order.blocks:
+            self._indices = _repeated(order.blocks.shuffled(order.seed, place.number), order.repeats)
+        else:
+            self._indices = _repeated(shuffled(length, order.seed, place.number), order.repeats)
+        self.start = as_samples(self._indices[: _start_size(order)])
+
+    def take(self, count: int) -> Array:
+        first, self._position = self._position, self._position + count
+        samples = as_samples(self._indices[first : self._position])
+        if self._order.repeats > 1:
+            places = first + np.arange(len(samples))
+            samples[:, 1] = np.where(places % self._order.repeats, self._order.length + places, samples[:, 0])
+        return samples
+
+
+class Sampled(EpochSequence):
+    """What a sampler or batch sampler gives. To resume, it is read again up to the position, and compared."""
+
+    def __init__(self, order: Order, place: Place) -> None:
+        self._order, self._start_size = order, _start_size(order)
+        self._indices = self._sizes = np.empty(0, np.int64)  # of the entries that are read but not yet taken
+        self._first_entries: list[Any] = []
+        self._read = self._samples_taken = 0
+        self._hashes = hashlib.sha256(), hashlib.sha256()
+        self._seen: Array | None = np.zeros(order.length, bool)
+        self._entries = self._opened(place)
+        if isinstance(order.sampler, EndlessSampler):
+            self._read_to(self._start_size)
+            first, offset = divmod(place.position, order.repeats)
+            self._entries = itertools.islice(_each_repeated(order.sampler._from(first), order.repeats), offset, None)
+            self._indices = self._sizes = self._indices[:0]
+            self._seen, self._samples_taken = None, place.position
+        else:
+            self._replay(place)
+        indices, sizes = self._checked(self._first_entries)
+        self.start, self.head_digest = self._as_entries(as_samples(indices), sizes), _digest(indices[:HEAD])
+        if not self._read and isinstance(order.sampler, Iterator):
+            raise ValueError(f"{order.source} is an iterator and is used up; for several epochs pass another iterable")
+        if place.position and place.sampler_head and not self._has_head(indices, place):
+            raise self._changed(place)
+
+    def take(self, count: int) -> Entries:
+        self._read_to(self._read + count - len(self._sizes))
+        sizes, self._sizes = self._sizes[:count], self._sizes[count:]
+        indices, self._indices = np.split(self._indices, [sizes.sum()])
+        draws = self._order.length + self._samples_taken + np.arange(len(indices))
+        self._samples_taken += len(indices)
+        if self._seen is not None:
+            distinct, first = np.unique(indices, return_index=True)
+            new = first[~self._seen[distinct]]
+            draws[new] = indices[new]
+            self._seen[distinct] = True
+        return self._as_entries(np.stack([indices, draws], axis=1), sizes)
+
+    def details(self) -> dict[str, Any]:
+        if self._seen is None:
+            return {}
+        return {"entries_read": self._read, "entries_digest": digest(*(each.digest() for each in self._hashes))}
+
+    def _opened(self, place: Place) -> Iterator[Any]:
+        order = self._order
+        entries = iter(user_samplers.seeded(order.sampler, (order.seed, place.number, order.own_rank)))
+        if not order.batch_size:
+            # A copy of each, since a batch sampler may fill one list again and again.
+            return (list(each) if isinstance(each, Iterable) else each for each in entries)
+        if order.repeats == 1 or not isinstance(order.sampler, Sized):
+            return entries if order.repeats == 1 else _each_repeated(entries, order.repeats)
+        # Asking for one more ends the sampler's pass, so that its generator is left as a replay would leave it.
+        indices = self._checked(list(itertools.islice(entries, len(order.sampler) + 1))[: len(order.sampler)])[0]
+        first_part = _repeated(indices, order.repeats)
+        if user_samplers.is_shuffled(order.sampler) or (place.position and self._has_head(first_part, place)):
+            return iter(first_part.tolist())
+        return iter(_repeated(indices, order.repeats, place.number).tolist())
+
+    def _replay(self, place: Place) -> None:
+        order, saved = self._order, place.details or {}
+        # Reading it whole lets a state vouch for the rest of the epoch too. Some samplers only claim to end.
+        if isinstance(order.sampler, Sized):
+            self._read_to(min(len(order.sampler) + 1, 4 * order.length + _CHUNK))
+        self.skip(place.position)
+        if "entries_read" in saved:
+            self._read_to(checks.integer("state['details']['entries_read']", saved["entries_read"]))
+            if any(saved.get(name) != value for name, value in self.details().items()):
+                raise self._changed(place)
+        self._read_to(self._start_size)
+
+    def _read_to(self, total: int) -> None:
+        parts = [(self._indices, self._sizes)]
+        while entries := list(itertools.islice(self._entries, min(max(total - self._read, 0), _CHUNK))):
+            parts.append(self._checked(entries))
+            self._first_entries += entries[: self._start_size - len(self._first_entries)]
+            self._read += len(entries)
+            for hashed, values in zip(self._hashes, parts[-1], strict=True):
+                hashed.update(values.astype("<i8"))
+        if len(parts) > 1:
+            self._indices, self._sizes = map(np.concatenate, zip(*parts, strict=True))
+
+    def _checked(self, entries: list[Any]) -> tuple[Array, Array]:
+        """The indices of these entries, and how many each has."""
+        order = self._order
+        try:
+            sizes = np.ones(len(entries), np.int64) if order.batch_size else np.array(list(map(len, entries)), np.int64)
+            indices = list(map(operator.index, entries if order.batch_size else itertools.chain.from_iterable(entries)))
+        except TypeError:
+            wanted = (
+                "one integer at a time (for lists, pass batch_sampler=)" if order.batch_size else "lists of integers"
+            )
+            raise TypeError(f"{order.source} must give {wanted}, got {checks.shown(entries)}") from None
+        if not sizes.all():
+            raise ValueError("batch_sampler gave an empty batch")
+        if indices and not 0 <= min(indices) <= max(indices) < order.length:
+            outside = next(index for index in indices if not 0 <= index < order.length)
+            raise IndexError(f"{order.source} gave index {outside}, outside a dataset of {order.length} samples")
+        return np.array(indices, np.int64), sizes
+
+    def _as_entries(self, rows: Array, sizes: Array) -> Entries:
+        return rows if self._order.batch_size else np.split(rows, sizes.cumsum())[:-1]
+
+    def _changed(self, place: Place) -> ValueError:
+        return order_changed(f"the {self._order.source}'s order is not the one", place, "seed it as before")
+
+    def _has_head(self, indices: Array, place: Place) -> bool:
+        """A state without details digests an index for each rank, where there are more ranks than HEAD."""
+        return place.sampler_head in (
+            _digest(indices[:HEAD]),
+            _digest(indices[: max(HEAD, self._order.sharding.parts)]),
+        )
+
+
+def order_changed(what: str, place: Place, remedy: str) -> ValueError:
+    return ValueError(
+        f"{what} in the loaded state, so the rest of epoch {place.epoch} would repeat or miss samples; {remedy}, or "
+        f"go on with the next epoch by set_epoch({place.epoch + 1})"
+    )
+
+
+def as_samples(indices: Array) -> Array:
+    return indices[:, None].repeat(2, axis=1)
+
+
+def _start_size(order: Order) -> int:
+    """Enough to pad a round, and to replace as many files as may fail on each rank."""
+    per_rank = max(ALWAYS_ENOUGH, order.entries_per_batch) if order.sharding.in_step else 1
+    return max(HEAD, per_rank * order.sharding.parts)
+
+
+def _repeated(indices: Array, repeats: int, turn: int = 0) -> Array:
+    """As many indices, each `repeats` times. They reach only a part of the given ones, and each turn takes the next."""
+    if repeats == 1 or not (length := len(indices)):
+        return indices
+    reach = -(-length // repeats)
+    part: Array = indices[(np.arange(length) // repeats + turn * reach % length) % length]
+    return part
+
+
+def _each_repeated(indices: Iterable[Any], repeats: int) -> Iterator[Any]:
+    return itertools.chain.from_iterable(map(itertools.repeat, indices, itertools.repeat(repeats)))
+
+
+def _digest(indices: Array) -> str:
+    return digest(indices.astype("<i8").tobytes())
