@@ -4,7 +4,7 @@ from . import albumentations as albumentations
 from . import draw
 from . import transformers as transformers
 from .classify import Classification, Classifier, Prediction
-from .datasets.annotated import COCO, YOLO, Pairs
+from .datasets.annotated import COCO, VOC, YOLO, Pairs
 from .datasets.base import Dataset
 from .datasets.folders import ImageFolder
 from .datasets.images import Images
@@ -104,6 +104,7 @@ __all__ = [
     "IMAGENET_MEAN",
     "IMAGENET_STD",
     "MNIST",
+    "VOC",
     "YOLO",
     "Apply",
     "AutoAugment",

@@ -16,6 +16,10 @@ from pixfeed.io.stored import StoredImage
 
 Colours = Mapping[tuple[int, ...], int]
 
+LOSSY = (
+    "a class map must not be a JPEG or another lossy file, which invents classes along every edge; "
+    "export it as a PNG, or threshold it and give the array as a Target's class_map"
+)
 _PNG_DEPTH = 24  # where a PNG's header has the bits of a sample
 
 
@@ -27,7 +31,7 @@ def read_class_map(source: Any, options: ReadOptions, colours: Colours | None = 
     # Of the image's options, only these suit a file of ids: padding one that is cut short would invent labels.
     stored = open_stored(source, name, ReadOptions(orient=options.orient, max_pixels=options.max_pixels))
     if _is_lossy(stored, source):
-        raise lossy_error(name)
+        raise ValueError(f"{name}: {LOSSY}")
     with NamingErrors(name):
         try:
             values = stored.colours(False) if colours else stored.indices()
@@ -35,13 +39,6 @@ def read_class_map(source: Any, options: ReadOptions, colours: Colours | None = 
             values = _as_stored(stored.samples(), stored, source)
     values = upright(values, stored.orientation if options.orient else 1)
     return _ids_of_colours(values, colours, name) if colours else _planes(values, stored, name)
-
-
-def lossy_error(name: str) -> ValueError:
-    return ValueError(
-        f"the class map {name} has lossy compression, as a JPEG has, which invents classes along every edge; "
-        "export it as a PNG, or threshold it and give the array as class_map"
-    )
 
 
 def remapped(ids: Array, remap: Mapping[int, int]) -> Array:

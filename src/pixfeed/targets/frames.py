@@ -8,6 +8,7 @@ from pixfeed._util.checks import Array, Size
 from pixfeed.io.source import source_name
 from pixfeed.targets.target import Target
 
+_RECORDED = "the size that the annotation records"
 _OVERHANG = 1.05  # tools let an object reach a little outside the picture
 
 
@@ -16,43 +17,36 @@ def check_frame(target: Target, class_map: Array | None, image: Size, orientatio
     upright = orient is not False
     read, other = ("upright", "stored") if upright else ("stored", "upright")
     turned = f"the file has the EXIF orientation {orientation}"
+    if_read = f"if the {read} picture was annotated, pass orient={upright} to the dataset or Target"
+    if_other = f"if the {other} picture was annotated, pass orient={not upright} to the pipeline"
     if orientation != 1 and target.orient not in (None, upright):
-        raise ValueError(
-            f"{turned}, and the {other} picture was annotated; pass orient={target.orient} to the pipeline"
-        )
-    is_sideways = orientation > 4 and image[0] != image[1]
-    reach = _reach(target) / _OVERHANG if is_sideways else np.zeros(2)
-    fits, fits_other = bool((reach <= image).all()), bool((reach <= image[::-1]).all())
+        raise ValueError(f"{turned}, and the {other} picture was annotated; pass orient={not upright} to the pipeline")
 
-    sizes = _sizes(target, class_map)
-    if fits and not fits_other and list(sizes.values()) == [target.size] == [image[::-1]]:
+    sizes, is_sideways = _sizes(target, class_map), orientation > 4 and image[0] != image[1]
+    reach = _reach(target) / _OVERHANG if is_sideways and not target._is_sized_by_header else np.zeros(2)
+    fits, fits_other = bool((reach <= image).all()), bool((reach <= image[::-1]).all())
+    only_fits = fits and not fits_other
+    if is_sideways and sizes == {_RECORDED: image[::-1]} and (only_fits or target.orient is not None):
         return  # some tools show the upright picture, but record the stored size
-    for what, size in sizes.items():
-        if size == image:
-            continue
-        advice = ""
-        if class_map is not None and size == class_map.shape[:2] and class_map.shape[1:] == image:
+    if wrong := next(((what, size) for what, size in sizes.items() if size != image), None):
+        (what, size), advice = wrong, ""
+        if is_sideways and size == image[::-1]:
+            either = if_read if only_fits else f"{if_other}; {if_read}" if fits else if_other
+            advice = f"; {turned}, so {either if what == _RECORDED else if_other}"
+            advice = (
+                f"; {turned}, so pass orient={upright} to the dataset too" if target._is_sized_by_header else advice
+            )
+        elif class_map is not None and class_map.shape[1:] == image:
             advice = "; a class_map has its planes last"
-        elif is_sideways and size == image[::-1]:
-            choices = [f"if the {read} picture was annotated, pass orient={upright} to the dataset or leave out size"]
-            if target._is_sized_by_header:
-                choices = [f"pass orient={upright} to the dataset too"]
-            elif fits_other or not fits:
-                choices.insert(0, f"if the {other} picture was annotated, pass orient={not upright} to the pipeline")
-            advice = f"; {turned}, so {'; '.join(choices)}"
         raise ValueError(
             f"the image is {image[0]} high and {image[1]} wide, but {what} is {size[0]} high and {size[1]} wide{advice}"
         )
+    if target.orient is None and fits_other and not fits:
+        raise ValueError(f"{turned}, and its objects fit only the {other} picture; {if_other}")
 
+    is_settled = is_sideways and not target._is_sized_by_header and (bool(sizes) or only_fits)
     is_stated = orient is not None or target.orient is not None
-    if is_sideways and not is_stated and not target._is_sized_by_header:
-        if fits_other and not fits:
-            raise ValueError(
-                f"{turned}, and its objects fit only the stored picture; pass orient=False to the pipeline"
-            )
-        if sizes or (fits and not fits_other):
-            return
-    if orientation != 1 and not is_stated and (class_map is not None or _has_places(target)):
+    if orientation != 1 and not (is_settled or is_stated) and (class_map is not None or _has_places(target)):
         both = " and to the dataset" if target._is_sized_by_header else ""
         raise ValueError(
             f"{turned}, and nothing says which way up it was annotated; pass orient=True to the pipeline if it was "
@@ -61,7 +55,7 @@ def check_frame(target: Target, class_map: Array | None, image: Size, orientatio
 
 
 def _sizes(target: Target, class_map: Array | None) -> dict[str, Size]:
-    sizes = {"the size that the annotation records": target.size} if target.size else {}
+    sizes = {_RECORDED: target.size} if target.size else {}
     if target.masks is not None and len(target.masks):
         sizes["the size of the masks"] = target.masks.shape[1], target.masks.shape[2]
     if class_map is not None:

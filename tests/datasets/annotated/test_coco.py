@@ -140,3 +140,97 @@ def test_no_python_object_is_kept_for_an_annotation(tmp_path):
     assert len(data[2][1]) == 5000
     assert len(kept) < 500
     assert sum(block.size for block in kept) < 5000 * 160
+
+
+def one_image(folder, *objects, image=None, categories=({"id": 1},), **options):
+    images = [{"id": 1, "height": 40, "width": 60} | (image or {"file_name": "a.png"})]
+    annotations = [{"image_id": 1, "category_id": 1} | each for each in objects]
+    return dataset(folder, {"images": images, "annotations": annotations, "categories": list(categories)}, **options)
+
+
+SQUARE = [5, 5, 25, 5, 25, 25, 5, 25]
+
+
+@pytest.mark.parametrize(
+    "entry",
+    [
+        {"segmentation": np.reshape(SQUARE, (4, 2)).tolist()},
+        {"segmentation": np.reshape(SQUARE, (1, 4, 2)).tolist()},
+        {"segmentation": [list(map(str, SQUARE))], "bbox": ["5", "5", "20.0", "20"], "image_id": "1", "iscrowd": "0"},
+    ],
+)
+def test_exporters_spellings_give_the_same_object(tmp_path, entry):
+    path, target = one_image(tmp_path, entry, image={"coco_url": "http://host.invalid/val2017/a.png"})[0]
+    assert path == str(tmp_path / "val2017/a.png")
+    assert (target.boxes.tolist(), target.masks.sum()) == ([[5, 5, 25, 25]], 400)
+
+
+def test_a_list_of_run_length_masks_is_merged(tmp_path):
+    rng = np.random.default_rng(0)
+    for share in 0.001, 0.003, 0.5:
+        parts = [compressed(rng.random((40, 60)) < share) for _ in range(2)]
+        target, merged = one_image(tmp_path, {"segmentation": parts})[0][1], coco_masks.merge(parts)
+        np.testing.assert_array_equal(target.masks[0], coco_masks.decode(merged))
+        x, y, width, height = coco_masks.toBbox(merged)
+        assert target.boxes.tolist() == [[x, y, x + width, y + height]]
+
+
+@pytest.mark.parametrize(
+    ("objects", "message"),
+    [
+        ([{"bbox": [30, 10, -2, 9]}], r"annotations\[0\]: .* negative"),
+        ([{"bbox": [0.1, 0.1, 0.5, 0.5]}], "fractions"),
+        ([{"segmentation": [SQUARE]}, {"bbox": [1, 1, 9, 9]}], r"annotations\[1\]: it has only a box.* masks=False"),
+        ([{"segmentation": {"size": [4, 6], "counts": [1, 23]}}], "the image's size"),
+    ],
+)
+def test_faults_are_found_on_opening(tmp_path, objects, message):
+    with pytest.raises(ValueError, match=message):
+        one_image(tmp_path, *objects)
+
+
+def test_outlines_that_would_take_gigabytes_are_past_a_limit(tmp_path):
+    huge, side = {"segmentation": {"size": [2**14] * 2, "counts": [5, 2**28 - 5]}}, 2**14
+    tracemalloc.start()
+    with pytest.raises(pf.LimitError, match="outline is past the limit"):
+        one_image(tmp_path, {"segmentation": [[-900, -900, 900, 900] * 5000]})[0]
+    with pytest.raises(pf.LimitError, match="10 masks .* masks=False"):
+        one_image(tmp_path, *[huge] * 10, image={"file_name": "a.png", "height": side, "width": side})[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**25
+
+
+def test_each_skeleton_has_its_own_pairs(tmp_path):
+    names = [["nose", "L_Ear", "R_Ear"], ["wingR", "wingL", "tail"], ["a", "b", "c"]]
+    categories = [{"id": k, "keypoints": each} for k, each in enumerate(names)]
+    objects = [{"category_id": k, "keypoints": [10, 5, 2, 20, 6, 2, 30, 7, 2]} for k in range(3)]
+    target, mirror = one_image(tmp_path, *objects, categories=categories)[0][1], pf.Pipeline([pf.Flip()])
+    moved = mirror.transform(textured(40, 60), target.select([0, 1]))[1]
+    assert moved.points[:, :, 0].tolist() == [[50, 30, 40], [40, 50, 30]]
+    with pytest.raises(ValueError, match="keypoints of label 2 .* flip_pairs"):
+        mirror.transform(textured(40, 60), target)
+
+
+@pytest.mark.parametrize(
+    ("file", "folder"), [("annotations/instances_{}2017.json", "{}2017"), ("{}/_annotations.coco.json", "{}")]
+)
+def test_a_split_finds_its_file_and_its_images(tmp_path, file, folder):
+    for number, split in enumerate(["train", "val"]):
+        for name in file, f"{folder}/a.png", "annotations/captions_{}2017.json" if "2017" in file else file:
+            (path := tmp_path / name.format(split)).parent.mkdir(exist_ok=True)
+            path.write_text(json.dumps({"images": [{"id": number, "file_name": "a.png"}]}))
+    with pytest.raises(ValueError, match="holds the splits"):
+        pf.COCO(tmp_path)
+    path, target = pf.COCO(tmp_path, split="val")[0]
+    assert (path, target.image_id) == (str(tmp_path / folder.format("val") / "a.png"), 1)
+
+
+@pytest.mark.parametrize("key", ["split", "file_name"])
+def test_a_file_of_several_splits_needs_one_chosen(tmp_path, key):
+    content = record()
+    for image, split in zip(content["images"], ["train", "train", "val"], strict=True):
+        image[key] = split if key == "split" else f"{split}/a.png"
+    with pytest.raises(ValueError, match="holds the splits"):
+        dataset(tmp_path, content)
+    assert [(each.image_id, len(each)) for _, each in dataset(tmp_path, content, split="val")] == [(3, 1)]

@@ -6,6 +6,7 @@ import pixfeed as pf
 from tests.support import encode, textured
 
 PICTURE = encode(textured(40, 80))
+BOX = "0 .5 .5 .5 .5\n"
 
 
 def tree(root, files):
@@ -83,8 +84,73 @@ def test_a_wrong_folder_is_noticed(tmp_path):
     tree(tmp_path, {"images/train/a.png": PICTURE, "images/val/a.png": PICTURE})
     with pytest.raises(FileNotFoundError, match="no labels found"):
         pf.YOLO(tmp_path / "images/train")
-    with pytest.warns(UserWarning, match="holds the splits"):
-        assert len(pf.YOLO(tree(tmp_path, {"labels/train/a.txt": ""}))) == 2
+    with pytest.raises(FileNotFoundError, match="none of the 1 images has a label file"):
+        pf.YOLO(tree(tmp_path, {"labels/train/a.png.txt": BOX}) / "images/train")
+
+
+@pytest.mark.parametrize(
+    ("images", "settings"),
+    [
+        ("images/{}2017", ""),
+        ("{}/images", "train: ../train/images\nval: ../val/images"),
+        ("images/{}", "path: /another/machine\ntrain: images/train\nval: [images/val]\ntest:  # none"),
+        ("images/{0[0]}", "train: images/t\nval: images/v"),
+        ("images", "train: train.txt\nval: val.txt"),
+    ],
+)
+def test_splits_are_never_merged(tmp_path, images, settings):
+    for split in "train", "val":
+        name = f"{images.format(split)}/{split[::-1]}"
+        files = {f"{name}.png": PICTURE, f"{name.replace('images', 'labels')}.txt": BOX}
+        tree(tmp_path, files | {f"{split}.txt": f"./{name}.png\r\n", "pets.yaml": f"names: [cat]\n{settings}"})
+    for root in tmp_path, tmp_path / "pets.yaml":
+        with pytest.raises(ValueError, match="holds the splits .* split='train"):
+            pf.YOLO(root)
+        with pytest.raises(ValueError, match="split must be one of"):
+            pf.YOLO(root, split="test")
+        data = pf.YOLO(root, split="validation", first_label=1)
+        assert [(path[-7:], target.labels.tolist()) for path, target in data] == [("lav.png", [1])]
+        assert data.classes == {1: "cat"}
+
+
+def test_one_folder_as_both_splits_needs_no_choice(tmp_path):
+    settings = "train: &all images/train\nval: *all\nnc: 1"
+    tree(tmp_path, {"images/train/a.png": PICTURE, "labels/train/a.txt": BOX * 2, "data.yaml": settings})
+    for root in tmp_path, tmp_path / "data.yaml", tmp_path / "images/train":
+        assert [len(target) for _, target in pf.YOLO(root)] == [1]  # and the repeated line counts once
+
+
+def test_settings_are_found_under_any_name(tmp_path):
+    files = {"obj_train_data/a.png": PICTURE, "obj_train_data/a.txt": "0 .5 .5 1 1 .1 .1 .2 .2", "obj.names": "cat"}
+    assert pf.YOLO(tree(tmp_path, files) / "obj_train_data").classes == {0: "cat"}
+    files = {"hyp.yaml": "lr0: [", "net.yaml": "nc: 9\nbackbone: []"}
+    files["eyes.yml"] = "names: [face]\nkpt_shape: [2, 2]\nkpt_names: {0: [eyeR, eyeL]}"
+    assert pf.YOLO(tree(tmp_path, files))[0][1].flip_pairs == ((1, 0),)
+    with pytest.raises(ValueError, match="eyes.yml.*other.yaml.* give one of them as root"):
+        pf.YOLO(tree(tmp_path, {"other.yaml": "names: [dog]"}))
+
+
+@pytest.mark.parametrize(
+    ("labels", "settings", "message"),
+    [
+        ("2 .5 .5 1 1", "names: [a, b]", "line 1: the class must be one of the 2"),
+        ("2 .5 .5 1 1", "nc: 2", "line 1: the class must be one of the 2"),
+        (BOX, "nc: 3\nnames: [a, b]", "nc is 3, but there are 2 names"),
+        (f"0 0 0 1 0 1 1\n{BOX}", "nc: 1", "line 2: it has only a box.* masks=False"),
+        (BOX, "kpt_shape: [3, 2]\nflip_idx: [1, 0]", "flip_idx must give the twin of each of the 3"),
+        (BOX, "kpt_shape: [3, 2]\nflip_idx: [1, 2, 0]", "flip_idx must give the twin"),
+    ],
+)
+def test_labels_that_disagree_with_the_settings_are_refused_on_opening(tmp_path, labels, settings, message):
+    with pytest.raises(ValueError, match=message):
+        pf.YOLO(tree(tmp_path, {"a.png": PICTURE, "a.txt": labels, "data.yaml": settings}))
+
+
+def test_aliases_that_multiply_are_past_a_limit(tmp_path):
+    levels = [f"a{k}: &a{k} [{', '.join([f'*a{k - 1}'] * 9)}]" for k in range(1, 30)]
+    tree(tmp_path, {"a.png": PICTURE, "a.txt": BOX, "data.yaml": "\n".join(["a0: &a0 x", *levels, "names: *a29"])})
+    with pytest.raises(pf.LimitError, match="aliases"):
+        pf.YOLO(tmp_path)
 
 
 def paired(data, root):
@@ -108,3 +174,33 @@ def test_pairs_in_one_folder(tmp_path):
     assert paired(pf.Pairs(tmp_path, tmp_path, mask_suffix="_mask"), tmp_path) == [("a.jpg", "a_mask.png")]
     with pytest.raises(ValueError, match="the same folder"):
         pf.Pairs(tmp_path, tmp_path)
+
+
+def test_pairs_keep_splits_apart_and_refuse_jpeg_masks(tmp_path):
+    tree(tmp_path, dict.fromkeys(["i/train/a.png", "i/val/b.png", "m/train/a.jpg", "m/val/b.png"], PICTURE))
+    with pytest.raises(ValueError, match="holds the splits"):
+        pf.Pairs(tmp_path / "i", tmp_path / "m")
+    assert paired(pf.Pairs(tmp_path / "i", tmp_path / "m", split="val"), tmp_path) == [("i/val/b.png", "m/val/b.png")]
+    with pytest.raises(ValueError, match="a.jpg: a class map must not be a JPEG"):
+        pf.Pairs(tmp_path / "i", tmp_path / "m", split="train")
+
+
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P"])
+def test_colours_become_ids_and_ids_are_remapped(tmp_path, mode):
+    colours = np.array([(0, 0, 0), (128, 0, 0), (0, 0, 128), (224, 224, 192)], np.uint8)
+    ids = np.random.default_rng(0).integers(0, 4, (40, 80))
+    painted = Image.fromarray(colours[ids])
+    tree(tmp_path, {"i/a.png": PICTURE, "m/a.png": b""})
+    (painted.quantize(4) if mode == "P" else painted.convert(mode)).save(tmp_path / "m/a.png")
+
+    def read(**options):
+        return pf.Pairs(tmp_path / "i", tmp_path / "m", **options)[0][1].class_map
+
+    np.testing.assert_array_equal(read(colors=colours), ids)
+    np.testing.assert_array_equal(read(colors=colours, remap={3: -100, 1: 2, 2: 1}), np.array([0, 2, 1, -100])[ids])
+    merged = dict(zip(map(tuple, colours.tolist()), [0, 1, 1, 255], strict=True))
+    np.testing.assert_array_equal(read(colors=merged), np.array([0, 1, 1, 255])[ids])
+    with pytest.raises(ValueError, match=r"a.png has the colour \(224, 224, 192\) at x=\d+, y=0"):
+        read(colors=colours[:3])
+    with pytest.raises(ValueError, match="each colour once"):
+        read(colors=colours[[0, 0]])

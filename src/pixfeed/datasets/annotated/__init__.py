@@ -2,6 +2,7 @@
 
 from pixfeed.datasets.annotated.coco import COCO
 from pixfeed.datasets.annotated.pairs import Pairs
+from pixfeed.datasets.annotated.voc import VOC
 from pixfeed.datasets.annotated.yolo import YOLO
 
-__all__ = ["COCO", "YOLO", "Pairs"]
+__all__ = ["COCO", "VOC", "YOLO", "Pairs"]

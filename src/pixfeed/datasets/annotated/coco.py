@@ -1,40 +1,43 @@
 """A dataset from a COCO annotation file."""
 
-import json
 import os
 from collections import Counter
-from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike, read_text
-from pixfeed.datasets.annotated import outlines
-from pixfeed.datasets.annotated.base import AnnotatedImages, existing_folder
-from pixfeed.datasets.annotated.objects import Objects
+from pixfeed._util.pickling import public
+from pixfeed.datasets.annotated import base
+from pixfeed.datasets.annotated.coco_reader import Reader, whole
+from pixfeed.datasets.splits import split_of
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import info
-from pixfeed.ops.padding import check_pixel_count
 from pixfeed.targets import Target
-from pixfeed.targets.skeletons import checked_pairs
+from pixfeed.targets.skeletons import GivenPairs, checked_pairs, pairs_of_skeletons
+from pixfeed.targets.target import are_fractions
 
-_TAKEN = object()  # stands in the parsed file for an annotation that has gone into the arrays
 
-
-class COCO(AnnotatedImages):
-    """The images of a COCO annotation file, in its order. `dataset[i]` is `(path, Target)`.
+@public()
+class COCO(base.AnnotatedImages):
+    """The images of a COCO or LVIS annotation file, in its order. `dataset[i]` is `(path, Target)`.
 
     A target has boxes, labels, `fields["iscrowd"]`, the recorded size and the image's id, and masks and keypoints if
     the file has any. An image with no objects has empty arrays.
 
     Args:
-        root: The folder that the file names are relative to.
-        annotations: The JSON file.
+        root: The folder that the file names are relative to, or without `annotations` the dataset's top folder.
+        annotations: The JSON file. By default it is found below `root`, as `annotations/instances_val2017.json` or
+            `valid/_annotations.coco.json` is, and so is its folder of images.
+        split: Which of those files, or which images of a file that holds several splits.
         masks: False skips polygons and run-length masks, which saves their time and memory.
         crowds: False leaves out the objects marked "iscrowd".
         first_label: Number the categories from this, in the order of their ids. By default a label is the id itself.
-        flip_pairs: As in `Target`. By default, the keypoints whose names differ only in "left" and "right".
+        flip_pairs: As in `Target`. By default, each category's keypoints whose names differ only in their side.
+        orient: As in `Target`. If it is given, it overrules a recorded size that is a quarter turn out.
 
     Attributes:
         classes: The name of each label.
@@ -44,146 +47,120 @@ class COCO(AnnotatedImages):
     def __init__(
         self,
         root: PathLike,
-        annotations: PathLike,
+        annotations: PathLike | None = None,
         *,
+        split: str | None = None,
         masks: bool = True,
         crowds: bool = True,
         first_label: int | None = None,
-        flip_pairs: Iterable[tuple[int, int]] | None = None,
+        flip_pairs: GivenPairs = None,
+        orient: bool | None = None,
     ) -> None:
-        self.root = existing_folder("root", root)
-        if not isinstance(annotations, str | os.PathLike):
-            raise TypeError(f"annotations must be the path of a JSON file, got {checks.shown(annotations)}")
+        self.root, self._orient = base.existing_folder("root", root), base.checked_orient(orient)
         first_label = None if first_label is None else checks.integer("first_label", first_label, least=0)
-        given_pairs = None if flip_pairs is None else checked_pairs(flip_pairs)
-        self._file = os.path.expanduser(os.fsdecode(annotations))
-        reader = _Reader(checks.flag("masks", masks), checks.flag("crowds", crowds))
+        self._flip_pairs = checked_pairs(flip_pairs)
+        is_found = annotations is None
+        self._file = _find_file(self.root, split) if is_found else base.checked_path("annotations", annotations)
+        reader = Reader(checks.flag("masks", masks), checks.flag("crowds", crowds), self._refuse)
         text = read_text(self._file)
         try:
             record = reader.parse(text)
             del text
             self._objects = reader.objects
-            self._read_images(_entries(record, "images"), list(reader.image_ids))
-            categories = _entries(record, "categories") if "categories" in record else []
-            self._read_categories(categories, first_label)
+            self._read_images(_entries(record, "images"), reader, split)
+            self._read_categories(_entries(record, "categories") if "categories" in record else [], first_label)
+            if are_fractions(self._objects.boxes(slice(None))):
+                raise ValueError('"bbox" must be in pixels, but all are fractions; multiply them by the image\'s size')
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             raise ValueError(f"{self._file}: {error}") from None
-        self._flip_pairs = _named_pairs(categories) if given_pairs is None else given_pairs
+        if is_found and len(self):
+            self.root = _find_images(Path(self.root), Path(self._file), self._names[0])
 
-    def _read_images(self, images: list[dict[str, Any]], annotated_ids: list[Any]) -> None:
+    def image_sizes(self) -> Array | None:
+        return self._sizes if self._orient is None and self._sizes.all() else None
+
+    def _read_images(self, images: list[dict[str, Any]], reader: Reader, split: str | None) -> None:
         names, sizes, positions = [], [], dict[Any, int]()
         for number, image in enumerate(images):
-            name, image_id = image.get("file_name"), image.get("id")
-            if not isinstance(name, str) or "\0" in name or not isinstance(image_id, int | float | str):
+            # LVIS gives only a URL, which ends in the folder and the name.
+            name = image.get("file_name") or "/".join(str(image.get("coco_url") or "").split("/")[-2:])
+            image_id = image.get("id")
+            if not (name and isinstance(name, str)) or "\0" in name or not isinstance(image_id, int | float | str):
                 raise ValueError(f'images[{number}] must have an "id" and a "file_name", got {checks.shown(image)}')
             if positions.setdefault(image_id, number) != number:
                 raise ValueError(f"images[{positions[image_id]}] and images[{number}] have the same id, {image_id!r}")
             names.append(name.replace("\\", "/"))
-            sizes.append([_whole(f"the {side} of {name}", image.get(side) or 0) for side in ("height", "width")])
-        if unknown := [image_id for image_id in annotated_ids if image_id not in positions]:
-            raise ValueError(f'annotations have image ids that are not in "images": {checks.shown(unknown)}')
-        self._names = Strings(names)
-        self._sizes = np.array(sizes, np.int64)
-        self._ids = np.array(list(positions), None if len(set(map(type, positions))) == 1 else object)
-        self._objects.group(len(names), [positions[image_id] for image_id in annotated_ids])
+            sizes.append([whole(f"the {side} of {name}", image.get(side) or 0) for side in ("height", "width")])
+        by_text = {str(image_id): number for image_id, number in positions.items()}
+        annotated = [positions.get(each, by_text.get(str(each), -1)) for each in reader.image_ids]
+        if unknown := [each for each, number in zip(reader.image_ids, annotated, strict=True) if number < 0]:
+            self._refuse("annotations", f'they have image ids that are not in "images": {checks.shown(unknown)}')
+        for (met, size), annotation in reader.mask_sizes.items():
+            if (number := annotated[met]) >= 0 and all(sizes[number]) and sorted(size) != sorted(sizes[number]):
+                cause = f"its mask must have the image's size, {sizes[number]}, got {list(size)}"
+                self._refuse(f"{names[number]}: {annotation}", cause)
+
+        rows = self._rows_of_split(images, names, split)
+        ids, row_of = list(positions), {number: row for row, number in enumerate(rows)}
+        self._names = Strings(names[number] for number in rows)
+        self._sizes = np.array(sizes, np.int64).reshape(-1, 2)[rows]
+        self._ids = np.array(ids, None if len(set(map(type, ids))) == 1 else object)[rows]
+        self._objects.group(len(rows), [row_of.get(number, len(rows)) for number in annotated])
+
+    def _rows_of_split(self, images: list[dict[str, Any]], names: list[str], split: str | None) -> list[int]:
+        """A file that is named as a split is one, wherever its images lie: LVIS validates on some of train2017."""
+        splits = [each if isinstance(each := image.get("split"), str) else None for image in images]
+        own = split_of(Path(self._file).stem) or base.own_split(Path(self._file).parent.name)
+        if not any(splits) and own and own == split_of(str(split or own)):
+            return list(range(len(images)))
+        if not any(splits) and all("file_name" in image for image in images):
+            splits = base.split_folders(names)
+        return base.rows_of_split(splits, split, "it")
 
     def _read_categories(self, categories: list[dict[str, Any]], first_label: int | None) -> None:
         labels = self._objects.labels
         used = np.unique(labels).tolist()
-        ids = [_whole("a category's id", category.get("id")) for category in categories]
+        ids = [whole("a category's id", category.get("id")) for category in categories]
         if repeated := [each for each, count in Counter(ids).items() if count > 1]:
             raise ValueError(f'"categories" repeats the ids {checks.shown(repeated)}')
-        names = {each: str(category.get("name") or each) for each, category in zip(ids, categories, strict=True)}
-        names = names or {each: str(each) for each in used}
-        if unknown := [each for each in used if each not in names]:
-            raise ValueError(f'annotations have category ids that are not in "categories": {checks.shown(unknown)}')
-        ids = sorted(names)
+        if first_label is not None and used and not ids:
+            raise ValueError('first_label needs "categories", or a split that lacks a class would be numbered anew')
+        by_id = dict(zip(ids, categories, strict=True)) or {each: {} for each in used}
+        if unknown := [each for each in used if each not in by_id]:
+            self._refuse("annotations", f'they have category ids that are not in "categories": {checks.shown(unknown)}')
+        ids = sorted(by_id)
         self.category_ids = {each: each for each in ids} if first_label is None else dict(enumerate(ids, first_label))
-        self.classes = {label: names[each] for label, each in self.category_ids.items()}
+        self.classes = {label: str(by_id[each].get("name") or each) for label, each in self.category_ids.items()}
         if first_label is not None:
             labels[:] = np.searchsorted(ids, labels) + first_label
+        if self._flip_pairs is None:
+            listed = {label: by_id[each].get("keypoints") for label, each in self.category_ids.items()}
+            skeletons = {label: names for label, names in listed.items() if names and isinstance(names, list)}
+            self._flip_pairs = pairs_of_skeletons(skeletons)
+            if self._objects.point_count:  # a split may have no object of the longest skeleton
+                self._objects.point_count = max([self._objects.point_count, *map(len, skeletons.values())])
 
     def _target(self, index: int, path: str) -> Target:
         objects, rows = self._objects, self._objects.rows(index)
         height, width = self._sizes[index].tolist()
-        size = (height, width) if height > 0 and width > 0 else None
-        masks = None
-        if objects.has_outlines:
-            header = None if size else info(path)
-            try:
-                masks = objects.masks(rows, (header.height, header.width) if header else (height, width))
-            except ValueError as error:
-                raise ValueError(f"{self._file}: {self._names[index]}: {error}") from None
-        return Target(
+        if is_recorded := height > 0 and width > 0:
+            height, width = self._recorded_size(path, (height, width))
+        elif objects.has_outlines:
+            header = info(path, orient=self._orient is not False)
+            height, width = header.height, header.width
+        name = f"{self._file}: {self._names[index]}"
+        target = Target(
             boxes=objects.boxes(rows),
             labels=objects.labels[rows],
-            masks=masks,
+            masks=objects.masks(rows, (height, width), name) if objects.has_outlines else None,
             points=objects.points(rows) if objects.point_count else None,
-            fields={"iscrowd": objects.crowds(rows)},
+            fields={"iscrowd": objects.flags(rows)},
             flip_pairs=self._flip_pairs,
-            size=size,
+            size=(height, width) if is_recorded else None,
             image_id=self._ids.item(index),
+            orient=self._orient,
         )
-
-
-class _Reader:
-    """Moves each annotation into the arrays as soon as it is parsed, so that they never all exist as dicts."""
-
-    def __init__(self, masks: bool, crowds: bool) -> None:
-        self.objects = Objects()
-        self.image_ids: dict[Any, int] = {}  # numbered as they are met, because "images" may come later in the file
-        self._masks, self._crowds = masks, crowds
-        self._seen = 0
-
-    def parse(self, text: str) -> dict[str, Any]:
-        try:
-            record = json.loads(text, object_hook=self._take)
-        except json.JSONDecodeError as error:
-            raise ValueError(f"not valid JSON: {error}") from None
-        if not isinstance(record, dict) or "images" not in record:
-            raise ValueError('expected a COCO annotation file: an object with "images" and "annotations"')
-        annotations = record.get("annotations") or []
-        if not isinstance(annotations, list):
-            raise ValueError(f'"annotations" must be a list, got {checks.shown(annotations)}')
-        for number, entry in enumerate(annotations):
-            if entry is not _TAKEN:
-                raise ValueError(
-                    f'annotations[{number}] must be an object with "image_id" and "category_id", '
-                    f"got {checks.shown(entry)}"
-                )
-        if len(annotations) != self._seen:
-            raise ValueError('it has objects with "image_id" and "category_id" outside its "annotations"')
-        return record
-
-    def _take(self, entry: dict[str, Any]) -> Any:
-        if "image_id" not in entry or "category_id" not in entry:
-            return entry
-        try:
-            self._add(entry)
-        except (ValueError, TypeError, OverflowError) as error:
-            which = f" (id {checks.shown(entry['id'])})" if "id" in entry else ""
-            raise ValueError(f"annotations[{self._seen}]{which}: {error}") from None
-        self._seen += 1
-        return _TAKEN
-
-    def _add(self, entry: dict[str, Any]) -> None:
-        crowd = _whole('"iscrowd"', entry.get("iscrowd") or 0)
-        if crowd not in (0, 1):
-            raise ValueError(f'"iscrowd" must be 0 or 1, got {checks.shown(crowd)}')
-        if crowd and not self._crowds:
-            return
-        outline, points = entry.get("segmentation") or [], entry.get("keypoints") or ()
-        if len(points) % 3:
-            raise ValueError(f'"keypoints" must be x, y and visibility for each point, got {len(points)} numbers')
-        self.objects.add(
-            self.image_ids.setdefault(entry["image_id"], len(self.image_ids)),
-            _whole('"category_id"', entry["category_id"]),
-            _corners(entry["bbox"]) if entry.get("bbox") else _bounds(outline),
-            crowd=bool(crowd),
-            polygons=_polygons(outline) if self._masks and not isinstance(outline, dict) else (),
-            run_lengths=outline if self._masks and isinstance(outline, dict) else None,
-            points=points,
-        )
+        return target._with(_is_in_pixels=True, _is_sized_by_header=objects.has_outlines and not is_recorded)
 
 
 def _entries(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
@@ -193,51 +170,29 @@ def _entries(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
     return entries
 
 
-def _whole(name: str, value: Any) -> int:
-    """Exporters write whole numbers as 3, 3.0 or "3"."""
-    if isinstance(value, int):
-        return value
-    if (isinstance(value, float) and value.is_integer()) or (isinstance(value, str) and value.isdecimal()):
-        return int(value)
-    raise ValueError(f"{name} must be a whole number, got {checks.shown(value)}")
+def annotation_files(root: str) -> list[Path]:
+    """The JSON files where COCO's layout and its imitators keep them. Beside `instances`, the others are left out."""
+    folders = [
+        Path(root),
+        *(each for each in Path(root).iterdir() if split_of(each.name) or each.name == "annotations"),
+    ]
+    files = sorted(file for folder in folders for file in folder.glob("[!.]*.json"))
+    return [file for file in files if file.name.startswith("instances")] or files
 
 
-def _corners(box: Any) -> tuple[float, float, float, float]:
-    try:
-        x, y, width, height = map(float, box if isinstance(box, list) else ())
-    except (TypeError, ValueError):
-        raise ValueError(f'"bbox" must be [x, y, width, height], got {checks.shown(box)}') from None
-    return x, y, x + width, y + height
+def _find_file(root: str, split: str | None) -> str:
+    files = annotation_files(root)
+    folders = base.split_folders(os.path.relpath(file, root) for file in files)
+    by_split = {name or file.stem.removeprefix("instances_"): file for name, file in zip(folders, files, strict=True)}
+    if not files or len(by_split) < len(files) or (len(files) > 1 and not any(map(split_of, by_split))):
+        found = checks.shown([file.name for file in files]) if files else "no JSON file"
+        raise FileNotFoundError(f"annotations must be given, because {root} holds {found}")
+    return str(files[0] if len(files) == 1 else by_split[base.chosen_split(by_split, split, root)])
 
 
-def _polygons(outline: Any) -> list[list[float]]:
-    """Those of fewer than three points cover nothing, and are left out."""
-    polygons = [outline] if isinstance(outline, list) and outline and not isinstance(outline[0], list) else outline
-    for polygon in polygons:
-        if not isinstance(polygon, list) or len(polygon) % 2:
-            raise ValueError(f'"segmentation" must be lists of x, y, x, y ..., got {checks.shown(outline)}')
-    return [polygon for polygon in polygons if len(polygon) >= 6]
-
-
-def _bounds(outline: Any) -> tuple[float, float, float, float]:
-    """The box of an annotation that gives only its mask."""
-    if isinstance(outline, dict):
-        size = checks.size("the size of its mask", outline.get("size"))
-        check_pixel_count(*size)
-        outlines.fill_run_lengths(mask := np.zeros(size, bool), outline)
-        xs, ys = (np.flatnonzero(mask.any(axis)) for axis in (0, 1))
-        return (xs[0], ys[0], xs[-1] + 1, ys[-1] + 1) if len(xs) else (0, 0, 0, 0)
-    if not (values := [value for polygon in _polygons(outline) for value in polygon]):
-        raise ValueError('it has neither a "bbox" nor a "segmentation"')
-    return min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])
-
-
-def _named_pairs(categories: list[dict[str, Any]]) -> tuple[tuple[int, int], ...]:
-    """Empty unless every category that has keypoints agrees."""
-    found = set()
-    for category in categories:
-        if isinstance(points := category.get("keypoints"), list) and points:
-            places = {str(name).lower(): place for place, name in enumerate(points)}
-            twins = {name: name.replace("left", "right") for name in places if "left" in name and "right" not in name}
-            found.add(tuple((places[name], places[twin]) for name, twin in twins.items() if twin in places))
-    return found.pop() if len(found) == 1 else ()
+def _find_images(root: Path, file: Path, first_name: str) -> str:
+    own = split_of(file.stem)
+    named = [each for top in (root, root / "images") for each in top.glob("*") if own and split_of(each.name) == own]
+    named.sort(key=lambda folder: not file.stem.endswith(folder.name))
+    folders = [*named, file.parent, file.parent / "images", root, root / "images"]
+    return str(next((folder for folder in folders if os.path.exists(folder / first_name)), root))

@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.datasets.annotated import outlines
-from pixfeed.ops.padding import check_pixel_count
+from pixfeed.errors import LimitError
+
+_MOST_MASK_PIXELS = 2**30  # in all the masks of one image
 
 
 class _Ragged:
@@ -38,7 +41,7 @@ class Objects:
     """Add them in any order, then call `group`. An object's row is its place in the order of adding."""
 
     def __init__(self) -> None:
-        self._images, self._labels, self._boxes, self._crowds = array("q"), array("q"), array("d"), array("b")
+        self._images, self._labels, self._boxes, self._flags = array("q"), array("q"), array("d"), array("b")
         self._polygons, self._first_polygon = _Ragged("d"), array("q", [0])
         self._run_lengths, self._points = _Ragged("B"), _Ragged("d")
 
@@ -51,15 +54,18 @@ class Objects:
         label: int,
         box: Sequence[float],
         *,
-        crowd: bool = False,
+        flag: bool = False,
         polygons: Iterable[Sequence[float]] = (),
-        run_lengths: dict[str, Any] | None = None,
+        run_lengths: Sequence[dict[str, Any]] = (),
         points: Sequence[float] = (),
     ) -> None:
-        """`box` is (x1, y1, x2, y2), a polygon is x, y, x, y ..., and `points` is x, y, visibility, x, y ..."""
+        """`box` is (x1, y1, x2, y2), a polygon is x, y, x, y ..., and `points` is x, y, visibility, x, y ...
+
+        `flag` marks a crowd, or a difficult object.
+        """
         self._images.append(image)
         self._boxes.extend(box)
-        self._crowds.append(crowd)
+        self._flags.append(flag)
         for polygon in polygons:
             self._polygons.append(polygon)
         self._first_polygon.append(len(self._polygons))
@@ -74,7 +80,10 @@ class Objects:
         self._starts = np.searchsorted(images[self._order], np.arange(image_count + 1))
         self._images = array("q")
         self.point_count = self._points.longest() // 3
-        self.has_outlines = bool(self._polygons.values or self._run_lengths.values)
+
+    @property
+    def has_outlines(self) -> bool:
+        return bool(self._polygons.values or self._run_lengths.values)
 
     def rows(self, image: int) -> NDArray[np.intp]:
         return self._order[self._starts[image] : self._starts[image + 1]]
@@ -84,11 +93,11 @@ class Objects:
         """Every object's, as a writable view."""
         return np.asarray(self._labels)
 
-    def boxes(self, rows: NDArray[np.intp]) -> Array:
+    def boxes(self, rows: NDArray[np.intp] | slice) -> Array:
         return np.asarray(self._boxes).reshape(-1, 4)[rows]
 
-    def crowds(self, rows: NDArray[np.intp]) -> Array:
-        return np.asarray(self._crowds)[rows].astype(np.int64)
+    def flags(self, rows: NDArray[np.intp]) -> Array:
+        return np.asarray(self._flags)[rows].astype(np.int64)
 
     def points(self, rows: NDArray[np.intp]) -> Array:
         """(N, K, 3). An object with fewer points than K has the rest invisible."""
@@ -98,17 +107,24 @@ class Objects:
             place[: len(values)] = values
         return points.reshape(len(rows), self.point_count, 3)
 
-    def masks(self, rows: NDArray[np.intp], size: Size, *, scale: tuple[float, float] = (1, 1)) -> NDArray[np.bool_]:
-        """(N, height, width). `scale` multiplies a polygon's x and y. An object with no outline gets an empty mask."""
-        check_pixel_count(*size)
+    def masks(self, rows: NDArray[np.intp], size: Size, name: str, *, scale: Size = (1, 1)) -> NDArray[np.bool_]:
+        """(N, height, width). `scale` multiplies a polygon's x and y. `name` is what to call the image in an error."""
+        if size[0] * size[1] > checks.MAX_PIXELS or len(rows) * size[0] * size[1] > _MOST_MASK_PIXELS:
+            raise LimitError(
+                name,
+                f"{len(rows)} masks of {size[0]}x{size[1]} pixels are past the limit of {checks.MAX_PIXELS:,} pixels "
+                f"in one and {_MOST_MASK_PIXELS:,} in all; masks=False gives the boxes alone",
+            )
         masks = np.zeros((len(rows), *size), bool)
         for number, (mask, row) in enumerate(zip(masks, rows.tolist(), strict=True)):
             parts = range(self._first_polygon[row], self._first_polygon[row + 1])
             try:
                 if parts:
                     outlines.fill_polygons(mask, [self._polygons[part].reshape(-1, 2) * scale for part in parts])
-                elif len(text := self._run_lengths[row]):
-                    outlines.fill_run_lengths(mask, json.loads(text.tobytes()))
+                for encoded in json.loads(self._run_lengths[row].tobytes() or "[]"):
+                    outlines.fill_run_lengths(mask, encoded)
+            except LimitError as error:
+                raise LimitError(name, f"object {number}: {error}") from None
             except ValueError as error:
-                raise ValueError(f"object {number}: {error}") from None
+                raise ValueError(f"{name}: object {number}: {error}") from None
         return masks

@@ -9,17 +9,25 @@ from numpy.typing import NDArray
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed.errors import LimitError
+
+BOX_AMONG_OUTLINES = "it has only a box, while other objects have masks; pass masks=False to take every box"
 
 _COMPRESSED = re.compile(rb"(?:[P-o]{0,6}[0-O])+")
-_REACH = 16  # times the image's long side. Filling takes memory in proportion to a polygon's perimeter
+_REACH = 16  # times the image's long side
+_LONGEST_OUTLINE = 2**21  # pixels. pycocotools takes up to 80 bytes for each, and does not check that it got them
 
 
 def fill_polygons(mask: NDArray[np.bool_], polygons: Sequence[Array]) -> None:
     """Set the pixels that COCO's evaluation counts as inside any of the (points, 2) polygons."""
     from pycocotools.mask import frPyObjects, merge
 
-    if not all((np.abs(polygon) <= _REACH * max(mask.shape)).all() for polygon in polygons):
-        raise ValueError("its polygon has a point that is not finite, or is far outside the image")
+    if not all(np.isfinite(polygon).all() for polygon in polygons):
+        raise ValueError("its polygon has a point that is not finite")
+    if any(np.abs(polygon).max() > _REACH * max(mask.shape) for polygon in polygons):
+        raise LimitError("its polygon", f"a point is far outside the image, past the limit of {_REACH} times its size")
+    if sum(np.abs(np.diff(each, axis=0, append=each[:1])).max(1).sum() for each in polygons) > _LONGEST_OUTLINE:
+        raise LimitError("its polygon", f"the outline is past the limit of {_LONGEST_OUTLINE:,} pixels in length")
     fill_run_lengths(mask, merge(frPyObjects([polygon.ravel().tolist() for polygon in polygons], *mask.shape)))
 
 
@@ -28,17 +36,32 @@ def fill_run_lengths(mask: NDArray[np.bool_], encoded: dict[str, Any]) -> None:
     height, width = mask.shape
     if (size := encoded.get("size")) != [height, width]:
         raise ValueError(f"its mask must have the image's size, {[height, width]}, got {checks.shown(size)}")
-    counts = _counts(encoded.get("counts"))
-    if counts.min() < 0 or counts.max() > mask.size or counts.sum() != mask.size:
-        raise ValueError(f"the runs of its mask must add up to the image's {mask.size} pixels, got {counts.sum()}")
-    if len(counts) < 2:
+    if len(counts := _checked_counts(encoded)) < 2:
         return
     # Only the columns that the object touches are expanded and turned.
     counts = counts[: len(counts) // 2 * 2]
     left, right = int(counts[0]) // height, -(-int(counts.sum()) // height)
     counts = np.append(counts, right * height - counts.sum())
     counts[0] -= left * height
-    mask[:, left:right] = (np.arange(len(counts)) % 2 == 1).repeat(counts).reshape(right - left, height).T
+    mask[:, left:right] |= (np.arange(len(counts)) % 2 == 1).repeat(counts).reshape(right - left, height).T
+
+
+def run_length_bounds(encoded: dict[str, Any]) -> tuple[int, ...]:
+    """(x1, y1, x2, y2), or nothing for an empty mask, without expanding the runs."""
+    height, counts = encoded["size"][0], _checked_counts(encoded)
+    lengths, ends = counts[1::2], counts.cumsum()[1::2]
+    (x1, y1), (x2, y2) = (np.divmod(places[lengths > 0], height) for places in (ends - lengths, ends - 1))
+    if not len(x1):
+        return ()
+    top, bottom = (0, height - 1) if (x1 != x2).any() else (y1.min(), y2.max())  # a run may go on in the next column
+    return x1[0], top, x2[-1] + 1, bottom + 1
+
+
+def _checked_counts(encoded: dict[str, Any]) -> NDArray[np.int64]:
+    counts, pixels = _counts(encoded.get("counts")), encoded["size"][0] * encoded["size"][1]
+    if counts.min() < 0 or counts.max() > pixels or counts.sum() != pixels:
+        raise ValueError(f"the runs of its mask must add up to the image's {pixels} pixels, got {counts.sum()}")
+    return counts
 
 
 def _counts(counts: Any) -> NDArray[np.int64]:

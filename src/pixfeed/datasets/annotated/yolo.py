@@ -1,109 +1,149 @@
 """A dataset with a YOLO text file for each image."""
 
+import contextlib
 import math
 import os
-import warnings
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from pixfeed._util import checks
 from pixfeed._util.files import PathLike, read_text
-from pixfeed.datasets.annotated.base import AnnotatedImages, existing_folder
+from pixfeed._util.pickling import public
+from pixfeed.datasets.annotated import base
 from pixfeed.datasets.annotated.objects import Objects
+from pixfeed.datasets.annotated.outlines import BOX_AMONG_OUTLINES
+from pixfeed.datasets.annotated.yolo_settings import Settings, find_settings, keypoint_shape, labels_folder, read_yaml
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import info, listing
 from pixfeed.targets import Target
-from pixfeed.targets.skeletons import checked_pairs
-
-_SPLITS = {"train", "val", "valid", "test"}
-_LEAST, _MOST = -0.25, 1.25  # tools let an object reach a little outside the image; further out, these are pixels
+from pixfeed.targets.skeletons import GivenPairs, checked_pairs
+from pixfeed.targets.target import MOST_FRACTION
 
 
-class YOLO(AnnotatedImages):
-    """The images below `root`, in sorted order, with their YOLO text labels. `dataset[i]` is `(path, Target)`.
+@public()
+class YOLO(base.AnnotatedImages):
+    """The images of a YOLO dataset, in sorted order, with their text labels. `dataset[i]` is `(path, Target)`.
 
     The labels of `images/train/a.jpg` are in `labels/train/a.txt`, or else beside it in `a.txt`. An image without a
     file has no objects. A line is a class and then, in fractions of the image, a box as centre x, centre y, width and
-    height, perhaps followed by keypoints; or the x, y of each corner of a polygon.
+    height, perhaps followed by keypoints; or the x, y of each corner of a polygon. A repeated line counts once.
 
     Args:
-        root: A folder that holds `images` and `labels`, or one split's folder such as `images/train`.
+        root: The dataset's YAML file, a folder that holds `images` and `labels`, or one split's folder.
+        split: "train", "val" or another that the YAML or the folders declare. It is needed if there are several.
         masks: False gives only the box of each polygon.
-        keypoints: (points, 2 or 3 numbers for each) for pose labels. By default `kpt_shape` from `data.yaml`.
-        flip_pairs: As in `Target`. By default from `flip_idx` in `data.yaml`.
-        orient: False if the labels were made on the stored picture, ignoring its EXIF orientation.
+        first_label: The label of class 0. torchvision's detectors need 1.
+        keypoints: (points, 2 or 3 numbers for each) for pose labels. By default the YAML's `kpt_shape`.
+        flip_pairs: As in `Target`. By default from the YAML's `flip_idx`, or else its `kpt_names`.
+        orient: As in `Target`. Ultralytics takes labels to be of the upright picture, which is True.
 
     Attributes:
-        classes: The name of each label, from `data.yaml`, `classes.txt` or `obj.names`; otherwise its number.
+        classes: The name of each label, from the YAML, `classes.txt` or `obj.names`; otherwise its number.
     """
 
     def __init__(
         self,
         root: PathLike,
         *,
+        split: str | None = None,
         masks: bool = True,
+        first_label: int = 0,
         keypoints: tuple[int, int] | None = None,
-        flip_pairs: Iterable[tuple[int, int]] | None = None,
-        orient: bool = True,
+        flip_pairs: GivenPairs = None,
+        orient: bool | None = None,
     ) -> None:
-        self.root = existing_folder("root", root)
-        self._orient, masks = checks.flag("orient", orient), checks.flag("masks", masks)
+        self._orient, masks = base.checked_orient(orient), checks.flag("masks", masks)
+        first_label = checks.integer("first_label", first_label, least=0, most=2**31)
+        given = base.checked_path("root", root)
+        is_yaml = os.path.isfile(given) and given.lower().endswith((".yaml", ".yml"))
+        self.root = os.path.dirname(given) if is_yaml else base.existing_folder("root", root)
         top = Path(self.root, "images") if os.path.isdir(os.path.join(self.root, "images")) else Path(self.root)
-        paths = list(listing.walk_images(str(top)))
+        settings = read_yaml(Path(given)) if is_yaml else find_settings(top)
+        paths = _declared_images(settings, split) if is_yaml and settings.splits else _images(top, settings, split)
         if not paths:
-            raise FileNotFoundError(f"no images found in {top}")
-        if len(splits := sorted(_SPLITS.intersection(listing.scan(str(top))[1]))) > 1:
-            example = top / splits[0]
-            warnings.warn(f"{top} holds the splits {splits}, and all are used; for one, pass {example}", stacklevel=2)
-        settings = _Settings(top)
-        shape = settings.keypoints if keypoints is None else _keypoint_shape("keypoints", keypoints)
-        self._flip_pairs = settings.flip_pairs if flip_pairs is None else checked_pairs(flip_pairs)
+            raise FileNotFoundError(f"no images found in {given}")
+        shape = settings.keypoints if keypoints is None else keypoint_shape("keypoints", keypoints)
+        pairs = settings.flip_pairs
+        pairs = {label + first_label: each for label, each in pairs.items()} if isinstance(pairs, dict) else pairs
+        self._flip_pairs = pairs if flip_pairs is None else checked_pairs(flip_pairs)
 
-        self._objects, found = Objects(), False
-        for image, path in enumerate(paths):
-            if file := next(filter(os.path.isfile, _label_files(path)), None):
-                found = True
-                self._read_labels(file, image, shape, masks)
-        if not found and not os.path.isdir(_labels_folder(str(top)) or ""):
-            raise FileNotFoundError(f"no labels found for {top}: expected files such as {_label_files(paths[0])[0]}")
-        self._objects.group(len(paths))
-        self._names = Strings(path[len(os.path.join(self.root, "")) :] for path in paths)
-        self.classes = settings.names or {label: str(label) for label in sorted(set(self._objects.labels.tolist()))}
+        self._read_labels(paths, shape, masks, settings.names)
+        self._names = Strings(path.removeprefix(os.path.join(self.root, "")) for path in paths)
+        names = settings.names or {label: str(label) for label in sorted(set(self._objects.labels.tolist()))}
+        self.classes = {label + first_label: name for label, name in names.items()}
+        self._objects.labels[:] += first_label
 
-    def _read_labels(self, file: str, image: int, shape: tuple[int, int] | None, masks: bool) -> None:
-        for number, line in enumerate(read_text(file).splitlines(), 1):
-            if words := line.partition("#")[0].split():
+    def _read_labels(self, paths: list[str], shape: tuple[int, int] | None, masks: bool, names: dict[int, str]) -> None:
+        self._objects, boxes_only = Objects(), []
+        files = [next(filter(os.path.isfile, label_files(path)), None) for path in paths]
+        if not any(files):
+            raise FileNotFoundError(
+                f"no labels found: none of the {len(paths)} images has a label file, such as {label_files(paths[0])[0]}"
+            )
+        for image, file in enumerate(files):
+            seen = set()
+            for number, line in enumerate(read_text(file).splitlines() if file else (), 1):
+                if not (words := line.partition("#")[0].split()):
+                    continue
                 try:
                     label, box, polygon, points = _parsed(words, shape)
+                    if names and label not in names:
+                        raise ValueError(
+                            f"the class must be one of the {len(names)} that have names, from {min(names)}"
+                        )
                 except ValueError as error:
-                    raise ValueError(f"{file}, line {number}: {error}; got {checks.shown(line)}") from None
-                self._objects.add(image, label, box, polygons=[polygon] if polygon and masks else (), points=points)
+                    self._refuse(f"{file}, line {number}", f"{error}; got {checks.shown(line)}")
+                    continue
+                if (row := (label, *box, *polygon, *points)) not in seen:
+                    seen.add(row)
+                    self._objects.add(image, label, box, polygons=[polygon] if polygon and masks else (), points=points)
+                    boxes_only += [] if polygon else [(file, number)]
+        for file, number in boxes_only if self._objects.has_outlines else ():
+            self._refuse(f"{file}, line {number}", BOX_AMONG_OUTLINES)
+        self._objects.group(len(paths))
 
     def _target(self, index: int, path: str) -> Target:
-        header = info(path, orient=self._orient)
+        header = info(path, orient=self._orient is not False)
         size, (width, height) = (header.height, header.width), (header.width, header.height)
         objects, rows = self._objects, self._objects.rows(index)
-        return Target(
+        target = Target(
             boxes=objects.boxes(rows) * (width, height, width, height),
             labels=objects.labels[rows],
-            masks=objects.masks(rows, size, scale=(width, height)) if objects.has_outlines else None,
+            masks=objects.masks(rows, size, path, scale=(width, height)) if objects.has_outlines else None,
             points=objects.points(rows) * (width, height, 1) if objects.point_count else None,
             flip_pairs=self._flip_pairs,
             size=size,
             image_id=index,
+            orient=self._orient,
         )
+        return target._with(_is_in_pixels=True, _is_sized_by_header=True)
 
 
-def _labels_folder(folder: str) -> str | None:
-    """The path with its last `images` changed to `labels`."""
-    head, found, tail = os.path.join(folder, "").rpartition(f"{os.sep}images{os.sep}")
-    return os.path.join(head + os.sep, "labels", tail) if found else None
+def _declared_images(settings: Settings, split: str | None) -> list[str]:
+    """Small datasets give one folder as both train and val, which leaves nothing to choose."""
+    if split is None and len(set(map(tuple, settings.splits.values()))) == 1:
+        split = min(settings.splits)
+    return settings.images(base.chosen_split(settings.splits, split, str(settings.file)))
 
 
-def _label_files(image: str) -> list[str]:
+def _images(top: Path, settings: Settings, split: str | None) -> list[str]:
+    """The images below `top` of one split, as the YAML declares them or, failing that, the folders' names."""
+    paths = list(listing.walk_images(str(top)))
+    declared = {}
+    for name in settings.splits:
+        with contextlib.suppress(FileNotFoundError):
+            declared[name] = frozenset(settings.images(name))
+    if split is None or Path(settings.file or "").parent not in (top, top.parent):
+        declared = {name: below for name, each in declared.items() if (below := each.intersection(paths))}
+    if declared and (split is not None or len(set(declared.values())) > 1):
+        return sorted(declared[base.chosen_split(declared, split, str(settings.file))])
+    splits = base.split_folders(path[len(str(top)) :] for path in paths)
+    own = [next(filter(base.own_split, top.parts[-2:]), None)] * len(paths)
+    return [paths[row] for row in base.rows_of_split(splits if any(splits) else own, split, str(top))]
+
+
+def label_files(image: str) -> list[str]:
     folder, name = os.path.split(os.path.splitext(image)[0] + ".txt")
-    return [os.path.join(each, name) for each in (_labels_folder(folder), folder) if each]
+    return [os.path.join(each, name) for each in (labels_folder(folder), folder) if each]
 
 
 def _parsed(words: list[str], shape: tuple[int, int] | None) -> tuple[int, list[float], list[float], list[float]]:
@@ -131,7 +171,7 @@ def _parsed(words: list[str], shape: tuple[int, int] | None) -> tuple[int, list[
         raise ValueError(
             "expected a class and then a box of 4 numbers or a polygon's x, y pairs (for poses, pass keypoints=)"
         )
-    if min(values) < _LEAST or max(values) > _MOST:
+    if min(values) < 1 - MOST_FRACTION or max(values) > MOST_FRACTION:
         raise ValueError("coordinates must be fractions of the image's width and height, from 0 to 1")
     if polygon:
         return int(label), [min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])], polygon, []
@@ -139,46 +179,3 @@ def _parsed(words: list[str], shape: tuple[int, int] | None) -> tuple[int, list[
     if width < 0 or height < 0:
         raise ValueError("a box's width and height must not be negative")
     return int(label), [x - width / 2, y - height / 2, x + width / 2, y + height / 2], [], points
-
-
-def _keypoint_shape(name: str, value: Any) -> tuple[int, int]:
-    count, each = checks.items(name, value, 2, "(points, 2 or 3)")
-    return checks.integer(name, count, least=1), checks.integer(f"{name}[1]", each, least=2, most=3)
-
-
-class _Settings:
-    """What the files at the top of a dataset say about its labels."""
-
-    def __init__(self, images: Path) -> None:
-        self.names: dict[int, str] = {}
-        self.keypoints: tuple[int, int] | None = None
-        self.flip_pairs: tuple[tuple[int, int], ...] = ()
-        # They lie beside `images`, or one folder higher where each split has its own `images`.
-        top = next((each.parent for each in (images, *images.parents[:1]) if each.name == "images"), images)
-        folders = [top, *([top.parent] if top.name in _SPLITS else []), Path(_labels_folder(str(images)) or images)]
-        for file in (folder / name for folder in folders for name in ("data.yaml", "data.yml", "dataset.yaml")):
-            if file.is_file():
-                self._read_yaml(file)
-                break
-        for file in (folder / name for folder in folders for name in ("classes.txt", "obj.names")):
-            if not self.names and file.is_file():
-                self.names = dict(enumerate(filter(None, map(str.strip, read_text(file).splitlines()))))
-
-    def _read_yaml(self, file: Path) -> None:
-        import yaml
-
-        text = read_text(file)
-        try:
-            record = yaml.load(text, yaml.BaseLoader)  # all text, so that a class named "no" or "1.0" keeps its name
-            if not isinstance(record, dict):
-                raise ValueError(f"expected settings such as 'names:', got {checks.shown(record)}")
-            if not isinstance(names := record.get("names") or [], list | dict):
-                raise ValueError(f"names must be a list, or a name for each number; got {checks.shown(names)}")
-            numbered = names.items() if isinstance(names, dict) else enumerate(names)
-            self.names = {int(label): str(name) for label, name in numbered}
-            if shape := record.get("kpt_shape"):
-                self.keypoints = _keypoint_shape("kpt_shape", list(map(int, shape)))
-            twins = enumerate(map(int, record.get("flip_idx") or ()))
-            self.flip_pairs = checked_pairs([(point, twin) for point, twin in twins if point < twin])
-        except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
-            raise ValueError(f"{file}: {error}") from None
