@@ -48,6 +48,33 @@ Step random_crop(const Settings& step) {
   };
 }
 
+// How many times the larger of two numbers is the smaller, which orders as the distance of their logarithms does.
+double factor_between(double one, double other) { return std::max(one, other) / std::min(one, other); }
+
+Size nearest_bucket(const std::vector<Size>& buckets, Size image) {
+  const double height = double(image.height), width = double(image.width);
+  const auto distance = [&](Size bucket) {
+    const double rows = double(bucket.height), columns = double(bucket.width);
+    return std::pair(factor_between(height * columns, width * rows), factor_between(height * width, rows * columns));
+  };
+  return *std::min_element(buckets.begin(), buckets.end(), [&](Size one, Size other) { return distance(one) < distance(other); });
+}
+
+Step buckets(const Settings& step) {
+  std::vector<Size> sizes;
+  for (size_t at = 0; at < step.numbers("sizes").size(); at += 2)
+    sizes.push_back({step.integer("sizes", at), step.integer("sizes", at + 1)});
+  return [=, is_random = step.word("crop") == "random", rule = ResizeRule::from(step)](Plan& plan, Draws& draws) {
+    const Size size = nearest_bucket(sizes, plan.size());
+    plan.resize(Sizing{Sizing::Rule::cover, size}.output(plan.size()), rule);
+    const auto offset = [&](int64_t length, int64_t wanted) {
+      return is_random ? draws.below(length - wanted + 1) : centre_offset(length, wanted, CropRounding::even);
+    };
+    const int64_t top = offset(plan.size().height, size.height);
+    plan.reframe({top, offset(plan.size().width, size.width), size.height, size.width});
+  };
+}
+
 Step random_flip(const Settings& step) {
   return [p = step.number("p"), axis = step.choice<int>("direction", {"vertical", "horizontal"})](Plan& plan, Draws& draws) {
     if (draws.uniform() < p) plan.flip(axis);
@@ -57,7 +84,7 @@ Step random_flip(const Settings& step) {
 }  // namespace
 
 std::vector<StepKind> random_steps() {
-  return {{"RandomResizedCrop", random_resized_crop}, {"RandomCrop", random_crop}, {"RandomFlip", random_flip}};
+  return {{"RandomResizedCrop", random_resized_crop}, {"RandomCrop", random_crop}, {"RandomFlip", random_flip}, {"Buckets", buckets}};
 }
 
 }  // namespace pixfeed::plan

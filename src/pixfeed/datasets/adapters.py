@@ -48,16 +48,22 @@ def _imported(module: str, name: str) -> Any:
     return getattr(sys.modules.get(module), name, None)
 
 
-def check_indexed(dataset: Any) -> None:
+def is_stream(dataset: Any) -> bool:
+    """Whether it can only be iterated."""
     is_indexed = hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")
     # torch's IterableDataset inherits a __getitem__ that only raises.
     unindexed = getattr(_imported("torch.utils.data", "IterableDataset"), "__getitem__", None)
-    if isinstance(dataset, Iterable) and (not is_indexed or getattr(type(dataset), "__getitem__", 0) is unindexed):
+    is_unindexed = not is_indexed or getattr(type(dataset), "__getitem__", 0) is unindexed
+    return isinstance(dataset, Iterable) and is_unindexed and not isinstance(dataset, set | frozenset)
+
+
+def check_indexed(dataset: Any) -> None:
+    if is_stream(dataset):
         raise TypeError(
             f"dataset must have a len() and an index, but {checks.shown(dataset)} can only be iterated; read tar "
-            "files with Shards and Hugging Face files with Parquet, or batch any iterable in order with pipe.stream"
+            "files with Shards and Hugging Face files with Parquet, or give it to a Loader as it is"
         )
-    if isinstance(dataset, str | bytes) or not is_indexed:
+    if isinstance(dataset, str | bytes) or not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
         raise TypeError(
             "dataset must have a len() and items of (source, label), as ImageFolder(root) does; "
             f"got {checks.shown(dataset)}"

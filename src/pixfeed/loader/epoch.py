@@ -62,7 +62,7 @@ class Epoch:
             else:
                 own, total = self._own_samples(entries, place.position), len(entries)
             details = self._sequence.details()
-            place = Place(place.epoch, place.cycles, place.position + size, place.sampler_head, details)
+            place = Place(place.epoch, place.cycle, place.position + size, place.sampler_head, details)
             if own is not None and len(own):
                 yield Round(own, total if len(entries) < size else 0, place)
 

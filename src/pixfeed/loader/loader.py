@@ -228,7 +228,7 @@ class Loader:
         checks.flag("check_dataset", check_dataset)
         if saved.order != own.order:
             raise ValueError(f"state is from a loader whose order was {saved.order!r}, but this one's is {own.order!r}")
-        place = Place(saved.epoch, saved.cycles, saved.position)
+        place = Place(saved.epoch, saved.cycle, saved.position)
         # Another rank's state gives the position alone, where each has its own dataset, sampler or seed.
         if saved.rank == own.rank:
             if check_dataset and (difference := saved.dataset_difference(own)):
@@ -246,7 +246,7 @@ class Loader:
         self._request.check_rank_known()
         progress = self._next_progress()
         self._replay.catch_up(
-            order.sampler, progress.place.epoch + progress.place.cycles, from_state=progress.is_loaded
+            order.sampler, progress.place.epoch + (progress.place.cycle > 0), from_state=progress.is_loaded
         )
         epoch = Epoch(order, progress.place)
         progress.place, progress.has_started = epoch.place, True
@@ -282,7 +282,7 @@ class Loader:
         if is_running and epoch == progress.place.epoch:
             progress.is_set_again = True
         else:
-            progress = progress.at_epoch(epoch, progress.place.cycles)
+            progress = progress.at_epoch(epoch)
         progress.is_set_by_lightning = True
         self._move_to(progress)
 
@@ -291,7 +291,7 @@ class Loader:
         order, progress = self._current_order(), self._next_progress()
         # Batches that failed whole were not counted, and only reading them again shows which they were.
         reread = count if self._maker.skips and order.sharding.world_size == 1 else 0
-        progress.place = Place(progress.place.epoch, progress.place.cycles, (count - reread) * order.round_size)
+        progress.place = Place(progress.place.epoch, progress.place.cycle, (count - reread) * order.round_size)
         return itertools.islice(self, reread, None)
 
     def _current_order(self) -> Order:
@@ -306,7 +306,7 @@ class Loader:
         return order
 
     def _check_seed(self, order: Order) -> None:
-        is_random = order.shuffle or user_samplers.seeded(order.sampler, (0, 0, 0)) is not order.sampler
+        is_random = order.shuffle or user_samplers.lacks_generator(order.sampler)
         if self._seed_is_fresh and is_random and order.sharding.parts > 1:
             raise ValueError("seed=None would shuffle differently on each rank; give every rank the same integer seed")
 
@@ -324,4 +324,4 @@ class Loader:
     def _state(self) -> State:
         order, place = self._current_order(), self._progress.saved_place(reads_ahead=self._trainer_reads_ahead)
         first = place.epoch, place.position, order.seed, order.kind, place.sampler_head, order.length
-        return State(*first, *self._dataset_description, place.cycles, order.own_rank, place.details or None)
+        return State(*first, *self._dataset_description, place.cycle, order.own_rank, place.details or None)

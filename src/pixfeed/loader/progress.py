@@ -11,7 +11,7 @@ class Place:
     """The next batch."""
 
     epoch: int = 0
-    cycles: int = 0  # the passes so far that Lightning began within an epoch, to go on beside a longer loader
+    cycle: int = 0  # Lightning passes over a loader several times in an epoch if another beside it is longer
     position: int = 0
     sampler_head: str = ""
     details: dict[str, Any] | None = None  # see EpochSequence.details. None if there is nothing to compare
@@ -19,7 +19,7 @@ class Place:
     @property
     def number(self) -> int:
         """What stands for the epoch in the pass's random keys."""
-        return self.epoch + self.cycles * _EPOCHS_PER_CYCLE
+        return self.epoch + self.cycle * _EPOCHS_PER_CYCLE
 
 
 @dataclass
@@ -38,19 +38,19 @@ class Progress:
     def saved_place(self, *, reads_ahead: bool) -> Place:
         """With `reads_ahead`, the batch that was read last has not been trained on."""
         if self.has_ended:
-            return Place(self.place.epoch + 1, self.place.cycles)
+            return Place(self.place.epoch + 1)
         return self.previous_place if reads_ahead and self.previous_place else self.place
 
     def of_next_pass(self) -> "Progress":
-        epoch, cycles = self.place.epoch, self.place.cycles
+        epoch = self.place.epoch
         if not self.has_started:
             return self
         if self.is_set_again:
-            return Progress(Place(epoch, cycles), is_set_by_lightning=True)
+            return Progress(Place(epoch), is_set_by_lightning=True)
         if self.has_ended and self.is_set_by_lightning:
-            return Progress(Place(epoch, cycles + 1), is_set_by_lightning=True)
-        return Progress(Place(epoch + 1, cycles))
+            return Progress(Place(epoch, self.place.cycle + 1), is_set_by_lightning=True)
+        return Progress(Place(epoch + 1))
 
-    def at_epoch(self, epoch: int, cycles: int = 0) -> "Progress":
+    def at_epoch(self, epoch: int) -> "Progress":
         """A place that has been loaded but not read from is kept, if it is in that epoch."""
-        return self if epoch == self.place.epoch and not self.has_started else Progress(Place(epoch, cycles))
+        return self if epoch == self.place.epoch and not self.has_started else Progress(Place(epoch))

@@ -114,7 +114,9 @@ class Sampled(EpochSequence):
 
     def _opened(self, place: Place) -> Iterator[Any]:
         order = self._order
-        entries = iter(user_samplers.seeded(order.sampler, (order.seed, place.number, order.own_rank)))
+        # A sampler's own generator advances once in each epoch, however many cycles that has.
+        key = order.seed, place.number, order.own_rank
+        entries = iter(user_samplers.seeded(order.sampler, key, replace_own=place.cycle > 0))
         if not order.batch_size:
             # A copy of each, since a batch sampler may fill one list again and again.
             return (list(each) if isinstance(each, Iterable) else each for each in entries)

@@ -24,7 +24,7 @@ class State:
     dataset_listing: str  # digest of every file name and label, where those are at hand, else ""
     dataset_probes: list[str]  # digests of the contents of a few samples
     # These are left out of the dict while they have their defaults.
-    cycles: int = 0  # see Place
+    cycle: int = 0  # see Place
     rank: int = 0  # see Order.own_rank
     details: dict[str, Any] | None = None  # see EpochSequence.details
 
@@ -41,7 +41,7 @@ class State:
         values = {
             each.name: stored.get(each.name, None if each.default is MISSING else each.default) for each in fields(cls)
         }
-        for name in "epoch", "position", "seed", "dataset_length", "cycles", "rank":
+        for name in "epoch", "position", "seed", "dataset_length", "cycle", "rank":
             least, most = None if name == "seed" else 0, 2**62 if name == "position" else None
             values[name] = checks.integer(f"state[{name!r}]", values[name], least=least, most=most)
         for name, kind in _KINDS.items():

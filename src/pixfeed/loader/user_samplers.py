@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import itertools
 import pickle
 import random
 import sys
@@ -50,18 +51,26 @@ def is_shuffled(sampler: Any) -> bool:
     return isinstance(sampler, BalancedSampler) or _iterates_as(sampler, *_TORCH_RANDOM)
 
 
-def seeded(sampler: Any, key: Key) -> Any:
-    """A copy with a generator for this key, if it is or holds a torch sampler that would use the global generator."""
-    nested, kinds = layers(sampler), tuple(_torch_classes(*_TORCH_RANDOM))
-    depth = next((k for k, each in enumerate(nested) if isinstance(each, kinds) and each.generator is None), None)
-    if depth is None:
+def lacks_generator(sampler: Any) -> bool:
+    """Whether it is or holds one of torch's samplers that would use the global generator."""
+    return any(map(_uses_global_generator, layers(sampler)))
+
+
+def seeded(sampler: Any, key: Key, *, replace_own: bool) -> Any:
+    """A copy with generators for this key where it lacks one, and with `replace_own` also where it has one."""
+    if not (lacks_generator(sampler) or (replace_own and with_epochs(sampler) is None and _generators(sampler))):
         return sampler
-    sampler = inner = copy.copy(sampler)
-    for each in nested[1 : depth + 1]:
-        inner.sampler = copy.copy(each)
-        inner = inner.sampler
-    inner.generator = sys.modules["torch"].Generator().manual_seed(int(random_words(key, "sampler", 1)[0]))
-    return sampler
+    copies, seed = list(map(copy.copy, layers(sampler))), int(random_words(key, "sampler", 1)[0])
+    for outer, inner in itertools.pairwise(copies):
+        outer.sampler = inner
+    for each in copies:
+        if _uses_global_generator(each):
+            each.generator = sys.modules["torch"].Generator().manual_seed(seed)
+        elif replace_own:
+            own = {name: value for name, value in getattr(each, "__dict__", {}).items() if _is_generator(value)}
+            for name, generator in own.items():
+                setattr(each, name, _of_same_kind(generator, seed))
+    return copies[0]
 
 
 class SamplerReplay:
@@ -95,10 +104,23 @@ def _is_torchs(generator: Any) -> bool:
     return isinstance(generator, getattr(sys.modules.get("torch"), "Generator", ()))
 
 
+def _uses_global_generator(sampler: Any) -> bool:
+    return isinstance(sampler, tuple(_torch_classes(*_TORCH_RANDOM))) and sampler.generator is None
+
+
+def _is_generator(value: Any) -> bool:
+    return isinstance(value, random.Random | np.random.Generator | np.random.RandomState) or _is_torchs(value)
+
+
+def _of_same_kind(generator: Any, seed: int) -> Any:
+    if _is_torchs(generator):
+        return type(generator)(generator.device).manual_seed(seed)
+    return type(generator)(seed if isinstance(generator, random.Random) else np.random.PCG64(seed))
+
+
 def _generators(sampler: Any) -> list[Any]:
-    kinds = random.Random, np.random.Generator, np.random.RandomState
     attributes = (value for each in layers(sampler) for value in getattr(each, "__dict__", {}).values())
-    return [each for each in attributes if isinstance(each, kinds) or _is_torchs(each)]
+    return list(filter(_is_generator, attributes))
 
 
 def _generator_states(sampler: Any) -> list[bytes]:
@@ -107,5 +129,4 @@ def _generator_states(sampler: Any) -> list[bytes]:
 
 
 def _is_as_seeded(generator: Any) -> bool:
-    seeded = type(generator)(generator.device).manual_seed(generator.initial_seed())
-    return bool(seeded.get_state().equal(generator.get_state()))
+    return bool(_of_same_kind(generator, generator.initial_seed()).get_state().equal(generator.get_state()))

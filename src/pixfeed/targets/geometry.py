@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import ArrayLayout
-from pixfeed.ops.moves import Move
+from pixfeed.ops.moves import Dropped, Framed, Mirrored, Move, Scaled
 from pixfeed.ops.padding import checked_fill, spatial_axes
 from pixfeed.targets.move_masks import move_mask, picture_mask
 from pixfeed.targets.move_points import clipped, map_boxes, map_points
@@ -35,6 +35,30 @@ class Geometry:
 
     def __repr__(self) -> str:
         return f"<Geometry from {self.source_size} to {self.output_size}>"
+
+    @property
+    def flipped(self) -> bool:
+        """Whether left and right were exchanged."""
+        return sum(isinstance(move, Mirrored) and move.axis == 1 for move in self._moves) % 2 == 1
+
+    @property
+    def crop_offset(self) -> Size:
+        """The output's (top, left) in the whole image, resized and flipped as the output is. Padding makes it negative.
+
+        With `source_size`, it is SDXL's conditioning. It is the same whether the flip comes before or after the crop.
+        """
+        offset, whole = np.zeros(2), np.array(self.source_size, float)
+        for move in self._moves:
+            if isinstance(move, Scaled):
+                lengths, new_lengths = np.transpose(move.ratios)
+                offset, whole = offset * new_lengths / lengths, whole * new_lengths / lengths
+            elif isinstance(move, Framed):
+                offset += move.offset
+            elif isinstance(move, Mirrored):
+                offset[move.axis] = whole[move.axis] - offset[move.axis] - move.after[move.axis]
+            elif not isinstance(move, Dropped):
+                raise ValueError("crop_offset is known only after resizes, crops, pads and flips, not after a warp")
+        return round(offset[0]), round(offset[1])
 
     def points_to_output(self, points: ArrayLike) -> NDArray[np.float64]:
         """(..., 2) points as (x, y). They are not clipped."""
