@@ -10,11 +10,18 @@
 #include "plan/errors.h"
 #include "plan/program.h"
 #include "plan/sizes.h"
-#include "kernels/resample/taps.h"
 #include "run/run.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
+
+// A Grid becomes its width and the bytes of its float32 values.
+template <> struct nanobind::detail::type_caster<pixfeed::plan::Grid> {
+  NB_TYPE_CASTER(pixfeed::plan::Grid, const_name("tuple[int, bytes]"))
+  static handle from_cpp(const Value& grid, rv_policy, cleanup_list*) {
+    return nb::make_tuple(grid.width, nb::bytes(grid.values.data(), sizeof(float) * grid.values.size())).release();
+  }
+};
 
 namespace pixfeed::bindings {
 namespace {
@@ -70,13 +77,6 @@ void execute(const Plan& plan, nb::handle source, nb::handle canvas) {
   run::execute(plan, from, to);
 }
 
-std::vector<int32_t> picks(Sampling sampling, int64_t length, double extent, int64_t resized, int64_t first, int64_t count) {
-  if (length < 1 || length > INT32_MAX || !(extent > 0 && extent <= INT32_MAX) || resized > INT32_MAX || first < 0 || count < 1 ||
-      count > resized - first)
-    throw std::invalid_argument("the wanted outputs must lie inside the resized axis");
-  return resample::make_taps({sampling}, {length, 0, extent, resized, first, count}, false).first;
-}
-
 void register_enums(nb::module_& module) {
   nb::enum_<Dtype> dtypes(module, "Dtype");
   for (int dtype = 0; dtype <= int(Dtype::float64); ++dtype) dtypes.value(name_of(Dtype(dtype)), Dtype(dtype));
@@ -111,8 +111,7 @@ void register_plan(nb::module_& module) {
       .def("calls", &calls, "size"_a, "channels"_a, "key"_a)
       .def("plans", &plans, "size"_a, "channels"_a, "dtype"_a, "key"_a = "0,0,0", "shrinkable"_a = 0);
 
-  module.def("picks", &picks, "sampling"_a, "length"_a, "extent"_a, "resized"_a, "first"_a, "count"_a,
-             "The source pixel that a nearest rule takes for each output.");
+  register_moves(module);
   module.def(
       "centre_offset",
       [](int64_t length, int64_t wanted, const std::string& rounding) { return centre_offset(length, wanted, crop_rounding(rounding)); },

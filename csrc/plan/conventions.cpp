@@ -106,12 +106,14 @@ Method tensorflow(const ResizeRule& rule) {
 
 Interpolation interpolation_named(std::string_view name) { return static_cast<Interpolation>(Settings::position(name, kInterpolations)); }
 
+std::string interpolation_name(Interpolation interpolation) { return std::string(kInterpolations.begin()[int(interpolation)]); }
+
 ResizeRule ResizeRule::from(const Settings& step) {
   return {step.choice<Like>("like", kLikes), interpolation_named(step.word("interpolation")), step.flag("antialias")};
 }
 
 Arguments ResizeRule::described(Arguments arguments) const {
-  arguments.emplace_back("interpolation", std::string(kInterpolations.begin()[int(interpolation)]));
+  arguments.emplace_back("interpolation", interpolation_name(interpolation));
   arguments.emplace_back("antialias", antialias);
   arguments.emplace_back("like", std::string(kLikes.begin()[int(like)]));
   return arguments;

@@ -11,6 +11,7 @@ enum class Like { pillow, pillow_12, torch, torch_v1, opencv, tensorflow, stb, h
 enum class Interpolation { nearest, nearest_exact, bilinear, linear_exact, bicubic, lanczos, box, hamming, area };
 
 Interpolation interpolation_named(std::string_view name);
+std::string interpolation_name(Interpolation interpolation);
 
 // Python has checked that the convention offers this combination.
 struct ResizeRule {

@@ -3,6 +3,7 @@
 
 #include <variant>
 
+#include "plan/conventions.h"
 #include "plan/operations.h"
 
 namespace pixfeed::plan {
@@ -29,9 +30,39 @@ struct Mirrored {
   int axis;  // 0 exchanges top and bottom, 1 left and right
 };
 
+// Rows become columns.
+struct Transposed {
+  Size before;
+};
+
+// One of Pillow's warps.
 struct Warped {
   Size before, after;
   warp::Matrix matrix;
+};
+
+// One of OpenCV's.
+struct Remapped {
+  Size before, after;
+  remap::Mapping mapping;
+  PadMode border;
+};
+
+// Moves nothing. One of Albumentations' transforms makes the next `count` moves, and has its own rules for annotations.
+struct Grouped {
+  Size size;
+  int64_t count = 0;
+  Interpolation mask_interpolation = Interpolation::nearest;
+  PerChannel mask_fill = {};               // empty if the transform fills nothing
+  double point_scale = 0, point_turn = 0;  // of a keypoint's size and angle; a scale of 0 is left to the moves
+  std::vector<double> box_matrix = {};     // from source to output, where boxes have a matrix of their own
+  std::string method = {};                 // its rotate_method or keypoint_remapping_method
+};
+
+// Moves nothing. From here on, boxes that fail these rules of Albumentations' BboxParams are dropped.
+struct BoxRules {
+  Size size;
+  std::vector<double> limits;  // as ops/moves.py names them
 };
 
 // Moves nothing, but takes objects out of the target.
@@ -40,6 +71,6 @@ struct Dropped {
   std::vector<int64_t> objects;  // their rows, ascending
 };
 
-using Move = std::variant<Scaled, Framed, Mirrored, Warped, Dropped>;
+using Move = std::variant<Scaled, Framed, Mirrored, Transposed, Warped, Remapped, Grouped, BoxRules, Dropped>;
 
 }  // namespace pixfeed::plan

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plan/sizes.h"
+
 namespace pixfeed::plan {
 namespace {
 
@@ -21,23 +23,46 @@ Box moved(const Box& box, const Mirrored& move) {
   return move.axis ? Box{width - box.x2, box.y1, width - box.x1, box.y2} : Box{box.x1, height - box.y2, box.x2, height - box.y1};
 }
 
-Box moved(const Box& box, const Warped& move) {
-  const auto [a, b, c, d, e, f] = move.matrix;
-  const double determinant = a * e - b * d;
+// The box round where `map` takes the four corners.
+template <class Map> Box bounds_of(const Box& box, Map map) {
   Box bounds{HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
   for (const double x : {box.x1, box.x2}) {
     for (const double y : {box.y1, box.y2}) {
-      const double u = (x * e - y * b + (b * f - c * e)) / determinant, v = (y * a - x * d + (c * d - a * f)) / determinant;
+      const auto [u, v] = map(x, y);
       bounds = {std::min(bounds.x1, u), std::min(bounds.y1, v), std::max(bounds.x2, u), std::max(bounds.y2, v)};
     }
   }
-  return bounds.clipped(move.after);
+  return bounds;
 }
 
-template <class Kind> Box moved(const Object& object, const Kind& move) { return moved(object.box, move); }
+Box moved(const Box& box, const Warped& move) {
+  const auto forward = [&](double x, double y) {
+    const auto [a, b, c, d, e, f] = move.matrix;
+    const double determinant = a * e - b * d;
+    return std::pair{(x * e - y * b + (b * f - c * e)) / determinant, (y * a - x * d + (c * d - a * f)) / determinant};
+  };
+  return bounds_of(box, forward).clipped(move.after);
+}
 
-Box moved(const Object& object, const Dropped& move) {
-  return std::binary_search(move.objects.begin(), move.objects.end(), object.number) ? Box{} : object.box;
+Box moved(const Box& box, const Transposed&) { return {box.y1, box.x1, box.y2, box.x2}; }
+
+// The other kinds move nothing.
+template <class Kind> Box moved(const Box& box, const Kind&) { return box; }
+
+template <class Kind> void apply(const Kind& move, Objects& objects) {
+  for (Object& object : objects) object.box = moved(object.box, move);
+}
+
+void apply(const Remapped& move, Objects& objects) {
+  std::vector<Box> boxes;
+  for (const Object& object : objects) boxes.push_back(object.box);
+  boxes = remapped_boxes(boxes, move);
+  for (size_t i = 0; i < boxes.size(); ++i) objects[i].box = boxes[i].clipped(move.after);
+}
+
+void apply(const Dropped& move, Objects& objects) {
+  for (Object& object : objects)
+    if (std::binary_search(move.objects.begin(), move.objects.end(), object.number)) object.box = {};
 }
 
 void remove_empty(Objects& objects) {
@@ -52,6 +77,32 @@ Box Box::clipped(Size size) const {
   return {within(x1, size.width), within(y1, size.height), within(x2, size.width), within(y2, size.height)};
 }
 
+std::vector<Box> remapped_boxes(const std::vector<Box>& boxes, const Remapped& move) {
+  std::vector<Box> result;
+  if (move.mapping.is_matrix()) {
+    const remap::Terms forward = remap::inverse(move.mapping.terms);
+    for (const Box& box : boxes) {
+      result.push_back(bounds_of(box, [&](double x, double y) {
+        const remap::Point point = remap::mapped(forward, {x - 0.5, y - 0.5});
+        return std::pair{point.x + 0.5, point.y + 0.5};
+      }));
+    }
+    return result;
+  }
+  std::vector<Window> windows;
+  for (const Box& given : boxes) {
+    const Box box = given.area() > 0 ? given.clipped(move.before) : Box{};
+    const auto pixels = [](double low, double high) { return high > low ? std::max<int64_t>(rounded(high) - rounded(low), 1) : 0; };
+    windows.push_back({rounded(box.y1), rounded(box.x1), pixels(box.y1, box.y2), pixels(box.x1, box.x2)});
+  }
+  for (const remap::Cover& cover : remap::covers_of(move.mapping, move.after, windows)) result.push_back(as_box(cover.bounds));
+  return result;
+}
+
+Box as_box(const Window& window) {
+  return {double(window.left), double(window.top), double(window.left + window.width), double(window.top + window.height)};
+}
+
 Objects objects_in(Size image, const std::vector<Box>& boxes) {
   Objects objects;
   for (const Box& box : boxes) objects.push_back({int64_t(objects.size()), box.clipped(image)});
@@ -61,7 +112,7 @@ Objects objects_in(Size image, const std::vector<Box>& boxes) {
 
 Objects after_moves(Objects objects, const std::vector<Move>& moves) {
   for (const Move& move : moves) {
-    for (Object& object : objects) object.box = std::visit([&](const auto& each) { return moved(object, each); }, move);
+    std::visit([&](const auto& each) { apply(each, objects); }, move);
     remove_empty(objects);
   }
   return objects;

@@ -17,6 +17,11 @@ struct Box {
   Box clipped(Size size) const;
 };
 
+Box as_box(const Window& window);
+
+// Through a matrix, the box round the four corners, which is not clipped. Otherwise, that of the pixels that show the box.
+std::vector<Box> remapped_boxes(const std::vector<Box>& boxes, const Remapped& move);
+
 struct Object {
   int64_t number;  // its row in the target
   Box box;

@@ -7,6 +7,7 @@
 
 #include "base/image/view.h"
 #include "plan/augment_operations.h"
+#include "kernels/remap/remap.h"
 #include "kernels/resample/method.h"
 
 namespace pixfeed::plan {
@@ -76,9 +77,12 @@ struct Stage {
     return method.sampling == resample::Sampling::identity && !mirror && !upside_down && maps.empty() && !is_padded();
   }
   bool does_nothing() const { return only_crops() && y.is_whole() && x.is_whole(); }
-};
 
-enum class PadMode { constant, edge, reflect };
+  // Keeps this window of the canvas. It may reach outside, where `fill` is set.
+  void reframe(const Window& window);
+  // Returns the part of the source that the stage reads, which is never empty, and makes it expect only that part.
+  Window crop_source();
+};
 
 // Padding that copies pixels.
 struct Border {
@@ -88,6 +92,6 @@ struct Border {
 };
 
 // A plan's first and last operations are stages. The images between operations are planar uint8 or float32.
-using Operation = std::variant<Stage, Border, Lookup, Recolour, Permute, Blur, Warp, Erase>;
+using Operation = std::variant<Stage, Border, Lookup, Recolour, Permute, Blur, Warp, remap::Remap, Erase>;
 
 }  // namespace pixfeed::plan

@@ -80,6 +80,21 @@ void reduce_axis(StageAxis& axis, int factor, int64_t side, bool backwards) {
 
 }  // namespace
 
+void Stage::reframe(const Window& window) {
+  reframe_axis(y, window.top, window.height, upside_down);
+  reframe_axis(x, window.left, window.width, mirror);
+}
+
+Window Stage::crop_source() {
+  for (StageAxis* axis : {&y, &x}) {
+    if (method.sampling != resample::Sampling::identity) break;
+    const int64_t count = axis->resize.count, length = std::max<int64_t>(count, 1);
+    axis->start += count ? axis->resize.first : 0;
+    axis->resize = {length, 0, double(length), length, 0, count};
+  }
+  return {std::exchange(y.start, 0), std::exchange(x.start, 0), y.resize.length, x.resize.length};
+}
+
 Plan::Plan(Size size, int channels, Dtype dtype, int64_t max_pixels)
     : source_size_(size), size_(size), channels_(channels), dtype_(dtype),
       white_(dtype == Dtype::uint8 || dtype == Dtype::uint16 ? range_of(dtype).most : 0), max_pixels_(max_pixels) {
@@ -125,6 +140,15 @@ void Plan::resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio)
   size_ = size;
 }
 
+void Plan::pick(const Scaled& move) {
+  if (!stage().only_crops()) next_stage();
+  stage().method = {move.nearest};
+  resize_axis(stage().y, move.after.height, {move.y.source, std::max(move.y.output, move.after.height)});
+  resize_axis(stage().x, move.after.width, {move.x.source, std::max(move.x.output, move.after.width)});
+  record(move);
+  size_ = move.after;
+}
+
 void Plan::reframe(const Window& window, const PerChannel& fill) {
   const auto [top, left, height, width] = window;
   check_sides("padding", {height, width});
@@ -133,8 +157,7 @@ void Plan::reframe(const Window& window, const PerChannel& fill) {
     if (stage().is_padded() && !(stage().fill == Fill{fill, dtype_, stage().maps.size()})) next_stage();
     stage().fill = Fill{fill, dtype_, stage().maps.size()};
   }
-  reframe_axis(stage().y, top, height, stage().upside_down);
-  reframe_axis(stage().x, left, width, stage().mirror);
+  stage().reframe(window);
   record(Framed{size_, {height, width}, top, left, PadMode::constant});
   size_ = {height, width};
 }
@@ -206,6 +229,7 @@ void Plan::finish(std::optional<Dtype> dtype) {
   }
   end_stage();
   stage().dtype = dtype_ = dtype.value_or(dtype_);
+  narrow_warps();
 }
 
 std::vector<ValueMap> Plan::stop_at_bytes() {
@@ -238,7 +262,7 @@ void Plan::note_frame(const Window& window, const PerChannel& fill, PadMode mode
   if (left || top || right || bottom) {
     Arguments arguments = {{"left", left}, {"top", top}, {"right", right}, {"bottom", bottom}};
     if (mode == PadMode::constant) arguments.emplace_back("fill", fill);
-    else arguments.emplace_back("mode", std::string(mode == PadMode::edge ? "edge" : "reflect"));
+    else arguments.emplace_back("mode", std::string(kPadModeNames[int(mode)]));
     note("pad", std::move(arguments));
   }
   const int64_t x = window.left + left, y = window.top + top;

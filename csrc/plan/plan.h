@@ -12,6 +12,15 @@
 
 namespace pixfeed::plan {
 
+struct RemapStyle {
+  remap::Filter filter;
+  PadMode border;
+  PerChannel fill;
+  bool fixed_point = false;  // as OpenCV warps two channels or int16, for which it has no newer code
+};
+
+remap::Filter remap_filter(Interpolation interpolation);
+
 // It starts as an image's size and dtype. Call the methods in the steps' order, then `finish`.
 // They throw the errors of plan/errors.h.
 class Plan {
@@ -26,11 +35,18 @@ class Plan {
 
   // `ratio` scales both axes, in place of their own sizes.
   void resize(Size size, const ResizeRule& rule, std::optional<Ratio> ratio = {});
+  // A resize that takes the pixels that this move's `nearest` takes.
+  void pick(const Scaled& move);
   // Keeps this window. Where it reaches outside the image, it is filled.
   void reframe(const Window& window, const PerChannel& fill = {0});
   // The window holds the whole image.
   void pad(const Window& window, const PerChannel& fill, PadMode mode);
   void flip(int axis = 1);
+  void transpose();
+  // Warps to `size`, as OpenCV does.
+  void remap(remap::Mapping mapping, Size size, const RemapStyle& style);
+  // Throws if such a warp is past a limit. For a step to call before it makes a large mapping.
+  void check_warp(Size size) const;
   void normalize(Normalization normalization);
 
   // Ends the stage under way, and adds an operation whose result has `size` and the image's dtype.
@@ -41,7 +57,15 @@ class Plan {
   void round_to_bytes(const char* function);
   // Throws unless the image's channels and dtype can hold this colour.
   void check_fill(const PerChannel& colour) const;
-  void record(Move move) { moves_.push_back(std::move(move)); }
+  template <class Kind> void record(Kind move) { moves_.emplace_back(std::move(move)); }
+  // Records the group, and counts in it the moves that `make` adds.
+  template <class Make> void record(Grouped group, Make make) {
+    const size_t place = moves_.size();
+    group.size = size_;
+    record(std::move(group));
+    make();
+    std::get<Grouped>(moves_[place]).count = int64_t(moves_.size() - place - 1);
+  }
 
   // Fixes the output's dtype; without one it is what the operations left.
   void finish(std::optional<Dtype> dtype);
@@ -49,6 +73,8 @@ class Plan {
   std::vector<ValueMap> stop_at_bytes();
   // After `finish`: has the source decoded at a fraction of its size, where a large reduction follows.
   void shrink_on_load(Turn turn);
+  // After `finish`: returns the part of the source that the plan reads, and makes it expect only that part.
+  Window crop_source() { return std::get<Stage>(operations_.front()).crop_source(); }
 
   Size source_size() const { return source_size_; }
   Size size() const { return size_; }
@@ -69,6 +95,8 @@ class Plan {
  private:
   Stage& stage() { return std::get<Stage>(operations_.back()); }
   void note_frame(const Window& window, const PerChannel& fill, PadMode mode);
+  void append_remap(const remap::Mapping& mapping, Size size, const RemapStyle& style);
+  void narrow_warps();
   void end_stage();
   void next_stage();
   void check_pixel_count(Size size) const;

@@ -1,20 +1,10 @@
-#include <algorithm>
-#include <cstdlib>
+// The operations that move pixels, apart from stages.
 #include <cstring>
 
 #include "base/image/samples.h"
 #include "run/operations.h"
 
 namespace pixfeed::run {
-namespace {
-
-// As in NumPy, reflecting does not repeat the edge pixel.
-int64_t copied_position(int64_t position, int64_t length, plan::PadMode mode) {
-  if (mode == plan::PadMode::edge || length == 1) return std::clamp<int64_t>(position, 0, length - 1);
-  return length - 1 - std::abs(std::abs(position) % (2 * length - 2) - (length - 1));
-}
-
-}  // namespace
 
 View apply(const plan::Border& border, const View& image, Scratch& scratch) {
   const View result = scratch.next(border.size, image.channels, image.dtype);
@@ -33,6 +23,12 @@ View apply(const plan::Border& border, const View& image, Scratch& scratch) {
       }
     }
   });
+  return result;
+}
+
+View apply(const remap::Remap& warp, const View& image, Scratch& scratch) {
+  const View result = scratch.next({warp.wanted.height, warp.wanted.width}, image.channels, image.dtype);
+  remap::run(warp, image, result);
   return result;
 }
 

@@ -13,6 +13,13 @@ class Scratch {
   // A planar image that does not overlap the one from the call before.
   View next(Size size, int channels, Dtype dtype) { return buffers_[turn_ ^= 1].planar(size, channels, dtype); }
 
+  // Likewise, in the layout that a Remap takes.
+  View next_for_remap(Size size, int channels, Dtype dtype) {
+    if (!remap::takes_interleaved(channels, dtype)) return next(size, channels, dtype);
+    const View bytes = next({size.height, size.width * channels}, 1, dtype);
+    return {bytes.data, size.height, size.width, channels, dtype, bytes.row_step, channels, 1};
+  }
+
   // Frees what an unusually large image left.
   void trim() {
     for (Buffer& buffer : buffers_)
@@ -27,6 +34,7 @@ class Scratch {
 };
 
 View apply(const plan::Border& border, const View& image, Scratch& scratch);
+View apply(const remap::Remap& warp, const View& image, Scratch& scratch);
 View apply(const plan::Lookup& lookup, const View& image, Scratch& scratch);
 View apply(const plan::Recolour& recolour, const View& image, Scratch& scratch);
 View apply(const plan::Permute& permute, const View& image, Scratch& scratch);

@@ -64,7 +64,10 @@ template <class Source> void run_operations(const Plan& plan, const Source& sour
     const auto perform = [&](const auto& each) {
       if constexpr (std::is_same_v<decltype(each), const Stage&>) {
         if (&operation > writer) return canvas;
-        const View result = &operation == writer ? canvas : scratch.next(each.size(), canvas.channels, each.dtype);
+        const View result = &operation == writer ? canvas
+                            : std::holds_alternative<remap::Remap>(*(&operation + 1))
+                                ? scratch.next_for_remap(each.size(), canvas.channels, each.dtype)
+                                : scratch.next(each.size(), canvas.channels, each.dtype);
         if (&operation == &operations.front()) run_stage(each, source, result, plan.max_pixels());
         else run_stage(each, image, result, plan.max_pixels());
         return result;

@@ -77,10 +77,6 @@ template <class Rule> void drop_unless(Plan& plan, const Objects& objects, Rule 
   if (!dropped.objects.empty()) plan.record(std::move(dropped));
 }
 
-Box box_of(const Window& window) {
-  return {double(window.left), double(window.top), double(window.left + window.width), double(window.top + window.height)};
-}
-
 bool holds_centre(const Box& crop, const Box& box) {
   const double x = (box.x1 + box.x2) / 2, y = (box.y1 + box.y2) / 2;
   return crop.x1 < x && x < crop.x2 && crop.y1 < y && y < crop.y2;
@@ -104,7 +100,7 @@ struct IouCrop {
     if (const double aspect = double(width) / double(height); aspect < min_aspect || aspect > max_aspect) return {};
     const int64_t left = truncated(double(image.width - width) * draws.uniform());
     const Window window{truncated(double(image.height - height) * draws.uniform()), left, height, width};
-    const Box crop = box_of(window);
+    const Box crop = as_box(window);
     for (const Object& object : objects)
       if (holds_centre(crop, object.box) && intersection_over_union(crop, object.box) >= overlap) return window;
     return {};
@@ -117,7 +113,7 @@ struct IouCrop {
       if (overlap >= 1) return;
       for (int64_t attempt = 0; attempt < trials; ++attempt) {
         if (const std::optional<Window> window = trial(plan.size(), objects, overlap, draws)) {
-          drop_unless(plan, objects, [crop = box_of(*window)](const Box& box) { return holds_centre(crop, box); });
+          drop_unless(plan, objects, [crop = as_box(*window)](const Box& box) { return holds_centre(crop, box); });
           return plan.reframe(*window);
         }
       }

@@ -91,7 +91,7 @@ Step crop(const Settings& step) {
 Step pad(const Settings& step) {
   const int64_t left = step.integer("left"), top = step.integer("top");
   const int64_t right = step.integer("right"), bottom = step.integer("bottom");
-  const auto mode = step.choice<PadMode>("mode", {"constant", "edge", "reflect"});
+  const auto mode = step.choice<PadMode>("mode", {"constant", "edge", "reflect", "symmetric", "wrap"});
   return [=, fill = step.numbers("fill")](Plan& plan, Draws&) {
     plan.pad({-top, -left, top + plan.size().height + bottom, left + plan.size().width + right}, fill, mode);
   };

@@ -60,15 +60,10 @@ def check_pixel_count(height: int, width: int, max_pixels: int = checks.MAX_PIXE
         raise LimitError("output", f"{height}x{width} pixels is past the limit of {max_pixels:,} (max_pixels)")
 
 
-def border_indices(length: int, before: int, after: int, mode: str) -> NDArray[np.intp]:
-    """For each position of a padded axis, the position it copies, in mode "edge" or "reflect"."""
-    return copied_positions(np.arange(-before, length + after), length, mode)
-
-
-def copied_positions(positions: NDArray[np.intp], length: int, mode: str) -> NDArray[np.intp]:
-    if mode == "edge" or length == 1:
-        return np.minimum(np.maximum(positions, 0), length - 1)
-    return length - 1 - np.abs(positions % (2 * length - 2) - (length - 1))
+def border_indices(length: int, before: int, after: int, mode: Any) -> NDArray[np.intp]:
+    """For each position of a padded axis, the position it copies, in any mode but "constant"."""
+    indices: NDArray[np.intp] = np.pad(np.arange(length), (before, after), mode)
+    return indices
 
 
 def check_fill_count(fill: tuple[float, ...], channels: int) -> None:
@@ -103,9 +98,10 @@ def pad(
     mode: PadMode = "constant",
     layout: ArrayLayout | None = None,
 ) -> Array:
-    """Add a border. `mode` is "constant" (`fill`: one value, or one per channel), "edge" or "reflect".
+    """Add a border. `mode` is "constant" (`fill`: one value, or one per channel), "edge", "reflect", "symmetric"
+    or "wrap", as in NumPy: "reflect" does not repeat the edge pixel, and "symmetric" does.
 
-    One number pads all four sides. As in NumPy, "reflect" does not repeat the edge pixel.
+    One number pads all four sides.
     `layout` is "HWC" (the default), "CHW", "NHWC" or "NCHW".
     """
     image = checks.array("image", image)

@@ -10,10 +10,11 @@ from pixfeed._core import Sampling
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.io.options import ReadOptions
-from pixfeed.ops.moves import Dropped, Framed, Mirrored, Move, Scaled
+from pixfeed.ops.following import followed
+from pixfeed.ops.moves import Dropped, Grouped, Move, Scaled, in_groups
 from pixfeed.targets.class_maps import holding, read_class_map
 from pixfeed.targets.frames import check_frame
-from pixfeed.targets.move_masks import move_mask
+from pixfeed.targets.move_masks import may_pad, move_mask
 from pixfeed.targets.move_points import clipped, follow_points, is_mirrored, map_boxes
 from pixfeed.targets.target import Target
 
@@ -100,7 +101,9 @@ def move_target(
         kept &= _have_area(moved.boxes) | (has_points & ~_have_area(given_boxes))
     if class_map is not None:
         fill = rules.mask_fill or 0
-        moved.class_map = move_mask(class_map.astype(holding(class_map.dtype, fill), copy=False), moves, fill)
+        own_fills = [each for move in moves if isinstance(move, Grouped) for each in move.mask_fill]
+        dtype = holding(class_map.dtype, fill, *map(int, own_fills))
+        moved.class_map = followed(class_map.astype(dtype, copy=False), moves, fill)
     if target.masks is None:
         return moved.select(kept)
 
@@ -120,16 +123,14 @@ def _for_masks(move: Move, rules: TargetRules) -> Move:
 
 
 def _adds_padding(source_size: Size, moves: Sequence[Move]) -> bool:
-    """Whether any constant padding is left in the output."""
-    if all(isinstance(move, Scaled | Mirrored | Dropped) or _is_crop(move) for move in moves):
+    """Whether the output keeps any constant padding for which its own step has no fill."""
+    if not any(may_pad(each[0]) for group, each in in_groups(moves) if not group):
         return False
-    return not move_mask(np.ones(source_size, bool), moves, False).all()
-
-
-def _is_crop(move: Move) -> bool:
-    return isinstance(move, Framed) and all(
-        0 <= start <= room - length for start, room, length in zip(move.offset, move.before, move.after, strict=True)
-    )
+    filled = [
+        Grouped(move.before, move.after, move.length, mask_fill=(1,)) if isinstance(move, Grouped) else move
+        for move in moves
+    ]
+    return not followed(np.ones(source_size, bool), filled, False).all()
 
 
 def _have_area(boxes: Array) -> Array:

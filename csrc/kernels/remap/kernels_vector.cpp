@@ -1,0 +1,156 @@
+// Each lane is one output pixel, and a tap is the four bytes at its place in the source: a float, or every channel.
+#include "base/simd/bytes.h"
+#include "kernels/remap/locate.h"
+
+namespace pixfeed::remap::PIXFEED_ISA {
+namespace {
+
+using namespace simd;
+
+constexpr unsigned kAllLanes = (1u << kLanes) - 1;
+
+PIXFEED_INLINE Ints below_zero(Ints a) { return bit_and(a, shift_right(a, 31)); }
+PIXFEED_INLINE Ints lesser(Ints a, Ints b) { return add(b, below_zero(sub(a, b))); }
+PIXFEED_INLINE Ints clamped(Ints a, Ints least, Ints most) { return lesser(sub(a, below_zero(sub(a, least))), most); }
+// Negative where `a` is not from `least` to `most`.
+PIXFEED_INLINE Ints beyond(Ints a, int32_t least, int32_t most) { return bit_or(sub(a, splat(least)), sub(splat(most), a)); }
+
+// A source axis with its border.
+struct Axis : SourceAxis {
+  Folding folding;
+  float per_period;
+};
+
+PIXFEED_INLINE Axis axis_of(const SourceAxis& axis, PadMode border) {
+  const Folding folding = folding_of(border, axis.length);
+  return {axis, folding, folding.period ? 1 / float(folding.period) : 0};
+}
+
+PIXFEED_INLINE Ints offset_of(const Axis& axis, Ints position) {
+  if (axis.folding.period) {
+    const Ints period = splat(int32_t(axis.folding.period));
+    Ints rest = sub(position, mul(round_to_even(mul(to_floats(position), splat(axis.per_period))), period));
+    rest = add(rest, bit_and(period, shift_right(rest, 31)));
+    position = lesser(rest, sub(splat(int32_t(axis.folding.mirror)), rest));
+  }
+  return mul(clamped(sub(position, splat(axis.first)), splat(0), splat(axis.last - axis.first)), splat(int32_t(axis.step)));
+}
+
+// The taps of any lanes, wherever they lie.
+template <int Taps> PIXFEED_INLINE void gather_taps(const Sampler& job, const Axis& across, const Axis& down, Ints x, Ints y, Ints* taps) {
+  Ints columns[Taps], outside[Taps];
+  for (int i = 0; i < Taps; ++i) {
+    const Ints column = add(x, splat(i - (Taps - 1) / 2));
+    columns[i] = offset_of(across, column), outside[i] = beyond(column, 0, across.length - 1);
+  }
+  for (int j = 0; j < Taps; ++j) {
+    const Ints row = add(y, splat(j - (Taps - 1) / 2)), start = offset_of(down, row), off_rows = beyond(row, 0, down.length - 1);
+    for (int i = 0; i < Taps; ++i) {
+      Ints& tap = taps[j * Taps + i] = gather(job.source, add(start, columns[i]));
+      if (job.border == PadMode::constant) tap = select_bytes(shift_right(bit_or(off_rows, outside[i]), 31), splat(int32_t(job.fill)), tap);
+    }
+  }
+}
+
+// Two neighbours in a row take one load for each lane, which is much quicker than two gathers.
+PIXFEED_INLINE void load_pairs(const uint8_t* const* pixels, ptrdiff_t offset, Ints order, Ints* taps) {
+  const Ints low = shuffle_bytes(zip_low64(load_blocks(pixels, offset), load_blocks(pixels + 1, offset)), order);
+  const Ints high = shuffle_bytes(zip_low64(load_blocks(pixels + 2, offset), load_blocks(pixels + 3, offset)), order);
+  taps[0] = zip_low64(low, high), taps[1] = zip_high64(low, high);
+}
+
+// The taps of lanes that are all clear of the edges.
+template <int Taps> PIXFEED_INLINE void load_taps(const Sampler& job, Ints x, Ints y, Ints order, Ints* taps) {
+  const auto offset = [](const SourceAxis& axis, Ints at) {
+    return mul(sub(at, splat(axis.first + (Taps - 1) / 2)), splat(int32_t(axis.step)));
+  };
+  const Ints corners = add(offset(job.x, x), offset(job.y, y));
+  if constexpr (Taps == 1) {
+    taps[0] = gather(job.source, corners);
+  } else {
+    uint32_t offsets[kLanes];
+    store(offsets, corners);
+    const uint8_t* pixels[kLanes];
+    for (int lane = 0; lane < kLanes; ++lane) pixels[lane] = job.source + static_cast<volatile uint32_t*>(offsets)[lane];
+    for (int k = 0; k < Taps * Taps; k += 2) load_pairs(pixels, k / Taps * job.y.step + k % Taps * job.x.step, order, taps + k);
+  }
+}
+
+PIXFEED_INLINE Ints channel_of(Ints tap, int channel) { return bit_and(shift_right(tap, 8 * channel), splat(255)); }
+
+template <class Value> PIXFEED_INLINE Floats cubic(Floats t, Value value) {
+  const Floats one = splat(1.f), z = add(t, one);
+  const auto inner = [=](Floats u) { return add(mul(mul(sub(mul(splat(1.25f), u), splat(2.25f)), u), u), one); };
+  const Floats before = add(mul(sub(mul(add(mul(splat(-0.75f), z), splat(3.75f)), z), splat(6.f)), z), splat(3.f));
+  const Floats left = inner(t), right = inner(sub(one, t)), after = sub(sub(sub(one, before), left), right);
+  return add(add(add(mul(before, value(0)), mul(left, value(1))), mul(right, value(2))), mul(after, value(3)));
+}
+
+PIXFEED_INLINE Floats linear(Floats t, Floats a, Floats b) { return add(a, mul(t, sub(b, a))); }
+
+// `value(tap, channel)` gives a tap's floats, counting along the rows.
+template <int Taps, int Channels, class Value>
+PIXFEED_INLINE void filter(const Sampler& job, Floats u, Floats v, Value value, Floats* results) {
+  for (int c = 0; c < Channels; ++c) {
+    if constexpr (Taps == 2) results[c] = linear(v, linear(u, value(0, c), value(1, c)), linear(u, value(2, c), value(3, c)));
+    else if constexpr (Taps == 4) results[c] = cubic(v, [&](int j) { return cubic(u, [&](int i) { return value(4 * j + i, c); }); });
+    else results[c] = splat(0.f);
+  }
+  if constexpr (Taps == 8) {
+    const Ints entries = shift_left(truncate(add(mul(v, splat(1024.f)), mul(u, splat(32.f)))), 8);
+    for (int k = 0; k < 64; ++k) {
+      const Floats weight = as_floats(gather(job.lanczos + k, entries));
+      for (int c = 0; c < Channels; ++c) results[c] = add(results[c], mul(weight, value(k, c)));
+    }
+  }
+}
+
+template <int Taps, int Bytes> void sample_row(const Sampler& given, const Places* places, int count, uint8_t* out, ptrdiff_t plane_step) {
+  constexpr int kBefore = (Taps - 1) / 2, kAfter = Taps / 2, kChannels = Bytes ? Bytes : 1;
+  const Sampler job = given;  // copies, which the stores cannot be feared to change
+  const Places xs = places[0], ys = places[1];
+  const Axis across = axis_of(job.x, job.border), down = axis_of(job.y, job.border);
+  uint8_t pairs[16];  // the first pixels of two lanes, then their second ones
+  for (int i = 0; i < 16; ++i) pairs[i] = uint8_t(i % 4 + i / 4 % 2 * 8 + i / 8 * (Bytes ? Bytes : 4));
+  const Ints order = repeat_block(pairs);
+  for (int k = 0; k < count; k += kLanes) {
+    const Ints x = load_ints(xs.whole + k), y = load_ints(ys.whole + k);
+    Ints taps[Taps * Taps];
+    if (!sign_bits(bit_or(beyond(x, job.x.first + kBefore, job.x.last - kAfter), beyond(y, job.y.first + kBefore, job.y.last - kAfter)))) {
+      load_taps<Taps>(job, x, y, order, taps);
+    } else if (job.border == PadMode::constant && sign_bits(bit_or(beyond(x, -kAfter, job.x.length - 1 + kBefore),
+                                                                   beyond(y, -kAfter, job.y.length - 1 + kBefore))) == kAllLanes) {
+      for (Ints& tap : taps) tap = splat(int32_t(job.fill));
+    } else {
+      gather_taps<Taps>(job, across, down, x, y, taps);
+    }
+
+    if constexpr (Taps == 1) {
+      if (!Bytes) store(out + 4 * k, taps[0]);
+      for (int c = 0; c < Bytes; ++c) store_narrowed(out + c * plane_step + k, channel_of(taps[0], c));
+    } else {
+      Floats results[kChannels];
+      const auto value = [&](int tap, int c) { return Bytes ? to_floats(channel_of(taps[tap], c)) : as_floats(taps[tap]); };
+      filter<Taps, kChannels>(job, load_floats(xs.fraction + k), load_floats(ys.fraction + k), value, results);
+      if (!Bytes && job.least != job.most)
+        results[0] = to_floats(clamped(round_to_even(results[0]), splat(int32_t(job.least)), splat(int32_t(job.most))));
+      if (!Bytes) store(out + 4 * k, as_ints(results[0]));
+      for (int c = 0; c < Bytes; ++c) store_narrowed(out + c * plane_step + k, round_to_even(add(results[c], splat(job.bias))));
+    }
+  }
+}
+
+using Sample = decltype(Kernels::sample);
+template <int Taps>
+constexpr Sample kByBytes[] = {sample_row<Taps, 0>, sample_row<Taps, 1>, sample_row<Taps, 2>, sample_row<Taps, 3>, sample_row<Taps, 4>};
+
+void sample(const Sampler& job, const Places* places, int count, uint8_t* out, ptrdiff_t plane_step) {
+  constexpr const Sample* kByFilter[] = {kByBytes<1>, kByBytes<2>, kByBytes<4>, kByBytes<8>};
+  kByFilter[static_cast<int>(job.filter)][job.bytes](job, places, count, out, plane_step);
+}
+
+}  // namespace
+
+const Kernels kKernels = {locate, sample};
+
+}  // namespace pixfeed::remap::PIXFEED_ISA

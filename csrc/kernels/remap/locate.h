@@ -1,0 +1,130 @@
+// The `locate` kernel. Its loops are plain enough for compilers to vectorise, so every instruction set compiles this text.
+#pragma once
+
+#include <cmath>
+#include <cstring>
+#include <type_traits>
+
+#include "kernels/remap/kernels.h"
+
+namespace pixfeed::remap {
+
+// To the nearest whole number, and to the even one of two.
+static inline float rounded(float value) { return (value + 0x1.8p23f) - 0x1.8p23f; }
+static inline double rounded(double value) { return (value + 0x1.8p52) - 0x1.8p52; }
+
+// Within kMostSide either way; what is not a number goes to the lower end. Compilers vectorise this on the bits, but not
+// on the floats.
+template <class Real> static inline Real bounded(Real value) {
+  using Bits = std::conditional_t<sizeof(Real) == 4, int32_t, int64_t>;
+  constexpr Bits kSign = Bits(uint64_t{1} << (8 * sizeof(Real) - 1));
+  const auto bits_of = [](Real real) {
+    Bits bits;
+    std::memcpy(&bits, &real, sizeof bits);
+    return bits;
+  };
+  const Bits magnitude = bits_of(value) & ~kSign, most = bits_of(Real(kMostSide));
+  const Bits result = (magnitude < most ? magnitude : most) | ((bits_of(value) | (bits_of(Real(HUGE_VAL)) - magnitude)) & kSign);
+  std::memcpy(&value, &result, sizeof value);
+  return value;
+}
+
+// `position(i)` is a float or a double.
+template <class Position> static inline void split(const Locator& locator, int count, const Places& out, Position position) {
+  using Real = decltype(position(0));
+  int32_t* const whole = out.whole;
+  float* const fraction = out.fraction;
+  const auto within = [=](int i) { return bounded(position(i)); };
+  if (locator.nearest && locator.arithmetic == Arithmetic::doubles) {  // a tie goes down
+    for (int i = 0; i < count; ++i) {
+      const Real value = within(i), nearest = rounded(value);
+      whole[i] = int32_t(nearest) - (nearest - value == Real(0.5));
+    }
+  } else if (locator.nearest) {
+    for (int i = 0; i < count; ++i) whole[i] = int32_t(rounded(within(i)));
+  } else if (locator.arithmetic == Arithmetic::fixed_point) {
+    for (int i = 0; i < count; ++i) {
+      const int32_t steps = int32_t(rounded(32 * double(within(i))));
+      whole[i] = steps >> 5, fraction[i] = float(steps & 31) / 32;
+    }
+  } else {
+    for (int i = 0; i < count; ++i) {
+      const Real value = within(i);
+      const int32_t truncated = int32_t(value), floor = truncated - (value < Real(truncated));
+      whole[i] = floor, fraction[i] = float(value - Real(floor));
+    }
+  }
+}
+
+// One row of a matrix, applied along a run.
+struct Line {
+  double slope, start;
+  int32_t x, step;
+};
+
+static inline double at(const Line& line, int i) { return line.slope * (line.x + line.step * i) + line.start; }
+
+// A product of two float32 is exact in a double, so `singles` gives what OpenCV's fused multiply-add gives.
+static inline Line line_of(const double* row, const Run& run, Arithmetic arithmetic) {
+  if (arithmetic != Arithmetic::singles) return {row[0], row[1] * run.y + row[2], run.x, run.step};
+  return {float(row[0]), float(row[1]) * float(run.y) + float(row[2]), run.x, run.step};
+}
+
+static inline void locate_by_matrix(const Locator& locator, int axis, const Run& run, const Places& out) {
+  const Line line = line_of(locator.terms + 3 * axis, run, locator.arithmetic),
+             divisor = line_of(locator.terms + 6, run, locator.arithmetic);
+  const bool is_turned = locator.terms[1] != 0 || locator.terms[3] != 0;
+  if (locator.kind == Kind::perspective && locator.arithmetic == Arithmetic::singles) {
+    split(locator, run.count, out, [=](int i) { return float(at(line, i)) / float(at(divisor, i)); });
+  } else if (locator.kind == Kind::perspective) {
+    split(locator, run.count, out, [=](int i) { return float(at(line, i) / at(divisor, i)); });
+  } else if (locator.arithmetic == Arithmetic::fixed_point) {
+    // Both terms are rounded to 1/1024. The quarter makes ties go up.
+    const Line across{line.slope * 1024, 0, run.x, run.step};
+    split(locator, run.count, out,
+          [=, start = rounded(line.start * 1024) + 0.25](int i) { return (rounded(at(across, i)) + start) / 1024; });
+  } else if (locator.arithmetic == Arithmetic::doubles && !is_turned && !locator.nearest) {
+    split(locator, run.count, out, [=](int i) { return at(line, i); });
+  } else {
+    split(locator, run.count, out, [=](int i) { return float(at(line, i)); });
+  }
+}
+
+static inline void locate_by_lens(const Locator& locator, int axis, const Run& run, const Places& out) {
+  const double* const t = locator.terms;
+  const Line across{1 / t[4], -t[0] / t[4], run.x, run.step};
+  const double down = (run.y - t[1]) / t[5], k1 = t[6], k2 = t[7], centre = t[2 + axis];
+  const Line offset = axis ? Line{0, run.y - t[1], 0, 0} : Line{1, -t[0], run.x, run.step};
+  split(locator, run.count, out, [=](int i) {
+    const double squared = at(across, i) * at(across, i) + down * down;
+    return float(at(offset, i) * (1 + (k2 * squared + k1) * squared) + centre);
+  });
+}
+
+static inline void locate_by_field(const Locator& locator, int axis, const Run& run, const Places& out) {
+  const auto field = locator.fields[axis];
+  const int count = run.count, left = run.step > 0 ? run.x : run.x - count + 1;
+  float* const sums = out.fraction;
+  for (int k = 0; k < field.taps; ++k) {
+    const float *const row = field.rows + (field.first[run.y] + k) * run.output_width + left,
+                       weight = field.weights[int64_t{run.y} * field.taps + k];
+    if (k == 0)
+      for (int i = 0; i < count; ++i) sums[i] = weight * row[i];
+    else
+      for (int i = 0; i < count; ++i) sums[i] += weight * row[i];
+  }
+  for (int i = 0, j = count - 1; run.step < 0 && i < j; ++i, --j) {
+    const float kept = sums[i];
+    sums[i] = sums[j], sums[j] = kept;
+  }
+  const int32_t own = !field.displaces ? 0 : axis ? run.y : run.x, step = field.displaces && !axis ? run.step : 0;
+  split(locator, count, out, [=, values = out.fraction](int i) { return values[i] + float(own + step * i); });
+}
+
+static void locate(const Locator& locator, int axis, const Run& run, const Places& out) {
+  if (locator.kind == Kind::fields) locate_by_field(locator, axis, run, out);
+  else if (locator.kind == Kind::lens) locate_by_lens(locator, axis, run, out);
+  else locate_by_matrix(locator, axis, run, out);
+}
+
+}  // namespace pixfeed::remap

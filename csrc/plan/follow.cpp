@@ -1,0 +1,60 @@
+#include "plan/follow.h"
+
+#include "plan/steps/effects.h"
+
+namespace pixfeed::plan {
+namespace {
+
+struct Follower {
+  Plan& plan;
+  Following how;
+
+  Size scaled(Size size) const { return {size.height * how.scale, size.width * how.scale}; }
+  remap::Filter filter() const { return how.rule ? remap_filter(how.rule->interpolation) : remap::Filter::nearest; }
+
+  void operator()(const Scaled& move) const {
+    const bool by_sizes = move.y.source == move.before.height && move.y.output == move.after.height && move.x.source == move.before.width;
+    if (how.rule) return plan.resize(scaled(move.after), *how.rule, by_sizes ? std::nullopt : std::optional(move.y));
+    const auto times = [&](Ratio ratio) { return Ratio{ratio.source * how.scale, ratio.output * how.scale}; };
+    plan.pick({scaled(move.before), scaled(move.after), times(move.y), times(move.x), move.nearest, move.for_target});
+  }
+
+  void operator()(const Framed& move) const {
+    const Size size = scaled(move.after);
+    plan.pad({move.top * how.scale, move.left * how.scale, size.height, size.width}, how.fill, move.mode);
+  }
+
+  void operator()(const Mirrored& move) const { plan.flip(move.axis); }
+  void operator()(const Transposed&) const { plan.transpose(); }
+
+  void operator()(const Warped& move) const {
+    warp::Matrix matrix = move.matrix;
+    matrix[2] *= double(how.scale), matrix[5] *= double(how.scale);
+    affine(plan, matrix, scaled(move.after), {warp::Filter(std::min(filter(), remap::Filter::bicubic)), how.fill});
+  }
+
+  void operator()(const Remapped& move) const {
+    plan.remap(remap::enlarged(move.mapping, move.after, how.scale), scaled(move.after),
+               {filter(), move.border, how.fill, how.fixed_point});
+  }
+
+  // The other kinds move no pixel.
+  template <class Kind> void operator()(const Kind&) const {}
+};
+
+}  // namespace
+
+void follow(Plan& plan, const std::vector<Move>& moves, const Following& how) {
+  Following in_group = how;
+  int64_t left_in_group = 0;
+  for (const Move& move : moves) {
+    std::visit(Follower{plan, left_in_group-- > 0 ? in_group : how}, move);
+    if (const auto* group = std::get_if<Grouped>(&move); group && !how.rule) {
+      in_group = how, left_in_group = group->count;
+      if (group->mask_interpolation != Interpolation::nearest) in_group.rule = ResizeRule{Like::opencv, group->mask_interpolation, false};
+      if (!group->mask_fill.empty()) in_group.fill = group->mask_fill;
+    }
+  }
+}
+
+}  // namespace pixfeed::plan
