@@ -1,7 +1,7 @@
 """crop_and_resize and both of its gradients on one CPU thread, against TensorFlow and torchvision's roi_align.
 
-A large result in fresh memory costs more in page faults than in arithmetic, and TensorFlow pays more for them than
-NumPy does. So by default glibc is told to reuse freed memory, which shows every contender at its best.
+A large result in fresh memory costs as much in page faults as in arithmetic. By default glibc is told to reuse freed
+memory, which shows every contender at its best; --fresh-memory shows what a program gets.
 """
 
 import ctypes
@@ -44,9 +44,10 @@ def pixfeed_calls(work, layout):
     images, boxes, indices, grad = work.arrays()
     if layout == "NCHW":
         images, grad = pf.hwc_to_chw(images), pf.hwc_to_chw(grad)
+    options = {"layout": layout, "like": "tensorflow", "threads": 1}
     return (
-        lambda: pf.crop_and_resize(images, boxes, indices, work.side, layout=layout, threads=1),
-        lambda: pf.crop_and_resize_backward(grad, images, boxes, indices, layout=layout, threads=1),
+        lambda: pf.crop_and_resize(images, boxes, indices, work.side, **options),
+        lambda: pf.crop_and_resize_backward(grad, images, boxes, indices, **options),
     )
 
 

@@ -41,6 +41,15 @@ def test_jit_and_grad_equal_the_numpy_functions(jax, crop_and_resize, options):
             np.testing.assert_array_equal(ours, theirs)
 
 
+def test_rounding_fills_the_last_row_only_like_tensorflow(jax, crop_and_resize):
+    def total(images, like):
+        return crop_and_resize(images, [[0, 0, 1, 1]], [0], (22, 4), like=like).sum()
+
+    for like, rows in (None, 22), ("tensorflow", 21):
+        value, grad = jax.value_and_grad(total)(np.ones((1, 4, 4, 1), np.float32), like)
+        assert (value, grad.sum()) == (4 * rows, pytest.approx(4 * rows))
+
+
 def test_float64_passes_the_numerical_check(jax, crop_and_resize):
     from jax.test_util import check_grads
 
@@ -83,5 +92,5 @@ def test_wrong_arguments(jax, crop_and_resize):
         jax.jit(lambda *traced: crop_and_resize(*traced, 4))(images, boxes, indices[1:])
     with pytest.raises(pf.LimitError):
         crop_and_resize(images, boxes, indices, 100_000)
-    with pytest.warns(UserWarning, match="look like pixels"):
+    with pytest.raises(ValueError, match="look like pixels"):
         crop_and_resize(images, boxes * 100, indices, 4).block_until_ready()

@@ -80,10 +80,10 @@ void register_crop_resize(nb::module_& module) {
   nb::class_<Rules>(module, "CropRules")
       .def(
           "__init__",
-          [](Rules* rules, bool like_torch, bool nearest, bool clamp, double fill) {
-            new (rules) Rules{like_torch ? Like::torch : Like::tensorflow, nearest, clamp, fill};
+          [](Rules* rules, bool like_torch, bool tolerant, bool nearest, bool clamp, double fill) {
+            new (rules) Rules{like_torch ? Like::torch : tolerant ? Like::tolerant : Like::tensorflow, nearest, clamp, fill};
           },
-          "like_torch"_a, "nearest"_a, "clamp"_a, "fill"_a);
+          "like_torch"_a, "tolerant"_a, "nearest"_a, "clamp"_a, "fill"_a);
   define_readers<float, float>(module);
   define_readers<uint8_t, float>(module);
   define_readers<double, float>(module);

@@ -33,7 +33,7 @@ def crop_and_resize(
     interpolation: CropInterpolation = "bilinear",
     fill: CropFill = 0.0,
     layout: BatchLayout = "NHWC",
-    like: CropLike = "tensorflow",
+    like: CropLike | None = None,
 ) -> jax.Array:
     """`pixfeed.crop_and_resize` under `jit`, `vmap` and `grad`, with gradients for `images` and `boxes`.
 
@@ -68,11 +68,11 @@ def _checked_boxes(
     if not _is_traced(indices):
         crop_sampling.check_indices(indices, images_shape[0])
     if not _is_traced(boxes):
-        crop_sampling.check_finite(crop_sampling.boxes_as(np.asarray(boxes), real))
+        crop_sampling.check_boxes(crop_sampling.boxes_as(np.asarray(boxes), real), sampling)
     return jnp.asarray(boxes, real), jnp.asarray(indices)
 
 
-def _on_host(kernel: Callable[..., Array], shape: tuple[int, ...], batch: int, *arrays: jax.Array) -> Any:
+def _on_host(kernel: Callable[..., Array], shape: tuple[int, ...], batch: int, sampling: Sampling, *arrays: jax.Array) -> Any:
     """Runs `kernel` on `arrays`, which end in the boxes and their indices.
 
     Every call checks those two, because `grad` drops a forward pass whose result nothing needs.
@@ -81,9 +81,8 @@ def _on_host(kernel: Callable[..., Array], shape: tuple[int, ...], batch: int, *
     def run(*values: Any) -> Array:
         *pixels, boxes, indices = map(np.asarray, values)
         indices = indices.astype(np.int64)
-        crop_sampling.check_indices(indices, batch)
-        crop_sampling.check_finite(boxes)
-        return kernel(*pixels, boxes=boxes, indices=indices, threads=threads.usable_cores())
+        crop_sampling.check_values(boxes, indices, batch, sampling)
+        return kernel(*pixels, boxes=boxes, indices=indices, sampling=sampling, threads=threads.usable_cores())
 
     result = jax.ShapeDtypeStruct(shape, arrays[-2].dtype)  # type: ignore[no-untyped-call]
     return jax.pure_callback(run, result, *arrays, vmap_method="sequential")
@@ -91,12 +90,9 @@ def _on_host(kernel: Callable[..., Array], shape: tuple[int, ...], batch: int, *
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(3, 4))
 def _sample(images: jax.Array, boxes: jax.Array, indices: jax.Array, size: Size, sampling: Sampling) -> jax.Array:
-    def kernel(pixels: Array, boxes: Array, **job: Any) -> Array:
-        crop_sampling.warn_of_pixels(boxes, sampling)
-        return crop_resize.sample(pixels, boxes, size=size, sampling=sampling, **job)
-
+    kernel = functools.partial(crop_resize.sample, size=size)
     shape = sampling.crops_shape(images.shape, boxes.shape[0], size)
-    crops: jax.Array = _on_host(kernel, shape, len(images), images, boxes, indices)
+    crops: jax.Array = _on_host(kernel, shape, len(images), sampling, images, boxes, indices)
     return crops
 
 
@@ -107,12 +103,11 @@ def _forward(images: jax.Array, boxes: jax.Array, indices: jax.Array, size: Size
 def _backward(_size: Size, sampling: Sampling, saved: Any, grad: jax.Array) -> Any:
     # Two callbacks, so that `jit` drops the one whose gradient is not wanted.
     images, boxes, indices = saved
-    for_boxes = functools.partial(crop_resize.box_gradient, sampling=sampling)
-    grad_boxes = _on_host(for_boxes, boxes.shape, len(images), grad, images, boxes, indices)
+    grad_boxes = _on_host(crop_resize.box_gradient, boxes.shape, len(images), sampling, grad, images, boxes, indices)
     if images.dtype == jnp.uint8:
         return None, grad_boxes, None
-    for_images = functools.partial(crop_resize.image_gradient, images_shape=images.shape, sampling=sampling)
-    return _on_host(for_images, images.shape, len(images), grad, boxes, indices), grad_boxes, None
+    for_images = functools.partial(crop_resize.image_gradient, images_shape=images.shape)
+    return _on_host(for_images, images.shape, len(images), sampling, grad, boxes, indices), grad_boxes, None
 
 
 _sample.defvjp(_forward, _backward)

@@ -52,7 +52,7 @@ std::vector<Real> results(const Job<Real>& job, const std::vector<Pixel>& images
 }
 
 template <typename Pixel, typename Real> bool agrees(const Shape& shape, int threads) {
-  const Rules rules{between(0, 1) ? Like::torch : Like::tensorflow, between(0, 3) == 0, between(0, 1) == 0, -2.5};
+  const Rules rules{Like(between(0, 2)), between(0, 3) == 0, between(0, 1) == 0, -2.5};
   const std::vector<Pixel> images = noise<Pixel>(shape.image_values(), 0, 256);
   const std::vector<Real> grad = noise<Real>(shape.crop_values(), -1, 1), boxes = random_boxes<Real>(shape, rules.like);
   const std::vector<int64_t> indices = noise<int64_t>(shape.boxes, 0, double(shape.images));
@@ -88,6 +88,8 @@ int main() {
   for (const Shape& shape : {Shape{1, 1, 90, 70, 3, 13, 150, 141}, Shape{2, 5, 40, 50, 1, 17, 100, 99}, Shape{2, 1, 21, 30, 67, 65, 14, 14},
                              Shape{2, 67, 21, 30, 1, 65, 14, 14}})
     failures += !agrees<float, float>(shape, 3) + !agrees<uint8_t, float>(shape, 2);
+  // Large enough to be sampled in the order of the image's rows.
+  failures += !agrees<float, float>(Shape{2, 1, 21, 30, 64, 340, 14, 14}, 2) + !agrees<uint8_t, float>(Shape{2, 1, 9, 9, 80, 280, 14, 14}, 1);
   std::printf("%d failures\n", failures);
   return failures != 0;
 }

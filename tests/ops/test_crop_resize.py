@@ -1,6 +1,5 @@
 import multiprocessing
 import tracemalloc
-import warnings
 
 import numpy as np
 import pytest
@@ -33,10 +32,10 @@ def test_follows_tensorflows_rules(dtype, interpolation):
         size = [None, None, (1, 9), (17, 1)][seed % 4]
         job, options = random_job(seed, channels, dtype, size=size), {"interpolation": interpolation}
         options["fill"] = [-3.5, "edge", 0][seed % 3]
-        assert_same_bits(pf.crop_and_resize(*job, **options), crop_reference.crops(job, **options))
+        assert_same_bits(pf.crop_and_resize(*job, like="tensorflow", **options), crop_reference.crops(job, **options))
         grad = job.grad()
         expected = crop_reference.gradients(job, grad, **options)
-        for ours, theirs in zip(backward(job, grad, **options), expected, strict=True):
+        for ours, theirs in zip(backward(job, grad, like="tensorflow", **options), expected, strict=True):
             assert relative_error(ours, theirs) < 1e-5
 
 
@@ -49,7 +48,7 @@ def test_equals_live_tensorflow(dtype, interpolation):
     for seed in range(150):
         job = random_job(seed, CHANNELS[seed % len(CHANNELS)], dtype, size=(1, 1 + seed % 3) if seed < 9 else None)
         expected = tf.image.crop_and_resize(*job, interpolation, extrapolation_value=-3.5).numpy()
-        assert_same_bits(pf.crop_and_resize(*job, interpolation=interpolation, fill=-3.5), expected)
+        assert_same_bits(pf.crop_and_resize(*job, interpolation=interpolation, fill=-3.5, like="tensorflow"), expected)
         assert_same_bits(crop_reference.crops(job, interpolation, -3.5), expected)
         grad = job.grad()
         # One box at a time: TensorFlow's threads can lose each other's additions where boxes overlap.
@@ -60,17 +59,48 @@ def test_equals_live_tensorflow(dtype, interpolation):
             tf.raw_ops.CropAndResizeGradBoxes(grads=grad, image=job.images, boxes=job.boxes, box_ind=job.indices),
         )
         for gradients in (
-            backward(job, grad, interpolation=interpolation),
+            backward(job, grad, interpolation=interpolation, like="tensorflow"),
             crop_reference.gradients(job, grad, interpolation),
         ):
             for ours, theirs in zip(gradients, expected, strict=True):
                 assert relative_error(ours, theirs.numpy()) < 2e-5
 
 
-def test_edge_avoids_the_filled_last_row():
+def test_only_like_tensorflow_fills_the_last_row():
     job = np.ones((1, 4, 4, 1), np.float32), [[0, 0, 1, 1]], [0], (22, 4)
-    assert pf.crop_and_resize(*job)[0, :, 0, 0].tolist() == [1] * 21 + [0]
-    assert (pf.crop_and_resize(*job, fill="edge") == 1).all()
+    assert pf.crop_and_resize(*job, like="tensorflow")[0, :, 0, 0].tolist() == [1] * 21 + [0]
+    assert (pf.crop_and_resize(*job, like="tensorflow", fill="edge") == 1).all()
+    beyond = pf.crop_and_resize(job[0], [[0, 0, 1.00001, 1]], [0], (22, 4))
+    assert beyond[0, :, 0, 0].tolist() == [1] * 21 + [0]
+
+
+@pytest.mark.parametrize("interpolation", INTERPOLATIONS)
+def test_a_box_within_the_image_is_never_filled(interpolation):
+    rng = np.random.default_rng(0)
+    for _ in range(150):
+        inner = rng.random()
+        boxes = [[0, 0, 1, 1], [1, 1, 0, 0], [inner, inner, 1, 0], [inner, inner, 0, 1]]
+        images = rng.random((1, *rng.integers(1, 600, 2), 1), np.float32)
+        job = Job(images, np.float32(boxes), [0] * 4, tuple(rng.integers(1, 60, 2).tolist()))
+        clamped = {"interpolation": interpolation, "like": "tensorflow", "fill": "edge"}
+        assert_same_bits(pf.crop_and_resize(*job, interpolation=interpolation), pf.crop_and_resize(*job, **clamped))
+        grad = job.grad()
+        for pair in zip(backward(job, grad, interpolation=interpolation), backward(job, grad, **clamped), strict=True):
+            assert_same_bits(*pair)
+
+
+@pytest.mark.usefixtures("isa")
+def test_large_results_equal_small_ones_and_reuse_only_dropped_memory():
+    images, boxes, indices, size = random_job(0, 256, image=(9, 11), size=(14, 14))
+    expected = np.tile(pf.crop_and_resize(images, boxes, indices, size), (16, 1, 1, 1))
+    many = np.tile(boxes, (16, 1)), np.tile(indices, 16), size
+    view = pf.crop_and_resize(images, *many)[1:]
+    other = pf.crop_and_resize(-images, *many, threads=2)
+    assert np.array_equal(view, expected[1:])
+    assert np.array_equal(other, -expected)
+    address = other.ctypes.data
+    del other
+    assert pf.crop_and_resize(images, *many).ctypes.data == address
 
 
 def test_like_torch_samples_at_the_centres_of_bins():
@@ -242,11 +272,12 @@ def test_wrong_sizes():
             pf.crop_and_resize_backward(np.ones(shape), *inputs)
 
 
-def test_pixel_boxes_get_a_warning_at_the_callers_line():
+@pytest.mark.parametrize("like", [None, "tensorflow"])
+def test_pixel_boxes_are_an_error(like):
     images, padded = np.ones((1, 50, 50, 1)), [[10, 10, 40, 30], [0] * 4, [0] * 4]
-    with pytest.warns(UserWarning, match="look like pixels") as caught:
-        pf.crop_and_resize(images, padded, [0] * 3, 2)
-    assert caught[0].filename == __file__
-    with warnings.catch_warnings(action="error"):
-        pf.crop_and_resize(images, padded, [0] * 3, 2, like="torch")
-        pf.crop_and_resize(images, [[-1, -1, 2, 2], [0, 0, 1, 1], [0, 0, 9, 1]], [0] * 3, 2)
+    with pytest.raises(ValueError, match="look like pixels.*like='torch'"):
+        pf.crop_and_resize(images, padded, [0] * 3, 2, like=like)
+    with pytest.raises(ValueError, match="look like pixels"):
+        pf.crop_and_resize_backward(np.ones((3, 2, 2, 1)), images, padded, [0] * 3, like=like)
+    assert pf.crop_and_resize(images, padded, [0] * 3, 2, like="torch")[0].all()
+    assert pf.crop_and_resize(images, [[-1, -1, 2, 2], [0, 0, 1, 1], [0, 0, 9, 1]], [0] * 3, 2, like=like)[1].all()

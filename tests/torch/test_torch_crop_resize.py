@@ -69,6 +69,13 @@ def test_gradcheck(torch, crop_and_resize, like, layout, fill, size):
 
 
 @pytest.mark.usefixtures("crop_and_resize")
+@pytest.mark.parametrize(("like", "rows"), [(None, 22), ("tensorflow", 21)])
+def test_rounding_fills_the_last_row_only_like_tensorflow(torch, crop_and_resize, like, rows):
+    images = torch.ones(1, 4, 4, 1, requires_grad=True)
+    (total := crop_and_resize(images, [[0, 0, 1, 1]], [0], (22, 4), like=like).sum()).backward()
+    assert (total.item(), images.grad.sum().item()) == (4 * rows, pytest.approx(4 * rows))
+
+
 def test_opcheck(torch):
     operators = torch.ops.pixfeed
     images, boxes, indices, grad = small_inputs()
@@ -151,5 +158,5 @@ def test_wrong_arguments(torch, crop_and_resize):
     ]:
         with pytest.raises(error, match=message):
             crop_and_resize(*arguments, check_boxes=False)
-    with pytest.warns(UserWarning, match="look like pixels"):
+    with pytest.raises(ValueError, match="look like pixels"):
         crop_and_resize(images, boxes * 100, indices, 3)

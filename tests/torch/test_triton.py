@@ -49,6 +49,7 @@ def test_the_gpu_fills_the_same_last_rows_as_the_cpu():
 
     from pixfeed.torch import crop_and_resize
 
+    triton_cases.check_rounded_edges("cuda")
     for pixels in range(1, 40):
         images = torch.rand(1, pixels, pixels + 40, 3, generator=torch.Generator().manual_seed(pixels))
         for side in range(1, 40):
@@ -100,7 +101,7 @@ def test_bad_boxes_raise_unless_unchecked():
         crop_and_resize(images, boxes, indices + 3, 4)
     with pytest.raises(ValueError, match="finite"):
         crop_and_resize(images, boxes / 0, indices, 4)
-    with pytest.warns(UserWarning, match="look like pixels"):
+    with pytest.raises(ValueError, match="look like pixels"):
         crop_and_resize(images, boxes * 100, indices, 4)
     torch.cuda.set_sync_debug_mode("error")
     try:

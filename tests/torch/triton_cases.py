@@ -89,8 +89,25 @@ def check_unsound_boxes(device):
     assert relative_error(grad_images.numpy(), expected[1].numpy()) < 1e-5
 
 
+def check_rounded_edges(device):
+    """In float32, 4 rows to 22 puts the last sample just outside."""
+    import torch
+
+    from pixfeed.ops.crop_sampling import checked_sampling
+    from pixfeed.torch import cpu, cuda
+
+    job = random_job(0, image=(4, 4), size=(22, 2))._replace(boxes=np.float32([[0, 0, 1, 1]]), indices=np.int64([0]))
+    for like, dtype in itertools.product([None, "tensorflow"], ["float32", "float64"]):
+        sampling, inputs = checked_sampling("bilinear", 0.0, "NHWC", like), tensors(job, like, "NHWC", dtype)
+        actual = results(cuda, *(tensor.to(device) for tensor in inputs), sampling)
+        assert like or actual[0].all()
+        for ours, theirs in zip(actual, results(cpu, *inputs, sampling), strict=True):
+            torch.testing.assert_close(ours.cpu(), theirs, rtol=1e-4, atol=1e-4)
+
+
 if __name__ == "__main__":
     for number, case in enumerate(CASES):
         print(case, flush=True)
         check_case("cpu", *case, first_box=number % 3)
     check_unsound_boxes("cpu")
+    check_rounded_edges("cpu")

@@ -8,7 +8,8 @@ from pixfeed.torch import cuda, kernels
 
 def compile_kernel(kernel, pixel, real, channels, *, torch, planar):
     tile = cuda.adding_tile(channels) if kernel is kernels.image_gradient else cuda.reading_tile(channels, planar)
-    settings = {"TORCH": int(torch), "CLAMP": torch, "NEAREST": False, "PLANAR": planar, "CHANNELS": channels}
+    settings = {"TORCH": int(torch), "TOLERANT": not planar, "CLAMP": torch, "NEAREST": False}
+    settings |= {"PLANAR": planar, "CHANNELS": channels}
     settings |= {"PLANAR_SUMS": tile.lanes == 1, "PIXELS": tile.pixels, "LANES": tile.lanes, "STEPS": tile.steps}
     constants = {name: value for name, value in settings.items() if name in kernel.arg_names}
     crop = real if pixel == "u8" else pixel

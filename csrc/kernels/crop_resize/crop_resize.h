@@ -9,7 +9,8 @@
 
 namespace pixfeed::crop_resize {
 
-enum class Like { tensorflow, torch };
+// `tolerant` is TensorFlow's grid, on which a sample that only rounding puts outside the image takes the edge.
+enum class Like { tolerant, tensorflow, torch };
 
 struct Rules {
   Like like;

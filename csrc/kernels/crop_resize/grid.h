@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <limits>
 #include <vector>
 
 #include "kernels/crop_resize/crop_resize.h"
@@ -29,6 +30,8 @@ template <typename Real> class Axis {
         start_slot_(4 * box + (vertical == torch_)) {
     const Real start = job.boxes[start_slot()], end = job.boxes[end_slot()];
     const Real last = Real(pixels_ - 1), gaps = Real(samples_ - 1);
+    // The roundings below move a sample of a box within the image by at most 2.5 epsilons of the image's side.
+    if (job.rules.like == Like::tolerant) slack_ = 4 * std::numeric_limits<Real>::epsilon() * last;
     if (torch_) {
       origin_ = start - Real(0.5);
       step_ = ((end - Real(0.5)) - origin_) / Real(samples_);
@@ -50,7 +53,7 @@ template <typename Real> class Axis {
     Real x = origin_ + Real(i) * step_;
     if (torch_) x += Real(0.5) * step_;
     // Huge boxes overflow to NaN, which fails every comparison and so is outside, at pixel 0.
-    const bool inside = clamp_ || (torch_ ? x >= -1 && x <= Real(pixels_) : x >= 0 && x <= last);
+    const bool inside = clamp_ || (torch_ ? x >= -1 && x <= Real(pixels_) : x >= -slack_ && x <= last + slack_);
     if (!(x >= 0)) return {0, 0, 0, inside};
     if (x >= last) return {pixels_ - 1, pixels_ - 1, 0, inside};
     const ptrdiff_t low = ptrdiff_t(x);
@@ -71,7 +74,7 @@ template <typename Real> class Axis {
   ptrdiff_t pixels_, samples_;
   bool torch_, clamp_, nearest_;
   ptrdiff_t start_slot_;
-  Real origin_ = 0, step_ = 0;
+  Real origin_ = 0, step_ = 0, slack_ = 0;
 };
 
 // The samples across a box that are inside the image. Positions only rise or only fall, so these are one run.

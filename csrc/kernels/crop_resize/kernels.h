@@ -10,6 +10,8 @@ namespace pixfeed::crop_resize {
 
 // Vector kernels may read this many bytes past the end of an image row.
 constexpr ptrdiff_t kOverread = 16;
+// One cache line of float32, and a whole number of any register.
+constexpr ptrdiff_t kStreamedChannels = 16;
 
 // A run of samples along a row. Each lies between two pixels that are neighbours or the same.
 template <typename Real> struct Columns {
@@ -50,6 +52,8 @@ template <typename Real> static SlopeSums<Real> sums_from(const SlopeSums<Real>&
 
 template <typename Pixel, typename Real> struct SourceKernels {
   void (*blend)(const RowPair<Pixel, Real>& rows, const Columns<Real>& columns, Real* out);
+  // The same with stores that bypass the cache. Needs a multiple of kStreamedChannels, and `out` on a multiple of 16 bytes.
+  void (*blend_streaming)(const RowPair<Pixel, Real>& rows, const Columns<Real>& columns, Real* out);
   // The derivatives of the blend by x and by y.
   void (*slopes)(const RowPair<Pixel, Real>& rows, const Columns<Real>& columns, Real* across, Real* down);
 };

@@ -2,6 +2,6 @@
 
 namespace pixfeed::crop_resize::scalar {
 
-const Kernels kKernels = {{blend, slopes}, {blend, slopes}, {scatter, add_slopes}, transpose};
+const Kernels kKernels = {{blend, blend, slopes}, {blend, blend, slopes}, {scatter, add_slopes}, transpose};
 
 }  // namespace pixfeed::crop_resize::scalar

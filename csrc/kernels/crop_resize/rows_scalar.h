@@ -103,7 +103,7 @@ template <typename Pixel, typename Real> class SourceReader {
  private:
   const Pixel* end_;
   ptrdiff_t reach_;
-  SourceKernels<Pixel, Real> plain_{scalar::blend, scalar::slopes}, vector_ = plain_;
+  SourceKernels<Pixel, Real> plain_{scalar::blend, scalar::blend, scalar::slopes}, vector_ = plain_;
 };
 
 template <typename Real> GradientKernels<Real> gradient_kernels() {

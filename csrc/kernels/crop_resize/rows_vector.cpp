@@ -142,6 +142,19 @@ template <typename Pixel> void blend(const RowPair<Pixel, float>& rows, const Co
   if (rest.count) scalar_twins(rows.top).blend(rows, rest, out + done);
 }
 
+template <typename Pixel> void blend_streaming(const RowPair<Pixel, float>& rows, const Columns<float>& columns, float* out) {
+  const Floats v = splat(rows.fraction);
+  const ptrdiff_t channels = columns.channels;
+  for (ptrdiff_t i = 0; i < columns.count; ++i, out += channels) {
+    const Pixel *a = rows.top + columns.left[i], *b = rows.top + columns.right[i];
+    const Pixel *c = rows.bottom + columns.left[i], *d = rows.bottom + columns.right[i];
+    const Floats u = splat(columns.fraction[i]);
+    for (ptrdiff_t k = 0; k < channels; k += kLanes)
+      stream(out + k, mix(mix(load_values(a + k), load_values(b + k), u), mix(load_values(c + k), load_values(d + k), u), v));
+  }
+  finish_streaming();
+}
+
 template <typename Pixel> void slopes(const RowPair<Pixel, float>& rows, const Columns<float>& columns, float* across, float* down) {
   const Floats v = splat(rows.fraction);
   const Columns<float> rest = walk(rows, columns, [=](auto place, Floats a, Floats b, Floats c, Floats d, Floats u) {
@@ -217,6 +230,6 @@ void transpose(const float* from, ptrdiff_t rows, ptrdiff_t columns, float* to) 
 
 }  // namespace
 
-const Kernels kKernels = {{blend, slopes}, {blend, slopes}, {scatter, add_slopes}, transpose};
+const Kernels kKernels = {{blend, blend_streaming, slopes}, {blend, blend_streaming, slopes}, {scatter, add_slopes}, transpose};
 
 }  // namespace pixfeed::crop_resize::PIXFEED_ISA

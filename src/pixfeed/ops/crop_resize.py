@@ -1,5 +1,9 @@
 """Crop-and-resize of many boxes over a batch, and its gradients."""
 
+import contextlib
+import math
+import weakref
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +18,11 @@ from pixfeed._util.threads import thread_count
 from pixfeed.ops import crop_sampling
 from pixfeed.ops.crop_sampling import Sampling
 
+# glibc hands blocks of over 32 MiB back to the system, and clearing fresh pages takes as long as sampling them. So the
+# memory of the last such result that was dropped serves the next one.
+_RECYCLED_BYTES = range(2**25, 2**29)
+_spare: deque[Array] = deque(maxlen=1)
+
 
 def crop_and_resize(
     images: Array,
@@ -24,7 +33,7 @@ def crop_and_resize(
     interpolation: CropInterpolation = "bilinear",
     fill: CropFill = 0.0,
     layout: BatchLayout = "NHWC",
-    like: CropLike = "tensorflow",
+    like: CropLike | None = None,
     threads: int | None = None,
 ) -> Array:
     """Sample box i of `images[box_indices[i]]` on a grid of `size`, for every box.
@@ -32,9 +41,10 @@ def crop_and_resize(
     `images` is uint8, float32 or float64, and the crops keep its `layout`, "NHWC" or "NCHW". `interpolation` is
     "bilinear" or "nearest". Samples outside the image take `fill`, or with `fill="edge"` the nearest edge.
 
-    `like="tensorflow"` takes normalised (y1, x1, y2, x2) boxes and returns `tf.image.crop_and_resize`'s float32, bit
-    for bit. `like="torch"` takes pixel (x1, y1, x2, y2) boxes, samples as `roi_align(aligned=True, sampling_ratio=1)`
-    does, and returns float64 for float64 images.
+    Boxes are normalised (y1, x1, y2, x2), sampled as `tf.image.crop_and_resize` does, except that a sample that only
+    rounding puts outside takes the edge. `like="tensorflow"` fills that one too, and so equals TensorFlow bit for bit.
+    `like="torch"` takes pixel (x1, y1, x2, y2) boxes, samples as `roi_align(aligned=True, sampling_ratio=1)` does, and
+    returns float64 for float64 images.
     """
     sampling = crop_sampling.checked_sampling(interpolation, fill, layout, like)
     size, threads = checks.size("size", size), thread_count(threads)
@@ -52,7 +62,7 @@ def crop_and_resize_backward(
     interpolation: CropInterpolation = "bilinear",
     fill: CropFill = 0.0,
     layout: BatchLayout = "NHWC",
-    like: CropLike = "tensorflow",
+    like: CropLike | None = None,
     threads: int | None = None,
 ) -> tuple[Array, Array]:
     """`(grad_images, grad_boxes)`, given the gradient of the crops and the arguments of `crop_and_resize`.
@@ -89,7 +99,7 @@ def _checked_inputs(images: Any, boxes: Any, box_indices: Any, sampling: Samplin
 
 
 def sample(images: Array, boxes: Array, indices: Array, size: Sequence[int], sampling: Sampling, threads: int) -> Array:
-    crops = np.empty(sampling.crops_shape(images.shape, len(boxes), size), boxes.dtype)
+    crops = _empty(sampling.crops_shape(images.shape, len(boxes), size), boxes.dtype)
     job = _job(boxes, indices, sampling, threads)
     _core.crop_and_resize(_planes(_dense(images, images.dtype.type), sampling), *job, _planes(crops, sampling))
     return crops
@@ -111,6 +121,20 @@ def box_gradient(grad: Array, images: Array, boxes: Array, indices: Array, sampl
     return grad_boxes
 
 
+def _empty(shape: Sequence[int], dtype: np.dtype[Any]) -> Array:
+    size = math.prod(shape) * dtype.itemsize
+    if size not in _RECYCLED_BYTES:
+        return np.empty(shape, dtype)
+    block = np.empty(0, np.uint8)
+    with contextlib.suppress(IndexError):
+        block = _spare.pop()
+    if not size <= len(block) <= 2 * size:
+        block = np.empty(size, np.uint8)
+    values = np.frombuffer(block.data[:size], dtype)  # every view of the result keeps this array alive
+    weakref.finalize(values, _spare.append, block)
+    return values.reshape(shape)
+
+
 def _dense(array: Array, dtype: Any) -> Array:
     return np.require(array, dtype, ["C", "A"])
 
@@ -121,5 +145,5 @@ def _planes(batch: Array, sampling: Sampling) -> Array:
 
 
 def _job(boxes: Array, indices: Array, sampling: Sampling, threads: int) -> tuple[Array, Array, _core.CropRules, int]:
-    rules = _core.CropRules(sampling.like_torch, sampling.nearest, sampling.clamp, sampling.fill)
+    rules = _core.CropRules(sampling.like_torch, sampling.tolerant, sampling.nearest, sampling.clamp, sampling.fill)
     return _dense(boxes, boxes.dtype), _dense(indices, np.int64), rules, threads

@@ -1,8 +1,5 @@
 """The options and argument checks of crop-and-resize, shared by its NumPy, PyTorch and JAX forms."""
 
-import os
-import sys
-import warnings
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -16,13 +13,13 @@ from pixfeed.errors import LimitError
 MAX_VALUES = 2**31
 # A normalised box may reach past its image, but hardly by twice the image's size.
 _LARGEST_NORMALISED = 3.0
-_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
 
 class Sampling(NamedTuple):
     """Checked options."""
 
     like_torch: bool
+    tolerant: bool  # a sample that only rounding puts outside the image takes the edge
     nearest: bool
     clamp: bool
     fill: float
@@ -36,10 +33,10 @@ class Sampling(NamedTuple):
         return (count, images_shape[1], *size) if self.channels_first else (count, *size, images_shape[3])
 
 
-def checked_sampling(interpolation: str, fill: float | str, layout: str, like: str) -> Sampling:
+def checked_sampling(interpolation: str, fill: float | str, layout: str, like: str | None) -> Sampling:
     checks.choice("interpolation", interpolation, ("bilinear", "nearest"))
     checks.choice("layout", layout, ("NHWC", "NCHW"))
-    checks.choice("like", like, ("tensorflow", "torch"))
+    checks.choice("like", like, (None, "tensorflow", "torch"))
     if isinstance(fill, str) and fill == "edge":
         value = 0.0
     elif isinstance(fill, float | np.floating):
@@ -49,7 +46,8 @@ def checked_sampling(interpolation: str, fill: float | str, layout: str, like: s
     else:
         error = ValueError if isinstance(fill, str) else TypeError
         raise error(f"fill must be a number or 'edge', got {checks.shown(fill)}")
-    return Sampling(like == "torch", interpolation == "nearest", isinstance(fill, str), value, layout == "NCHW")
+    nearest, clamp = interpolation == "nearest", isinstance(fill, str)
+    return Sampling(like == "torch", like is None, nearest, clamp, value, layout == "NCHW")
 
 
 def check_shapes(images: Sequence[int], boxes: Sequence[int], box_indices: Sequence[int], sampling: Sampling) -> None:
@@ -104,8 +102,7 @@ def index_array(box_indices: Any) -> Array:
 
 def check_values(boxes: Array, box_indices: Array, batch: int, sampling: Sampling) -> None:
     check_indices(box_indices, batch)
-    check_finite(boxes)
-    warn_of_pixels(boxes, sampling)
+    check_boxes(boxes, sampling)
 
 
 def check_indices(box_indices: Array, batch: int) -> None:
@@ -120,31 +117,21 @@ def check_indices(box_indices: Array, batch: int) -> None:
 
 
 def boxes_as(boxes: Array, dtype: Any) -> Array:
-    """A copy in `dtype`. What overflows becomes infinite, for `check_finite` to report."""
+    """A copy in `dtype`. What overflows becomes infinite, for `check_boxes` to report."""
     with np.errstate(over="ignore"):
         return boxes.astype(dtype)
 
 
-def check_finite(boxes: Array) -> None:
+def check_boxes(boxes: Array, sampling: Sampling) -> None:
     if np.count_nonzero(np.isfinite(boxes)) < boxes.size:
         at = int(np.argmin(np.isfinite(boxes).all(axis=1)))
         raise ValueError(f"boxes must be finite in {boxes.dtype}, but boxes[{at}] is {boxes[at].tolist()}")
-
-
-def warn_of_pixels(boxes: Array, sampling: Sampling) -> None:
     if sampling.like_torch or not np.count_nonzero(boxes > _LARGEST_NORMALISED):
         return
     # Rows of zeros are padding. A few wild boxes are a young detector's, not a mistake of units.
     furthest = boxes.max(axis=1)
     if 2 * np.count_nonzero(furthest > _LARGEST_NORMALISED) > np.count_nonzero(furthest):
-        _warn_caller(
-            "boxes look like pixels, but like='tensorflow' takes normalised (y1, x1, y2, x2) between 0 and 1; "
-            "for pixel (x1, y1, x2, y2) boxes pass like='torch'"
+        raise ValueError(
+            f"boxes must be normalised (y1, x1, y2, x2) between 0 and 1, but {boxes[furthest.argmax()].tolist()} and "
+            "most others look like pixels; for pixel (x1, y1, x2, y2) boxes pass like='torch'"
         )
-
-
-def _warn_caller(message: str) -> None:
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE_FOLDER):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, UserWarning, stacklevel=level)

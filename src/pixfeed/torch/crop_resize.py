@@ -21,7 +21,7 @@ def crop_and_resize(
     interpolation: CropInterpolation = "bilinear",
     fill: CropFill = 0.0,
     layout: BatchLayout = "NHWC",
-    like: CropLike = "tensorflow",
+    like: CropLike | None = None,
     check_boxes: bool = True,
 ) -> Tensor:
     """`pixfeed.crop_and_resize` of CPU or CUDA tensors, with gradients for `images` and `boxes`.

@@ -63,7 +63,7 @@ def _launch(
     if not programs:
         return
     shapes = images_shape[0], height, width, *size
-    rules = int(sampling.like_torch), sampling.clamp, sampling.nearest, sampling.channels_first
+    rules = int(sampling.like_torch), sampling.tolerant, sampling.clamp, sampling.nearest, sampling.channels_first
     arguments = *own_arguments, boxes.contiguous(), indices.contiguous(), *shapes, *rules, channels, *tile[:3]
     # Triton launches on the current device, whichever one holds the tensors.
     with torch.cuda.device(boxes.get_device()):

@@ -24,8 +24,8 @@ def _mix(start, end, fraction):
 
 
 @triton.jit
-def _taps(edges, i, pixels, samples, TORCH: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr,
-          BOX_GRADIENT: tl.constexpr):  # fmt: skip
+def _taps(edges, i, pixels, samples, TORCH: tl.constexpr, TOLERANT: tl.constexpr, CLAMP: tl.constexpr,
+          NEAREST: tl.constexpr, BOX_GRADIENT: tl.constexpr):  # fmt: skip
     """For samples `i` along one axis: the two pixels, the fraction between them, and whether it is in the image."""
     start, end = tl.load(edges), tl.load(edges + 2)
     real = start.dtype
@@ -39,7 +39,9 @@ def _taps(edges, i, pixels, samples, TORCH: tl.constexpr, CLAMP: tl.constexpr, N
         gaps = tl.maximum(samples - 1, 1).to(real)
         step = (end - start) * _divide(last, gaps) if BOX_GRADIENT else _divide((end - start) * last, gaps)
         x = tl.where(samples > 1, start * last + i.to(real) * step, 0.5 * (start + end) * last)
-        inside = (x >= 0) & (x <= last)
+        epsilon: tl.constexpr = 2.0**-52 if real == tl.float64 else 2.0**-23
+        slack = last * (4 * epsilon if TOLERANT else 0.0)
+        inside = (x >= -slack) & (x <= last + slack)
     if CLAMP:
         inside = i >= 0
     between = (x >= 0) & (x < last)
@@ -85,16 +87,17 @@ def _load(images, image, pixel, channel, mask, height, width, CHANNELS: tl.const
 
 @kernel
 def forward(images, crops, fill: tl.float64, boxes, indices, batch, height, width, crop_height, crop_width,
-            TORCH: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr, PLANAR: tl.constexpr,
-            CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr, STEPS: tl.constexpr):  # fmt: skip
+            TORCH: tl.constexpr, TOLERANT: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr,
+            PLANAR: tl.constexpr, CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr,
+            STEPS: tl.constexpr):  # fmt: skip
     box, image, sound, start, first = _place(
         boxes, indices, batch, crop_height, crop_width, CHANNELS, PIXELS, LANES * STEPS
     )
     sample = start + tl.arange(0, PIXELS)[:, None]
     row, column = sample // crop_width, sample % crop_width
     y_edges, x_edges = boxes + 4 * box + TORCH, boxes + 4 * box + (1 - TORCH)
-    top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, CLAMP, NEAREST, False)
-    left, right, u, column_inside = _taps(x_edges, column, width, crop_width, TORCH, CLAMP, NEAREST, False)
+    top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, TOLERANT, CLAMP, NEAREST, False)
+    left, right, u, column_inside = _taps(x_edges, column, width, crop_width, TORCH, TOLERANT, CLAMP, NEAREST, False)
     inside = row_inside & column_inside & sound
     outside = tl.where(sound, tl.full((1, 1), fill, u.dtype), float("nan"))
     for step in tl.static_range(STEPS):
@@ -113,8 +116,9 @@ def forward(images, crops, fill: tl.float64, boxes, indices, batch, height, widt
 
 @kernel
 def image_gradient(grad, sums, PLANAR_SUMS: tl.constexpr, boxes, indices, batch, height, width, crop_height, crop_width,
-                   TORCH: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr, PLANAR: tl.constexpr,
-                   CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr, STEPS: tl.constexpr):  # fmt: skip
+                   TORCH: tl.constexpr, TOLERANT: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr,
+                   PLANAR: tl.constexpr, CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr,
+                   STEPS: tl.constexpr):  # fmt: skip
     """Atomics cost by the cache sector, so a sample's left and right pixels go side by side into one instruction."""
     box, image, sound, start, first = _place(
         boxes, indices, batch, crop_height, crop_width, CHANNELS, PIXELS, LANES * STEPS
@@ -123,8 +127,8 @@ def image_gradient(grad, sums, PLANAR_SUMS: tl.constexpr, boxes, indices, batch,
     sample, on_right = start + half // 2, half % 2 == 1
     row, column = sample // crop_width, sample % crop_width
     y_edges, x_edges = boxes + 4 * box + TORCH, boxes + 4 * box + (1 - TORCH)
-    top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, CLAMP, NEAREST, False)
-    left, right, u, column_inside = _taps(x_edges, column, width, crop_width, TORCH, CLAMP, NEAREST, False)
+    top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, TOLERANT, CLAMP, NEAREST, False)
+    left, right, u, column_inside = _taps(x_edges, column, width, crop_width, TORCH, TOLERANT, CLAMP, NEAREST, False)
     inside = row_inside & column_inside & sound & (row < crop_height) & ((half % 2 == 0) | (right != left))
     x, weight = tl.where(on_right, right, left), tl.where(on_right, u, 1 - u)
     for step in tl.static_range(STEPS):
@@ -152,8 +156,9 @@ def _store_edges(edges, slope, i, pixels, samples, TORCH: tl.constexpr):
 
 @kernel
 def box_gradient(grad, images, parts, boxes, indices, batch, height, width, crop_height, crop_width,
-                 TORCH: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr, PLANAR: tl.constexpr,
-                 CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr, STEPS: tl.constexpr):  # fmt: skip
+                 TORCH: tl.constexpr, TOLERANT: tl.constexpr, CLAMP: tl.constexpr, NEAREST: tl.constexpr,
+                 PLANAR: tl.constexpr, CHANNELS: tl.constexpr, PIXELS: tl.constexpr, LANES: tl.constexpr,
+                 STEPS: tl.constexpr):  # fmt: skip
     """Each program writes its own four numbers to `parts`, so their sum is the same on every run."""
     box, image, sound, start, first = _place(
         boxes, indices, batch, crop_height, crop_width, CHANNELS, PIXELS, LANES * STEPS
@@ -161,8 +166,8 @@ def box_gradient(grad, images, parts, boxes, indices, batch, height, width, crop
     sample = start + tl.arange(0, PIXELS)[:, None]
     row, column = sample // crop_width, sample % crop_width
     y_edges, x_edges = boxes + 4 * box + TORCH, boxes + 4 * box + (1 - TORCH)
-    top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, CLAMP, False, True)
-    left, right, u, column_inside = _taps(x_edges, column, width, crop_width, TORCH, CLAMP, False, True)
+    top, bottom, v, row_inside = _taps(y_edges, row, height, crop_height, TORCH, TOLERANT, CLAMP, False, True)
+    left, right, u, column_inside = _taps(x_edges, column, width, crop_width, TORCH, TOLERANT, CLAMP, False, True)
     inside = row_inside & column_inside & sound & (row < crop_height)
     across, down = tl.zeros((PIXELS, LANES), u.dtype), tl.zeros((PIXELS, LANES), u.dtype)
     for step in tl.static_range(STEPS):

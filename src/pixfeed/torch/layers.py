@@ -26,7 +26,7 @@ class CropAndResize(nn.Module):
         interpolation: CropInterpolation = "bilinear",
         fill: CropFill = 0.0,
         layout: BatchLayout = "NHWC",
-        like: CropLike = "tensorflow",
+        like: CropLike | None = None,
         check_boxes: bool = True,
     ) -> None:
         super().__init__()

@@ -16,7 +16,7 @@ from pixfeed.torch import cpu
 _IMAGE_DTYPES = (torch.float32, torch.float16, torch.bfloat16, torch.float64, torch.uint8)
 _INDEX_DTYPES = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
 _OPTIONS = (
-    'str interpolation="bilinear", float? fill=0., str layout="NHWC", str like="tensorflow", bool check_boxes=True'
+    'str interpolation="bilinear", float? fill=0., str layout="NHWC", str? like=None, bool check_boxes=True'
 )
 
 
@@ -26,7 +26,7 @@ class _Options(NamedTuple):
     interpolation: str = "bilinear"
     fill: float | None = 0.0  # None stands for "edge".
     layout: str = "NHWC"
-    like: str = "tensorflow"
+    like: str | None = None
     check_boxes: bool = True
 
 
