@@ -96,8 +96,10 @@ from .targets import Target
 from .targets.geometry import Geometry
 
 __version__: str
+from .tools.hashes import phash
 
 __all__ = [
+    "phash",
     "YUVFrame",
     "Video",
     "COCO",

@@ -72,7 +72,9 @@ def _checked_boxes(
     return jnp.asarray(boxes, real), jnp.asarray(indices)
 
 
-def _on_host(kernel: Callable[..., Array], shape: tuple[int, ...], batch: int, sampling: Sampling, *arrays: jax.Array) -> Any:
+def _on_host(
+    kernel: Callable[..., Array], shape: tuple[int, ...], batch: int, sampling: Sampling, *arrays: jax.Array
+) -> Any:
     """Runs `kernel` on `arrays`, which end in the boxes and their indices.
 
     Every call checks those two, because `grad` drops a forward pass whose result nothing needs.

@@ -7,8 +7,6 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-COMMIT = "c" * 40
-
 
 class MockHub:
     """`root`/OWNER/NAME is a repository. The owner "gated" refuses downloads, and "broken" fails.
@@ -19,6 +17,7 @@ class MockHub:
     def __init__(self, scratch):
         self.root, self.requests = scratch / "repositories", []
         self.refusals, self.is_down = 0, False
+        self.commit = "c" * 40
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -66,11 +65,11 @@ class _Handler(BaseHTTPRequestHandler):
             return self._answer(503)
         if not folder.is_dir():
             return self._answer(404, code="RepoNotFound")
-        if revision not in (None, "main", "v1", COMMIT):
+        if revision not in (None, "main", "v1", hub.commit):
             return self._answer(404, code="RevisionNotFound")
         if not filename:
             files = [{"rfilename": p.relative_to(folder).as_posix()} for p in folder.rglob("*") if p.is_file()]
-            return self._answer(200, json.dumps({"id": name, "sha": COMMIT, "siblings": files}).encode())
+            return self._answer(200, json.dumps({"id": name, "sha": hub.commit, "siblings": files}).encode())
         if name.startswith("gated/"):
             return self._answer(403, code="GatedRepo")
         if not (folder / filename).is_file():
@@ -85,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in {
             "Content-Length": len(body),
             "ETag": etag,
-            "X-Repo-Commit": COMMIT,
+            "X-Repo-Commit": self.server.hub.commit,
             "X-Error-Code": code,
         }.items():
             self.send_header(name, str(value))

@@ -1,9 +1,7 @@
 import pytest
 
-from pixfeed.classify.evaluation import Evaluation, classes_of_folders
-from pixfeed.classify.labels import Label
-from pixfeed.classify.results import Classification, Prediction
-from tests.support import encode, textured
+from pixfeed.classify.evaluation import classes_of_folders
+from pixfeed.classify.label_files import Label
 
 LABELS = [
     Label("tabby, tabby cat", "n02123045"),
@@ -29,7 +27,7 @@ LABELS = [
     ],
 )
 def test_folders_are_matched_by_name(folder, index):
-    assert classes_of_folders([folder], LABELS) == {folder: {index}}
+    assert classes_of_folders([folder], LABELS) == {folder: index}
 
 
 def test_an_unknown_folder_is_an_error_even_if_the_counts_agree():
@@ -37,19 +35,12 @@ def test_an_unknown_folder_is_an_error_even_if_the_counts_agree():
         classes_of_folders(["apple", "pear"], [Label("cat"), Label("dog")])
 
 
-def test_nameless_classes_follow_the_sorted_folders():
-    with pytest.warns(UserWarning, match="sorted order"):
-        assert classes_of_folders(["dog", "cat"], [Label("0"), Label("1")]) == {"cat": {0}, "dog": {1}}
+def test_class_order_is_not_guessed():
+    with pytest.raises(ValueError, match="give --labels"):
+        classes_of_folders(["dog", "cat"], [Label("0"), Label("1")])
+    with pytest.raises(ValueError, match=r"'crane' fits the classes \[0, 2\]"):
+        classes_of_folders(["crane"], [Label("crane"), Label("x"), Label("crane")])
 
 
-def test_a_name_shared_by_two_classes():
-    with pytest.warns(UserWarning, match="each counts as right"):
-        assert classes_of_folders(["crane"], [Label("crane"), Label("x"), Label("crane")]) == {"crane": {0, 2}}
-
-
-def test_a_folder_of_pictures_without_extensions_is_a_class_by_content(tmp_path):
-    (tmp_path / "tabby").mkdir()
-    (picture := tmp_path / "tabby/upload").write_bytes(encode(textured(8, 8)))
-    evaluation = Evaluation([str(tmp_path)], LABELS, by_content=True)
-    evaluation.add(Classification(str(picture), [Prediction(0, "tabby", 1.0)]))
-    assert evaluation.by_folder["tabby"].top1 == 1
+def test_wordnet_ids_keep_their_order():
+    assert classes_of_folders(["n02000000", "n01000000"], [Label("0"), Label("1")]) == {"n01000000": 0, "n02000000": 1}

@@ -12,8 +12,7 @@ import onnx
 import pytest
 
 import pixfeed as pf
-from pixfeed._util import hub as hub_files
-from pixfeed._util.hub import hub_name, model_file, model_files
+from pixfeed._util.hub import ModelSource, hub_name
 from tests.classify.builders import linear_model, save_pictures
 from tests.classify.mock_hub import MockHub
 
@@ -27,14 +26,8 @@ def start_client(environment):
     assert environment["HF_ENDPOINT"] == constants.ENDPOINT
 
 
-def as_a_new_program(function, *arguments, offline=False):
-    hub_files._whole_listing.cache_clear()
-    hub_files._paused_until.clear()
+def in_client(function, *arguments, offline=False):
     with mock.patch("huggingface_hub.constants.HF_HUB_OFFLINE", offline):
-        import huggingface_hub.utils
-
-        # Before 1.0, the client reads the flag only when it opens a session.
-        getattr(huggingface_hub.utils, "reset_sessions", lambda: None)()
         return function(*arguments)
 
 
@@ -43,7 +36,7 @@ def hub_and_client(tmp_path_factory):
     """The client reads the hub's address on import, so it gets a process of its own."""
     hub = MockHub(tmp_path_factory.mktemp("hub"))
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), start_client, [hub.environment]) as client:
-        hub.run = lambda *call, **options: client.submit(as_a_new_program, *call, **options).result(120)
+        hub.run = lambda *call, **options: client.submit(in_client, *call, **options).result(120)
         yield hub
     hub.stop()
 
@@ -59,12 +52,12 @@ def hub(hub_and_client):
 
 
 def fetch(name, filename="config.json", revision=None):
-    path = model_file(name, filename, revision=revision)
+    path = ModelSource(name, revision).path(filename)
     return path and path.read_text()
 
 
 def download(*filenames):
-    """As another library does, or pixfeed 0.1: nothing is left that says which files the model has."""
+    """As another library does: nothing is left that says which files the model has."""
     from huggingface_hub import hf_hub_download
 
     for filename in filenames:
@@ -90,7 +83,7 @@ def test_a_folder_needs_no_client(tmp_path, monkeypatch):
     (tmp_path / "config.json").write_text("here")
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
     assert (fetch(tmp_path), fetch(tmp_path, "absent.json")) == ("here", None)
-    assert model_files(tmp_path) == ["config.json"]
+    assert ModelSource(tmp_path, None).files == ["config.json"]
 
 
 @pytest.mark.parametrize("typo", ["./a/b", "/a/b", "a/b/c", "a", "a/b.onnx", "~/a", "models/typo", "a\\b", Path("a/b")])
@@ -104,9 +97,9 @@ def test_a_mistyped_path_is_not_taken_for_a_name(typo, tmp_path, monkeypatch):
 
 def test_wrong_arguments(tmp_path):
     with pytest.raises(TypeError, match="hub name or a path, got 3"):
-        model_file(3, "config.json")
+        ModelSource(3, None)
     with pytest.raises(ValueError, match="revision is for models on the hub"):
-        model_file(tmp_path, "config.json", revision="v1")
+        ModelSource(tmp_path, "v1")
 
 
 def test_files_are_fetched_once_and_serve_offline(hub):
@@ -145,8 +138,10 @@ def test_a_partly_cached_model_is_never_taken_for_whole(hub, partly_cached):
     assert hub.run(load, offline=True) == ["ConnectionError"]
     hub.is_down = True
     assert hub.run(load) == ["ConnectionError"]
-    hub.is_down, hub.refusals = False, 2  # the hub is then back, and the process must have forgotten the failure
-    assert hub.run(load, 2) == ["ConnectionError", "right"]
+    hub.is_down, hub.refusals = False, 1000
+    assert hub.run(load) == ["ConnectionError"]
+    hub.refusals = 2
+    assert hub.run(load, 2) == ["right", "right"]
     hub.refusals = 1000
     assert hub.run(load) == ["right"]
 
@@ -162,18 +157,17 @@ def test_a_cache_that_another_program_filled_serves_offline(hub, partly_cached):
     assert hub.run(load) == hub.run(load, offline=True) == ["right"]
 
 
-def load_while_the_hub_times_out():
-    asked = mock.Mock(side_effect=TimeoutError)
-    with (
-        mock.patch.object(hub_files, "_TIMEOUT_WITH_A_CACHED_COPY", 0),
-        mock.patch("huggingface_hub.model_info", asked),
-    ):
-        return load(), asked.call_count
-
-
-def test_a_silent_hub_is_waited_for_once(hub, partly_cached):
+def test_a_silent_hub_is_not_asked_for_each_file(hub, partly_cached):
     hub.run(download, "preprocessor_config.json")
-    assert hub.run(load_while_the_hub_times_out) == (["right"], 1)
+    hub.is_down, hub.requests = True, []
+    assert hub.run(load) == ["right"]
+    assert [path for _, path in hub.requests if "/resolve/" in path] == []
+
+
+def test_a_repository_that_changes_is_read_anew(hub):
+    for hub.commit, text in ("a" * 40, "old"), ("b" * 40, "new"):
+        hub.add("owner/model", {"config.json": text})
+        assert hub.run(fetch, "owner/model") == text
 
 
 @pytest.mark.parametrize("location", ["model.onnx_data", "weights/part.bin"])

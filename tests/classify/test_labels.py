@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pixfeed.classify.labels import Label, config_labels, load_labels
+from pixfeed.classify.label_files import Label
+from pixfeed.classify.labels import config_labels, load_labels
 
 NAMES = ["tench, Tinca tinca", "café", "potter's wheel"]
 A, B, C = NAMES
@@ -22,7 +23,6 @@ FILES = [
     ("txt", f"1. {A}\n2. {B}\n3. {C}\n"),
     ("txt", f"0\t{A}\n1\t{B}\n2\t{C}\n"),
     ("txt", f"n01440764 {A}\nn07920052 {B}\nn03992509 {C}\n"),
-    ("txt", f"{{0: {A!r},\n 1: {B!r},\n 2: {C!r}}}"),
     ("names", f"{A}\n{B}\n{C}\n"),
     ("json", json.dumps(NAMES)),
     ("json", json.dumps({"2": C, "0": A, "1": B})),
@@ -30,13 +30,9 @@ FILES = [
     ("json", json.dumps({"0": ["n01440764", A], "1": ["n07920052", B], "2": ["n03992509", C]})),
     ("json", json.dumps({"model_type": "vit", "id2label": dict(enumerate(NAMES))})),
     ("json", json.dumps({"classes": NAMES})),
-    ("json", json.dumps([{"id": 3, "name": C}, {"id": 1, "name": A}, {"id": 2, "name": B}])),
     ("csv", f'"{A}"\n{B}\n{C}\n'),
-    ("csv", f"{A}\n{B}\n{C}\n"),
-    ("csv", f'"{A}",{B},{C}\n'),
     ("csv", f'name\n"{A}"\n{B}\n{C}\n'),
     ("csv", f'0,"{A}"\n1,{B}\n2,{C}\n'),
-    ("csv", f"0,{A}\n1,{B}\n2,{C}\n"),
     ("csv", f'{C},2\n"{A}",0\n{B},1\n'),
     ("csv", f'index,label\n2,{C}\n0,"{A}"\n1,{B}\n'),
     ("csv", f'Label,Name\n2,{C}\n0,"{A}"\n1,{B}\n'),
@@ -50,11 +46,8 @@ FILES = [
     ("txt", f"{B}\t1\n{A}\t0\n{C}\t2\n"),
     ("txt", f"{B}: 1\n{A}: 0\n{C}: 2\n"),
     ("txt", f"2 {B}\n1 {A}\n3 {C}\n"),
-    ("csv", f"index,label\n0,{A}\n1,{B}\n2,{C}\n"),
     ("txt", f"2) {B}\n1) {A}\n3) {C}\n"),
-    ("txt", f'1,{B}\n0,"{A}"\n2,{C}\n'),
     ("csv", f',"1","{B}",\n,"0","{A}",\n,,,\n,"2","{C}",\n'),
-    ("csv", f'n01440764,"{A}"\nn07920052,{B}\nn03992509,{C}\n'),
 ]
 
 
@@ -70,18 +63,17 @@ def test_files_as_people_save_them(tmp_path, suffix, text, encoding):
     assert names_in(tmp_path, suffix, text, 3, encoding) == NAMES
 
 
-@pytest.mark.parametrize("suffix", ["txt", "csv"])
 @pytest.mark.parametrize(
     "names",
     [
         *(["1 star", "2 stars"], ["0 stars", "1 star"], ["grade 1", "grade 0"], ["Boeing 737", "Airbus 320"]),
         *(["7 up", "cola"], ["0-9", "10-19"], ["7", "3"], ["same", "same"]),
-        *(["10 cents", "2 euros"], ["0 to 9", "10 to 19"]),
+        *(["10 cents", "2 euros"], ["0 to 9", "10 to 19"], ["0,5 l", "1,0 l"], ["0,a", "1,b"], ["a,0", "b,1"]),
         *(["label", "box"], ["#", "# 2"], ["[unknown]", "{x}"], [":", ","], ["<unk>", "-"], ['"', '"Big" cat']),
     ],
 )
-def test_names_that_look_like_markup(tmp_path, suffix, names):
-    assert names_in(tmp_path, suffix, "\n".join(names), 2) == names
+def test_names_that_look_like_markup(tmp_path, names):
+    assert names_in(tmp_path, "txt", "\n".join(names), 2) == names
 
 
 @pytest.mark.parametrize("form", ["{} {}", "{}: {}", "{}\t{}"])
@@ -91,7 +83,7 @@ def test_numbered_names_may_begin_with_a_number(tmp_path, form, names):
 
 
 @pytest.mark.parametrize("count", [2, 4])
-@pytest.mark.parametrize(("suffix", "text"), [FILES[0], FILES[12], FILES[19], FILES[23], FILES[26]])
+@pytest.mark.parametrize(("suffix", "text"), [FILES[0], FILES[11], FILES[17], FILES[19], FILES[21]])
 def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):
     with pytest.raises(ValueError, match=f"has 3 labels, but the model has {count} outputs"):
         names_in(tmp_path, suffix, text, count)
@@ -101,7 +93,7 @@ def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):
     ("suffix", "text", "message"),
     [
         ("txt", "", "0 labels"),
-        ("csv", "", "0 labels"),
+        ("csv", "", "is empty"),
         ("json", '["a", "b"', "not valid JSON"),
         ("json", '["a", null, "c"]', "must be text"),
         ("json", '{"0": "a", "1": "b", "5": "c"}', "2 is missing"),
@@ -119,14 +111,14 @@ def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):
         ("txt", "names:\n  - a\n  - b", "line 1 looks like YAML"),
         ("txt", '{"name": "a"}\n{"name": "b"}\n{"name": "c"}', "line 1 looks like"),
         ("txt", "<c>a</c>\n<c>b</c>\n<c>c</c>", "line 1 looks like"),
-        ("txt", "a\tred\nb\tblue\nc\tgreen", "line 1 has 2 columns"),
+        ("txt", "a\tred\nb\tblue\nc\tgreen", "line 1 looks like .* a table"),
         ("yaml", "a\nb\nc", "not read from .yaml"),
-        ("csv", "N/A,a\n1,b\n2,c", "line 1: a class index must be a whole number"),
+        ("csv", "N/A,a\n1,b\n2,c", "not clear which columns"),
         ("csv", "0,a\n1,\n2,c", "line 2 has no label"),
-        ("csv", "1,0\n2,1\n0,2", "either column could be the index"),
-        ("csv", "name,target\nb,1\na,0\nc,2", "'target' may number the classes"),
-        ("csv", "index,label\n0,a,x\n1,b\n2,c", "line 2 has more cells"),
-        ("csv", "0,a,x\n1,b,y\n2,c,z", "heading 'label'"),
+        ("csv", "1,0\n2,1\n0,2", "not clear which columns"),
+        ("csv", "name,target\nb,1\na,0\nc,2", "not clear which columns"),
+        ("csv", "index,label\n0,a,x\n1,b\n2,c", "a name with a comma in double quotes"),
+        ("csv", "0,a,x\n1,b,y\n2,c,z", "the header index,label"),
     ],
 )
 def test_faults_are_named(tmp_path, suffix, text, message):

@@ -11,9 +11,11 @@ PICTURE = textured(50, 70)
 OWN = pf.Pipeline([pf.Letterbox((16, 16)), pf.Normalize(0.2, 0.3)], output_channels="BGR")
 
 
-def test_a_bare_file_gets_the_imagenet_recipe_and_a_warning(tmp_path):
-    with pytest.warns(UserWarning, match="'imagenet' preset"):
-        classifier = pf.Classifier(linear_model(tmp_path / "model.onnx", (1, 3, 28, 28)), scores="raw")
+def test_a_bare_file_needs_a_preset_which_is_fitted_to_it(tmp_path):
+    model = linear_model(tmp_path / "model.onnx", (1, 3, 28, 28))
+    with pytest.raises(ValueError, match="does not say how to preprocess.*pipeline="):
+        pf.Classifier(model)
+    classifier = pf.Classifier(model, pipeline="imagenet", scores="raw")
     pixels = np.asarray(to_pillow(PICTURE).resize((44, 32), 2))[2:30, 8:36] / 255
     expected = linear_logits(((pixels - pf.IMAGENET_MEAN) / pf.IMAGENET_STD).transpose(2, 0, 1))
     np.testing.assert_allclose(scores_by_index(classifier(PICTURE, top=CLASSES)), expected, atol=1e-4)

@@ -5,6 +5,7 @@ import re
 import pytest
 from PIL import Image
 
+import pixfeed as pf
 from tests.support import encode, run_cli, textured
 
 
@@ -69,6 +70,28 @@ def test_every_unreadable_file_is_listed_with_its_cause(folder):
     ):
         assert re.search(line, result.stdout), line
     assert len(re.findall(r"zero\d+.jpg .*empty", result.stdout)) == 70
+
+
+def test_near_duplicates_are_found_across_splits(tmp_path):
+    cat, dog, other = (pf.resize(textured(12, 16, seed=seed), (120, 160), interpolation="bicubic") for seed in range(3))
+    files = {
+        "train/cat/a.png": encode(cat),
+        "train/dog/b.png": encode(dog),
+        "train/dog/c.jpg": encode(dog, "JPEG", quality=60),
+        "val/cat/d.jpg": encode(pf.resize(cat, (60, 80)), "JPEG"),
+        "val/dog/e.png": encode(other),
+    }
+    for name, data in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(data)
+    report = json.loads(run_cli("check", "train", "val", "--near-duplicates", "--json", cwd=tmp_path).stdout)
+    assert report["near_duplicates"] == [
+        {"paths": ["train/cat/a.png", "val/cat/d.jpg"], "across_classes": False, "across_splits": True},
+        {"paths": ["train/dog/b.png", "train/dog/c.jpg"], "across_classes": False, "across_splits": False},
+    ]
+    text = run_cli("check", ".", "--near-duplicates", cwd=tmp_path).stdout
+    assert "near duplicates, across splits\n  ./train/cat/a.png\n  ./val/cat/d.jpg" in text
+    assert re.search("cat +2\ndog +3", text)
 
 
 def test_names_stay_text_even_when_nothing_is_readable(tmp_path):

@@ -98,14 +98,14 @@ def test_names_and_labels_stay_text(classify, tmp_path, form):
         assert json.loads(output)["path"] == name
 
 
-def test_a_bare_model_says_what_was_assumed_and_verbose_shows_shapes(tmp_path):
+def test_a_bare_model_asks_for_a_preset_and_verbose_shows_shapes(tmp_path):
     model = linear_model(tmp_path / "model.onnx", (1, 12, 20, 3), last="Softmax")
     (picture,) = save_pictures(tmp_path, 1)
-    result = run_cli("classify", picture, "-m", model, "--verbose")
-    for expected in "'imagenet' preset", "input: (1, 12, 20, 3) float32", "output: (1, 7)", "outputs is 1.0000":
+    refused = run_cli("classify", picture, "-m", model)
+    assert (refused.returncode, refused.stdout, "give --preset" in refused.stderr) == (2, "", True)
+    result = run_cli("classify", picture, "-m", model, "--verbose", "--preset", "imagenet")
+    for expected in "input: (1, 12, 20, 3) float32", "output: (1, 7)", "outputs is 1.0000":
         assert expected in result.stderr
-    chosen = run_cli("classify", picture, "-m", model, "--preset", "imagenet")
-    assert (chosen.stdout, chosen.stderr) == (result.stdout, "")
 
 
 @pytest.mark.parametrize(
@@ -135,6 +135,35 @@ def test_annotated_pictures_keep_apart(classify, tmp_path):
         changed = (np.asarray(Image.open(tmp_path / "out" / name / "1.png")) != tinted(channel)).any(axis=2)
         assert changed[:10].any()
         assert not changed[30:].any()
+
+
+def test_annotate_replaces_nothing_unless_told_to(classify, tmp_path):
+    (earlier := tmp_path / "out/red/1.png").parent.mkdir(parents=True)
+    earlier.write_text("mine")
+    result = classify("tree", "--annotate", "out")
+    assert (result.returncode, "--overwrite" in result.stderr, earlier.read_text()) == (2, True, "mine")
+    assert classify("tree", "--annotate", "out", "--overwrite").returncode == 0
+    assert pf.info(earlier).height == 40
+
+
+@pytest.mark.parametrize("name", ["list.txt", "names.txt", "model/config.json", "model/pipeline.json", "link"])
+def test_the_output_replaces_no_input(classify, tmp_path, name):
+    (tmp_path / "list.txt").write_text("")
+    (tmp_path / "names.txt").write_text("red\ngreen\nblue\n")
+    os.link(tmp_path / "model/model.onnx", tmp_path / "link")
+    before = (tmp_path / name).read_bytes()
+    result = classify("tree", "--list", "list.txt", "--labels", "names.txt", "--evaluate", "-o", name)
+    assert ("would replace one of the inputs" in result.stderr, (tmp_path / name).read_bytes()) == (True, before)
+
+
+def test_shards_are_classified_evaluated_and_annotated(classify, tmp_path):
+    run_cli("pack", "tree", "-o", "shards", "--no-shuffle", cwd=tmp_path)
+    output = classify("shards", "--format", "jsonl", "--annotate", "out").stdout
+    rows = [json.loads(line) for line in output.splitlines()]
+    assert [row["predictions"][0]["label"] for row in rows] == ["blue", "green", "red"]
+    assert rows[1]["path"].endswith("shard-000000.tar, sample 00000001_green_1")
+    assert len(os.listdir(tmp_path / "out")) == 3
+    assert "100.00% (3/3)" in classify("shards", "--evaluate").stdout
 
 
 def test_evaluate(classify, tmp_path):
@@ -167,7 +196,7 @@ def test_evaluate_by_class_with_the_misses(classify, tmp_path):
 def test_top_5_is_shown_above_five_classes(classify, tmp_path):
     save_pictures(tmp_path / "numbered/3", 1)
     model = linear_model(tmp_path / "six.onnx", classes=6)
-    assert "top-5 accuracy" in classify("numbered", "--evaluate", "-m", model).stdout
+    assert "top-5 accuracy" in classify("numbered", "--evaluate", "-m", model, "--preset", "imagenet").stdout
 
 
 @pytest.mark.parametrize(
@@ -179,11 +208,13 @@ def test_top_5_is_shown_above_five_classes(classify, tmp_path):
         (["tree", "--size", "32"], "has its own size"),
         (["tree", "--preset", "imagnet"], "imagenet"),
         (["tree", "--annotate", "tree/out"], "apart from the inputs"),
-        (["tree/red/1.png", "--annotate", "tree/red"], "apart from the inputs"),
+        (["tree/red/1.png", "--annotate", "tree/red", "--overwrite"], "replace one of the inputs"),
         (["tree/red", "--evaluate"], ".png is in no class folder"),
         (["tree", "--ray"], "needs -o DIR"),
         (["tree", "--ray", "ray://127.0.0.1:10001", "-o", "out"], "cannot use a ray:// address"),
-        (["-o", "tree/red/1.png", "tree/blue/1.png"], "-o takes a text"),
+        (["-o", "tree/red/1.png", "tree/blue/1.png"], "says .png"),
+        (["tree", "-o", "out.jsonl", "--format", "csv"], "says .jsonl"),
+        (["tree", "-o", "out.xlsx"], "says .xlsx"),
         (["model"], "no images found"),
     ],
 )

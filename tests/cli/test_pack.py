@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tarfile
 from pathlib import Path
 
@@ -12,11 +13,13 @@ import pixfeed as pf
 from pixfeed.cli import group, pack
 from pixfeed.datasets.shards import index as tar_index
 from pixfeed.tools.pack import members_of, write_shards
-from tests.support import encode, textured, to_pillow
+from tests.support import encode, run_python, textured, to_pillow
 
 
-def run(*arguments):
-    return CliRunner().invoke(group, ["pack", *map(str, arguments)], catch_exceptions=False)
+def run(*arguments, in_order=True):
+    return CliRunner().invoke(
+        group, ["pack", *["--no-shuffle"] * in_order, *map(str, arguments)], catch_exceptions=False
+    )
 
 
 @pytest.fixture
@@ -60,7 +63,7 @@ def test_an_edit_in_place_outdates_the_index_beside_a_shard(pets):
 
 
 def test_shard_sizes_shuffling_and_overwriting(pets):
-    run("pets", "-o", "out", "--shard-size", "21KB", "--shuffle")
+    run("pets", "-o", "out", "--shard-size", "21KB", in_order=False)
     shuffled = pf.Shards("out")
     assert len(shuffled.paths) > 1
     assert max(map(os.path.getsize, shuffled.paths)) <= 21000
@@ -124,6 +127,68 @@ def test_a_failure_or_an_interruption_leaves_the_folder_as_it_was(pets, tmp_path
     assert (result.exit_code, "skipped 1 of 6" in result.stderr, len(pf.Shards("out"))) == (1, True, 5)
 
 
+# Each child of this program is ended by the signal at another of the calls that change files.
+INTERRUPTING = """
+import itertools, json, os, shutil, sys
+import pixfeed as pf
+from pixfeed.cli import main, pack
+
+def stop_at(point):
+    calls = itertools.count()
+    events = {"os.rename", "os.remove", "os.link", "os.mkdir", "os.rmdir", "ctypes.dlsym"}
+    sys.addaudithook(lambda event, _: event in events and next(calls) == point and os.kill(os.getpid(), number))
+
+number, sys.argv = int(sys.argv[1]), "pixfeed pack pets -o out --overwrite --shard-samples 2 --threads 1".split()
+for point in range(60):
+    shutil.rmtree("out", ignore_errors=True)
+    shutil.copytree("before", "out")
+    if not (child := os.fork()):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+        stop_at(point)
+        try:
+            main()
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+    try:
+        dataset = pf.Shards("out")
+        print(len(dataset), *dataset.classes, os.path.exists("out/notes"), flush=True)
+    except ValueError:
+        print("refused", flush=True)
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("make_notes", [Path.touch, Path.mkdir])
+def test_overwriting_leaves_all_the_old_shards_or_all_the_new(pets, number, make_notes):
+    shutil.copytree("pets/dog", "dogs/hound")
+    run("dogs", "-o", "before", "--shard-samples", 2)
+    make_notes(Path("before/notes"))
+    outcomes = set(run_python(INTERRUPTING, int(number)).stdout.splitlines())
+    # A folder with a subfolder cannot be swapped in one step.
+    halfway = {"refused"} if (number, make_notes) == (signal.SIGKILL, Path.mkdir) else set()
+    assert outcomes == {"3 hound True", "6 cat dog True", *halfway}
+
+
+@pytest.mark.parametrize("stray", ["loose.jpg", "cat/upload"])
+def test_no_image_is_left_out_silently(pets, stray):
+    shutil.copy("pets/dog/2.jpg", f"pets/{stray}")
+    result = run("pets", "-o", "out")
+    assert (result.exit_code, stray in result.stderr, os.path.exists("out")) == (2, True, False)
+    assert (run("pets", "-o", "out", "--skip-errors").exit_code, len(pf.Shards("out"))) == (1, 6)
+    if stray == "loose.jpg":
+        assert (run("pets", "-o", "all", "--no-labels").exit_code, len(pf.Shards("all"))) == (0, 7)
+
+
+@pytest.mark.parametrize("classes", ["pets", "first", "first/classes.json", "names.txt"])
+def test_classes_are_numbered_like_those_of_another_pack(pets, classes):
+    run("pets", "-o", "first")
+    Path("names.txt").write_text("cat\r\ndog\r\n\r\n", "utf-8-sig")
+    shutil.copytree("pets/dog", "more/dog")
+    run("more", "-o", "second", "--classes", classes)
+    assert (pf.Shards("second").classes, list(pf.Shards("second"))) == (["cat", "dog"], pets[3:])
+
+
 def interrupt():
     raise KeyboardInterrupt
 
@@ -132,6 +197,7 @@ def interrupt():
     ("arguments", "message"),
     [
         (["pets", "-o", "pets/shards"], "outside SOURCE"),
+        (["pets", "-o", "all.tar"], "says .tar"),
         (["pets", "-o", "s3://bucket"], "local folder"),
         (["pets", "-o", "out", "--label", "a"], "go with a table"),
         (["pets/dog/2.jpg", "-o", "out"], "needs --image"),

@@ -1,9 +1,12 @@
 import os
 
 import numpy as np
+import pyarrow.parquet
 import pytest
+from click.testing import CliRunner
 
 import pixfeed as pf
+from pixfeed.cli import group
 from tests.support import encode, run_cli, textured
 
 IMAGENET = pf.Pipeline.preset("imagenet")
@@ -44,6 +47,31 @@ def test_a_list_as_people_save_it_and_a_stored_pipeline(photos, tmp_path, encodi
     assert result.returncode == 0, result.stderr
     assert listed() == [photos[1], photos[0], *[photos[2]] * 150]
     np.testing.assert_array_equal(np.load("batch.npy"), pipe.batch(listed(), seed=3))
+
+
+@pytest.mark.parametrize("option", ["--list", "--pipeline"])
+def test_the_list_of_rows_replaces_no_input(photos, tmp_path, option):
+    text = photos[0] if option == "--list" else IMAGENET.to_json()
+    (tmp_path / "mine").write_text(text)
+    (tmp_path / "batch.files.txt").symlink_to("mine")
+    result = run_cli("prepare", "photos", option, "mine", *["--size", 8] * (option == "--list"), "-o", "batch.npy")
+    assert (result.returncode, "would replace one of the inputs: mine" in result.stderr) == (2, True)
+    assert (tmp_path / "mine").read_text() == text
+
+
+@pytest.mark.parametrize("source", ["shards", "shards/shard-{000000..000001}.tar", "*.parquet"])
+def test_shards_and_parquet(photos, tmp_path, source):
+    if source.startswith("shards"):
+        CliRunner().invoke(
+            group, ["pack", "photos", "-o", "shards", "--no-labels", "--no-shuffle", "--shard-samples", "2"]
+        )
+    else:
+        images = [{"bytes": (tmp_path / name).read_bytes(), "path": None} for name in photos]
+        pyarrow.parquet.write_table(pyarrow.table({"image": [images[0], None, *images[1:]]}), "all.parquet")
+    result = run_cli("prepare", source, "--preset", "imagenet", "-o", "batch.npy", "--skip-errors")
+    assert "skipped 1 of 4" in result.stderr if "parquet" in source else result.returncode == 0
+    np.testing.assert_array_equal(np.load("batch.npy"), IMAGENET.batch(photos))
+    assert all(source[-4:] in name for name in listed())
 
 
 def test_simple_flags(photos):
@@ -105,7 +133,8 @@ def test_mistakes_leave_nothing_behind(photos, tmp_path, arguments, status, mess
     ("arguments", "message"),
     [
         (["-o", "-"], "standard output"),
-        (["-o", "list.txt"], "would replace one of the inputs: list.txt"),
+        (["-o", "list.txt"], "says .txt"),
+        (["-o", "batch.npz"], "says .npz"),
         (["--preview", "./photos/a.jpg"], "would replace one of the inputs: photos/a.jpg"),
         (["--size", "100000"], "past the limit"),
         (["--mean", "123,116,103"], "divide --mean and --std by 255"),

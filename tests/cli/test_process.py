@@ -60,9 +60,11 @@ def test_a_table_fits_and_keeps_words_and_paths_whole(monkeypatch):
 
 
 @pytest.mark.parametrize("name", group.list_commands(None))
-def test_help_fits(name, monkeypatch):
+def test_help_fits_and_has_an_example(name, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    assert max(map(len, run_cli(name, "--help").stdout.splitlines())) <= 80
+    text = run_cli(name, "--help").stdout
+    assert max(map(len, text.splitlines())) <= 80
+    assert f"\n    pixfeed {name} " in text
 
 
 def test_check_fits_a_terminal(tmp_path, monkeypatch, capsys):

@@ -67,8 +67,8 @@ def test_duplicates_within_and_across_classes(run):
     one, two = encode(IMAGE), encode(~IMAGE)
     files = {"cat__a_png": one, "cat__b_png": two, "cat__c_png": two, "dog__d_png": one, "dog__e_png": encode(INK)}
     assert json.loads(run("check . --json --duplicates", **files).stdout)["duplicates"] == [
-        {"paths": ["./cat/b.png", "./cat/c.png"], "across_classes": False},
-        {"paths": ["./cat/a.png", "./dog/d.png"], "across_classes": True},
+        {"paths": ["./cat/b.png", "./cat/c.png"], "across_classes": False, "across_splits": False},
+        {"paths": ["./cat/a.png", "./dog/d.png"], "across_classes": True, "across_splits": False},
     ]
     assert "across classes\n  ./cat/a.png\n  ./dog/d.png" in run("check . --duplicates").stdout
 
@@ -94,14 +94,39 @@ def test_show_keeps_ink_visible(run, flags, ink):
     assert lines[0][0] != lines[2][4]
 
 
-def test_prepare_composites_on_request_and_its_preview_shows_what_was_dropped(run):
+def test_prepare_composites_on_request(run):
     run("prepare ink.png --size 32 --layout HWC -o out.npy --background #ff8000", ink_png=encode(INK))
     assert np.array_equal(np.load("out.npy")[0], pf.read(INK, background=(255, 128, 0)))
-    run("prepare ink.png --size 32 -o out.npy --preview dropped.png")
-    assert not np.load("out.npy").any()
-    run("prepare ink.png --size 32 -o out.npy --preview kept.png --background white")
-    kept = pf.read("kept.png")
-    assert np.array_equal(pf.read("dropped.png")[:32, :32], kept[:32, :32])
+    red = INK | np.array([200, 0, 0, 0], np.uint8)
+    red[:4, :, 1] = 90
+    run("prepare red.png --size 32 --layout HWC -o out.npy --background none", red_png=encode(red))
+    assert np.array_equal(np.load("out.npy")[0], red[:, :, :3])
+
+
+@pytest.mark.parametrize(
+    "command", ["prepare --size 8 -o out.npy", "show", "check", "pack -o ../out --quality 50 --overwrite"]
+)
+def test_advice_names_flags_that_work(run, command, tmp_path, monkeypatch):
+    (tmp_path / "in").mkdir()
+    monkeypatch.chdir(tmp_path / "in")
+    whole = encode(textured(90, 90), "JPEG")
+    message = run(f"{command} .", 1, in__cut_jpg=whole[:-300]).output
+    assert "--truncated pad" in message
+    assert "truncated=" not in message
+    run(f"{command} . --truncated pad")
+    assert "--max-pixels" in run(f"{command} . --max-pixels 9", 1, in__cut_jpg=whole).output
+
+
+def test_advice_that_a_command_cannot_take_is_left_out(run):
+    files = {"a_png": encode(IMAGE), "b_png": encode(IMAGE[1:]), "p_json": pf.Pipeline([]).to_json().encode()}
+    message = run("prepare . --pipeline p.json -o out.npy", 2, **files).stderr
+    assert ("fixed size" in message, "pad_to_multiple" in message) == (True, False)
+
+
+@pytest.mark.parametrize("command", ["info", "show", "prepare --size 8 -o out.npy", "check", "pack -o out"])
+def test_no_secret_of_a_url_is_printed(run, command):
+    result = CliRunner().invoke(group, [*command.split(), "https://me:SECRET@127.0.0.1/a.jpg?signature=SECRET"])
+    assert (result.exit_code, "a.jpg" in result.output, "SECRET" in result.output) == (2, True, False)
 
 
 @pytest.mark.parametrize("flag", ["--background 300", "--background 1,2", "--value-range 5", "--value-range 9,1"])

@@ -190,7 +190,7 @@ def test_command_expects_a_model_folder_or_a_pipeline_file(tmp_path):
         (["noise.npy", PHOTO], 1, "not a complete .npy file"),
         ([PHOTO, "noise.npy", "--expect", "imagnet"], 2, "imagenet, clip-openai"),
         ([PHOTO, "noise.npy", "--index", 3], 2, "index must be at most 0"),
-        (["copy.png", "noise.npy", "--diff", "copy.png"], 2, "would overwrite IMAGE"),
+        (["copy.png", "noise.npy", "--diff", "copy.png"], 2, "would replace one of the inputs"),
     ],
 )
 def test_command_failures(tmp_path, arguments, status, words):

@@ -89,7 +89,8 @@ int main() {
                              Shape{2, 67, 21, 30, 1, 65, 14, 14}})
     failures += !agrees<float, float>(shape, 3) + !agrees<uint8_t, float>(shape, 2);
   // Large enough to be sampled in the order of the image's rows.
-  failures += !agrees<float, float>(Shape{2, 1, 21, 30, 64, 340, 14, 14}, 2) + !agrees<uint8_t, float>(Shape{2, 1, 9, 9, 80, 280, 14, 14}, 1);
+  failures +=
+      !agrees<float, float>(Shape{2, 1, 21, 30, 64, 340, 14, 14}, 2) + !agrees<uint8_t, float>(Shape{2, 1, 9, 9, 80, 280, 14, 14}, 1);
   std::printf("%d failures\n", failures);
   return failures != 0;
 }

@@ -35,17 +35,14 @@ class ImageProcessorFiles(NamedTuple):
     where: str  # the file that has `stated`
 
 
-class ModelFiles:
-    """The JSON files of one model, in a folder or on the hub."""
-
-    def __init__(self, name_or_folder: PathLike, revision: str | None) -> None:
-        self._model, self._revision = name_or_folder, revision
+class ModelFiles(hub.ModelSource):
+    """Reads a model's JSON files."""
 
     def where(self, filename: str) -> str:
-        return os.path.join(self._model, filename)
+        return os.path.join(self.location, filename)
 
     def read(self, filename: str) -> Values | None:
-        path = hub.model_file(self._model, filename, revision=self._revision)
+        path = self.path(filename)
         return None if path is None else read_json(path, self.where(filename))
 
     def image_processor(self) -> ImageProcessorFiles | None:

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import stat
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -42,12 +41,9 @@ def from_one_line(line: str) -> str:
 
 
 def cache_folder() -> Path:
-    if chosen := os.environ.get("PIXFEED_CACHE"):
-        return Path(chosen)
-    if base := os.environ.get("XDG_CACHE_HOME"):
-        return Path(base, "pixfeed")
-    usual = {"darwin": "~/Library/Caches", "win32": os.environ.get("LOCALAPPDATA")}.get(sys.platform) or "~/.cache"
-    return Path(os.path.expanduser(usual), "pixfeed")
+    import platformdirs  # slow to import, and most programs never come here
+
+    return Path(os.environ.get("PIXFEED_CACHE") or platformdirs.user_cache_dir("pixfeed", appauthor=False))
 
 
 @contextlib.contextmanager

@@ -1,69 +1,122 @@
-"""The files of a model, from a local folder or from the Hugging Face hub.
-
-huggingface_hub downloads, caches and retries. The cache may be incomplete, so a file that models usually have counts
-as absent only on the hub's word.
-"""
+"""The files of a model, from a local folder or from the Hugging Face hub."""
 
 import contextlib
 import functools
-import json
 import os
 import re
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
-from urllib.parse import quote
+from typing import Any
 
 from pixfeed._util import checks
 from pixfeed._util.extras import require
-from pixfeed._util.files import PathLike, read_text, replacing
+from pixfeed._util.files import PathLike
 
 _HUB_PREFIX = "hf-hub:"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _FILE_SUFFIXES = (".onnx", ".ort", ".json", ".safetensors", ".bin", ".pt", ".pth", ".ckpt")
-_TIMEOUT_WITH_A_CACHED_COPY = 5.0  # seconds
-_PAUSE_AFTER_A_TIMEOUT = 30.0  # seconds, so that a load waits once and not for each file
+_LISTING_TIMEOUT = 10  # seconds
 # Few models have these. While the hub is out of reach, a cached model that lacks them is taken to have none.
 _RARE_FILE = re.compile(r"(.*[./])?pipeline\.json|processor_config\.json|(.*/)?model\.json")
 
-_paused_until: dict[str, float] = {}
 
+class ModelSource:
+    """One model's files, for one load. huggingface_hub downloads, caches and retries.
 
-def model_file(name_or_folder: PathLike, filename: str, *, revision: str | None = None) -> Path | None:
-    """A local path to one file of a model, downloaded if need be, or None if the model has no such file.
-
-    Raises FileNotFoundError for an unknown model, and ConnectionError when the hub is needed but out of reach.
+    An unknown model is a FileNotFoundError, and a hub that is needed but out of reach a ConnectionError.
     """
-    name = hub_name(name_or_folder, revision=revision)
-    if name is None:
-        path = _folder(name_or_folder) / filename
-        return path if path.is_file() else None
-    client, errors, revision, listing = _client(), _client(".errors"), revision or "main", None
-    with contextlib.suppress(OSError):  # the client's download below retries, and then says why it failed
-        listing = _listing(name, revision)
-    is_listed = listing is not None and listing.is_whole
-    if listing and filename not in listing.files and (is_listed or _RARE_FILE.fullmatch(filename)):
-        return None
-    with _explaining(name, revision, filename):
-        cached = client.try_to_load_from_cache(name, filename, revision=(listing and listing.commit) or revision)
-        if isinstance(cached, str):
-            return Path(cached)
-        if cached is not None and not is_listed:  # the client has noted that there is no such file
-            return None
-        try:
-            return Path(client.hf_hub_download(name, filename, revision=revision))
-        except errors.EntryNotFoundError as error:
-            if is_listed or isinstance(error, errors.LocalEntryNotFoundError):
+
+    def __init__(self, name_or_folder: PathLike, revision: str | None) -> None:
+        self.location, self.revision = name_or_folder, revision
+        self.hub_name = hub_name(name_or_folder, revision=revision)
+        if self.hub_name is None and not self._folder.is_dir():
+            raise ValueError(f"{os.fspath(name_or_folder)} is a file; name the model's folder")
+
+    def path(self, filename: str) -> Path | None:
+        """A local path to one file, downloaded if need be, or None if the model has no such file."""
+        if self.hub_name is None:
+            return self._folder / filename if (self._folder / filename).is_file() else None
+        client, errors = _client(), _client(".errors")
+        with self._explaining(filename):
+            if isinstance(self._listing, Exception):  # a download would wait and retry for each absent file
+                cached = client.try_to_load_from_cache(self.hub_name, filename, revision=self.revision)
+                if isinstance(cached, str):
+                    return Path(cached)
+                if cached is not None or self._is_absent_by_cache(filename):
+                    return None
+            try:
+                return Path(client.hf_hub_download(self.hub_name, filename, revision=self.revision))
+            except errors.LocalEntryNotFoundError:
                 raise
-            return None
+            except errors.EntryNotFoundError:
+                return None
 
+    @functools.cached_property
+    def files(self) -> list[str]:
+        """The sorted relative names, down to one level of subfolders. Without the hub, those in the cache."""
+        if self.hub_name is None:
+            return _files_in(self._folder)
+        if isinstance(self._listing, list):
+            return sorted(name for name in self._listing if name.count("/") <= 1)
+        if self._cached_files:
+            return self._cached_files
+        with self._explaining("the list of its files"):
+            raise self._listing
 
-def model_files(name_or_folder: PathLike, *, revision: str | None = None) -> list[str]:
-    """The sorted relative names of a model's files, down to one level of subfolders. Nothing is downloaded."""
-    name = hub_name(name_or_folder, revision=revision)
-    files = _files_in(_folder(name_or_folder)) if name is None else _listing(name, revision or "main").files
-    return sorted(file for file in files if file.count("/") <= 1)
+    @property
+    def _folder(self) -> Path:
+        return Path(os.path.expanduser(self.location))
+
+    @functools.cached_property
+    def _listing(self) -> list[str] | Exception:
+        """The hub's list of files, or why there is none."""
+        model_info = _client().model_info
+        try:
+            info = model_info(self.hub_name, revision=self.revision, timeout=_LISTING_TIMEOUT)
+        except Exception as error:  # the client passes on the errors of its HTTP library
+            return error
+        return [sibling.rfilename for sibling in info.siblings or ()]
+
+    @functools.cached_property
+    def _cached_files(self) -> list[str]:
+        options = {"revision": self.revision, "local_files_only": True, "ignore_patterns": "*"}
+        try:
+            return _files_in(Path(_client().snapshot_download(self.hub_name, **options)))
+        except _client(".errors").LocalEntryNotFoundError:
+            return []
+
+    def _is_absent_by_cache(self, filename: str) -> bool:
+        """The cache may be incomplete, so a file that models usually have is absent only if a listing says so."""
+        if _RARE_FILE.fullmatch(filename) and self._cached_files and _status(self._listing) != 429:
+            return True
+        try:
+            tree = _client().get_cached_repo_tree(self.hub_name, revision=self.revision)
+        except _client(".errors").CachedRepoTreeNotFoundError:
+            return False
+        return all(file.path != filename for file in tree)
+
+    @contextlib.contextmanager
+    def _explaining(self, wanted: str) -> Iterator[None]:
+        name, errors = self.hub_name, _client(".errors")
+        try:
+            yield
+        except errors.GatedRepoError as error:
+            raise PermissionError(f"{name} is a gated model: accept its terms on the hub, then set HF_TOKEN") from error
+        except errors.RevisionNotFoundError as error:
+            raise FileNotFoundError(f"{name} has no revision {self.revision!r} on the hub") from error
+        except Exception as error:
+            if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
+                raise  # such as a full disk
+            cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__ else error
+            status = _status(cause)
+            if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
+                raise FileNotFoundError(
+                    f"{name}: no such model folder, and not found on the hub (for a private model, set HF_TOKEN)"
+                ) from error
+            reason = f"status {status}" if status else str(cause).strip().partition("\n")[0] or type(cause).__name__
+            raise ConnectionError(
+                f"{name} is not in the cache, or not whole, and the hub could not give {wanted} ({reason})"
+            ) from error
 
 
 def hub_name(name_or_folder: PathLike, *, revision: str | None = None) -> str | None:
@@ -89,19 +142,6 @@ def hub_name(name_or_folder: PathLike, *, revision: str | None = None) -> str | 
     return name
 
 
-class _Listing(NamedTuple):
-    commit: str | None
-    files: list[str]
-    is_whole: bool = True
-
-
-def _folder(path: PathLike) -> Path:
-    folder = Path(os.path.expanduser(path))
-    if not folder.is_dir():
-        raise ValueError(f"{os.fspath(path)} is a file; name the model's folder")
-    return folder
-
-
 def _files_in(folder: Path) -> list[str]:
     paths = (path for pattern in ("*", "*/*") for path in folder.glob(pattern) if os.path.isfile(path))
     return sorted(path.relative_to(folder).as_posix() for path in paths)
@@ -111,77 +151,5 @@ def _client(part: str = "") -> Any:
     return require(f"huggingface_hub{part}", "classify", "a model from the hub")
 
 
-def _listing(name: str, revision: str) -> _Listing:
-    """The hub's list of files or, while the hub is out of reach, the files in the cache."""
-    snapshot, started = _cached_snapshot(name, revision), time.monotonic()
-    if snapshot is None:
-        return _whole_listing(name, revision)
-    if started >= _paused_until.get(name, started):
-        try:
-            return _whole_listing(name, revision)
-        except OSError as error:
-            if _status(error.__cause__) == 429:  # the hub is there, and will answer the client's retries
-                raise
-        if time.monotonic() - started >= _TIMEOUT_WITH_A_CACHED_COPY:
-            _paused_until[name] = time.monotonic() + _PAUSE_AFTER_A_TIMEOUT
-    return _Listing(None, _files_in(snapshot), is_whole=False)
-
-
-def _cached_snapshot(name: str, revision: str) -> Path | None:
-    """Follows the documented layout of the client's cache."""
-    repository = Path(_client(".constants").HF_HUB_CACHE, "models--" + name.replace("/", "--"))
-    reference = repository / "refs" / revision
-    snapshot = repository / "snapshots" / (read_text(reference).strip() if reference.is_file() else revision)
-    return snapshot if snapshot.is_dir() and _files_in(snapshot) else None
-
-
-@functools.lru_cache(maxsize=64)
-def _whole_listing(name: str, revision: str) -> _Listing:
-    """All the files of a revision, as the hub says now or last said. A failure raises, so it is not remembered."""
-    client, constants = _client(), _client(".constants")
-    saved = Path(constants.HF_ASSETS_CACHE, "pixfeed", "listings", "v1", quote(f"{name}@{revision}", safe="") + ".json")
-    timeout = _TIMEOUT_WITH_A_CACHED_COPY if _cached_snapshot(name, revision) else constants.HF_HUB_ETAG_TIMEOUT
-    try:
-        with _explaining(name, revision, "the list of its files"):
-            info = client.model_info(name, revision=None if revision == "main" else revision, timeout=timeout)
-    except OSError:
-        with contextlib.suppress(OSError, ValueError, TypeError):
-            return _Listing(**json.loads(read_text(saved)))
-        # From `hf download`. Older clients lack this function.
-        with contextlib.suppress(Exception):
-            return _Listing(None, [file.path for file in client.get_cached_repo_tree(name, revision=revision)])
-        raise
-    listing = _Listing(info.sha, [sibling.rfilename for sibling in info.siblings or ()])
-    with contextlib.suppress(OSError):  # a read-only cache still serves
-        saved.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(saved) as file:
-            file.write(json.dumps(listing._asdict()).encode())
-    return listing
-
-
-@contextlib.contextmanager
-def _explaining(name: str, revision: str, wanted: str) -> Iterator[None]:
-    errors = _client(".errors")
-    try:
-        yield
-    except errors.GatedRepoError as error:
-        raise PermissionError(f"{name} is a gated model: accept its terms on the hub, then set HF_TOKEN") from error
-    except errors.RevisionNotFoundError as error:
-        raise FileNotFoundError(f"{name} has no revision {revision!r} on the hub") from error
-    except Exception as error:  # the client passes on the errors of whichever HTTP library it uses
-        if isinstance(error, OSError) and error.errno and not isinstance(error, ConnectionError):
-            raise  # such as a full disk
-        cause = error.__cause__ if isinstance(error, errors.LocalEntryNotFoundError) and error.__cause__ else error
-        status = _status(cause)
-        if status in (401, 403, 404) or isinstance(error, errors.HFValidationError):
-            raise FileNotFoundError(
-                f"{name}: no such model folder, and not found on the hub (for a private model, set HF_TOKEN)"
-            ) from error
-        reason = f"status {status}" if status else str(cause).strip().partition("\n")[0] or type(cause).__name__
-        raise ConnectionError(
-            f"{name} is not in the cache, or not whole, and the connection to the hub failed for {wanted} ({reason})"
-        ) from error
-
-
-def _status(error: BaseException | None) -> int | None:
+def _status(error: object) -> int | None:
     return getattr(getattr(error, "response", None), "status_code", None)

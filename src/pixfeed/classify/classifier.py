@@ -46,7 +46,7 @@ class Classifier:
     Args:
         model: An ONNX file, a model's folder or hub name, or a `torch.nn.Module`.
         pipeline: A `Pipeline`, a pipeline's JSON file, or the name of a preset, which is fitted to the model's input
-            size. By default a pipeline JSON beside the model, else its own config, else "imagenet" with a warning.
+            size. By default a pipeline JSON beside the model, else its own config; without either it must be given.
         labels: Class names: a list, a dict by index, or a text, JSON or CSV file. By default those in the config.
         scores: "softmax", "sigmoid", or "raw" for the outputs as they are. "auto" applies softmax unless the outputs
             sum to 1 already, and sigmoid if the config says that the model is multi-label.
@@ -86,7 +86,7 @@ class Classifier:
             batch_size = checks.integer("batch_size", batch_size, least=1, most=_LARGEST_BATCH)
         options = EngineOptions(engine, device, providers, threads, output_name)
         loaded = load_model(model, options, revision=revision, onnx_file=onnx_file)
-        self._name, self._engine = loaded.name, loaded.engine
+        self._name, self._engine, self._repository = loaded.name, loaded.engine, loaded.repository
         self.pipeline = choose_pipeline(loaded, pipeline)
 
         usual_batch = batch_size or (_ACCELERATOR_BATCH if self._engine.accelerated else _CPU_BATCH)

@@ -1,19 +1,14 @@
 """Accuracy on a tree with one folder for each class."""
 
-import os
 import re
 import unicodedata
-import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from pixfeed.classify.label_rows import SYNSET, Label
+from pixfeed.classify.label_files import SYNSET, Label
 from pixfeed.classify.results import Classification, Prediction
-from pixfeed.io.listing import OtherFiles, paths, scan, walk_images
-
-_PLACEHOLDER = re.compile(r"(LABEL_)?\d+")
 
 
 @dataclass
@@ -33,29 +28,17 @@ class Miss(NamedTuple):
 
 
 class Evaluation:
-    """Scores the results for the pictures below `roots`. The first folder below a root names the right class."""
+    """Scores results against the classes that their `folders` name."""
 
-    def __init__(
-        self, roots: Sequence[str], labels: Sequence[Label], *, keep_misses: bool = False, by_content: bool = False
-    ) -> None:
+    def __init__(self, folders: Iterable[str], labels: Sequence[Label], *, keep_misses: bool = False) -> None:
         self.accuracy = Accuracy()
         self.misses: list[Miss] | None = [] if keep_misses else None
         self.class_count = len(labels)
-        self._roots = sorted((os.path.join(root, "") for root in roots), key=len, reverse=True)
-        folders: set[str] = set()
-        others = OtherFiles(by_content)
-        for root in roots:
-            loose, subfolders = scan(root, others)
-            if loose:
-                raise ValueError(f"{next(paths(root, loose))} is in no class folder; expected {root}/CLASS/PICTURE")
-            folders.update(name for name in subfolders if any(walk_images(os.path.join(root, name), others)))
-        self._right = classes_of_folders(sorted(folders), labels)
+        self._right = classes_of_folders(sorted(set(folders)), labels)
         self.by_folder = {folder: Accuracy() for folder in self._right}
 
-    def add(self, result: Classification) -> None:
-        root = next(root for root in self._roots if result.source.startswith(root))
-        folder = result.source[len(root) :].partition(os.sep)[0]
-        hits = [prediction.index in self._right[folder] for prediction in result.predictions[:5]]
+    def add(self, result: Classification, folder: str) -> None:
+        hits = [prediction.index == self._right[folder] for prediction in result.predictions[:5]]
         for counts in self.accuracy, self.by_folder[folder]:
             counts.images += bool(hits)
             counts.failed += not hits
@@ -65,27 +48,21 @@ class Evaluation:
             self.misses.append(Miss(result.source, folder, result.predictions[0]))
 
 
-def classes_of_folders(folders: Sequence[str], labels: Sequence[Label]) -> dict[str, frozenset[int]]:
-    """The indices that count as right for each folder: one, unless the model gives several classes that name."""
+def classes_of_folders(folders: Sequence[str], labels: Sequence[Label]) -> dict[str, int]:
+    """The index that is right for each folder."""
     lookups = _lookups(labels)
     found = {folder: _look_up(folder, lookups, len(labels)) for folder in folders}
     unknown = [folder for folder, indices in found.items() if not indices]
-    unnamed = all(_PLACEHOLDER.fullmatch(label.name) for label in labels) or all(map(SYNSET.fullmatch, folders))
-    if unnamed and len(unknown) == len(folders) == len(labels):
-        warnings.warn("no folder is named like a label, so the folders are the classes in sorted order", stacklevel=2)
-        return {folder: frozenset([index]) for index, folder in enumerate(sorted(folders))}
+    if len(unknown) == len(folders) == len(labels) and all(map(SYNSET.fullmatch, folders)):
+        return {folder: index for index, folder in enumerate(sorted(folders))}  # ImageNet's order
+    remedy = "name each folder like one label or a class index, or give --labels, a file of the classes in order"
     if unknown:
         listed = ", ".join(map(repr, unknown[:5])) + (f" and {len(unknown) - 5} more" if len(unknown) > 5 else "")
-        raise ValueError(
-            f"these folders match no class of the model: {listed}; "
-            "name each like a label or a class index, or give labels that match"
-        )
+        raise ValueError(f"these folders match no class of the model: {listed}; {remedy}")
     for folder, indices in found.items():
         if len(indices) > 1:
-            warnings.warn(
-                f"the folder {folder!r} fits the classes {sorted(indices)}; each counts as right", stacklevel=2
-            )
-    return found
+            raise ValueError(f"the folder {folder!r} fits the classes {sorted(indices)}; {remedy}")
+    return {folder: index for folder, (index,) in found.items()}
 
 
 def _plain(name: str) -> str:

@@ -1,7 +1,5 @@
 """Class names, from a model's config or from a text, JSON or CSV file. docs/classify.md states the rules."""
 
-import ast
-import contextlib
 import json
 import os
 from collections.abc import Mapping, Sequence
@@ -11,7 +9,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.files import read_text
-from pixfeed.classify.label_rows import INDEX, SYNSET, Label, Row, from_columns, from_text, in_order
+from pixfeed.classify.label_files import INDEX, SYNSET, Label, from_table, from_text, in_order
 
 _LIST_KEYS = ("id2label", "label_names", "labels", "class_names", "classes", "names", "categories", "label2id")
 _OTHER_FORMATS = (".yaml", ".yml", ".xml", ".pbtxt", ".toml", ".jsonl", ".html", ".rtf", ".xlsx", ".npy", ".pkl")
@@ -52,17 +50,12 @@ def _from_file(path: str, count: int) -> list[Label]:
     suffix = os.path.splitext(path)[1].lower()
     if suffix in _OTHER_FORMATS:
         raise ValueError(f"{path}: labels are not read from {suffix} files; save one name a line, or a JSON list")
-    text = read_text(path).removesuffix("\x1a")
-    if suffix == ".json" or text.lstrip().startswith(("[", "{")):
-        try:
-            return _from_data(json.loads(text), path)
-        except (json.JSONDecodeError, RecursionError) as error:
-            # The best-known ImageNet label file is a printed Python dict.
-            with contextlib.suppress(SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
-                return _from_data(ast.literal_eval(text.strip()), path)
-            if suffix == ".json":
-                raise ValueError(f"{path} is not valid JSON: {error}") from None
-    return from_text(text, path, count)
+    if suffix != ".json":
+        return (from_table if suffix in (".csv", ".tsv") else from_text)(path, count)
+    try:
+        return _from_data(json.loads(read_text(path)), path)
+    except (json.JSONDecodeError, RecursionError) as error:
+        raise ValueError(f"{path} is not valid JSON: {error}") from None
 
 
 def _from_data(data: Any, where: str) -> list[Label]:
@@ -78,12 +71,6 @@ def _from_data(data: Any, where: str) -> list[Label]:
         if all(SYNSET.fullmatch(str(key)) for key in data):  # ImageNet's classes are in the order of their ids
             return [Label(_entry(data[key], where).name, key) for key in sorted(data)]
     elif isinstance(data, Sequence) and not isinstance(data, str):
-        if data and all(isinstance(entry, Mapping) for entry in data):
-            cells = ([str(entry.get(key, "")) for key in data[0]] for entry in data)
-            rows = [Row(f"{where}, entry {number}", "", each) for number, each in enumerate(cells, 1)]
-            return from_columns(rows, [str(key) for key in data[0]])
-        if data and all(isinstance(entry, list) and len(entry) == 2 and type(entry[0]) is int for entry in data):
-            return _from_data(dict(data), where)
         return [_entry(entry, where) for entry in data]
     raise ValueError(f"{where} must hold a list of names, or map each index to a name; got {checks.shown(data)}")
 
@@ -95,6 +82,4 @@ def _entry(value: Any, where: str) -> Label:
         return Label(str(value))
     if isinstance(value, list | tuple) and len(value) == 2 and SYNSET.fullmatch(str(value[0])):
         return Label(str(value[1]), value[0])
-    if isinstance(value, Mapping) and isinstance(name := value.get("name", value.get("label")), str):
-        return Label(name)
     raise ValueError(f"{where}: each label must be text, got {checks.shown(value)}")

@@ -11,7 +11,7 @@ from pixfeed._util.names import EngineName
 from pixfeed._util.threads import thread_count
 from pixfeed.classify import resnet, torch_models
 from pixfeed.classify.engine import Engine, not_a_classifier
-from pixfeed.classify.label_rows import Label
+from pixfeed.classify.label_files import Label
 from pixfeed.classify.labels import config_labels
 from pixfeed.classify.onnx_engine import OnnxEngine, Provider
 from pixfeed.classify.repository import Repository

@@ -7,7 +7,6 @@ import os
 import posixpath
 import statistics
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any, cast
 
@@ -15,6 +14,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
+from pixfeed._util.configs import PREPROCESSOR, PROCESSOR
 from pixfeed._util.files import read_text
 from pixfeed._util.names import Preset
 from pixfeed.classify.engine import InputForm
@@ -25,8 +25,6 @@ from pixfeed.pipeline.files import load_pipeline
 from pixfeed.steps.fixed import Normalize
 from pixfeed.steps.presets import PRESETS
 
-ASSUMED_PRESET: Preset = "imagenet"
-_PROCESSOR_CONFIGS = ("processor_config.json", "preprocessor_config.json")
 _TRIAL_SIZES = ((240, 400), (411, 250), (3000, 4000), (4111, 3002))
 
 
@@ -37,6 +35,7 @@ class PipelineRequest:
     pipeline: object
     size: Size | None = None  # for a preset or the model's config
     options: dict[str, Any] = dataclasses.field(default_factory=dict)  # keywords of Pipeline
+    remedy: str = "pipeline= a Pipeline, or the name of a preset such as 'imagenet'"  # how the caller names one
 
 
 def choose_pipeline(model: Model, given: object) -> Pipeline:
@@ -70,13 +69,9 @@ def _chosen(model: Model, request: PipelineRequest) -> Pipeline:
         if size and output_sizes(configured) != {size}:
             configured = _from_config(model, size, like) or configured
         return _with_fitted_values(configured, form)
-    assumed = _with_fitted_values(Pipeline.preset(ASSUMED_PRESET, size=size), form)
-    warnings.warn(
-        f"{model.name} does not say how to preprocess, so the {ASSUMED_PRESET!r} preset was assumed: "
-        f"{assumed!r}; give a preset or a pipeline to choose",
-        stacklevel=4,
+    raise ValueError(
+        f"{model.name} does not say how to preprocess, and a wrong guess gives wrong answers; give {request.remedy}"
     )
-    return assumed
 
 
 def output_sizes(pipeline: Pipeline) -> set[Size]:
@@ -112,7 +107,7 @@ def _file_beside(model: Model) -> Path | None:
 
 def _from_config(model: Model, size: Size | None, like: Any) -> Pipeline | None:
     repository = model.repository
-    if repository and (is_timm_config(model.config) or any(map(repository.path, _PROCESSOR_CONFIGS))):
+    if repository and (is_timm_config(model.config) or any([*map(repository.path, (PROCESSOR, PREPROCESSOR))])):
         return Pipeline.from_pretrained(repository.location, revision=repository.revision, size=size, like=like)
     if is_timm_config(model.config):  # a module, which carries its config in memory
         with tempfile.TemporaryDirectory() as folder:

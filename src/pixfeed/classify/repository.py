@@ -1,52 +1,53 @@
 """What a model's file, folder or hub repository holds."""
 
 import functools
-import json
 import os
 import posixpath
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pixfeed._util import checks, hub
-from pixfeed._util.files import PathLike, read_text
-from pixfeed.classify.onnx_data import external_locations
+from pixfeed._util.configs import MODEL, ModelFiles
+from pixfeed._util.files import PathLike
+from pixfeed.classify.onnx_engine import external_locations
 
 _PICKLES = (".bin", ".pt", ".pth", ".ckpt", ".pkl", ".pickle", ".tar")
 _SHARD_INDEX = "model.safetensors.index.json"
 _CONFIG_MARKS = ("model_type", "architecture", "architectures", "id2label")
 
 
-class Repository:
+class Repository(ModelFiles):
     """The files of one model. A file that is named directly brings the folder around it."""
 
     def __init__(self, model: PathLike, *, revision: str | None, onnx_file: str | None) -> None:
-        self.on_hub = hub.hub_name(model, revision=revision) is not None
-        self.name, self.revision = os.fspath(model), revision
-        self.location: PathLike = self.name
-        self._named_file = not self.on_hub and not os.path.isdir(os.path.expanduser(model))
+        is_local = hub.hub_name(model, revision=revision) is None
+        self.name = os.fspath(model)
+        self._named_file = is_local and not os.path.isdir(os.path.expanduser(model))
         if self._named_file:
-            self.location, onnx_file = _around(Path(os.path.abspath(os.path.expanduser(model))), self.name)
-        elif onnx_file is not None:
+            model, onnx_file = _around(Path(os.path.abspath(os.path.expanduser(model))), self.name)
+        super().__init__(model, revision)
+        self._used: set[Path] = set()
+        if onnx_file is not None and not self._named_file:
             checks.choice("onnx_file", onnx_file, self._onnx_files() if self.path(onnx_file) is None else [onnx_file])
         self.chosen_onnx = onnx_file
 
     def path(self, filename: str) -> Path | None:
-        return hub.model_file(self.location, filename, revision=self.revision)
+        if path := super().path(filename):
+            self._used.add(path)
+        return path
 
-    @functools.cached_property
-    def files(self) -> list[str]:
-        return hub.model_files(self.location, revision=self.revision)
+    def files_used(self) -> Iterator[str]:
+        """Those that were asked for so far, with the external data of any ONNX file."""
+        for path in self._used:
+            external = external_locations(path, self.name) if path.suffix.lower() == ".onnx" else []
+            yield from map(str, [path, *(path.parent / each for each in external)])
 
     @functools.cached_property
     def config(self) -> dict[str, Any]:
         """The model's config.json, or nothing. One that lies beside a named file may belong to something else."""
-        path = self.path("config.json")
-        config = {} if path is None else _read_json(path)
-        if self._named_file and not (isinstance(config, dict) and any(key in config for key in _CONFIG_MARKS)):
-            return {}
-        if not isinstance(config, dict):
-            raise ValueError(f"{path} must hold a JSON object, got {checks.shown(config)}")
-        return config
+        config = self.read(MODEL) or {}
+        return {} if self._named_file and not any(key in config for key in _CONFIG_MARKS) else config
 
     def onnx_name(self) -> str | None:
         """The ONNX file to run, if there is any."""
@@ -63,7 +64,7 @@ class Repository:
     def onnx_paths(self, filename: str) -> tuple[Path, dict[str, Path]]:
         """The file and, if it lies in the hub's cache, the files of external data by their names in the graph."""
         path = self._required(filename)
-        if not (self.on_hub or path.is_symlink()):
+        if not (self.hub_name or path.is_symlink()):
             return path, {}
         folder, locations = posixpath.dirname(filename), external_locations(path, self.name)
         return path, {each: self._required(posixpath.normpath(posixpath.join(folder, each))) for each in locations}
@@ -73,11 +74,9 @@ class Repository:
         is_sharded = _SHARD_INDEX in self.files and "model.safetensors" not in self.files
         if not is_sharded and (path := self.path("model.safetensors")):
             return [path]
-        if path := self.path(_SHARD_INDEX):
-            index = _read_json(path)
-            shards = index.get("weight_map") if isinstance(index, dict) else None
-            if not isinstance(shards, dict):
-                raise ValueError(f"{path} has no weight_map")
+        if (index := self.read(_SHARD_INDEX)) is not None:
+            if not isinstance(shards := index.get("weight_map"), dict):
+                raise ValueError(f"{self.where(_SHARD_INDEX)} has no weight_map")
             return [self._required(shard) for shard in sorted(set(map(str, shards.values())))]
         if pickles := [name for name in self.files if name.endswith(_PICKLES) and "training_args" not in name]:
             raise _pickled(f"{self.name}: {pickles[0]}")
@@ -108,10 +107,3 @@ def _around(file: Path, name: str) -> tuple[Path, str | None]:
 
 def _pickled(name: str) -> ValueError:
     return ValueError(f"{name} is a pickle, which can run code and is never loaded; use safetensors or ONNX")
-
-
-def _read_json(path: Path) -> Any:
-    try:
-        return json.loads(read_text(path))
-    except (json.JSONDecodeError, RecursionError) as error:
-        raise ValueError(f"{path} is not valid JSON: {error}") from None

@@ -13,7 +13,7 @@ from typing import Any, NoReturn, TextIO
 import click
 
 from pixfeed import __version__
-from pixfeed.cli.terminal import describe, warn
+from pixfeed.cli.terminal import describe, printable, warn, with_flags
 from pixfeed.errors import DecodeError
 
 __all__: list[str] = []
@@ -29,7 +29,13 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"pixfeed.cli.{cmd_name}").command if cmd_name in _COMMANDS else None
+        if cmd_name not in _COMMANDS:
+            return None
+        command: click.Command = import_module(f"pixfeed.cli.{cmd_name}").command
+        # For `with_flags`: each flag by its parameter's name, and by its own.
+        flags = {max(each.opts, key=len): each.name for each in command.params if isinstance(each, click.Option)}
+        ctx.meta["flags"] = {key: flag for flag, name in flags.items() for key in (name, flag[2:].replace("-", "_"))}
+        return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         with _reporting(ctx):  # --help and --version print here
@@ -47,6 +53,10 @@ def _reporting(ctx: click.Context) -> Iterator[None]:
             yield
         finally:
             sys.stdout.flush()
+    except click.UsageError as error:
+        if not isinstance(error, click.exceptions.NoArgsIsHelpError):
+            error.__dict__["message"] = printable(error.message)
+        raise
     except KeyboardInterrupt:
         warn("interrupted")
         ctx.exit(128 + signal.SIGINT)
@@ -73,7 +83,12 @@ def _flushes(stream: TextIO) -> bool:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(__version__, prog_name="pixfeed")
 def group() -> None:
-    """Turn image files into the tensors a model expects."""
+    """Turn image files into the tensors a model expects.
+
+    \b
+    Example:
+      pixfeed prepare photos --preset imagenet -o batch.npy
+    """
 
 
 def _terminate(signal_number: int, _frame: object) -> NoReturn:
@@ -94,7 +109,7 @@ def main() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    warnings.showwarning = lambda message, *_, **__: warn(f"warning: {message}")
+    warnings.showwarning = lambda message, *_, **__: warn(f"warning: {with_flags(str(message))}")
     try:
         group(prog_name="pixfeed")
     finally:

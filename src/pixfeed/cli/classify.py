@@ -1,6 +1,8 @@
 """pixfeed classify"""
 
 import contextlib
+import dataclasses
+import itertools
 import os
 import re
 import sys
@@ -18,14 +20,18 @@ from pixfeed.classify.preprocessing import PipelineRequest
 from pixfeed.classify.results import Classification, error_text
 from pixfeed.classify.scores import SCORE_RULES
 from pixfeed.cli import classify_output as text
-from pixfeed.cli.inputs import Inputs, input_options
+from pixfeed.cli.annotation import annotation_paths, save_annotated
+from pixfeed.cli.inputs import Inputs, input_options, label_option
+from pixfeed.cli.outputs import check_inputs_survive, check_name
 from pixfeed.cli.pipelines import PipelineFlags, pipeline_options
-from pixfeed.cli.terminal import describe, progress, warn
-from pixfeed.io.listing import IMAGE_EXTENSIONS
+from pixfeed.cli.terminal import describe, progress, warn, with_flags
+from pixfeed.tools.items import splits_among
 
 _FILE = click.Path(exists=True, dir_okay=False)
 _COUNT = click.IntRange(min=1)
 _RAY_ADDRESS = re.compile(r"local|auto|.*:\d+|ray://.*")
+_ENDINGS = {"table": [], "csv": [".csv"], "jsonl": [".jsonl", ".ndjson"]}
+_PREPROCESSING_FLAGS = "--preset, --pipeline, or --size with --mean and --std"
 
 
 @click.command("classify")
@@ -38,7 +44,9 @@ _RAY_ADDRESS = re.compile(r"local|auto|.*:\d+|ray://.*")
 @click.option("--format", "form", type=click.Choice(text.FORMATS), help="By default a table, or what -o's name says.")
 @click.option("-o", "--output", type=click.Path(), help="Write to this file; with --ray, Parquet to this folder.")
 @click.option("--annotate", metavar="DIR", type=click.Path(file_okay=False), help="Save each picture with its label.")
-@click.option("--evaluate", is_flag=True, help="Report the accuracy on a tree of class folders.")
+@click.option("--overwrite", is_flag=True, help="Let --annotate replace the pictures that DIR has.")
+@click.option("--evaluate", is_flag=True, help="Report the accuracy on class folders, or on labelled shards.")
+@label_option
 @click.option("--per-class", is_flag=True, help="With --evaluate, also give each class's accuracy.")
 @click.option("--misses", is_flag=True, help="With --evaluate, also list the pictures that were classified wrongly.")
 @click.option("-v", "--verbose", is_flag=True, help="Show the model's shapes and the sum of its outputs.")
@@ -63,12 +71,15 @@ def command(
     paths: tuple[str, ...],
     list_file: str | None,
     by_content: bool,
+    image: str | None,
+    label: str | None,
     model: str,
     flags: PipelineFlags,
     top: int,
     form: str | None,
     output: str | None,
     annotate: str | None,
+    overwrite: bool,
     evaluate: bool,
     per_class: bool,
     misses: bool,
@@ -77,7 +88,13 @@ def command(
     ray_wait: float,
     **options: Any,
 ) -> None:
-    """Print the most likely classes of each picture."""
+    """Print the most likely classes of each picture.
+
+    \b
+    Examples:
+      pixfeed classify photo.jpg
+      pixfeed classify photos -m net.onnx --preset imagenet -o results.csv
+    """
     if ray is not None and not _RAY_ADDRESS.fullmatch(ray) and os.path.exists(ray):
         paths, ray = (ray, *paths), "local"  # --ray took the input after it for an address
     if ray is not None and "://" in ray:
@@ -85,74 +102,109 @@ def command(
             "--ray cannot use a ray:// address, since the job does not run through Ray Client; "
             "run the command on a node of the cluster, with --ray auto or --ray HOST:PORT"
         )
-    _check_output(output, on_ray=ray is not None, formatted=form is not None and not evaluate)
-    if evaluate and (list_file is not None or not all(map(os.path.isdir, paths))):
-        raise click.UsageError("--evaluate takes folders that hold one subfolder for each class")
-    inputs = Inputs(paths, list_file, by_content)
-    total = inputs.progress_total()
-    next(iter(inputs))  # finding no images is an error, and better now than after a download
-    given = flags.pipeline() if flags.file or flags.spells_out_steps else flags.preset
-    options["pipeline"] = PipelineRequest(given, flags.size, flags.options)
-    options["providers"] = list(options["providers"]) or None
-    form = form or (_format_of(output) if output and ray is None else "table")
-
+    form = _checked_format(output, form, on_ray=ray is not None, evaluate=evaluate)
     if (per_class or misses) and not evaluate:
         raise click.UsageError("--per-class and --misses go with --evaluate")
     if per_class and misses and form == "csv":
         raise click.UsageError("a CSV file holds one table: give --per-class or --misses, or use --format jsonl")
+    inputs = Inputs(paths, list_file, by_content, image, label=label, by_class=evaluate)
+    if ray is not None and inputs.datasets:
+        raise click.UsageError("--ray takes image files; for shards and Parquet, give Ray Data pixfeed.ray.Classify")
+    total = inputs.progress_total()
+    next(inputs.names())  # finding no images is an error, and better now than after a download
+    folders = _true_classes(inputs) if evaluate else None
+    copies = annotation_paths(annotate, paths, inputs, overwrite=overwrite) if annotate else None
+    given = flags.pipeline() if flags.file or flags.spells_out_steps else flags.preset
+    options["pipeline"] = PipelineRequest(given, flags.size, flags.options, _PREPROCESSING_FLAGS)
+    options["providers"] = list(options["providers"]) or None
 
     # With Ray this machine only checks the model, and need not have the workers' hardware.
     classifier = _load(model, options if ray is None else {**options, "device": None, "providers": None})
+    model_files = classifier._repository.files_used() if classifier._repository else ()
+    written = os.path.join(output, "predictions.parquet") if output and ray is not None else output
+    check_inputs_survive(
+        "--output", [written], itertools.chain([options["labels"], flags.file], inputs.files(), model_files)
+    )
     if verbose:
         for line in classifier._description():
             warn(line)
-    evaluation = Evaluation(paths, classifier._labels, keep_misses=misses, by_content=by_content) if evaluate else None
-    annotator = _annotator(annotate, paths, inputs, classifier)
+    evaluation = None if folders is None else Evaluation(folders, classifier._labels, keep_misses=misses)
+    pipeline, (items, ahead) = classifier.pipeline, itertools.tee(inputs)
+    sources = (item.source for item in ahead)
     top = max(top, 5) if evaluate else top
 
     failures = 0
     with contextlib.ExitStack() as stack:
         write = stack.enter_context(_text_output(output if ray is None else None))
         if ray is None:
-            results = classifier.stream(inputs, top=top, on_error="skip")
+            results = classifier.stream(sources, top=top, on_error="skip")
             on_terminal = output in (None, "-") and sys.stdout.isatty()  # elsewhere, scripts expect a row on one line
             add_row = _discard if evaluate else _row_writer(write, form, wrap=on_terminal)
         else:
-            from pixfeed.classify.tables import parquet_writer
-            from pixfeed.ray import job
+            from pixfeed.ray import job, tables
 
-            add_row = stack.enter_context(parquet_writer(str(output)))
+            add_row = stack.enter_context(tables.parquet_writer(str(written)))
             stack.enter_context(job.connected(ray))
-            options |= {"pipeline": classifier.pipeline, "labels": classifier._labels}
+            options |= {"pipeline": pipeline, "labels": classifier._labels}
             results = job.classify_files(
-                inputs, model, top=top, options=options, wait=0 if ray == "local" else ray_wait
+                sources, model, top=top, options=options, wait=0 if ray == "local" else ray_wait
             )
             del classifier
         stack.enter_context(contextlib.closing(results))
         bar = stack.enter_context(progress(total))
-        for result in results:
+        for number, (answer, item) in enumerate(zip(results, items, strict=True)):
+            error = answer.error and ValueError(with_flags(str(error_text(answer.error))))
+            result = dataclasses.replace(answer, source=item.name, error=error)
             add_row(result)
             if evaluation:
-                evaluation.add(result)
+                evaluation.add(result, str(item.label))
             if verbose and result.outputs is not None:
                 warn(f"{result.source}: the sum of the outputs is {result.outputs.sum(dtype=float):.6f}")
             if result.error is not None and (evaluate or output or not sys.stdout.isatty()):
-                warn(f"{result.source}: {error_text(result.error)}")
-            failures += result.error is not None or not annotator(result)
+                warn(f"{result.source}: {result.error}")
+            failures += result.error is not None
+            if copies and result.error is None:
+                try:
+                    save_annotated(copies[number], item.source, result.predictions[0], pipeline, flags.options)
+                except ValueError as failure:
+                    warn(f"not annotated: {describe(failure)}")
+                    failures += 1
             bar.update()
         if evaluation:
             write(text.evaluation_text(evaluation, form, per_class=per_class))
+    inputs.warn_of_passed_over()
     if failures:
         raise SystemExit(1)
 
 
-def _check_output(output: str | None, *, on_ray: bool, formatted: bool) -> None:
-    if on_ray and (output is None or "://" in output):
-        raise click.UsageError("--ray writes Parquet and needs -o DIR, a folder on this machine")
-    if on_ray and formatted:
-        raise click.UsageError("--ray writes Parquet, so it takes no --format")
-    if not on_ray and output is not None and output.lower().endswith((*IMAGE_EXTENSIONS, ".parquet")):
-        raise click.UsageError("-o takes a text, CSV or JSONL file; see --annotate for pictures and --ray for Parquet")
+def _checked_format(output: str | None, form: str | None, *, on_ray: bool, evaluate: bool) -> str:
+    """That of --format, or else what the output's name says."""
+    if on_ray:
+        if output is None or "://" in output:
+            raise click.UsageError("--ray writes Parquet and needs -o DIR, a folder on this machine")
+        if form and not evaluate:
+            raise click.UsageError("--ray writes Parquet, so it takes no --format")
+        check_name("with --ray, --output", output, [".parquet"], "a folder of Parquet")
+    elif output is not None:
+        endings = _ENDINGS | {"jsonl": [*_ENDINGS["jsonl"], *[".json"] * evaluate]}  # that report is a single object
+        named = next((name for name, each in endings.items() if output.lower().endswith(tuple(each))), "table")
+        check_name("--output", output, [".txt", *endings[form or named]], form or "text, .csv or .jsonl")
+        return form or named
+    return form or "table"
+
+
+def _true_classes(inputs: Inputs) -> set[str]:
+    classes, places = set(), set()
+    for item in inputs:
+        if item.label is None:
+            raise click.UsageError(
+                f"{item.name} is in no class folder; --evaluate needs FOLDER/CLASS/PICTURE, or labels"
+            )
+        classes.add(item.label)
+        places.add(os.path.dirname(item.name) if isinstance(item.source, str) else item.name.rpartition(", ")[0])
+    if len(splits := splits_among(places)) > 1:
+        raise click.UsageError(f"--evaluate would merge the splits {' and '.join(splits)}; name one of them")
+    return classes
 
 
 def _load(model: str, options: dict[str, Any]) -> Classifier:
@@ -160,10 +212,6 @@ def _load(model: str, options: dict[str, Any]) -> Classifier:
         return Classifier(model, **options)
     except FileNotFoundError as error:  # a wrong name is wrong usage, not a failed input
         raise ValueError(describe(error)) from error
-
-
-def _format_of(output: str) -> str:
-    return {".csv": "csv", ".jsonl": "jsonl", ".json": "jsonl"}.get(os.path.splitext(output)[1].lower(), "table")
 
 
 @contextlib.contextmanager
@@ -187,24 +235,3 @@ def _row_writer(write: Callable[[str], object], form: str, *, wrap: bool) -> Cal
 
 def _discard(result: Classification) -> object:
     return None
-
-
-def _annotator(
-    folder: str | None, roots: tuple[str, ...], inputs: Inputs, classifier: Classifier
-) -> Callable[[Classification], bool]:
-    """A function that saves one result's picture, and says whether it could."""
-    if folder is None:
-        return lambda result: True
-    from pixfeed.classify.annotation import Annotator
-
-    annotator, pipeline = Annotator(folder, roots, inputs), classifier.pipeline
-
-    def save(result: Classification) -> bool:
-        try:
-            annotator.save(result.source, result.predictions[0], pipeline)
-        except ValueError as error:
-            warn(f"not annotated: {describe(error)}")
-            return False
-        return True
-
-    return save

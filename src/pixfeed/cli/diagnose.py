@@ -5,6 +5,7 @@ import sys
 
 import click
 
+from pixfeed.cli.outputs import check_inputs_survive, check_picture_name
 from pixfeed.cli.terminal import paragraph, printable, table
 from pixfeed.diagnosis.report import Report
 from pixfeed.io import write
@@ -29,9 +30,14 @@ from pixfeed.steps.presets import PRESETS
 )
 @click.option("--index", type=click.IntRange(0), help="The item of a batch.  [default: the one most like IMAGE]")
 def command(image: str, tensor: str, expect: str | None, picture: str | None, index: int | None) -> None:
-    """Find the pipeline that turned IMAGE into the tensor. The exit status is 1 if nothing matches."""
-    if picture and os.path.exists(picture) and os.path.exists(image) and os.path.samefile(picture, image):
-        raise click.UsageError("--diff would overwrite IMAGE")
+    """Find the pipeline that turned IMAGE into the tensor. The exit status is 1 if nothing matches.
+
+    \b
+    Example:
+      pixfeed diagnose photo.jpg tensor.npy --expect imagenet
+    """
+    check_picture_name("--diff", picture)
+    check_inputs_survive("--diff", [picture], [image, tensor, expect])
     expected = None if expect is None else _expected(expect)
     report = Report(image, tensor, index)
     print("\n".join(map(paragraph, report.verdict().splitlines())))

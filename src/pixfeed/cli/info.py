@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pixfeed.cli.inputs import Inputs, input_options
-from pixfeed.cli.terminal import file_table, progress, warn
+from pixfeed.cli.terminal import describe, file_table, progress, warn
 from pixfeed.errors import DecodeError
 from pixfeed.io import ImageInfo, info
 from pixfeed.io.pixel_format import channels_of
@@ -20,21 +20,26 @@ _ALWAYS = ("container", "height", "width", "pixel_format", "orientation")
 @click.option(
     "--orient/--no-orient", default=True, help="Give the size after EXIF orientation (default), or as stored."
 )
-def command(paths: tuple[str, ...], list_file: str | None, by_content: bool, as_json: bool, orient: bool) -> None:
+def command(as_json: bool, orient: bool, **sources: Any) -> None:
     """Show each image's container, size, pixel format and orientation, and any further bands or colour profile.
 
     Only headers are read. To find damaged pixel data, use `pixfeed check`.
+
+    \b
+    Example:
+      pixfeed info photos --json
     """
-    inputs = Inputs(paths, list_file, by_content)
+    inputs = Inputs(**sources)
     rows, has_failed = [], False
     with progress(inputs.progress_total()) as bar:
-        for path in inputs:
+        for item in inputs:
             try:
-                rows.append({"path": path, **_facts(info(path, orient=orient))})
+                rows.append({"path": item.name, **_facts(info(item.source, orient=orient))})
             except DecodeError as error:
-                warn(f"error: {error}")
+                warn(f"error: {describe(error)}")
                 has_failed = True
             bar.update()
+    inputs.warn_of_passed_over()
     if as_json:
         click.echo(json.dumps(rows, indent=2))
     elif rows:

@@ -1,69 +1,193 @@
-"""The files that a command works on: named, found in folders, or listed in a text file."""
+"""What a command works on: files, folders, tar shards and Parquet files, or the files listed in a text file."""
 
 import itertools
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import click
 
-from pixfeed.cli.file_list import FileList
+from pixfeed._util.files import decode_text, from_one_line
+from pixfeed._util.urls import is_url, shown_url
 from pixfeed.cli.terminal import warn
-from pixfeed.io.listing import OtherFiles, walk_images
+from pixfeed.datasets.base import Dataset
+from pixfeed.datasets.paths import expand_paths
+from pixfeed.datasets.splits import split_of
+from pixfeed.io.listing import IMAGE_EXTENSIONS, ClassFolders, OtherFiles, walk_images
+from pixfeed.tools.items import Item, class_items, dataset_items
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
+
+_ARCHIVES = (".tar", ".parquet")
 
 by_content_option = click.option(
     "--by-content", is_flag=True, help="In folders, also take images that have no extension or an odd one."
 )
-
-
-def passed_over_note(others: OtherFiles) -> str | None:
-    if not others.unknown:
-        return None
-    some = "" if others.unknown == others.count else f", {others.unknown} of them"
-    return (
-        f"passed over {others.count} file{'s' * (others.count > 1)}{some} with no extension or an unknown one, "
-        f"such as {others.example}; --by-content takes those that are images"
-    )
+image_option = click.option("--image", metavar="NAME", help="The member or column of shards or Parquet with the image.")
+label_option = click.option("--label", metavar="NAME", help="The one with the class.  [default: cls or label]")
 
 
 def input_options(command: _Command) -> _Command:
-    """Adds the parameters `paths`, `list_file` and `by_content`, to be passed on to `Inputs`."""
+    """Adds the parameters `paths`, `list_file`, `by_content` and `image`, to be passed on to `Inputs`."""
     command = click.option(
         "--list",
         "--files-from",
         "list_file",
         type=click.Path(exists=True, dir_okay=False, allow_dash=True),
         help="A text file with one image path per line; - is standard input.",
-    )(by_content_option(command))
-    return click.argument("paths", nargs=-1, metavar="[FILES_OR_FOLDERS]...")(command)
+    )(by_content_option(image_option(command)))
+    return click.argument("paths", nargs=-1, metavar="[FILES_FOLDERS_OR_SHARDS]...")(command)
 
 
 class Inputs:
-    """Iterates over image paths, as often as asked. Folders are walked lazily; finding none is an error."""
+    """Iterates over items, as often as asked. Folders are walked lazily; finding no image is an error.
 
-    def __init__(self, paths: Sequence[str], list_file: str | None, by_content: bool = False) -> None:
+    With `by_class`, a folder's subfolders are classes, and shards and Parquet give their labels.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[str],
+        list_file: str | None,
+        by_content: bool,
+        image: str | None,
+        *,
+        label: str | None = None,
+        by_class: bool = False,
+    ) -> None:
         if not paths and list_file is None:
             raise click.UsageError("name at least one file or folder, or give --list")
-        self._paths, self._by_content, self._has_reported = paths, by_content, False
-        self._list_file = list_file
-        self._listed = () if list_file is None else FileList(list_file)
+        self._by_content, self._by_class, self._list_file = by_content, by_class, list_file
+        self._named = [*paths, *filter(None, [list_file])]
+        self._listed = [] if list_file is None else _listed_paths(list_file)
+        self.others = OtherFiles(by_content)  # what the latest pass left out
+        self._parts: list[str | Dataset] = []
+        # Datasets refuse to merge splits, so each split of each folder is opened apart.
+        for key, group in itertools.groupby((each for path in paths for each in _archives(path) or [path]), _split):
+            files = list(group)
+            self._parts += files if key is None else [_opened(files, image, label, by_class)]
+        self.datasets = [part for part in self._parts if isinstance(part, Dataset)]
+        if (image or label) and not self.datasets:
+            raise click.UsageError("--image and --label are for shards and Parquet")
 
-    def __iter__(self) -> Iterator[str]:
-        found, others = False, OtherFiles(self._by_content)
-        for path in itertools.chain(self._paths, self._listed):
-            for image in walk_images(path, others) if os.path.isdir(path) else [path]:
-                found = True
-                yield image
-        if not self._has_reported and (note := passed_over_note(others)):
-            self._has_reported = True
-            warn(note)
-        if not found:
-            where = ", ".join([*self._paths, *filter(None, [self._list_file])])
-            raise ValueError(f"no images found in {where}")
+    def __iter__(self) -> Iterator[Item]:
+        return self._items(dataset_items)
+
+    def names(self) -> Iterator[str]:
+        """Each item's name. Nothing is read."""
+        return (item.name for item in self._items(_names_alone))
+
+    def files(self) -> Iterator[str | int]:
+        """Every file that is read: a path, or the descriptor of standard input."""
+        if self._list_file is not None:
+            yield 0 if self._list_file == "-" else self._list_file
+        for item in self._items(lambda dataset: (Item(path, path) for path in getattr(dataset, "paths", ()))):
+            yield item.source
+
+    def classes(self) -> list[str]:
+        """The names of the class folders, even empty ones, and those that datasets state."""
+        trees = [tree for part in self._parts if isinstance(part, str) for tree in self._trees(part)]
+        stated = [name for dataset in self.datasets for name in getattr(dataset, "classes", None) or ()]
+        return list(dict.fromkeys([*(name for tree in trees for name in tree.names), *stated]))
 
     def progress_total(self) -> int | None:
         """The number of images. Counting walks the folders, so it is done only when a bar will show."""
-        return sum(1 for _ in self) if sys.stderr.isatty() else None
+        return sum(1 for _ in self.names()) if sys.stderr.isatty() else None
+
+    def passed_over(self) -> str | None:
+        """A note on the files of the latest pass that may be images, but were not taken."""
+        count, unknown = self.others.count, self.others.unknown
+        if not unknown:
+            return None
+        some = "" if unknown == count else f", {unknown} of them"
+        return (
+            f"passed over {count} file{'s' * (count > 1)}{some} with no extension or an unknown one, "
+            f"such as {self.others.example}; --by-content takes those that are images"
+        )
+
+    def warn_of_passed_over(self) -> None:
+        if note := self.passed_over():
+            warn(note)
+
+    def _items(self, items_of: Callable[[Dataset], Iterator[Item]]) -> Iterator[Item]:
+        found, self.others = False, OtherFiles(self._by_content)
+        parts = (items_of(part) if isinstance(part, Dataset) else self._below(part) for part in self._parts)
+        listed = (walk_images(path, self.others) if os.path.isdir(path) else [path] for path in self._listed)
+        for item in itertools.chain(*parts, map(_file_item, itertools.chain.from_iterable(listed))):
+            found = True
+            yield item
+        if not found:
+            cause = self.passed_over() or f"expected files ending in {' '.join(IMAGE_EXTENSIONS)}"
+            raise ValueError(f"no images found in {', '.join(map(shown_url, self._named))}: {cause}")
+
+    def _below(self, path: str) -> Iterator[Item]:
+        if not (self._by_class and os.path.isdir(path)):
+            yield from map(_file_item, expand_paths(path, argument="the files", others=self.others))
+        for tree in self._trees(path):
+            yield from class_items(tree)
+
+    def _trees(self, path: str) -> list[ClassFolders]:
+        """A folder's classes. Where its subfolders are splits, the classes are inside those."""
+        if not (self._by_class and os.path.isdir(path)):
+            return []
+        tree = ClassFolders(path, self.others)
+        if len(set(map(split_of, tree.names)) - {None}) < 2:
+            return [tree]
+        splits, tree.names = [os.path.join(path, name) for name in tree.names], []
+        return [tree, *(ClassFolders(split, self.others) for split in splits)]
+
+
+def _file_item(path: str) -> Item:
+    return Item(shown_url(path), path)
+
+
+def _names_alone(dataset: Dataset) -> Iterator[Item]:
+    return (Item(str(dataset.sample_name(index)), None) for index in range(len(dataset)))
+
+
+def _listed_paths(list_file: str) -> list[str]:
+    """One path a line. One that does not exist is still given, to fail in its turn like any bad file."""
+    with click.open_file(list_file, "rb") as file:
+        text = decode_text(file.read(), list_file, errors="surrogateescape")
+    if "\0" in text or list_file.lower().endswith((".json", ".jsonl")):
+        raise ValueError(f"--list takes a text file with one path a line, got {list_file}")
+    paths, folders = [], ("", os.path.dirname(list_file))
+    for line in re.split("\r\n?|\n", text):
+        tidy = re.sub(r'^"([^"]+)"$', r"\1", line.strip())
+        spellings = (from_one_line(line), line, from_one_line(tidy), tidy)
+        tried = (os.path.join(folder, name) for name in spellings if name for folder in folders)
+        if path := next(filter(os.path.lexists, tried), "" if tidy.startswith("#") else tidy):
+            paths.append(path)
+    return paths
+
+
+def _archives(path: str) -> list[str]:
+    """The shards or Parquet files that an argument names. A folder names them only if it holds no image."""
+    if is_url(path):
+        return [path]
+    if os.path.isdir(path):
+        return [] if any(walk_images(path)) else list(walk_images(path, None, _ARCHIVES))
+    return list(expand_paths(path, _ARCHIVES, shallow=True)) if path.lower().endswith(_ARCHIVES) else []
+
+
+def _split(path: str) -> tuple[str, str | None, str] | None:
+    """What the files of one dataset share. None for an image or a folder of images."""
+    folder, name = os.path.split(shown_url(path).lower())
+    is_archive = name.endswith(_ARCHIVES) or (is_url(path) and not name.endswith(IMAGE_EXTENSIONS))
+    return (folder, split_of(name), os.path.splitext(name)[1]) if is_archive and not os.path.isdir(path) else None
+
+
+def _opened(paths: list[str], image: str | None, label: str | None, by_class: bool) -> Dataset:
+    from pixfeed.datasets.parquet import Parquet
+    from pixfeed.datasets.shards.shards import Shards
+
+    if not shown_url(paths[0]).lower().endswith(".parquet"):
+        return Shards(paths, image=image, label=label)
+    try:
+        return Parquet(paths, image=image or "image", label=label or "label" if by_class else None)
+    except ValueError:
+        if label or not by_class:
+            raise
+        return Parquet(paths, image=image or "image", label=None)

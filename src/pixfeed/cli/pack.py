@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import json
 import os
 import re
 from collections.abc import Generator
@@ -10,15 +11,19 @@ from typing import Any
 
 import click
 
+from pixfeed._util.files import read_text
 from pixfeed._util.threads import MAX_THREADS, thread_count
-from pixfeed.cli.terminal import printable, progress, warn
+from pixfeed.cli.outputs import check_inputs_survive, check_name
+from pixfeed.cli.read_flags import read_options
+from pixfeed.cli.terminal import describe, printable, progress, warn
 from pixfeed.datasets.folders import ImageFolder
 from pixfeed.datasets.images import Images
 from pixfeed.datasets.samplers import random_order
+from pixfeed.datasets.shards.shards import CLASSES_FILE
 from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.datasets.table import Table
 from pixfeed.errors import DecodeError
-from pixfeed.io.listing import ClassFolders, holds
+from pixfeed.io.listing import IMAGE_EXTENSIONS, ClassFolders, OtherFiles, holds, walk_images
 from pixfeed.tools.pack import Members, earlier_output, label_extension, members_of, write_shards
 from pixfeed.tools.reencode import DEFAULT_QUALITY, stored_image
 
@@ -37,6 +42,13 @@ def _byte_size(text: str) -> int:
 @click.option("--image", metavar="COLUMN", help="A table's column of file names.")
 @click.option("--label", "labels", metavar="COLUMN", multiple=True, help="A table's column of labels; may be repeated.")
 @click.option("--root", type=click.Path(exists=True, file_okay=False), help="Where a table's file names start.")
+@click.option("--extension", metavar=".EXT", help="Completes a table's bare file names.")
+@click.option(
+    "--classes",
+    type=click.Path(exists=True),
+    help="Number the classes as another pack or folder of class folders does, or as a text file lists them.",
+)
+@click.option("--no-labels", is_flag=True, help="Pack every image below a folder, without classes.")
 @click.option("--max-side", type=click.IntRange(min=1), help="Shrink larger images until their longer side is this.")
 @click.option(
     "--quality",
@@ -45,17 +57,21 @@ def _byte_size(text: str) -> int:
 )
 @click.option("--shard-size", type=_byte_size, default="500MB", show_default=True, metavar="SIZE", help="Of one shard.")
 @click.option("--shard-samples", type=click.IntRange(min=1), help="The most samples in one shard.")
-@click.option("--shuffle", is_flag=True, help="Mix the classes. Use it for shards that will be read remotely.")
-@click.option("--seed", type=int, default=0, show_default=True, help="For --shuffle.")
+@click.option("--shuffle/--no-shuffle", default=True, help="Mix the classes (default), or keep the order of SOURCE.")
+@click.option("--seed", type=int, default=0, show_default=True, help="For the shuffle.")
 @click.option("--skip-errors", is_flag=True, help="Leave unreadable files out. The exit status is still 1.")
 @click.option("--overwrite", is_flag=True, help="Replace the shards that the folder has.")
 @click.option("--threads", type=click.IntRange(1, MAX_THREADS), help="[default: the cores this process may use]")
+@read_options("background", "value_range")
 def command(
     source: str,
     output: str,
     image: str | None,
     labels: tuple[str, ...],
     root: str | None,
+    extension: str | None,
+    classes: str | None,
+    no_labels: bool,
     shard_size: int,
     shard_samples: int | None,
     shuffle: bool,
@@ -68,16 +84,29 @@ def command(
 
     SOURCE is a folder of class folders, a folder of images, or a CSV or TSV table. Files are copied unchanged unless
     --max-side or --quality is given. The shards appear all together or not at all.
+
+    \b
+    Examples:
+      pixfeed pack train -o shards/train --max-side 512
+      pixfeed pack val -o shards/val --classes shards/train
     """
     if "://" in output:
         raise click.UsageError("--output must be a local folder; upload its files afterwards")
+    check_name("--output", output, [], "a folder of shards")
     if (earlier := earlier_output(output)) and not overwrite:
-        raise click.UsageError(f"{printable(output)} already has {earlier[0]}; --overwrite replaces its shards")
-    dataset = _dataset(source, image, labels, root)
+        raise click.UsageError(f"{output} already has {earlier[0]}; --overwrite replaces its shards")
+    check_inputs_survive("--output", [os.path.join(output, name) for name in earlier], [source, classes])
+    label = labels[0] if len(labels) == 1 else labels or None
+    table = {"image": image, "label": label, "root": root, "extension": extension}
+    dataset = _dataset(source, _class_names(classes) if classes else None, no_labels, table)
     if isinstance(dataset, ImageFolder) and holds(os.path.realpath(source), os.path.realpath(output)):
         raise click.UsageError("--output must lie outside SOURCE, where it would count as a class")
     order = random_order(len(dataset), (seed, 0, 0), "pack") if shuffle else range(len(dataset))
-    skipped = 0
+    skipped, left_out = 0, _left_out(dataset, source) if os.path.isdir(source) else []
+    if left_out and not skip_errors:
+        raise click.UsageError(f"{left_out[0]}; or leave out such files ({len(left_out)}) with --skip-errors")
+    for cause in left_out:
+        warn(f"skipped {cause}")
 
     def samples(results: Generator[Future[Members], None, None]) -> Generator[Members, None, None]:
         nonlocal skipped
@@ -88,45 +117,60 @@ def command(
                 if not skip_errors:
                     raise
                 skipped += 1
-                warn(f"skipped {error}")
+                warn(f"skipped {describe(error)}")
             bar.update()
 
     with progress(len(dataset)) as bar, contextlib.closing(_prepared(dataset, order, **encoding)) as results:
-        classes = getattr(dataset, "classes", None)
+        stated = getattr(dataset, "classes", None)
         names = write_shards(
-            samples(results), output, classes=classes, most_bytes=shard_size, most_samples=shard_samples
+            samples(results), output, classes=stated, most_bytes=shard_size, most_samples=shard_samples
         )
     size = sum(os.path.getsize(os.path.join(output, name)) for name in names)
     shards = f"{len(names)} shard{'s' * (len(names) > 1)}"
-    label = "" if (first := dataset[0][1]) is None else f", label={label_extension(first)!r}"
+    hint = "" if (first := dataset[0][1]) is None else f", label={label_extension(first)!r}"
     click.echo(
-        printable(f"{len(dataset) - skipped} images in {shards}, {size / 1e6:,.1f} MB: pf.Shards({output!r}{label})")
+        printable(f"{len(dataset) - skipped} images in {shards}, {size / 1e6:,.1f} MB: pf.Shards({output!r}{hint})")
     )
-    if skipped:
-        warn(f"skipped {skipped} of {len(dataset)} files")
+    if skipped or left_out:
+        warn(f"skipped {skipped + len(left_out)} of {len(dataset) + len(left_out)} files")
         raise SystemExit(1)
 
 
-def _dataset(source: str, image: str | None, labels: tuple[str, ...], root: str | None) -> Any:
+def _class_names(path: str) -> Any:
+    if os.path.isdir(path):
+        packed = os.path.join(path, CLASSES_FILE)
+        return _class_names(packed) if earlier_output(path) else ClassFolders(path).names
+    text = read_text(path)
+    return json.loads(text) if path.lower().endswith(".json") else list(filter(None, map(str.strip, text.splitlines())))
+
+
+def _dataset(source: str, classes: Any, no_labels: bool, table: dict[str, Any]) -> Any:
+    given = {name: value for name, value in table.items() if value is not None}
     if not os.path.isdir(source):
-        if image is None:
+        if "image" not in given:
             raise click.UsageError("a table needs --image, the name of its column of files, and usually --label")
-        return Table(source, image=image, label=labels[0] if len(labels) == 1 else labels or None, root=root)
-    if image or labels or root:
-        raise click.UsageError("--image, --label and --root go with a table, but SOURCE is a folder")
+        return Table(source, classes=classes, **{"label": None, **given})
+    if given:
+        raise click.UsageError("--image, --label, --root and --extension go with a table, but SOURCE is a folder")
     tree = ClassFolders(source)
-    loose, subfolders = tree.loose, tree.names
-    try:
-        dataset = ImageFolder(source) if subfolders else Images(source)
-    except FileNotFoundError:
-        return Images(source)
-    if loose and subfolders:
-        warn(f"warning: left out the {len(loose)} images that are in no class folder")
-    return dataset
+    has_classes = not no_labels and any(any(tree.files(name)) for name in tree.names)
+    return ImageFolder(source, classes=classes) if has_classes else Images(source)
+
+
+def _left_out(dataset: Any, folder: str) -> list[str]:
+    """Why each image below the dataset's folder that it does not list is left out, with the remedy."""
+    listed = {os.path.abspath(dataset[index][0]) for index in range(len(dataset))}
+    causes = []
+    for path in walk_images(folder, OtherFiles(by_content=True)):
+        if not path.lower().endswith(IMAGE_EXTENSIONS):
+            causes.append(f"{path} is an image under another name: give it an image's extension")
+        elif os.path.abspath(path) not in listed:
+            causes.append(f"{path} is in no class folder: move it into one, or pack all images with --no-labels")
+    return causes
 
 
 def _prepared(
-    dataset: Any, order: Any, max_side: int | None, quality: int | None, threads: int | None
+    dataset: Any, order: Any, max_side: int | None, quality: int | None, threads: int | None, reading: dict[str, Any]
 ) -> Generator[Future[Members], None, None]:
     """In order, with only a few samples in memory."""
     prefix = os.path.join(getattr(dataset, "root", ""), "")
@@ -134,7 +178,7 @@ def _prepared(
     def prepare(index: int) -> Members:
         path, label = dataset[index]
         name = path.removeprefix(prefix) if prefix else os.path.basename(path)
-        return members_of(index, name, *stored_image(path, max_side, quality), label)
+        return members_of(index, name, *stored_image(path, max_side, quality, reading), label)
 
     threads = thread_count(threads)
     waiting: collections.deque[Future[Members]] = collections.deque()

@@ -10,7 +10,7 @@ import click
 
 from pixfeed._util.checks import MAX_PIXELS, Size
 from pixfeed._util.names import Interpolation, Preset
-from pixfeed.cli.read_flags import READ_FLAGS
+from pixfeed.cli.read_flags import read_options
 from pixfeed.ops.conventions import BILINEAR, CONVENTIONS, INTERPOLATIONS
 from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.arguments import DTYPES
@@ -63,13 +63,14 @@ _STEP_FLAGS = {
 _OPTION_FLAGS = {
     "like": _flag("--like", "Whose arithmetic to reproduce.", type=click.Choice(list(CONVENTIONS))),
     "layout": _flag("--layout", "The order of each image's axes.", type=click.Choice(["CHW", "HWC"])),
-    "output_channels": _flag("--channels", "L is grey.", type=click.Choice(["RGB", "BGR", "L"])),
+    "output_channels": _flag(
+        "--channels", "L is grey; native keeps every band.", type=click.Choice(["RGB", "BGR", "L", "native"])
+    ),
     "dtype": _flag("--dtype", "[default: float32 if normalised, else uint8]", type=click.Choice(DTYPES)),
     "orient": _flag("--orient/--no-orient", "Whether to apply EXIF orientation.  [default: orient]", default=None),
     "shrink_on_load": _flag(
         "--shrink-on-load", "Decode large JPEGs smaller; changes values.", is_flag=True, default=None
     ),
-    **{name: _flag(flag, **settings) for name, (flag, settings) in READ_FLAGS.items()},
 }
 
 
@@ -116,11 +117,12 @@ class PipelineFlags:
 def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the flags, which reach the command as one parameter: `flags`, a `PipelineFlags`."""
 
+    @read_options()
     @functools.wraps(command)
-    def with_flags(**given: Any) -> None:
+    def with_flags(reading: dict[str, Any], **given: Any) -> None:
         steps = {name: given.pop(name) for name in _STEP_FLAGS}
         options = {name: value for name in _OPTION_FLAGS if (value := given.pop(name)) is not None}
-        command(flags=PipelineFlags(**steps, options=options), **given)
+        command(flags=PipelineFlags(**steps, options=options | reading), **given)
 
     for name, flag in reversed((_STEP_FLAGS | _OPTION_FLAGS).items()):
         flag(name)(with_flags)

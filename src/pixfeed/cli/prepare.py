@@ -1,24 +1,22 @@
 """`pixfeed prepare`: image files to one .npy file."""
 
+import itertools
 import os
 from collections.abc import Iterator
+from typing import Any
 
 import click
 
 from pixfeed._util.checks import Array
 from pixfeed.cli.inputs import Inputs, input_options
+from pixfeed.cli.outputs import check_inputs_survive, check_name, check_picture_name
 from pixfeed.cli.pipelines import PipelineFlags, pipeline_options
-from pixfeed.cli.terminal import printable, progress, warn
-from pixfeed.io import info, read
-from pixfeed.io.listing import IMAGE_EXTENSIONS
-from pixfeed.io.pixel_format import layout_of
-from pixfeed.io.writing import EXTENSIONS, write
-from pixfeed.ops import resize
+from pixfeed.cli.terminal import describe, printable, progress, warn
+from pixfeed.io.writing import write
 from pixfeed.pipeline import Pipeline
 from pixfeed.tools.prepare import list_path, named_batches, write_npy
 
 _PREVIEWED = 32
-_PREVIEW_EXTENSIONS = tuple(f".{each}" for each in EXTENSIONS)
 
 
 @click.command("prepare")
@@ -31,9 +29,6 @@ _PREVIEW_EXTENSIONS = tuple(f".{each}" for each in EXTENSIONS)
 @click.option("--threads", type=click.IntRange(min=1), help="[default: the cores this process may use]")
 @click.option("--seed", type=int, help="For a pipeline with random steps.")
 def command(
-    paths: tuple[str, ...],
-    list_file: str | None,
-    by_content: bool,
     output: str,
     skip_errors: bool,
     preview: str | None,
@@ -41,14 +36,21 @@ def command(
     seed: int | None,
     model: str | None,
     flags: PipelineFlags,
+    **sources: Any,
 ) -> None:
     """Write images as one model-ready .npy array.
 
     Beside it goes NAME.files.txt, whose line k names the file in row k. Both appear whole or not at all.
+
+    \b
+    Examples:
+      pixfeed prepare photos --preset imagenet -o batch.npy
+      pixfeed prepare photos --size 480x640 --fit letterbox -o frames.npy
     """
-    inputs = Inputs(paths, list_file, by_content)
     _check_targets(output, preview)
-    _check_inputs_survive(inputs, [list_file, flags.file], output, preview)
+    inputs = Inputs(**sources)
+    for option, targets in ("--output", [output, list_path(output)]), ("--preview", [preview]):
+        check_inputs_survive(option, targets, itertools.chain([flags.file], inputs.files()))
     pipe = _pipeline(flags, model)
     skipped = 0
     with progress(inputs.progress_total()) as bar:
@@ -56,7 +58,7 @@ def command(
         def skip(error: Exception) -> None:
             nonlocal skipped
             skipped += 1
-            warn(f"skipped {error}")
+            warn(f"skipped {describe(error)}")
             bar.update()
 
         def watched() -> Iterator[tuple[list[str], Array]]:
@@ -68,9 +70,10 @@ def command(
                 yield names, images
                 bar.update(len(names))
             if preview and shown:
-                _write_preview(preview, shown, pipe)
+                _write_preview(preview, shown)
 
         shape, dtype = write_npy(watched(), output)
+    inputs.warn_of_passed_over()
     click.echo(printable(f"{output}: {dtype} {shape}, rows listed in {list_path(output)}"))
     if skipped:
         warn(f"skipped {skipped} of {skipped + shape[0]} files")
@@ -81,21 +84,11 @@ def _check_targets(output: str, preview: str | None) -> None:
     """Mistakes that would otherwise show only after the whole run, or cost a picture."""
     if output == "-":
         raise click.UsageError("--output must name a .npy file; it cannot be standard output")
-    if output.lower().endswith(tuple(IMAGE_EXTENSIONS)):
-        raise click.UsageError(f"--output must name a .npy file, not an image: {printable(output)}")
-    if preview and not preview.lower().endswith(_PREVIEW_EXTENSIONS):
-        raise click.UsageError(f"--preview must end in one of {', '.join(_PREVIEW_EXTENSIONS)}")
+    check_name("--output", output, [".npy"], "a .npy file")
+    check_picture_name("--preview", preview)
     for path in filter(None, (output, preview)):
         if not os.path.isdir(folder := os.path.dirname(path) or "."):
-            raise click.UsageError(f"cannot write {printable(path)}: there is no folder {printable(folder)}")
-
-
-def _check_inputs_survive(inputs: Inputs, texts: list[str | None], output: str, preview: str | None) -> None:
-    for option, target, sources in ("--output", output, texts), ("--preview", preview, inputs):
-        if target and os.path.exists(target):
-            for source in sources:
-                if source and os.path.exists(source) and os.path.samefile(source, target):
-                    raise click.UsageError(f"{option} would replace one of the inputs: {printable(source)}")
+            raise click.UsageError(f"cannot write {path}: there is no folder {folder}")
 
 
 def _pipeline(flags: PipelineFlags, model: str | None) -> Pipeline:
@@ -109,23 +102,7 @@ def _pipeline(flags: PipelineFlags, model: str | None) -> Pipeline:
     return pipeline
 
 
-def _write_preview(path: str, shown: list[tuple[str, Array]], pipe: Pipeline) -> None:
-    """Each result. One whose alpha was dropped may look nothing like its file, so the file is shown before it."""
+def _write_preview(path: str, shown: list[tuple[str, Array]]) -> None:
     from pixfeed.draw import grid
-    from pixfeed.draw.viewing import over_contrast
 
-    cells: list[tuple[Array, str]] = []
-    for source, image in shown:
-        name = printable(os.path.basename(source))
-        if (
-            pipe.background is None
-            and os.path.isfile(source)
-            and layout_of(info(source).pixel_format) in ("YA", "RGBA")
-        ):
-            names = ("orient", "truncated", "max_pixels", "value_range", "color")
-            rgba = read(source, "RGBA", **{option: getattr(pipe, option) for option in names})
-            if rgba[:, :, 3].min() < 255:
-                cells.append((resize(over_contrast(rgba, 255), image.shape[:2]), name))
-                name = "without --background"
-        cells.append((image, name))
-    write(path, grid([image for image, _ in cells], [name for _, name in cells]))
+    write(path, grid([image for _, image in shown], [printable(os.path.basename(name)) for name, _ in shown]))

@@ -1,12 +1,13 @@
 """The flags that say how stored values become pixels, for any command that decodes."""
 
+import functools
 import re
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-_Command = TypeVar("_Command", bound=Callable[..., Any])
+_NONE = "none"  # click's own None stands for a flag that was not given
 
 
 def _value_range(text: str) -> tuple[float, float]:
@@ -17,9 +18,11 @@ def _value_range(text: str) -> tuple[float, float]:
     return low, high
 
 
-def _background(text: str) -> tuple[int, ...]:
+def _background(text: str) -> tuple[int, ...] | str:
     from PIL import ImageColor
 
+    if text.lower() == _NONE:
+        return _NONE
     levels = text.strip("()[] ").replace(",", " ").split()
     if len(levels) in (1, 3) and all(level.isdecimal() and int(level) < 256 for level in levels):
         return tuple(map(int, levels * (3 // len(levels))))
@@ -27,24 +30,40 @@ def _background(text: str) -> tuple[int, ...]:
         return ImageColor.getrgb(text.strip())[:3]
     except ValueError:
         raise click.BadParameter(
-            f"expected a grey level, R,G,B from 0 to 255, a name or #RRGGBB; got {text!r}"
+            f"expected a grey level, R,G,B from 0 to 255, a name, #RRGGBB or none; got {text!r}"
         ) from None
 
 
-# For each keyword of `read`: the flag, and its settings for click.
-READ_FLAGS: dict[str, tuple[str, dict[str, Any]]] = {
-    "background": (
-        "--background",
-        {"help": "Put this behind transparent pixels: white, 255 or R,G,B.", "type": _background, "metavar": "COLOUR"},
-    ),
-    "value_range": (
-        "--value-range",
-        {"help": "The stored values that become 0 and 255.", "type": _value_range, "metavar": "LOW,HIGH"},
-    ),
-    "color": ("--color", {"help": "Apply embedded colour profiles.", "type": click.Choice(["srgb"])}),
+# For each keyword of `read`, the settings of its flag.
+_FLAGS: dict[str, dict[str, Any]] = {
+    "background": {
+        "help": "Put this behind transparent pixels: black, 255 or R,G,B. none drops alpha.",
+        "type": _background,
+        "metavar": "COLOUR",
+    },
+    "value_range": {"help": "The stored values that become 0 and 255.", "type": _value_range, "metavar": "LOW,HIGH"},
+    "color": {"help": "Apply embedded colour profiles.", "type": click.Choice(["srgb"])},
+    "page": {"help": "Which page of a TIFF to read, from 0.", "type": click.IntRange(min=0)},
+    "truncated": {
+        "help": "pad reads what there is of a file that is cut short.",
+        "type": click.Choice(["raise", "pad"]),
+    },
+    "max_pixels": {"help": "Refuse larger images.", "type": click.IntRange(min=1)},
 }
 
 
-def read_option(name: str) -> Callable[[_Command], _Command]:
-    spelling, settings = READ_FLAGS[name]
-    return click.option(spelling, name, **settings)
+def read_options(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Adds the flags, which reach the command as one parameter: `reading`, the keywords of `read` that were given."""
+    names = [name for name in _FLAGS if name not in left_out]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_reading(**given: Any) -> None:
+            values = {name: value for name in names if (value := given.pop(name)) is not None}
+            command(reading={name: None if value == _NONE else value for name, value in values.items()}, **given)
+
+        for name in reversed(names):
+            click.option(f"--{name.replace('_', '-')}", name, **_FLAGS[name])(with_reading)
+        return with_reading
+
+    return decorate

@@ -3,15 +3,15 @@
 import os
 import shutil
 import sys
+from typing import Any
 
 import click
 
 from pixfeed.cli.inputs import Inputs, input_options
-from pixfeed.cli.read_flags import read_option
+from pixfeed.cli.read_flags import read_options
 from pixfeed.cli.terminal import describe, printable, warn
 from pixfeed.draw import terminal
 from pixfeed.draw.viewing import over_contrast
-from pixfeed.errors import DecodeError
 from pixfeed.io import read
 
 
@@ -27,31 +27,32 @@ from pixfeed.io import read
 )
 @click.option("--levels", type=click.Choice([10, 70]), help="Characters in the ramp; implies --ascii.  [default: 10]")
 @click.option("--invert", is_flag=True, help="Dense characters for dark pixels, for a light page; implies --ascii.")
-@read_option("background")
-@read_option("value_range")
+@read_options("color")
 def command(
-    paths: tuple[str, ...],
-    list_file: str | None,
-    by_content: bool,
     width: int | None,
     height: int | None,
     plain: bool | None,
     levels: int | None,
     invert: bool,
-    background: tuple[int, int, int] | None,
-    value_range: tuple[float, float] | None,
+    reading: dict[str, Any],
+    **sources: Any,
 ) -> None:
-    """Show images in the terminal: as colour blocks, or as ASCII when piped or asked."""
+    """Show images in the terminal: as colour blocks, or as ASCII when piped or asked.
+
+    \b
+    Example:
+      pixfeed show photo.jpg --width 60
+    """
     if plain is None:
         plain = bool(levels or invert) or not _shows_color()
     elif not plain and (levels or invert):
         raise click.UsageError("--levels and --invert are for --ascii, not --color")
-    failed = False
-    for path in Inputs(paths, list_file, by_content):
+    failed, inputs = False, Inputs(**sources)
+    for item in inputs:
         try:
-            image = read(path, "RGBA", background=background, value_range=value_range)
+            image = read(item.source, "RGBA", **reading)
             image = over_contrast(image, 255 if invert else 0)
-        except (DecodeError, OSError) as error:
+        except (ValueError, OSError) as error:
             warn(f"error: {describe(error)}")
             failed = True
             continue
@@ -61,12 +62,13 @@ def command(
             # Two lines are left for the name and the prompt. A pipe has no bottom edge.
             room = max(1, screen.lines - 2) if sys.stdout.isatty() else screen.columns
             lines, columns = terminal.fit_text((image.shape[0], image.shape[1]), room, screen.columns)
-        if paths != (path,):
-            print(printable(path))
+        if sources["paths"] != (item.name,):
+            print(printable(item.name))
         if plain:
             print(terminal.ascii(image, width=columns, height=lines, levels=levels or 10, invert=invert))
         else:
             print(terminal.color_blocks(image, width=columns, height=lines, true_color=_shows_true_color()))
+    inputs.warn_of_passed_over()
     if failed:
         sys.exit(1)
 

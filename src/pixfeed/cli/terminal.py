@@ -2,20 +2,34 @@
 
 import contextlib
 import itertools
+import re
 import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
 from typing import Any
 
+import click
 from tqdm import tqdm
+
+from pixfeed._util.urls import shown_url
+from pixfeed.errors import DecodeError
 
 _ZERO_WIDTH_JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian, Indic scripts and emoji
 _NARROWEST_COLUMN = 12
+# An argument that the library's errors advise, with any value: name=value, or a name with an underscore.
+_ADVICE = re.compile(
+    r"""(?<= )([a-z_]+(?==)|[a-z]+_[a-z_]+(?![\w./]))(?:=(['"][\w;]*['"]|\([^()]*\)|\w*(?:\.\d+)?))?"""
+)
+_OTHER_ADVICE = re.compile(r"[,;] or (?:pass |give |use )?([a-z_]+)=[^;]*")  # dropped if the command lacks it
 
 
 def printable(text: str) -> str:
-    """`text` with control characters, and bytes that are not valid in the file system's encoding, spelled out."""
+    """`text` with control characters, and bytes that are not valid in the file system's encoding, spelled out.
+
+    URLs lose their passwords and queries.
+    """
+    text = shown_url(text)
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in _ZERO_WIDTH_JOINERS else ascii(c)[1:-1] for c in text)
@@ -30,7 +44,25 @@ def spreadsheet_cell(text: str) -> str:
 def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return "out of memory" if isinstance(error, MemoryError) else str(error)
+    if isinstance(error, DecodeError):
+        return f"{error.name}: {with_flags(error.cause)}"
+    return "out of memory" if isinstance(error, MemoryError) else with_flags(str(error))
+
+
+def with_flags(message: str) -> str:
+    """A message of the library's, with the arguments that it advises spelled as the running command's flags."""
+    if (context := click.get_current_context(silent=True)) is None:
+        return message
+    flags = context.meta.get("flags", {})
+
+    def flag(match: re.Match[str]) -> str:
+        if match[1] not in flags:
+            return f"{match[0]} (in Python)" if match[2] is not None else match[0]
+        value = re.sub(r"""['"() ]""", "", match[2] or "")
+        return f"{flags[match[1]]} {value.lower() if value == 'None' else value}".rstrip()
+
+    message = _OTHER_ADVICE.sub(lambda match: match[0] if match[1] in flags else "", message)
+    return _ADVICE.sub(flag, message)
 
 
 def warn(message: str) -> None:

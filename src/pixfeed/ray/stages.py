@@ -12,8 +12,8 @@ from pixfeed._util.extras import require
 from pixfeed._util.names import OnError
 from pixfeed.classify.classifier import DEFAULT_MODEL, Classifier
 from pixfeed.classify.results import Classification
-from pixfeed.classify.tables import result_columns
 from pixfeed.pipeline import Pipeline
+from pixfeed.ray.tables import result_columns
 
 _ray = require("ray", "ray", "pixfeed.ray")
 

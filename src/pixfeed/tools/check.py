@@ -2,32 +2,31 @@
 
 import hashlib
 import itertools
+from array import array
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixfeed._util.checks import Array, shown
+from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeError
-from pixfeed.io import ImageInfo, encoded, listing
+from pixfeed.io import ImageInfo, encoded
 from pixfeed.io.convert import without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.opening import NamingErrors
 from pixfeed.io.options import ReadOptions
+from pixfeed.io.orientation import upright
 from pixfeed.io.reading import described
+from pixfeed.io.source import unwrapped
+from pixfeed.tools.hashes import THUMBNAIL, near_groups, thumbnail_hashes
+from pixfeed.tools.items import Item, splits_among
 from pixfeed.tools.moments import band_moments, colour_moments, merged
-
-if TYPE_CHECKING:
-    from pixfeed.datasets.parquet import Parquet
-    from pixfeed.datasets.shards.shards import Shards
 
 VERSION = 1
 _GROUP = 16  # files given to a thread at a time
-
-Item = tuple[str, Any, str | None]  # a name; an encoded source, or the error in its place; and any class
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Settings:
     options: ReadOptions
     stats: bool = False
     duplicates: bool = False
+    near_distance: int | None = None  # the most bits in which the hashes of near duplicates differ
 
 
 class _Finding(NamedTuple):
@@ -44,6 +44,7 @@ class _Finding(NamedTuple):
     warnings: list[str]
     digest: bytes | None
     moments: Array | None
+    phash: int | None
 
 
 @dataclass
@@ -66,6 +67,8 @@ class Report:
     _first_with: dict[bytes, tuple[str, str | None]] = field(default_factory=dict)
     _copies: dict[bytes, list[tuple[str, str | None]]] = field(default_factory=dict)
     _moments: dict[int, Array] = field(default_factory=dict)  # by the number of channels
+    _hashed: list[tuple[str, str | None]] = field(default_factory=list)
+    _hashes: "array[int]" = field(default_factory=lambda: array("Q"))
 
     def add(self, found: _Finding | DecodeError, label: str | None) -> None:
         if label is None:
@@ -92,6 +95,9 @@ class Report:
             and (first := self._first_with.setdefault(found.digest, this := (found.name, label))) is not this
         ):
             self._copies.setdefault(found.digest, [first]).append(this)
+        if found.phash is not None:
+            self._hashed.append((found.name, label))
+            self._hashes.append(found.phash)
         if found.moments is not None:
             known = self._moments.get(channels := found.moments.shape[1])
             self._moments[channels] = found.moments if known is None else merged(known, found.moments)
@@ -123,10 +129,10 @@ class Report:
                 for count, mean, squares in sorted(self._moments.values(), key=lambda moments: -moments[0].max())
             ]
         if self.settings.duplicates:
-            report["duplicates"] = [
-                {"paths": [path for path, _ in group], "across_classes": len({label for _, label in group}) > 1}
-                for group in self._copies.values()
-            ]
+            report["duplicates"] = list(map(_group, self._copies.values()))
+        if self.settings.near_distance is not None:
+            groups = near_groups(np.array(self._hashes, np.uint64), self.settings.near_distance)
+            report["near_duplicates"] = [_group([self._hashed[index] for index in group]) for group in groups]
         return report
 
     def _size_summary(self) -> dict[str, Any] | None:
@@ -142,34 +148,9 @@ class Report:
         return summary
 
 
-def folder_items(folder: str, others: listing.OtherFiles, classes: Counter[str]) -> Iterator[Item]:
-    """The files that ImageFolder lists, and those directly in `folder`, lazily. Each class is entered in `classes`."""
-    tree = listing.ClassFolders(folder, others)
-    yield from ((path, path, None) for path in tree.loose)
-    for name in tree.names:
-        classes[name] += 0
-        yield from ((path, path, name) for path in tree.files(name))
-
-
-def dataset_items(dataset: "Shards | Parquet") -> Iterator[Item]:
-    """Every sample, including those that the dataset itself cannot give."""
-    names = dataset.classes or ()
-
-    def item(index: int) -> Any:
-        name = dataset.sample_name(index)
-        try:
-            source, label = dataset[index]
-        except DecodeError as error:
-            return name, error, None
-        if not isinstance(source, bytes | str):
-            raise ValueError(f"{name}: only encoded images can be checked, got {shown(source)}")
-        if isinstance(label, int) and 0 <= label < len(names):
-            label = names[label]
-        return name, source, str(label) if isinstance(label, int | str) else None
-
-    blocks = dataset.get_blocks()
-    items: Iterator[Any] = blocks.cache.in_order(item) if blocks else map(item, range(len(dataset)))
-    return items
+def _group(files: list[tuple[str, str | None]]) -> dict[str, Any]:
+    paths, labels = zip(*files, strict=True)
+    return {"paths": list(paths), "across_classes": len(set(labels)) > 1, "across_splits": len(splits_among(paths)) > 1}
 
 
 def check(items: Iterable[Item], report: Report, *, threads: int, advance: Callable[[int], object]) -> None:
@@ -195,17 +176,15 @@ def check(items: Iterable[Item], report: Report, *, threads: int, advance: Calla
 
 
 def _examine(name: str, source: Any, settings: Settings) -> _Finding | DecodeError:
-    if isinstance(source, DecodeError):
-        return source
     options = settings.options
     try:
         with NamingErrors(name):
-            data = encoded.load(source, options)
+            data = encoded.load(unwrapped(source), options)
             stored = encoded.open_data(data, options)
             header = described(stored)
             pixels = eight_bit_colours(stored, options, alpha=True) if stored.has_colours else stored.samples()
     except DecodeError as error:
-        return type(error)(error.name, error.cause)  # without its traceback, which holds the file's bytes
+        return type(error)(name, error.cause)  # without its traceback, which holds the file's bytes
     is_transparent = stored.has_colours and pixels.shape[2] % 2 == 0 and bool(pixels[:, :, -1].min() < 255)
     moments = None
     if settings.stats:
@@ -213,4 +192,8 @@ def _examine(name: str, source: Any, settings: Settings) -> _Finding | DecodeErr
             colour_moments(without_alpha(pixels, options.background)) if stored.has_colours else band_moments(pixels)
         )
     digest = hashlib.sha256(data).digest() if settings.duplicates else None
-    return _Finding(name, header, is_transparent, stored.warnings, digest, moments)
+    phash = None
+    if settings.near_distance is not None and stored.has_colours:
+        shown = upright(without_alpha(pixels, options.background), header.orientation)
+        phash = int(thumbnail_hashes(THUMBNAIL(shown))[0])
+    return _Finding(name, header, is_transparent, stored.warnings, digest, moments, phash)

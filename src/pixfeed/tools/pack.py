@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import tarfile
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -16,10 +17,12 @@ from pixfeed.datasets.shards import index as tar_index
 from pixfeed.datasets.shards.shards import CLASSES_FILE
 from pixfeed.datasets.shards.tar import RECORD
 from pixfeed.datasets.storage.data_files import INDEX_SUFFIX, DataFile
+from pixfeed.tools.replace_files import replace_files
 
 Members = list[tuple[str, bytes]]  # one sample's names and contents
 
-_WRITTEN = re.compile(rf"shard-\d+\.tar({re.escape(INDEX_SUFFIX)})?|{re.escape(CLASSES_FILE)}")
+_UNFINISHED = "shard-unfinished.tar"  # not a tar file, so that no reader takes the folder for a dataset
+_WRITTEN = re.compile(rf"shard-(\d+|unfinished)\.tar({re.escape(INDEX_SUFFIX)})?|{re.escape(CLASSES_FILE)}")
 _NAME_CHARACTERS = 72  # with the number and the extension, a name fits the 100 bytes of a plain tar header
 
 
@@ -47,27 +50,27 @@ def write_shards(
 ) -> list[str]:
     """Returns the shards' names. Nothing in `folder` changes until all are written: some would pass for a dataset."""
     os.makedirs(folder, exist_ok=True)
-    with tempfile.TemporaryDirectory(".part", ".pixfeed-", folder) as staging:
+    staging = tempfile.mkdtemp(".part", ".pixfeed-", folder)
+    try:
         names: list[str] = []
         rest = iter(samples)
         first = next(rest, None)
         while first is not None:
             names.append(f"shard-{len(names):06}.tar")
-            path = os.path.join(staging, f"{names[-1]}.part")
+            path = os.path.join(staging, names[-1])
             with _synced(path) as file:
                 first = _write_shard(file, first, rest, most_bytes, most_samples)
             shard = DataFile.local(path)
-            with _synced(os.path.join(staging, f"{names[-1]}{INDEX_SUFFIX}.part")) as file:
+            with _synced(os.path.join(staging, names[-1] + INDEX_SUFFIX)) as file:
                 file.write(tar_index.scan(shard).to_bytes(tar_index.portable_stamp(shard)))
         if not names:
             raise ValueError("there is no readable image to pack")
         if classes:
-            with _synced(os.path.join(staging, f"{CLASSES_FILE}.part")) as file:
+            with _synced(os.path.join(staging, CLASSES_FILE)) as file:
                 file.write(json.dumps(classes).encode())
-        for name in earlier_output(folder):
-            os.unlink(os.path.join(folder, name))
-        for name in os.listdir(staging):
-            os.replace(os.path.join(staging, name), os.path.join(folder, name.removesuffix(".part")))
+        replace_files(folder, earlier_output(folder), staging, marker=_UNFINISHED)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
     return names
 
 

@@ -11,12 +11,13 @@ import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed._util.files import replacing, to_one_line
-from pixfeed.engine.jobs import unequal_shapes
 from pixfeed.errors import DecodeError
 from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.tools.items import Item
 
 _BATCH_BYTES = 2**23
 _MOST_PER_BATCH = 64
+_ONE_SIZE = "give --size, a --preset, or a --pipeline with a step of fixed size"
 
 
 def list_path(output: str) -> str:
@@ -26,7 +27,7 @@ def list_path(output: str) -> str:
 
 def named_batches(
     pipe: Pipeline,
-    paths: Iterable[str],
+    items: Iterable[Item],
     *,
     threads: int | None,
     seed: int | None,
@@ -35,10 +36,10 @@ def named_batches(
     """The batches that are not empty, each with its files. Without `on_skip`, a bad file is an error."""
     in_flight: deque[str] = deque()
 
-    def remembered() -> Iterator[str]:
-        for path in paths:
-            in_flight.append(path)
-            yield path
+    def remembered() -> Iterator[Any]:
+        for item in items:
+            in_flight.append(item.name)
+            yield item.source
 
     shape, dtype = pipe._compiled.empty_batch_form()
     image_bytes = math.prod(shape[1:]) * dtype.itemsize or _BATCH_BYTES
@@ -66,7 +67,8 @@ def write_npy(batches: Iterable[tuple[list[str], Array]], output: str) -> tuple[
                 first = names[0], images[0]
                 _write_header(array, 0, images[0])
             if (images.shape[1:], images.dtype) != (first[1].shape, first[1].dtype):
-                raise unequal_shapes(first, (names[0], images[0]))
+                both = (f"{name} gives {image.dtype} {image.shape}" for name, image in (first, (names[0], images[0])))
+                raise ValueError(f"the images need one shape and dtype, but {' and '.join(both)}; {_ONE_SIZE}")
             array.write(images.data)
             listing.writelines(to_one_line(name).encode(errors="surrogateescape") + b"\n" for name in names)
             count += len(names)

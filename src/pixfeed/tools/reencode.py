@@ -4,7 +4,7 @@ import io
 import os
 import stat
 import warnings
-from typing import Literal
+from typing import Any, Literal
 
 from PIL import Image
 
@@ -24,7 +24,7 @@ _MODES: dict[str, _Mode] = {"Y": "L", "YA": "RGBA", "RGB": "RGB", "RGBA": "RGBA"
 _USUAL_EXTENSIONS = {"jpeg": "jpg", "jpe": "jpg", "jfif": "jpg"}
 
 
-def stored_image(path: str, max_side: int | None, quality: int | None) -> tuple[bytes, str]:
+def stored_image(path: str, max_side: int | None, quality: int | None, reading: dict[str, Any]) -> tuple[bytes, str]:
     """The bytes and their extension. An image within `max_side` is encoded again only if `quality` is given."""
     if max_side or quality:
         header = info(path)
@@ -34,7 +34,7 @@ def stored_image(path: str, max_side: int | None, quality: int | None) -> tuple[
             stored = header.pixel_format
             if bits_of(stored) == 8 and layout_of(stored) in _MODES and header.bands == channels_of(stored):
                 size = max(1, round(header.height * scale)), max(1, round(header.width * scale))
-                return _encoded(path, _MODES[layout_of(stored)], size, quality or DEFAULT_QUALITY)
+                return _encoded(path, _MODES[layout_of(stored)], size, quality or DEFAULT_QUALITY, reading)
             warnings.warn("images that are not 8-bit grey or colour are copied unchanged", stacklevel=1)
     data = _file_bytes(path)
     extension = os.path.splitext(path)[1].lower()
@@ -45,9 +45,9 @@ def stored_image(path: str, max_side: int | None, quality: int | None) -> tuple[
     return data, _USUAL_EXTENSIONS.get(extension[1:], extension[1:])
 
 
-def _encoded(path: str, mode: _Mode, size: tuple[int, int], quality: int) -> tuple[bytes, str]:
+def _encoded(path: str, mode: _Mode, size: tuple[int, int], quality: int, reading: dict[str, Any]) -> tuple[bytes, str]:
     """Upright, as JPEG, or as PNG where JPEG cannot hold it."""
-    pixels = read(path, mode)
+    pixels = read(path, mode, **reading)
     if mode == "RGBA" and pixels[:, :, 3].min() == 255:
         pixels = pixels[:, :, :3]
     if size != pixels.shape[:2]:

@@ -15,9 +15,7 @@ from pixfeed.torch import cpu
 
 _IMAGE_DTYPES = (torch.float32, torch.float16, torch.bfloat16, torch.float64, torch.uint8)
 _INDEX_DTYPES = (torch.int64, torch.int32, torch.int16, torch.int8, torch.uint8)
-_OPTIONS = (
-    'str interpolation="bilinear", float? fill=0., str layout="NHWC", str? like=None, bool check_boxes=True'
-)
+_OPTIONS = 'str interpolation="bilinear", float? fill=0., str layout="NHWC", str? like=None, bool check_boxes=True'
 
 
 class _Options(NamedTuple):

@@ -25,8 +25,8 @@ def result_columns(results: Sequence[Classification]) -> dict[str, Any]:
 
 
 @contextlib.contextmanager
-def parquet_writer(folder: str) -> Iterator[Callable[[Classification], None]]:
-    """A function that adds a row to `folder`/predictions.parquet. The file appears whole or not at all."""
+def parquet_writer(path: str) -> Iterator[Callable[[Classification], None]]:
+    """A function that adds a row to the file at `path`. The file appears whole or not at all."""
     arrow, parquet = (require(name, "ray", "writing Parquet") for name in ("pyarrow", "pyarrow.parquet"))
     waiting: list[Classification] = []
 
@@ -41,9 +41,9 @@ def parquet_writer(folder: str) -> Iterator[Callable[[Classification], None]]:
         if len(waiting) == _ROWS_PER_GROUP:
             writer.write_table(take_table())
 
-    os.makedirs(folder, exist_ok=True)
+    os.makedirs(os.path.dirname(path), exist_ok=True)
     with (
-        replacing(os.path.join(folder, "predictions.parquet")) as file,
+        replacing(path) as file,
         parquet.ParquetWriter(file, take_table().schema) as writer,
     ):
         yield add
