@@ -80,6 +80,7 @@ from .steps.augment import (
     TimmRandAugment,
     TrivialAugmentWide,
 )
+from .steps.buckets import Buckets
 from .steps.detection import (
     RandomIoUCrop,
     RandomPhotometricDistort,
@@ -111,6 +112,7 @@ __all__ = [
     "Apply",
     "AutoAugment",
     "BalancedSampler",
+    "Buckets",
     "Batch",
     "CenterCrop",
     "CenterCropFraction",

@@ -32,6 +32,14 @@ def collated(labels: Array | list[Any], collate: Collate, name: Callable[[int], 
     return _stacked(labels, name, "label") if collate else collate_labels(labels)
 
 
+def with_rows_stacked(labels: Any) -> Any:
+    """A list of float32 rows of one length, as a table's numeric columns give, as one array."""
+    if not (isinstance(labels, list) and set(map(type, labels)) == {np.ndarray}):
+        return labels
+    are_rows = {(row.dtype, row.shape) for row in labels} == {(np.dtype(np.float32), (labels[0].size,))}
+    return np.array(labels) if are_rows else labels
+
+
 def without_rows(labels: Any) -> Any:
     """Collated labels of the same form, for no samples."""
     if isinstance(labels, dict):

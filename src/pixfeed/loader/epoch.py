@@ -9,9 +9,12 @@ import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed.datasets.storage.block_cache import ReadAhead
+from pixfeed.loader.buckets import Bucketed
 from pixfeed.loader.order import Order
 from pixfeed.loader.progress import Place
-from pixfeed.loader.sequences import HEAD, EpochSequence, Listed, Sampled
+from pixfeed.loader.sampled import HEAD, Listed, Sampled
+from pixfeed.loader.sequence import EpochSequence, order_changed
+from pixfeed.loader.streams import Streamed
 
 
 class Round(NamedTuple):
@@ -21,11 +24,12 @@ class Round(NamedTuple):
 
 
 class Epoch:
-    """`pending` has the round of each batch that `batches` has given and the loader has not yet handed over."""
+    """`pending` has the round of each batch that `batches` has given and the loader has not yet finished."""
 
     def __init__(self, order: Order, place: Place) -> None:
         self._order, self.number = order, place.number
-        self._sequence: EpochSequence = Listed(order, place) if order.sampler is None else Sampled(order, place)
+        self._sequence = _sequence(order, place)
+        self.stream_items = self._sequence.stream_items
         self.place = dataclasses.replace(place, sampler_head=self._sequence.head_digest)
         self.pending: collections.deque[Round] = collections.deque()
         self._read_ahead: ReadAhead | None = None
@@ -43,6 +47,12 @@ class Epoch:
             self.pending.append(each)
             yield each.samples + first_draw
 
+    def finish_batch(self) -> Round:
+        """The round of the oldest batch, which has been made."""
+        done = self.pending.popleft()
+        self._sequence.release(done.samples)
+        return done
+
     def spares(self) -> tuple[Array, Array]:
         """Indices that a resumed pass also knows: the epoch's first, and then as many as may fail on all ranks."""
         start = self._sequence.start
@@ -55,22 +65,27 @@ class Epoch:
             self._read_ahead.close()
 
     def _rounds(self) -> Iterator[Round]:
-        place, size = self.place, self._order.round_size
+        place, size, digest = self.place, self._order.round_size, self._order.bucket_digest
         while len(entries := self._sequence.take(size)):
             if isinstance(entries, list):
                 own, total = self._own_batch(entries), sum(map(len, entries))
             else:
                 own, total = self._own_samples(entries, place.position), len(entries)
-            details = self._sequence.details()
+            if self.stream_items is not None and self._order.sharding.parts > 1:
+                taken = np.concatenate(entries) if isinstance(entries, list) else entries
+                self._sequence.release(taken if own is None else taken[~np.isin(taken[:, 0], own[:, 0])])
+            details = self._sequence.details() | ({"buckets": digest} if digest else {})
             place = Place(place.epoch, place.cycle, place.position + size, place.sampler_head, details)
             if own is not None and len(own):
                 yield Round(own, total if len(entries) < size else 0, place)
 
     def _own_batch(self, batches: list[Array]) -> Array | None:
-        sharding, start = self._order.sharding, self._sequence.start
+        sharding, padding = self._order.sharding, self._sequence.padding(batches)
+        if self._order.drop_last and len(batches) < sharding.parts:
+            return None
         if sharding.part < len(batches):
             return batches[sharding.part]
-        return start[(sharding.part - len(batches)) % len(start)] if sharding.pads else None
+        return padding[(sharding.part - len(batches)) % len(padding)] if sharding.pads else None
 
     def _own_samples(self, samples: Array, position: int) -> Array | None:
         order, sharding, size = self._order, self._order.sharding, self._order.entries_per_batch
@@ -84,7 +99,7 @@ class Epoch:
                 return None
             missing = size * sharding.parts - len(samples) if sharding.pads else 0
         if missing:
-            padding = np.resize(self._sequence.start, (missing, 2))
+            padding = np.resize(self._sequence.padding(samples), (missing, 2))
             if order.repeats > 1:
                 padding[:, 1] = order.length + position + order.round_size + np.arange(missing)
             samples = np.concatenate([samples, padding])
@@ -92,3 +107,19 @@ class Epoch:
         if in_turn and not (missing > 1 and sharding.is_gathered):
             return samples[sharding.part :: sharding.parts]
         return samples[sharding.part * size : (sharding.part + 1) * size]
+
+
+def _sequence(order: Order, place: Place) -> EpochSequence:
+    if place.position and place.details is not None and place.details.get("buckets") != order.bucket_digest:
+        raise order_changed("the buckets, image sizes or batch size are not those", place, "restore them")
+    first = dataclasses.replace(place, position=0) if order.buckets else place
+    samples: EpochSequence
+    if order.stream:
+        # Buckets hold samples back, which the stream's own state would count as done.
+        samples = Streamed(order.stream, first, may_use_state=not order.buckets, keeps_start=order.sharding.in_step)
+    else:
+        samples = Listed(order, first) if order.sampler is None else Sampled(order, first)
+    if not order.buckets:
+        return samples
+    batches = order.buckets.batches(samples, order.batch_size or 1, order.drop_last)
+    return Bucketed(samples, batches, place.position, halves=order.sharding.pads and not order.drop_last)

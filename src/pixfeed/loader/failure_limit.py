@@ -22,7 +22,7 @@ class FailureCount:
         self._tried += succeeded + len(failures)
         self._failed += len(failures)
         self._failed_indices.update(index for index, _ in failures)
-        most_of_dataset = 2 * len(self._failed_indices) > self._dataset_length
+        most_of_dataset = 2 * len(self._failed_indices) > self._dataset_length > 0  # a stream's is 0
         if failures and (most_of_dataset or (self._failed >= self._enough and 2 * self._failed > self._tried)):
             raise giving_up(failures[-1][1], self._failed, self._tried)
 

@@ -11,21 +11,23 @@ from pixfeed._util import checks
 from pixfeed._util.names import Layout, OnError, SourceChannels
 from pixfeed._util.tensors import To
 from pixfeed._util.threads import thread_count
-from pixfeed.datasets.adapters import as_dataset, blocks_of
-from pixfeed.datasets.items import Columns
+from pixfeed.datasets.adapters import as_dataset, blocks_of, is_stream
+from pixfeed.datasets.items import Columns, Selection, checked_columns
 from pixfeed.datasets.labels import Collate
 from pixfeed.datasets.samplers import BalancedSampler
 from pixfeed.engine.keys import resolve_seed
 from pixfeed.errors import DecodeError
 from pixfeed.loader import user_samplers
 from pixfeed.loader.batches import BatchMaker
+from pixfeed.loader.buckets import Bucketing
 from pixfeed.loader.epoch import Epoch
 from pixfeed.loader.mix import Mix
 from pixfeed.loader.order import Order
 from pixfeed.loader.progress import Place, Progress
 from pixfeed.loader.ranks import ShardRequest
 from pixfeed.loader.state import State, describe_dataset
-from pixfeed.loader.trainers import BatchSampler, as_keywords, shown_to_accelerate
+from pixfeed.loader.streams import Stream
+from pixfeed.loader.trainers import BatchSampler, StreamProxy, as_keywords, shown_to_accelerate
 from pixfeed.pipeline import Pipeline, Views
 from pixfeed.pipeline.arguments import checked_multiple, skips_errors
 
@@ -37,8 +39,10 @@ class Loader:
 
     Args:
         dataset: Anything with a `len()` whose items are `(source, label)`, longer tuples whose rest is the label,
-            rows (dicts), or sources alone, whose labels are None. Several threads index it at once.
-        pipe: What to do to each image. With Views, `images` is a list with a batch for each view.
+            rows (dicts), or sources alone, whose labels are None. Several threads index it at once. Or any other
+            iterable of such items, which is read in order.
+        pipe: What to do to each image. With Views, `images` is a list with a batch for each view. With a
+            Buckets step, each batch is filled from one bucket.
         batch_size: Samples in a batch, on each rank.
         image: The entry of a row that is its source; by default "image". A list or dict of entries gives a dict.
         label: The entry of a row that is its label; by default "label". A list gives a dict.
@@ -101,7 +105,9 @@ class Loader:
         mix: Mix | None = None,
         as_dict: bool = False,
     ) -> None:
-        self._given_dataset, dataset = dataset, as_dataset(dataset, image, label)
+        selection = Selection(checked_columns("image", image), checked_columns("label", label))
+        stream = Stream(dataset, selection) if is_stream(dataset) and not as_dataset(dataset) else None
+        self._given_dataset, dataset = dataset, as_dataset([] if stream else dataset, image, label)
         self._request = ShardRequest(shard, rank, world_size)
         if batch_sampler is None:
             batch_size = checks.integer("batch_size", batch_size, least=1, most=2**31)
@@ -117,6 +123,7 @@ class Loader:
             sharding=self._request.resolve(),
             blocks=blocks_of(dataset),
             repeats=checks.integer("repeats", repeats, least=1, most=2**31),
+            stream=stream,
         )
         self._seed_is_fresh = seed is None
         self._check_seed(self._order)
@@ -135,6 +142,8 @@ class Loader:
             collate=collate,
             mix=mix,
         )
+        self._source_layout = source_layout
+        self._order = self._with_buckets(self._order, self.pipe)
         self._as_dict = checks.flag("as_dict", as_dict)
         self._progress = Progress(Place())
         self._trainer_reads_ahead = False
@@ -147,7 +156,7 @@ class Loader:
 
     @property
     def dataset(self) -> Any:
-        return self._given_dataset
+        return StreamProxy.where_needed(self._given_dataset)
 
     @property
     def pipe(self) -> Pipeline | Views:
@@ -156,7 +165,8 @@ class Loader:
 
     @pipe.setter
     def pipe(self, pipe: Pipeline | Views) -> None:
-        self._maker = self._maker.changed(pipe, self.mix)
+        maker = self._maker.changed(pipe, self.mix)
+        self._maker, self._order = maker, self._with_buckets(self._order, maker.pipe)
 
     @property
     def mix(self) -> Mix | None:
@@ -213,6 +223,8 @@ class Loader:
     def set_epoch(self, epoch: int) -> None:
         """Choose the epoch of the next pass. A state just loaded for that same epoch keeps its place."""
         self._move_to(self._progress.at_epoch(checks.integer("epoch", epoch, least=0)))
+        if self._order.stream and hasattr(self._given_dataset, "set_epoch"):
+            self._given_dataset.set_epoch(epoch)
 
     def state_dict(self) -> dict[str, Any]:
         """The place of the next batch not yet handed over, as plain data that JSON can hold."""
@@ -235,7 +247,9 @@ class Loader:
                 raise ValueError(f"state is from another dataset: {difference}; check_dataset=False loads it anyway")
             if saved.seed != own.seed and not self._seed_is_fresh:
                 raise ValueError(f"state is from a loader with seed={saved.seed}, but this one has seed={own.seed}")
-            place = dataclasses.replace(place, sampler_head=saved.sampler_head, details=saved.details or {})
+            place = dataclasses.replace(place, sampler_head=saved.sampler_head, details=dict(saved.details or {}))
+            if not check_dataset and place.details:
+                place.details.pop("stream_probes", None)
         if self._seed_is_fresh:
             self._order = dataclasses.replace(self._order, seed=saved.seed)
         self._move_to(Progress(place, is_loaded=True))
@@ -252,7 +266,7 @@ class Loader:
         progress.place, progress.has_started = epoch.place, True
         with shown_to_accelerate() as end, contextlib.closing(maker.batches(order, epoch)) as batches:
             for batch in batches:
-                done = epoch.pending.popleft()
+                done = epoch.finish_batch()
                 progress.previous_place, progress.place = progress.place, done.next_place
                 # The engine asks for batches ahead, so none is pending only after the last.
                 end.end_of_dataloader = not epoch.pending
@@ -301,9 +315,17 @@ class Loader:
             self._check_seed(order := dataclasses.replace(order, sharding=sharding))
         if len(dataset) != order.length:
             order = dataclasses.replace(order, length=len(dataset), blocks=blocks_of(dataset))
+            order = self._with_buckets(order, self.pipe)
             self.__dict__.pop("_dataset_description", None)
         self._order = order
         return order
+
+    def _with_buckets(self, order: Order, pipe: Any) -> Order:
+        """A batch sampler's batches stay as they are."""
+        buckets = Bucketing.of(pipe, self._source_layout) if order.batch_size else None
+        if buckets and not order.stream:
+            buckets = buckets.for_dataset(self._maker.dataset, self.threads)
+        return dataclasses.replace(order, buckets=buckets)
 
     def _check_seed(self, order: Order) -> None:
         is_random = order.shuffle or user_samplers.lacks_generator(order.sampler)

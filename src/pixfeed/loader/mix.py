@@ -20,7 +20,8 @@ class Mix:
     A batch's first image is mixed with its last, and so on inwards. Labels come as float32, `(batch, classes)`.
 
     Args:
-        classes: The number of classes.
+        classes: The number of classes. None is for regression: labels are floats, or arrays of them, and are blended as
+            they are, with no smoothing.
         mixup: The alpha of MixUp's beta distribution. 0 turns it off.
         cutmix: Likewise for CutMix. The labels follow the area of the box after it is cut to the image.
         smoothing: The share of each label that is spread evenly over all classes.
@@ -31,7 +32,7 @@ class Mix:
         multi_label: Each label is a row of `classes` zeros and ones, which smoothing moves towards 0.5.
     """
 
-    classes: int
+    classes: int | None = None
     mixup: float = 0.8
     cutmix: float = 1.0
     smoothing: float = 0.1
@@ -43,8 +44,9 @@ class Mix:
 
     def __post_init__(self) -> None:
         checked = vars(self)
-        checked["classes"] = checks.integer("classes", self.classes, least=1, most=2**31)
         checked["multi_label"] = checks.flag("multi_label", self.multi_label)
+        if self.classes is not None or self.multi_label:
+            checked["classes"] = checks.integer("classes", self.classes, least=1, most=2**31)
         checks.choice("mode", self.mode, ("batch", "pair", "elem"))
         for name in "mixup", "cutmix", "smoothing", "prob", "switch_prob":
             checked[name] = value = checks.number(name, checked[name])
@@ -79,16 +81,26 @@ def mix_batch(mix: Mix, images: Array, labels: Array, key: str, *, channels_firs
         boxes[:, 2:] *= images.shape[3]
         images = images.reshape(count, 1, height, -1)
     _core.mix_with_partners(images, np.stack([own, 1 - own], axis=1).astype(np.float64), boxes[picks])
-    return _soft_labels(mix, labels, kept[picks, None])
+    return _soft_labels(mix, labels, kept[picks])
 
 
 def first_unfit(mix: Mix, labels: Any) -> int | None:
     """The row of the first label that cannot be mixed, in a stacked batch of them."""
+    if mix.classes is None:
+        return None if isinstance(labels, np.ndarray) and labels.dtype.kind == "f" else 0
     shape, kinds = ((mix.classes,), "biuf") if mix.multi_label else ((), "biu")
     if not isinstance(labels, np.ndarray) or labels.shape[1:] != shape or labels.dtype.kind not in kinds:
         return 0
     fits = (labels >= 0) & (labels <= (1 if mix.multi_label else mix.classes - 1))
     return None if fits.all() else int(np.argwhere(~fits)[0, 0])
+
+
+def wanted_label(mix: Mix) -> str:
+    if mix.classes is None:
+        return "a float or an array of floats (for class numbers, give Mix its classes=; for counts, convert them)"
+    if mix.multi_label:
+        return f"a row of {mix.classes} from 0 to 1"
+    return f"an integer below {mix.classes} and not negative (see Mix's multi_label; for regression, omit classes)"
 
 
 def _alphas(mix: Mix) -> tuple[float, float]:
@@ -128,10 +140,13 @@ def _draw_boxes(mix: Mix, random: np.random.RandomState, own: Array, size: Size)
 
 
 def _soft_labels(mix: Mix, labels: Array, own: Array) -> Array:
-    if mix.multi_label:
+    if mix.classes is None:
+        smooth = labels.astype(np.float32)
+    elif mix.multi_label:
         smooth = labels.astype(np.float32) * (1 - mix.smoothing) + 0.5 * mix.smoothing
     else:
         smooth = np.full((len(labels), mix.classes), off := mix.smoothing / mix.classes, np.float32)
         smooth[np.arange(len(labels)), labels.astype(np.int64)] = 1 - mix.smoothing + off
+    own = own.reshape(-1, *[1] * (smooth.ndim - 1))
     soft: Array = smooth * own.astype(np.float32) + smooth[::-1] * (1 - own).astype(np.float32)
     return soft

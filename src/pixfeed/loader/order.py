@@ -10,17 +10,20 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pixfeed._util import checks
+from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.samplers import BalancedSampler, EndlessSampler
 from pixfeed.datasets.storage.blocks import Blocks
 from pixfeed.loader import user_samplers
+from pixfeed.loader.buckets import Bucketing
 from pixfeed.loader.ranks import Sharding
+from pixfeed.loader.streams import Stream
 
 _DRAWS_PER_RANK = 2**44
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Order:
-    length: int  # of the dataset
+    length: int  # of the dataset; 0 for a stream
     batch_size: int | None  # None if the sampler is a batch sampler
     seed: int = 0
     shuffle: bool = False
@@ -29,6 +32,8 @@ class Order:
     sharding: Sharding = field(default_factory=Sharding)
     blocks: Blocks | None = None  # of a dataset that is read in blocks
     repeats: int = 1  # each index comes this often in a row, and the epoch keeps its length
+    buckets: Bucketing | None = None
+    stream: Stream | None = None
 
     def __post_init__(self) -> None:
         if self.sampler is not None:
@@ -39,6 +44,18 @@ class Order:
                 raise ValueError(f"shuffle=True and {self.source}= both set the order; give one of them")
             if self.sharding.parts > 1 and user_samplers.splits_among_ranks(self.sampler):
                 raise ValueError(f"this {self.source} already gives each rank its own part; pass shard=False")
+            if self.buckets and user_samplers.splits_among_ranks(self.sampler):
+                raise ValueError(
+                    "with Buckets, a sampler for each rank would give the ranks different numbers of batches; "
+                    "pass shuffle=True and shard='pad' in its place"
+                )
+        if self.stream and (self.shuffle or self.sampler is not None or self.repeats > 1):
+            raise ValueError(
+                "shuffle, sampler, batch_sampler and repeats need a dataset with a len() and an index, but this one "
+                "can only be iterated; shuffle the stream itself"
+            )
+        if self.stream and self.stream.is_split_among_ranks and self.sharding.parts > 1:
+            raise ValueError("this stream already gives each rank its own part; pass shard=False")
         if self.drop_last and self.sharding.mode == "exact":
             raise ValueError("shard='exact' drops no sample, so drop_last must be False; for training use shard='pad'")
 
@@ -50,11 +67,18 @@ class Order:
     @property
     def kind(self) -> str:
         """A position means the same only in orders of one kind."""
+        if self.stream:
+            return "stream"
         if self.sampler is not None or not self.shuffle:
             kind = "sequential" if self.sampler is None else self.source
         else:
             kind = f"shuffled in blocks {self.blocks.digest()}" if self.blocks else "shuffled"
         return kind if self.repeats == 1 else f"{kind} with {self.repeats} repeats"
+
+    @property
+    def bucket_digest(self) -> str | None:
+        """With buckets a position counts batches, which mean the same only if this does not change."""
+        return digest(self.buckets.digest(), f"{self.batch_size},{self.drop_last}") if self.buckets else None
 
     @property
     def own_rank(self) -> int:
@@ -67,13 +91,13 @@ class Order:
     @property
     def first_draw(self) -> int:
         """Where each rank has its own sampler, another rank may have the same sample, and must crop it otherwise."""
-        if self.sampler is None or user_samplers.keeps_ranks_apart(self.sampler):
+        if (self.sampler is None and not self.stream) or user_samplers.keeps_ranks_apart(self.sampler):
             return 0
         return self.own_rank * _DRAWS_PER_RANK
 
     @property
     def entries_per_batch(self) -> int:
-        return self.batch_size or 1
+        return 1 if self.buckets else self.batch_size or 1
 
     @property
     def round_size(self) -> int:
@@ -82,28 +106,39 @@ class Order:
     @property
     def interleaves(self) -> bool:
         """Whether ranks take a round's samples in turn. Otherwise each takes a whole batch of consecutive ones."""
+        if self.buckets:
+            return False
         if self.shuffle or self.repeats > 1 or isinstance(self.sampler, BalancedSampler | EndlessSampler):
             return True
         # Whole batches of so small a dataset would leave some ranks nothing, or nothing but padding.
-        is_small = self.sampler is None and self.length <= self.round_size - self.entries_per_batch
+        is_small = self.sampler is None and 0 < self.length <= self.round_size - self.entries_per_batch
         return is_small and not (self.sharding.pads and self.sharding.is_gathered)
 
     def entry_count(self) -> int | None:
         """None if it is known only by reading them."""
-        if self.sampler is None:
-            return self.length
-        return len(self.sampler) if isinstance(self.sampler, Sized) else None
+        if not self.buckets:
+            return self._unbucketed_count()
+        is_known = self.sampler is None and not self.stream and self.repeats == 1
+        return self.buckets.batch_count(self.batch_size or 1, self.drop_last) if is_known else None
 
     def samples_per_rank(self) -> int | None:
-        total = self.entry_count() if self.batch_size else None
+        total = self._unbucketed_count() if self.batch_size else None
         return None if total is None else -(-total // self.sharding.parts)
 
     def batch_count(self) -> int:
         if (total := self.entry_count()) is None:
-            raise TypeError(f"this loader has no len(), because its {self.source} has none")
+            cause = f"its {'dataset' if self.stream else self.source} has none"
+            cause = "only a whole pass shows how its buckets fill" if self.buckets else cause
+            raise TypeError(f"this loader has no len(), because {cause}")
         rounds, rest = divmod(total, self.round_size)
         if self.sharding.mode == "exact":
             return rounds + (rest > self.sharding.part * (1 if self.interleaves else self.entries_per_batch))
         if self.drop_last:
             return rounds + (self.interleaves and rest > self.round_size - self.sharding.parts)
         return rounds + (rest > 0)
+
+    def _unbucketed_count(self) -> int | None:
+        source = self.stream.iterable if self.stream else self.sampler
+        if source is None:
+            return self.length
+        return len(source) if isinstance(source, Sized) else None

@@ -64,10 +64,10 @@ def describe_dataset(dataset: Dataset) -> tuple[str, list[str]]:
     """Its fingerprint, and those of a few samples."""
     length = len(dataset)
     count = min(length, _PROBES)
-    return dataset.fingerprint(), [_probe(dataset, (2 * k + 1) * length // (2 * count)) for k in range(count)]
+    return dataset.fingerprint(), [probe(dataset, (2 * k + 1) * length // (2 * count)) for k in range(count)]
 
 
-def _probe(dataset: Dataset, index: int) -> str:
+def probe(dataset: Dataset, index: int) -> str:
     try:
         return dataset.sample_fingerprint(index)
     except (DecodeError, OSError):

@@ -56,6 +56,27 @@ class BatchSampler:
         return self._batches
 
 
+class StreamProxy:
+    """A loader's `dataset`, in place of torch's IterableDataset: to skip batches, accelerate would read that itself."""
+
+    def __init__(self, stream: Any) -> None:
+        self._stream = stream
+
+    @classmethod
+    def where_needed(cls, dataset: Any) -> Any:
+        kind = getattr(sys.modules.get("torch.utils.data"), "IterableDataset", ())
+        return cls(dataset) if isinstance(dataset, kind) else dataset
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_stream"), name)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._stream)
+
+    def __len__(self) -> int:
+        return len(self._stream)
+
+
 class PassEnd:
     """What accelerate asks of the loader that is being read, in `gather_for_metrics` and `accumulate`."""
 

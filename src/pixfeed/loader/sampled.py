@@ -1,8 +1,4 @@
-"""An epoch's sequence of samples, from a shuffle or from a sampler, read from any position.
-
-A sample is a row of (index in the dataset, index of its random draws). The two differ only where a sample comes again
-within an epoch, and must not repeat its crop.
-"""
+"""An epoch's sequence from the dataset's own order, a shuffle or a sampler."""
 
 import hashlib
 import itertools
@@ -20,30 +16,10 @@ from pixfeed.loader import user_samplers
 from pixfeed.loader.failure_limit import ALWAYS_ENOUGH
 from pixfeed.loader.order import Order
 from pixfeed.loader.progress import Place
+from pixfeed.loader.sequence import Entries, EpochSequence, as_samples, order_changed
 
 HEAD = 64  # the first indices, whose digest is in a state
 _CHUNK = 65536
-
-Entries = Array | list[Array]  # samples, or batches of them
-
-
-class EpochSequence:
-    """`start` holds its first entries, wherever reading began. They serve as padding and as replacements."""
-
-    start: Entries
-    head_digest = ""
-
-    def take(self, count: int) -> Entries:
-        """Up to `count` more entries."""
-        raise NotImplementedError
-
-    def details(self) -> dict[str, Any]:
-        """What a state needs, besides the position, to go on after the entries taken so far."""
-        return {}
-
-    def skip(self, count: int) -> None:
-        while count > 0 and len(self.take(min(count, _CHUNK))):
-            count -= _CHUNK
 
 
 class Listed(EpochSequence):
@@ -91,7 +67,7 @@ class Sampled(EpochSequence):
         self.start, self.head_digest = self._as_entries(as_samples(indices), sizes), _digest(indices[:HEAD])
         if not self._read and isinstance(order.sampler, Iterator):
             raise ValueError(f"{order.source} is an iterator and is used up; for several epochs pass another iterable")
-        if place.position and place.sampler_head and not self._has_head(indices, place):
+        if (place.position or place.details) and place.sampler_head and not self._has_head(indices, place):
             raise self._changed(place)
 
     def take(self, count: int) -> Entries:
@@ -125,7 +101,7 @@ class Sampled(EpochSequence):
         # Asking for one more ends the sampler's pass, so that its generator is left as a replay would leave it.
         indices = self._checked(list(itertools.islice(entries, len(order.sampler) + 1))[: len(order.sampler)])[0]
         first_part = _repeated(indices, order.repeats)
-        if user_samplers.is_shuffled(order.sampler) or (place.position and self._has_head(first_part, place)):
+        if user_samplers.is_shuffled(order.sampler) or self._has_head(first_part, place):
             return iter(first_part.tolist())
         return iter(_repeated(indices, order.repeats, place.number).tolist())
 
@@ -134,7 +110,9 @@ class Sampled(EpochSequence):
         # Reading it whole lets a state vouch for the rest of the epoch too. Some samplers only claim to end.
         if isinstance(order.sampler, Sized):
             self._read_to(min(len(order.sampler) + 1, 4 * order.length + _CHUNK))
-        self.skip(place.position)
+        left = place.position
+        while left > 0 and len(self.take(min(left, _CHUNK))):
+            left -= _CHUNK
         if "entries_read" in saved:
             self._read_to(checks.integer("state['details']['entries_read']", saved["entries_read"]))
             if any(saved.get(name) != value for name, value in self.details().items()):
@@ -182,17 +160,6 @@ class Sampled(EpochSequence):
             _digest(indices[:HEAD]),
             _digest(indices[: max(HEAD, self._order.sharding.parts)]),
         )
-
-
-def order_changed(what: str, place: Place, remedy: str) -> ValueError:
-    return ValueError(
-        f"{what} in the loaded state, so the rest of epoch {place.epoch} would repeat or miss samples; {remedy}, or "
-        f"go on with the next epoch by set_epoch({place.epoch + 1})"
-    )
-
-
-def as_samples(indices: Array) -> Array:
-    return indices[:, None].repeat(2, axis=1)
 
 
 def _start_size(order: Order) -> int:
