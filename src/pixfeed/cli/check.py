@@ -11,6 +11,7 @@ import click
 
 from pixfeed._util.threads import MAX_THREADS, thread_count
 from pixfeed._util.urls import shown_url
+from pixfeed.cli.check_annotations import annotation_options, annotation_paragraphs, check_annotations
 from pixfeed.cli.inputs import Inputs, by_content_option, image_option, label_option
 from pixfeed.cli.read_flags import read_options
 from pixfeed.cli.terminal import file_table, paragraph, printable, progress, table, with_flags
@@ -37,6 +38,7 @@ _MOST_SHOWN = 10
 @label_option
 @by_content_option
 @read_options()
+@annotation_options
 @click.option("--threads", type=click.IntRange(1, MAX_THREADS), help="By default, one for each core.")
 def command(
     paths: tuple[str, ...],
@@ -50,31 +52,43 @@ def command(
     by_content: bool,
     threads: int | None,
     reading: dict[str, Any],
+    annotated: dict[str, Any],
 ) -> None:
     """Decode every image below a folder, whose subfolders are the classes, or in tar shards or Parquet files.
 
     Reports the count of each class, sizes, formats and colour profiles; the files that are transparent or that EXIF
     rotates; and every suspect or unreadable file with its cause. The exit status is 1 if any file is unreadable.
 
+    For COCO, YOLO or VOC data, or images with --masks, it also counts each class and lists every faulty annotation.
+    Any of those gives the exit status 1 too.
+
     \b
     Examples:
       pixfeed check train --stats
       pixfeed check train val --near-duplicates
+      pixfeed check data.yaml --preview samples.jpg
+      pixfeed check val2017 annotations/instances_val2017.json
     """
     name = shown_url(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
     if missing := [path for path in paths if not (os.path.exists(path) or re.search(r"[*?\[{:]", path))]:
         raise click.UsageError(f"{missing[0]} does not exist")
-    inputs = Inputs(paths, None, by_content, image, label=label, by_class=True)
     report = Report(name, Settings(ReadOptions(**reading), stats, duplicates, distance if near_duplicates else None))
-    report.classes.update(dict.fromkeys(inputs.classes(), 0))
-    with progress(inputs.progress_total()) as bar:
-        check(inputs, report, threads=thread_count(threads), advance=bar.update)
-    report.passed_over, note = inputs.others.count, inputs.passed_over()
-    found = report.to_dict()
+    threads, note = thread_count(threads), None
+    splits, images = check_annotations(paths, annotated, threads) or ([], [])
+    if splits:
+        with progress(len(images)) as bar:
+            check(images, report, threads=threads, advance=bar.update)
+    else:
+        inputs = Inputs(paths, None, by_content, image, label=label, by_class=True)
+        report.classes.update(dict.fromkeys(inputs.classes(), 0))
+        with progress(inputs.progress_total()) as bar:
+            check(inputs, report, threads=threads, advance=bar.update)
+        report.passed_over, note = inputs.others.count, inputs.passed_over()
+    found = report.to_dict() | ({"annotations": splits} if splits else {})
     for file in *found["unreadable"], *found.get("suspect", ()):
         file["cause"] = with_flags(file["cause"])
     print(json.dumps(found, indent=2) if as_json else "\n\n".join(_paragraphs(found, note)))
-    if found["unreadable"]:
+    if found["unreadable"] or any(split["faults"] for split in splits):
         sys.exit(1)
 
 
@@ -118,6 +132,7 @@ def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str
     for key in "suspect", "unreadable":
         if report.get(key):
             yield file_table([(key, "cause"), *(tuple(file.values()) for file in report[key])])
+    yield from annotation_paragraphs(report.get("annotations", []))
 
 
 def _first_rows(heading: tuple[str, str], rows: Sequence[tuple[Any, ...]]) -> str:

@@ -15,6 +15,10 @@ from pixfeed.io import info
 from pixfeed.targets import Target
 
 
+class SeveralSplitsError(ValueError):
+    names: Collection[str] = ()
+
+
 class AnnotatedImages(Dataset):
     root: str
     _names: Strings  # of the images, relative to the root
@@ -34,6 +38,9 @@ class AnnotatedImages(Dataset):
 
     def _path(self, index: int) -> str:
         return os.path.join(self.root, self._names[index])
+
+    def _mask_path(self, index: int) -> str | None:
+        return None
 
     def _target(self, index: int, path: str) -> Target:
         raise NotImplementedError
@@ -74,7 +81,10 @@ def chosen_split(names: Collection[str], split: Any, where: str) -> str:
     """The one of `names` that is `split`, or else the only one that spells it another way, as "valid" does "val"."""
     listed = checks.shown(sorted(names))
     if split is None:
-        raise ValueError(f"{where} holds the splits {listed}; choose one, as in split={min(names)!r}")
+        example = min(names, key=lambda name: (split_of(name) != "train", name))
+        error = SeveralSplitsError(f"{where} holds the splits {listed}; choose one, as in split={example!r}")
+        error.names = sorted(names)
+        raise error
     if not isinstance(split, str):
         raise TypeError(f"split must be a name, such as 'train', got {checks.shown(split)}")
     is_plain = split.isalpha() and split != "trainval"  # "train2014" must not choose train2017

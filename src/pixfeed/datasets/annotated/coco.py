@@ -29,7 +29,8 @@ class COCO(base.AnnotatedImages):
     the file has any. An image with no objects has empty arrays.
 
     Args:
-        root: The folder that the file names are relative to, or without `annotations` the dataset's top folder.
+        root: The folder that the file names are relative to. Without `annotations`, the dataset's top folder, or
+            the JSON file itself.
         annotations: The JSON file. By default it is found below `root`, as `annotations/instances_val2017.json` or
             `valid/_annotations.coco.json` is, and so is its folder of images.
         split: Which of those files, or which images of a file that holds several splits.
@@ -56,11 +57,14 @@ class COCO(base.AnnotatedImages):
         flip_pairs: GivenPairs = None,
         orient: bool | None = None,
     ) -> None:
+        given, is_found = base.checked_path("root", root), annotations is None
+        if is_found and os.path.isfile(given):
+            annotations, folder = given, Path(given).parent
+            root = folder.parent if folder.name == "annotations" else folder
         self.root, self._orient = base.existing_folder("root", root), base.checked_orient(orient)
         first_label = None if first_label is None else checks.integer("first_label", first_label, least=0)
         self._flip_pairs = checked_pairs(flip_pairs)
-        is_found = annotations is None
-        self._file = _find_file(self.root, split) if is_found else base.checked_path("annotations", annotations)
+        self._file = base.checked_path("annotations", annotations or _find_file(self.root, split))
         reader = Reader(checks.flag("masks", masks), checks.flag("crowds", crowds), self._refuse)
         text = read_text(self._file)
         try:
@@ -71,6 +75,8 @@ class COCO(base.AnnotatedImages):
             self._read_categories(_entries(record, "categories") if "categories" in record else [], first_label)
             if are_fractions(self._objects.boxes(slice(None))):
                 raise ValueError('"bbox" must be in pixels, but all are fractions; multiply them by the image\'s size')
+        except base.SeveralSplitsError:
+            raise
         except (ValueError, TypeError, OverflowError, RecursionError) as error:
             raise ValueError(f"{self._file}: {error}") from None
         if is_found and len(self):
@@ -93,8 +99,8 @@ class COCO(base.AnnotatedImages):
             sizes.append([whole(f"the {side} of {name}", image.get(side) or 0) for side in ("height", "width")])
         by_text = {str(image_id): number for image_id, number in positions.items()}
         annotated = [positions.get(each, by_text.get(str(each), -1)) for each in reader.image_ids]
-        if unknown := [each for each, number in zip(reader.image_ids, annotated, strict=True) if number < 0]:
-            self._refuse("annotations", f'they have image ids that are not in "images": {checks.shown(unknown)}')
+        for unknown in (each for each, number in zip(reader.image_ids, annotated, strict=True) if number < 0):
+            self._refuse("annotations", f'some have image ids that are not in "images": {checks.shown(unknown)}')
         for (met, size), annotation in reader.mask_sizes.items():
             if (number := annotated[met]) >= 0 and all(sizes[number]) and sorted(size) != sorted(sizes[number]):
                 cause = f"its mask must have the image's size, {sizes[number]}, got {list(size)}"
@@ -115,7 +121,7 @@ class COCO(base.AnnotatedImages):
             return list(range(len(images)))
         if not any(splits) and all("file_name" in image for image in images):
             splits = base.split_folders(names)
-        return base.rows_of_split(splits, split, "it")
+        return base.rows_of_split(splits, split, self._file)
 
     def _read_categories(self, categories: list[dict[str, Any]], first_label: int | None) -> None:
         labels = self._objects.labels
@@ -126,8 +132,8 @@ class COCO(base.AnnotatedImages):
         if first_label is not None and used and not ids:
             raise ValueError('first_label needs "categories", or a split that lacks a class would be numbered anew')
         by_id = dict(zip(ids, categories, strict=True)) or {each: {} for each in used}
-        if unknown := [each for each in used if each not in by_id]:
-            self._refuse("annotations", f'they have category ids that are not in "categories": {checks.shown(unknown)}')
+        for unknown in (each for each in used if each not in by_id):
+            self._refuse("annotations", f'some have category ids that are not in "categories": {unknown}')
         ids = sorted(by_id)
         self.category_ids = {each: each for each in ids} if first_label is None else dict(enumerate(ids, first_label))
         self.classes = {label: str(by_id[each].get("name") or each) for label, each in self.category_ids.items()}
@@ -192,7 +198,8 @@ def _find_file(root: str, split: str | None) -> str:
 
 def _find_images(root: Path, file: Path, first_name: str) -> str:
     own = split_of(file.stem)
-    named = [each for top in (root, root / "images") for each in top.glob("*") if own and split_of(each.name) == own]
+    tops = (root, root / "images")
+    named = [each for top in tops for each in top.glob("*") if own and split_of(each.name) == own]
     named.sort(key=lambda folder: not file.stem.endswith(folder.name))
-    folders = [*named, file.parent, file.parent / "images", root, root / "images"]
+    folders = [*named, file.parent, file.parent / "images", *tops]
     return str(next((folder for folder in folders if os.path.exists(folder / first_name)), root))

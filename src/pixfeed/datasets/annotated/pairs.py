@@ -90,8 +90,11 @@ class Pairs(base.AnnotatedImages):
                 self._refuse(os.path.join(self._mask_root, found[0]), LOSSY)
         return [(name, found) for name, found in pairs if len(found) == 1]
 
+    def _mask_path(self, index: int) -> str:
+        return os.path.join(self._mask_root, self._mask_names[index])
+
     def _target(self, index: int, path: str) -> Target:
-        ids: Any = os.path.join(self._mask_root, self._mask_names[index])
+        ids: Any = self._mask_path(index)
         if self._remap or self._colours:
             ids = read_class_map(ids, ReadOptions(orient=self._orient is not False), self._colours)
         return Target(class_map=remapped(ids, self._remap) if self._remap else ids, image_id=index, orient=self._orient)

@@ -116,9 +116,11 @@ class VOC(base.AnnotatedImages):
     def _mask(self, stem: str) -> str:
         return os.path.join(self.root, "SegmentationClass", f"{stem}.png")
 
+    def _mask_path(self, index: int) -> str | None:
+        return self._mask(self._stems[index]) if self._has_masks else None
+
     def _target(self, index: int, path: str) -> Target:
-        stem, objects = self._stems[index], self._objects
-        class_map = self._mask(stem) if self._has_masks else None
+        stem, objects, class_map = self._stems[index], self._objects, self._mask_path(index)
         if objects is None:
             return Target(class_map=class_map, image_id=stem, orient=self._orient)
         rows, size = objects.rows(index), self._sizes[index]

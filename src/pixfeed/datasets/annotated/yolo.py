@@ -74,10 +74,10 @@ class YOLO(base.AnnotatedImages):
 
     def _read_labels(self, paths: list[str], shape: tuple[int, int] | None, masks: bool, names: dict[int, str]) -> None:
         self._objects, boxes_only = Objects(), []
-        files = [next(filter(os.path.isfile, label_files(path)), None) for path in paths]
+        files = [next(filter(os.path.isfile, _label_files(path)), None) for path in paths]
         if not any(files):
             raise FileNotFoundError(
-                f"no labels found: none of the {len(paths)} images has a label file, such as {label_files(paths[0])[0]}"
+                f"no labels found: none of the {len(paths)} images has a label file, like {_label_files(paths[0])[0]}"
             )
         for image, file in enumerate(files):
             seen = set()
@@ -97,9 +97,13 @@ class YOLO(base.AnnotatedImages):
                     seen.add(row)
                     self._objects.add(image, label, box, polygons=[polygon] if polygon and masks else (), points=points)
                     boxes_only += [] if polygon else [(file, number)]
+                elif self._faults is not None:
+                    self._refuse(f"{file}, line {number}", "it repeats an earlier line, and counts once")
         for file, number in boxes_only if self._objects.has_outlines else ():
             self._refuse(f"{file}, line {number}", BOX_AMONG_OUTLINES)
         self._objects.group(len(paths))
+        for file in _files_without_images(paths, files) if self._faults is not None else ():
+            self._refuse(file, "no image has this name")
 
     def _target(self, index: int, path: str) -> Target:
         header = info(path, orient=self._orient is not False)
@@ -141,7 +145,15 @@ def _images(top: Path, settings: Settings, split: str | None) -> list[str]:
     return [paths[row] for row in base.rows_of_split(splits if any(splits) else own, split, str(top))]
 
 
-def label_files(image: str) -> list[str]:
+def _files_without_images(paths: list[str], files: list[str | None]) -> list[str]:
+    """Of those in a `labels` folder that this split does not share with another."""
+    used, listed = set(files), set(paths)
+    folders = [each for each in set(map(os.path.dirname, paths)) if listed.issuperset(listing.walk_images(each))]
+    found = (file for each in filter(None, map(labels_folder, folders)) for file in Path(each).glob("[!.]*.txt"))
+    return sorted(str(file) for file in found if str(file) not in used and file.name != "classes.txt")
+
+
+def _label_files(image: str) -> list[str]:
     folder, name = os.path.split(os.path.splitext(image)[0] + ".txt")
     return [os.path.join(each, name) for each in (labels_folder(folder), folder) if each]
 
