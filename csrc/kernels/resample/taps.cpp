@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <stdexcept>
+#include <vector>
 
 #include "kernels/resample/filters.h"
 
@@ -15,6 +17,23 @@ constexpr int64_t kMostWeights = int64_t{1} << 27;
 
 int64_t floor_int(double x) { return static_cast<int64_t>(std::floor(x)); }
 int64_t ceil_int(double x) { return static_cast<int64_t>(std::ceil(x)); }
+
+// Lanczos' two sines take a tenth of the time of making a thumbnail, and the same distances recur: the curve is even,
+// outputs repeat their phases, and photos share their sizes. So each thread remembers recent values.
+double remembered_response(Filter filter, double x) {
+  const double distance = std::fabs(x);
+  if (filter != Filter::lanczos3 || !(distance < 3)) return response(filter, x);
+  struct Entry {
+    double distance = -1, value = 0;
+  };
+  constexpr int kBits = 12;
+  thread_local std::vector<Entry> entries(1 << kBits);
+  uint64_t bits;
+  std::memcpy(&bits, &distance, sizeof bits);
+  Entry& entry = entries[bits * 0x9E3779B97F4A7C15 >> (64 - kBits)];
+  if (entry.distance != distance) entry = {distance, response(filter, distance)};
+  return entry.value;
+}
 
 // Collects one output's taps, in ascending order. Taps outside the source add their weight to the edge pixel.
 struct Row {
@@ -125,7 +144,7 @@ class Sampler {
     const int64_t end = std::clamp<int64_t>(static_cast<int64_t>(centre + reach + 0.5), begin + 1, n_);
     row.first = begin;
     for (int64_t j = begin; j < end; ++j)
-      row.weights[row.size++] = response(method_.filter, (static_cast<double>(j) - centre + 0.5) * inverse);
+      row.weights[row.size++] = remembered_response(method_.filter, (static_cast<double>(j) - centre + 0.5) * inverse);
     row.normalise();
   }
 
