@@ -1,4 +1,4 @@
-// The operations of augmentation. All but Erase and Warp work on uint8.
+// The operations of augmentation. All work on uint8; Erase, Warp, Permute and sharpness also take floats.
 #pragma once
 
 #include <optional>
@@ -7,18 +7,19 @@
 #include "kernels/colour/tables.h"
 #include "base/image/view.h"
 #include "kernels/warp/warp.h"
+#include "plan/pixel_operations.h"
 
 namespace pixfeed::plan {
 
-// One table for every channel. It is not one of a stage's value maps: a table that differs from sample to sample
-// would stop the stage from normalising by formula, which gains more than this pass costs.
+// One table for all channels, or one for each. It is not one of a stage's value maps: a table that differs from sample to
+// sample would stop the stage from normalising by formula, which gains more than this pass costs.
 struct Lookup {
-  colour::Table table;
+  std::vector<colour::Table> tables;
 };
 
 // What needs a pixel's other channels, its neighbours or the whole image.
 struct Recolour {
-  enum class Kind { contrast, saturation, hue, sharpness, grayscale, autocontrast, equalize };
+  enum class Kind { contrast, saturation, hue, sharpness, grayscale, autocontrast };
 
   Kind kind;
   double factor;
@@ -43,11 +44,11 @@ struct Warp {
 };
 
 struct Erase {
-  enum class Paint { colour, normal_noise, byte_noise };
+  enum class Paint { colour, normal_noise, uniform_noise, random_colour };
 
-  Window window;
+  std::vector<Window> windows;
   Paint paint;
-  std::vector<double> colour;
+  std::vector<double> colour;  // for the last two paints, white
   uint64_t seed;
 };
 

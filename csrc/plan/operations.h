@@ -18,7 +18,7 @@ inline double of_channel(const PerChannel& values, int channel) { return values[
 
 // (value * scale - mean) / std, in one library's order of operations; Normalize documents them.
 struct Normalization {
-  enum class Order { divide, multiply, fused, double_scale, all_double };
+  enum class Order { divide, multiply, fused, double_scale, all_double, reciprocal };
 
   PerChannel mean, std;
   double scale;  // 0 until the plan has chosen it
@@ -92,6 +92,7 @@ struct Border {
 };
 
 // A plan's first and last operations are stages. The images between operations are planar uint8 or float32.
-using Operation = std::variant<Stage, Border, Lookup, Recolour, Permute, Blur, Warp, remap::Remap, Erase>;
+using Operation = std::variant<Stage, Border, Lookup, Recolour, Permute, Blur, Warp, remap::Remap, Erase, Curves, Contrast, Stretch,
+                               Convert, Equalize, Clahe, ToGrey, Saturation, Hue, WindowFilter, Noise>;
 
 }  // namespace pixfeed::plan

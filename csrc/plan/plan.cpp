@@ -96,7 +96,7 @@ Window Stage::crop_source() {
 }
 
 Plan::Plan(Size size, int channels, Dtype dtype, int64_t max_pixels)
-    : source_size_(size), size_(size), channels_(channels), dtype_(dtype),
+    : source_size_(size), size_(size), first_channels_(channels), channels_(channels), dtype_(dtype),
       white_(dtype == Dtype::uint8 || dtype == Dtype::uint16 ? range_of(dtype).most : 0), max_pixels_(max_pixels) {
   operations_.emplace_back(Stage(size, dtype == Dtype::uint8));
 }
@@ -188,7 +188,7 @@ void Plan::normalize(Normalization normalization) {
                                          : "scale must be stated for float values: 1 if they are on 0..1 already, 1/255 for 0..255");
   if (normalization.scale == 0) normalization.scale = 1 / white_;
   if (calls) {
-    constexpr const char* kOrders[] = {"divide", "multiply", "fused", "double-scale", "double"};
+    constexpr const char* kOrders[] = {"divide", "multiply", "fused", "double-scale", "double", "reciprocal"};
     note("normalize", {{"mean", normalization.mean},
                        {"std", normalization.std},
                        {"scale", normalization.scale},

@@ -53,6 +53,10 @@ class Plan {
   void append(Operation operation, Size size);
   // The operation appended last, if nothing has been asked for since; otherwise null.
   Operation* last_appended();
+  // What the operation appended last has made of the image, where the plan cannot tell.
+  void set_channels(int channels) { channels_ = channels; }
+  void set_white(double white) { white_ = white; }
+  void drop_moves_from(size_t first) { moves_.resize(first); }
   // For what works on uint8. Rounds floats that are on 0..255, and throws for any others.
   void round_to_bytes(const char* function);
   // Throws unless the image's channels and dtype can hold this colour.
@@ -78,6 +82,7 @@ class Plan {
 
   Size source_size() const { return source_size_; }
   Size size() const { return size_; }
+  int first_channels() const { return first_channels_; }
   int channels() const { return channels_; }
   Dtype dtype() const { return dtype_; }
   double white() const { return white_; }  // the brightest value, or 0 for floats of unknown range
@@ -102,7 +107,7 @@ class Plan {
   void check_pixel_count(Size size) const;
 
   Size source_size_, size_;
-  int channels_;
+  int first_channels_, channels_;
   Dtype dtype_;
   double white_;
   int64_t max_pixels_;

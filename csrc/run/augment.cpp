@@ -3,19 +3,17 @@
 #include "kernels/blur/blur.h"
 #include "kernels/colour/colour.h"
 #include "kernels/erase/noise.h"
+#include "kernels/pixels/pixels.h"
 #include "base/image/samples.h"
 #include "run/operations.h"
 #include "kernels/warp/warp.h"
 
 namespace pixfeed::run {
-namespace {
 
-Planes planes_of(const View& image) { return {image.data, image.height, image.width, image.channels, image.row_step, image.channel_step}; }
-
-}  // namespace
+using pixels::planes_of;
 
 View apply(const plan::Lookup& lookup, const View& image, Scratch&) {
-  for (int c = 0; c < image.channels; ++c) colour::apply_table(planes_of(image), c, lookup.table);
+  for (int c = 0; c < image.channels; ++c) colour::apply_table(planes_of(image), c, lookup.tables[size_t(c) % lookup.tables.size()]);
   return image;
 }
 
@@ -23,20 +21,17 @@ View apply(const plan::Recolour& recolour, const View& image, Scratch& scratch) 
   using Kind = plan::Recolour::Kind;
   const Planes planes = planes_of(image);
   switch (recolour.kind) {
-    case Kind::contrast: return run::apply(plan::Lookup{colour::contrast_table(planes, recolour.factor)}, image, scratch);
+    case Kind::contrast: return run::apply(plan::Lookup{{colour::contrast_table(planes, recolour.factor)}}, image, scratch);
     case Kind::saturation: colour::adjust_saturation(planes, recolour.factor); break;
     case Kind::hue: colour::adjust_hue(planes, recolour.factor); break;
     case Kind::grayscale: colour::grayscale(planes); break;
     case Kind::autocontrast:
       for (int c = 0; c < image.channels; ++c) colour::apply_table(planes, c, colour::autocontrast_table(planes, c));
       break;
-    case Kind::equalize:
-      for (int c = 0; c < image.channels; ++c)
-        colour::apply_table(planes, c, colour::equalize_table(colour::histogram(planes, c), colour::Equalization::pillow));
-      break;
     case Kind::sharpness: {
       const View result = scratch.next(image.size(), image.channels, image.dtype);
-      colour::adjust_sharpness(planes, recolour.factor, planes_of(result));
+      if (image.dtype == Dtype::uint8) colour::adjust_sharpness(planes, recolour.factor, planes_of(result));
+      else pixels::sharpen_floats(image, recolour.factor, result);
       return result;
     }
   }
@@ -65,14 +60,19 @@ View apply(const plan::Warp& warp, const View& image, Scratch& scratch) {
 
 View apply(const plan::Erase& erase, const View& image, Scratch&) {
   using Paint = plan::Erase::Paint;
-  const View box = image.window(erase.window);
-  std::vector<float> row(size_t(box.width));
-  for (int c = 0; c < box.channels; ++c) {
-    if (erase.paint == Paint::colour) row.assign(row.size(), float(plan::of_channel(erase.colour, c)));
-    for (int64_t y = 0; y < box.height; ++y) {
-      if (erase.paint != Paint::colour)
-        (erase.paint == Paint::byte_noise ? erase::byte_noise : erase::normal_noise)(erase.seed, c * box.height + y, box.width, row.data());
-      store_samples(row.data(), box.width, box.dtype, box.row(y, c), box.pixel_step);
+  const float white = float(erase.colour[0]);
+  std::vector<float> row;
+  for (size_t i = 0; i < erase.windows.size(); ++i) {
+    const View box = image.window(erase.windows[i]);
+    for (int c = 0; c < box.channels; ++c) {
+      float value = float(plan::of_channel(erase.colour, c));
+      if (erase.paint == Paint::random_colour) erase::uniform_noise(erase.seed + i, c, 1, white, &value);
+      row.assign(size_t(box.width), value);
+      for (int64_t y = 0; y < box.height; ++y) {
+        if (erase.paint == Paint::uniform_noise) erase::uniform_noise(erase.seed + i, c * box.height + y, box.width, white, row.data());
+        if (erase.paint == Paint::normal_noise) erase::normal_noise(erase.seed + i, c * box.height + y, box.width, row.data());
+        store_samples(row.data(), box.width, box.dtype, box.row(y, c), box.pixel_step);
+      }
     }
   }
   return image;

@@ -19,6 +19,10 @@ class Scratch {
     const View bytes = next({size.height, size.width * channels}, 1, dtype);
     return {bytes.data, size.height, size.width, channels, dtype, bytes.row_step, channels, 1};
   }
+  // The image that `next` gave last was only a means: the one before it stays in use.
+  void step_back() { turn_ ^= 1; }
+  // For use until the next call.
+  View spare(Size size, int channels, Dtype dtype) { return buffers_[turn_ ^ 1].planar(size, channels, dtype); }
 
   // Frees what an unusually large image left.
   void trim() {
@@ -40,6 +44,17 @@ View apply(const plan::Recolour& recolour, const View& image, Scratch& scratch);
 View apply(const plan::Permute& permute, const View& image, Scratch& scratch);
 View apply(const plan::Blur& blur, const View& image, Scratch& scratch);
 View apply(const plan::Warp& warp, const View& image, Scratch& scratch);
+View apply(const plan::Curves&, const View& image, Scratch& scratch);
+View apply(const plan::Contrast&, const View& image, Scratch& scratch);
+View apply(const plan::Stretch&, const View& image, Scratch& scratch);
+View apply(const plan::Convert&, const View& image, Scratch& scratch);
+View apply(const plan::Equalize&, const View& image, Scratch& scratch);
+View apply(const plan::Clahe&, const View& image, Scratch& scratch);
+View apply(const plan::ToGrey&, const View& image, Scratch& scratch);
+View apply(const plan::Saturation&, const View& image, Scratch& scratch);
+View apply(const plan::Hue&, const View& image, Scratch& scratch);
+View apply(const plan::WindowFilter&, const View& image, Scratch& scratch);
+View apply(const plan::Noise&, const View& image, Scratch& scratch);
 // This one takes any dtype and strides, so that it can work on the canvas.
 View apply(const plan::Erase& erase, const View& image, Scratch& scratch);
 

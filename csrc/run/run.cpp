@@ -60,14 +60,15 @@ template <class Source> void run_operations(const Plan& plan, const Source& sour
   const std::vector<plan::Operation>& operations = plan.operations();
   const plan::Operation* const writer = canvas_writer(operations);
   View image{};
+  image.channels = plan.first_channels();
   for (const plan::Operation& operation : operations) {
     const auto perform = [&](const auto& each) {
       if constexpr (std::is_same_v<decltype(each), const Stage&>) {
         if (&operation > writer) return canvas;
         const View result = &operation == writer ? canvas
                             : std::holds_alternative<remap::Remap>(*(&operation + 1))
-                                ? scratch.next_for_remap(each.size(), canvas.channels, each.dtype)
-                                : scratch.next(each.size(), canvas.channels, each.dtype);
+                                ? scratch.next_for_remap(each.size(), image.channels, each.dtype)
+                                : scratch.next(each.size(), image.channels, each.dtype);
         if (&operation == &operations.front()) run_stage(each, source, result, plan.max_pixels());
         else run_stage(each, image, result, plan.max_pixels());
         return result;

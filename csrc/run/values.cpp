@@ -15,9 +15,9 @@ using plan::of_channel;
 using resample::Formula;
 using Order = Normalization::Order;
 
-// The mean and the deviation as float32 arithmetic uses them. "fused" folds the scale into both.
+// The mean and the deviation as float32 arithmetic uses them. "fused" and "reciprocal" fold the scale into both.
 std::pair<float, float> statistics(const Normalization& rule, int channel) {
-  const float factor = rule.order == Order::fused ? float(1 / rule.scale) : 1.f;
+  const float factor = rule.order == Order::fused || rule.order == Order::reciprocal ? float(1 / rule.scale) : 1.f;
   return {float(of_channel(rule.mean, channel)) * factor, float(of_channel(rule.std, channel)) * factor};
 }
 
@@ -26,6 +26,11 @@ void apply(const Normalization& rule, int channel, float* values, int64_t count)
   if (rule.order == Order::all_double) {
     const double mean = of_channel(rule.mean, channel), deviation = of_channel(rule.std, channel);
     for (int64_t x = 0; x < count; ++x) values[x] = float((values[x] * scale - mean) / deviation);
+    return;
+  }
+  if (rule.order == Order::reciprocal) {
+    const float mean = statistics(rule, channel).first, factor = 1 / statistics(rule, channel).second;
+    for (int64_t x = 0; x < count; ++x) values[x] = (values[x] - mean) * factor;
     return;
   }
   const auto loop = [&, by = statistics(rule, channel)](auto scaled) {
@@ -45,19 +50,20 @@ void apply(const plan::Rounded& range, int, float* values, int64_t count) {
 
 // A guess, which the caller checks against every entry of the table.
 Formula formula_for(const Normalization& rule, int channel) {
+  const auto [mean, deviation] = statistics(rule, channel);
+  if (rule.order == Order::reciprocal) return {1, 0, mean, 1, 1 / deviation};
   const double scale = rule.order == Order::multiply ? float(rule.scale) : rule.order == Order::fused ? 1 : rule.scale;
   // A byte times 16 bits is exact in float32, so the sum of the two products is rounded only once.
   int exponent;
   const double fraction = std::frexp(scale, &exponent);
   const double coarse = std::ldexp(std::floor(fraction * 0x1p16), exponent - 16);
-  const auto [mean, deviation] = statistics(rule, channel);
   return {float(coarse), float(scale - coarse), mean, deviation};
 }
 
 bool gives(const Formula& formula, const float* table) {
   float values[256];
   for (int level = 0; level < 256; ++level)
-    values[level] = (float(level) * formula.coarse + float(level) * formula.fine - formula.mean) / formula.deviation;
+    values[level] = (float(level) * formula.coarse + float(level) * formula.fine - formula.mean) / formula.deviation * formula.factor;
   return std::memcmp(values, table, sizeof values) == 0;
 }
 

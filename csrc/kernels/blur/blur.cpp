@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "kernels/blur/kernels.h"
+#include "kernels/colour/tables.h"
 
 namespace pixfeed::blur {
 namespace {
@@ -26,8 +27,17 @@ Box box_for(float sigma) {
   return {pixels, weight, ((1u << 24) - (2 * pixels + 1) * weight) / 2};
 }
 
-// From the middle outwards, without the taps that are too light for a float32 sum to notice.
-std::vector<float> weights_for(double sigma, int64_t kernel_size) {
+// The edge pixel is not repeated. A kernel wider than the image reflects more than once.
+int64_t reflected(int64_t index, int64_t size) {
+  if (index >= 0 && index < size) return index;
+  if (size == 1) return 0;
+  index = std::abs(index) % (2 * size - 2);
+  return index < size ? index : 2 * size - 2 - index;
+}
+
+}  // namespace
+
+std::vector<float> gaussian_weights(double sigma, int64_t kernel_size) {
   std::vector<double> heights = {1.0};
   double total = 1.0;
   for (int64_t distance = 1; distance <= kernel_size / 2; ++distance) {
@@ -41,16 +51,6 @@ std::vector<float> weights_for(double sigma, int64_t kernel_size) {
   return weights;
 }
 
-// The edge pixel is not repeated. A kernel wider than the image reflects more than once.
-int64_t reflected(int64_t index, int64_t size) {
-  if (index >= 0 && index < size) return index;
-  if (size == 1) return 0;
-  index = std::abs(index) % (2 * size - 2);
-  return index < size ? index : 2 * size - 2 - index;
-}
-
-}  // namespace
-
 void box_gaussian(const Planes& image, double sigma) {
   const Box box = box_for(static_cast<float>(sigma));
   const std::unique_ptr<Register[]> lines(new Register[2 * (std::max(image.height, image.width) + 16)]);
@@ -59,7 +59,7 @@ void box_gaussian(const Planes& image, double sigma) {
 
 void sampled_gaussian(const Planes& image, double sigma, int64_t kernel_height, int64_t kernel_width) {
   const Kernels& kernels = active_kernels();
-  const std::vector<float> across = weights_for(sigma, kernel_width), down = weights_for(sigma, kernel_height);
+  const std::vector<float> across = gaussian_weights(sigma, kernel_width), down = gaussian_weights(sigma, kernel_height);
   const Taps horizontal = {across.data(), static_cast<int64_t>(across.size()) - 1};
   const Taps vertical = {down.data(), static_cast<int64_t>(down.size()) - 1};
 
@@ -122,6 +122,32 @@ void median(const Planes& padded, const Planes& out) {
   for (int c = 0; c < out.channels; ++c)
     for (int64_t y = 0; y < out.height; ++y)
       active_kernels().median(row_of(padded, c, y), padded.row_step, side, out.width, row_of(out, c, y));
+}
+
+void unsharp(const Planes& padded, const std::vector<float>& weights, double amount, const Planes& out) {
+  // OpenCV's 8 bits for each weight. A weight's rounding error goes to the next, and the middle one makes the sum whole.
+  const int64_t side = int64_t(weights.size()), radius = side / 2;
+  std::vector<uint16_t> taps(side, 256), columns(padded.width);
+  double error = 0;
+  for (int64_t k = 0; k < radius; ++k) {
+    error += weights[k] * 256.0;
+    error -= taps[k] = taps[side - 1 - k] = uint16_t(std::nearbyint(error));
+    taps[radius] -= 2 * taps[k];
+  }
+  const colour::Table added = colour::tabulate([=](int difference) { return amount * difference; });
+  std::vector<uint32_t> sums;
+  for (int c = 0; c < out.channels; ++c)
+    for (int64_t y = 0; y < out.height; ++y) {
+      columns.assign(padded.width, 0), sums.assign(out.width, 1 << 15);
+      for (int64_t k = 0; k < side; ++k)
+        std::transform(columns.begin(), columns.end(), row_of(padded, c, y + k), columns.begin(),
+                       [tap = taps[k]](uint16_t sum, uint8_t value) { return sum + value * tap; });
+      for (int64_t k = 0; k < side; ++k)
+        std::transform(sums.begin(), sums.end(), columns.begin() + k, sums.begin(),
+                       [tap = taps[k]](uint32_t sum, uint16_t value) { return sum + uint32_t{value} * tap; });
+      std::transform(sums.begin(), sums.end(), row_of(padded, c, y + radius) + radius, row_of(out, c, y),
+                     [&](uint32_t sum, uint8_t value) { return std::min(value + added[uint8_t(value - (sum >> 16))], 255); });
+    }
 }
 
 }  // namespace pixfeed::blur

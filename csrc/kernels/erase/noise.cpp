@@ -58,11 +58,12 @@ void normal_noise(uint64_t seed, int64_t line, int64_t count, float* out) {
   for (; x < count; ++x) out[x] = sample(words.next());
 }
 
-void byte_noise(uint64_t seed, int64_t line, int64_t count, float* out) {
+void uniform_noise(uint64_t seed, int64_t line, int64_t count, float white, float* out) {
+  const float step = white / 255;
   Words words(seed, line);
   for (int64_t x = 0; x < count; x += 8) {
     const uint64_t word = words.next();
-    for (int k = 0; k < std::min<int64_t>(8, count - x); ++k) out[x + k] = static_cast<uint8_t>(word >> 8 * k);
+    for (int k = 0; k < std::min<int64_t>(8, count - x); ++k) out[x + k] = static_cast<uint8_t>(word >> 8 * k) * step;
   }
 }
 

@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <vector>
 
+#include "base/image/samples.h"
+#include "kernels/blur/blur.h"
 #include "kernels/colour/colour.h"
+#include "kernels/colour/kernels.h"
 
 namespace pixfeed::pixels {
 namespace {
@@ -25,9 +29,10 @@ LabTables lab_tables() {
     t.lightness[i] = nearest(16384 * (i <= 20 ? x * 2700 / 24389 : root * root * root)) << 16 | nearest(16384 * root);
   }
   for (int i = 0; i < 3072; ++i) {
-    const double x = 1.f / 2040 * static_cast<float>(i);
-    t.cube_root[i] = nearest(32768 * static_cast<float>(x < 216.0 / 24389 ? x * 841 / 108 + 16.0 / 116 : std::cbrt(x)));
+    const double x = i / 2040.0;
+    t.cube_root[i] = nearest(32768 * (x < 216.0 / 24389 ? x * 841 / 108 + 16.0 / 116 : std::cbrt(x)));
   }
+  --t.cube_root[49], ++t.cube_root[628];  // these are all but halves, and OpenCV's own cube root tips them
   for (int i = 0; i < 4096; ++i) {
     const double x = i / 4096.0;
     t.gamma[i] = nearest(255 * (x <= 0.0031308 ? x * 12.92 : 1.055 * std::pow(x, 1 / 2.4) - 0.055));
@@ -70,6 +75,46 @@ void blend(const View& first, const View& second, const Blend& how) {
 
 void turn_hue(const View& image, double turns, float white) {
   active_kernels().turn_hue[is_float(image)](planes_of(image), float(turns), white);
+}
+
+void sharpen_floats(const View& image, double factor, const View& out) {
+  std::vector<float> weights(9, float((1 - factor) / 13));
+  weights[4] = float(factor + (1 - factor) * 5 / 13);
+  const int64_t height = image.height, width = image.width;
+  if (height > 2 && width > 2) blur::convolve(planes_of(image), true, weights, planes_of(out.window({1, 1, height - 2, width - 2})));
+  for (const Window& edge : {Window{0, 0, 1, width}, {height - 1, 0, 1, width}, {0, 0, height, 1}, {0, width - 1, height, 1}})
+    copy_samples(image.window(edge), out.window(edge));
+}
+
+Statistics measure(const View& image) {
+  constexpr int kWays = 8;  // so that the additions do not wait for each other
+  double sums[kWays] = {}, squares[kWays] = {};
+  float least[kWays], most[kWays];
+  std::fill_n(least, kWays, HUGE_VALF), std::fill_n(most, kWays, -HUGE_VALF);
+  const auto add = [&](int way, float value) {
+    least[way] = value < least[way] ? value : least[way], most[way] = value > most[way] ? value : most[way];
+    sums[way] += value, squares[way] += double(value) * value;
+  };
+  for (int c = 0; c < image.channels; ++c) {
+    if (!is_float(image)) {
+      const Planes plane{image.row(0, c), image.height, image.width, 1, image.row_step, 0};
+      const colour::Extremes extremes = colour::active_kernels().extremes(plane, 0);
+      least[0] = std::min(least[0], float(extremes.least)), most[0] = std::max(most[0], float(extremes.most));
+      sums[0] += double(colour::active_kernels().sum_grey(plane));
+    }
+    for (int64_t y = 0; is_float(image) && y < image.height; ++y) {
+      const float* const row = reinterpret_cast<const float*>(image.row(y, c));
+      int64_t x = 0;
+      for (; x + kWays <= image.width; x += kWays)
+        for (int way = 0; way < kWays; ++way) add(way, row[x + way]);
+      for (; x < image.width; ++x) add(0, row[x]);
+    }
+  }
+  const auto mean_of = [&](const double* parts) {
+    return std::accumulate(parts, parts + kWays, 0.0) / double(image.height * image.width * image.channels);
+  };
+  const double mean = mean_of(sums), variance = std::max(mean_of(squares) - mean * mean, 0.0);
+  return {*std::min_element(least, least + kWays), *std::max_element(most, most + kWays), mean, std::sqrt(variance)};
 }
 
 void clahe(const Planes& image, const Planes& padded, Size tiles, double clip_limit) {

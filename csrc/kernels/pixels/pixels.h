@@ -21,6 +21,16 @@ void blend(const View& first, const View& second, const Blend& how);
 
 void turn_hue(const View& image, double turns, float white);
 
+// Scales the distance from a smoothed copy, leaving the outermost pixels as they are.
+void sharpen_floats(const View& image, double factor, const View& out);
+
+struct Statistics {
+  double least, most, mean, deviation;
+};
+
+// Of all the channels together. The deviation is found for floats only.
+Statistics measure(const View& image);
+
 // OpenCV's CLAHE, in place, on the first channel. `padded` is that channel, grown to a whole number of tiles.
 void clahe(const Planes& image, const Planes& padded, Size tiles, double clip_limit);
 

@@ -83,6 +83,7 @@ struct FloatColumn {
 // has been seen to give every entry, and is several times quicker than looking them up.
 struct Formula {
   float coarse, fine, mean, deviation;
+  float factor = 1;  // multiplies in place of a deviation of 1
 };
 
 // One channel of a patch or tile, whose rows are written end to end, once for each repeat.

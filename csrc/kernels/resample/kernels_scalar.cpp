@@ -91,8 +91,8 @@ void float_vertical(const FloatColumn& column, ptrdiff_t offset, ptrdiff_t count
 }
 
 void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float* out) {
-  const auto [coarse, fine, mean, deviation] = formula;
-  for (ptrdiff_t i = 0; i < count; ++i) out[i] = (in[i] * coarse + in[i] * fine - mean) / deviation;
+  const auto [coarse, fine, mean, deviation, factor] = formula;
+  for (ptrdiff_t i = 0; i < count; ++i) out[i] = (in[i] * coarse + in[i] * fine - mean) / deviation * factor;
 }
 
 void normalize_patch(const PatchPlane& plane, const Formula& formula) {

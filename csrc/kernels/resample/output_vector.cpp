@@ -6,17 +6,17 @@ namespace {
 using namespace simd;
 
 struct Normalizer {
-  const Floats coarse, fine, mean, deviation;
+  const Floats coarse, fine, mean, deviation, factor;
   const bool divides;
 
   explicit Normalizer(const Formula& formula)
       : coarse(splat(formula.coarse)), fine(splat(formula.fine)), mean(splat(formula.mean)), deviation(splat(formula.deviation)),
-        divides(formula.deviation != 1) {}
+        factor(splat(formula.factor)), divides(formula.deviation != 1) {}
 
   Floats operator()(const uint8_t* in) const {
     const Floats value = to_floats(load_widened(in));
     const Floats centred = sub(add(mul(value, coarse), mul(value, fine)), mean);
-    return divides ? div(centred, deviation) : centred;
+    return divides ? div(centred, deviation) : mul(centred, factor);
   }
 };
 

@@ -41,6 +41,17 @@ Effect matrix_entry(const Settings& step) {
 
 Effect effect_of(const Settings& step) {
   const std::string& name = step.word("function");
+  const bool tensor = step.has("arithmetic") && step.word("arithmetic") == "tensor";
+  if (name == "gaussian_blur") {
+    const std::optional<Size> kernel = step.has("kernel") ? std::optional(step.size("kernel")) : std::nullopt;
+    return [=](Plan& plan, double sigma, Draws&) { gaussian_blur(plan, sigma, kernel, tensor); };
+  }
+  if (name == "rotate")
+    return [centre = centre_of(step), expand = step.flag("expand"), styles = WarpStyles(step)](Plan& plan, double angle, Draws& draws) {
+      rotate(plan, angle, centre, expand, styles.draw(draws));
+    };
+  if (name == "matrix_entry") return matrix_entry(step);
+  if (tensor) return [=](Plan& plan, double amount, Draws&) { add_tensor_effect(plan, name, amount); };
   using Plain = std::pair<std::string_view, void (*)(Plan&)>;
   for (const Plain& each : {Plain{"grayscale", grayscale}, {"invert", invert}, {"autocontrast", autocontrast}, {"equalize", equalize}})
     if (each.first == name) return [function = each.second](Plan& plan, double, Draws&) { function(plan); };
@@ -55,15 +66,6 @@ Effect effect_of(const Settings& step) {
   if (name == "posterize") return [](Plan& plan, double bits, Draws&) { posterize(plan, truncated(bits)); };
   if (name == "solarize_add")
     return [threshold = step.number("threshold")](Plan& plan, double add, Draws&) { solarize_add(plan, truncated(add), threshold); };
-  if (name == "gaussian_blur") {
-    const std::optional<Size> kernel = step.has("kernel") ? std::optional(step.size("kernel")) : std::nullopt;
-    return [=](Plan& plan, double sigma, Draws&) { gaussian_blur(plan, sigma, kernel); };
-  }
-  if (name == "rotate")
-    return [centre = centre_of(step), expand = step.flag("expand"), styles = WarpStyles(step)](Plan& plan, double angle, Draws& draws) {
-      rotate(plan, angle, centre, expand, styles.draw(draws));
-    };
-  if (name == "matrix_entry") return matrix_entry(step);
   throw std::logic_error(message("the engine has no effect '", name, "'"));
 }
 

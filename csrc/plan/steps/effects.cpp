@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "plan/errors.h"
+#include "plan/steps/pixels.h"
 
 namespace pixfeed::plan {
 namespace {
@@ -20,14 +21,8 @@ void begin_warp(Plan& plan, const char* function, Arguments arguments) {
   plan.note(function, std::move(arguments));
 }
 
-void look_up(Plan& plan, const colour::Table& table) {
-  if (auto* before = std::get_if<Lookup>(plan.last_appended())) before->table = colour::composed(before->table, table);
-  else plan.append(Lookup{table}, plan.size());
-}
-
 void mix_channels(Plan& plan, const char* function, Kind kind, std::optional<double> factor) {
-  if (plan.channels() != 1 && plan.channels() != 3)
-    throw Mistake(message(function, " needs an RGB or a grey image, got ", plan.channels(), " channels"));
+  check_rgb_or_grey(plan, function);
   begin(plan, function, factor ? Arguments{{"factor", *factor}} : Arguments{});
   plan.append(Recolour{kind, factor.value_or(0)}, plan.size());
 }
@@ -54,7 +49,7 @@ Integers box_of(const Window& window) { return {window.left, window.top, window.
 
 void adjust_brightness(Plan& plan, double factor) {
   begin(plan, "adjust_brightness", {{"factor", factor}});
-  look_up(plan, colour::blend_table(0, factor));
+  look_up(plan, {colour::blend_table(0, factor)});
 }
 
 void adjust_contrast(Plan& plan, double factor) { mix_channels(plan, "adjust_contrast", Kind::contrast, factor); }
@@ -69,7 +64,7 @@ void adjust_sharpness(Plan& plan, double factor) {
 
 void invert(Plan& plan) {
   begin(plan, "invert");
-  look_up(plan, colour::invert_table());
+  look_up(plan, {colour::invert_table()});
 }
 
 void autocontrast(Plan& plan) {
@@ -79,22 +74,22 @@ void autocontrast(Plan& plan) {
 
 void equalize(Plan& plan) {
   begin(plan, "equalize");
-  plan.append(Recolour{Kind::equalize, 0}, plan.size());
+  plan.append(Equalize{colour::Equalization::pillow, plan.channels()}, plan.size());
 }
 
 void posterize(Plan& plan, int64_t bits) {
   begin(plan, "posterize", {{"bits", bits}});
-  look_up(plan, colour::posterize_table(int(bits)));
+  look_up(plan, {colour::posterize_table(int(bits))});
 }
 
 void solarize(Plan& plan, double threshold) {
   begin(plan, "solarize", {{"threshold", threshold}});
-  look_up(plan, colour::solarize_table(threshold));
+  look_up(plan, {colour::solarize_table(threshold)});
 }
 
 void solarize_add(Plan& plan, int64_t add, double threshold) {
   begin(plan, "solarize_add", {{"add", add}, {"threshold", threshold}});
-  look_up(plan, colour::solarize_add_table(int(add), threshold));
+  look_up(plan, {colour::solarize_add_table(int(add), threshold)});
 }
 
 void permute_channels(Plan& plan, const Integers& order) {
@@ -102,10 +97,17 @@ void permute_channels(Plan& plan, const Integers& order) {
   if (!std::is_sorted(order.begin(), order.end())) plan.append(Permute{order}, plan.size());
 }
 
-void gaussian_blur(Plan& plan, double sigma, std::optional<Size> kernel) {
+void gaussian_blur(Plan& plan, double sigma, std::optional<Size> kernel, bool tensor) {
   Arguments arguments = {{"sigma", sigma}};
   if (kernel && kernel->width == kernel->height) arguments.emplace_back("kernel_size", kernel->width);
   else if (kernel) arguments.emplace_back("kernel_size", Integers{kernel->width, kernel->height});
+  if (tensor) {
+    arguments.emplace_back("arithmetic", std::string("tensor"));
+    plan.note("gaussian_blur", std::move(arguments));
+    separable_gaussian(plan, sigma, *kernel);
+    if (plan.dtype() != Dtype::float32) keep_within(plan, levels_of(plan, "gaussian_blur"));
+    return;
+  }
   begin(plan, "gaussian_blur", std::move(arguments));
   plan.append(Blur{sigma, kernel}, plan.size());
 }
@@ -129,7 +131,7 @@ void rotate(Plan& plan, double angle, std::optional<warp::Point> centre, bool ex
 void erase(Plan& plan, const Window& window, const PerChannel& fill) {
   plan.check_fill(fill);
   plan.note("erase", {{"box", box_of(window)}, {"fill", fill}});
-  plan.append(Erase{window, Erase::Paint::colour, fill, 0}, plan.size());
+  plan.append(Erase{{window}, Erase::Paint::colour, fill, 0}, plan.size());
 }
 
 void erase_with_noise(Plan& plan, const Window& window, int64_t seed) {
@@ -137,7 +139,7 @@ void erase_with_noise(Plan& plan, const Window& window, int64_t seed) {
   if (!bytes && plan.dtype() != Dtype::float32)
     throw Mistake(message("erasing with noise needs uint8 or float values, got ", name_of(plan.dtype())));
   plan.note("erase", {{"box", box_of(window)}, {"fill", std::string("noise")}, {"seed", seed}});
-  plan.append(Erase{window, bytes ? Erase::Paint::byte_noise : Erase::Paint::normal_noise, {}, uint64_t(seed)}, plan.size());
+  plan.append(Erase{{window}, bytes ? Erase::Paint::uniform_noise : Erase::Paint::normal_noise, {255}, uint64_t(seed)}, plan.size());
 }
 
 }  // namespace pixfeed::plan

@@ -18,7 +18,10 @@ void posterize(Plan&, int64_t bits);
 void solarize(Plan&, double threshold);
 void solarize_add(Plan&, int64_t add, double threshold);
 void permute_channels(Plan&, const Integers& order);
-void gaussian_blur(Plan&, double sigma, std::optional<Size> kernel);
+void gaussian_blur(Plan&, double sigma, std::optional<Size> kernel, bool tensor);
+
+// The function of that name, of those above that take at most a number, as torchvision computes it for a tensor.
+void add_tensor_effect(Plan&, const std::string& name, double amount);
 
 struct WarpStyle {
   warp::Filter filter;

@@ -110,8 +110,9 @@ Step flip(const Settings& step) {
 }
 
 Step normalize(const Settings& step) {
-  const Normalization rule{step.numbers("mean"), step.numbers("std"), step.has("scale") ? step.number("scale") : 0,
-                           step.choice<Normalization::Order>("arithmetic", {"divide", "multiply", "fused", "double-scale", "double"})};
+  const Normalization rule{
+      step.numbers("mean"), step.numbers("std"), step.has("scale") ? step.number("scale") : 0,
+      step.choice<Normalization::Order>("arithmetic", {"divide", "multiply", "fused", "double-scale", "double", "reciprocal"})};
   return [=](Plan& plan, Draws&) { plan.normalize(rule); };
 }
 

@@ -12,6 +12,9 @@ Step make_step(const Settings& settings) {
            random_steps,
            detection_steps,
            augment_steps,
+           albumentations_colour_steps,
+           albumentations_filter_steps,
+           albumentations_dropout_steps,
        }) {
     for (const StepKind& kind : list())
       if (kind.name == name) return kind.make(settings);

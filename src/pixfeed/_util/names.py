@@ -25,7 +25,7 @@ OneSideSizing = Literal[
 TwoSideSizing = Literal["exact", "cover", "contain", "contain-floor", "least-change", "shrink-floor", "thumbnail"]
 CropRounding = Literal["even", "floor", "floor-pad-ceil"]
 PadMode = Literal["constant", "edge", "reflect"]
-Arithmetic = Literal["divide", "multiply", "fused", "double-scale", "double"]
+Arithmetic = Literal["divide", "multiply", "fused", "double-scale", "double", "reciprocal"]
 
 Layout = Literal["CHW", "HWC"]
 BatchLayout = Literal["NHWC", "NCHW"]

@@ -202,8 +202,8 @@ class Normalize(Step):
 
     Without a `scale`, integers go to 0..1; float images must state theirs. `arithmetic` is the order of operations,
     which decides the last bit: "divide" (ToTensor: value / 255), "multiply" (torchvision v2, TensorFlow), "fused"
-    (transformers: the scale is folded into mean and std), "double-scale" (its PIL back end: the product is float64)
-    or "double" (all in float64).
+    (transformers: the scale is folded into mean and std), "double-scale" (its PIL back end: the product is float64),
+    "double" (all in float64) or "reciprocal" (Albumentations: as "fused", but it multiplies by 1 / std).
     """
 
     mean: float | Sequence[float] = 0.0

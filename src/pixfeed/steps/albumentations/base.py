@@ -11,7 +11,7 @@ from typing import Annotated, Any, ClassVar
 from pixfeed._util import checks
 from pixfeed.ops.effects import FAR, branch, within
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.augment.base import Augmentation, Range, checked_range, probability
+from pixfeed.steps.augment.base import Range, checked_range, probability
 from pixfeed.steps.base import Step
 
 Check = Callable[[str, Any], Any]
@@ -34,7 +34,8 @@ class Transform(Step):
         return self._draws or 0 < self.p < 1
 
     def _steps(self) -> list[Settings]:
-        raise NotImplementedError
+        """Unless it is overridden, the engine's step "A.<name>", with the fields as its settings."""
+        return [{**Step._settings(self), "kind": f"A.{self._kind()}"}]
 
     def _settings(self) -> Settings:
         return branch([self._steps()]) if self.p == 1 else branch([self._steps(), []], (self.p, 1 - self.p))
@@ -42,10 +43,6 @@ class Transform(Step):
     def __repr__(self) -> str:
         stated = (field.name for field in dataclasses.fields(self) if getattr(self, field.name) != field.default)
         return f"A.{type(self).__name__}({', '.join(f'{name}={getattr(self, name)!r}' for name in stated)})"
-
-
-class PixelTransform(Transform, Augmentation):
-    """One that works on 8-bit values."""
 
 
 def number(least: float = -FAR, most: float = FAR) -> Check:

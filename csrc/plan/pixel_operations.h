@@ -1,0 +1,101 @@
+// The operations behind Albumentations' steps and torchvision's tensor arithmetic. Those that do not say "bytes" also
+// take floats, as which deeper images are stored.
+#pragma once
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <vector>
+
+#include "kernels/colour/curve.h"
+#include "kernels/pixels/kernels.h"
+#include "base/image/view.h"
+
+namespace pixfeed::plan {
+
+constexpr colour::Levels kAnyFloat{-std::numeric_limits<float>::infinity(), std::numeric_limits<float>::infinity(), false};
+
+// One for all channels, or one for each. On bytes a Lookup takes its place.
+struct Curves {
+  std::vector<colour::Curve> curves;
+};
+
+// value * gain + mean * share + offset, where the mean is that of the pixels' `grey`, or else of all values.
+struct Contrast {
+  double gain, share, offset;
+  std::optional<pixels::Grey> grey;
+  bool avoids_clamping;  // Albumentations' ensure_safe_range
+  colour::Levels levels;
+
+  colour::Curve curve(double mean) const {
+    double a = gain, b = mean * share + offset;
+    const double white = levels.most;
+    if (avoids_clamping && a > 0) b = std::clamp(b, 0.0, white), a = std::min(a, (white - b) / white);
+    else if (avoids_clamping) b = std::min(b, white), a = std::max(a, -b / white);
+    return {colour::Curve::Kind::line, float(a), float(b), levels};
+  }
+};
+
+// (value - least) / ((most - least + epsilon) * scale), or the same with the mean and the standard deviation.
+// Where that would divide by zero, nothing is divided.
+struct Stretch {
+  bool per_channel, by_deviation;
+  float epsilon, scale;
+  colour::Levels levels;
+};
+
+// Bytes, from RGB or `back` to it.
+struct Convert {
+  pixels::Space space;
+  bool back;
+};
+
+// Bytes, in the first `channels`.
+struct Equalize {
+  colour::Equalization rule;
+  int channels;
+};
+
+// Bytes, in the first channel.
+struct Clahe {
+  Size tiles;
+  double clip_limit;
+};
+
+// The grey, or without one the first channel, in each of `channels`.
+struct ToGrey {
+  std::optional<pixels::Grey> grey;
+  int channels;
+};
+
+// A blend of the image with its grey.
+struct Saturation {
+  pixels::Grey grey;
+  pixels::Blend blend;
+};
+
+struct Hue {
+  double turns;
+  float white;
+};
+
+// It takes the image with a border of half the window, and gives it without. All but `weighted` are for bytes.
+struct WindowFilter {
+  enum class Kind { weighted, mean, median, unsharp };
+
+  Kind kind;
+  Size window;
+  std::vector<float> weights = {};  // for `unsharp`, those of one row
+  double amount = 0;
+};
+
+// Adds normal noise, which is drawn at the size `grain` and enlarged to the image's.
+struct Noise {
+  float mean, deviation;
+  bool per_channel;
+  Size grain;
+  uint64_t seed;
+  colour::Levels levels;
+};
+
+}  // namespace pixfeed::plan

@@ -1,0 +1,153 @@
+#include "kernels/pixels/pixels.h"
+
+#include <cmath>
+#include <cstring>
+
+#include "base/image/samples.h"
+#include "kernels/blur/blur.h"
+#include "kernels/colour/colour.h"
+#include "kernels/erase/noise.h"
+#include "run/operations.h"
+
+namespace pixfeed::run {
+namespace {
+
+using pixels::planes_of;
+
+View channel_of(View image, int channel) {
+  image.data = image.row(0, channel), image.channels = 1;
+  return image;
+}
+
+float* floats(const View& image, int64_t y, int channel) { return reinterpret_cast<float*>(image.row(y, channel)); }
+
+void apply_curve(const colour::Curve& curve, const View& image) {
+  for (int c = 0; c < image.channels; ++c) {
+    if (image.dtype == Dtype::uint8) colour::apply_table(planes_of(image), c, colour::curve_table(curve));
+    else
+      for (int64_t y = 0; y < image.height; ++y) colour::apply_curve(curve, floats(image, y, c), image.width);
+  }
+}
+
+// Where an output pixel lies in a line that is enlarged linearly: the pixel before it, and the next one's weight.
+std::pair<int64_t, float> enlarged_from(int64_t position, int64_t length, int64_t enlarged) {
+  const double place = std::clamp((double(position) + 0.5) * double(length) / double(enlarged) - 0.5, 0.0, double(length - 1));
+  return {int64_t(place), float(place - std::floor(place))};
+}
+
+}  // namespace
+
+View apply(const plan::Curves& each, const View& image, Scratch&) {
+  for (int c = 0; c < image.channels; ++c) apply_curve(each.curves[size_t(c) % each.curves.size()], channel_of(image, c));
+  return image;
+}
+
+View apply(const plan::Contrast& contrast, const View& image, Scratch& scratch) {
+  const bool takes_grey = contrast.grey && image.channels == 3;
+  const View measured = takes_grey ? scratch.spare(image.size(), 1, image.dtype) : image;
+  if (takes_grey) pixels::grey(image, *contrast.grey, measured);
+  apply_curve(contrast.curve(pixels::measure(measured).mean), image);
+  return image;
+}
+
+View apply(const plan::Stretch& stretch, const View& image, Scratch&) {
+  for (int c = 0; c < (stretch.per_channel ? image.channels : 1); ++c) {
+    const View part = stretch.per_channel ? channel_of(image, c) : image;
+    const pixels::Statistics found = pixels::measure(part);
+    const float spread = (float(stretch.by_deviation ? found.deviation : found.most - found.least) + stretch.epsilon) * stretch.scale;
+    const float start = float(stretch.by_deviation ? found.mean : found.least);
+    if (spread > 0 || stretch.levels.least < 0)
+      apply_curve({colour::Curve::Kind::stretch, spread > 0 ? spread : 1, start, stretch.levels}, part);
+  }
+  return image;
+}
+
+View apply(const plan::Convert& convert, const View& image, Scratch&) {
+  pixels::convert(planes_of(image), convert.space, convert.back);
+  return image;
+}
+
+View apply(const plan::Equalize& equalize, const View& image, Scratch&) {
+  const Planes planes = planes_of(image);
+  for (int c = 0; c < equalize.channels; ++c)
+    colour::apply_table(planes, c, colour::equalize_table(colour::histogram(planes, c), equalize.rule));
+  return image;
+}
+
+// Where either side does not divide into tiles, OpenCV pads both, even the one that does.
+View apply(const plan::Clahe& clahe, const View& image, Scratch& scratch) {
+  const Size tiles = clahe.tiles, rest{image.height % tiles.height, image.width % tiles.width};
+  const Size size{image.height + tiles.height - rest.height, image.width + tiles.width - rest.width};
+  View padded = image;
+  if (rest != Size{0, 0})
+    padded = run::apply(plan::Border{0, 0, size, PadMode::reflect}, channel_of(image, 0), scratch), scratch.step_back();
+  pixels::clahe(planes_of(image), planes_of(padded), tiles, clahe.clip_limit);
+  return image;
+}
+
+View apply(const plan::ToGrey& to_grey, const View& image, Scratch& scratch) {
+  const View result = scratch.next(image.size(), to_grey.channels, image.dtype);
+  if (to_grey.grey) pixels::grey(image, *to_grey.grey, result);
+  for (int c = to_grey.grey ? 1 : 0; c < result.channels; ++c)
+    copy_samples(channel_of(to_grey.grey ? result : image, 0), channel_of(result, c));
+  return result;
+}
+
+View apply(const plan::Saturation& saturation, const View& image, Scratch& scratch) {
+  const View grey = scratch.spare(image.size(), 1, image.dtype);
+  pixels::grey(image, saturation.grey, grey);
+  pixels::blend(image, grey, saturation.blend);
+  return image;
+}
+
+View apply(const plan::Hue& hue, const View& image, Scratch&) {
+  pixels::turn_hue(image, hue.turns, hue.white);
+  return image;
+}
+
+View apply(const plan::WindowFilter& filter, const View& image, Scratch& scratch) {
+  using Kind = plan::WindowFilter::Kind;
+  const View result =
+      scratch.next({image.height - filter.window.height + 1, image.width - filter.window.width + 1}, image.channels, image.dtype);
+  const Planes from = planes_of(image), to = planes_of(result);
+  switch (filter.kind) {
+    case Kind::weighted: blur::convolve(from, image.dtype != Dtype::uint8, filter.weights, to); break;
+    case Kind::mean: blur::box(from, to); break;
+    case Kind::median: blur::median(from, to); break;
+    case Kind::unsharp: blur::unsharp(from, filter.weights, filter.amount, to); break;
+  }
+  return result;
+}
+
+View apply(const plan::Noise& noise, const View& image, Scratch&) {
+  const int64_t width = image.width;
+  const Size grain = noise.grain;
+  std::vector<float> row(size_t(width), 0), above(size_t(grain.width + 1)), below(above);
+  std::vector<std::pair<int64_t, float>> columns;
+  for (int64_t x = 0; grain != image.size() && x < width; ++x) columns.push_back(enlarged_from(x, grain.width, width));
+  for (int64_t y = 0; y < image.height; ++y)
+    for (int c = 0; c < image.channels; ++c) {
+      if (columns.empty() && (noise.per_channel || c == 0)) {
+        erase::normal_noise(noise.seed, c * grain.height + y, width, row.data());
+      } else if (noise.per_channel || c == 0) {
+        const auto [line, down] = enlarged_from(y, grain.height, image.height);
+        erase::normal_noise(noise.seed, c * grain.height + line, grain.width, above.data());
+        erase::normal_noise(noise.seed, c * grain.height + line + 1, grain.width, below.data());
+        for (size_t x = 0; x < above.size(); ++x) above[x] += (below[x] - above[x]) * down;
+        std::transform(columns.begin(), columns.end(), row.begin(),
+                       [&](auto at) { return above[at.first] + (above[at.first + 1] - above[at.first]) * at.second; });
+      }
+      const auto add = [&, mean = noise.mean, deviation = noise.deviation, levels = noise.levels](auto* values, auto kept) {
+        for (int64_t x = 0; x < width; ++x) {
+          const float sum = float(values[x]) + float(decltype(kept)(row[size_t(x)] * deviation + mean));
+          values[x] = std::remove_pointer_t<decltype(values)>(decltype(kept)(std::min(std::max(sum, levels.least), levels.most)));
+        }
+      };
+      image.dtype == Dtype::uint8 ? add(image.row(y, c), 0)
+      : noise.levels.whole        ? add(floats(image, y, c), 0)
+                                  : add(floats(image, y, c), 0.f);
+    }
+  return image;
+}
+
+}  // namespace pixfeed::run
