@@ -100,6 +100,8 @@ def test_a_wrong_count_gives_both_numbers(tmp_path, suffix, text, count):
         ("json", '{"a": "x", "b": "y", "c": "z"}', "must hold a list of names"),
         ("csv", "0,a\n1,b\n1,c", "1 is repeated"),
         ("csv", "index,label\n0,a\n1,\n2,c", "has no label"),
+        ("csv", "index,label\n0,\n1,\n2,", "line 2 has no label"),
+        ("csv", "index,label\n", "0 labels"),
         ("csv", "index,label\n0,a\nx,b\n2,c", "whole number, got 'x'"),
         ("txt", "1 person\n2 people\n3 people", "line 1: the number in '1 person' may be an index or part of the"),
         ("txt", "1 a\n2 b\n4 c", "line 1: the number in '1 a' may be an index"),

@@ -42,8 +42,10 @@ def from_text(path: str, count: int) -> list[Label]:
 def from_table(path: str, count: int) -> list[Label]:
     """One column, an index and a name in either order, or columns under a header."""
     header, rows = _without_preamble(list(read_rows(path)[1]), count)
+    if not rows:
+        return []
     places = [f"{path}, line {number}" for number, _ in rows]
-    used = sorted({at for _, cells in rows for at, cell in enumerate(cells) if cell})
+    used = sorted({at for _, cells in [(0, header), *rows] for at, cell in enumerate(cells) if cell})
     columns = {at: ["".join(cells[at : at + 1]) for _, cells in rows] for at in used}
     titles = {at: "".join(header[at : at + 1]) for at in columns}
     numbered = [at for at, cells in columns.items() if _is_numbering(cells) and len(columns) > 1]

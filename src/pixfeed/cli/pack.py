@@ -149,7 +149,7 @@ def _dataset(source: str, classes: Any, no_labels: bool, table: dict[str, Any]) 
     if not os.path.isdir(source):
         if "image" not in given:
             raise click.UsageError("a table needs --image, the name of its column of files, and usually --label")
-        return Table(source, classes=classes, **{"label": None, **given})
+        return Table(source, classes=classes, label=given.pop("label", None), **given)
     if given:
         raise click.UsageError("--image, --label, --root and --extension go with a table, but SOURCE is a folder")
     tree = ClassFolders(source)

@@ -17,7 +17,7 @@ from pixfeed.datasets.shards import index as tar_index
 from pixfeed.datasets.shards.shards import CLASSES_FILE
 from pixfeed.datasets.shards.tar import RECORD
 from pixfeed.datasets.storage.data_files import INDEX_SUFFIX, DataFile
-from pixfeed.tools.replace_files import replace_files
+from pixfeed.tools.replace_files import STAGING_PREFIX, replace_files
 
 Members = list[tuple[str, bytes]]  # one sample's names and contents
 
@@ -50,7 +50,7 @@ def write_shards(
 ) -> list[str]:
     """Returns the shards' names. Nothing in `folder` changes until all are written: some would pass for a dataset."""
     os.makedirs(folder, exist_ok=True)
-    staging = tempfile.mkdtemp(".part", ".pixfeed-", folder)
+    staging = tempfile.mkdtemp(".part", STAGING_PREFIX, folder)
     try:
         names: list[str] = []
         rest = iter(samples)

@@ -8,6 +8,7 @@ import signal
 import sys
 from collections.abc import Iterator, Sequence
 
+STAGING_PREFIX = ".pixfeed-"  # of what is being written, or was left by a killed run
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux and RENAME_SWAP on macOS
 
 
@@ -35,7 +36,7 @@ def _uninterrupted() -> Iterator[None]:
 def _swap_whole(folder: str, old: Sequence[str], staging: str) -> bool:
     """Builds the new folder beside the old from hard links. Fails for a mount point, or a folder with subfolders."""
     twin = os.path.join(os.path.dirname(folder), os.path.basename(staging))
-    kept = set(os.listdir(folder)) - {*old, os.path.basename(staging)}
+    kept = {name for name in os.listdir(folder) if not name.startswith(STAGING_PREFIX)} - set(old)
     if sys.platform == "win32" or os.path.samefile(folder, os.curdir):  # a shell would be left in the old folder
         return False
     try:
