@@ -57,8 +57,17 @@ def test_torchvisions_attributes(pets):
     assert dataset.targets == [2, 2, 2, 0]
     assert dataset.samples == list(dataset)
     assert pf.ImageFolder(pets, classes={"dog": "barks"}.get).class_to_idx == {"dog": "barks"}
-    with pytest.warns(UserWarning, match="does not change an ImageFolder"):
-        dataset.samples = dataset.samples[:2]
+
+
+def test_changing_samples_changes_the_dataset(pets):
+    dataset = pf.ImageFolder(pets)
+    whole, before = list(dataset), dataset.fingerprint()
+    assert (dataset.samples, dataset.targets, dataset.fingerprint()) == (whole, [0, 0, 0, 1], before)
+    dataset.samples = whole[2:]
+    assert (list(dataset), dataset.targets, dataset.labels.tolist()) == (whole[2:], [0, 1], [0, 1])
+    assert dataset.fingerprint() != before
+    del dataset.samples[0]
+    assert (len(dataset), dataset.get_batch(np.array([0]))) == (1, ([whole[3][0]], [1]))
 
 
 @pytest.mark.parametrize("classes", [None, str.upper])

@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import pixfeed as pf
-from pixfeed.datasets import parquet
+from pixfeed.datasets.parquet import files, parquet
 from tests.datasets.archives import jpeg, samples, write_parquet
 from tests.loader.support import contents, labels_of
 from tests.support import textured, to_pillow
@@ -29,7 +29,7 @@ def test_rows_in_any_order(tmp_path, augment):
 @pytest.mark.parametrize("kind", [pa.binary(), pa.large_binary(), pa.dictionary(pa.int32(), pa.binary())], ids=str)
 @pytest.mark.parametrize("options", [{}, {"compression": "zstd", "use_dictionary": False}])
 def test_plain_columns(tmp_path, monkeypatch, kind, options):
-    monkeypatch.setattr(parquet, "_BATCH_BYTES", 2000)
+    monkeypatch.setattr(files, "_BATCH_BYTES", 2000)
     images = pa.array([jpeg(number) for number in range(7)]).cast(kind)
     path = written(tmp_path / "a.parquet", {"y": range(7), "x": images, "tags": [["a", "b"]] * 7}, **options)
     assert list(pf.Parquet(path, image="x", label="y")) == samples(7)
@@ -106,3 +106,62 @@ def test_reads_what_hugging_face_writes(tmp_path):
     assert (ours.classes, ours.labels.tolist()) == (["no", "yes"], [0, 1] * 3)
     assert all(np.array_equal(pf.read(data), image) for (data, _), image in zip(ours, pixels, strict=True))
     assert sorted(pf.split(theirs, 2, stratify=True)[1].targets) == [0, 1]
+
+
+def test_a_file_that_is_replaced_before_or_during_a_pass(tmp_path, plain):
+    write_parquet(tmp_path, [200])
+    dataset = pf.Parquet(tmp_path, window_bytes=0)
+    batches = iter(pf.Loader(dataset, plain, batch_size=2, on_error="skip"))
+    next(batches)
+    written(tmp_path / "new", {"image": [jpeg(0)], "label": [1]}).replace(tmp_path / "part-00.parquet")
+    for rest in batches, pf.Loader(dataset, plain, batch_size=2, on_error="skip"):
+        with pytest.raises(ValueError, match="part-00.parquet: it was replaced"):
+            list(rest)
+
+
+def test_hive_partitions(tmp_path):
+    rows = {"image": [jpeg(k) for k in range(3)], "label": [0, 1, 2], "place": ["a b", "a b", "c"]}
+    pq.write_to_dataset(pa.table(rows), tmp_path, partition_cols=["label", "place"])
+    assert list(pf.Parquet(tmp_path)) == samples(3)
+    assert pf.Parquet(tmp_path, label="place").labels == rows["place"]
+
+
+def test_a_path_may_start_from_the_current_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "p.jpg").write_bytes(jpeg(0))
+    (tmp_path / "out").mkdir()
+    images = [{"bytes": None, "path": "p.jpg"}, {"bytes": b"", "path": None}]
+    assert pf.Parquet(written("out/a.parquet", {"image": images, "label": [0, 1]}))[0] == (str(tmp_path / "p.jpg"), 0)
+
+
+def test_small_files_that_expand(tmp_path, monkeypatch):
+    with pytest.raises(pf.LimitError, match="rows, past the limit"):
+        pf.Parquet(written(tmp_path / "a.parquet", {"image": pa.nulls(2**20, pa.binary())}), label=None)
+    monkeypatch.setattr(files, "FREE_BYTES", 2**20)
+    repeated = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int32), [np.random.default_rng(0).bytes(200_000)])
+    with pytest.raises(pf.LimitError, match="row 5: row group 0 expands"):
+        pf.Parquet(written(tmp_path / "a.parquet", {"image": repeated}, store_schema=False), label=None)[5]
+
+
+def test_several_images_and_stated_sizes(tmp_path):
+    rows = {"a": [jpeg(0), jpeg(1)], "b": [jpeg(2), None], "label": [0, 1], "height": [24, 25], "width": [32, 31]}
+    dataset = pf.Parquet(written(tmp_path / "a.parquet", rows), image=["a", "b"])
+    assert dataset[0] == ({"a": jpeg(0), "b": jpeg(2)}, 0)
+    assert dataset.image_sizes().tolist() == [[24, 32], [25, 31]]
+    with pytest.raises(pf.DecodeError, match="row 1: column 'b' is null"):
+        dataset[1]
+
+
+def test_rows_sorted_by_class_are_mixed_or_refused(tmp_path, monkeypatch, plain):
+    def classes_in_a_batch(**options):
+        batches = pf.Loader(pf.Parquet(path, **options), plain, batch_size=64, shuffle=True)
+        return np.mean([len(set(labels.tolist())) for _, labels in batches])
+
+    monkeypatch.setattr(parquet, "_LEAST_WINDOW_BYTES", 0)
+    rows = {"image": [jpeg(0)] * 1280, "label": np.arange(1280) // 32}
+    path = written(tmp_path / "a.parquet", rows, row_group_size=32)
+    assert classes_in_a_batch(check_mixing=False) < 15 < 29 < classes_in_a_batch()
+    with pytest.raises(ValueError, match=r"sorted by class.*window_bytes=(\d+)") as raised:
+        classes_in_a_batch(window_bytes=1)
+    assert classes_in_a_batch(window_bytes=int(str(raised.value).split("window_bytes=")[1].split(",")[0])) > 29
+    assert len(list(pf.Loader(pf.Parquet(path, window_bytes=1), plain, batch_size=640))) == 2

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 import pixfeed as pf
-from pixfeed.datasets.storage import remote
+from pixfeed.datasets.storage import clients, remote
 from pixfeed.tools.pack import members_of, write_shards
 from tests.datasets import archives, servers
 from tests.loader.support import contents, labels_of
@@ -221,7 +221,7 @@ def test_globs_folders_and_wrong_keys_on_s3(store):
 
 def test_servers_that_cannot_serve_a_dataset(bucket, monkeypatch):
     monkeypatch.setattr(remote, "RETRY_DELAYS", (0.01,))
-    monkeypatch.setattr(remote, "_SILENCE_SECONDS", 0.05)
+    monkeypatch.setattr(clients, "_SILENCE_SECONDS", 0.05)
     with socket.create_server((servers.HOST, 0)) as silent:
         url = f"http://{servers.HOST}:{silent.getsockname()[1]}/a.tar?signature=hidden"
         with pytest.raises(ConnectionError, match="a.tar: gave up after 2 tries") as raised:

@@ -272,3 +272,64 @@ def test_reads_what_webdataset_writes(tmp_path):
     for (data, label), sample in zip(pf.Shards(pattern, label=["cls", "json", "txt"]), theirs, strict=True):
         assert np.array_equal(pf.read(data), sample["png"])
         assert label == {name: sample[name] for name in label}
+
+
+def test_a_tar_made_again_with_its_size_and_first_header_is_refused(tmp_path, plain):
+    def write(path, labels):
+        members = [(f"{k}.{kind}", str(y).encode()) for k, y in enumerate(labels) for kind in ["cls"]]
+        return write_tar(path, [each for k, m in enumerate(members) for each in (m, (f"{k}.jpg", jpeg(0)))])
+
+    dataset = pf.Shards(write(tmp_path / "a.tar", [0, 1, 2]))
+    os.utime(write(tmp_path / "a.tar", [0, 2, 1]), (1, 1))
+    for use in lambda: dataset[1], lambda: list(pf.Loader(dataset, plain, batch_size=2, on_error="skip")):
+        with pytest.raises(ValueError, match="a.tar: it was replaced"):
+            use()
+
+
+def test_compressed_shards_among_plain_ones_are_not_left_out(tmp_path):
+    write_shards(tmp_path, [2, 2])
+    (tmp_path / "part-00.tar.gz").write_bytes(b"\x1f\x8b")
+    assert len(pf.Shards(tmp_path)) == 4
+    (tmp_path / "part-00.tar").unlink()
+    for paths in tmp_path, tmp_path / "part-*":
+        with pytest.raises(pf.DecodeError, match="part-00.tar.gz: it is compressed"):
+            pf.Shards(paths)
+
+
+def test_a_folder_with_a_size_and_bytes_after_the_end(tmp_path):
+    whole = write_tar(path := tmp_path / "a.tar", members_of(samples(3))).read_bytes()
+    folder = tarfile.TarInfo("d")
+    folder.type, folder.size = tarfile.DIRTYPE, 4096
+    for data in folder.tobuf() + whole, whole + b"signature", whole + b"junk" * 999:
+        path.write_bytes(data)
+        assert list(pf.Shards(path)) == samples(3)
+    path.write_bytes(whole[:1024] + bytes(1024) + whole[2048:])
+    with pytest.raises(pf.DecodeError, match="is damaged"):
+        pf.Shards(path)
+
+
+def test_names_with_dots_keep_their_labels(tmp_path):
+    members = [each for k in (1, 2) for each in ((f"shot {k}.{k}.jpg", jpeg(k)), (f"shot {k}.{k}.cls", b"%d" % k))]
+    assert list(pf.Shards(write_tar(tmp_path / "a.tar", members))) == samples(3)[1:]
+
+
+def test_a_huge_member_is_refused_unread(tmp_path, plain):
+    huge = tarfile.TarInfo("a.jpg")
+    huge.size = 2**31
+    with open(tmp_path / "a.tar", "wb") as file:
+        file.write(huge.tobuf())
+        file.seek(huge.size, os.SEEK_CUR)
+        file.write(write_tar(tmp_path / "b", [("b.jpg", jpeg(0))]).read_bytes())
+    loader = pf.Loader(pf.Shards(tmp_path / "a.tar"), plain, batch_size=2, on_error="skip")
+    assert [len(images) for images, _ in loader] == [1]
+    assert [type(error) for error in loader.skipped] == [pf.LimitError]
+
+
+def test_several_images_and_stated_sizes(tmp_path):
+    sizes = [json.dumps({"height": 24 + k, "width": 32 - k}).encode() for k in (0, 1)]
+    members = [m for k in (0, 1) for m in ((f"{k}.lr.jpg", jpeg(k)), (f"{k}.hr.jpg", jpeg(7)), (f"{k}.json", sizes[k]))]
+    dataset = pf.Shards(write_tar(tmp_path / "a.tar", members), image={"low": "lr.jpg", "high": "hr.jpg"})
+    assert dataset[1] == ({"low": jpeg(1), "high": jpeg(7)}, None)
+    assert {name: each.load() for name, each in dataset.get_batch(np.array([1]))[0][0].items()} == dataset[1][0]
+    assert dataset.image_sizes().tolist() == [[24, 32], [25, 31]]
+    assert pf.Shards(tmp_path / "a.tar", image="hr.jpg").image_sizes() is None

@@ -95,3 +95,16 @@ def test_a_balanced_loader_changes_each_epoch_and_resumes(photos, augment):
     assert contents([next(batches)]) != epoch[:1]
     resumed.load_state_dict(first.state_dict())
     assert contents(resumed) == contents(batches)
+
+
+def test_a_group_is_never_divided_and_classes_keep_their_shares():
+    groups = np.random.default_rng(0).integers(0, 200, 2000)
+    items = [(b"", int(group % 4 == 0)) for group in groups]
+    rest, held = pf.split(items, 0.2, groups=groups)
+    assert not set(groups[rest.indices]) & set(groups[held.indices])
+    assert abs(len(held) - 400) < 15
+    assert abs(held.labels.mean() - rest.labels.mean()) < 0.04
+    assert np.array_equal(pf.split(items, 0.2, groups=[f"p{group}" for group in groups])[1].indices, held.indices)
+    for wrong in groups[1:], [7] * 2000:
+        with pytest.raises(ValueError, match="groups must have"):
+            pf.split(items, 0.2, groups=wrong)

@@ -154,11 +154,12 @@ class _Indexed(Dataset):
         return len(self._items)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
+        return self.read_sample(index)
+
+    def read_sample(self, index: int) -> tuple[Any, Any]:
         item = self._items[index]
         is_pair = type(item) is tuple and len(item) == 2 and self._takes_pairs
         return item if is_pair else self._selection.divide(item, index)
-
-    read_sample = __getitem__
 
     def get_batch(self, indices: Array) -> Batch | None:
         return self._items.get_batch(indices) if isinstance(self._items, Dataset) and self._takes_pairs else None
@@ -255,7 +256,8 @@ class _HuggingFace(_Indexed):
         visible = rows.column_names if form["output_all_columns"] else form["columns"]
         image, label = self._selection.columns([name for name in rows.column_names if name in visible], 0)
         features = [rows.features[name] for name in column_names(image)]
-        if not all(isinstance(each, _imported("datasets", "Image")) and each.mode is None for each in features):
+        kinds = _imported("datasets", "Image"), _imported("datasets", "Video")
+        if not all(type(each) in kinds and getattr(each, "mode", None) is None for each in features):
             return None
         images = rows.select_columns(column_names(image)).with_format("arrow")
         return image, label, images, label and rows.select_columns(column_names(label))

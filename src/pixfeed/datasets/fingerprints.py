@@ -21,7 +21,7 @@ def digest(*parts: Any) -> str:
 
 def file_name(source: Any) -> str:
     """Without its folder, so that a dataset can be moved."""
-    if isinstance(source := unwrapped(source), dict):
+    if not isinstance(source, str) and isinstance(source := unwrapped(source), dict):
         return "\0".join(map(file_name, source.values()))
     return os.path.basename(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else ""
 

@@ -5,20 +5,22 @@ import operator
 import os
 import warnings
 from array import array
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, cast
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 
-from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
 from pixfeed._util.pickling import public
+from pixfeed.datasets.adapters import as_dataset, labels_of
 from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.class_names import check_numbering, check_spellings, class_names, listed
 from pixfeed.datasets.fingerprints import digest, label_text
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.labels import collate_labels
+from pixfeed.datasets.paths import local_path
+from pixfeed.datasets.splits import chosen, merged_error, split_folders, training_twin
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import listing
 
@@ -33,19 +35,32 @@ class ImageFolder(Dataset):
         root: The folder that holds one subfolder for each class.
         classes: None numbers the subfolders in sorted order. A list of names gives each its position as its label,
             whether or not this folder has it. A function from a subfolder's name gives its label, or None to skip it.
+        split: Such as "val", for `root/val/CLASS/` or `root/CLASS/val/`. Classes are numbered as in the training split.
 
     Attributes:
         classes: The class names. With a function, the names of the subfolders that it kept.
-        class_to_idx, targets, samples: As in torchvision. They describe the dataset; changing them does not change it.
+        class_to_idx, targets, samples: As in torchvision. Changing `samples` changes the dataset.
     """
 
+    _extensions, _noun = listing.IMAGE_EXTENSIONS, "images"
     _label_of: dict[str, Any] | None = None  # where a function gives the labels
+    _samples: list[Any] | None = None  # once the user has them, they are the dataset
 
-    def __init__(self, root: PathLike, *, classes: Iterable[str] | Callable[[str], Any] | None = None) -> None:
-        self.root = os.path.abspath(os.path.expanduser(os.fsdecode(root)))
-        tree = listing.ClassFolders(self.root)
-        subfolders = tree.names
-        self.classes, label_of = _choose_classes(subfolders, classes)
+    def __init__(
+        self, root: PathLike, *, classes: Iterable[str] | Callable[[str], Any] | None = None, split: str | None = None
+    ) -> None:
+        self.root = os.path.abspath(local_path(root, "root"))
+        classes = classes if classes is None or callable(classes) else class_names(classes)
+        tree, inner_split = listing.ClassFolders(self.root, extensions=self._extensions), split
+        if splits := split_folders(self.root, tree.names):
+            if split is not None:
+                self.root, inner_split = os.path.join(self.root, _only(splits, split, self.root)), None
+                tree = listing.ClassFolders(self.root, extensions=self._extensions)
+            elif not (isinstance(classes, list) and set(splits) & set(classes)):
+                raise merged_error(self.root, splits, "If they are classes, list them in classes=")
+        if classes is None:
+            classes = _own_classes(self.root, tree.names, as_in_training=inner_split != split)
+        self.classes, label_of = _choose_classes(tree.names, classes)
         if callable(classes):
             self._label_of = label_of
 
@@ -54,33 +69,34 @@ class ImageFolder(Dataset):
         folder_sizes = array("q")
         self._prefix = os.path.join(self.root, "")
         for name, label in label_of.items():
-            for folder, names in tree.walk(name):
+            for folder, names in _of_split(list(self._files(tree, name)), inner_split):
                 if names:
                     folder_sizes.append(self._names.extend(names))
                     self._folders.extend(folder[len(self._prefix) :] + os.sep + "\0")
                     self._folder_labels.append(label)
         if not folder_sizes:
-            raise FileNotFoundError(_no_images(self.root, len(tree.loose), subfolders, list(label_of)))
+            raise FileNotFoundError(self._nothing_found(tree, list(label_of)))
         self._folder_of = np.repeat(np.arange(len(folder_sizes), dtype=np.uint32), folder_sizes)
 
-        if not callable(classes) and (unlisted := [name for name in subfolders if name not in label_of]):
-            warnings.warn(f"{self.root}: left out folders that are not in classes: {_listed(unlisted)}", stacklevel=2)
+        if not callable(classes) and (unlisted := [name for name in tree.names if name not in label_of]):
+            check_spellings(self.root, [*(name for name in self.classes if name not in label_of), *unlisted])
+            warnings.warn(f"{self.root}: left out folders that are not in classes: {listed(unlisted)}", stacklevel=2)
 
     def __len__(self) -> int:
-        return len(self._folder_of)
+        return len(self._folder_of if self._samples is None else self._samples)
 
     def __getitem__(self, index: int) -> tuple[str, Any]:
-        index = sample_index(index, len(self._folder_of))
-        folder = self._folder_of.item(index)
-        return self._prefix + self._folders[folder] + self._names[index], self._folder_labels[folder]
+        if self._samples is not None:
+            return self._samples[sample_index(index, len(self._samples))]  # type: ignore[no-any-return]
+        return self._listed(sample_index(index, len(self._folder_of)))
 
     def __repr__(self) -> str:
-        return f"<ImageFolder {self.root!r}: {len(self)} images in {len(self.classes)} classes>"
+        return f"<{type(self).__name__} {self.root!r}: {len(self)} {self._noun} in {len(self.classes)} classes>"
 
     @property
     def labels(self) -> Labels:
         """Every sample's label: numbers as an array, anything else as a list."""
-        return self._labels_of(self._folder_of)
+        return self._labels_of(self._folder_of) if self._samples is None else labels_of(self._samples)
 
     @functools.cached_property
     def class_to_idx(self) -> dict[str, Any]:
@@ -90,26 +106,43 @@ class ImageFolder(Dataset):
 
     @functools.cached_property
     def targets(self) -> list[Any]:
-        return list(map(self._folder_labels.__getitem__, self._folder_of.tolist()))
+        return labels.tolist() if isinstance(labels := self.labels, np.ndarray) else labels
 
     @property
     def samples(self) -> list[tuple[str, Any]]:
-        if "samples" not in vars(self):
-            vars(self)["samples"] = [ImageFolder.__getitem__(self, index) for index in range(len(self._folder_of))]
-        return cast(list[tuple[str, Any]], vars(self)["samples"])
+        if self._samples is None:
+            self._samples = list(map(self._listed, range(len(self._folder_of))))
+        return self._samples
 
     @samples.setter
-    def samples(self, samples: list[tuple[str, Any]]) -> None:
-        # torchvision's users filter a dataset this way. A subclass may well read its own list.
-        if type(self).__getitem__ is ImageFolder.__getitem__:
-            message = "setting samples does not change an ImageFolder; give that list to the Loader as its dataset"
-            warnings.warn(message, stacklevel=2)
-        vars(self)["samples"] = samples
+    def samples(self, samples: Iterable[tuple[str, Any]]) -> None:
+        self._samples = samples if isinstance(samples, list) else list(samples)
+        vars(self).pop("targets", None)
 
-    def get_batch(self, indices: Array) -> Batch:
+    def get_batch(self, indices: Array) -> Batch | None:
+        if self._samples is not None:
+            return as_dataset(self._samples).get_batch(indices)
         folders = self._folder_of[indices]
         paths = map(operator.add, self._folders.take(folders, self._prefix), self._names.take(indices))
         return list(paths), self._labels_of(folders)
+
+    def _files(self, tree: listing.ClassFolders, name: str) -> Iterable[tuple[str, listing.Names]]:
+        """A class's own folder and then those inside it, each with the names of its samples."""
+        return tree.walk(name)
+
+    def _nothing_found(self, tree: listing.ClassFolders, used: list[str]) -> str:
+        if tree.names and not used:
+            found = f"classes= leaves out all of its folders: {listed(tree.names)}"
+        elif tree.loose:
+            found = f"it has {len(tree.loose)} directly inside, in no class folder"
+        else:
+            found = f"its files must end in one of {' '.join(self._extensions)}"
+        expected = f"one subfolder for each class, as in {os.path.join(self.root, 'cat', '1' + self._extensions[0])}"
+        return f"no {self._noun} found in {self.root}: expected {expected}; {found}"
+
+    def _listed(self, index: int) -> tuple[str, Any]:
+        folder = self._folder_of.item(index)
+        return self._prefix + self._folders[folder] + self._names[index], self._folder_labels[folder]
 
     def _labels_of(self, folders: Array) -> Labels:
         labels = self._collated_labels
@@ -120,8 +153,40 @@ class ImageFolder(Dataset):
         return collate_labels(self._folder_labels)
 
     def fingerprint(self) -> str:
+        if self._samples is not None and self._samples != list(map(self._listed, range(len(self._folder_of)))):
+            return as_dataset(self._samples).fingerprint()
         paths = self._folders.data, self._names.data, self._folder_of.astype("<u4")
         return digest(*paths, *map(label_text, self._folder_labels))
+
+
+def _only(splits: list[str], split: Any, where: str) -> str:
+    if len(found := chosen(splits, split, where)) > 1:
+        raise ValueError(f"split must name one folder of {where}, but {split!r} fits {listed(found)}")
+    return found[0]
+
+
+def _of_split(folders: list[tuple[str, listing.Names]], split: str | None) -> list[tuple[str, listing.Names]]:
+    """A class's folders, the first of which holds the others. Its own subfolders may be the splits."""
+    top = folders[0][0]
+    inside = [os.path.basename(folder) for folder, _ in folders if os.path.dirname(folder) == top]
+    if split is not None:
+        wanted = os.path.join(top, _only(inside, split, top))
+        return [each for each in folders if listing.holds(wanted, each[0])]
+    if len(inside) > 1 and (splits := split_folders(top, inside)):
+        raise merged_error(top, splits, "To read them together, join the datasets' samples in a list")
+    return folders
+
+
+def _own_classes(root: str, names: list[str], *, as_in_training: bool) -> list[str]:
+    """The folders' names, which must be numbered as those of a training folder beside them are."""
+    check_spellings(root, names)
+    twin = training_twin(root)
+    if twin and os.path.isdir(twin):
+        others = listing.ClassFolders(twin).names
+        if as_in_training and set(names) <= set(others):
+            return others
+        check_numbering(root, names, twin, others, "pass classes= the training dataset's .classes")
+    return names
 
 
 def _choose_classes(subfolders: list[str], classes: Any) -> tuple[list[str], dict[str, Any]]:
@@ -129,34 +194,5 @@ def _choose_classes(subfolders: list[str], classes: Any) -> tuple[list[str], dic
     if callable(classes):
         label_of = {name: label for name in subfolders if (label := classes(name)) is not None}
         return list(label_of), label_of
-    names = subfolders if classes is None else class_names(classes)
-    position = {name: label for label, name in enumerate(names)}
-    return names, {name: position[name] for name in subfolders if name in position}
-
-
-def class_names(classes: Any) -> list[str]:
-    # A set has no order to number by, and a mapping's values would be ignored.
-    if isinstance(classes, str | bytes | set | frozenset | Mapping) or not isinstance(classes, Iterable):
-        hint = " (for a dict, pass its .get)" if isinstance(classes, Mapping) else ""
-        raise TypeError(f"classes must be a list of folder names or a function{hint}, got {checks.shown(classes)}")
-    names = list(classes)
-    if not all(isinstance(name, str) for name in names):
-        raise TypeError(f"classes must hold folder names as strings, got {checks.shown(names)}")
-    if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise ValueError(f"classes must name each class once, but repeats {_listed(repeated)}")
-    return [str(name) for name in names]
-
-
-def _no_images(root: str, loose_images: int, subfolders: list[str], used: list[str]) -> str:
-    if subfolders and not used:
-        found = f"classes= leaves out all of its folders: {_listed(subfolders)}"
-    elif loose_images:
-        found = f"it has {loose_images} directly inside, in no class folder"
-    else:
-        found = f"its files must end in one of {' '.join(listing.IMAGE_EXTENSIONS)}"
-    example = os.path.join(root, "cat", "1.jpg")
-    return f"no images found in {root}: expected one subfolder for each class, as in {example}; {found}"
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+    position = {name: label for label, name in enumerate(classes)}
+    return classes, {name: position[name] for name in subfolders if name in position}

@@ -7,14 +7,17 @@ from dataclasses import dataclass
 from numbers import Number
 from typing import Any
 
+import numpy as np
+
 from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed._util.urls import shown_url
 from pixfeed.io.source import is_hub_image
 
 # One column; a list of columns, each under its own name; or a dict from names to columns.
 Columns = str | Sequence[str] | Mapping[str, str]
 
-_IMAGE_COLUMNS = ("image", "img", "jpg", "jpeg", "png", "webp")
+_IMAGE_COLUMNS = ("image", "img", "jpg", "jpeg", "png", "webp", "video")
 _LABEL_COLUMNS = ("label", "labels", "cls")
 
 
@@ -27,6 +30,18 @@ def sample_index(index: Any, length: int) -> int:
     if not -length <= position < length:
         raise IndexError(f"index {position} is outside a dataset of {length} samples")
     return position % length
+
+
+def sample_indices(indices: Any, length: int) -> Array:
+    """Several indices, counted from the start: a list of them, a mask or a slice."""
+    rows = np.arange(*indices.indices(length)) if isinstance(indices, slice) else np.asarray(indices)
+    if rows.dtype == bool and rows.shape == (length,):
+        return np.flatnonzero(rows)
+    if rows.size and rows.dtype.kind not in "iu":
+        raise TypeError(f"indices must be integers, or a mask of {length}; got {checks.shown(indices)}")
+    if rows.size:
+        sample_index(rows.min(), length), sample_index(rows.max(), length)
+    return rows.astype(np.int64) % max(length, 1)
 
 
 def default_name(source: Any, index: int) -> str:
@@ -61,6 +76,14 @@ def picked(row: Mapping[str, Any], columns: str | dict[str, str] | None) -> Any:
     if isinstance(columns, dict):
         return {name: row[column] for name, column in columns.items()}
     return None if columns is None else row[columns]
+
+
+def picked_rows(values: Mapping[str, list[Any]], columns: str | dict[str, str]) -> list[Any]:
+    """`picked` for each row, given a list for each column."""
+    if isinstance(columns, str):
+        return values[columns]
+    rows = zip(*map(values.__getitem__, columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
 @dataclass(frozen=True)

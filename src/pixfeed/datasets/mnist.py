@@ -14,7 +14,7 @@ from pixfeed._util.files import PathLike
 from pixfeed._util.pickling import public
 from pixfeed.datasets.base import Batch, Dataset
 from pixfeed.datasets.idx import read_idx
-from pixfeed.datasets.items import sample_index
+from pixfeed.datasets.items import sample_index, sample_indices
 from pixfeed.errors import DecodeError
 
 
@@ -103,7 +103,7 @@ class MNIST(Dataset):
         if np.ndim(index) == 0 and not isinstance(index, slice):
             index = sample_index(index, len(self.labels))
             return self.images[index].copy(), self.labels.item(index)
-        rows = self._rows(index)
+        rows = sample_indices(index, len(self))
         return self.images[rows], self.labels[rows]
 
     def __repr__(self) -> str:
@@ -114,16 +114,8 @@ class MNIST(Dataset):
 
     def flat(self, indices: Any = None) -> Array:
         """The images, or those at `indices`, as float32 rows of 784 values from 0 to 1."""
-        images = self.images if indices is None else self.images[self._rows(indices)]
+        images = self.images if indices is None else self.images[sample_indices(indices, len(self))]
         return images.reshape(-1, self.images.shape[1] * self.images.shape[2]) / np.float32(255)
-
-    def _rows(self, indices: Any) -> Array:
-        rows = np.arange(*indices.indices(len(self))) if isinstance(indices, slice) else np.asarray(indices)
-        if rows.size == 0:
-            return np.empty(0, np.intp)
-        if rows.dtype.kind not in "iub":
-            raise TypeError(f"indices must be integers, got {checks.shown(indices)}")
-        return rows
 
 
 def _checked_mirrors(mirrors: Any) -> Sequence[str]:

@@ -1,19 +1,19 @@
 """From what a user typed to the files that it names: lists, braces, wildcards and folders."""
 
 import errno
-import glob
+import fnmatch
 import math
 import os
+import pathlib
 import re
 import urllib.parse
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Protocol
 
 from braceexpand import braceexpand
 
-from pixfeed._util import checks
 from pixfeed._util.files import PathLike
-from pixfeed._util.urls import is_http, is_url, shown_url
+from pixfeed._util.urls import is_url, shown_url
 from pixfeed.errors import LimitError
 from pixfeed.io import listing
 
@@ -21,6 +21,8 @@ Paths = PathLike | Iterable[PathLike]
 
 MAX_FILES = 2**22  # that braces may name
 _SPECIAL = re.compile(r"[*?\[{~:]")
+_WILDCARD = re.compile(r"[*?\[]")
+_SEPARATOR = f"[/{re.escape(os.sep)}]"
 _GROUP = re.compile(r"\{([^{}]*)\}")
 _RANGE = re.compile(r"(-?\d+|[A-Za-z])\.\.(-?\d+|[A-Za-z])(?:\.\.-?(\d+))?")
 
@@ -28,7 +30,7 @@ _RANGE = re.compile(r"(-?\d+|[A-Za-z])\.\.(-?\d+|[A-Za-z])(?:\.\.-?(\d+))?")
 class Lister(Protocol):
     """What can list URLs."""
 
-    def glob(self, pattern: str) -> list[str]: ...
+    def entries(self, url: str) -> dict[str, bool]: ...
 
     def is_folder(self, url: str) -> bool: ...
 
@@ -41,18 +43,20 @@ def expand_paths(
     others: listing.OtherFiles | None = None,
     store: Lister | None = None,
     shallow: bool = False,
+    choose: Callable[[list[str]], list[str]] = list,
 ) -> Iterator[str]:
     """The files that a path or pattern, or a list of them, names. Lazily, in the list's order and then sorted.
 
     A folder or wildcard gives the files that end in `extensions`. A file is given as it is, even if it is missing, and
     a name that exists is never a pattern. A wildcard that finds nothing is an error. URLs need a `store`. With
-    `shallow`, a folder must hold such files, and its subfolders count only if it has none of its own.
+    `shallow`, a folder must hold such files, and its subfolders count only if it has none of its own. `choose` then
+    narrows what each folder or wildcard gives.
     """
     is_one = isinstance(paths, str | bytes | os.PathLike | set | frozenset) or not isinstance(paths, Iterable)
     listed: Any = [paths] if is_one else paths
     for each in listed:
         if not isinstance(each, str | os.PathLike):
-            raise TypeError(f"{argument} must hold paths: one, or a list of them; got {checks.shown(each)}")
+            raise TypeError(f"{argument} must hold paths: one, or a list of them; got {type(each).__name__}")
         pattern = os.fsdecode(each)
         # Asking the disk about each of a million files would take long.
         if pattern.lower().endswith(extensions) and not _SPECIAL.search(pattern):
@@ -60,13 +64,23 @@ def expand_paths(
             continue
         for choices in _alternatives(_checked(pattern, argument, store is not None)):
             if any(map(_has_wildcards, choices)):
-                yield from _matches(choices, extensions, store, shallow)
+                yield from choose(_matches(choices, extensions, store, shallow))
                 continue
             for path in choices:
                 is_folder = os.path.isdir(path)
                 if store and is_url(path):
                     is_folder = not path.endswith(extensions) and store.is_folder(path)
-                yield from _inside(path, extensions, others, store, shallow) if is_folder else [path]
+                if not is_folder:
+                    yield path
+                elif shallow:
+                    yield from choose(_nearest_files(path, extensions, store))
+                else:
+                    yield from listing.walk_images(path, others, extensions)
+
+
+def local_path(path: Any, argument: str) -> str:
+    """One file or folder on this machine."""
+    return _checked(os.fsdecode(path), argument, False)
 
 
 def _checked(pattern: str, argument: str, takes_urls: bool) -> str:
@@ -111,15 +125,62 @@ def _count(pattern: str) -> int:
 
 
 def _has_wildcards(path: str) -> bool:
-    return bool(re.search(r"[*?\[]", path.partition("?")[0] if is_http(path) else path)) and not os.path.lexists(path)
+    if is_url(path):  # the host may be an IPv6 address in brackets, and over HTTP a question mark starts the query
+        start, rest = _divided(path)
+        path = rest.partition("?")[0] if re.match(r"(\w+::)*https?:", start) else rest
+        return bool(_WILDCARD.search(path))
+    return bool(_WILDCARD.search(path)) and not os.path.lexists(path)
 
 
-def _glob(pattern: str, store: Lister | None) -> list[str]:
-    return store.glob(pattern) if store and is_url(pattern) else glob.glob(pattern, recursive=True)
+def _divided(path: str) -> tuple[str, str]:
+    """A URL's scheme and host, or a path's root, and the rest."""
+    start = "/".join([*path.split("/")[:3], ""]) if is_url(path) else pathlib.PurePath(path).anchor
+    return start, path[len(start) :]
+
+
+def _entries(folder: str, store: Lister | None) -> dict[str, bool]:
+    if store and is_url(folder):
+        return store.entries(folder)
+    real = os.path.realpath(folder)
+    with os.scandir(folder or ".") as found:
+        # A link that leads back up would be followed for ever.
+        return {
+            each.name: each.is_dir()
+            for each in found
+            if not (each.is_symlink() and listing.holds(os.path.realpath(each.path), real))
+        }
+
+
+def _glob(folder: str, parts: list[str], store: Lister | None, must_exist: bool = False) -> Iterator[str]:
+    """The files below `folder` whose paths match `parts`. The globs of Python and fsspec hide a listing that fails."""
+    part, *rest = parts
+    if rest and not _WILDCARD.search(part):
+        yield from _glob(_joined(folder, part), rest, store)
+        return
+    try:
+        entries = _entries(folder, store)
+    except (FileNotFoundError, NotADirectoryError):
+        if must_exist:
+            raise
+        return
+    if part == "**":
+        yield from _glob(folder, rest or ["*"], store, True)
+    for name in fnmatch.filter(entries, part):
+        if (name.startswith(".") and not part.startswith(".")) or listing.is_litter(name):
+            continue
+        if entries[name] and (rest or part == "**"):
+            yield from _glob(_joined(folder, name), parts if part == "**" else rest, store, True)
+        elif not (entries[name] or rest):
+            yield _joined(folder, name)
+
+
+def _joined(folder: str, name: str) -> str:
+    return f"{folder.removesuffix('/')}/{name}" if is_url(folder) else os.path.join(folder, name)
 
 
 def _matches(patterns: list[str], extensions: tuple[str, ...], store: Lister | None, any_name: bool) -> list[str]:
-    found = sorted({path for pattern in patterns for path in _glob(pattern, store)})
+    divided = map(_divided, patterns)
+    found = sorted({path for start, rest in divided for path in _glob(start, re.split(_SEPARATOR, rest), store)})
     wanted = [path for path in found if path.lower().endswith(extensions)]
     if wanted or (any_name and (wanted := [path for path in found if not path.endswith(".pfidx")])):
         return wanted
@@ -128,18 +189,13 @@ def _matches(patterns: list[str], extensions: tuple[str, ...], store: Lister | N
     raise _nothing_in(patterns[0], extensions)
 
 
-def _inside(
-    folder: str, extensions: tuple[str, ...], others: listing.OtherFiles | None, store: Lister | None, shallow: bool
-) -> Iterable[str]:
-    if not shallow:
-        return listing.walk_images(folder, others, extensions)
-    start = os.path.join(folder if is_url(folder) else glob.escape(folder), "")
-    for depth in "*", "**/*":
-        if found := sorted(path for path in _glob(start + depth, store) if path.endswith(extensions)):
+def _nearest_files(folder: str, extensions: tuple[str, ...], store: Lister | None) -> list[str]:
+    for parts in ["*"], ["**", "*"]:
+        if found := sorted(path for path in _glob(folder, parts, store) if path.lower().endswith(extensions)):
             return found
     raise _nothing_in(folder, extensions)
 
 
 def _nothing_in(where: str, extensions: tuple[str, ...]) -> FileNotFoundError:
-    what = "images" if extensions == listing.IMAGE_EXTENSIONS else f"{' or '.join(extensions)} files"
+    what = "images" if extensions == listing.IMAGE_EXTENSIONS else f"{extensions[0]} files"
     return FileNotFoundError(errno.ENOENT, f"no {what} found", shown_url(where))

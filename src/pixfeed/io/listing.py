@@ -18,6 +18,10 @@ IMAGE_EXTENSIONS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".bmp", ".dib", ".gif", ".tif", ".tiff"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".heic", ".heif", ".hif", ".jp2", ".j2k", ".tga", ".hdr", ".qoi"),
 )
+VIDEO_EXTENSIONS = (
+    *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".ts", ".m2ts", ".mts", ".mpg", ".mpeg", ".flv", ".wmv", ".ogv"),
+    ".3gp",
+)
 
 # Folders that operating systems, file servers, archivers and interpreters leave. They often hold files named like
 # images: resource forks, thumbnails, deleted pictures. Hidden names cover .DS_Store, ._* and .ipynb_checkpoints.
@@ -147,7 +151,11 @@ def scan(
         visible = sorted(name for name in _split(files) + more_files if not name.startswith("."))
         taken = (name for name in visible if _is_wanted(name, extensions) or (others and others.takes(folder, name)))
         files = "\0".join([*taken, ""])
-    return files, sorted(name for name in subfolders if not _LITTER.fullmatch(name))
+    return files, sorted(name for name in subfolders if not is_litter(name))
+
+
+def is_litter(name: str) -> bool:
+    return _LITTER.fullmatch(name) is not None
 
 
 def _is_wanted(name: str, extensions: Extensions) -> bool:

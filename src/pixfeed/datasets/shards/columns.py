@@ -1,7 +1,7 @@
 """One kind of member, for every sample of some shards, in as few bytes as its numbers allow."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,9 @@ import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed.datasets.shards.index import TarIndex
-from pixfeed.datasets.shards.members import NO_NUMBER, holds_integer
+from pixfeed.datasets.shards.members import NO_NUMBER, extension_of, holds_integer
 from pixfeed.datasets.shards.tar import RECORD
-from pixfeed.io.listing import IMAGE_EXTENSIONS
+from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 
 # Large enough that a request's own cost is small, and small enough that a window mixes many. Part of the order.
 _BLOCK_BYTES = 5 << 19
@@ -37,12 +37,21 @@ class Column:
     def shown(self) -> str:
         return repr(self.suffix) if self.suffix else "image"
 
+    @property
+    def holds_arrays(self) -> bool:
+        return "npy" in map(extension_of, self.suffix.split(";"))
+
     def numbers(self, indices: Array | slice) -> Array | None:
         """None unless the index holds all of them."""
         if self.number is None:
             return None
         numbers = self.number[indices].astype(np.int64)
         return numbers if self.is_indexed or NO_NUMBER not in numbers else None
+
+    def holds(self, part: "Column", first: int, end: int) -> bool:
+        """Whether these samples are those of `part`."""
+        pairs = (self.record, part.record), (self.size, part.size), (self.number, part.number)
+        return all(own is None or other is None or np.array_equal(own[first:end], other) for own, other in pairs)
 
     def number_at(self, index: int) -> int | None:
         number = NO_NUMBER if self.number is None else self.number.item(index)
@@ -56,22 +65,40 @@ class Column:
         return self.record.item(first) * RECORD, self.record.item(last) * RECORD + self.size.item(last)
 
 
-def image_column(index: TarIndex, suffixes: list[str], shard: str) -> Column:
+def columns_of(index: TarIndex, images: Iterable[list[str]], labels: Iterable[str], shard: str) -> list[Column]:
+    """A column for each image, given by the suffixes that it may have, and then for each label."""
+    chosen = [(suffixes, _image_members(index, suffixes, shard)) for suffixes in images]
+    columns = [_column(index, ";".join(suffixes), members) for suffixes, members in chosen]
+    return columns + [_column(index, s, _label_members(index, s, chosen[0][1]), holds_integer(s)) for s in labels]
+
+
+def _image_members(index: TarIndex, suffixes: list[str], shard: str) -> Array:
     """Each sample's member with the first of `suffixes` that it has, or else its only image."""
     if suffixes:
         ranks = {suffix: rank for rank, suffix in enumerate(dict.fromkeys(suffixes))}
-    else:  # beside "jpg", "mask.png" is not the image
-        ranks = {suffix: int("." in suffix) for suffix in index.suffixes if f".{suffix}".endswith(IMAGE_EXTENSIONS)}
+    else:  # beside "jpg", "mask.png" is not the image, and nor is "mp4"
+        kinds = {0: IMAGE_EXTENSIONS, 2: VIDEO_EXTENSIONS}.items()
+        ranks = {s: rank + ("." in s) for rank, ends in kinds for s in index.suffixes if f".{s}".endswith(ends)}
     members = _best_members(index, ranks)
     samples = index.sample[members]
     if len(twice := samples[1:][samples[1:] == samples[:-1]]):
         choices = " or ".join(f"image={index.suffixes[i]!r}" for i in index.suffix[members[samples == twice[0]]][:5])
-        raise ValueError(f"{shard}, sample {index.keys[int(twice[0])]}: it has several images; pass {choices}")
-    return _column(index, ";".join(suffixes), members)
+        raise ValueError(
+            f"{shard}, sample {index.keys[int(twice[0])]}: it has several images; pass {choices}, or a list. If they "
+            "are different samples, rename them: a sample's name ends at its first dot"
+        )
+    return members
 
 
-def label_column(index: TarIndex, suffix: str) -> Column:
-    return _column(index, suffix, _best_members(index, {suffix: 0}), holds_integer(suffix))
+def _label_members(index: TarIndex, suffix: str, images: Array) -> Array:
+    """Each sample's member with that suffix, or else the one named like its image: "a.0.cls" goes with "a.0.jpg"."""
+    places = {name: place for place, name in enumerate(index.suffixes)}
+    twins = np.array([places.get(f"{name.rpartition('.')[0]}.{suffix}", -1) for name in index.suffixes], np.int64)
+    wanted = np.full(len(index), -1)
+    wanted[index.sample[images]] = twins[index.suffix[images]]
+    plain = _best_members(index, {suffix: 0})
+    wanted[index.sample[plain]] = index.suffix[plain]
+    return np.flatnonzero(index.suffix == wanted[index.sample])
 
 
 def block_starts(shard_starts: Array, columns: list[Column], window_bytes: int) -> Array:
@@ -92,7 +119,7 @@ def _best_members(index: TarIndex, ranks: dict[str, int]) -> Array:
     """Of each sample's members whose suffix has a rank, those with the lowest."""
     rank = np.array([ranks.get(suffix, -1) for suffix in index.suffixes], np.int64)[index.suffix]
     members = np.flatnonzero(rank >= 0)
-    lowest = np.full(len(index), len(ranks) + 1)
+    lowest = np.full(len(index), max(ranks.values(), default=0))
     np.minimum.at(lowest, index.sample[members], rank[members])
     best: Array = members[rank[members] == lowest[index.sample[members]]]
     return best

@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import itertools
 import json
+import math
 import os
 import re
 import warnings
@@ -26,6 +27,7 @@ _KEYS_PER_CHUNK = 256
 _MAX_CHUNK_BYTES = 1 << 28
 _MAX_NUMBER_BYTES = 64
 _FIELDS = 5
+_SIGNATURE = re.compile(r"(?:^|&)(?:x-(?:amz|goog)-[^=]*|sig|s[et]|sk\w+|signature|expires|policy|token)=[^&]*", re.I)
 # The key ends at the first dot of the file's name. Hidden files and webdataset's __metadata__ are no samples.
 _MEMBER = re.compile(rb"(?!__[^/]*__(?:/|\Z)|__[^/]*__\Z|__MACOSX/)((?:.*/)?[^./]+)\.([^/]*)", re.DOTALL)
 
@@ -127,11 +129,13 @@ def portable_stamp(file: DataFile) -> str:
 
 def index_of(file: DataFile) -> TarIndex:
     portable = portable_stamp(file)
-    stamp = f"{portable} {file.version}"
-    # Whoever signs a URL anew still means the same file.
-    cached = cache_folder() / "shards" / (hashlib.sha256(os.fsencode(file.name)).hexdigest()[:32] + INDEX_SUFFIX)
+    stamp = f"{portable} {file.version.tag or file.version.modified}"
+    # Whoever signs a URL anew still means the same file, but the rest of a query may choose the file.
+    address = file.name + _SIGNATURE.sub("", file.path.partition("?")[2]) if file.store else file.name
+    cached = cache_folder() / "shards" / (hashlib.sha256(os.fsencode(address)).hexdigest()[:32] + INDEX_SUFFIX)
+    has_version = file.version.tag or file.version.modified
     with contextlib.suppress(OSError):
-        if (index := TarIndex.from_bytes(cached.read_bytes(), stamp, file.size)) is not None:
+        if has_version and (index := TarIndex.from_bytes(cached.read_bytes(), stamp, file.size)) is not None:
             return index
     index = _index_beside(file, portable)
     if index is not None and not file.store:
@@ -150,7 +154,10 @@ def index_of(file: DataFile) -> TarIndex:
 def _index_beside(file: DataFile, stamp: str) -> TarIndex | None:
     if (beside := file.beside("{}" + INDEX_SUFFIX)) is None or beside.size > file.size:
         return None
-    # An edit may keep the size and the first header. Uploads end in any order, so only local dates tell.
-    if not file.store and os.stat(file.path).st_mtime_ns > os.stat(beside.path).st_mtime_ns:
+    # An edit may keep the size and the first header.
+    if (file.version.modified or 0) > (beside.version.modified or math.inf):
+        if file.store:
+            message = "an index that is older than its shard is not used, so the shard is read whole once"
+            warnings.warn(f"{message}; upload the {INDEX_SUFFIX} files after the shards", stacklevel=1)
         return None
     return TarIndex.from_bytes(beside.read(0, beside.size), stamp, file.size)

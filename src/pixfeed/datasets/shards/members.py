@@ -51,5 +51,7 @@ def decode_member(data: bytes, suffix: str) -> Any:
         if extension == "npy":
             return np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
     except Exception as error:  # NumPy parses an array's header as Python, which can fail in many ways
+        if isinstance(error, MemoryError) and extension != "npy":  # an array's header may claim any size
+            raise
         raise DecodeError("", f"its {suffix!r} member cannot be read: {error}") from None
     return data

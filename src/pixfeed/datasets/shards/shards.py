@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import itertools
-import json
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -15,21 +14,27 @@ from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
 from pixfeed.datasets.base import Batch, Dataset, Labels
 from pixfeed.datasets.fingerprints import digest
-from pixfeed.datasets.items import sample_index
+from pixfeed.datasets.items import Columns, checked_columns, column_names, picked, picked_rows, sample_index
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.paths import Paths
-from pixfeed.datasets.shards.columns import Column, block_starts, image_column, label_column
-from pixfeed.datasets.shards.index import Keys, index_of, portable_stamp
-from pixfeed.datasets.shards.members import check_not_pickled, decode_member, extension_of
+from pixfeed.datasets.shards.columns import Column, block_starts, columns_of
+from pixfeed.datasets.shards.index import Keys, index_of
+from pixfeed.datasets.shards.members import check_not_pickled, decode_member
+from pixfeed.datasets.shards.sidecars import CLASSES_FILE as CLASSES_FILE
+from pixfeed.datasets.shards.sidecars import classes_beside, one_of_each_folder, stated_sizes
 from pixfeed.datasets.shards.tar import RECORD
-from pixfeed.datasets.storage.block_cache import Block, BlockCache, Item
+from pixfeed.datasets.stated_sizes import confirmed_sizes
+from pixfeed.datasets.splits import Split
+from pixfeed.datasets.storage.block_cache import Block, BlockCache, Item, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
 from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
-from pixfeed.errors import DecodeError
+from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io.file_range import FileRange
 
-CLASSES_FILE = "classes.json"
+MAX_MEMBER_BYTES = 1 << 30
 _USUAL_LABEL = "cls"
+# Compressed ones are found in order to be refused: leaving them out would lose their samples.
+_EXTENSIONS = (".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz", ".tar.zst")
 _file_range = functools.partial(tuple.__new__, FileRange)  # FileRange() itself is a Python call
 
 
@@ -42,10 +47,14 @@ class Shards(Dataset):
     Args:
         paths: A file, folder, URL, glob or brace pattern such as "train-{0000..0099}.tar", or a list of them.
         image: The extension of the image member, or several as in "jpg;png". None takes each sample's only image.
+            A list, or a dict from names to extensions, gives a dict of images.
         label: The extension of the label member. "cls" gives an integer, "txt" a string, "json" its value, "npy" an
             array and an unknown one bytes. A list gives a dict. None takes "cls" if there is one, else gives None.
+        split: Keeps the files whose paths name this split, or one of a list. Several are never merged unasked.
         storage_options: For fsspec: keys, an endpoint, headers.
-        window_bytes: How much remote data is shuffled together, on all ranks in all.
+        window_bytes: How much remote data is shuffled together, on all ranks in all. None gives 128 MiB, or up to
+            1 GiB if the samples are sorted by class.
+        check_mixing: Refuse to shuffle remote samples that are sorted by class, if the window is too small to mix them.
 
     Attributes:
         paths: The files.
@@ -55,41 +64,47 @@ class Shards(Dataset):
         self,
         paths: Paths,
         *,
-        image: str | None = None,
+        image: Columns | None = None,
         label: str | Sequence[str] | None = None,
+        split: Split = None,
         storage_options: Mapping[str, Any] | None = None,
-        window_bytes: int = WINDOW_BYTES,
+        window_bytes: int | None = None,
+        check_mixing: bool = True,
     ) -> None:
-        if not isinstance(image, str | None):
-            raise TypeError(f"image must be an extension such as 'jpg' or 'jpg;png', got {checks.shown(image)}")
-        window_bytes = checks.byte_count("window_bytes", window_bytes)
-        self._images = [] if image is None else [_suffix("image", each) for each in image.split(";")]
-        asked = {
-            name: _suffix("label", name) for name in checks.names("label", _USUAL_LABEL if label is None else label)
-        }
+        window = WINDOW_BYTES if window_bytes is None else checks.byte_count("window_bytes", window_bytes)
+        self._image = checked_columns("image", image)
+        self._suffixes = {name: [_suffix("image", s) for s in name.split(";")] for name in column_names(self._image)}
+        self._suffixes = self._suffixes or {"": []}
+        self._asked = {n: _suffix("label", n) for n in checks.names("label", _USUAL_LABEL if label is None else label)}
         self._is_dict = not isinstance(label, str | None)
         self._files: list[DataFile] = []
         self._keys: list[Keys] = []
-        self._stamps: dict[DataFile, str] = {}  # of the local files
         parts, present = [], set()
-        for file, index in open_each(paths, ".tar", storage_options, index_of):
+        for file, index in open_each(paths, _EXTENSIONS, split, storage_options, index_of):
             self._files.append(file)
             self._keys.append(index.keys)
-            if not file.store:
-                self._stamps[file] = portable_stamp(file)
             present.update(index.suffixes)
-            labels = (label_column(index, suffix) for suffix in asked.values())
-            parts.append([image_column(index, self._images, file.name), *labels])
-        self.paths = [file.path for file in self._files]
+            parts.append(columns_of(index, self._suffixes.values(), self._asked.values(), file.name))
         self._starts = np.cumsum([0, *(len(columns[0].record) for columns in parts)])
-        if not len(self):
+        if not self._starts[-1]:
             raise ValueError(
                 f"no samples in {shown_files(self._files)}: members must be named as in 0001.jpg, 0001.cls"
             )
-        self._image, *columns = map(Column.joined, zip(*parts, strict=True))
-        self._labels = dict(zip(asked, columns, strict=True)) if label or _USUAL_LABEL in present else {}
+        columns = list(map(Column.joined, zip(*parts, strict=True)))
+        self._images = dict(zip(self._suffixes, columns, strict=False))
+        self._first_image, labels = columns[0], columns[len(self._images) :]
+        self._labels = dict(zip(self._asked, labels, strict=True)) if label or labels[0].record.any() else {}
         self._check_members(sorted(present))
-        self._blocks = self._make_blocks(window_bytes) if any(file.store for file in self._files) else None
+        numbers = next((column.number for column in self._labels.values() if column.number is not None), None)
+        if numbers is not None and (not self._files[0].store or len(one_of_each_folder(self._files)) > 1):
+            self.classes = classes_beside(self._files, must_agree=True)
+        self._blocks = blocks = self._make_blocks(window) if any(file.store for file in self._files) else None
+        if checks.flag("check_mixing", check_mixing) and blocks and numbers is not None:
+            self._blocks = blocks.mixing_classes(
+                lambda chosen: (numbers[blocks.starts[b] : blocks.starts[b + 1]].tolist() for b in chosen),
+                shown_files(self._files),
+                may_widen=window_bytes is None,
+            )
 
     def __len__(self) -> int:
         return int(self._starts[-1])
@@ -98,7 +113,7 @@ class Shards(Dataset):
         index = sample_index(index, len(self))
         item = self._blocks.cache.planned_item(index) if self._blocks else None
         source, label = item or self._item(index, self._files[self._shard_of(index)].read)
-        return bytes(source) if isinstance(source, memoryview) else source, label
+        return owned(source), label
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
         return (
@@ -120,25 +135,36 @@ class Shards(Dataset):
     @functools.cached_property
     def classes(self) -> list[str] | None:
         """The class names that `pixfeed pack` left beside the shards, if any."""
-        file = self._files[0].beside(CLASSES_FILE)
-        return json.loads(file.read(0, file.size)) if file else None
+        return classes_beside(self._files, must_agree=False)
+
+    @property
+    def paths(self) -> list[str]:
+        return [file.path for file in self._files]
 
     def check_unchanged(self) -> None:
-        """Before each pass. In a shard that was written anew, the old places could hold other samples' images."""
-        for file, stamp in self._stamps.items():
-            with contextlib.suppress(OSError, DecodeError):  # a missing or cut file is reported with its samples
-                if DataFile.local(file.path).version != file.version and portable_stamp(file) != stamp:
-                    raise ValueError(f"{file.name}: it was replaced after the dataset was opened; make a new Shards")
+        """A local shard that was copied or touched is still the same if its samples and labels lie where they did."""
+        for shard, file in enumerate(self._files):
+            with contextlib.suppress(FileNotFoundError):  # it is reported with its samples
+                if not file.store and (now := DataFile.local(file.name)) != file:
+                    if not self._is_same(shard, now):
+                        raise file.replaced()
+                    self._files[shard] = now
 
     def get_batch(self, indices: Array) -> Batch | None:
         if self._blocks:
             return self._blocks.cache.take(indices)
-        records, labels = self._image.record[indices], self._indexed_labels(indices)
-        if labels is None or not records.all() or self._holds_arrays():
+        if (labels := self._indexed_labels(indices)) is None or not self._are_plain(indices):
             return None
-        paths = list(map(self.paths.__getitem__, self._shard_of(indices).tolist()))
-        offsets, sizes = (records.astype(np.int64) * RECORD).tolist(), self._image.size[indices].tolist()
-        return list(map(_file_range, zip(paths, offsets, sizes, paths, strict=True))), labels
+        files = list(map(self._files.__getitem__, self._shard_of(indices).tolist()))
+        paths = [file.name for file in files]
+
+        def ranges(offsets: list[int], sizes: list[int]) -> list[Any]:
+            return list(map(_file_range, zip(paths, offsets, sizes, paths, strict=True)))
+
+        return self._sources(indices, ranges), labels
+
+    def image_sizes(self) -> Array | None:
+        return confirmed_sizes(self, stated_sizes(self._files))
 
     def sample_name(self, index: int) -> str:
         shard = self._shard_of(index)
@@ -150,7 +176,7 @@ class Shards(Dataset):
         return digest(*keys, *self._labels, self._starts.astype("<i8"), *numbers)
 
     def sample_fingerprint(self, index: int) -> str:
-        return digest(str(self._image.size[index]))
+        return digest(str(self._first_image.size[index]))
 
     def get_blocks(self) -> Blocks | None:
         return self._blocks
@@ -158,19 +184,44 @@ class Shards(Dataset):
     def _shard_of(self, indices: Any) -> Any:
         return self._starts.searchsorted(indices, "right") - 1
 
-    def _holds_arrays(self) -> bool:
-        return "npy" in map(extension_of, self._images)
+    def _is_same(self, shard: int, file: DataFile) -> bool:
+        try:
+            index = index_of(file)
+            parts = columns_of(index, self._suffixes.values(), self._asked.values(), file.name)
+        except ValueError:
+            return False
+        columns = zip([*self._images.values(), *self._labels.values()], parts, strict=False)
+        first, end = self._starts[shard : shard + 2]
+        return index.keys == self._keys[shard] and all(own.holds(part, first, end) for own, part in columns)
+
+    def _are_plain(self, indices: Array | slice) -> bool:
+        """Whether each of these samples has its images, as encoded files."""
+        return all(
+            not column.holds_arrays and column.record[indices].all() and column.size[indices].max() <= MAX_MEMBER_BYTES
+            for column in self._images.values()
+        )
+
+    def _sources(self, indices: Array | slice, make: Callable[[list[int], list[int]], list[Any]]) -> list[Any]:
+        """`make` gives the sources of one column, from their offsets and sizes."""
+        made = {
+            name: make((column.record[indices].astype(np.int64) * RECORD).tolist(), column.size[indices].tolist())
+            for name, column in self._images.items()
+        }
+        return picked_rows(made, self._image or "")
 
     def _indexed_labels(self, indices: Array | slice) -> Labels | None:
         if not self._labels:
-            return [None] * len(self._image.size[indices])
+            return [None] * len(self._first_image.size[indices])
         return None if self._is_dict else next(iter(self._labels.values())).numbers(indices)
 
     def _item(self, index: int, read: Callable[[int, int], Any]) -> Item:
-        source = self._member(self._image, index, read)
-        with self._naming(index):
-            source = decode_member(bytes(source), "npy") if self._holds_arrays() else source
-        return source, self._label(index, read)
+        row = {}
+        for name, column in self._images.items():
+            row[name] = self._member(column, index, read)
+            if column.holds_arrays:
+                with self._naming(index):
+                    row[name] = decode_member(bytes(row[name]), "npy")
+        return picked(row, self._image or ""), self._label(index, read)
 
     def _label(self, index: int, read: Callable[[int, int], Any]) -> Any:
         values = {}
@@ -186,24 +237,30 @@ class Shards(Dataset):
         with self._naming(index):
             if not (record := column.record.item(index)):
                 raise DecodeError("", f"it has no {column.shown} member")
-            return read(record * RECORD, column.size.item(index))
+            if (size := column.size.item(index)) > MAX_MEMBER_BYTES:
+                raise LimitError(
+                    "", f"its {column.shown} member has {size} bytes, past the limit of {MAX_MEMBER_BYTES}"
+                )
+            return read(record * RECORD, size)
 
     @contextlib.contextmanager
     def _naming(self, index: int) -> Iterator[None]:
         try:
             yield
         except DecodeError as error:
-            raise DecodeError(self.sample_name(index), error.cause) from None
+            raise type(error)(self.sample_name(index), error.cause) from None
 
     def _check_members(self, present: list[str]) -> None:
         """A member that no sample has is a mistake. One that only some lack makes those samples unreadable."""
-        for argument, column in ("image", self._image), *(("label", column) for column in self._labels.values()):
+        for argument, column in [("image", each) for each in self._images.values()] + [
+            ("label", each) for each in self._labels.values()
+        ]:
             if len(missing := np.flatnonzero(column.record == 0)):
                 first = f"{self.sample_name(missing[0])}: it has no {column.shown} member"
-                if len(missing) == len(self):
+                if len(missing) == len(self._first_image.record):
                     raise ValueError(f"{first}, nor has any other; {argument}= must be one of {checks.shown(present)}")
                 advice = "a sample's members must lie next to each other, as tar --sort=name puts them"
-                warnings.warn(f"{first} ({len(missing)} of {len(self)} lack it; {advice})", stacklevel=3)
+                warnings.warn(f"{first} ({len(missing)} of {self._starts[-1]} lack it; {advice})", stacklevel=3)
 
     def _make_blocks(self, window_bytes: int) -> Blocks:
         starts = block_starts(self._starts, self._columns_read(), window_bytes)
@@ -212,7 +269,7 @@ class Shards(Dataset):
         return Blocks(starts, cache)
 
     def _columns_read(self) -> list[Column]:
-        return [self._image, *(column for column in self._labels.values() if not column.is_indexed)]
+        return [*self._images.values(), *(column for column in self._labels.values() if not column.is_indexed)]
 
     def _span(self, first: int, end: int) -> tuple[int, int]:
         """The bytes that hold these samples of one shard."""
@@ -223,16 +280,20 @@ class Shards(Dataset):
         assert self._blocks
         first, end = self._blocks.starts[number : number + 2].tolist()
         start, stop = self._span(first, end)
-        data = memoryview(self._files[self._shard_of(first)].read(start, stop - start))
-        records, labels = self._image.record[first:end], self._indexed_labels(slice(first, end))
-        if labels is not None and records.all() and not self._holds_arrays():
-            offsets, sizes = (records.astype(np.int64) * RECORD - start).tolist(), self._image.size[first:end].tolist()
-            sources = [data[offset : offset + size] for offset, size in zip(offsets, sizes, strict=True)]
+        read = self._files[self._shard_of(first)].read
+        if stop - start <= MAX_MEMBER_BYTES:  # else a huge member lies among those that are wanted
+            data = memoryview(read(start, stop - start))
+
+            def read(offset: int, size: int) -> Any:
+                return data[offset - start : offset - start + size]
+
+        if (labels := self._indexed_labels(slice(first, end))) is not None and self._are_plain(slice(first, end)):
+            sources = self._sources(slice(first, end), lambda offsets, sizes: list(map(read, offsets, sizes)))
             return list(zip(sources, labels if isinstance(labels, list) else labels.tolist(), strict=True))
         block: Block = []
         for index in range(first, end):
             try:
-                block.append(self._item(index, lambda offset, size: data[offset - start : offset - start + size]))
+                block.append(self._item(index, read))
             except DecodeError as error:
                 block.append(error.with_traceback(None))
         return block

@@ -1,5 +1,6 @@
 """The members of a tar archive. tarfile takes ten times as long, and is silent about one cut between two members."""
 
+import contextlib
 import os
 import zlib
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from pixfeed.errors import DecodeError
 RECORD = 512
 _ZEROS = bytes(RECORD)
 _FILES = b"0\x007"  # type flags; the others are folders, links, devices and extensions
+_WITHOUT_DATA = b"123456"
 _EXTENSIONS = b"xXL"
 _MAX_EXTENSION = 1 << 20
 _COMPRESSED = {b"\x1f\x8b": "gzip", b"BZh": "bzip2", b"\xfd7zXZ": "xz", b"\x28\xb5\x2f\xfd": "zstd"}
@@ -18,15 +20,15 @@ _ADLER_MODULUS = 65521
 
 def members(file: BinaryIO, size: int, name: str) -> Iterator[tuple[bytes, int, int]]:
     """The name, offset and size of each ordinary file. `file` stands at that member's data, and may be read."""
-    position, ended, last = 0, False, b""
+    position, zeros, last = 0, 0, b""
     extended: dict[bytes, bytes] = {}
     while position + RECORD <= size:
         file.seek(position)
         header = file.read(RECORD)
         start = position + RECORD
         # Archives that were joined go on after the zeros that end each of them.
-        if ended := header == _ZEROS:
-            position = start
+        if header == _ZEROS:
+            position, zeros = start, zeros + 1
             continue
         try:
             length = _checked_size(header)
@@ -39,8 +41,13 @@ def members(file: BinaryIO, size: int, name: str) -> Iterator[tuple[bytes, int, 
             elif extended and (length := int(extended.get(b"size", length))) < 0:
                 raise ValueError
         except (ValueError, IndexError):
+            if zeros > 1 and last and not _holds_more(file):
+                return
             raise DecodeError(name, _damage(header, position, last)) from None
-        if kind in _FILES:
+        zeros = 0
+        if kind in _WITHOUT_DATA or (kind == 0 and _name(header).endswith(b"/")):
+            length = 0  # whatever its header says
+        elif kind in _FILES:
             last = extended.get(b"path") or _name(header)
             if start + length > size:
                 raise DecodeError(name, f"the file is cut short: it ends inside {os.fsdecode(last)}")
@@ -48,12 +55,22 @@ def members(file: BinaryIO, size: int, name: str) -> Iterator[tuple[bytes, int, 
         if extended and kind not in _EXTENSIONS:
             extended = {}
         position = start + (length + RECORD - 1) // RECORD * RECORD
-    if not ended:
+    if not zeros:
         file.seek(0)
         if not position and (head := file.read(RECORD)):
             raise DecodeError(name, _damage(head, 0, last))
         where = f"after {os.fsdecode(last)}" if last else "before its first member"
         raise DecodeError(name, f"the file is cut short: it ends {where}, without the zeros that end a tar archive")
+
+
+def _holds_more(file: BinaryIO) -> bool:
+    """Whether a header or another end marker lies ahead. Then the zeros before were damage, and not the end."""
+    ending = b""
+    while record := file.read(RECORD):
+        ending = ending[-RECORD:] + record
+        with contextlib.suppress(ValueError, IndexError):
+            return _checked_size(record) >= 0
+    return ending == 2 * _ZEROS
 
 
 def _checked_size(header: bytes) -> int:

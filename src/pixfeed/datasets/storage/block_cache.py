@@ -14,8 +14,8 @@ import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed._util.threads import usable_cores
+from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS
 from pixfeed.datasets.storage.read_pool import ReadPool
-from pixfeed.datasets.storage.remote import CONCURRENT_REQUESTS
 from pixfeed.errors import DecodeError
 
 Item = tuple[Any, Any]
@@ -27,6 +27,13 @@ _ITERATION_STEP = 16
 _MOST_LOCAL_THREADS = 8
 
 _caches: "weakref.WeakSet[BlockCache]" = weakref.WeakSet()
+
+
+def owned(source: Any) -> Any:
+    """A source that does not keep its whole block alive."""
+    if isinstance(source, dict):
+        return {name: owned(each) for name, each in source.items()}
+    return bytes(source) if isinstance(source, memoryview) else source
 
 
 class BlockCache:

@@ -1,5 +1,6 @@
 """The large files that hold a dataset, on a disk or at a URL, and the patterns that name them."""
 
+import contextlib
 import io
 import os
 import stat
@@ -7,11 +8,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeVar
 
-from pixfeed._util.urls import is_http, is_url, shown_url
+from pixfeed._util.urls import is_url, shown_url
 from pixfeed.datasets.paths import Paths, expand_paths
+from pixfeed.datasets.splits import Split, files_of_split
+from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS, Version
 from pixfeed.datasets.storage.read_pool import ReadPool
-from pixfeed.datasets.storage.remote import CONCURRENT_REQUESTS, Store
-from pixfeed.errors import DecodeError
+from pixfeed.datasets.storage.remote import Store
+from pixfeed.datasets.storage.secret import Secret, public_options
 
 INDEX_SUFFIX = ".pfidx"
 _REMOTE_BUFFER = 8 << 20
@@ -22,49 +25,81 @@ _T = TypeVar("_T")
 
 @dataclass(frozen=True, slots=True)
 class DataFile:
-    path: str  # absolute, or a URL
+    """One version of a file. Every read makes sure that it is still that version."""
+
+    name: str  # an absolute path, or a URL without its secrets
     size: int
-    version: str  # changes with the contents
-    store: Store | None  # None for a local file
+    version: Version
+    store: Store | None = None  # None for a local file
+    url: Secret | None = None
 
     @classmethod
-    def at(cls, path: str, store: Store) -> "DataFile":
-        return cls(path, *store.stat(path), store) if is_url(path) else cls.local(path)
+    def at(cls, path: str, store: Store | None) -> "DataFile":
+        if not (store and is_url(path)):
+            return cls.local(path)
+        version = store.stat(path)
+        return cls(shown_url(path), version.size or 0, version, store, Secret(path, shown_url(path)))
 
     @classmethod
     def local(cls, path: str) -> "DataFile":
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise ValueError(f"{path}: expected an ordinary file, not a folder, pipe or device")
-        return cls(os.path.abspath(path), status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}", None)
+        return cls(os.path.abspath(path), status.st_size, _version_of(status))
 
     @property
-    def name(self) -> str:
-        return shown_url(self.path)
+    def path(self) -> str:
+        return str(self.url.value) if self.url else self.name
 
     def beside(self, name: str) -> "DataFile | None":
         """Another file of the same folder, if there is one that may be read. `name` may use {} for this file's."""
-        path = self.path.partition("?")[0] if is_http(self.path) else self.path
+        path = self.path.partition("?")[0] if self.store else self.path
         own = path.rpartition("/")[2] if self.store else os.path.basename(path)
-        other = path.removesuffix(own) + name.format(own) + self.path.removeprefix(path)
         try:
-            return DataFile.at(other, self.store) if self.store else DataFile.local(other)
+            return DataFile.at(path.removesuffix(own) + name.format(own) + self.path.removeprefix(path), self.store)
         except (FileNotFoundError, PermissionError):
             return None
 
     def read(self, offset: int, size: int) -> bytes:
-        if self.store:
-            return self.store.read(self.path, offset, size)
-        with open(self.path, "rb") as file:
-            file.seek(offset)
-            data = file.read(size)
-        if len(data) < size:
-            raise DecodeError(self.name, "the file was cut short after the dataset was opened")
+        if not self.store:
+            with self.open() as file:
+                file.seek(offset)
+                return file.read(size)
+        try:
+            data = self.store.read(self.path, offset, size, self.version)
+        except ConnectionError as error:
+            if self.store.options.is_lost or (self.url and self.url.is_lost):
+                advice = "a pickle holds no keys or signatures; open the dataset again, with its storage_options"
+                raise ConnectionError(f"{error}; {advice}") from None
+            raise
+        if data is None:
+            raise self.replaced()
         return data
 
-    def open(self) -> BinaryIO:
-        """For reading from start to end."""
-        return io.BufferedReader(RangeReader(self), _REMOTE_BUFFER) if self.store else open(self.path, "rb")
+    @contextlib.contextmanager
+    def open(self, opener: Callable[[str, str], Any] = open) -> Iterator[BinaryIO]:
+        """For reading from start to end. A local file is checked afterwards, since it may be written meanwhile."""
+        if self.store:
+            yield io.BufferedReader(RangeReader(self), _REMOTE_BUFFER)
+            return
+        with opener(self.name, "rb") as file:
+            try:
+                yield file
+            finally:
+                self.check_unchanged(file.fileno())
+
+    def check_unchanged(self, descriptor: int | None = None) -> None:
+        """Of a local file."""
+        if _version_of(os.stat(self.name if descriptor is None else descriptor)) != self.version:
+            raise self.replaced() from None
+
+    def replaced(self) -> ValueError:
+        """Not a DecodeError: skipping it would lose the file's samples in silence."""
+        return ValueError(f"{self.name}: it was replaced after the dataset was opened, or changed; open it again")
+
+
+def _version_of(status: os.stat_result) -> Version:
+    return Version(status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}", status.st_mtime)
 
 
 class RangeReader(io.RawIOBase):
@@ -100,16 +135,28 @@ class RangeReader(io.RawIOBase):
 
 
 def open_each(
-    paths: Paths, extension: str, storage_options: Mapping[str, Any] | None, examine: Callable[[DataFile], _T]
+    paths: Paths,
+    extensions: tuple[str, ...],
+    split: Split,
+    storage_options: Mapping[str, Any] | None,
+    examine: Callable[[DataFile], _T],
 ) -> Iterator[tuple[DataFile, _T]]:
     """The files that `paths` names, in order, each with `examine(file)`. Remote ones are examined several at once."""
     from tqdm import tqdm  # slow to import, and most loaders never come here
 
     if not isinstance(storage_options, Mapping | None):
         raise TypeError(f"storage_options must be a dict for fsspec, got a {type(storage_options).__name__}")
-    store = Store(storage_options or {})
-    if not (found := list(expand_paths(paths, (extension,), store=store, shallow=True))):
+    store = Store(Secret(dict(storage_options or {}), public_options(storage_options or {})))
+
+    def choose(matches: list[str]) -> list[str]:
+        """Several splits may be listed, but a wildcard or a folder must not merge them."""
+        known = set(matches)
+        matches = [path for path in matches if os.path.splitext(path)[0] not in known]  # a.tar.gz beside a.tar
+        return matches if split else files_of_split(matches, None)
+
+    if not (found := list(expand_paths(paths, extensions, store=store, shallow=True, choose=choose))):
         raise ValueError("paths must be a path, URL or pattern, or a list of them, got an empty list")
+    found = found if split is None else files_of_split(found, split)
 
     def opened(path: str) -> tuple[DataFile, _T]:
         file = DataFile.at(path, store)

@@ -1,0 +1,45 @@
+"""The checks that keep a class's number the same in every part of a dataset."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from pixfeed._util import checks
+from pixfeed.datasets.tables import folded
+
+
+def class_names(classes: Any) -> list[str]:
+    # A set has no order to number by, and a mapping's values would be ignored.
+    if isinstance(classes, str | bytes | set | frozenset | Mapping) or not isinstance(classes, Iterable):
+        hint = " (for a dict, pass its .get)" if isinstance(classes, Mapping) else ""
+        raise TypeError(f"classes must be a list of names or a function{hint}, got {checks.shown(classes)}")
+    names = list(classes)
+    if not all(isinstance(name, str) for name in names):
+        raise TypeError(f"classes must hold names as strings, got {checks.shown(names)}")
+    if repeated := [name for name, count in Counter(names).items() if count > 1]:
+        raise ValueError(f"classes must name each class once, but repeats {listed(repeated)}")
+    return [str(name) for name in names]
+
+
+def check_spellings(where: str, names: Iterable[str]) -> None:
+    """Single letters are exempt: in a dataset of characters, "a" and "A" are two classes."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (other := spellings.setdefault(folded(name), name)) != name and len(name) > 1:
+            raise ValueError(
+                f"{where}: {other!r} and {name!r} differ only in case or spacing; spell them alike, or pass classes= "
+                "a function that gives both one label, or a list that has both"
+            )
+
+
+def check_numbering(where: str, names: Sequence[str], other_place: str, others: Sequence[str], advice: str) -> None:
+    """Two parts that share no class, as in few-shot learning, have nothing to agree on."""
+    if set(map(folded, names)).isdisjoint(map(folded, others)):
+        return
+    for number, (name, other) in enumerate(zip(names, others, strict=False)):
+        if folded(name) != folded(other):
+            raise ValueError(f"{where}: class {number} is {name!r} here, but {other!r} in {other_place}; {advice}")
+
+
+def listed(names: Sequence[str]) -> str:
+    return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
