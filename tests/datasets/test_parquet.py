@@ -165,3 +165,9 @@ def test_rows_sorted_by_class_are_mixed_or_refused(tmp_path, monkeypatch, plain)
         classes_in_a_batch(window_bytes=1)
     assert classes_in_a_batch(window_bytes=int(str(raised.value).split("window_bytes=")[1].split(",")[0])) > 29
     assert len(list(pf.Loader(pf.Parquet(path, window_bytes=1), plain, batch_size=640))) == 2
+    for window in 1, None:
+        datasets = (pf.Parquet(path, window_bytes=window, check_mixing=check) for check in (False, True))
+        begun, resumed = (pf.Loader(dataset, plain, batch_size=640, shuffle=True) for dataset in datasets)
+        next(batches := iter(begun))
+        resumed.load_state_dict(begun.state_dict())
+        assert labels_of(resumed) == labels_of(batches)

@@ -14,6 +14,8 @@ from pixfeed.datasets.base import Batch, Dataset, Labels, stored_labels
 from pixfeed.datasets.fingerprints import digest, file_name, label_text
 from pixfeed.datasets.items import USUAL, Columns, Selection, checked_columns, column_names, picked, sample_index
 from pixfeed.datasets.labels import collate_labels
+from pixfeed.datasets.stated_sizes import confirmed_sizes, size_columns
+from pixfeed.io import info
 
 if TYPE_CHECKING:
     from pixfeed.datasets.storage.blocks import Blocks
@@ -22,12 +24,17 @@ _PLAIN_SOURCES = (str, os.PathLike, bytes, bytearray, memoryview)
 
 
 def as_dataset(
-    dataset: Any, image: Columns | None = None, label: Columns | None = None, *, source_names: Iterable[str] = ()
+    dataset: Any,
+    image: Columns | None = None,
+    label: Columns | None = None,
+    *,
+    source_names: Iterable[str] = (),
+    orients: bool = True,
 ) -> Dataset:
     """`image` and `label` choose among a row's entries. By default a row that has all `source_names` gives those."""
     check_indexed(dataset)
-    selection = Selection(checked_columns("image", image), checked_columns("label", label), tuple(source_names))
-    return _adapted(dataset, selection)
+    columns = checked_columns("image", image), checked_columns("label", label)
+    return _adapted(dataset, Selection(*columns, tuple(source_names), orients))
 
 
 def _adapted(dataset: Any, selection: Selection) -> Dataset:
@@ -235,8 +242,7 @@ class _HuggingFace(_Indexed):
             return None
         image, label, images, labels = self._views
         rows = images[indices.tolist()].to_pylist()
-        # The files of a dataset that was loaded from an archive or a URL have paths that only its library opens.
-        if not all(cell and (cell["bytes"] or os.path.isfile(cell["path"])) for row in rows for cell in row.values()):
+        if not all(self._reads_alike(cell) for row in rows for cell in row.values()):
             return None
         sources = [picked(row, image) for row in rows]
         if label is None:
@@ -246,6 +252,16 @@ class _HuggingFace(_Indexed):
     def all_labels(self) -> Labels:
         label = self._selection.label or "label"
         return self._items[label][:] if label in self._items.column_names else super().all_labels()
+
+    def image_sizes(self) -> Array | None:
+        names = size_columns(self._items.column_names) if self._views else []
+        return confirmed_sizes(self, [self._items.with_format("numpy")[name][:] for name in names])
+
+    def _reads_alike(self, cell: Any) -> bool:
+        """The library turns every photo upright, and only it opens the paths of a dataset in an archive or at a URL."""
+        if not (cell and (cell["bytes"] or os.path.isfile(cell["path"]))):
+            return False
+        return self._selection.orients or info(cell).orientation == 1
 
     @functools.cached_property
     def _views(self) -> tuple[Any, Any, Any, Any] | None:

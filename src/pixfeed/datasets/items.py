@@ -3,7 +3,7 @@
 import operator
 import os
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Number
 from typing import Any
 
@@ -93,6 +93,7 @@ class Selection:
     image: str | dict[str, str] | None = None
     label: str | dict[str, str] | None = None
     source_names: tuple[str, ...] = ()  # the pictures that the pipeline takes, if it takes a dict
+    orients: bool = field(default=True, compare=False)  # whether the pipeline turns files upright
 
     @property
     def is_given(self) -> bool:

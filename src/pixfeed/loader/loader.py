@@ -107,7 +107,8 @@ class Loader:
     ) -> None:
         selection = Selection(checked_columns("image", image), checked_columns("label", label))
         stream = Stream(dataset, selection) if is_stream(dataset) and not as_dataset(dataset) else None
-        self._given_dataset, dataset = dataset, as_dataset([] if stream else dataset, image, label)
+        self._given_dataset, dataset = dataset, [] if stream else dataset
+        dataset = as_dataset(dataset, image, label, orients=getattr(pipe, "orient", False))
         self._request = ShardRequest(shard, rank, world_size)
         if batch_sampler is None:
             batch_size = checks.integer("batch_size", batch_size, least=1, most=2**31)
@@ -238,7 +239,13 @@ class Loader:
         """
         saved, own = State.from_dict(state), self._state()
         checks.flag("check_dataset", check_dataset)
-        if saved.order != own.order:
+        order = self._order
+        if (
+            order.blocks
+            and (unchecked := dataclasses.replace(order, blocks=order.blocks.unchecked())).kind == saved.order
+        ):
+            self._order = unchecked  # a run goes on in its own order, even if a new one would need a wider window
+        elif saved.order != own.order:
             raise ValueError(f"state is from a loader whose order was {saved.order!r}, but this one's is {own.order!r}")
         place = Place(saved.epoch, saved.cycle, saved.position)
         # Another rank's state gives the position alone, where each has its own dataset, sampler or seed.

@@ -23,8 +23,8 @@ from pixfeed.datasets.shards.members import check_not_pickled, decode_member
 from pixfeed.datasets.shards.sidecars import CLASSES_FILE as CLASSES_FILE
 from pixfeed.datasets.shards.sidecars import classes_beside, one_of_each_folder, stated_sizes
 from pixfeed.datasets.shards.tar import RECORD
-from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.splits import Split
+from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.storage.block_cache import Block, BlockCache, Item, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
 from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files

@@ -29,8 +29,8 @@ from pixfeed.datasets.items import (
     sample_indices,
 )
 from pixfeed.datasets.paths import local_path
-from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.splits import Split, chosen, merged_error, split_of, training_twin
+from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.strings import Strings
 from pixfeed.datasets.table.cells import Cells
 from pixfeed.datasets.table.columns import read_columns
