@@ -48,6 +48,12 @@ nb::tuple as_tuple(const Warped& move) { return record("Warped", move.before, mo
 nb::tuple as_tuple(const Dropped& move) { return record("Dropped", move.size, move.size, listed(move.objects)); }
 nb::tuple as_tuple(const BoxRules& move) { return nb::tuple(record("BoxRules", move.size, move.size) + listed(move.limits)); }
 
+nb::tuple as_tuple(const Holes& move) {
+  nb::list boxes;
+  for (const auto& [top, left, height, width] : move.windows) boxes.append(nb::make_tuple(left, top, left + width, top + height));
+  return record("Holes", move.size, move.size, nb::tuple(boxes), move.fills_masks);
+}
+
 nb::tuple as_tuple(const Remapped& move) {
   nb::list fields;
   for (size_t axis = 0; axis < 2 && move.mapping.fields; ++axis) {
@@ -88,6 +94,12 @@ Remapped remapped_from(nb::handle move) {
   return {size_from(move[0]), size_from(move[1]), std::move(mapping), mode_from(move[4])};
 }
 
+std::vector<Window> windows_of(const Rows<int64_t, 4>& boxes) {
+  std::vector<Window> windows;
+  for (const auto& [x1, y1, x2, y2] : boxes) windows.push_back({y1, x1, y2 - y1, x2 - x1});
+  return windows;
+}
+
 // With what `follow` reads.
 Move move_from(nb::handle move) {
   const auto kind = nb::cast<std::string>(move.type().attr("__name__"));
@@ -101,6 +113,7 @@ Move move_from(nb::handle move) {
   if (kind == "Remapped") return remapped_from(move);
   if (kind == "Grouped")
     return Grouped{before, nb::cast<int64_t>(move[2]), interpolation_named(nb::cast<const char*>(move[3])), nb::cast<PerChannel>(move[4])};
+  if (kind == "Holes") return Holes{before, windows_of(nb::cast<Rows<int64_t, 4>>(move[2])), nb::cast<bool>(move[3])};
   return Dropped{before, {}};
 }
 
@@ -134,10 +147,8 @@ Rows<double, 4> remap_boxes(nb::handle move, const Rows<double, 4>& corners) {
 
 Rows<int64_t, 2> first_outputs(nb::handle given, const Rows<int64_t, 4>& boxes) {
   const Remapped move = remapped_from(given);
-  std::vector<Window> windows;
-  for (const auto& [x1, y1, x2, y2] : boxes) windows.push_back({y1, x1, y2 - y1, x2 - x1});
   Rows<int64_t, 2> result;
-  for (const auto& [bounds, column] : remap::covers_of(move.mapping, move.after, windows))
+  for (const auto& [bounds, column] : remap::covers_of(move.mapping, move.after, windows_of(boxes)))
     result.push_back({column, bounds.height ? bounds.top : -1});
   return result;
 }

@@ -71,6 +71,13 @@ struct Dropped {
   std::vector<int64_t> objects;  // their rows, ascending
 };
 
-using Move = std::variant<Scaled, Framed, Mirrored, Transposed, Warped, Remapped, Grouped, BoxRules, Dropped>;
+// Moves nothing, but covers parts of the picture. Masks take the group's fill there, if it has one.
+struct Holes {
+  Size size;
+  std::vector<Window> windows;
+  bool fills_masks;
+};
+
+using Move = std::variant<Scaled, Framed, Mirrored, Transposed, Warped, Remapped, Grouped, BoxRules, Dropped, Holes>;
 
 }  // namespace pixfeed::plan

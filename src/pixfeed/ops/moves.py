@@ -156,8 +156,17 @@ class Dropped(NamedTuple):
     objects: tuple[int, ...]  # their rows
 
 
+class Holes(NamedTuple):
+    """Moves nothing, but covers parts of the picture. It is the one move of a Grouped."""
+
+    before: Size
+    after: Size
+    boxes: tuple[tuple[int, int, int, int], ...]
+    fills_masks: bool  # with the group's mask_fill
+
+
 PixelMove = Scaled | Framed | Mirrored | Transposed | Warped | Remapped
-Move = PixelMove | Grouped | BoxRules | Dropped
+Move = PixelMove | Grouped | BoxRules | Dropped | Holes
 
 
 def pixel_moves(moves: Sequence[Move]) -> list[PixelMove]:

@@ -16,7 +16,7 @@ from tests.support import textured
 pytestmark = [pytest.mark.frameworks, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 # OpenCV's HSV to RGB rounds differently in what is left of a row after its whole vectors.
-IMAGE = textured(75, 128)
+IMAGE = textured(77, 128)
 
 
 def ours(step, image=IMAGE, seed=0):
@@ -62,7 +62,7 @@ EXACT = [
         for down, up in [(cv2.INTER_NEAREST,) * 2, (cv2.INTER_LINEAR,) * 2, (cv2.INTER_AREA, cv2.INTER_LINEAR)]
     ),
     ("GaussNoise", fixed(std_range=0, mean_range=-0.11)),
-    ("GridDropout", {"random_offset": False, "holes_number_xy": (5, 4), "shift_xy": (3, 2), "fill": 9, "ratio": 0.4}),
+    ("GridDropout", {"random_offset": False, "holes_number_xy": (7, 4), "shift_xy": (3, 2), "fill": 9, "ratio": 0.4}),
 ]
 CLOSE = [
     *(

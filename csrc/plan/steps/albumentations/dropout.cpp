@@ -15,6 +15,9 @@ void cut_holes(Plan& plan, const Settings& step, std::vector<Window> holes, Draw
     plan.note("erase", {{"box", Integers{left, top, left + width, top + height}},
                         {"fill", paint == Paint::colour ? Argument(colour) : step.word("fill")}});
   }
+  Grouped group{};
+  if (step.has("fill_mask")) group.mask_fill = step.numbers("fill_mask");
+  plan.record(std::move(group), [&] { plan.record(Holes{plan.size(), holes, step.has("fill_mask")}); });
   plan.append(Erase{std::move(holes), paint, colour, draws.word()}, plan.size());
 }
 

@@ -93,7 +93,15 @@ void downscale(Plan& plan, const Settings& step, Draws& draws) {
   plan.note("A.Downscale", {{"scale", double(parts) / kParts}});
   on_bytes(plan, "Downscale", [&] {
     if (small == size) return;
-    plan.resize(small, ResizeRule::from(step.children("downscale")[0]), Ratio{kParts, parts});
+    const ResizeRule rule = ResizeRule::from(step.children("downscale")[0]);
+    // OpenCV averages whole blocks where the scale is one over an integer, and leaves out what is past the last.
+    const int64_t block = kParts % parts ? 0 : kParts / parts;
+    const Size blocks{small.height * block, small.width * block};
+    const bool by_blocks =
+        rule.interpolation == Interpolation::area && (block == 2 || (block && blocks.height <= size.height && blocks.width <= size.width));
+    if (by_blocks && block == 2 && blocks != size) plan.pad({0, 0, size.height + 1, size.width + 1}, {0}, PadMode::edge);
+    if (by_blocks) plan.reframe({0, 0, blocks.height, blocks.width});
+    plan.resize(small, rule, by_blocks ? std::nullopt : std::optional(Ratio{kParts, parts}));
     plan.resize(size, ResizeRule::from(step.children("upscale")[0]));
   });
   plan.drop_moves_from(moves);  // masks keep their detail
