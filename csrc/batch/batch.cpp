@@ -1,58 +1,62 @@
 #include "batch/batch.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace pixfeed::batch {
 namespace {
 
-bool same_shapes(const Job& one, const Job& other) {
-  return std::equal(one.results.begin(), one.results.end(), other.results.begin(),
-                    [](const Result& a, const Result& b) { return a.form.size == b.form.size && a.form.channels == b.form.channels; });
+void set_to_zero(const Array& array, int64_t row) {
+  // A row is one stretch of memory, but its channels may run backwards.
+  const View& first = array.first;
+  uint8_t* const start = array.place(row, 0).row(0, first.channel_step < 0 ? first.channels - 1 : 0);
+  std::memset(start, 0,
+              size_t(std::max<int64_t>(array.form.frames, 1) * first.height * first.width * first.channels * first.sample_size()));
 }
 
 }  // namespace
 
-Need first_need(const Source& source) {
-  return std::holds_alternative<Unfetched>(source) ? Need::fetch : std::holds_alternative<Foreign>(source) ? Need::load : Need::engine;
-}
-
-Batch::Batch(std::vector<Job> batch_jobs, const Reading& options, Layout kind, bool wants_finish)
-    : jobs(std::move(batch_jobs)), reading(options), layout(kind), progress_(jobs.size()), last_row_(int64_t(jobs.size()) - 1),
-      output_state_(kind == Layout::separate ? OutputState::set : OutputState::none),
+Batch::Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, Layout kind, bool wants_finish)
+    : samples(std::move(all)), entries(std::move(sample_entries)), layout(kind), outcomes_(samples.size()),
+      last_row_(int64_t(samples.size()) - 1), state_(kind == Layout::separate ? ArrayState::set : ArrayState::none),
       finish_(wants_finish ? Finish::wanted : Finish::none) {
-  for (int64_t row = 0; row <= last_row_; ++row) put(row, first_need(jobs[size_t(row)].source));
+  for (size_t row = 0; row < samples.size(); ++row) {
+    if (samples[row].inputs.empty()) unfetched_.push_back(int64_t(row));
+    else ready_.push_back(int64_t(row));
+  }
 }
 
 std::optional<Task> Batch::take() {
-  if (output_state_ == OutputState::asked) return {};  // planning further would only hold more files in memory
+  if (state_ == ArrayState::asked) return {};  // planning further would only hold more files in memory
   if (first_unsettled_ > last_row_) {
     if (finish_ != Finish::wanted) return {};
     finish_ = Finish::asked;
-    return Task{Need::finish, 0};
+    return Task{Task::Kind::finish, {}};
   }
-  if (wants_output()) {
-    output_state_ = OutputState::asked;
-    return Task{Need::output, 0};
+  if (wants_arrays()) {
+    state_ = ArrayState::asked;
+    return Task{Task::Kind::allocate, {}};
   }
-  while (!for_python_.empty()) {
-    const Task task = for_python_.front();
-    for_python_.pop_front();
-    if (task.row <= last_row_) return task;
-  }
-  if (const auto row = take_row(ready_)) return Task{Need::engine, *row};
-  if (const auto row = take_row(unfetched_)) return Task{Need::fetch, *row};
-  if (const auto row = take_row(unfollowed_)) return Task{Need::follow, *row};
+  std::vector<int64_t> rows;
+  for (std::optional<int64_t> row; rows.size() < rows_per_task && (row = take_row(ready_));) rows.push_back(*row);
+  if (!rows.empty()) return Task{Task::Kind::run, std::move(rows)};
+  if (const size_t next = fetches_; next < unfetched_.size() && unfetched_[next] <= last_row_) return Task{Task::Kind::fetch, {}};
+  if (!targets_.empty()) return Task{Task::Kind::move_targets, {}};
   return {};
 }
 
 bool Batch::has_task() const {
-  return !ready_.empty() || !unfetched_.empty() || !unfollowed_.empty() || !for_python_.empty() || wants_output() ||
-         first_unsettled_ > last_row_;
+  return !ready_.empty() || fetches_ < unfetched_.size() || !targets_.empty() || wants_arrays() || first_unsettled_ > last_row_;
 }
 
-bool Batch::wants_output() const { return !awaiting_output_.empty() && (layout == Layout::stacked || first_unplanned_ > last_row_); }
+bool Batch::wants_arrays() const { return !waiting_.empty() && (layout == Layout::stacked || first_unplanned_ > last_row_); }
 
-std::optional<int64_t> Batch::take_another(Need need) { return take_row(need == Need::fetch ? unfetched_ : unfollowed_); }
+std::optional<int64_t> Batch::take_unfetched() {
+  const size_t next = fetches_++;
+  return next < unfetched_.size() && unfetched_[next] <= last_row_ ? std::optional(unfetched_[next]) : std::nullopt;
+}
+
+std::optional<int64_t> Batch::take_target() { return take_row(targets_); }
 
 std::optional<int64_t> Batch::take_row(std::deque<int64_t>& rows) {
   while (!rows.empty()) {
@@ -63,75 +67,103 @@ std::optional<int64_t> Batch::take_row(std::deque<int64_t>& rows) {
   return {};
 }
 
-void Batch::put(int64_t row, Need need) {
-  if (need == Need::output && output_state_ == OutputState::set) need = Need::engine;  // it came in the meantime
-  if (need == Need::engine) {
-    ready_.push_back(row);
-  } else if (need == Need::fetch) {
-    unfetched_.push_back(row);
-  } else if (need == Need::follow) {
-    unfollowed_.push_back(row);
-  } else if (need == Need::output) {
-    awaiting_output_.push_back(row);
-    reach(row, Progress::planned);
-  } else if (need != Need::nothing) {
-    for_python_.push_back({need, row});
-  } else {
-    const Job& job = jobs[size_t(row)];
-    for (const Result& result : job.results) is_whole_ &= !result.own;
+void Batch::put(int64_t row, Outcome outcome) {
+  if (outcome == Outcome::fetched || (outcome == Outcome::needs_arrays && has_arrays())) return ready_.push_back(row);
+  if (outcome == Outcome::needs_arrays) {
+    waiting_.push_back(row);
+  } else if (outcome == Outcome::needs_target_moved) {
+    targets_.push_back(row);
+  } else if (outcome == Outcome::done) {
+    for (const Output& output : samples[size_t(row)].outputs) is_whole_ &= !output.own;
     if (first_success_ < 0) first_success_ = row;
-    // Two sound images of different shapes are an error, which the rows so far are enough to name.
-    if (layout == Layout::stacked && !same_shapes(job, jobs[size_t(first_success_)]))
-      last_row_ = std::min(last_row_, std::max(row, first_success_));
-    reach(row, Progress::settled);
+    // Two sound pictures of different shapes are an error, which the rows so far are enough to name.
+    if (!is_whole_ && !are_alike(row, first_success_)) last_row_ = std::min<int64_t>(last_row_, std::max(row, first_success_));
+  } else {
+    is_whole_ = false;
+    if (outcome == Outcome::failed) last_row_ = std::min<int64_t>(last_row_, row);
   }
+  outcomes_[size_t(row)] = outcome;
+  const int64_t count = int64_t(outcomes_.size());
+  while (first_unplanned_ < count && outcomes_[size_t(first_unplanned_)] >= Outcome::needs_arrays) ++first_unplanned_;
+  while (first_unsettled_ < count && outcomes_[size_t(first_unsettled_)] >= Outcome::done) ++first_unsettled_;
 }
 
-void Batch::fail(int64_t row, bool fatal) {
-  is_whole_ = false;
-  if (fatal) last_row_ = std::min(last_row_, row);
-  reach(row, Progress::settled);
+void Batch::set_arrays(std::vector<Array> arrays, bool guess) {
+  arrays_ = std::move(arrays);
+  state_ = guess ? ArrayState::guessed : ArrayState::set;
+  ready_.insert(ready_.begin(), waiting_.begin(), waiting_.end());
+  waiting_.clear();
 }
 
-void Batch::reach(int64_t row, Progress progress) {
-  progress_[size_t(row)] = progress;
-  const int64_t count = int64_t(progress_.size());
-  while (first_unplanned_ < count && progress_[size_t(first_unplanned_)] >= Progress::planned) ++first_unplanned_;
-  while (first_unsettled_ < count && progress_[size_t(first_unsettled_)] == Progress::settled) ++first_unsettled_;
+std::vector<Form> Batch::waiting_forms() const {
+  std::vector<int64_t> rows = waiting_;
+  std::sort(rows.begin(), rows.end());
+  rows.erase(
+      std::remove_if(rows.begin() + 1, rows.end(), [&](int64_t row) { return layout == Layout::stacked || !are_alike(rows[0], row); }),
+      rows.end());
+  return common_forms(rows);
 }
 
-void Batch::set_outputs(std::vector<Output> outputs, bool guess) {
-  outputs_ = std::move(outputs);
-  output_state_ = guess ? OutputState::guessed : OutputState::set;
-  ready_.insert(ready_.begin(), awaiting_output_.begin(), awaiting_output_.end());
-  awaiting_output_.clear();
+bool Batch::check_guess(int64_t row) {
+  const std::vector<Output>& outputs = samples[size_t(row)].outputs;
+  if (state_ == ArrayState::guessed)
+    state_ =
+        std::all_of(outputs.begin(), outputs.end(), [&](const Output& each) { return fits(each); }) ? ArrayState::set : ArrayState::none;
+  return has_arrays();
 }
 
-bool Batch::find_destinations(int64_t row) {
-  std::vector<Result>& results = jobs[size_t(row)].results;
-  if (output_state_ == OutputState::guessed) {
-    const auto fits = [](const Result& result, const Output& output) { return Job::fits(result.form, output.first, false); };
-    output_state_ = std::equal(results.begin(), results.end(), outputs_.begin(), fits) ? OutputState::set : OutputState::none;
-  }
-  if (output_state_ != OutputState::set) return false;
-  for (size_t k = 0; k < outputs_.size(); ++k) {
-    results[k].destination = outputs_[k].first;
-    results[k].destination->data += row * outputs_[k].step;
-  }
-  return true;
+void Batch::set_destinations(int64_t row) {
+  Sample& sample = samples[size_t(row)];
+  for (Output& output : sample.outputs)
+    if (layout != Layout::separate && fits(output))
+      output.destination = arrays_[output.number].place(row, sample.inputs[output.input].frame);
 }
 
-std::vector<Form> Batch::wanted_forms() const {
+bool Batch::fits(const Output& output) const {
+  if (layout != Layout::separate) return output.form.fits(arrays_[output.number].form, layout == Layout::padded);
+  return output.form == Form{output.destination->size(), output.destination->channels, output.destination->dtype};
+}
+
+bool Batch::are_alike(int64_t one, int64_t other) const {
+  const std::vector<Output>&first = samples[size_t(one)].outputs, &second = samples[size_t(other)].outputs;
+  return std::equal(first.begin(), first.end(), second.begin(), second.end(), [&](const Output& a, const Output& b) {
+    return (layout == Layout::padded || a.form.size == b.form.size) && a.form.channels == b.form.channels &&
+           a.form.frames == b.form.frames && (a.form.dtype == b.form.dtype || a.column.rest);
+  });
+}
+
+std::optional<int64_t> Batch::first_unlike(const std::vector<int64_t>& rows) const {
+  const auto found = std::find_if(rows.begin(), rows.end(), [&](int64_t row) { return !are_alike(rows[0], row); });
+  return found == rows.end() ? std::nullopt : std::optional(*found);
+}
+
+std::vector<Form> Batch::common_forms(const std::vector<int64_t>& rows) const {
   std::vector<Form> forms;
-  for (const Result& result : jobs[size_t(*std::min_element(awaiting_output_.begin(), awaiting_output_.end()))].results)
-    forms.push_back(result.form);
-  for (size_t k = 0; k < forms.size() && layout == Layout::padded; ++k) {
-    for (const int64_t row : awaiting_output_) {
-      const Size size = jobs[size_t(row)].results[k].form.size;
-      forms[k].size = {std::max(forms[k].size.height, size.height), std::max(forms[k].size.width, size.width)};
+  for (const int64_t row : rows) {
+    if (row < 0) continue;
+    for (const Output& output : samples[size_t(row)].outputs) {
+      if (output.number == forms.size()) forms.push_back(output.form);
+      Form& form = forms[output.number];
+      form.size = {std::max(form.size.height, output.form.size.height), std::max(form.size.width, output.form.size.width)};
+      if (form.dtype == Dtype::uint8) form.dtype = output.form.dtype;
     }
   }
   return forms;
+}
+
+void Batch::assemble(const std::vector<int64_t>& rows) {
+  const std::vector<Form> forms = common_forms(rows);
+  const auto same = [](const Form& form, const Array& array) { return form == array.form; };
+  if (rows.size() != samples.size() || !std::equal(forms.begin(), forms.end(), arrays_.begin(), arrays_.end(), same))
+    arrays_ = host->allocate(int64_t(rows.size()), forms);
+  for (size_t k = 0; k < rows.size(); ++k) {
+    if (rows[k] < 0) {
+      for (const Array& array : arrays_) set_to_zero(array, int64_t(k));
+      continue;
+    }
+    Sample& sample = samples[size_t(rows[k])];
+    for (Output& output : sample.outputs) output.move_to(arrays_[output.number].place(int64_t(k), sample.inputs[output.input].frame));
+  }
 }
 
 }  // namespace pixfeed::batch

@@ -1,84 +1,93 @@
-// Which of a batch's jobs is to be done next. It does no locking: the pool calls it with its lock held.
+// A batch: its samples, its arrays, and which work comes next. Unless a member says otherwise, the pool's lock is held.
 #pragma once
 
+#include <atomic>
 #include <deque>
+#include <shared_mutex>
 
-#include "batch/job.h"
+#include "batch/host.h"
 
 namespace pixfeed::batch {
 
 struct Task {
-  Need need;
-  int64_t row;
+  enum class Kind { run, fetch, move_targets, allocate, finish };
+
+  Kind kind;
+  std::vector<int64_t> rows;  // to run
 };
 
-// One program's rows: `first`, and then one every `step` bytes.
-struct Output {
-  View first;
-  ptrdiff_t step;
-};
+// Where a row stands when a thread hands it back.
+enum class Outcome : uint8_t { none, fetched, needs_arrays, needs_target_moved, done, skipped, failed };
 
 class Batch {
  public:
   enum class Layout {
-    stacked,   // one shape, so the first plan decides the output and every job runs in one phase
-    padded,    // every job is planned before the output is allocated, and before any pixel is touched
-    separate,  // each result has its destination from the start
+    stacked,   // one shape, so the first plan decides the arrays and every sample runs in one phase
+    padded,    // every sample is planned before the arrays are allocated, and before any pixel is touched
+    separate,  // each output has its destination from the start
   };
 
-  // `wants_finish` ends the batch with a task of that kind.
-  Batch(std::vector<Job> batch_jobs, const Reading& options, Layout kind, bool wants_finish);
+  // Samples without inputs are fetched. `wants_finish` ends the batch with a call of the host's `finish`.
+  Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, Layout kind, bool wants_finish);
 
-  std::vector<Job> jobs;
-  const Reading reading;
+  std::vector<Sample> samples;
+  const std::vector<Entry> entries;
   const Layout layout;
-  int64_t id = 0;          // by which the pool's owner knows it
-  int running = 0;         // threads that may be using its sources or its output
-  bool cancelled = false;  // no thread may start to
+  std::unique_ptr<Host> host;
+
+  // These three need no lock. A thread shares `memory` while it uses the host's sources or arrays, and checks `cancelled` first.
+  std::shared_mutex memory;
+  std::atomic<bool> cancelled{false};
+  std::atomic<size_t> rows_per_task{1};  // quick samples are taken several at a time, to keep the lock free
 
   // Rows are taken in order, so that the first failure in order is always found.
   std::optional<Task> take();
-  // Another row that waits for a fetch or a follow. Both come last, so that one turn with the GIL does many.
-  std::optional<int64_t> take_another(Need need);
   bool has_task() const;  // may be wrongly true
-  // Hands a row back, with what it needs next.
-  void put(int64_t row, Need need);
-  // Settles a row that failed. After a fatal failure the later rows no longer matter.
-  void fail(int64_t row, bool fatal);
+  // These come after the rows that can run, so that one turn with the GIL does many. The first needs no lock.
+  std::optional<int64_t> take_unfetched();
+  std::optional<int64_t> take_target();
+  void put(int64_t row, Outcome outcome);
 
-  // A guess is dropped, and the output asked for again, if the first plan does not fit it.
-  void set_outputs(std::vector<Output> outputs, bool guess);
-  bool find_destinations(int64_t row);
-  // For the output task: one form for each program.
-  std::vector<Form> wanted_forms() const;
+  // A guess is dropped, and arrays are asked for, if the first plan does not fit it.
+  void set_arrays(std::vector<Array> arrays, bool guess);
+  std::vector<Form> waiting_forms() const;
+  // Without the lock: whether the arrays are there to stay. If they are, the other two need none either.
+  bool has_arrays() const { return state_ == ArrayState::set; }
+  bool check_guess(int64_t row);
+  void set_destinations(int64_t row);
+  bool fits(const Output& output) const;
 
   void set_finished() { finish_ = Finish::none; }
   bool is_done() const { return first_unsettled_ > last_row_ && finish_ == Finish::none; }
-  // When it is done: the last row that matters, and whether every row lies in the output.
+
+  // The rest is for when every row is settled, and needs no lock.
+  // Rows after this one were given up: it failed, or its shape is unlike an earlier one's.
   int64_t last_row() const { return last_row_; }
-  bool is_whole() const { return is_whole_; }
+  bool is_whole() const { return is_whole_; }  // every row lies in the arrays
+  // The first of these rows that cannot share a batch with the first.
+  std::optional<int64_t> first_unlike(const std::vector<int64_t>& rows) const;
+  // Makes arrays whose row k is rows[k], or zeros where that is -1.
+  void assemble(const std::vector<int64_t>& rows);
 
  private:
-  enum class Progress : uint8_t { started, planned, settled };
-  enum class OutputState { none, asked, guessed, set };
+  enum class ArrayState { none, asked, guessed, set };
   enum class Finish { none, wanted, asked };
 
-  bool wants_output() const;
-  void reach(int64_t row, Progress progress);
+  bool wants_arrays() const;
   std::optional<int64_t> take_row(std::deque<int64_t>& rows);
+  bool are_alike(int64_t one, int64_t other) const;
+  std::vector<Form> common_forms(const std::vector<int64_t>& rows) const;
 
-  std::deque<int64_t> ready_, unfetched_, unfollowed_;
-  std::deque<Task> for_python_;
-  std::vector<int64_t> awaiting_output_;
-  std::vector<Progress> progress_;
-  int64_t last_row_, first_unplanned_ = 0, first_unsettled_ = 0, first_success_ = -1;
+  std::vector<int64_t> unfetched_, waiting_;
+  std::atomic<size_t> fetches_{0};
+  std::deque<int64_t> ready_, targets_;
+  std::vector<Outcome> outcomes_;
+  std::atomic<int64_t> last_row_;
+  int64_t first_unplanned_ = 0, first_unsettled_ = 0, first_success_ = -1;
   bool is_whole_ = true;
-  std::vector<Output> outputs_;
-  OutputState output_state_;
+  std::vector<Array> arrays_;
+  std::atomic<ArrayState> state_;
   Finish finish_;
 };
-
-// What a job needs when it has just been given its source.
-Need first_need(const Source& source);
 
 }  // namespace pixfeed::batch

@@ -1,5 +1,7 @@
 #include "batch/source.h"
 
+#include <sys/stat.h>
+
 #include <filesystem>
 #include <fstream>
 
@@ -44,6 +46,22 @@ bool takes(const Reading& reading, const codec::Header& header) {
          !(reading.applies_profile && header.has_profile) && header.height <= reading.max_pixels / header.width;
 }
 
+// Asked after the read, so that a change during it shows too. Python checks again, and says what is wrong.
+bool is_unchanged([[maybe_unused]] const FileRange& range) {
+#if defined(_WIN32)
+  return false;
+#else
+  struct stat status;
+  if (stat(range.path.c_str(), &status) != 0) return false;
+#if defined(__APPLE__)
+  const timespec time = status.st_mtimespec;
+#else
+  const timespec time = status.st_mtim;
+#endif
+  return range.identity == std::tuple(uint64_t(status.st_ino), int64_t(status.st_size), int64_t(time.tv_sec) * 1000000000 + time.tv_nsec);
+#endif
+}
+
 }  // namespace
 
 bool OpenSource::read_file(Source& source) {
@@ -62,13 +80,14 @@ bool OpenSource::read_file(Source& source) {
   bytes_.reset(new uint8_t[size_t(size)]);
   std::istream stream(&file);  // which turns a failed read into a short one
   if (stream.read(reinterpret_cast<char*>(bytes_.get()), size).gcount() != size) return false;
+  if (range.identity && !is_unchanged(range)) return false;
   source = codec::Bytes{bytes_.get(), size_t(size)};
   return true;
 }
 
 bool OpenSource::open(const Source& source, const Reading& reading) {
   if (const Pixels* pixels = std::get_if<Pixels>(&source)) {
-    pixels_ = pixels->view;
+    pixels_ = pixels->view, exif_orientation_ = pixels->exif_orientation;
     input_ = {pixels->size, pixels_.channels, pixels_.dtype, pixels->shrinkable};
     return true;
   }
@@ -76,6 +95,7 @@ bool OpenSource::open(const Source& source, const Reading& reading) {
   if (!file || !takes(reading, file->header)) return false;
   file_ = std::move(file);
   const codec::Header& header = file_->header;
+  exif_orientation_ = std::max(header.orientation, 1);
   orientation_ = reading.orient ? header.orientation : 1;
   input_ = {Turn::of(orientation_).upright(Size{header.height, header.width}), std::min(header.channels, reading.channels), Dtype::uint8,
             header.reducible ? orientation_ : 0};

@@ -1,8 +1,10 @@
-// What a job starts from, and how its pixels reach a plan.
+// What a picture starts from, and how its pixels reach a plan.
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <tuple>
 #include <variant>
 
 #include "codecs/codec.h"
@@ -11,22 +13,23 @@
 
 namespace pixfeed::batch {
 
-struct Unfetched {};  // Python has yet to ask the dataset for it
-struct Foreign {};    // an object that only Python can read
+struct Foreign {};  // an object that only Python can read
 
 struct FileRange {
-  std::string path;               // in the file system's encoding; UTF-8 on Windows
-  int64_t offset = 0, size = -1;  // a size of -1 is the whole file
+  std::string path;                                                     // in the file system's encoding; UTF-8 on Windows
+  int64_t offset = 0, size = -1;                                        // a size of -1 is the whole file
+  std::optional<std::tuple<uint64_t, int64_t, int64_t>> identity = {};  // the inode, size and time that the file must have
 };
 
 // Upright, and in the pipeline's colours. A reduced decode is smaller than `size`.
 struct Pixels {
   View view;
   Size size;
-  int shrinkable = 0;  // as in plan::Input
+  int shrinkable = 0;        // as in plan::Input
+  int exif_orientation = 1;  // of the file that it came from
 };
 
-using Source = std::variant<Unfetched, Foreign, FileRange, codec::Bytes, Pixels>;
+using Source = std::variant<Foreign, FileRange, codec::Bytes, Pixels>;
 
 // The pipeline's options for reading. A file that they rule out is left to Python, which says why.
 struct Reading {
@@ -48,7 +51,8 @@ class OpenSource {
   bool open(const Source& source, const Reading& reading);
   bool has_read_file() const { return bytes_ != nullptr; }
   const plan::Input& input() const { return input_; }
-  const View& pixels() const { return pixels_; }  // without data, unless the whole image is in memory
+  int exif_orientation() const { return exif_orientation_; }  // whether or not it is applied
+  const View& pixels() const { return pixels_; }              // without data, unless the whole image is in memory
 
   // `shared` says that other plans want the same pixels, so the image is decoded once and kept. Throws Declined.
   void execute(const plan::Plan& plan, const View& canvas, bool shared);
@@ -58,7 +62,7 @@ class OpenSource {
 
   std::unique_ptr<uint8_t[]> bytes_;
   std::unique_ptr<codec::File> file_;
-  int orientation_ = 1;
+  int orientation_ = 1, exif_orientation_ = 1;
   plan::Input input_{};
   Buffer decoded_;
   View pixels_{};

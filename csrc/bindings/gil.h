@@ -24,6 +24,17 @@ template <class Call> auto safe_at_exit(Call call) {
   return result;
 }
 
+// Holds the GIL while it lives, on a thread that Python started. It may be held already.
+class WithGil {
+ public:
+  WithGil() : state_(safe_at_exit(PyGILState_Ensure)) {}
+  WithGil(const WithGil&) = delete;
+  ~WithGil() { PyGILState_Release(state_); }
+
+ private:
+  const PyGILState_STATE state_;
+};
+
 // Releases the GIL while it lives.
 class WithoutGil {
  public:

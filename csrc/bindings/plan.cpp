@@ -5,6 +5,7 @@
 
 #include "bindings/gil.h"
 #include "bindings/image.h"
+#include "bindings/key.h"
 #include "bindings/module.h"
 #include "bindings/moves.h"
 #include "plan/errors.h"
@@ -53,19 +54,20 @@ Settings settings_of(const nb::dict& description) {
   return settings;
 }
 
-// One plan for each stretch between Apply steps, which are taken to keep the size.
-std::vector<Plan> plans(const Program& program, Pair size, int channels, Dtype dtype, std::string key, int shrinkable) {
+// One plan for each stretch between Python steps, which are taken to keep the size.
+std::vector<Plan> plans(const Program& program, Pair size, int channels, Dtype dtype, const KeyTuple& key, int shrinkable) {
   if (std::min(size.first, size.second) < 1 || channels < 1) throw std::logic_error("an image cannot be empty");
-  Cursor cursor(std::move(key));
+  Cursor cursor(key_of(key));
   std::vector<Plan> result{program.plan({{size.first, size.second}, channels, dtype, shrinkable}, cursor)};
-  while (cursor.at_apply) result.push_back(program.plan({result.back().size(), result.back().channels(), result.back().dtype()}, cursor));
+  while (cursor.python_step)
+    result.push_back(program.plan({result.back().size(), result.back().channels(), result.back().dtype()}, cursor));
   return result;
 }
 
-// For a uint8 image, up to the first Apply.
-Calls calls(const Program& program, Pair size, int channels, std::string key) {
+// For a uint8 image, up to the first Python step.
+Calls calls(const Program& program, Pair size, int channels, const KeyTuple& key) {
   Calls list;
-  Cursor cursor(std::move(key));
+  Cursor cursor(key_of(key));
   cursor.calls = &list;
   program.plan({{size.first, size.second}, channels, Dtype::uint8}, cursor);
   return list;
@@ -109,7 +111,7 @@ void register_plan(nb::module_& module) {
       .def(
           "__init__", [](Program* self, const Description& settings) { new (self) Program(settings_of(settings)); }, "settings"_a)
       .def("calls", &calls, "size"_a, "channels"_a, "key"_a)
-      .def("plans", &plans, "size"_a, "channels"_a, "dtype"_a, "key"_a = "0,0,0", "shrinkable"_a = 0);
+      .def("plans", &plans, "size"_a, "channels"_a, "dtype"_a, "key"_a, "shrinkable"_a = 0);
 
   register_moves(module);
   module.def(

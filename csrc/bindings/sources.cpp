@@ -1,6 +1,8 @@
 #include "bindings/sources.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 
 #include "bindings/gil.h"
 #include "bindings/image.h"
@@ -15,7 +17,7 @@ using namespace batch;
 
 bool is_a(nb::handle object, nb::handle type) { return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())); }
 
-Source file_range(nb::handle path, int64_t offset, int64_t size) {
+Source file_range(nb::handle path, int64_t offset = 0, int64_t size = -1, decltype(FileRange::identity) identity = {}) {
   PyObject* encoded = nullptr;
   if (!safe_at_exit([&] { return PyUnicode_FSConverter(path.ptr(), &encoded); })) {
     if (!PyErr_ExceptionMatches(PyExc_Exception)) throw nb::python_error();
@@ -23,7 +25,7 @@ Source file_range(nb::handle path, int64_t offset, int64_t size) {
     return Foreign{};
   }
   const auto name = nb::steal<nb::bytes>(encoded);
-  return FileRange{{name.c_str(), name.size()}, offset, size};
+  return FileRange{{name.c_str(), name.size()}, offset, size, identity};
 }
 
 Source byte_span(nb::handle source, std::vector<nb::object>& held) {
@@ -61,21 +63,25 @@ Reading SourceReader::reading() const {
 
 Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) const {
   PyObject* object = source.ptr();
-  if (object == Py_Ellipsis) return Unfetched{};
-  if (PyUnicode_Check(object)) return file_range(source, 0, -1);
-  if (is_a(source, range_type)) return file_range(source[0], nb::cast<int64_t>(source[1]), nb::cast<int64_t>(source[2]));
+  if (PyUnicode_Check(object)) return file_range(source);
+  if (is_a(source, range_type))
+    return file_range(source[0], nb::cast<int64_t>(source[1]), nb::cast<int64_t>(source[2]),
+                      nb::cast<decltype(FileRange::identity)>(source[4]));
   if (PyByteArray_Check(object) || PyMemoryView_Check(object)) return byte_span(source, held);
-  held.push_back(nb::borrow(source));
   if (PyBytes_Check(object))
     return codec::Bytes{reinterpret_cast<const uint8_t*>(PyBytes_AS_STRING(object)), size_t(PyBytes_GET_SIZE(object))};
   if (is_a(source, array_type)) return plain_array(*this, source);
   if (is_a(source, decoded_type)) {
     const auto [height, width] = nb::cast<std::pair<int64_t, int64_t>>(source[1]);
-    return Pixels{image_view(nb::object(source[0])), {height, width}, nb::cast<int>(source[2])};
+    return Pixels{image_view(nb::object(source[0])), {height, width}, nb::cast<int>(source[2]), nb::cast<int>(source[3])};
   }
-  held.pop_back();
   // Any other path-like object may be slow to give its path, as one that downloads is, so a worker asks it.
-  return source.type().is(path_type) ? file_range(source, 0, -1) : Foreign{};
+  return source.type().is(path_type) ? file_range(source) : Foreign{};
+}
+
+bool SourceReader::is_stable(nb::handle source) const {
+  return PyUnicode_Check(source.ptr()) || PyBytes_Check(source.ptr()) || is_a(source, range_type) || is_a(source, decoded_type) ||
+         source.type().is(path_type);
 }
 
 void register_sources(nb::module_& module) {

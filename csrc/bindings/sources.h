@@ -17,8 +17,10 @@ struct SourceReader {
   // The options, under the environment's present switches.
   batch::Reading reading() const;
 
-  // Ellipsis is a source that is yet to be fetched. What the result points into is added to `held`.
+  // The result points into the source, and into what is added to `held`.
   batch::Source convert(nanobind::handle source, std::vector<nanobind::object>& held) const;
+  // Whether its owner cannot change it.
+  bool is_stable(nanobind::handle source) const;
 };
 
 void register_sources(nanobind::module_& module);

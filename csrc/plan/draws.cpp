@@ -52,13 +52,15 @@ uint64_t Draws::word() {
     uint64_t lanes[25] = {};
     size_t at = 0;
     const auto mix_in = [&](size_t place, uint8_t byte) { lanes[place / 8] ^= uint64_t{byte} << place % 8 * 8; };
-    const auto absorb = [&](const std::string& text) {
+    const auto absorb = [&](std::string_view text) {
       for (const char byte : text) {
         mix_in(at, uint8_t(byte));
         if (++at == kRate) permute(lanes), at = 0;
       }
     };
-    absorb(name_), absorb(' ' + std::to_string(blocks_++) + ','), absorb(key_);
+    absorb(name_), absorb(" "), absorb(std::to_string(blocks_++)), absorb(","), absorb(key_.seed);
+    for (const int64_t number : {key_.epoch, key_.index}) absorb(","), absorb(std::to_string(number));
+    if (key_.view) absorb(",view "), absorb(std::to_string(key_.view));
     mix_in(at, 0x1f), mix_in(kRate - 1, 0x80);
     permute(lanes);
     std::copy_n(lanes, left_ = kBlockWords, block_);

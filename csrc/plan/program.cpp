@@ -18,12 +18,12 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
   for (size_t place = 0; place < steps.size(); ++place) {
     const Settings& step = steps[place];
     const std::string &kind = step.word("kind"), name = stream + std::to_string(place);
-    const bool shares_draws = !nested && (kind == "Apply" || step.flag("shares_draws"));
+    const bool shares_draws = !nested && step.flag("shares_draws");
     // Whether or not the step fires, so that every sample gets the same dtype, or the same error.
     if (step.has("needs_bytes"))
       entries_.push_back({[user = step.word("needs_bytes")](Plan& plan, Draws&) { plan.round_to_bytes(user.c_str()); }, true, ""});
     if (kind != "Branch") {
-      entries_.push_back({kind == "Apply" ? Step() : make_step(step), shares_draws, name, kind == "Apply" ? applies_++ : 0});
+      entries_.push_back({kind == "Python" ? Step() : make_step(step), shares_draws, name, kind == "Python" ? python_steps_++ : 0});
       continue;
     }
     const size_t fork = entries_.size();
@@ -42,8 +42,8 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
   result.calls = cursor.calls;
   result.set_objects(std::move(cursor.objects));
   if (bands_) result.treat_as_bands();
-  cursor.at_apply = false;
-  while (cursor.next_step < entries_.size() && !cursor.at_apply) {
+  cursor.python_step.reset();
+  while (cursor.next_step < entries_.size() && !cursor.python_step) {
     const Entry& entry = entries_[cursor.next_step];
     const size_t earlier_runs =
         cursor.pending.empty() ? 0 : size_t(std::count(cursor.visited.begin(), cursor.visited.end(), cursor.next_step));
@@ -62,14 +62,13 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
       cursor.next_step = cursor.pending.back();
       cursor.pending.pop_back();
     } else {
-      cursor.at_apply = true, cursor.apply_number = entry.apply_number;
-      cursor.apply_seed = draws.word();
+      cursor.python_step.emplace(entry.python_number, draws.word());
     }
   }
-  if (cursor.at_apply) cursor.objects = result.objects();
-  if (cursor.at_apply && !bands_ && result.white() != 255)
+  if (cursor.python_step) cursor.objects = result.objects();
+  if (cursor.python_step && !bands_ && result.white() != 255)
     throw Mistake(message("Apply works on uint8 images, got ", name_of(result.dtype()), "; put it before Normalize"));
-  result.finish(!cursor.at_apply ? dtype_ : bands_ ? result.dtype() : Dtype::uint8);
+  result.finish(!cursor.python_step ? dtype_ : bands_ ? result.dtype() : Dtype::uint8);
   if (shrink_on_load_ && input.shrinkable) result.shrink_on_load(Turn::of(input.shrinkable));
   return result;
 }

@@ -14,9 +14,9 @@ struct Input {
   int shrinkable = 0;  // the EXIF orientation of a source that can be decoded at reduced scale, else 0
 };
 
-// One sample's progress through a program. An Apply step ends a plan, and the next starts from its result.
+// One sample's progress through a program. A Python step ends a plan, and the next starts from its result.
 struct Cursor {
-  explicit Cursor(std::string key) : shared_draws("sample", std::move(key)) {}
+  explicit Cursor(Key key) : shared_draws("sample", std::move(key)) {}
 
   Draws shared_draws;
   size_t next_step = 0;
@@ -24,31 +24,31 @@ struct Cursor {
   std::vector<size_t> pending;
   // The steps that have drawn, so that one that runs again draws other numbers.
   std::vector<size_t> visited;
-  bool at_apply = false;    // the last plan ends at an Apply
-  int apply_number = 0;     // which one, in the order they are written, nested or not
-  uint64_t apply_seed = 0;  // for that Apply's generator
-  Calls* calls = nullptr;   // where set, the plans list what they do there
-  Objects objects;          // as the next plan finds them
+  // If the last plan ends at a Python step: which one, in the order they are written, and the seed for its generator.
+  std::optional<std::pair<int, uint64_t>> python_step;
+  Calls* calls = nullptr;    // where set, the plans list what they do there
+  Objects objects;           // as the next plan finds them
+  std::optional<View> mask;  // the target's, for steps that draw from it
 };
 
 class Program {
  public:
   // "steps", "max_pixels", and optionally "channels" (otherwise the input's), "dtype", "shrink_on_load" and "bands",
-  // which treats the channels as Plan::treat_as_bands says, and lets Apply have any dtype.
+  // which treats the channels as Plan::treat_as_bands says, and lets Python steps have any dtype.
   explicit Program(const Settings& settings);
 
-  // The steps up to the next Apply, or to the end.
+  // The steps up to the next Python step, or to the end.
   Plan plan(const Input& input, Cursor& cursor) const;
 
  private:
   struct Entry {
-    Step step;  // empty for an Apply or a jump
+    Step step;  // empty for a Python step or a jump
     // The crops, the horizontal flip and Apply take turns on one stream. Any other step has its own, named after
     // its place, so that adding it does not change what those draw.
     bool shares_draws;
     std::string stream;
-    int apply_number = 0;
-    // Steps that hold steps are jumps, so that a plan can end at an Apply inside them. A branch jumps to the options
+    int python_number = 0;
+    // Steps that hold steps are jumps, so that a plan can end at a Python step inside them. A branch jumps to the options
     // that it draws, in turn, and then to the last of `targets`.
     std::optional<Selection> selection = {};
     std::vector<size_t> targets = {};
@@ -58,7 +58,7 @@ class Program {
   void add(const std::vector<Settings>& steps, const std::string& stream, bool nested);
 
   std::vector<Entry> entries_;
-  int applies_ = 0;
+  int python_steps_ = 0;
   int channels_;
   std::optional<Dtype> dtype_;
   int64_t max_pixels_;

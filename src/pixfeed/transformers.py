@@ -15,6 +15,7 @@ from pixfeed._util.threads import thread_count
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io import info
 from pixfeed.io.pixel_format import bits_of
+from pixfeed.io.source import is_picture, resolve
 from pixfeed.pipeline import Pipeline
 from pixfeed.processors import Processor, results, sources
 from pixfeed.processors.config import BY_CLASS, Config, check_names, known_settings
@@ -144,7 +145,7 @@ def _plain_file(processor: Any, image: Any) -> Any:
     if not isinstance(image, str | bytes | os.PathLike) or not _is_known_version(processor):
         return None
     try:
-        header = info(file := sources.as_file(image, "the image"))
+        header = info(file := resolve(image))
     except LimitError:
         raise
     except ValueError:
@@ -182,7 +183,7 @@ def _taken(wrapped: Any, image: Any) -> Any:
     if (file := _plain_file(wrapped, image)) is not None:
         return file
     image = super(_Wrapped, wrapped).fetch_images(image) if isinstance(image, str) else image
-    if sources.is_pillow(image):
+    if is_picture(image):
         is_rgb = image.mode == "RGB" and "transparency" not in image.info
     else:
         is_rgb = sources.is_array(image) and 3 in (image.shape[0], image.shape[-1]) and "uint8" in str(image.dtype)

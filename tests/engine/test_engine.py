@@ -204,13 +204,12 @@ def test_a_source_whose_name_fails_does_not_hang_its_stream():
 
 
 @pytest.mark.parametrize("pad_to_multiple", [None, 10])
-def test_a_damaged_file_of_another_size_is_skipped_on_the_way_to_out(pad_to_multiple):
+def test_a_damaged_file_of_another_size_is_filled_on_the_way_to_out(pad_to_multiple):
     pipe, sources = pf.Pipeline([], layout="HWC"), [encode(textured(64, 64), "JPEG")[:-40], *FRAMES]
-    options = {"on_error": "skip", "threads": 1, "pad_to_multiple": pad_to_multiple}
-    with pytest.warns(pf.DecodeWarning, match="cut short"):
-        kept = pipe.batch(sources, out=(out := np.empty((6, 20, 30, 3), np.uint8)), **options)
-    np.testing.assert_array_equal(kept, FRAMES)
-    assert kept.base is out
+    options = {"on_error": "fill", "threads": 1, "pad_to_multiple": pad_to_multiple}
+    batch = pipe.batch(sources, out=(out := np.ones((6, 20, 30, 3), np.uint8)), **options)
+    assert "cut short" in str(batch.errors[0][1])
+    np.testing.assert_array_equal(out, [np.zeros_like(FRAMES[0]), *FRAMES])
     with pytest.raises(ValueError, match=r"out must have shape \(5, 20, 30, 3\)"):
         pipe.batch(FRAMES, out=np.empty((5, 30, 20, 3), np.uint8), **options)
 

@@ -49,12 +49,17 @@ def test_a_skipped_file_does_not_set_the_padded_size():
     np.testing.assert_array_equal(images, padded(pipe, [0, 1], (45, 31)))
 
 
-def test_skipping_moves_the_rows_of_out_up():
-    pipe, out = pf.Pipeline([pf.Resize((8, 8))]), np.zeros((3, 3, 8, 8), np.uint8)
-    with pytest.warns(pf.DecodeWarning):
-        images = pipe.batch([b"junk", *SOURCES[:2]], out=out, on_error="skip")
-    assert images.base is out
-    np.testing.assert_array_equal(images, pipe.batch(SOURCES[:2]))
+def test_filling_keeps_the_rows_of_out_and_skipping_is_refused():
+    pipe, out = pf.Pipeline([pf.Resize((8, 8))], output_channels="BGR"), np.ones((3, 3, 8, 8), np.uint8)
+    batch = pipe.batch([SOURCES[0], b"junk", SOURCES[1]], out=out, on_error="fill", return_geometry=True)
+    assert batch.images is out
+    assert (batch.ok.tolist(), batch.indices.tolist(), batch.errors[0][0]) == ([True, False, True], [0, 1, 2], 1)
+    assert [each is None for each in batch.geometries] == [False, True, False]
+    np.testing.assert_array_equal(out, [pipe(SOURCES[0]), np.zeros((3, 8, 8)), pipe(SOURCES[1])])
+    assert not pipe.batch([b"junk"] * 3, out=out, on_error="fill").ok.any()
+    assert not out.any()
+    with pytest.raises(ValueError, match="on_error='fill'"):
+        pipe.batch(SOURCES[:3], out=out, on_error="skip")
 
 
 def test_padding_past_the_limit_is_refused():

@@ -241,10 +241,9 @@ def test_wrong_arguments(arguments, error, words):
     assert not isinstance(caught.value, pf.DecodeError)
 
 
-@pytest.mark.parametrize("prefix", ["data:image/png;base64,", ""])
 @pytest.mark.parametrize("size", [1, 200])
-def test_encoded_text_given_as_a_path_is_explained_and_not_echoed(prefix, size):
-    text = prefix + base64.b64encode(encode(textured(size, size))).decode()
+def test_encoded_text_given_as_a_path_is_explained_and_not_echoed(size):
+    text = base64.b64encode(encode(textured(size, size))).decode()
     for call in pf.read, pf.info, pf.Pipeline([]):
         with pytest.raises(pf.DecodeError, match="decode it first") as caught:
             call(text)

@@ -2,7 +2,6 @@
 // Some are cancelled half way and their memory freed at once, so that a sanitizer sees any late use.
 #include <algorithm>
 #include <cstdio>
-#include <map>
 #include <thread>
 
 #include "batch/pool.h"
@@ -26,85 +25,100 @@ plan::Program make_program() {
   return plan::Program(all);
 }
 
-// One batch and the memory that Python would own. Every third row has to be fetched, and one of those fails.
-struct Owned {
+// What Python would own. A host has it only for the length of a call, as it has the GIL.
+struct Memory {
   std::vector<uint8_t> source = std::vector<uint8_t>(kSide * kSide * 3);
-  std::vector<float> output, wrong_guess;
+  std::deque<std::vector<float>> arrays;
+
+  Memory() {
+    for (size_t i = 0; i < source.size(); ++i) source[i] = uint8_t(i * i / 7);
+  }
+};
+
+void give_pixels(Memory& memory, Sample& sample, const plan::Program& program) {
+  sample.inputs.emplace_back().source = Pixels{{memory.source.data(), kSide, kSide, 3, Dtype::uint8, kSide * 3, 3, 1}, {kSide, kSide}};
+  sample.add_outputs({Column{&program}});
+}
+
+// Every third row has to be fetched. One of those fails, some are borrowed, and some have a target.
+class TestHost final : public Host {
+ public:
+  TestHost(std::weak_ptr<Memory> memory, const plan::Program& program) : memory_(std::move(memory)), program_(program) {}
+
+  void in_one_turn(const std::function<void()>& calls) override { calls(); }
+  void fetch(int64_t row, Sample& sample) override {
+    if (row == kBadRow) throw std::runtime_error("a bad file");
+    give_pixels(*memory(), sample, program_);
+    sample.is_borrowed = row % 2;
+    if (row % 4 == 0) sample.target.emplace();
+  }
+  void load(int64_t, Sample&, Input&) override { throw std::logic_error("pixels need no loading"); }
+  void run_step(int64_t, Sample&, Output&) override { throw std::logic_error("there is no Python step"); }
+  void release(int64_t) override {}
+  void move_target(int64_t) override {}
+  bool tolerates(int64_t row, std::exception_ptr) override { return row == kBadRow; }
+  void finish() override {}
+
+  std::vector<Array> allocate(int64_t rows, const std::vector<Form>& forms) override {
+    const Size size = forms[0].size;
+    const ptrdiff_t plane = size.height * size.width * 4;
+    auto* data = reinterpret_cast<uint8_t*>(memory()->arrays.emplace_back(size_t(rows * 3 * plane / 4)).data());
+    return {{forms[0], {data, size.height, size.width, 3, Dtype::float32, size.width * 4, 4, plane}, 3 * plane, 0}};
+  }
+
+ private:
+  std::shared_ptr<Memory> memory() const {
+    if (auto alive = memory_.lock()) return alive;
+    throw Cancelled{};
+  }
+
+  const std::weak_ptr<Memory> memory_;
+  const plan::Program& program_;
+};
+
+struct Owned {
+  std::shared_ptr<Memory> memory = std::make_shared<Memory>();
   std::shared_ptr<Batch> batch;
 
   Owned(const plan::Program& program, int round) {
-    for (size_t i = 0; i < source.size(); ++i) source[i] = uint8_t(i * i / 7);
-    std::vector<Job> jobs(kRows);
+    std::vector<Sample> samples(kRows);
     for (int row = 0; row < kRows; ++row) {
-      if (row % 3 != 1) jobs[size_t(row)].source = pixels();
-      jobs[size_t(row)].results.emplace_back(&program, std::to_string(round) + ",0," + std::to_string(row));
+      samples[size_t(row)].key = {std::to_string(round), 0, row};
+      if (row % 3 != 1) give_pixels(*memory, samples[size_t(row)], program);
     }
     const auto layout = round % 2 ? Batch::Layout::padded : Batch::Layout::stacked;
-    batch = std::make_shared<Batch>(std::move(jobs), Reading{3, true, false, false, true, true, 1000000}, layout, round % 3 == 0);
-    batch->id = round;
-    if (round % 8 == 0) batch->set_outputs(allocate(output, {kResultSide, kResultSide}), true);
-    if (round % 8 == 2) batch->set_outputs(allocate(wrong_guess, {1, 1}), true);
-  }
-
-  static std::vector<Output> allocate(std::vector<float>& memory, Size size) {
-    const ptrdiff_t plane = size.height * size.width * 4;
-    memory.resize(size_t(kRows * 3 * plane / 4));
-    const View first{reinterpret_cast<uint8_t*>(memory.data()), size.height, size.width, 3, Dtype::float32, size.width * 4, 4, plane};
-    return {{first, 3 * plane}};
-  }
-
-  Pixels pixels() { return {{source.data(), kSide, kSide, 3, Dtype::uint8, kSide * 3, 3, 1}, {kSide, kSide}}; }
-
-  void perform(Pool& pool, Task task) {
-    if (task.need == Need::output) {
-      const auto outputs = allocate(output, pool.locked([&] { return batch->wanted_forms(); }).front().size);
-      pool.update(*batch, [&] { batch->set_outputs(outputs, false); });
-    } else if (task.need == Need::finish) {
-      pool.update(*batch, [&] { batch->set_finished(); });
-    } else if (task.row == kBadRow) {
-      pool.update(*batch, [&] { batch->fail(task.row, false); });
-    } else {
-      batch->jobs[size_t(task.row)].source = pixels();
-      if (task.row % 2) pool.run_now(*batch, task.row);
-      else pool.update(*batch, [&] { batch->put(task.row, Need::engine); });
-    }
+    Reading reading{};
+    reading.channels = 3;
+    batch = std::make_shared<Batch>(std::move(samples), std::vector<Entry>{{reading}}, layout, round % 3 == 0);
+    batch->host = std::make_unique<TestHost>(memory, program);
+    const int64_t guess = round % 8 ? 1 : kResultSide;
+    if (round % 8 == 0 || round % 8 == 2) batch->set_arrays(batch->host->allocate(kRows, {{{guess, guess}, 3, Dtype::float32}}), true);
   }
 };
 
 std::vector<std::vector<float>> run_all(const plan::Program& program, int thread_count) {
   Pool pool;
-  std::mutex mutex;
-  std::map<int64_t, std::shared_ptr<Owned>> live;
-  const auto find = [&](int64_t id) {
-    const std::lock_guard lock(mutex);
-    return live.count(id) ? live[id] : nullptr;
-  };
-  const auto work = [&](const Batch* until) {
-    while (const auto next = pool.work(until, std::chrono::minutes(1)))
-      if (const auto owned = find(next->batch_id)) owned->perform(pool, next->task);
-  };
+  std::deque<Owned> live;
   std::vector<std::thread> threads;
-  for (int t = 0; t < thread_count; ++t) threads.emplace_back(work, nullptr);
+  for (int t = 0; t < thread_count; ++t) threads.emplace_back([&] { pool.work(); });
 
   std::vector<std::vector<float>> results;
   for (int round = 0; round < kRounds + 2; ++round) {
-    const auto added = std::make_shared<Owned>(program, round);
-    {
-      const std::lock_guard lock(mutex);
-      live[round] = added;
-    }
-    pool.submit(added->batch);
-    if (const auto oldest = find(round - 2)) {
-      if (round % 5) {
-        if (round % 5 == 1) work(oldest->batch.get());
-        while (!pool.wait(*oldest->batch, std::chrono::milliseconds(100))) {
-        }
-        results.push_back(oldest->output);
+    pool.submit(live.emplace_back(program, round).batch);
+    if (live.size() < 3) continue;
+    Batch& oldest = *live.front().batch;
+    if (round % 5) {
+      if (round % 5 == 1) pool.work(&oldest, std::chrono::minutes(1));
+      while (!pool.wait(oldest, std::chrono::milliseconds(100))) {
       }
-      pool.cancel(*oldest->batch);
-      const std::lock_guard lock(mutex);
-      live.erase(round - 2);
+      std::vector<int64_t> rows;
+      for (int64_t row = 0; row < kRows; ++row)
+        if (row != kBadRow || round % 2) rows.push_back(row == kBadRow ? -1 : row);
+      oldest.assemble(rows);
+      results.push_back(live.front().memory->arrays.back());
     }
+    pool.cancel(oldest);
+    live.pop_front();
   }
   pool.close();
   for (std::thread& thread : threads) thread.join();

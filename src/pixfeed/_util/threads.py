@@ -1,14 +1,20 @@
-"""How many threads to use."""
+"""How many threads to use, and the one way to start them."""
 
+import atexit
 import contextlib
 import functools
 import math
 import os
+import threading
+import time
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from pixfeed._util import checks
 
 MAX_THREADS = 1024
+
+_running: dict[threading.Thread, tuple[Callable[[], object], float]] = {}
 
 
 @functools.cache
@@ -39,3 +45,33 @@ def usable_cores() -> int:
 def thread_count(threads: int | None) -> int:
     """The checked value of a `threads` argument."""
     return usable_cores() if threads is None else checks.integer("threads", threads, least=1, most=MAX_THREADS)
+
+
+def start(work: Callable[[], object], name: str, stop: Callable[[], object], patience: float) -> threading.Thread:
+    """Runs `work` on a new thread. If it still runs at exit, `stop` is called, and it gets `patience` seconds to end.
+
+    It is a daemon, so one that is blocked in a read or in a user's code does not keep the process alive.
+    """
+
+    def run() -> None:
+        try:
+            work()
+        finally:
+            del _running[thread]
+
+    thread = threading.Thread(target=run, name=name, daemon=True)
+    _running[thread] = stop, patience
+    thread.start()
+    return thread
+
+
+@atexit.register
+def _stop_all() -> None:
+    """A thread that is still in native code when the interpreter is torn down would crash it."""
+    running = _running.copy()
+    for stop, _ in running.values():
+        stop()
+    now = time.monotonic()
+    for thread, (_, patience) in running.items():
+        if thread.is_alive():  # after a fork it is not
+            thread.join(max(now + patience - time.monotonic(), 0))

@@ -18,8 +18,10 @@ from pixfeed.classify.loading import EngineOptions, load_model
 from pixfeed.classify.onnx_engine import Provider
 from pixfeed.classify.preprocessing import choose_pipeline, output_sizes, sample_tensor
 from pixfeed.classify.results import Classification, OutputError, Prediction
-from pixfeed.engine.engine import Batching, Filled, Jobs, engine_of, in_groups
-from pixfeed.engine.keys import resolve_seed
+from pixfeed.engine.engine import engine_of
+from pixfeed.engine.keys import Key, resolve_seed
+from pixfeed.engine.running import in_groups, run_ahead
+from pixfeed.engine.samples import BatchOptions, BatchResult, Samples
 from pixfeed.engine.sources import STABLE_COLLECTIONS
 from pixfeed.io.source import Source, source_name
 from pixfeed.pipeline import Pipeline
@@ -29,15 +31,15 @@ DEFAULT_MODEL = "microsoft/resnet-50"
 _CPU_BATCH, _ACCELERATOR_BATCH, _LARGEST_BATCH = 8, 64, 4096
 
 
-class _Sources(Jobs):
+class _Sources(Samples):
     """A batch, with each source as it was given beside what was taken from it."""
 
     def __init__(self, group: list[tuple[int, Source, Any]], seed: int) -> None:
         numbers, self.given, taken = zip(*group, strict=True)
-        super().__init__(list(taken), f"{seed},0,", numbers)
+        super().__init__(list(taken), Key(seed), numbers)
 
 
-_Batch = Filled[_Sources]
+_Batch = BatchResult[_Sources]
 
 
 class Classifier:
@@ -144,13 +146,12 @@ class Classifier:
         """
         top = checks.integer("top", top, least=1)
         skip = checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
-        engine, seed = engine_of(self.pipeline), resolve_seed(None)
-        reader = engine.reader(source_channels, source_layout)
+        engine, seed = engine_of(self.pipeline).for_arrays(source_channels, source_layout), resolve_seed(None)
         sources = checked_sources("sources", sources, source_layout)
         stable = isinstance(sources, STABLE_COLLECTIONS)
-        items = ((number, each, each if stable else reader.snapshot(each)) for number, each in enumerate(sources))
+        items = ((number, each, each if stable else engine.snapshot(each)) for number, each in enumerate(sources))
         groups = (_Sources(group, seed) for group in in_groups(items, self._batch_size))
-        batches = engine.fill_ahead(groups, reader, Batching(self._threads, self._input_buffer, skip=True))
+        batches = run_ahead(engine, groups, BatchOptions(self._threads, self._input_buffer, "skip"))
         return self._streamed(batches, top, skip)
 
     def _streamed(
@@ -164,7 +165,7 @@ class Classifier:
                     yield result
 
     def _classified(self, batch: _Batch, top: int) -> list[Classification]:
-        given = batch.jobs.given
+        given = batch.samples.given
         results = {row: Classification(given[row], error=error) for row, error in batch.failures}
         if batch.images:
             for row, outputs in zip(batch.rows, self._outputs(batch.images[0]), strict=True):

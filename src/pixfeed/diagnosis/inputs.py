@@ -12,7 +12,7 @@ from pixfeed._util.names import Layout, SourceChannels
 from pixfeed.diagnosis.alignment import Photo
 from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
-from pixfeed.io.source import Source, is_hub_image, source_name, unwrapped
+from pixfeed.io.source import Source, resolve
 
 MIN_SIDE = 8
 MAX_TENSOR_PIXELS = 2**24
@@ -83,13 +83,10 @@ class Original:
     """The source under every decoding that gives different pixels."""
 
     def __init__(self, source: Source, source_channels: SourceChannels, source_layout: Layout) -> None:
-        name = source_name(source)
-        if not is_hub_image(source):  # which keeps its name for errors
-            source = unwrapped(source, source_layout)
-        if isinstance(source, np.ndarray) and source.dtype != np.uint8:
-            raise TypeError(f"source must be uint8 when it is an array, got {checks.shown(source)}")
-        if hasattr(source, "read"):
-            source = source.read()
+        content, name = resolved = resolve(source, source_layout)
+        if isinstance(content, np.ndarray) and content.dtype != np.uint8:
+            raise TypeError(f"source must be uint8 when it is an array, got {checks.shown(content)}")
+        source = resolved._replace(content=content.read()) if hasattr(content, "read") else resolved
         self.source = source
         decode = functools.partial(read, source, source_channels=source_channels)
         usual = decode()

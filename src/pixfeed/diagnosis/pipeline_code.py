@@ -67,7 +67,7 @@ def pipeline_for(trial: Trial, normalize: Normalize, decoding: Decoding, mirrore
         steps, like=recipe.rule.like, layout=tensor.layout, output_channels=channels, **decoding._asdict()
     )
 
-    natural = engine_of(pipeline).programs[0].output_form(recipe.framing.source)[1]
+    natural = engine_of(pipeline).columns[0].compiled.output_form(recipe.framing.source)[1]
     possible = ["float16", "float32", "float64"] + ["uint8"] * (normalize not in steps)
     return (
         pipeline.replace(dtype=tensor.dtype) if tensor.dtype != natural and tensor.dtype.name in possible else pipeline

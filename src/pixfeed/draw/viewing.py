@@ -10,17 +10,16 @@ from pixfeed.draw.canvas import checked_image, to_pillow
 from pixfeed.draw.colors import Rgba
 from pixfeed.io import read
 from pixfeed.io.opening import check_source_channels
-from pixfeed.io.source import Source, is_hub_image, unwrapped
+from pixfeed.io.source import Source, resolve
 
 
 def viewable(name: str, source: Source, background: Rgba, source_channels: SourceChannels) -> Image.Image:
     """The source as an RGB picture, with `background` behind what is transparent."""
     check_source_channels(source_channels)
-    if not is_hub_image(source):  # which keeps its name for errors
-        source = unwrapped(source)
-    if not isinstance(source, np.ndarray):
+    source = resolve(source)
+    if not isinstance(source.content, np.ndarray):
         return to_pillow(read(source, background=background[:3], source_channels=source_channels))
-    pixels = _to_bytes(name, checked_image(name, source))
+    pixels = _to_bytes(name, checked_image(name, source.content))
     channels = pixels.shape[2]
     if source_channels == "BGR" and channels > 2:
         pixels = pixels[:, :, [2, 1, 0, 3][:channels]]

@@ -4,17 +4,18 @@ import contextlib
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
+from pixfeed.engine.keys import Key
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, planning_errors, plans_for
 from pixfeed.steps import bands
-from pixfeed.steps.apply import Apply
+from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.base import works_on_bytes
 from pixfeed.steps.base import Step, one_or_each, walk
 from pixfeed.steps.fixed import Normalize, Resizing
@@ -22,6 +23,9 @@ from pixfeed.targets.geometry import Geometry
 from pixfeed.targets.moving import TargetRules
 
 Shape = tuple[int, ...]
+Form = tuple[Size, int, _core.Dtype, int]  # a result's size, channels, dtype, and frames if it is a clip
+
+_ANY_KEY = Key()
 
 NO_BOXES = (
     "RandomIoUCrop draws from a target's boxes, but there are none; "
@@ -35,6 +39,14 @@ class ValueTable:
 
     values: Array
     offsets: Array
+
+
+class Split(NamedTuple):
+    """A pipeline in two parts, of which the first leaves uint8 as it is."""
+
+    first: _core.Program
+    rest: _core.Program
+    table: ValueTable  # does what `rest` does
 
 
 def rounded_up(size: Size, multiple: int) -> Size:
@@ -67,11 +79,13 @@ class Compiled:
         self.channels = bands.stated_count(steps) if self.is_native else 1 if self.mode == "L" else 3
         self.wants_depth = not self.is_native and bands.expects_deep_values(steps)
         self.needs_boxes = any(step._needs_boxes for step in walk(steps))
-        # The scale of a reduced decode is sometimes chosen ahead of the job, where the boxes are not at hand.
-        self.dtype, self.shrinks = dtype, shrink_on_load and not self.needs_boxes and not self.is_native
+        self.needs_mask = next((type(step).__name__ for step in walk(steps) if step._needs_mask), "")
+        self.needs_annotations = bool(self.needs_boxes or self.needs_mask)
+        # The scale of a reduced decode is sometimes chosen ahead of the sample's run, where the boxes are not at hand.
+        self.dtype, self.shrinks = dtype, shrink_on_load and not self.needs_annotations and not self.is_native
         self.target_rules = target_rules or TargetRules()
         self.is_random = any(step._is_random for step in steps)
-        self.applies = [step for step in walk(steps) if isinstance(step, Apply)]
+        self.python_steps = [step for step in walk(steps) if isinstance(step, PythonStep)]
         self.program = compile_steps(
             ({**step._settings(), "needs_bytes": works_on_bytes(step, self.is_native)} for step in steps),
             channels=None if self.is_native else self.channels,
@@ -81,7 +95,8 @@ class Compiled:
             bands=self.is_native,
         )
         self._steps = steps
-        self._planar, self._backwards = layout == "CHW", output_channels == "BGR"
+        self._planar, self._backwards = not layout.endswith("C"), output_channels == "BGR"
+        self._frame_axis = int(layout == "CTHW")
         self._with_steps = functools.partial(
             Compiled,
             layout=layout,
@@ -90,8 +105,8 @@ class Compiled:
             max_pixels=max_pixels,
         )
 
-    def plans(self, size: Size, key: str = "0,0,0") -> list[_core.Plan]:
-        """For an image of this size, taking each Apply to keep the size. It is uint8 if the steps allow that."""
+    def plans(self, size: Size, key: Key = _ANY_KEY) -> list[_core.Plan]:
+        """For an image of this size, taking each Python step to keep the size. It is uint8 if the steps allow that."""
         channels = self.channels or 3
         for dtype in bands.DTYPES[:-1] if self.is_native else ():
             with contextlib.suppress(ValueError):
@@ -113,19 +128,28 @@ class Compiled:
         return (0, *self.shape(rounded_up(size, pad_to_multiple or 1), self.channels)), NUMPY_DTYPES[dtype]
 
     def check_geometry_known(self) -> None:
-        if any(step.moves_pixels for step in self.applies):
+        if any(step.moves_pixels for step in self.python_steps):
             raise ValueError("an Apply step may move pixels, so there is no geometry; if not, pass moves_pixels=False")
 
-    def geometry(self, size: Size, key: str) -> Geometry:
-        if self.needs_boxes:
-            raise ValueError(NO_BOXES)
+    def check_targets_can_follow(self) -> None:
+        if any(step.moves_pixels and not step._takes_target for step in self.python_steps):
+            raise ValueError(
+                "an Apply step may move pixels, so a target cannot follow; if it does not, pass moves_pixels=False, "
+                "and if it does, pass target=True and move the target in it"
+            )
+
+    def _check_needs_no_target(self) -> None:
+        if self.needs_annotations:
+            raise ValueError(NO_BOXES if self.needs_boxes else f"{self.needs_mask} draws from a target's mask")
+
+    def geometry(self, size: Size, key: Key) -> Geometry:
+        self._check_needs_no_target()
         return Geometry(size, [move for plan in self.plans(size, key) for move in as_moves(plan.moves)])
 
-    def operations(self, size: Size, key: str) -> list[tuple[str, dict[str, Any]]]:
-        if self.applies:
+    def operations(self, size: Size, key: Key) -> list[tuple[str, dict[str, Any]]]:
+        if self.python_steps:
             raise ValueError("a pipeline with an Apply has no list of operations, because that step is your own code")
-        if self.needs_boxes:
-            raise ValueError(NO_BOXES)
+        self._check_needs_no_target()
         with planning_errors():
             calls = self.program.calls(size, self.channels or 3, key)
         listed = [(name, {each: _argument(each, value) for each, value in arguments}) for name, arguments in calls]
@@ -133,8 +157,13 @@ class Compiled:
             listed.insert(0, ("grayscale", {"channels": 1}))
         return [*listed, ("permute_channels", {"order": (2, 1, 0)})] if self._backwards else listed
 
-    def shape(self, size: Size, channels: int) -> Shape:
-        return (channels, *size) if self._planar else (*size, channels)
+    def shape(self, size: Size, channels: int, frames: int = 0) -> Shape:
+        picture = (channels, *size) if self._planar else (*size, channels)
+        return (*picture[: self._frame_axis], frames, *picture[self._frame_axis :]) if frames else picture
+
+    def as_frames(self, batch: Array) -> Array:
+        """A view of a batch of pictures or clips as (rows, frames, height, width, RGB)."""
+        return self.as_rgb_hwc(batch[:, None] if batch.ndim == 4 else batch.swapaxes(1, 1 + self._frame_axis))
 
     def as_rgb_hwc(self, tensor: Array) -> Array:
         """A view of one output, or a batch, with the channels last and in RGB order."""
@@ -142,11 +171,7 @@ class Compiled:
             tensor = tensor.swapaxes(-3, -2).swapaxes(-2, -1)
         return tensor[..., ::-1] if self._backwards else tensor
 
-    def from_rgb_hwc(self, image: Array) -> Array:
-        image = image[..., ::-1] if self._backwards else image
-        return image.transpose(2, 0, 1) if self._planar else image
-
-    def split_at_values(self) -> "tuple[Compiled, ValueTable] | None":
+    def split_at_values(self) -> Split | None:
         """For uint8 sources: the steps that leave uint8, and a table for the rest.
 
         None where there is no rest, other steps come after a Normalize, or a resize gives floats.
@@ -159,11 +184,13 @@ class Compiled:
         for step in walk(self._steps[:count]):
             if isinstance(step, Normalize) or (isinstance(step, Resizing) and convention(step.like).float_results):
                 return None
-        rest = self._with_steps(self._steps[count:], dtype=self.dtype, layout="CHW", max_pixels=256)
+        rest = self._with_steps(self._steps[count:], dtype=self.dtype, layout="CHW", max_pixels=2**60)
         (plan,) = rest.plans((1, 256))
         if (dtype := NUMPY_DTYPES[plan.dtype]) == UINT8:
             return None
         values = np.empty((self.channels, 1, 256), dtype)
         plan.run(np.arange(256, dtype=np.uint8).reshape(1, 256, 1), rest.as_rgb_hwc(values))
-        offsets = np.arange(0, values.size, 256, dtype=np.int32).reshape(self.shape((1, 1), self.channels))
-        return self._with_steps(self._steps[:count]), ValueTable(values.ravel(), offsets)
+        offsets = np.arange(0, values.size, 256, dtype=np.int32).reshape(
+            self.shape((1, 1), self.channels, self._frame_axis)
+        )
+        return Split(self._with_steps(self._steps[:count]).program, rest.program, ValueTable(values.ravel(), offsets))

@@ -1,141 +1,144 @@
-"""The one way to run pipelines, for `Pipeline`, `Views`, the loader, the classifier and the processors."""
+"""What a sample is made of, and what is made of it. Pipeline, Views and Aligned each describe themselves as one."""
 
-import itertools
-from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pixfeed import _core
-from pixfeed._util.checks import Array, Size
-from pixfeed.engine.compiled import Compiled, Shape, ValueTable
-from pixfeed.engine.jobs import UNFETCHED, Allocate, Batching, Filled, Jobs, JobsType
-from pixfeed.engine.partial_batch import Forms, Part, PartialBatch
-from pixfeed.engine.sources import Decoded, Loaded, Reader, name_of
-from pixfeed.engine.workers import Workers
-from pixfeed.io.options import ReadOptions
-from pixfeed.ops.programs import NUMPY_DTYPES, image_error
-
-__all__ = [
-    "UNFETCHED",
-    "Allocate",
-    "Batching",
-    "Decoded",
-    "Engine",
-    "Filled",
-    "Jobs",
-    "Reader",
-    "Shape",
-    "ValueTable",
-    "engine_of",
-    "in_groups",
-]
-
-_Item = TypeVar("_Item")
-
-_BATCHES_AHEAD = 2
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed.engine.compiled import Compiled, Split
+from pixfeed.engine.sources import Reader
+from pixfeed.io.source import is_hub_image
 
 
+class Entry(NamedTuple):
+    """One picture, or clip, of each sample."""
+
+    reader: Reader
+    name: str = ""  # in a dict of sources
+    scale: int = 0  # if not 0, its sides must be this many times the first entry's
+
+
+class Column(NamedTuple):
+    """One array of each batch."""
+
+    compiled: Compiled
+    entry: int = 0
+    view: int = 0  # of the key
+    split: Split | None = None  # where uint8 sources stay uint8, for a device to finish
+
+
+@dataclass(frozen=True)
 class Engine:
-    """Programs that share one decode of each source. It never changes, so threads may share it."""
+    """It never changes, so threads may share it. Columns of one entry share one decode."""
 
-    def __init__(self, programs: Sequence[Compiled | Part], options: ReadOptions) -> None:
-        self.parts = [each if isinstance(each, Part) else Part(each, each) for each in programs]
-        self.programs = [part.compiled for part in self.parts]
-        self.options = options
-        self.is_random = any(each.is_random for each in self.programs)
-        self._usual_reader = Reader(options, self.programs[0], "RGB", "HWC")
+    entries: Sequence[Entry]
+    columns: Sequence[Column]
+    gives_list: bool = False  # of results. Named entries give a dict, and otherwise there is one result
 
-    def reader(self, source_channels: str = "RGB", source_layout: str = "HWC") -> Reader:
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(entry.name for entry in self.entries if entry.name)
+
+    @cached_property
+    def is_random(self) -> bool:
+        return any(column.compiled.is_random for column in self.columns)
+
+    @cached_property
+    def is_aligned(self) -> bool:
+        return bool(self.entries[0].scale)
+
+    @cached_property
+    def takes_bare_sources(self) -> bool:
+        """Whether one source is all that a sample needs, so that the core can take it without Python."""
+        return not self.names and not any(column.compiled.needs_annotations for column in self.columns)
+
+    @cached_property
+    def needs_only_the_core(self) -> bool:
+        """Whether a regular file becomes its one result without Python."""
+        return self.takes_bare_sources and not self.gives_list and not self.columns[0].compiled.python_steps
+
+    @cached_property
+    def native_entries(self) -> list[tuple[_core.SourceReader, str, int]]:
+        return [(reader.native, name, scale) for reader, name, scale in self.entries]
+
+    @cached_property
+    def native_columns(self) -> list[tuple[_core.Program, int, int, tuple[_core.Program, _core.Program] | None]]:
+        return [
+            (split.first if split else compiled.program, entry, view, split and (compiled.program, split.rest))
+            for compiled, entry, view, split in self.columns
+        ]
+
+    @property
+    def target_columns(self) -> range:
+        """Those that a target follows. Aligned pictures share one."""
+        return range(1 if self.is_aligned else len(self.columns))
+
+    def arranged(self, results: Sequence[Any]) -> Any:
+        """A result for each column, as the caller gets them."""
+        return dict(zip(self.names, results, strict=True)) if self.names else results if self.gives_list else results[0]
+
+    def arranged_targets(self, targets: Sequence[Any]) -> Any:
+        return targets[0] if self.is_aligned else self.arranged(targets)
+
+    def entry_sources(self, source: Any) -> list[Any]:
+        """A sample's source for each entry, or only one where they can share its decode."""
+        if not self.names:
+            return [source]
+        if isinstance(source, Mapping) and (source.keys() >= set(self.names) or not is_hub_image(source)):
+            if missing := [name for name in self.names if name not in source]:
+                raise ValueError(f"source must have the entries {list(self.names)}, but {list(source)} lacks {missing}")
+            return [source[name] for name in self.names]
+        if self.is_aligned:
+            raise TypeError(f"source must be a dict with the entries {list(self.names)}, got {checks.shown(source)}")
+        return [source] * (1 if self._can_share else len(self.entries))
+
+    @cached_property
+    def _can_share(self) -> bool:
+        readers = [entry.reader for entry in self.entries]
+        return all(reader.decodes_like(readers[0]) and not reader.first.shrinks for reader in readers)
+
+    def for_arrays(self, source_channels: str, source_layout: str) -> "Engine":
+        """An engine for callers whose arrays are in this order."""
         if (source_channels, source_layout) == ("RGB", "HWC"):
-            return self._usual_reader
-        return Reader(self.options, self.programs[0], source_channels, source_layout)
+            return self
+        readers = (
+            Reader(each.reader.options, each.reader.first, source_channels, source_layout) for each in self.entries
+        )
+        return replace(
+            self, entries=[each._replace(reader=reader) for each, reader in zip(self.entries, readers, strict=True)]
+        )
 
     def leaving_uint8(self) -> "Engine":
-        """An engine that stops at uint8 where it can. The `table` of each of its parts does the rest."""
-        splits = [(each, each.split_at_values()) for each in self.programs]
-        return Engine([Part(split[0], each, split[1]) if split else each for each, split in splits], self.options)
+        """An engine that stops at uint8 where it can. The table in each column's `split` does the rest."""
+        return replace(self, columns=[each._replace(split=each.compiled.split_at_values()) for each in self.columns])
+
+    def snapshot(self, source: Any) -> Any:
+        """A sample's source as it is now, whatever its owner does with it next."""
+        if not self.names:
+            return self.entries[0].reader.snapshot(source)
+        sources = zip(self.entries, self.entry_sources(source), strict=False)
+        taken = {entry.name: entry.reader.snapshot(each) for entry, each in sources}
+        return taken if len(taken) == len(self.names) else taken[self.names[0]]
 
     def empty_batch(self, pad_to_multiple: int | None) -> list[Array]:
-        return [np.empty(*part.whole.empty_batch_form(pad_to_multiple)) for part in self.parts]
+        forms = (each.compiled.empty_batch_form(self.multiple(each, pad_to_multiple)) for each in self.columns)
+        return [np.empty(*form) for form in forms]
+
+    def multiple(self, column: Column, pad_to_multiple: int | None) -> int:
+        """What a column's padded sides are a multiple of. Aligned pictures keep their scale."""
+        return pad_to_multiple * (self.entries[column.entry].scale or 1) if pad_to_multiple else 1
 
     def check_geometry_known(self) -> None:
-        for each in self.programs:
-            each.check_geometry_known()
-
-    def try_alone(self, source: Any, key: str, reader: Reader) -> tuple[Array | None, Any]:
-        """The only program's result, if the job needs no Python. If it does: None, and the source to give to `fill`."""
-        compiled, made = self.programs[0], []
-
-        def allocate(size: Size, channels: int, dtype: _core.Dtype) -> Array:
-            made.append(np.empty(compiled.shape(size, channels), NUMPY_DTYPES[dtype]))
-            return compiled.as_rgb_hwc(made[0])
-
-        try:
-            is_done, data = _core.run_alone(reader.native, compiled.program, source, key, allocate)
-        except (ValueError, OverflowError) as error:
-            raise image_error(name_of(source), error) from None
-        return made[0] if is_done else None, source if data is None else Loaded(data, name_of(source))
-
-    def fill(self, jobs: JobsType, reader: Reader, batching: Batching) -> Filled[JobsType]:
-        """A single batch. The caller's own thread is one of those that work on it."""
-        if batching.geometry:
-            self.check_geometry_known()
-        workers = Workers(min(batching.threads, len(jobs.sources)) - 1)
-        try:
-            workers.start(batch := PartialBatch(workers.pool, jobs, self.parts, reader, batching, []))
-            workers.wait(work=True)
-            return batch.collect()
-        finally:
-            workers.stop()
-
-    def fill_ahead(
-        self, groups: Iterable[JobsType], reader: Reader, batching: Batching
-    ) -> Generator[Filled[JobsType], None, None]:
-        """One batch for each group, in order, made on threads ahead of its use. Closing the generator ends them.
-
-        `groups` is read on the caller's thread, two beyond the batch handed over, or as many small ones as keep the
-        threads busy.
-        """
-        workers = Workers(batching.threads)
-        pending: deque[PartialBatch[JobsType]] = deque()
-        remaining: Iterator[JobsType] | None = iter(groups)
-        source_error: Exception | None = None
-        forms: Forms = []
-        try:
-            while True:
-                while remaining and _has_room(pending, batching.threads):
-                    try:
-                        pending.append(PartialBatch(workers.pool, next(remaining), self.parts, reader, batching, forms))
-                    except Exception as error:
-                        # The batches before the failure are good, so they are handed over first.
-                        remaining, source_error = None, None if isinstance(error, StopIteration) else error
-                    else:
-                        workers.start(pending[-1])
-                if not pending:
-                    break
-                workers.wait()
-                forms = pending[0].forms
-                yield pending.popleft().collect()
-            if source_error:
-                raise source_error
-        finally:
-            workers.stop()
-            pending.clear()
-
-
-def _has_room(pending: deque[PartialBatch[Any]], threads: int) -> bool:
-    return len(pending) <= _BATCHES_AHEAD or sum(len(each.jobs.sources) for each in pending) < 2 * threads
+        for column in self.columns:
+            column.compiled.check_geometry_known()
 
 
 def engine_of(pipe: Any) -> Engine:
-    """Of a Pipeline or Views."""
+    """Of a Pipeline, Views or Aligned."""
     engine: Engine = pipe._engine
     return engine
-
-
-def in_groups(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
-    remaining = iter(items)
-    while group := list(itertools.islice(remaining, size)):
-        yield group

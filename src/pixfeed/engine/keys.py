@@ -6,14 +6,23 @@ Stored loader states rely on these streams: they must never change. The steps' d
 
 import hashlib
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pixfeed._util import checks
 
-Key = tuple[int, int, int]  # (seed, epoch, index)
+MOST = 2**63 - 1  # of an epoch or an index
+
+
+class Key(NamedTuple):
+    """What a sample's draws are a function of. csrc/plan/key.h has the same struct."""
+
+    seed: int = 0
+    epoch: int = 0
+    index: int = 0  # type: ignore[assignment]  # a sample that is repeated within an epoch takes one past the dataset's
+    view: int = 0
 
 
 def resolve_seed(seed: Any) -> int:
@@ -21,7 +30,7 @@ def resolve_seed(seed: Any) -> int:
     return int.from_bytes(os.urandom(8)) if seed is None else checks.integer("seed", seed)
 
 
-def random_words(key: Key, purpose: str, count: int) -> NDArray[np.uint64]:
+def random_words(key: tuple[int, ...], purpose: str, count: int) -> NDArray[np.uint64]:
     """`count` uniform 64-bit words. Each purpose has its own stream."""
     stream = hashlib.shake_128(f"{purpose},{key[0]},{key[1]},{key[2]}".encode())
     return np.frombuffer(stream.digest(8 * count), "<u8")

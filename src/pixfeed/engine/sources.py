@@ -1,7 +1,6 @@
-"""Python's share of reading: turning whatever the engine cannot read into bytes or pixels that it can."""
+"""Python's share of reading: turning whatever the core cannot read into bytes or pixels that it can."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,57 +9,37 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
-from pixfeed._util.tensors import as_array
 from pixfeed.engine.compiled import Compiled
+from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
-from pixfeed.io import encoded
 from pixfeed.io.file_range import FileRange
-from pixfeed.io.opening import NamingErrors, OpenImage, open_source
+from pixfeed.io.opening import OpenImage, encoded_bytes, open_source
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import check_kind, is_hub_image, source_name, unwrapped
+from pixfeed.io.source import ResolvedSource, is_picture, resolve
 from pixfeed.steps import bands
 
 STABLE_COLLECTIONS = (list, tuple, np.ndarray)  # going through one leaves its earlier items as they are
-_SMALL_PIXELS = 2**15  # copying so few costs less than handing over the GIL
 
 
 class Decoded(NamedTuple):
-    """Upright pixels in the pipeline's colours. The engine takes the first three fields by position."""
+    """Upright pixels in the pipeline's colours, which nobody changes. The core takes the fields by position."""
 
     pixels: Array
     size: Size  # of the image; a reduced decode is smaller
-    shrinkable: int  # the EXIF orientation of an image that was decoded at the scale that its plan asks for, else 0
-    name: str
-
-
-class Loaded(NamedTuple):
-    """What a file object held."""
-
-    data: bytes
-    name: str
-
-
-def name_of(source: Any) -> str:
-    return source.name if isinstance(source, FileRange | Decoded | Loaded | DecodeError) else source_name(source)
-
-
-def is_picture(source: Any) -> bool:
-    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
-
-
-def is_small(source: Any) -> bool:
-    if isinstance(source, np.ndarray):
-        return source.size <= 3 * _SMALL_PIXELS
-    return is_picture(source) and source.height * source.width <= _SMALL_PIXELS
+    shrinkable: int = 0  # the orientation of an image that was decoded at the scale that its plan asks for, else 0
+    orientation: int = 1  # the file's EXIF tag
+    name: str = "<ndarray>"
 
 
 class Reader:
-    """How one call reads its sources. `first` is the program whose plan decides the scale of a reduced decode."""
+    """How one entry's sources are read. `first` is the program whose plan decides the scale of a reduced decode."""
 
-    def __init__(self, options: ReadOptions, first: Compiled, source_channels: str, source_layout: str) -> None:
+    def __init__(
+        self, options: ReadOptions, first: Compiled, source_channels: str = "RGB", source_layout: str = "HWC"
+    ) -> None:
         self.options, self.first = options, first
         self._source_channels = checks.choice("source_channels", source_channels, ("RGB", "BGR"))
-        self._channels_first = checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
+        self._source_layout = checks.choice("source_layout", source_layout, ("HWC", "CHW"))
         self.mode = first.mode
         self.wants_depth = first.wants_depth and options.value_range is None
         is_plain = options.value_range is None and not first.is_native
@@ -74,34 +53,40 @@ class Reader:
             max_pixels=min(options.max_pixels, 2**60),
             arrays=is_plain,
             bgr=self._source_channels == "BGR",
-            channels_first=self._channels_first,
+            channels_first=self._source_layout == "CHW",
             array_type=np.ndarray,
             range_type=FileRange,
             decoded_type=Decoded,
             path_type=type(Path()),
         )
 
-    def load(self, source: Any, name: str) -> Any:
-        """An encoded source's bytes; otherwise an array, a Pillow image or Decoded."""
+    def decodes_like(self, other: "Reader") -> bool:
+        return (self.options, self.mode, self.first.shrinks) == (other.options, other.mode, other.first.shrinks)
+
+    def prepare(self, source: Any, name: str) -> Any:
+        """The form of a source that the core is likeliest to read by itself. A clip would be a list of them."""
         if isinstance(source, DecodeError):  # from `snapshot`
             raise type(source)(name, source.cause)
-        source = source.data if isinstance(source, Loaded) else unwrapped(source)
-        if isinstance(source, np.ndarray | Decoded) or not (isinstance(source, FileRange) or check_kind(source)):
-            return source
-        with NamingErrors(name):
-            return source.load() if isinstance(source, FileRange) else encoded.load(source, self.options)
+        return source if isinstance(source, Decoded) else resolve(source).content
 
-    def open(self, source: Any, name: str) -> OpenImage:
-        if self._channels_first and isinstance(source, np.ndarray) and source.ndim == 3:
-            if len(source) > 4 and self.mode != "native":
+    def load(self, source: Any, name: str, key: Key, *, decode: bool) -> bytes | Decoded:
+        """An encoded source's bytes, unless it must be decoded; otherwise its pixels."""
+        resolved = resolve(source, name=name)
+        if resolved.is_encoded and not decode:
+            return encoded_bytes(resolved, self.options)
+        return self.decode(self.open(resolved), key)
+
+    def open(self, source: ResolvedSource) -> OpenImage:
+        if self._source_layout == "CHW" and isinstance(array := source.content, np.ndarray) and array.ndim == 3:
+            if len(array) > 4 and self.mode != "native":
                 raise ValueError(
                     "with source_layout='CHW', source must be (channels, height, width) with 1 to 4 channels, "
-                    f"got {checks.shown(source)}"
+                    f"got {checks.shown(array)}"
                 )
-            source = source.transpose(1, 2, 0)
-        return open_source(source, self.options, self._source_channels, name)
+            source = resolve(source, "CHW")
+        return open_source(source, self.options, self._source_channels)
 
-    def reduction(self, size: Size, shrinkable: int, key: str) -> int:
+    def reduction(self, size: Size, shrinkable: int, key: Key) -> int:
         if not shrinkable:
             return 1
         return self.first.program.plans(size, self.first.channels, _core.Dtype.uint8, key, shrinkable)[0].reduce
@@ -109,9 +94,10 @@ class Reader:
     def shrinkable(self, image: OpenImage) -> int:
         return image.orientation if self.first.shrinks and image.reducible else 0
 
-    def decode(self, image: OpenImage, key: str) -> Decoded:
+    def decode(self, image: OpenImage, key: Key) -> Decoded:
         size, shrinkable = (image.height, image.width), self.shrinkable(image)
-        return Decoded(self.pixels(image, self.reduction(size, shrinkable, key)), size, shrinkable, image.name)
+        pixels = self.pixels(image, self.reduction(size, shrinkable, key))
+        return Decoded(pixels, size, shrinkable, image.exif_orientation, image.name)
 
     def pixels(self, image: OpenImage, reduce: int = 1) -> Array:
         pixels = image.pixels(self.mode, reduce)
@@ -119,19 +105,20 @@ class Reader:
             raise bands.depth_lost(image.name, image.dtype)
         return bands.in_working_dtype(pixels, image.name) if self.mode == "native" else pixels
 
-    def snapshot(self, source: Any, name: str = "") -> Any:
+    def snapshot(self, source: Any) -> Any:
         """The source as it is now, whatever its owner does with it next. A bad file gives its error in its place."""
         if isinstance(source, str | bytes | os.PathLike | FileRange | Decoded):
             return source
         try:
-            if is_picture(source):
-                return self.decode(self.open(source, name), "")
-            if callable(getattr(source, "read", None)):
-                return Loaded(self.load(source, name := name or source_name(source)), name)
+            resolved = resolve(source)
+            if isinstance(resolved.content, np.ndarray):
+                return resolved.content.copy(order="K")
+            if is_picture(resolved.content):
+                return self.decode(self.open(resolved), Key())
+            if isinstance(resolved.content, str):
+                return resolved
+            return resolved._replace(content=encoded_bytes(resolved, self.options))
         except DecodeError as error:
             return error.with_traceback(None)
-        if is_hub_image(source):
-            return source | {"bytes": self.snapshot(source.get("bytes"), name)}
-        if isinstance(source := as_array("source", source), np.ndarray):
-            return source.copy(order="K")
-        return bytes(source) if isinstance(source, bytearray | memoryview) else source
+        except TypeError:
+            return source  # its own row reports the mistake, after the rows before it

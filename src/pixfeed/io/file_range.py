@@ -1,8 +1,16 @@
-"""An encoded image inside a larger file, which the engine reads itself."""
+"""An encoded image inside a larger file, which the core reads itself."""
 
+import os
 from typing import NamedTuple
 
 from pixfeed.io.failures import cut_short
+
+Identity = tuple[int, int, int]
+
+
+def identity_of(status: os.stat_result) -> Identity:
+    """What changes when a file is replaced or written to. csrc/batch/source.cpp compares the same."""
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class FileRange(NamedTuple):
@@ -10,11 +18,18 @@ class FileRange(NamedTuple):
     offset: int
     size: int
     name: str  # what to call it in an error
+    identity: Identity | None = None  # that the file must still have
 
     def load(self) -> bytes:
         with open(self.path, "rb") as file:
             is_there = self.offset + self.size <= file.seek(0, 2)
             file.seek(self.offset)
-            if not is_there or len(data := file.read(self.size)) < self.size:
-                raise cut_short("the file that holds it ends before it does")
+            data = file.read(self.size) if is_there else b""
+            # Not a DecodeError: every other sample of the file is wrong too, so skipping this one would not help.
+            if self.identity not in (None, identity_of(os.fstat(file.fileno()))):
+                raise RuntimeError(
+                    f"{self.path} has changed or was replaced since the dataset was opened; open it again"
+                )
+        if len(data) < self.size:
+            raise cut_short("the file that holds it ends before it does")
         return data

@@ -14,6 +14,7 @@ from pixfeed.io import encoded
 from pixfeed.io.convert import to_grey, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.failures import DATA_ERRORS, Unreadable, decode_error
+from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
@@ -22,7 +23,7 @@ from pixfeed.io.stored import StoredImage, check_size
 if TYPE_CHECKING:
     pass
 
-from pixfeed.io.source import Source, check_kind, source_name
+from pixfeed.io.source import ResolvedSource, Source, resolve
 
 
 class OpenImage:
@@ -35,6 +36,7 @@ class OpenImage:
     dtype: np.dtype[Any]  # likewise. A TIFF or a Pillow image may have any integer or float type
     reducible: bool = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
     orientation: int = 1  # the EXIF orientation that pixels() applies
+    exif_orientation: int = 1  # the file's, whether or not it is applied
     _options: ReadOptions
 
     def pixels(self, mode: str, reduce: int = 1) -> Array:
@@ -79,6 +81,7 @@ class _OpenStored(OpenImage):
         self.name, self._stored, self._options = name, stored, options
         self.bands, self.dtype = stored.bands, stored.dtype
         self.reducible = stored.reducible and not (options.color and stored.pixel_format.startswith("CMYK"))
+        self.exif_orientation = stored.orientation
         self.orientation = stored.orientation if options.orient else 1
         self.height, self.width = upright_size(stored.height, stored.width, self.orientation)
 
@@ -119,29 +122,33 @@ class NamingErrors:
             error.add_note(f"while reading {self._name[:300]}")
 
 
-def open_source(source: Source, options: ReadOptions, source_channels: str = "RGB", name: str = "") -> OpenImage:
-    """Read the header and apply the limits. `source_channels` concerns arrays only. `name` replaces the source's."""
+def open_source(source: Source, options: ReadOptions, source_channels: str = "RGB") -> OpenImage:
+    """Read the header and apply the limits. `source_channels` concerns arrays only."""
     if source_channels != "RGB":
         check_source_channels(source_channels)
-    if isinstance(source, np.ndarray):
-        image = _OpenArray(source, options, source_channels)
-        image.name = name or image.name
-        if image.height * image.width > options.max_pixels:
-            with NamingErrors(image.name):
-                check_size(image.height, image.width, options.max_pixels)
-        return image
-    name = name or source_name(source)
-    return _OpenStored(name, open_stored(source, name, options), options)
+    content, name = source = resolve(source)
+    if not isinstance(content, np.ndarray):
+        return _OpenStored(name, open_stored(source, options), options)
+    image = _OpenArray(content, options, source_channels)
+    image.name = name
+    if image.height * image.width > options.max_pixels:
+        with NamingErrors(name):
+            check_size(image.height, image.width, options.max_pixels)
+    return image
 
 
-def open_stored(source: Any, name: str, options: ReadOptions) -> StoredImage:
+def open_stored(source: ResolvedSource, options: ReadOptions) -> StoredImage:
     """The reader for any source but an array, past the limits and ready to decode."""
-    is_encoded = check_kind(source)
-    with NamingErrors(name):
-        if is_encoded:
-            return encoded.open_data(encoded.load(source, options), options)
-        check_size(source.height, source.width, options.max_pixels)
-        return PillowImage(source)
+    with NamingErrors(source.name):
+        if source.is_encoded:
+            return encoded.open_data(encoded_bytes(source, options), options)
+        check_size(source.content.height, source.content.width, options.max_pixels)
+        return PillowImage(source.content)
+
+
+def encoded_bytes(source: ResolvedSource, options: ReadOptions) -> bytes:
+    with NamingErrors(source.name):
+        return source.content.load() if isinstance(source.content, FileRange) else encoded.load(source.content, options)
 
 
 def check_source_channels(source_channels: str) -> None:

@@ -12,12 +12,13 @@ from pixfeed._util.names import Layout, SourceChannels, Truncated
 from pixfeed.io import encoded, profiles
 from pixfeed.io.convert import packed, to_grey, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
+from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.opening import NamingErrors, check_source_channels, issue_warnings, open_stored
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
 from pixfeed.io.pixel_format import PixelFormat, channels_of
-from pixfeed.io.source import Source, check_kind, source_name, unwrapped
+from pixfeed.io.source import Source, resolve
 from pixfeed.io.stored import StoredImage, check_size
 
 __all__ = ["ImageInfo", "info", "read"]
@@ -68,7 +69,7 @@ def read(
     """An image as a new (height, width, channels) array. An animation gives its first frame.
 
     Args:
-        source: A path, encoded bytes, a binary file object, an array or CPU tensor, a Pillow image, or
+        source: A path, encoded bytes, a binary file object, an array or CPU tensor, a Pillow image, a data URL, or
             Hugging Face's {"bytes", "path"}.
         mode: "RGB", "BGR", "RGBA" or "L" (grey) give uint8: deeper integers keep their 8 highest bits, and floats
             go from 0..1 to 0..255. "native" gives every stored band, and "index" a palette image's indices.
@@ -93,10 +94,10 @@ def read(
     )
     if mode in ("native", "index"):
         options.check_keeps_samples(mode)
-    name, source = source_name(source), unwrapped(source, source_layout)
+    source, name = resolved = resolve(source, source_layout)
     stored: StoredImage
     if not isinstance(source, np.ndarray):
-        stored = open_stored(source, name, options)
+        stored = open_stored(resolved, options)
     elif mode == "native":
         stored = ArrayImage(band_array(source, source_channels))
     else:
@@ -142,14 +143,17 @@ def info(
     """
     orient = checks.flag("orient", orient)
     check_source_channels(source_channels)
-    name, source = source_name(source), unwrapped(source, source_layout)
+    source, name = resolved = resolve(source, source_layout)
     stored: StoredImage
     if isinstance(source, np.ndarray):
         stored = ArrayImage(band_array(source, "RGB"))
     else:
-        is_encoded = check_kind(source)
         with NamingErrors(name):
-            stored = encoded.read_header(source) if is_encoded else PillowImage(cast(Any, source))
+            stored = (
+                encoded.read_header(source.load() if isinstance(source, FileRange) else source)
+                if resolved.is_encoded
+                else PillowImage(cast(Any, source))
+            )
     return described(stored, orient)
 
 

@@ -1,16 +1,19 @@
-"""The forms in which a picture may be given."""
+"""The forms in which a picture may be given, and the one function that tells them apart."""
 
 import io
 import os
 import sys
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, Union
 
 import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.tensors import as_array, widened
+from pixfeed._util.urls import is_url, shown_url
+from pixfeed.errors import DecodeError
+from pixfeed.io.file_range import FileRange
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -24,11 +27,73 @@ class Tensor(Protocol):
     def __dlpack__(self, *args: Any, **options: Any) -> Any: ...
 
 
+class ResolvedSource(NamedTuple):
+    # Encoded: a path as a str, a FileRange, bytes or a binary file. Or pixels: an array or a Pillow image.
+    content: Any
+    name: str  # fit to print
+
+    @property
+    def is_encoded(self) -> bool:
+        return not (isinstance(self.content, np.ndarray) or is_picture(self.content))
+
+
 Source: TypeAlias = Union[
-    str, os.PathLike[str], bytes, bytearray, memoryview, Readable, Array, Tensor, Mapping[str, Any], "Image.Image"
+    str,
+    os.PathLike[str],
+    bytes,
+    bytearray,
+    memoryview,
+    Readable,
+    Array,
+    Tensor,
+    Mapping[str, Any],
+    "Image.Image",
+    ResolvedSource,
 ]
 
-_BYTES_OR_PATH = (bytes, str, os.PathLike, bytearray, memoryview)
+
+def resolve(source: Any, layout: str = "HWC", name: str = "") -> ResolvedSource:
+    """Any source in one of a few forms. Nothing is read. An array gets its channels last; `name` replaces its own."""
+    channels_first = layout != "HWC" and checks.choice("source_layout", layout, ("HWC", "CHW"))
+    if isinstance(source, os.PathLike):
+        source = os.fsdecode(source)
+    name = name or source_name(source)
+    if isinstance(source, ResolvedSource):
+        source = source.content
+    elif is_hub_image(source):
+        source = source.get("path") if source.get("bytes") is None else source["bytes"]
+    if isinstance(source, str):
+        return ResolvedSource(_from_text(source, name), name)
+    if isinstance(source, bytes | bytearray | memoryview | FileRange):
+        return ResolvedSource(source, name)
+    if isinstance(array := as_array("source", source), np.ndarray):
+        return ResolvedSource(widened(array.transpose(1, 2, 0) if channels_first and array.ndim == 3 else array), name)
+    _check_picture_or_file(source, name)
+    return ResolvedSource(source, name)
+
+
+def source_name(source: Any) -> str:
+    """What to call a source in an error. One without a name of its own gets its type's, in angle brackets."""
+    if isinstance(source, str | os.PathLike):
+        path = os.fsdecode(source)
+        return "<data URL>" if _is_data_url(path) else shown_url(path)
+    if isinstance(source, Mapping):
+        if is_hub_image(source):
+            return source_name(source.get("path") or b"")
+        return next((name for name in map(source_name, source.values()) if not name.startswith("<")), "<dict>")
+    for attribute in ["name"] if isinstance(source, io.IOBase) else ["filename", "name"]:
+        name = getattr(source, attribute, None)
+        if name and isinstance(name, str | bytes | os.PathLike):
+            return shown_url(os.fsdecode(name))
+    return f"<{type(source).__name__}>"
+
+
+def unwrapped(source: Any) -> Any:
+    return resolve(source).content
+
+
+def check_kind(source: Any) -> bool:
+    return resolve(source).is_encoded
 
 
 def is_hub_image(source: Any) -> bool:
@@ -36,49 +101,38 @@ def is_hub_image(source: Any) -> bool:
     return isinstance(source, Mapping) and ("bytes" in source or "path" in source)
 
 
-def unwrapped(source: Any, source_layout: str = "HWC") -> Any:
-    """A tensor as an array with its channels last, and a Hugging Face image as its bytes or its path."""
-    channels_first = checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
-    if is_hub_image(source):
-        return source.get("path") if source.get("bytes") is None else source["bytes"]
-    if not isinstance(source := as_array("source", source), np.ndarray):
-        return source
-    return widened(source.transpose(1, 2, 0) if channels_first and source.ndim == 3 else source)
+def is_picture(source: Any) -> bool:
+    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
 
 
-def source_name(source: Any) -> str:
-    """What to call a source in an error."""
-    if isinstance(source, bytes):
-        return "<bytes>"
-    if isinstance(source, str):
-        return source
-    if isinstance(source, os.PathLike):
-        return os.fsdecode(source)
-    if is_hub_image(source):
-        return source_name(source.get("path") or b"")
-    for attribute in ["name"] if isinstance(source, io.IOBase) else ["filename", "name"]:
-        name = getattr(source, attribute, None)
-        if name and isinstance(name, str | bytes | os.PathLike):
-            return os.fsdecode(name)
-    return f"<{type(source).__name__}>"
+def _is_data_url(text: str) -> bool:
+    return text[:5].lower() == "data:" and "," in text[:200] and (len(text) > 4096 or not os.path.exists(text))
 
 
-def check_kind(source: Any) -> bool:
-    """True for an encoded source and False for a Pillow image. Anything else is the caller's mistake."""
-    if isinstance(source, _BYTES_OR_PATH):
-        return True
-    is_picture = isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
-    if is_picture:
+def _from_text(text: str, name: str) -> str | bytes:
+    if _is_data_url(text):
+        from urllib.request import DataHandler, Request  # slow to import
+
+        try:
+            with DataHandler().data_open(Request(text)) as response:
+                return bytes(response.read())
+        except ValueError as error:
+            raise DecodeError(name, f"it is a data URL whose base64 is damaged ({error})") from None
+    if is_url(text) and not os.path.exists(text):
+        raise DecodeError(shown_url(text), "URLs are not fetched, so download it and pass the bytes")
+    return text
+
+
+def _check_picture_or_file(source: Any, name: str) -> None:
+    if is_picture(source):
         if 0 in source.size:
             raise ValueError(f"source must not be empty, got a Pillow image of size {source.size}")
-        return False
-    if isinstance(source, io.TextIOBase):
-        raise TypeError(f"source must be opened in binary mode ('rb'), got the text file {source_name(source)}")
-    if getattr(source, "closed", False) is True:
-        raise ValueError(f"source must be open, got the closed file {source_name(source)}")
-    if not callable(getattr(source, "read", None)):
+    elif isinstance(source, io.TextIOBase):
+        raise TypeError(f"source must be opened in binary mode ('rb'), got the text file {name}")
+    elif getattr(source, "closed", False) is True:
+        raise ValueError(f"source must be open, got the closed file {name}")
+    elif not callable(getattr(source, "read", None)):
         raise TypeError(
             "source must be a path, encoded bytes, a binary file object, a NumPy array or a Pillow image "
-            f"(or a CPU tensor, or a dict with 'bytes' or 'path'), got {type(source).__name__}"
+            f"(or a CPU tensor, a data URL, or a dict with 'bytes' or 'path'), got {type(source).__name__}"
         )
-    return True

@@ -10,7 +10,10 @@ import numpy as np
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
 from pixfeed.datasets.labels import Collate, check_collate, collated, without_rows
-from pixfeed.engine.engine import Batching, Filled, engine_of
+from pixfeed.engine.engine import engine_of
+from pixfeed.engine.keys import Key
+from pixfeed.engine.running import run_ahead
+from pixfeed.engine.samples import BatchOptions, BatchResult
 from pixfeed.errors import DecodeError
 from pixfeed.loader.cache import ImageCache
 from pixfeed.loader.delivery import delivery_for
@@ -19,11 +22,11 @@ from pixfeed.loader.failure_limit import FailureCount, giving_up
 from pixfeed.loader.mix import Mix, first_unfit, mix_batch
 from pixfeed.loader.order import Order
 from pixfeed.loader.ranks import default_threads
-from pixfeed.loader.samples import Samples
+from pixfeed.loader.samples import DatasetSamples
 from pixfeed.loader.unmoved import warn_of_unmoved
-from pixfeed.pipeline import Pipeline, Views
+from pixfeed.pipeline import Pipe, Pipeline
 
-_Filled = Filled[Samples]
+_Result = BatchResult[DatasetSamples]
 
 
 class BatchMaker:
@@ -32,7 +35,7 @@ class BatchMaker:
     def __init__(
         self,
         dataset: Any,
-        pipe: Pipeline | Views,
+        pipe: Pipe,
         *,
         threads: int | None,
         skip: bool,
@@ -47,7 +50,8 @@ class BatchMaker:
         mix: Mix | None = None,
     ) -> None:
         self._options = {name: value for name, value in locals().items() if name not in ("self", "dataset", "pipe")}
-        if not isinstance(pipe, Pipeline | Views):
+        pipe = getattr(pipe, "pipeline", pipe)  # of an Albumentations Compose
+        if not isinstance(pipe, Pipe):
             raise TypeError(f"pipe must be a Pipeline (see Pipeline.from_torchvision), got {checks.shown(pipe)}")
         check_collate(collate)
         if mix is not None:
@@ -58,15 +62,14 @@ class BatchMaker:
         self._has_warned = False
         tensors.check_to(to)
         self._delivery = delivery_for(to, device)
-        self._batching = Batching(1, np.empty, skip, pad_to_multiple, geometry)
-        self._engine = engine_of(pipe)
+        self._batch_options = BatchOptions(1, np.empty, "skip" if skip else "raise", pad_to_multiple, geometry)
+        self._engine = engine_of(pipe).for_arrays(source_channels, source_layout)
         if geometry:
             self._engine.check_geometry_known()
         # A table would turn the padding into something other than 0, and mixing needs the finished values.
         if device is not None and not pad_to_multiple and not mix:
             self._engine = self._engine.leaving_uint8()
-        self._reader = self._engine.reader(source_channels, source_layout)
-        self._cache = ImageCache(cache_bytes, self._reader) if cache_bytes else None
+        self._cache = ImageCache(cache_bytes, self._engine.entries) if cache_bytes else None
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy starts with an empty cache, and makes its own CUDA stream."""
@@ -76,13 +79,12 @@ class BatchMaker:
     def threads(self) -> int:
         return self._threads or default_threads()
 
-    def changed(self, pipe: Pipeline | Views, mix: Mix | None) -> "BatchMaker":
+    def changed(self, pipe: Pipe, mix: Mix | None) -> "BatchMaker":
         """Another maker, since a pass under way goes on with this one. It keeps the cache if it decodes alike."""
         options: dict[str, Any] = self._options | {"mix": mix}
         other = BatchMaker(self.dataset, pipe, **options)
         other.skipped = self.skipped
-        old, new = ((each.options, each.mode, each.first.shrinks) for each in (self._reader, other._reader))
-        if pipe is self.pipe or (old == new and not self._reader.first.shrinks):
+        if pipe is self.pipe or (self._cache and self._cache.serves(other._engine.entries)):
             other._cache = self._cache
         return other
 
@@ -91,8 +93,8 @@ class BatchMaker:
         failures = FailureCount(order.length, order.samples_per_rank())
         with contextlib.closing(epoch), contextlib.closing(self._fill(epoch.batches(), order, epoch)) as batches:
             for batch in batches:
-                size = len(batch.jobs.indices)
-                failed = [(batch.jobs.indices.item(row), error) for row, error in batch.failures]
+                size = len(batch.samples.indices)
+                failed = [(batch.samples.dataset_indices[row], error) for row, error in batch.failures]
                 self.skipped.update(failed)
                 failures.add(len(batch.rows), failed)
                 if failed and order.sharding.in_step:
@@ -100,28 +102,29 @@ class BatchMaker:
                 # Every rank counts the same rounds, so that any rank's state resumes them all.
                 yield self._delivered(batch) if batch.rows or order.sharding.parts > 1 else None
 
-    def _fill(self, groups: Iterable[Array], order: Order, epoch: Epoch) -> Generator[_Filled, None, None]:
-        key = f"{order.seed},{epoch.number},"
-        jobs = (Samples(self.dataset, np.asarray(each), key, self._cache, self._batching.skip) for each in groups)
-        allocate = self._delivery.allocator(len(self._engine.parts))
+    def _fill(self, groups: Iterable[Array], order: Order, epoch: Epoch) -> Generator[_Result, None, None]:
+        key = Key(order.seed, epoch.number)
+        samples = (DatasetSamples(self.dataset, np.asarray(each), key, self._cache, self.skips) for each in groups)
+        allocate = self._delivery.allocator(len(self._engine.columns))
         finish = functools.partial(self._mixed, self.mix, order.sharding.rank) if self.mix else None
-        batching = self._batching._replace(threads=self.threads, allocate=allocate, finish=finish)
-        return self._engine.fill_ahead(jobs, self._reader, batching)
+        options = self._batch_options._replace(threads=self.threads, allocate=allocate, finish=finish)
+        return run_ahead(self._engine, samples, options)
 
-    def _mixed(self, mix: Mix, rank: int, batch: _Filled) -> Array | None:
+    def _mixed(self, mix: Mix, rank: int, batch: _Result) -> Array | None:
         """On a worker thread: mixes the images, and gives their soft labels."""
         if not batch.rows:
             return None
-        labels = collated(batch.jobs.labels(batch.rows), "stack", name := _namer(batch))
+        labels = collated(batch.samples.labels(batch.rows), "stack", name := _namer(batch))
         if (row := first_unfit(mix, labels)) is not None:
             wanted = f"a row of {mix.classes} from 0 to 1" if mix.multi_label else f"an integer below {mix.classes}"
-            label = checks.shown(batch.jobs.labels(batch.rows)[row])
+            label = checks.shown(batch.samples.labels(batch.rows)[row])
             hint = "" if mix.multi_label else " and not negative (see Mix's classes and multi_label)"
             raise ValueError(f"mix needs each label to be {wanted}{hint}, but {name(row)} has {label}")
         channels_first = isinstance(self.pipe, Pipeline) and self.pipe.layout == "CHW"
-        return mix_batch(mix, batch.images[0], labels, f"{batch.jobs.key_of(0)},{rank}", channels_first=channels_first)
+        key = ",".join(map(str, (*batch.samples.key_of(0)[:3], rank)))
+        return mix_batch(mix, batch.images[0], labels, key, channels_first=channels_first)
 
-    def _stand_ins(self, size: int, order: Order, epoch: Epoch) -> _Filled:
+    def _stand_ins(self, size: int, order: Order, epoch: Epoch) -> _Result:
         """For a batch that failed whole: the epoch's first readable samples, which a resumed run also knows."""
         spares = [np.stack([each, each], axis=1) for each in epoch.spares()]
         groups = (each[start : start + size] for each in spares for start in range(0, len(each), size))
@@ -132,48 +135,48 @@ class BatchMaker:
         tried = max(map(len, spares))
         raise giving_up(batch.failures[-1][1], tried, tried)
 
-    def _topped_up(self, batch: _Filled, size: int) -> _Filled:
+    def _topped_up(self, batch: _Result, size: int) -> _Result:
         """The batch with its rows repeated up to `size`, which is what the other ranks have."""
         picks = [place % len(batch.rows) for place in range(size)]
         allocate = self._delivery.allocator(1)
         images = [each.take(picks, axis=0, out=allocate((size, *each.shape[1:]), each.dtype)) for each in batch.images]
         geometries = [[each[pick] for pick in picks] for each in batch.geometries]
         soft_labels = batch.finished[picks] if self.mix else None
-        return Filled(batch.jobs, images, [batch.rows[pick] for pick in picks], [], geometries, soft_labels)
+        rows = [batch.rows[pick] for pick in picks]
+        return BatchResult(batch.samples, images, rows, [], geometries, batch.targets, soft_labels)
 
-    def _labels(self, batch: _Filled) -> Any:
-        jobs, name = batch.jobs, _namer(batch)
+    def _labels(self, batch: _Result) -> Any:
+        samples, name = batch.samples, _namer(batch)
         if not batch.rows:
-            return self._no_labels(jobs)
+            return self._no_labels(samples)
         if self.mix:
             return batch.finished
-        if jobs.moved:
-            views = range(len(self._engine.parts))
-            targets = [collated(jobs.targets(batch.rows, view), self._collate, name) for view in views]
-            return targets if isinstance(self.pipe, Views) else targets[0]
-        labels = jobs.labels(batch.rows)
+        if batch.targets:
+            moved = (samples.moved_labels(batch.rows, batch.targets, column) for column in self._engine.target_columns)
+            return self._engine.arranged_targets([collated(each, self._collate, name) for each in moved])
+        labels = samples.labels(batch.rows)
         result = collated(labels, self._collate, name)
         if (self._collate or isinstance(result, list)) and not self._has_warned and not _are_plain(labels):
             # With a geometry, or a pipeline that always does the same, the caller may be mapping them.
-            by_key = self._engine.is_random and not self._batching.geometry
+            by_key = self._engine.is_random and not self._batch_options.geometry
             self._has_warned = warn_of_unmoved(list(labels[:1] if self._collate else labels), by_key=by_key)
         return result
 
-    def _no_labels(self, jobs: Samples) -> Any:
+    def _no_labels(self, samples: DatasetSamples) -> Any:
         """For a batch with no rows: the form of its first label, or of integers if that is not known."""
         if self.mix:
             return np.empty((0, self.mix.classes), np.float32)
         if callable(self._collate):
             return self._collate([])
-        first = jobs.labels([0])
-        return without_rows(collated([0] if first[0] is None else first, self._collate, jobs.name))
+        first = samples.labels([0])
+        return without_rows(collated([0] if first[0] is None else first, self._collate, samples.name))
 
-    def _delivered(self, batch: _Filled) -> tuple[Any, ...]:
-        images = batch.images or self._engine.empty_batch(self._batching.pad_to_multiple)
-        tables = [part.table for part in self._engine.parts]
+    def _delivered(self, batch: _Result) -> tuple[Any, ...]:
+        images = batch.images or self._engine.empty_batch(self._batch_options.pad_to_multiple)
+        tables = [column.split and column.split.table for column in self._engine.columns]
         images, labels = self._delivery.deliver(images, tables, self._labels(batch))
-        results = (images, batch.geometries or [[] for _ in images]) if self._batching.geometry else (images,)
-        first, *rest = results if isinstance(self.pipe, Views) else (each[0] for each in results)
+        results = (images, batch.geometries or [[] for _ in images]) if self._batch_options.geometry else (images,)
+        first, *rest = map(self._engine.arranged, results)
         return first, labels, *rest
 
 
@@ -182,15 +185,17 @@ def _are_plain(labels: Array | list[Any]) -> bool:
     return isinstance(labels, np.ndarray) or set(map(type, labels)) <= {int, float, str, type(None), np.ndarray}
 
 
-def _namer(batch: _Filled) -> Callable[[int], str]:
-    return lambda place: batch.jobs.name(batch.rows[place])
+def _namer(batch: _Result) -> Callable[[int], str]:
+    return lambda place: batch.samples.name(batch.rows[place])
 
 
-def _check_mix(mix: Any, pipe: Pipeline | Views, pad_to_multiple: int | None, collate: Collate) -> None:
+def _check_mix(mix: Any, pipe: Pipe, pad_to_multiple: int | None, collate: Collate) -> None:
     if not isinstance(mix, Mix):
         raise TypeError(f"mix must be a Mix, such as Mix(classes=1000), got {checks.shown(mix)}")
-    if isinstance(pipe, Views):
-        raise ValueError("mix does not go with Views, because each view would need labels of its own")
+    if not isinstance(pipe, Pipeline):
+        raise ValueError(
+            f"mix does not go with {type(pipe).__name__}, because each picture would need labels of its own"
+        )
     if pad_to_multiple:
         raise ValueError("mix does not go with pad_to_multiple, because padding would count as a share of the image")
     if callable(collate):

@@ -3,80 +3,89 @@
 The first to arrive stay. Under a shuffle every image is as likely to come next, so evicting one would gain nothing.
 """
 
-import os
 import zlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
 from pixfeed._util.checks import Size
-from pixfeed.engine.engine import UNFETCHED, Decoded, Reader
+from pixfeed.engine.engine import Entry
+from pixfeed.engine.keys import Key
+from pixfeed.engine.sources import Decoded
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.locks import lock_for
+from pixfeed.io.opening import encoded_bytes
+from pixfeed.io.source import resolve
 
 _BOOKKEEPING = 700  # bytes of Python objects around one cached array
 
 
 class ImageCache:
-    """For one pipeline: its reading options and colour mode are part of what is kept."""
+    """For one engine's entries: their reading options and colour modes are part of what is kept."""
 
-    def __init__(self, budget: int, reader: Reader) -> None:
+    def __init__(self, budget: int, entries: Sequence[Entry]) -> None:
         self._budget = self._free = budget
         self._is_full = False
-        self._reader = reader
-        self._whole: dict[Hashable, Decoded] = {}
+        self._readers = [entry.reader for entry in entries]
+        self._whole: list[dict[Hashable, Decoded]] = [{} for _ in entries]
         # Under shrink_on_load, the scale depends on the sample's draws.
-        self._headers: dict[Hashable, tuple[Size, int]] = {}
-        self._reduced: dict[tuple[Hashable, int], Decoded] = {}
+        self._headers: dict[tuple[int, Hashable], tuple[Size, int]] = {}
+        self._reduced: dict[tuple[int, Hashable, int], Decoded] = {}
 
-    def substitute(self, sources: list[Any]) -> list[Any]:
-        """A batch's sources, with what is known at a glance put in. The rest are to go through `get`."""
-        if not set(map(type, sources)) <= {str, FileRange}:
-            return [UNFETCHED] * len(sources)
-        missing = sources if self._is_full and not self._headers else [UNFETCHED] * len(sources)
-        return list(map(self._whole.get, sources, missing))
+    def serves(self, entries: Sequence[Entry]) -> bool:
+        """Whether another engine can go on with this cache."""
+        pairs = zip(self._readers, entries, strict=False)
+        is_alike = all(reader.decodes_like(entry.reader) and not reader.first.shrinks for reader, entry in pairs)
+        return is_alike and len(entries) == len(self._readers)
 
-    def get(self, source: Any, index: int, name: str, draws_key: str) -> Any:
+    def known(self, sources: list[Any]) -> list[Any]:
+        """A batch's sources, with what is known at a glance put in. The rest are None, and are to go through `get`."""
+        if len(self._readers) > 1 or not set(map(type, sources)) <= {str, FileRange}:
+            return [None] * len(sources)
+        missing = sources if self._is_full and not self._headers else [None] * len(sources)
+        return list(map(self._whole[0].get, sources, missing))
+
+    def get(self, entry: int, source: Any, index: int, name: str, draws: Key) -> Any:
         """Its pixels if they are kept or can be, and otherwise a source for the engine to decode."""
         if (key := _key(source, index)) is None:
             return source
-        if found := self._whole.get(key):
+        if found := self._whole[entry].get(key):
             return found
-        reader, header = self._reader, self._headers.get(key)
-        if header and (found := self._reduced.get((key, reader.reduction(*header, draws_key)))):
+        reader, header = self._readers[entry], self._headers.get((entry, key))
+        if header and (found := self._reduced.get((entry, key, reader.reduction(*header, draws)))):
             return found
         if self._is_full:
             return source
-        image = reader.open(data := reader.load(source, name), name)
+        data = encoded_bytes(resolve(source, name=name), reader.options)
+        image = reader.open(resolve(data, name=name))
         # An image that will not be kept is best left to the decoder, which can skip what lies outside the crop.
         pixel_bytes = image.bands * image.dtype.itemsize if reader.mode == "native" else reader.first.channels
         least = image.height * image.width * pixel_bytes // (64 if reader.shrinkable(image) else 1)
         if least + _BOOKKEEPING > self._free:
             self._is_full = self._free < self._budget // 64  # one huge image must not close the cache to the rest
             return data
-        return self._keep(key, reader.decode(image, draws_key)._replace(name=""), draws_key)
+        return self._keep(entry, key, reader.decode(image, draws)._replace(name=""), draws)
 
-    def _keep(self, key: Hashable, image: Decoded, draws_key: str) -> Decoded:
+    def _keep(self, entry: int, key: Hashable, image: Decoded, draws: Key) -> Any:
         if (cost := image.pixels.nbytes + _BOOKKEEPING) > self._free:
             return image
         # A view may hold more memory than it shows, and a rotated one is slow to read.
         image = image._replace(pixels=np.require(image.pixels, requirements=["C_CONTIGUOUS", "OWNDATA"]))
-        images: dict[Any, Decoded] = self._reduced if image.shrinkable else self._whole
-        place = (key, self._reader.reduction(image.size, image.shrinkable, draws_key)) if image.shrinkable else key
+        images: dict[Any, Decoded] = self._reduced if image.shrinkable else self._whole[entry]
+        reduction = self._readers[entry].reduction(image.size, image.shrinkable, draws)
+        place = (entry, key, reduction) if image.shrinkable else key
         with lock_for(self):
             if cost <= self._free and place not in images:
                 images[place] = image
                 self._free -= cost
                 if image.shrinkable:
-                    self._headers[key] = image.size, image.shrinkable
+                    self._headers[entry, key] = image.size, image.shrinkable
         return image
 
 
 def _key(source: Any, index: int) -> Hashable | None:
     """Never the index alone: a dataset may give another source for it each time. Decoded sources are not kept."""
-    if isinstance(source, str | os.PathLike):
-        return os.fspath(source)
     if isinstance(source, bytes | bytearray | memoryview):
         return index, len(source), zlib.crc32(source)
-    return source if isinstance(source, FileRange) else None
+    return source if isinstance(source, str | FileRange) else None

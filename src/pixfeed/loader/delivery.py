@@ -9,7 +9,8 @@ from pixfeed import _core
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
 from pixfeed._util.extras import require
-from pixfeed.engine.engine import Allocate, Shape, ValueTable
+from pixfeed.engine.compiled import Shape, ValueTable
+from pixfeed.engine.samples import Allocate
 
 _KEPT_BATCHES = 3  # for reuse, since fresh pages cost a fifth of a cached image's time
 

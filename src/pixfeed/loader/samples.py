@@ -1,4 +1,4 @@
-"""One batch of a dataset's samples, as jobs for the engine."""
+"""One batch of a dataset's samples, as the engine takes them."""
 
 import contextlib
 import threading
@@ -11,34 +11,42 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import default_name
-from pixfeed.engine.engine import UNFETCHED, Jobs
-from pixfeed.engine.sources import is_picture
+from pixfeed.engine.keys import Key
+from pixfeed.engine.samples import Sample, Samples
 from pixfeed.errors import DecodeError
-from pixfeed.io.source import unwrapped
+from pixfeed.io.source import is_picture
 from pixfeed.loader.cache import ImageCache
 from pixfeed.targets import Target
 
-_NAMELESS = (np.ndarray, bytes)
+_NAMELESS = frozenset((np.ndarray, bytes))
+_PLAIN_LABELS = frozenset((int, float, str, type(None), np.int64, np.ndarray))  # which hold no Target
 
 
-class Samples(Jobs):
+def target_in(label: Any) -> Target | None:
+    return label if isinstance(label, Target) else None
+
+
+def with_target(label: Any, target: Target) -> Any:
+    """The label, with `target` in place of the one that it holds."""
+    return target
+
+
+class DatasetSamples(Samples):
     """`samples` has a row of (index in the dataset, index of its draws) for each."""
 
-    def __init__(self, dataset: Dataset, samples: Array, key: str, cache: ImageCache | None, skip: bool) -> None:
+    def __init__(self, dataset: Dataset, samples: Array, key: Key, cache: ImageCache | None, skip: bool) -> None:
         self._dataset, self._cache, self._skip = dataset, cache, skip
-        self.indices = samples[:, 0]
-        self._named: dict[int, Any] = {}  # by row: what its name is made from
+        self.dataset_indices: list[int] = samples[:, 0].tolist()
+        self._named: dict[int, Any] = {}  # by row: what its name is made from, once it has been read
         # A dataset that cannot give a whole batch at once may be slow or may fail, so the workers index it.
         self._taken: list[Any] | None
         self._labels: Array | list[Any]
-        self._taken, self._labels = dataset.get_batch(self.indices) or (None, [None] * len(samples))
+        self._taken, self._labels = dataset.get_batch(samples[:, 0]) or (None, [None] * len(samples))
         self._may_read_batch, self._reading = self._taken is None, threading.Lock()
-        # A target is handed to the engine as its sample is fetched.
-        kinds = set(map(type, self._labels)) if isinstance(self._labels, list) else set()
-        if self._taken is None or any(issubclass(kind, Target) for kind in kinds):
-            sources = [UNFETCHED] * len(samples)
+        if self._taken is None or self._has_targets():
+            sources = [None] * len(samples)
         else:
-            sources = cache.substitute(self._taken) if cache else list(self._taken)
+            sources = cache.known(self._taken) if cache else list(self._taken)
         super().__init__(sources, key, samples[:, 1].tolist())
 
     def labels(self, rows: Sequence[int]) -> Array | list[Any]:
@@ -46,15 +54,15 @@ class Samples(Jobs):
             return self._labels
         return self._labels[list(rows)] if isinstance(self._labels, np.ndarray) else [self._labels[row] for row in rows]
 
-    def target(self, row: int) -> Target | None:
-        return label if isinstance(label := self._labels[row], Target) else None
-
-    def targets(self, rows: Sequence[int], view: int) -> list[Any]:
-        """The labels, with each Target as one of the programs moved it."""
-        return [self.moved[row][view] if row in self.moved else self._labels[row] for row in rows]
+    def moved_labels(self, rows: Sequence[int], targets: dict[int, list[Target]], column: int) -> list[Any]:
+        """The labels, with each Target as one of the columns moved it."""
+        return [
+            with_target(self._labels[row], targets[row][column]) if row in targets else self._labels[row]
+            for row in rows
+        ]
 
     def name(self, row: int) -> str:
-        index = self.indices.item(row)
+        index = self.dataset_indices[row]
         if not self._is_read(row):
             return f"dataset[{index}]"
         source = self._named[row] if self._taken is None else self._taken[row]
@@ -66,29 +74,39 @@ class Samples(Jobs):
     def fetch(self, row: int) -> Any:
         if self._may_read_batch:
             self._read_batch()
-        index = self.indices.item(row)
         if self._taken is not None:
-            source = self._taken[row]
+            source, label = self._taken[row], self._labels[row]
         else:
-            try:
-                source, self._labels[row] = self._dataset.read_sample(index)
-            except OSError as error:
-                # A network that is down says nothing about the file.
-                if self._skip and not isinstance(error, DecodeError | ConnectionError | TimeoutError):
-                    raise DecodeError(f"dataset[{index}]", str(error)) from None
-                raise
+            source, label = self._dataset.read_sample(self.dataset_indices[row])
             # Pixels are not kept alive for the sake of a name.
-            self._named[row] = None if type(source) in _NAMELESS else _for_name(source)
-        if self._cache:
-            return self._cache.get(unwrapped(source), index, self.name(row), self.key_of(row))
-        return source
+            self._labels[row], self._named[row] = label, None if type(source) in _NAMELESS else _for_name(source)
+        if type(label) in _PLAIN_LABELS and not self._cache:
+            return source
+        return Sample(source, target) if (target := target_in(label)) or self._cache else source
+
+    def substitute(self, row: int, entry: int, source: Any, name: str) -> Any:
+        if not self._cache:
+            return source
+        return self._cache.get(entry, source, self.dataset_indices[row], name, self.key_of(row))
+
+    def blame(self, row: int, error: BaseException) -> BaseException:
+        """A dataset that opens its files raises OSError for a bad one. A network that is down is no bad file."""
+        is_bad_file = isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError)
+        return (
+            DecodeError(self.name(row), str(error)) if self._skip and is_bad_file and not self._is_read(row) else error
+        )
+
+    def _has_targets(self) -> bool:
+        kinds = set(map(type, self._labels)) if isinstance(self._labels, list) else set()
+        return any(issubclass(kind, Target) for kind in kinds)
 
     def _read_batch(self) -> None:
         """The first worker reads for all. After a bad file, reading each sample shows which is at fault."""
         with self._reading:
             if self._may_read_batch:
                 with contextlib.suppress(OSError, DecodeError):
-                    self._taken, self._labels = self._dataset.read_batch(self.indices) or (None, self._labels)
+                    batch = self._dataset.read_batch(np.array(self.dataset_indices))
+                    self._taken, self._labels = batch or (None, self._labels)
                 self._may_read_batch = False
 
     def _is_read(self, row: int) -> bool:

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from pixfeed.engine.sources import is_picture
+from pixfeed.io.source import is_picture
 from pixfeed.targets import Target
 
 _USUAL_KEYS = frozenset(("boxes", "bbox", "bboxes", "mask", "masks", "keypoints", "segmentation"))

@@ -36,9 +36,13 @@ def compile_steps(
 
 
 def plans_for(
-    program: _core.Program, size: Size, channels: int, dtype: np.dtype[Any] = UINT8, key: str = "0,0,0"
+    program: _core.Program,
+    size: Size,
+    channels: int,
+    dtype: np.dtype[Any] = UINT8,
+    key: tuple[int, int, int, int] = (0, 0, 0, 0),
 ) -> list[_core.Plan]:
-    """One plan for each stretch between Apply steps, which are taken to keep the size."""
+    """One plan for each stretch between Python steps, which are taken to keep the size."""
     with planning_errors():
         return program.plans(size, channels, CORE_DTYPES[dtype], key)
 
@@ -58,12 +62,11 @@ def run_steps(
     steps: Sequence[Settings],
     pixels: Array,
     *,
-    key: str = "0,0,0",
     allocate: Callable[[tuple[int, int, int], np.dtype[Any]], Array] = np.empty,
 ) -> Array:
     """The steps on one (height, width, channels) array. `allocate` gives the result's, with any strides."""
     pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
-    (plan,) = plans_for(compile_steps(steps), pixels.shape[:2], pixels.shape[2], pixels.dtype, key)
+    (plan,) = plans_for(compile_steps(steps), pixels.shape[:2], pixels.shape[2], pixels.dtype)
     result = allocate((*plan.size, plan.channels), NUMPY_DTYPES[plan.dtype])
     try:
         plan.run(pixels, result)

@@ -1,6 +1,9 @@
 """Pipelines, and running them on one source, a batch or a stream."""
 
+from pixfeed.pipeline.group import Group
 from pixfeed.pipeline.pipeline import Batch, Pipeline
 from pixfeed.pipeline.views import Views
 
-__all__ = ["Batch", "Pipeline", "Views"]
+Pipe = Pipeline | Group  # whatever stands where a pipeline does
+
+__all__ = ["Batch", "Pipe", "Pipeline", "Views"]

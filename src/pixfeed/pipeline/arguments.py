@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,7 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.tensors import as_array, dtype_name
-from pixfeed.engine.keys import resolve_seed
-from pixfeed.io.source import is_hub_image
+from pixfeed.engine.keys import MOST, Key, resolve_seed
 from pixfeed.ops.padding import Box, check_fill_count
 from pixfeed.steps import bands
 from pixfeed.steps.apply import Apply
@@ -72,7 +71,9 @@ def checked_sources(name: str, sources: Any, layout: str = "HWC") -> Iterable[An
     """One source is iterable too, and would be taken apart into nonsense."""
     sources = as_array(name, sources)
     single = isinstance(sources, str | bytes | bytearray | memoryview | os.PathLike) or hasattr(sources, "readinto")
-    single = single or is_hub_image(sources) or (isinstance(sources, np.ndarray) and _is_one_image(sources, layout))
+    single = (
+        single or isinstance(sources, Mapping) or (isinstance(sources, np.ndarray) and _is_one_image(sources, layout))
+    )
     if single or not isinstance(sources, Iterable):
         raise TypeError(f"{name} must be a list of sources or an (N, H, W, C) array, got {checks.shown(sources)}")
     return sources
@@ -99,12 +100,12 @@ def checked_multiple(pad_to_multiple: Any) -> int | None:
     return None if pad_to_multiple is None else checks.side("pad_to_multiple", pad_to_multiple)
 
 
-def sample_key(seed: Any) -> str:
-    """The engine's key, "seed,epoch,index", for a `seed` argument."""
+def sample_key(seed: Any) -> Key:
+    """For a `seed` argument."""
     if isinstance(seed, tuple | list):
         base, index = checks.items("seed", seed, 2, "an integer or (seed, index)")
-        return f"{checks.integer('seed', base)},0,{checks.integer('the index in seed', index, least=0)}"
-    return f"{resolve_seed(seed)},0,0"
+        return Key(checks.integer("seed", base), 0, checks.integer("the index in seed", index, least=0, most=MOST))
+    return Key(resolve_seed(seed))
 
 
 def output_array(out: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:

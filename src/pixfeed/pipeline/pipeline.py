@@ -13,16 +13,17 @@ from numpy.typing import ArrayLike
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import Layout, Like, OnError, OutputChannels, Preset, PretrainedLike, SourceChannels, Truncated
+from pixfeed._util.pickling import public
 from pixfeed._util.tensors import To
 from pixfeed.engine.compiled import Compiled, Shape
-from pixfeed.engine.engine import Engine
-from pixfeed.engine.sources import Decoded, name_of
+from pixfeed.engine.engine import Column, Engine, Entry
+from pixfeed.engine.sources import Decoded, Reader
 from pixfeed.io.convert import to_8_bits
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import Source
+from pixfeed.io.source import Source, resolve
 from pixfeed.ops.conventions import convention
 from pixfeed.pipeline import arguments, storage
-from pixfeed.pipeline.calls import Batch, Call
+from pixfeed.pipeline.calls import Batch, Call, OnBadFile
 from pixfeed.steps import presets
 from pixfeed.steps.apply import Apply
 from pixfeed.steps.base import Step
@@ -51,7 +52,6 @@ class _ThreadOptions(_CallOptions, total=False):
 
 class _BatchOptions(_ThreadOptions, total=False):
     pad_to_multiple: int | None
-    on_error: OnError
 
 
 class _Fields(TypedDict, total=False):
@@ -72,6 +72,7 @@ class _Fields(TypedDict, total=False):
     mask_nearest: MaskNearest | None
 
 
+@public()
 @dataclass(frozen=True, repr=False)
 class Pipeline:
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
@@ -123,7 +124,11 @@ class Pipeline:
         compiled = Compiled(steps, max_pixels=options.max_pixels, target_rules=rules, **output)
         arguments.check_order(steps, None if compiled.is_native else compiled.channels, output["dtype"])
         vars(self).update({name: getattr(options, name) for name in names}, **output, steps=steps)
-        vars(self).update(_given_steps=given, _compiled=compiled, _engine=Engine([compiled], options))
+        vars(self).update(
+            _given_steps=given,
+            _compiled=compiled,
+            _engine=Engine([Entry(Reader(options, compiled))], [Column(compiled)]),
+        )
 
     _padding_class: int = dataclasses.field(init=False)  # so that stating mask_fill=0 leaves a pipeline equal
     _given_steps: tuple[Step, ...] = dataclasses.field(init=False, compare=False)
@@ -186,6 +191,7 @@ class Pipeline:
         *,
         return_geometry: Literal[False] = False,
         to: Literal["numpy"] = "numpy",
+        on_error: OnError = "raise",
         **options: Unpack[_BatchOptions],
     ) -> Array: ...
 
@@ -196,6 +202,7 @@ class Pipeline:
         *,
         return_geometry: Literal[True],
         to: Literal["numpy"] = "numpy",
+        on_error: OnError = "raise",
         **options: Unpack[_BatchOptions],
     ) -> tuple[Array, list[Geometry]]: ...
 
@@ -206,6 +213,7 @@ class Pipeline:
         *,
         return_geometry: bool = False,
         to: To = "numpy",
+        on_error: OnBadFile = "raise",
         **options: Unpack[_BatchOptions],
     ) -> Any: ...
 
@@ -219,14 +227,15 @@ class Pipeline:
         return_geometry: bool = False,
         source_channels: SourceChannels = "RGB",
         pad_to_multiple: int | None = None,
-        on_error: OnError = "raise",
+        on_error: OnBadFile = "raise",
         to: To = "numpy",
         source_layout: Layout = "HWC",
     ) -> Any:
         """The sources' tensors as one array, in order. `threads` defaults to the cores this process may use.
 
         `pad_to_multiple` pads the right and bottom with 0, after every step, to the batch's largest size rounded up to
-        that multiple. `on_error="skip"` leaves a bad file's row out, with a warning; `stream` tells which rows remain.
+        that multiple. `on_error="fill"` gives a Batch whose `images` has zeros for a bad file, where `ok` is False.
+        `on_error="skip"` leaves its row out, with a warning, and does not go with `out`.
         """
         call = self._call(source_channels, source_layout, to, return_geometry)
         return call.batch(sources, out, threads, seed, on_error, pad_to_multiple)
@@ -236,7 +245,7 @@ class Pipeline:
         iterable: Iterable[Source],
         *,
         batch_size: int,
-        on_error: OnError = "raise",
+        on_error: OnBadFile = "raise",
         threads: int | None = None,
         seed: int | None = None,
         source_channels: SourceChannels = "RGB",
@@ -305,12 +314,12 @@ class Pipeline:
 
         Corners are rounded to whole pixels and clipped to the image. A box with nothing inside the image is an error.
         """
-        reader, name = self._engine.reader(source_channels, source_layout), name_of(source)
-        pixels = reader.pixels(reader.open(reader.load(source, name), name))
+        reader = self._engine.for_arrays(source_channels, source_layout).entries[0].reader
+        pixels = reader.pixels(reader.open(resolve(source)))
         if out is not None and np.may_share_memory(pixels, tensors.as_array("out", out)):
             pixels = pixels.copy()
         parts = [pixels[y1:y2, x1:x2] for x1, y1, x2, y2 in arguments.pixel_boxes(boxes, pixels.shape[:2])]
-        decoded: list[Any] = [Decoded(part, part.shape[:2], 0, "<ndarray>") for part in parts]
+        decoded: list[Any] = [Decoded(part, part.shape[:2]) for part in parts]
         return self.batch(decoded, out=out, threads=threads, seed=seed, to=to)
 
     def restore(self, tensor: ArrayLike) -> Array:
@@ -348,7 +357,7 @@ class Pipeline:
 
         Making those calls in turn gives `pipe(image, seed=seed)`, with the channels last.
         """
-        if seed is None and self._compiled.is_random and not self._compiled.applies:
+        if seed is None and self._compiled.is_random and not self._compiled.python_steps:
             raise ValueError("seed must be given, because this pipeline is random")
         return self._compiled.operations(checks.size("size", size), arguments.sample_key(seed))
 
@@ -416,7 +425,7 @@ class Pipeline:
         return {name: getattr(self, name) for name in names} | self._compiled.target_rules._asdict()
 
     def _call(self, source_channels: str, source_layout: str, to: To, geometry: bool) -> Call:
-        return Call(self._engine, True, source_channels, source_layout, to, geometry)
+        return Call(self._engine, source_channels, source_layout, to, geometry)
 
 
 def _from_recipe(recipe: Recipe) -> Pipeline:

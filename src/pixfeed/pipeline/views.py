@@ -1,138 +1,86 @@
-"""Several pipelines on one decode."""
+"""Several pipelines that each draw for themselves."""
 
-import dataclasses
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Size
-from pixfeed._util.names import Layout, OnError, SourceChannels
-from pixfeed._util.tensors import To
-from pixfeed.engine.engine import Engine, engine_of
-from pixfeed.io.source import Source
+from pixfeed._util.pickling import public
+from pixfeed.engine.engine import Column, Engine, engine_of
 from pixfeed.pipeline.arguments import sample_key
-from pixfeed.pipeline.calls import Batch, Call
+from pixfeed.pipeline.group import Group, checked_pipelines
 from pixfeed.pipeline.pipeline import Pipeline, Seed
-from pixfeed.targets import Target
 
 
+@public()
 @dataclass(frozen=True)
-class Views:
-    """Independent views of each source, from one decode. It stands where a pipeline does, and gives a list.
+class Views(Group):
+    """Independent views. It stands where a pipeline does, and gives a list or a dict, as `pipelines` is.
 
-    Each view draws its own numbers, even where a pipeline is listed twice; the first draws what it would alone. The
-    pipelines must read their sources alike, and without `shrink_on_load`. The methods take Pipeline's arguments.
+    Each view draws its own numbers, even where a pipeline is listed twice; the first draws what it would alone.
+    A list of views shares one decode, so they must read their source alike, and without `shrink_on_load`.
+    A dict of views also takes a dict of sources, such as a robot's cameras, of which each takes its own entry.
     """
 
-    pipelines: Sequence[Pipeline]
+    pipelines: Sequence[Pipeline] | Mapping[str, Pipeline]
 
     def __post_init__(self) -> None:
-        pipelines = tuple(self.pipelines) if isinstance(self.pipelines, Iterable) else ()
-        if not pipelines or not all(isinstance(each, Pipeline) for each in pipelines):
-            kind = ValueError if isinstance(self.pipelines, Iterable) and not pipelines else TypeError
-            raise kind(f"pipelines must be a list of one or more Pipeline, got {checks.shown(self.pipelines)}")
-        engines = list(map(engine_of, pipelines))
-        first = _reading(pipelines[0])
-        for index, pipe in enumerate(pipelines):
-            if pipe.shrink_on_load:
-                raise ValueError(f"pipelines[{index}] has shrink_on_load, but views share one decode at full size")
-            if differing := [name for name, value in _reading(pipe).items() if value != first[name]]:
-                raise ValueError(f"views share one decode, but pipelines[0] and [{index}] differ in {differing[0]}")
-        vars(self).update(pipelines=pipelines, _engine=Engine([e.programs[0] for e in engines], engines[0].options))
+        pipelines: Any
+        if isinstance(self.pipelines, Mapping):
+            pipelines = checked_pipelines(self.pipelines)
+            entries = [engine_of(pipe).entries[0]._replace(name=name) for name, pipe in pipelines.items()]
+            columns = [Column(pipe._compiled, view, view) for view, pipe in enumerate(pipelines.values())]
+        else:
+            pipelines = _sharing_a_decode(self.pipelines)
+            entries = list(engine_of(pipelines[0]).entries)
+            columns = [Column(pipe._compiled, 0, view) for view, pipe in enumerate(pipelines)]
+        vars(self).update(pipelines=pipelines, _engine=Engine(entries, columns, isinstance(pipelines, tuple)))
 
     def __len__(self) -> int:
         return len(self.pipelines)
 
-    def __iter__(self) -> Iterator[Pipeline]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self.pipelines)
 
-    def __getitem__(self, index: int) -> Pipeline:
+    def __getitem__(self, index: Any) -> Pipeline:
         return self.pipelines[index]
+
+    def __hash__(self) -> int:
+        return hash(tuple(self.pipelines))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Views, (self.pipelines,)
 
-    def __call__(
-        self,
-        source: Source,
-        *,
-        seed: Seed = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        source_layout: Layout = "HWC",
-        to: To = "numpy",
-    ) -> Any:
-        """A list with each view's tensor; with `return_geometry`, that and a list with each view's Geometry."""
-        return Call(engine_of(self), False, source_channels, source_layout, to, return_geometry).one(source, seed)
+    def output_shape(self, size: Size) -> Any:
+        """Each view's shape."""
+        return self._engine.arranged([pipe.output_shape(size) for pipe in self._each()])
 
-    def transform(self, source: Source, target: Target, seed: Seed = None, *, to: To = "numpy") -> tuple[Any, Any]:
-        """A list with each view's tensor, and a list with each view's target."""
-        return Call(engine_of(self), False, "RGB", "HWC", to, False).annotated(source, target, seed)
-
-    def batch(
-        self,
-        sources: Iterable[Source],
-        *,
-        threads: int | None = None,
-        seed: int | None = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        pad_to_multiple: int | None = None,
-        on_error: OnError = "raise",
-        to: To = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Any:
-        """A list with each view's batch."""
-        call = Call(engine_of(self), False, source_channels, source_layout, to, return_geometry)
-        return call.batch(sources, None, threads, seed, on_error, pad_to_multiple)
-
-    def stream(
-        self,
-        iterable: Iterable[Source],
-        *,
-        batch_size: int,
-        on_error: OnError = "raise",
-        threads: int | None = None,
-        seed: int | None = None,
-        source_channels: SourceChannels = "RGB",
-        pad_to_multiple: int | None = None,
-        return_geometry: bool = False,
-        to: To = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Generator[Batch, None, None]:
-        """Batches whose `images` is a list with each view's array."""
-        call = Call(engine_of(self), False, source_channels, source_layout, to, return_geometry)
-        return call.stream(iterable, batch_size, threads, seed, on_error, pad_to_multiple)
-
-    def map(
-        self,
-        sources: Iterable[Source],
-        *,
-        threads: int | None = None,
-        seed: int | None = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        to: To = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Generator[Any, None, None]:
-        """For each source, a list with each view's tensor."""
-        call = Call(engine_of(self), False, source_channels, source_layout, to, return_geometry)
-        return call.map(sources, threads, seed)
-
-    def output_shape(self, size: Size) -> list[tuple[int, ...]]:
-        """A list with each view's shape."""
-        return [pipe.output_shape(size) for pipe in self.pipelines]
-
-    def operations(self, size: Size, *, seed: Seed = None) -> list[list[tuple[str, dict[str, Any]]]]:
-        """A list with each view's operations."""
-        first, key = self.pipelines[0].operations(size, seed=seed), sample_key(seed)
-        if seed is None and engine_of(self).is_random:
+    def operations(self, size: Size, *, seed: Seed = None) -> Any:
+        """Each view's operations."""
+        if seed is None and self._engine.is_random:
             raise ValueError("seed must be given, because a view is random")
-        # The keys are those that csrc/bindings/batch.cpp gives to a job's programs.
-        others = enumerate(engine_of(self).programs[1:], 1)
-        return [first, *(each.operations(checks.size("size", size), f"{key},view {k}") for k, each in others)]
+        size, key, columns = checks.size("size", size), sample_key(seed), self._engine.columns
+        return self._engine.arranged([each.compiled.operations(size, key._replace(view=each.view)) for each in columns])
+
+    def _each(self) -> Iterable[Pipeline]:
+        return self.pipelines.values() if isinstance(self.pipelines, Mapping) else self.pipelines
+
+
+def _sharing_a_decode(given: Any) -> tuple[Pipeline, ...]:
+    pipelines = tuple(given) if isinstance(given, Iterable) else ()
+    if not pipelines or not all(isinstance(each, Pipeline) for each in pipelines):
+        kind = ValueError if isinstance(given, Iterable) and not pipelines else TypeError
+        raise kind(f"pipelines must be a list of one or more Pipeline, or a dict of them, got {checks.shown(given)}")
+    first = _reading(pipelines[0])
+    for index, pipe in enumerate(pipelines):
+        if pipe.shrink_on_load:
+            raise ValueError(f"pipelines[{index}] has shrink_on_load, but views share one decode at full size")
+        if differing := [name for name, value in _reading(pipe).items() if value != first[name]]:
+            raise ValueError(f"views share one decode, but pipelines[0] and [{index}] differ in {differing[0]}")
+    return pipelines
 
 
 def _reading(pipe: Pipeline) -> dict[str, Any]:
-    return dataclasses.asdict(engine_of(pipe).options) | {"output_channels": pipe.output_channels.replace("BGR", "RGB")}
+    reader = engine_of(pipe).entries[0].reader
+    return vars(reader.options) | {"output_channels": reader.mode}

@@ -11,20 +11,29 @@ from pixfeed._util.checks import Array
 from pixfeed._util.tensors import dtype_name
 from pixfeed._util.threads import usable_cores
 from pixfeed.engine.compiled import Compiled
-from pixfeed.engine.engine import UNFETCHED, Batching, Decoded, Engine, Jobs
+from pixfeed.engine.engine import Engine, Entry
+from pixfeed.engine.keys import Key
+from pixfeed.engine.running import run_batch
+from pixfeed.engine.samples import BatchOptions, Samples
+from pixfeed.engine.sources import Decoded, Reader
 from pixfeed.processors.blocks import FLOAT32, UINT8, Write
+from pixfeed.processors.pictures import Picture
 from pixfeed.processors.programs import program
 from pixfeed.processors.sources import Opened, read_options
 
 _Task = tuple[Any, list[Write]]  # a file's bytes or what gives pixels, and what is made of it
 
 
-class _PlacedJobs(Jobs):
-    layout = _core.Layout.separate
-
+class _Images(Samples):
     def __init__(self, tasks: list[_Task], opened: list[Opened]) -> None:
-        super().__init__([source if isinstance(source, bytes) else UNFETCHED for source, _ in tasks], "")
+        super().__init__(
+            [source if isinstance(source, bytes) else None for source, _ in tasks], Key(), [0] * len(tasks)
+        )
         self._tasks, self._opened = tasks, opened
+        self.outputs = [[(_program(each, view), view) for each, view in writes] for _, writes in tasks]
+
+    def note(self, row: int) -> str:
+        return ""
 
     def name(self, row: int) -> str:
         # The picture may have been described for an earlier image of this size, and have its name.
@@ -32,15 +41,11 @@ class _PlacedJobs(Jobs):
 
     def fetch(self, row: int) -> Decoded:
         pixels = self._tasks[row][0]()
-        return Decoded(pixels, pixels.shape[:2], 0, self.name(row))
+        return Decoded(pixels, pixels.shape[:2])
 
-    def prepare(self, batch: _core.Batch) -> None:
-        for row, (_, writes) in enumerate(self._tasks):
-            programs = [
-                program(each.steps, each.origin.like, each.channels, _name(view.dtype), each.origin.pixel_limit)
-                for each, view in writes
-            ]
-            batch.set_programs(row, programs, [write.view for write in writes])
+
+def _program(picture: Picture, view: Array) -> _core.Program:
+    return program(picture.steps, picture.origin.like, picture.channels, _name(view.dtype), picture.origin.pixel_limit)
 
 
 _name = functools.cache(dtype_name)  # NumPy takes microseconds to name a dtype
@@ -65,10 +70,10 @@ def run(opened: list[Opened], writes: list[Write], threads: int | None) -> None:
     for tasks in [(opened[number].source, by_image[number]) for number in sorted(by_image)], later:
         if tasks:
             count = threads or (usable_cores() if len(tasks) > 1 else 1)
-            engine.fill(_PlacedJobs(tasks, opened), engine.reader(), Batching(count))
+            run_batch(engine, _Images(tasks, opened), BatchOptions(count))
 
 
 @functools.lru_cache(maxsize=8)
 def _engine(pixel_limit: int) -> Engine:
-    """Its own program is never run, since every job brings its own."""
-    return Engine([Compiled([])], read_options(pixel_limit))
+    """It has no columns, since each image brings its own outputs."""
+    return Engine([Entry(Reader(read_options(pixel_limit), Compiled([])))], [])

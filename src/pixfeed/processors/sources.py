@@ -1,6 +1,5 @@
 """A call's images, as transformers sees them: how they are listed, and what becomes of their channels."""
 
-import base64
 import functools
 import sys
 from collections.abc import Callable
@@ -15,7 +14,7 @@ from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.opening import NamingErrors
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright_size
-from pixfeed.io.source import check_kind, source_name
+from pixfeed.io.source import resolve
 from pixfeed.io.stored import check_size
 from pixfeed.processors.pictures import Origin, Picture
 
@@ -39,15 +38,15 @@ class Opened(NamedTuple):
 def opened(number: int, image: Any, reading: Reading, header_only: bool) -> Opened:
     """Reads no pixel."""
     name = f"images[{number}]"
-    image = as_file(image, name)
+    image, own = resolved = resolve(image)
+    name = name if own.startswith("<") else f"{name} ({own})"
     source: bytes | Callable[[], Array]
-    if is_array(image):
+    if isinstance(image, np.ndarray):
         pixels = _channels_last(image, name, reading.input_data_format)
         (height, width, channels), floats = pixels.shape, pixels.dtype != np.uint8
         source = functools.partial(_on_white, pixels, name) if reading.converts and channels == 4 else lambda: pixels
         is_usual = channels != 4 and not floats
-    elif check_kind(image):
-        name = name if (own := source_name(image)).startswith("<") else f"{name} ({own})"
+    elif resolved.is_encoded:
         options = read_options(reading.pixel_limit)
         with NamingErrors(name):
             source = b"" if header_only else encoded.load(image, options)
@@ -96,26 +95,8 @@ def _is_batch(value: Any) -> bool:
     return getattr(value, "ndim", None) == 4
 
 
-def is_pillow(image: Any) -> bool:
-    return isinstance(image, getattr(sys.modules.get("PIL.Image"), "Image", ()))
-
-
 def is_array(image: Any) -> bool:
     return isinstance(image, (np.ndarray, getattr(sys.modules.get("torch"), "Tensor", ())))
-
-
-def as_file(image: Any, name: str) -> Any:
-    """Text may be a data URL. Other URLs are never fetched."""
-    if not isinstance(image, str):
-        return image
-    if image.startswith(("http://", "https://")):
-        raise ValueError(f"{name} is a URL, which pixfeed does not fetch; download it and pass the bytes")
-    if not image.startswith("data:image/"):
-        return image
-    try:
-        return base64.b64decode(image.partition(",")[2])
-    except ValueError as error:
-        raise ValueError(f"{name} is a data URL whose base64 is damaged ({error})") from None
 
 
 def _pillow_channels(image: Any, name: str, converts: bool) -> int:
@@ -142,13 +123,10 @@ def _pillow_pixels(image: Any, name: str, converts: bool) -> Array:
         return np.asarray(image).reshape(image.height, image.width, -1)
 
 
-def _channels_last(image: Any, name: str, input_data_format: str | None) -> Array:
+def _channels_last(array: Array, name: str, input_data_format: str | None) -> Array:
     """A view. As in transformers, a first axis of 1, 3 or 4 is the channels unless the caller says otherwise."""
-    if not isinstance(image, np.ndarray) and image.device.type != "cpu":
-        raise ValueError(f"{name} must be on the CPU, got a tensor on {image.device}")
-    if str(image.dtype).removeprefix("torch.") not in ("uint8", "float32"):
-        raise TypeError(f"{name} must be uint8 or float32, got {image.dtype}; convert it first")
-    array = image if isinstance(image, np.ndarray) else image.detach().numpy()
+    if array.dtype.name not in ("uint8", "float32"):
+        raise TypeError(f"{name} must be uint8 or float32, got {array.dtype}; convert it first")
     first = input_data_format == "channels_first" if input_data_format else array.shape[:1] in zip(_CHANNEL_COUNTS)
     pixels = checks.image(name, array.transpose(1, 2, 0) if first and array.ndim == 3 else array)
     if pixels.shape[2] not in _CHANNEL_COUNTS:

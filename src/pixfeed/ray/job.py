@@ -14,7 +14,7 @@ from pixfeed._util.extras import require
 from pixfeed._util.threads import usable_cores
 from pixfeed.classify.engine import summary
 from pixfeed.classify.results import Classification, Prediction
-from pixfeed.engine.engine import in_groups
+from pixfeed.engine.running import in_groups
 from pixfeed.ray.guard import loopback_only
 from pixfeed.ray.stages import Classify
 

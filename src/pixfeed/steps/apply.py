@@ -1,70 +1,102 @@
-"""Anyone's own function as a step."""
+"""Steps that run in Python, of which one is anyone's own function."""
 
-import itertools
-import sys
+import functools
+import inspect
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
-from types import FrameType
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed.io.source import is_picture
 from pixfeed.ops.programs import Settings
 from pixfeed.steps import bands
 from pixfeed.steps.base import Step
+from pixfeed.targets import Target
 
-_WATCHED_CALLS = 32
 _REMEDY = "write Apply(lambda image, rng: transform(image), input='pil')"
 
 
+class PythonStep(Step):
+    """The core ends its plan at such a step, hands the picture to `_run`, and goes on from the result."""
+
+    _is_random: ClassVar[bool] = True
+    _takes_target = False
+    moves_pixels = False
+
+    def _settings(self) -> Settings:
+        return {"kind": "Python", "shares_draws": self._shares_draws}
+
+    def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
+        """`image` is this step's to change, and `seed` the sample's own. `target` is None unless the step takes it."""
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, repr=False)
-class Apply(Step):
+class Apply(PythonStep):
     """Run `function(image, rng)` on the uint8 image; `rng` is the sample's own NumPy generator.
 
     The image is the function's to change: an RGB (height, width, channels) array, or a Pillow image with
     `input="pil"`. It returns either kind. Pass `moves_pixels=False` if it changes only colours, so that the
     pipeline's geometry still holds. The function is called from several threads at once.
 
+    With `target=True` it is `function(image, target, rng)`, and returns `(image, target)`. The Target is its own copy,
+    in the image's coordinates, and is empty for a sample that has none.
+
     With `output_channels="native"` the array has the image's own bands and dtype, and the function may change both.
     """
 
-    _is_random: ClassVar[bool] = True
-    function: Callable[[Any, "np.random.Generator"], Any]
+    _shares_draws: ClassVar[bool] = True
+    function: Callable[..., Any]
     _: KW_ONLY
     input: Literal["array", "pil"] = "array"
     moves_pixels: bool = True
+    target: bool = False
 
     def __post_init__(self) -> None:
         if not callable(self.function):
             raise TypeError(f"function must be callable as function(image, rng), got {checks.shown(self.function)}")
-        if type(self.function).__module__.startswith("torchvision."):
+        if _is_torchvision(self.function):
             raise TypeError(f"function is a torchvision transform, which takes no rng and ignores arrays; {_REMEDY}")
         checks.choice("input", self.input, ("array", "pil"))
-        self._store(moves_pixels=checks.flag("moves_pixels", self.moves_pixels), _calls=itertools.count())
+        self._store(
+            moves_pixels=checks.flag("moves_pixels", self.moves_pixels), target=checks.flag("target", self.target)
+        )
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (self.function, self.input, self.moves_pixels)
+    @property
+    def _takes_target(self) -> bool:  # type: ignore[override]
+        return self.target
 
-    def _settings(self) -> Settings:
-        return {"kind": "Apply"}
-
-    def _run(self, image: Array, word: int, native: bool = False) -> Array:
-        from PIL import Image
-
-        rng = np.random.Generator(np.random.PCG64(word))
-        channels = image.shape[2]
-        if self.input == "pil":
-            if channels > 1 and (image.dtype != np.uint8 or channels > 4):
-                raise ValueError(f"Pillow cannot hold {checks.shown(image)}; give Apply input='array'")
-            result = self.function(Image.fromarray(image if channels > 1 else image[:, :, 0]), rng)
-        elif "torchvision" in sys.modules and next(vars(self)["_calls"]) < _WATCHED_CALLS and not sys.getprofile():
-            result = self._run_watched(image, rng)
+    def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
+        rng = np.random.Generator(np.random.PCG64(seed))
+        given = _as_pillow(image) if self.input == "pil" else image
+        if self.target:
+            result = self.function(given, target, rng)
+            if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Target)):
+                raise TypeError(
+                    f"with target=True, Apply's function must return (image, Target), got {checks.shown(result)}"
+                )
+            result, target = result
         else:
-            result = self.function(image, rng)
+            result = self.function(given, rng)
+        if result is image and self._only_calls_torchvision:
+            raise TypeError(f"Apply's function gave an array to torchvision, which ignores arrays; {_REMEDY}")
+        return self._checked(result, image, native), target
 
-        if isinstance(result, Image.Image):
+    @functools.cached_property
+    def _only_calls_torchvision(self) -> bool:
+        """torchvision hands an array back untouched, just as an augmentation does that chose not to fire."""
+        if not inspect.isfunction(self.function):
+            return False
+        names = inspect.getclosurevars(self.function)
+        used = [*names.nonlocals.values(), *names.globals.values()]
+        return bool(used) and all(map(_is_torchvision, used)) and not names.unbound
+
+    def _checked(self, result: Any, image: Array, native: bool) -> Array:
+        channels = image.shape[2]
+        if is_picture(result):
             result = np.asarray(result if native else result.convert("RGB" if channels > 1 else "L"))
         if native and isinstance(result, np.ndarray) and result.dtype == np.float64:
             result = result.astype(np.float32)
@@ -80,33 +112,14 @@ class Apply(Step):
             raise ValueError(f"Apply has moves_pixels=False, but its function turned {image.shape} into {pixels.shape}")
         return pixels
 
-    def _run_watched(self, image: Array, rng: "np.random.Generator") -> Any:
-        """torchvision hands an array back untouched, just as an augmentation does that chose not to fire.
 
-        Only watching the call tells the two apart. The hook belongs to this thread alone.
-        """
-        reached_torchvision = False
-
-        def watch(frame: FrameType, event: str, _: object) -> None:
-            nonlocal reached_torchvision
-            if event == "call" and str(frame.f_globals.get("__name__")).startswith("torchvision.transforms"):
-                inputs = frame.f_locals.get("inputs")
-                reached_torchvision |= isinstance(inputs, tuple) and any(each is image for each in inputs)
-
-        mistake = TypeError(f"Apply's function gave an array to torchvision, which ignores arrays; {_REMEDY}")
-        sys.setprofile(watch)
-        try:
-            result = self.function(image, rng)
-        except TypeError as error:
-            if reached_torchvision:
-                raise mistake from error
-            raise
-        finally:
-            sys.setprofile(None)
-        if reached_torchvision and result is image:
-            raise mistake
-        return result
+def _is_torchvision(value: Any) -> bool:
+    return type(value).__module__.startswith("torchvision.")
 
 
-def _rebuilt(function: Callable[..., Any], kind: Literal["array", "pil"], moves_pixels: bool) -> Apply:
-    return Apply(function, input=kind, moves_pixels=moves_pixels)
+def _as_pillow(image: Array) -> Any:
+    from PIL import Image
+
+    if image.shape[2] > 1 and (image.dtype != np.uint8 or image.shape[2] > 4):
+        raise ValueError(f"Pillow cannot hold {checks.shown(image)}; give Apply input='array'")
+    return Image.fromarray(image if image.shape[2] > 1 else image[:, :, 0])

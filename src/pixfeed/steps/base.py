@@ -16,6 +16,7 @@ from pixfeed.ops.programs import Settings
 class Step:
     _is_random: ClassVar[bool] = False
     _needs_boxes: ClassVar[bool] = False
+    _needs_mask: ClassVar[bool] = False
     _shares_draws: ClassVar[bool] = False  # see Program::Entry in csrc/plan/program.h
     _second_number_hint: ClassVar[str] = ""
 
@@ -26,12 +27,19 @@ class Step:
             cls.__module__ = "pixfeed.albumentations" if is_albumentations else "pixfeed"
 
     def __getstate__(self) -> dict[str, Any]:
+        return self._stated(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(self._stated(state))
+
+    @classmethod
+    def _stated(cls, state: dict[str, Any]) -> dict[str, Any]:
         """Without what the class supplies again: cached properties, and defaults that the caller did not state."""
         return {
             name: value
-            for name, value in vars(self).items()
-            if not isinstance(getattr(type(self), name, None), functools.cached_property)
-            and not (isinstance(value, Unstated) and value is getattr(type(self), name))
+            for name, value in state.items()
+            if not isinstance(default := getattr(cls, name, None), functools.cached_property)
+            and not (isinstance(value, Unstated) and isinstance(default, Unstated))
         }
 
     def __new__(cls, *args: Any, **options: Any) -> Self:
@@ -100,4 +108,4 @@ def as_size(size: int | Size) -> Size:
 
 
 def as_tuple(value: float | Sequence[float]) -> tuple[float, ...]:
-    return tuple(value) if isinstance(value, Sequence) else (value,)
+    return tuple(value) if isinstance(value, Sequence) and not isinstance(value, str) else (value,)

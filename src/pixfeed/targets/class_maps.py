@@ -11,7 +11,7 @@ from pixfeed.io.opening import NamingErrors, open_stored
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright
 from pixfeed.io.pixel_format import bits_of, channels_of, layout_of
-from pixfeed.io.source import source_name
+from pixfeed.io.source import resolve
 from pixfeed.io.stored import StoredImage
 
 Colours = Mapping[tuple[int, ...], int]
@@ -27,9 +27,9 @@ def read_class_map(source: Any, options: ReadOptions, colours: Colours | None = 
     """A palette image's indices, stored values, or the ids of `colours`: (height, width), and then any planes."""
     if isinstance(source, np.ndarray):
         return source
-    name = source_name(source)
+    source, name = resolved = resolve(source)
     # Of the image's options, only these suit a file of ids: padding one that is cut short would invent labels.
-    stored = open_stored(source, name, ReadOptions(orient=options.orient, max_pixels=options.max_pixels))
+    stored = open_stored(resolved, ReadOptions(orient=options.orient, max_pixels=options.max_pixels))
     if _is_lossy(stored, source):
         raise ValueError(f"{name}: {LOSSY}")
     with NamingErrors(name):

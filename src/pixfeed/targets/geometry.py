@@ -9,12 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import ArrayLayout
+from pixfeed._util.pickling import public
 from pixfeed.ops.moves import Dropped, Framed, Mirrored, Move, Scaled
 from pixfeed.ops.padding import checked_fill, spatial_axes
 from pixfeed.targets.move_masks import move_mask, picture_mask
 from pixfeed.targets.move_points import clipped, map_boxes, map_points
 
 
+@public()
 class Geometry:
     """Where one image's pixels went, by the integer sizes and offsets that were really applied.
 

@@ -1,5 +1,6 @@
 """The Target: what is annotated in one image."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
-from pixfeed.io.source import check_kind
+from pixfeed._util.pickling import public
+from pixfeed.io.source import resolve
 from pixfeed.targets import frameworks
 from pixfeed.targets.skeletons import FlipPairs, GivenPairs, checked_pairs
 
@@ -17,6 +19,7 @@ MOST_FRACTION = 1.25  # tools let an object reach a little outside the image
 _OBJECT_ARRAYS = ("boxes", "labels", "masks", "points")
 
 
+@public()
 @dataclass(init=False, eq=False, repr=False)
 class Target:
     """What is annotated in one image. `pipe.transform` and the loader move it with the picture.
@@ -241,7 +244,8 @@ def _class_map(value: Any) -> Any:
             raise ValueError(f"class_map must be {form}; got {checks.shown(ids)}")
         return ids
     try:
-        check_kind(value)
+        if not isinstance(value, os.PathLike):  # which may download the file to give its path
+            resolve(value)
     except TypeError:
         raise TypeError(f"class_map must be an array of class ids or a source, got {checks.shown(value)}") from None
     return value

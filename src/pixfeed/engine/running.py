@@ -1,0 +1,120 @@
+"""The one way to run an engine: on one picture, on one batch, or on batches made ahead of their use."""
+
+import itertools
+import threading
+import time
+from collections import deque
+from collections.abc import Generator, Iterable, Iterator
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pixfeed import _core
+from pixfeed._util import threads
+from pixfeed._util.checks import Array
+from pixfeed.engine.batch import PendingBatch
+from pixfeed.engine.compiled import Form
+from pixfeed.engine.engine import Engine
+from pixfeed.engine.keys import Key
+from pixfeed.engine.samples import BatchOptions, BatchResult, SamplesType
+from pixfeed.io.source import ResolvedSource, source_name
+from pixfeed.ops.programs import NUMPY_DTYPES, image_error
+
+_Item = TypeVar("_Item")
+
+_BATCHES_AHEAD = 2
+_THREAD_NAME = "pixfeed-worker"
+# How long stopping waits for threads. One that is blocked in a read or in a user's code ends when that returns.
+_PATIENCE_SECONDS = 0.5
+
+
+def run_alone(engine: Engine, source: Any, key: Key) -> tuple[Array | None, Any]:
+    """The only column's result, if it needs no Python. If it does: None, and the source to give to `run_batch`."""
+    compiled, made = engine.columns[0].compiled, []
+
+    def allocate(form: Form) -> Array:
+        made.append(np.empty(compiled.shape(form[0], form[1]), NUMPY_DTYPES[form[2]]))
+        return compiled.as_rgb_hwc(made[0])
+
+    try:
+        is_done, data = _core.run_alone(engine.entries[0].reader.native, compiled.program, source, key, allocate)
+    except (ValueError, OverflowError) as error:
+        raise image_error(source_name(source), error) from None
+    return made[0] if is_done else None, source if data is None else ResolvedSource(data, source_name(source))
+
+
+def run_batch(engine: Engine, samples: SamplesType, options: BatchOptions) -> BatchResult[SamplesType]:
+    """The caller's own thread is one of those that work on it."""
+    with _Workers(min(options.threads, len(samples.sources)) - 1) as workers:
+        workers.start(engine, samples, options)
+        return workers.collect(work=True)
+
+
+def run_ahead(
+    engine: Engine, groups: Iterable[SamplesType], options: BatchOptions
+) -> Generator[BatchResult[SamplesType], None, None]:
+    """One batch for each group, in order, made on threads ahead of its use. Closing the generator ends them.
+
+    `groups` is read on the caller's thread, two beyond the batch handed over, or as many small ones as keep the
+    threads busy.
+    """
+    remaining: Iterator[SamplesType] | None = iter(groups)
+    source_error: Exception | None = None
+    with _Workers(options.threads) as workers:
+        while True:
+            while remaining and workers.has_room():
+                try:
+                    workers.start(engine, next(remaining), options)
+                except Exception as error:
+                    # The batches before the failure are good, so they are handed over first.
+                    remaining, source_error = None, None if isinstance(error, StopIteration) else error
+            if not workers.pending:
+                break
+            yield workers.collect(work=False)
+    if source_error:
+        raise source_error
+
+
+class _Workers:
+    """The threads that are lent to one pool, and its batches. They end promptly, however their owner ends."""
+
+    def __init__(self, most_threads: int) -> None:
+        self.pending: deque[PendingBatch[Any]] = deque()
+        self._pool, self._most_threads = _core.Pool(), most_threads
+        self._threads: list[threading.Thread] = []
+        self._last_forms: list[Form] = []
+
+    def has_room(self) -> bool:
+        waiting = (len(each.samples.sources) for each in self.pending)
+        return len(self.pending) <= _BATCHES_AHEAD or sum(waiting) < 2 * self._most_threads
+
+    def start(self, engine: Engine, samples: SamplesType, options: BatchOptions) -> None:
+        self.pending.append(PendingBatch(self._pool, engine, samples, options, self._last_forms))
+        for _ in range(min(self._most_threads - len(self._threads), len(samples.sources))):
+            self._threads.append(threads.start(self._pool.work, _THREAD_NAME, self._pool.close, _PATIENCE_SECONDS))
+
+    def collect(self, *, work: bool) -> BatchResult[Any]:
+        """The oldest batch, once it is done."""
+        result = self.pending[0].result(work)
+        self._last_forms = self.pending[0].forms
+        self.pending.popleft().close()
+        return result
+
+    def __enter__(self) -> "_Workers":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.close()
+        while self.pending:
+            self.pending.pop().close()
+        # The collector can close an abandoned iterator on a worker, which may hold a lock that the others need.
+        if self._threads and threading.current_thread().name != _THREAD_NAME:
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            for thread in self._threads:
+                thread.join(max(deadline - time.monotonic(), 0))
+
+
+def in_groups(items: Iterable[_Item], size: int) -> Iterator[list[_Item]]:
+    remaining = iter(items)
+    while group := list(itertools.islice(remaining, size)):
+        yield group

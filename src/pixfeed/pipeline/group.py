@@ -1,0 +1,95 @@
+"""What Views and Aligned share."""
+
+from collections.abc import Generator, Iterable, Mapping
+from typing import Any
+
+from pixfeed._util import checks
+from pixfeed._util.names import Layout, SourceChannels
+from pixfeed._util.tensors import To
+from pixfeed.engine.engine import Engine
+from pixfeed.io.source import Source
+from pixfeed.pipeline.calls import Batch, Call, OnBadFile
+from pixfeed.pipeline.pipeline import Pipeline, Seed
+from pixfeed.targets import Target
+
+
+class Group:
+    """Several pipelines that stand where one does. The methods take Pipeline's arguments."""
+
+    _engine: Engine
+
+    def __call__(
+        self,
+        source: Source,
+        *,
+        seed: Seed = None,
+        return_geometry: bool = False,
+        source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
+        to: To = "numpy",
+    ) -> Any:
+        """Each picture's tensor; with `return_geometry`, those and each picture's Geometry."""
+        return Call(self._engine, source_channels, source_layout, to, return_geometry).one(source, seed)
+
+    def transform(self, source: Source, target: Target, seed: Seed = None, *, to: To = "numpy") -> tuple[Any, Any]:
+        """Each picture's tensor, and the moved target: one for each of Views, and one for all of Aligned."""
+        return Call(self._engine, "RGB", "HWC", to, False).annotated(source, target, seed)
+
+    def batch(
+        self,
+        sources: Iterable[Source],
+        *,
+        threads: int | None = None,
+        seed: int | None = None,
+        return_geometry: bool = False,
+        source_channels: SourceChannels = "RGB",
+        pad_to_multiple: int | None = None,
+        on_error: OnBadFile = "raise",
+        to: To = "numpy",
+        source_layout: Layout = "HWC",
+    ) -> Any:
+        """Each picture's batch."""
+        call = Call(self._engine, source_channels, source_layout, to, return_geometry)
+        return call.batch(sources, None, threads, seed, on_error, pad_to_multiple)
+
+    def stream(
+        self,
+        iterable: Iterable[Source],
+        *,
+        batch_size: int,
+        on_error: OnBadFile = "raise",
+        threads: int | None = None,
+        seed: int | None = None,
+        source_channels: SourceChannels = "RGB",
+        pad_to_multiple: int | None = None,
+        return_geometry: bool = False,
+        to: To = "numpy",
+        source_layout: Layout = "HWC",
+    ) -> Generator[Batch, None, None]:
+        """Batches whose `images` holds each picture's array."""
+        call = Call(self._engine, source_channels, source_layout, to, return_geometry)
+        return call.stream(iterable, batch_size, threads, seed, on_error, pad_to_multiple)
+
+    def map(
+        self,
+        sources: Iterable[Source],
+        *,
+        threads: int | None = None,
+        seed: int | None = None,
+        return_geometry: bool = False,
+        source_channels: SourceChannels = "RGB",
+        to: To = "numpy",
+        source_layout: Layout = "HWC",
+    ) -> Generator[Any, None, None]:
+        """For each source, each picture's tensor."""
+        call = Call(self._engine, source_channels, source_layout, to, return_geometry)
+        return call.map(sources, threads, seed)
+
+
+def checked_pipelines(pipelines: Any) -> dict[str, Pipeline]:
+    """A dict of them by name."""
+    is_named = isinstance(pipelines, Mapping) and all(isinstance(name, str) and name for name in pipelines)
+    if not (is_named and pipelines and all(isinstance(each, Pipeline) for each in pipelines.values())):
+        kind = ValueError if is_named and not pipelines else TypeError
+        raise kind(f"pipelines must be a dict from one or more names to a Pipeline each, got {checks.shown(pipelines)}")
+    return dict(pipelines)
