@@ -1,27 +1,41 @@
-"""Where pickles from earlier releases find the classes that have moved since."""
+"""The modules that pickles from 0.1 and 0.2 name. Later pickles name only public classes."""
 
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
+from typing import Any
 
-# Old module: {old name: "new module:new name"}
-_MOVED = {
-    "data.feeding": {"Feeder": "data.batches:BatchMaker"},
-    "ops.plan": {name: f"ops.moves:{name}" for name in ("Scaled", "Framed", "Mirrored")},
-    "pipeline.diagnosis.matching": {"Match": "diagnosis.match:Match"},
-    "pipeline.diagnosis.writing": {"_GreyInThreeChannels": "diagnosis.pipeline_code:_GreyInThreeChannels"},
-}
+# What they held is public in pixfeed. The packages above a module are imported too, so they are listed.
+_MODULES = """
+    data data.mix pipeline.apply pipeline.steps pipeline.detection_steps pipeline.framing_steps pipeline.random_steps
+    pipeline.augment pipeline.augment.colour_steps pipeline.augment.containers pipeline.augment.erasing
+    pipeline.augment.policies pipeline.augment.timm_policies pipeline.augment.warp_steps
+    pipeline.processors pipeline.processors.processor pipeline.targets pipeline.targets.target
+"""
+
+
+def _apply(function: Callable[..., Any], kind: str, moves_pixels: bool) -> Any:
+    return import_module("pixfeed").Apply(function, input=kind, moves_pixels=moves_pixels)
+
+
+def _processor(version: int, name: str, settings: dict[str, Any], like: str, dtype: Any, pixel_limit: int) -> Any:
+    processor = object.__new__(import_module("pixfeed").Processor)
+    processor.__setstate__(
+        {"name": name, "settings": settings, "like": like, "dtype": dtype, "pixel_limit": pixel_limit}
+    )
+    return processor
+
+
+_FUNCTIONS = {"_rebuilt": _apply, "_unpickled": _processor}
 
 
 class _OldModule(ModuleType):
     def __getattr__(self, name: str) -> object:
-        if not (home := _MOVED[self.__name__.removeprefix("pixfeed.")].get(name)):
-            raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-        module, _, new_name = home.partition(":")
-        return getattr(import_module(f"pixfeed.{module}"), new_name)
+        if name.startswith("__"):  # asked by tools that go through every loaded module
+            raise AttributeError(name)
+        return _FUNCTIONS.get(name) or getattr(import_module("pixfeed"), name)
 
 
-# When the first thing that a process imports is such a pickle's module, each package above it is imported too.
-_MOVED["pipeline.diagnosis"] = {}
-for _name in _MOVED:
+for _name in _MODULES.split():
     sys.modules[f"pixfeed.{_name}"] = _OldModule(f"pixfeed.{_name}")

@@ -5,7 +5,6 @@ To record what a release gives, run `python -m tests.released.cases` with that r
 
 import hashlib
 import json
-import pickle
 import random
 import struct
 from pathlib import Path
@@ -15,7 +14,7 @@ import numpy as np
 import pixfeed as pf
 
 STORED = Path(__file__).parent.parent / "stored"
-DIGESTS, PICKLES = STORED / "digests-0.1.json", STORED / "pickles-0.1.bin"
+DIGESTS = STORED / "digests-0.1.json"
 CASES_PER_CONVENTION = 250
 FILTERS = {
     "pillow": "bilinear bicubic lanczos box hamming nearest",
@@ -109,22 +108,6 @@ def digest(like, number):
     return hashlib.sha256(described).hexdigest()[:8]
 
 
-def stored_objects():
-    pipe = pf.Pipeline([pf.RandomResizedCrop(8), pf.RandomFlip(1), pf.Pad(1, 1, 1, 1), pf.Normalize(0.5, 0.2)])
-    loader = pf.Loader([(pattern(9, 9 + k), k) for k in range(4)], pipe, batch_size=2, shuffle=True, cache_bytes=10**6)
-    list(loader)
-    image = pattern(40, 50)
-    grey = pf.read(image, "L").repeat(3, axis=2)
-    return {
-        "pipeline": pipe,
-        "steps": [pf.Resize(5), pf.Flip(), pf.Letterbox(7), pf.CenterCrop(3), pf.Normalize()],
-        "geometry": pipe.geometry((20, 30), seed=1),
-        "loader": loader,
-        "match": pf.diagnose(image, pf.Pipeline([pf.Resize((32, 32))])(grey))[0],
-    }
-
-
 if __name__ == "__main__":
     rows = {like: " ".join(digest(like, number) for number in range(CASES_PER_CONVENTION)) for like in FILTERS}
     DIGESTS.write_text(json.dumps(rows, indent=1) + "\n")
-    PICKLES.write_bytes(pickle.dumps({name: pickle.dumps(value) for name, value in stored_objects().items()}))

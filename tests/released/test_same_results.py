@@ -1,16 +1,15 @@
-"""What version 0.1 gave and stored still holds."""
+"""What the releases gave and stored still holds."""
 
 import json
 import pickle
+import pickletools
 
 import numpy as np
 import pytest
 
 import pixfeed as pf
-from tests.released import cases
+from tests.released import cases, record
 from tests.support import run_python
-
-PICKLES = pickle.loads(cases.PICKLES.read_bytes())
 
 
 @pytest.mark.parametrize("like", cases.FILTERS)
@@ -23,20 +22,44 @@ def test_outputs_geometry_and_draws_are_the_same(like):
     assert not differing
 
 
-def test_pickles_load_and_work():
-    old, new = {name: pickle.loads(data) for name, data in PICKLES.items()}, cases.stored_objects()
-    for name in "pipeline", "steps", "geometry":
-        assert old[name] == new[name]
-    image = cases.pattern(20, 30)
-    np.testing.assert_array_equal(pf.Pipeline(old["steps"])(image), pf.Pipeline(new["steps"])(image))
-    np.testing.assert_array_equal(old["match"].pipeline(image), new["match"].pipeline(image))
-    np.testing.assert_equal(list(old["loader"]), list(new["loader"]))
-    assert old["loader"].epoch == 2
+def stored(version):
+    return pickle.loads((cases.STORED / f"pickles-{version}.bin").read_bytes())
 
 
-@pytest.mark.parametrize("name", PICKLES)
+def modules_in(data):
+    return {text for _, text, _ in pickletools.genops(data) if isinstance(text, str) and text.startswith("pixfeed")}
+
+
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_stored_objects_do_what_they_did_and_are_pickled_again_by_public_names(version):
+    old = {name: pickle.loads(data) for name, data in stored(version).items() if name not in ("layers", "json")}
+    again = pickle.dumps(old)
+    assert modules_in(again) == {"pixfeed"}
+    with np.load(cases.STORED / f"results-{version}.npz") as expected:
+        for made in old, pickle.loads(again):
+            np.testing.assert_equal(record.results(made), dict(expected))
+
+
+def test_json_of_version_2_keeps_the_defaults_that_it_left_out():
+    pipe = pf.Pipeline.from_json(stored("0.2")["json"])
+    assert pipe == pickle.loads(stored("0.2")["detection"])
+    assert (pipe.background, pipe.mask_fill) == (None, 0)
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("version", ["0.1", "0.2"])
+def test_torch_layers(version):
+    import torch
+
+    layers, images = pickle.loads(stored(version)["layers"]), torch.rand(1, 2, 8, 9)
+    assert modules_in(pickle.dumps(layers)) == {"pixfeed.torch"}
+    for old, new in zip(layers, record.layers(), strict=True):
+        boxes = (torch.tensor([[0.1, 0.2, 0.8, 0.9]]), torch.tensor([0])) if old is layers[0] else ()
+        assert torch.equal(old(images, *boxes), new(images, *boxes))
+
+
+@pytest.mark.parametrize("name", ["apply", "views", "target", "mix", "processor"])
 def test_a_pickle_loads_in_a_process_that_has_not_imported_pixfeed(name):
-    result = run_python(
-        "import pickle, sys; pickle.loads(pickle.load(open(sys.argv[1], 'rb'))[sys.argv[2]])", cases.PICKLES, name
-    )
+    code = "import pickle, sys; pickle.loads(pickle.load(open(sys.argv[1], 'rb'))[sys.argv[2]])"
+    result = run_python(code, cases.STORED / "pickles-0.2.bin", name, cwd=cases.STORED.parents[1])
     assert (result.returncode, result.stderr) == (0, "")

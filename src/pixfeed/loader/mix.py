@@ -9,10 +9,12 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
+from pixfeed._util.pickling import public
 
 MixMode = Literal["batch", "pair", "elem"]
 
 
+@public()
 @dataclass(frozen=True, kw_only=True)
 class Mix:
     """MixUp and CutMix with smoothed soft labels, for `Loader(mix=)`. It draws and computes as timm's `Mixup` does.

@@ -1,7 +1,6 @@
 """Stands where one of transformers' image processors does."""
 
 import copy
-import functools
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pixfeed._util import checks, configs
 from pixfeed._util.checks import Size
 from pixfeed._util.files import PathLike
 from pixfeed._util.names import DtypeObject, PretrainedLike
+from pixfeed._util.pickling import public
 from pixfeed._util.threads import thread_count
 from pixfeed.errors import LimitError
 from pixfeed.processors import execution, results, sources
@@ -41,6 +41,7 @@ class OutputInfo:
     tokens: int | None
 
 
+@public()
 class Processor:
     """One of transformers' image processors, without transformers. Immutable, picklable, and safe between threads."""
 
@@ -124,8 +125,19 @@ class Processor:
         shapes = {key: results.shape_of(value) for key, value in fields.items() if key != TOKENS}
         return OutputInfo(picture.size, shapes, fields.get(TOKENS, [None])[0])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(_unpickled, 1), (*self._config, self._dtype, self._pixel_limit)
+    def __getstate__(self) -> dict[str, Any]:
+        name, settings, like = self._config
+        return {
+            "name": name,
+            "settings": settings,
+            "like": like,
+            "dtype": self._dtype,
+            "pixel_limit": self._pixel_limit,
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        config = Config.checked(state["name"], state["settings"], state["like"])
+        Processor.__init__(self, config, state["dtype"], state["pixel_limit"])
 
     def __repr__(self) -> str:
         return f"<pixfeed.Processor for {self.name}>"
@@ -200,8 +212,3 @@ def _files(source: Any, revision: str | None) -> tuple[configs.ImageProcessorFil
     if found is None:
         raise FileNotFoundError(f"{where} has no image processor: it has no {configs.PREPROCESSOR}")
     return found, model
-
-
-def _unpickled(version: int, name: str, values: Values, like: str, dtype: Dtype, pixel_limit: int) -> Processor:
-    """Pickles name this function. `version` is that of their format."""
-    return Processor(Config.checked(name, values, like), dtype, pixel_limit)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from pixfeed._util import checks
 from pixfeed._util.checks import Size
 from pixfeed._util.names import BatchLayout, CropFill, CropInterpolation, CropLike, Layout, PadMode
+from pixfeed._util.pickling import public
 from pixfeed.ops import crop_sampling, padding
 from pixfeed.torch.crop_resize import crop_and_resize
 
@@ -16,6 +17,7 @@ Shape = tuple[int | None, ...]
 _LAYOUTS = ("CHW", "NCHW", "HWC", "NHWC")
 
 
+@public("pixfeed.torch")
 class CropAndResize(nn.Module):
     """`crop_and_resize` with fixed options. Call it with `(images, boxes, box_indices)`."""
 
@@ -53,6 +55,7 @@ class CropAndResize(nn.Module):
         return ", ".join([str(self.size), *(f"{name}={value!r}" for name, value in self.options.items())])
 
 
+@public("pixfeed.torch")
 class Pad(nn.Module):
     """`pixfeed.pad` through torch's own op. As in torch, it pads the last two axes unless `layout` says otherwise."""
 
@@ -113,6 +116,7 @@ class Pad(nn.Module):
         return f"{', '.join(map(str, self.sides))}, fill={fill}, mode={self.mode!r}, layout={self.layout!r}"
 
 
+@public("pixfeed.torch")
 class Crop(nn.Module):
     """A copy of the pixel box (x1, y1, x2, y2) of the last two axes, unless `layout` says otherwise."""
 
