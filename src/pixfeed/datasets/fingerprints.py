@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed.io.source import unwrapped
+from pixfeed.io.source import resolve
 
 _CONTENT_BYTES = 65536
 
@@ -21,14 +21,14 @@ def digest(*parts: Any) -> str:
 
 def file_name(source: Any) -> str:
     """Without its folder, so that a dataset can be moved."""
-    if not isinstance(source, str) and isinstance(source := unwrapped(source), dict):
+    if not isinstance(source, str) and isinstance(source := _resolved(source), dict):
         return "\0".join(map(file_name, source.values()))
     return os.path.basename(os.fsdecode(source)) if isinstance(source, str | os.PathLike) else ""
 
 
 def content(source: Any) -> bytes:
     """The start of a file, or all the pixels."""
-    if isinstance(source := unwrapped(source), dict):
+    if isinstance(source := _resolved(source), dict):
         return b"".join(map(content, source.values()))
     if isinstance(source, str | os.PathLike) and os.path.isfile(source):
         with open(source, "rb") as file:
@@ -37,6 +37,13 @@ def content(source: Any) -> bytes:
         return bytes(source)[:_CONTENT_BYTES]
     # Arrays and Pillow images. Reading a file object would move its position.
     return source.tobytes() if hasattr(source, "tobytes") else b""
+
+
+def _resolved(source: Any) -> Any:
+    try:
+        return resolve(source).content
+    except (TypeError, ValueError):  # a dict of sources, or one that the loader will refuse
+        return source
 
 
 def label_text(label: Any) -> str:
