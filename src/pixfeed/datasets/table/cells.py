@@ -17,7 +17,7 @@ _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-2]?[0-9]{1,2})?")
 _GROUPED = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")  # 1,234 and 1.234 each have two readings
 _FORMATTED = re.compile(r"[(+\-$€£ ]*[0-9][0-9.,'\s]*[%)$€£ -]*")
-_MISSING = re.compile(r"n/?a|nan|null|#[\w/]+[!?]?|[-–—?]+", re.IGNORECASE)
+_MISSING = re.compile(r"n/?a|nan|[+-]?inf(inity)?|null|#[\w/]+[!?]?|[-–—?]+", re.IGNORECASE)
 _AS_TEXT = re.compile(r"""^(?:'(.+)|="(.*)")$""")  # how a spreadsheet marks a number that it keeps as text
 _TRUTHS = {"true": "1", "false": "0"}
 
