@@ -333,3 +333,14 @@ def test_several_images_and_stated_sizes(tmp_path):
     assert {name: each.load() for name, each in dataset.get_batch(np.array([1]))[0][0].items()} == dataset[1][0]
     assert dataset.image_sizes().tolist() == [[24, 32], [25, 31]]
     assert pf.Shards(tmp_path / "a.tar", image="hr.jpg").image_sizes() is None
+
+
+def test_a_shard_that_is_replaced_during_a_pass_gives_no_wrong_label(tmp_path, plain):
+    path = write_tar(tmp_path / "a.tar", members_of(samples(60)))
+    batches = iter(pf.Loader(pf.Shards(path), plain, batch_size=2, threads=1, on_error="skip"))
+    os.link(path, tmp_path / "backup")
+    seen = [next(batches) for _ in range(8)]
+    write_tar(tmp_path / "b.tar", members_of(samples(60)[::-1])).replace(path)
+    with pytest.raises(ValueError, match="a.tar: it was replaced"):
+        seen += batches
+    assert contents(seen) == contents(pf.Loader(samples(2 * len(seen)), plain, batch_size=2))

@@ -13,6 +13,11 @@ def identity_of(status: os.stat_result) -> Identity:
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
+def replaced(name: str) -> ValueError:
+    """Not a DecodeError: every other sample of the file is wrong too, so skipping one would not help."""
+    return ValueError(f"{name}: it was replaced after the dataset was opened, or changed; open it again")
+
+
 class FileRange(NamedTuple):
     path: str
     offset: int
@@ -25,11 +30,8 @@ class FileRange(NamedTuple):
             is_there = self.offset + self.size <= file.seek(0, 2)
             file.seek(self.offset)
             data = file.read(self.size) if is_there else b""
-            # Not a DecodeError: every other sample of the file is wrong too, so skipping this one would not help.
             if self.identity not in (None, identity_of(os.fstat(file.fileno()))):
-                raise RuntimeError(
-                    f"{self.path} has changed or was replaced since the dataset was opened; open it again"
-                )
+                raise replaced(self.path)
         if len(data) < self.size:
             raise cut_short("the file that holds it ends before it does")
         return data

@@ -29,7 +29,7 @@ from pixfeed.datasets.storage.block_cache import Block, BlockCache, Item, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
 from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
 from pixfeed.errors import DecodeError, LimitError
-from pixfeed.io.file_range import FileRange
+from pixfeed.io.file_range import FileRange, replaced
 
 MAX_MEMBER_BYTES = 1 << 30
 _USUAL_LABEL = "cls"
@@ -147,7 +147,7 @@ class Shards(Dataset):
             with contextlib.suppress(FileNotFoundError):  # it is reported with its samples
                 if not file.store and (now := DataFile.local(file.name)) != file:
                     if not self._is_same(shard, now):
-                        raise file.replaced()
+                        raise replaced(file.name)
                     self._files[shard] = now
 
     def get_batch(self, indices: Array) -> Batch | None:
@@ -156,10 +156,10 @@ class Shards(Dataset):
         if (labels := self._indexed_labels(indices)) is None or not self._are_plain(indices):
             return None
         files = list(map(self._files.__getitem__, self._shard_of(indices).tolist()))
-        paths = [file.name for file in files]
+        paths, identities = [file.name for file in files], [file.identity for file in files]
 
         def ranges(offsets: list[int], sizes: list[int]) -> list[Any]:
-            return list(map(_file_range, zip(paths, offsets, sizes, paths, strict=True)))
+            return list(map(_file_range, zip(paths, offsets, sizes, paths, identities, strict=True)))
 
         return self._sources(indices, ranges), labels
 

@@ -15,6 +15,7 @@ from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS, Version
 from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.datasets.storage.remote import Store
 from pixfeed.datasets.storage.secret import Secret, public_options
+from pixfeed.io.file_range import Identity, identity_of, replaced
 
 INDEX_SUFFIX = ".pfidx"
 _REMOTE_BUFFER = 8 << 20
@@ -32,6 +33,7 @@ class DataFile:
     version: Version
     store: Store | None = None  # None for a local file
     url: Secret | None = None
+    identity: Identity | None = None  # of a local file. Unlike its version, a new link or owner does not change it
 
     @classmethod
     def at(cls, path: str, store: Store | None) -> "DataFile":
@@ -45,7 +47,8 @@ class DataFile:
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode):
             raise ValueError(f"{path}: expected an ordinary file, not a folder, pipe or device")
-        return cls(os.path.abspath(path), status.st_size, _version_of(status))
+        version = Version(status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}", status.st_mtime)
+        return cls(os.path.abspath(path), status.st_size, version, identity=identity_of(status))
 
     @property
     def path(self) -> str:
@@ -73,7 +76,7 @@ class DataFile:
                 raise ConnectionError(f"{error}; {advice}") from None
             raise
         if data is None:
-            raise self.replaced()
+            raise replaced(self.name)
         return data
 
     @contextlib.contextmanager
@@ -90,16 +93,8 @@ class DataFile:
 
     def check_unchanged(self, descriptor: int | None = None) -> None:
         """Of a local file."""
-        if _version_of(os.stat(self.name if descriptor is None else descriptor)) != self.version:
-            raise self.replaced() from None
-
-    def replaced(self) -> ValueError:
-        """Not a DecodeError: skipping it would lose the file's samples in silence."""
-        return ValueError(f"{self.name}: it was replaced after the dataset was opened, or changed; open it again")
-
-
-def _version_of(status: os.stat_result) -> Version:
-    return Version(status.st_size, f"{status.st_mtime_ns} {status.st_ctime_ns}", status.st_mtime)
+        if identity_of(os.stat(self.name if descriptor is None else descriptor)) != self.identity:
+            raise replaced(self.name) from None
 
 
 class RangeReader(io.RawIOBase):
