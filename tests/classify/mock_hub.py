@@ -9,7 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class MockHub:
-    """`root`/OWNER/NAME is a repository. The owner "gated" refuses downloads, and "broken" fails.
+    """`root`/OWNER/NAME is a repository. The owner "gated" refuses downloads, "broken" fails, and
+    "mirror" does not say why a file is not found.
 
     Each of the next `refusals` requests gets status 429. While it `is_down`, none gets an answer.
     """
@@ -73,7 +74,7 @@ class _Handler(BaseHTTPRequestHandler):
         if name.startswith("gated/"):
             return self._answer(403, code="GatedRepo")
         if not (folder / filename).is_file():
-            return self._answer(404, code="EntryNotFound")
+            return self._answer(404, code="" if name.startswith("mirror/") else "EntryNotFound")
         return self._answer(200, (folder / filename).read_bytes())
 
     do_HEAD = do_GET

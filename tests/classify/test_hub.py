@@ -111,6 +111,11 @@ def test_files_are_fetched_once_and_serve_offline(hub):
         hub.run(fetch, "owner/other")
 
 
+def test_a_mirror_that_gives_no_reasons(hub):
+    hub.add("mirror/model", {"config.json": "one"})
+    assert (hub.run(fetch, "mirror/model"), hub.run(fetch, "mirror/model", "absent.json")) == ("one", None)
+
+
 def test_the_hubs_refusals_are_explained(hub):
     for name in "owner/model", "gated/model":
         hub.add(name, {"config.json": "one"})

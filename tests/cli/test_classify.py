@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 
@@ -176,6 +177,16 @@ def test_evaluate(classify, tmp_path):
     result = classify("tree", "--evaluate", "--format", "jsonl")
     assert (result.returncode, json.loads(result.stdout)) == (1, {"images": 4, "failed": 1, "top1": 0.75, "top5": 1})
     assert "bad.png" in result.stderr
+
+
+def test_evaluate_refuses_splits_but_not_classes_named_like_them(classify, tmp_path):
+    for split in "train", "val":
+        shutil.copytree(tmp_path / "tree", tmp_path / "data" / split)
+    assert "would merge the splits train and val" in classify("data", "--evaluate").stderr
+    (tmp_path / "tree/red").rename(tmp_path / "tree/bullet train")
+    (tmp_path / "tree/green").rename(tmp_path / "tree/test tube")
+    (tmp_path / "names.txt").write_text("bullet train\ntest tube\nblue\n")
+    assert "100.00% (3/3)" in classify("tree", "--evaluate", "--labels", "names.txt").stdout
 
 
 def test_evaluate_by_class_with_the_misses(classify, tmp_path):

@@ -189,6 +189,18 @@ def test_classes_are_numbered_like_those_of_another_pack(pets, classes):
     assert (pf.Shards("second").classes, list(pf.Shards("second"))) == (["cat", "dog"], pets[3:])
 
 
+def test_splits_are_packed_apart_and_numbered_alike(pets):
+    shutil.copytree("pets", "data/train")
+    shutil.copytree("pets/dog", "data/val/dog")
+    result = run("data", "-o", "out")
+    assert (result.exit_code, "--split train" in result.stderr) == (2, True)
+    assert run("data", "-o", "out", "--split", "val").exit_code == 0
+    assert list(pf.Shards("out")) == pets[3:]
+    assert "--classes the training folder" in run("data/val", "-o", "val").stderr
+    run("data", "-o", "all", "--no-labels", "--split", "train,val")
+    assert len(pf.Shards("all")) == 9
+
+
 def interrupt():
     raise KeyboardInterrupt
 

@@ -44,6 +44,12 @@ class ModelSource:
                     return Path(cached)
                 if cached is not None or self._is_absent_by_cache(filename):
                     return None
+            elif filename not in self._listing:
+                # Asking anyway makes the client record the absence, for offline use. Mirrors answer with any error.
+                if not _RARE_FILE.fullmatch(filename):
+                    with contextlib.suppress(OSError, errors.EntryNotFoundError):
+                        client.hf_hub_download(self.hub_name, filename, revision=self.revision)
+                return None
             try:
                 return Path(client.hf_hub_download(self.hub_name, filename, revision=self.revision))
             except errors.LocalEntryNotFoundError:

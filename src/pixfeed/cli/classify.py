@@ -25,7 +25,6 @@ from pixfeed.cli.inputs import Inputs, input_options, label_option
 from pixfeed.cli.outputs import check_inputs_survive, check_name
 from pixfeed.cli.pipelines import PipelineFlags, pipeline_options
 from pixfeed.cli.terminal import describe, progress, warn, with_flags
-from pixfeed.tools.items import splits_among
 
 _FILE = click.Path(exists=True, dir_okay=False)
 _COUNT = click.IntRange(min=1)
@@ -194,16 +193,13 @@ def _checked_format(output: str | None, form: str | None, *, on_ray: bool, evalu
 
 
 def _true_classes(inputs: Inputs) -> set[str]:
-    classes, places = set(), set()
+    if len(splits := inputs.splits()) > 1:
+        raise click.UsageError(f"--evaluate would merge the splits {' and '.join(splits)}; name one of them")
+    classes = set()
     for item in inputs:
         if item.label is None:
-            raise click.UsageError(
-                f"{item.name} is in no class folder; --evaluate needs FOLDER/CLASS/PICTURE, or labels"
-            )
+            raise click.UsageError(f"{item.name} is in no class folder, and has no label for --evaluate")
         classes.add(item.label)
-        places.add(os.path.dirname(item.name) if isinstance(item.source, str) else item.name.rpartition(", ")[0])
-    if len(splits := splits_among(places)) > 1:
-        raise click.UsageError(f"--evaluate would merge the splits {' and '.join(splits)}; name one of them")
     return classes
 
 

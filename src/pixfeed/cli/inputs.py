@@ -14,9 +14,9 @@ from pixfeed._util.urls import is_url, shown_url
 from pixfeed.cli.terminal import warn
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.paths import expand_paths
-from pixfeed.datasets.splits import split_of
+from pixfeed.datasets.splits import split_folders, split_of
 from pixfeed.io.listing import IMAGE_EXTENSIONS, ClassFolders, OtherFiles, walk_images
-from pixfeed.tools.items import Item, class_items, dataset_items
+from pixfeed.tools.items import Item, class_items, dataset_items, splits_among
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
@@ -92,6 +92,12 @@ class Inputs:
         stated = [name for dataset in self.datasets for name in getattr(dataset, "classes", None) or ()]
         return list(dict.fromkeys([*(name for tree in trees for name in tree.names), *stated]))
 
+    def splits(self) -> list[str]:
+        """The splits that the folders are divided into, or that the folders and datasets are."""
+        folders = [part for part in self._parts if isinstance(part, str) and os.path.isdir(part)]
+        inner = [os.path.join(path, name) for path in folders for name in split_folders(path, ClassFolders(path).names)]
+        return splits_among(inner or [*folders, *(getattr(dataset, "paths", [""])[0] for dataset in self.datasets)])
+
     def progress_total(self) -> int | None:
         """The number of images. Counting walks the folders, so it is done only when a bar will show."""
         return sum(1 for _ in self.names()) if sys.stderr.isatty() else None
@@ -133,10 +139,9 @@ class Inputs:
         if not (self._by_class and os.path.isdir(path)):
             return []
         tree = ClassFolders(path, self.others)
-        if len(set(map(split_of, tree.names)) - {None}) < 2:
-            return [tree]
-        splits, tree.names = [os.path.join(path, name) for name in tree.names], []
-        return [tree, *(ClassFolders(split, self.others) for split in splits)]
+        splits = split_folders(path, tree.names)
+        tree.names = [name for name in tree.names if name not in splits]
+        return [tree, *(ClassFolders(os.path.join(path, name), self.others) for name in splits)]
 
 
 def _file_item(path: str) -> Item:

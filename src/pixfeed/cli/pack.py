@@ -18,12 +18,14 @@ from pixfeed.cli.read_flags import read_options
 from pixfeed.cli.terminal import describe, printable, progress, warn
 from pixfeed.datasets.folders import ImageFolder
 from pixfeed.datasets.images import Images
+from pixfeed.datasets.paths import expand_paths
 from pixfeed.datasets.samplers import random_order
 from pixfeed.datasets.shards.shards import CLASSES_FILE
+from pixfeed.datasets.splits import chosen
 from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.datasets.table import Table
 from pixfeed.errors import DecodeError
-from pixfeed.io.listing import IMAGE_EXTENSIONS, ClassFolders, OtherFiles, holds, walk_images
+from pixfeed.io.listing import IMAGE_EXTENSIONS, ClassFolders, OtherFiles, holds
 from pixfeed.tools.pack import Members, earlier_output, label_extension, members_of, write_shards
 from pixfeed.tools.reencode import DEFAULT_QUALITY, stored_image
 
@@ -48,6 +50,9 @@ def _byte_size(text: str) -> int:
     type=click.Path(exists=True),
     help="Number the classes as another pack or folder of class folders does, or as a text file lists them.",
 )
+@click.option(
+    "--split", metavar="NAME", help="Which split of a folder to pack, such as train; without classes, several: a,b."
+)
 @click.option("--no-labels", is_flag=True, help="Pack every image below a folder, without classes.")
 @click.option("--max-side", type=click.IntRange(min=1), help="Shrink larger images until their longer side is this.")
 @click.option(
@@ -71,6 +76,7 @@ def command(
     root: str | None,
     extension: str | None,
     classes: str | None,
+    split: str | None,
     no_labels: bool,
     shard_size: int,
     shard_samples: int | None,
@@ -98,11 +104,11 @@ def command(
     check_inputs_survive("--output", [os.path.join(output, name) for name in earlier], [source, classes])
     label = labels[0] if len(labels) == 1 else labels or None
     table = {"image": image, "label": label, "root": root, "extension": extension}
-    dataset = _dataset(source, _class_names(classes) if classes else None, no_labels, table)
+    dataset = _dataset(source, _class_names(classes) if classes else None, split, no_labels, table)
     if isinstance(dataset, ImageFolder) and holds(os.path.realpath(source), os.path.realpath(output)):
         raise click.UsageError("--output must lie outside SOURCE, where it would count as a class")
     order = random_order(len(dataset), (seed, 0, 0), "pack") if shuffle else range(len(dataset))
-    skipped, left_out = 0, _left_out(dataset, source) if os.path.isdir(source) else []
+    skipped, left_out = 0, _left_out(dataset, _folders(source, split)) if os.path.isdir(source) else []
     if left_out and not skip_errors:
         raise click.UsageError(f"{left_out[0]}; or leave out such files ({len(left_out)}) with --skip-errors")
     for cause in left_out:
@@ -144,24 +150,35 @@ def _class_names(path: str) -> Any:
     return json.loads(text) if path.lower().endswith(".json") else list(filter(None, map(str.strip, text.splitlines())))
 
 
-def _dataset(source: str, classes: Any, no_labels: bool, table: dict[str, Any]) -> Any:
+def _dataset(source: str, classes: Any, split: str | None, no_labels: bool, table: dict[str, Any]) -> Any:
     given = {name: value for name, value in table.items() if value is not None}
     if not os.path.isdir(source):
+        if split:
+            raise click.UsageError("--split goes with a folder, but SOURCE is a table")
         if "image" not in given:
             raise click.UsageError("a table needs --image, the name of its column of files, and usually --label")
         return Table(source, classes=classes, label=given.pop("label", None), **given)
     if given:
         raise click.UsageError("--image, --label, --root and --extension go with a table, but SOURCE is a folder")
-    tree = ClassFolders(source)
-    has_classes = not no_labels and any(any(tree.files(name)) for name in tree.names)
-    return ImageFolder(source, classes=classes) if has_classes else Images(source)
+    trees = map(ClassFolders, _folders(source, split))
+    if not no_labels and any(any(tree.files(name)) for tree in trees for name in tree.names):
+        return ImageFolder(source, classes=classes, split=split)
+    if classes:
+        raise click.UsageError("--classes goes with class folders or a table")
+    return Images(source, split=split and split.split(","))
 
 
-def _left_out(dataset: Any, folder: str) -> list[str]:
-    """Why each image below the dataset's folder that it does not list is left out, with the remedy."""
+def _folders(source: str, split: str | None) -> list[str]:
+    if not split:
+        return [source]
+    return [os.path.join(source, name) for name in chosen(ClassFolders(source).names, split.split(","), source)]
+
+
+def _left_out(dataset: Any, folders: list[str]) -> list[str]:
+    """Why each image below `folders` that the dataset does not list is left out, with the remedy."""
     listed = {os.path.abspath(dataset[index][0]) for index in range(len(dataset))}
     causes = []
-    for path in walk_images(folder, OtherFiles(by_content=True)):
+    for path in expand_paths(folders, others=OtherFiles(by_content=True)):
         if not path.lower().endswith(IMAGE_EXTENSIONS):
             causes.append(f"{path} is an image under another name: give it an image's extension")
         elif os.path.abspath(path) not in listed:

@@ -62,7 +62,7 @@ def with_flags(message: str) -> str:
         return f"{flags[match[1]]} {value.lower() if value == 'None' else value}".rstrip()
 
     message = _OTHER_ADVICE.sub(lambda match: match[0] if match[1] in flags else "", message)
-    return _ADVICE.sub(flag, message)
+    return _ADVICE.sub(flag, message).replace("training dataset's .classes", "training folder or pack")
 
 
 def warn(message: str) -> None:
