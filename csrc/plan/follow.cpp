@@ -51,7 +51,7 @@ void follow(Plan& plan, const std::vector<Move>& moves, const Following& how) {
     std::visit(Follower{plan, left_in_group-- > 0 ? in_group : how}, move);
     if (const auto* group = std::get_if<Grouped>(&move); group && !how.rule) {
       in_group = how, left_in_group = group->count;
-      if (group->mask_interpolation != Interpolation::nearest) in_group.rule = ResizeRule{Like::opencv, group->mask_interpolation, false};
+      in_group.rule = ResizeRule{Like::opencv, group->mask_interpolation, false};
       if (!group->mask_fill.empty()) in_group.fill = group->mask_fill;
     }
   }

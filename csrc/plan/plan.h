@@ -64,12 +64,13 @@ class Plan {
   template <class Kind> void record(Kind move) { moves_.emplace_back(std::move(move)); }
   // Records the group, and counts in it the moves that `make` adds.
   template <class Make> void record(Grouped group, Make make) {
-    const size_t place = moves_.size();
+    group_place_ = moves_.size();
     group.size = size_;
     record(std::move(group));
     make();
-    std::get<Grouped>(moves_[place]).count = int64_t(moves_.size() - place - 1);
+    last_group().count = int64_t(moves_.size() - group_place_ - 1);
   }
+  Grouped& last_group() { return std::get<Grouped>(moves_[group_place_]); }
 
   // Fixes the output's dtype; without one it is what the operations left.
   void finish(std::optional<Dtype> dtype);
@@ -115,6 +116,7 @@ class Plan {
   std::optional<ResizeRequest> first_resize_;  // if the first stage makes it
   std::vector<Operation> operations_;
   std::vector<Move> moves_;
+  size_t group_place_ = 0;  // of the last Grouped among the moves
   Objects first_objects_;
   bool has_bands_ = false;
 };

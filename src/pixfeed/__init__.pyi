@@ -55,7 +55,7 @@ from .ops.colour import (
 from .ops.crop_resize import crop_and_resize, crop_and_resize_backward
 from .ops.erasing import erase
 from .ops.gradients import crop_backward, pad_backward
-from .ops.warps import affine, rotate
+from .ops.warps import affine, perspective, remap, rotate
 from .pipeline import Batch, Pipeline, Views
 from .processors import OutputInfo, Processor
 from .steps.apply import Apply
@@ -211,6 +211,8 @@ __all__ = [
     "posterize",
     "read",
     "resize",
+    "perspective",
+    "remap",
     "rotate",
     "solarize",
     "solarize_add",

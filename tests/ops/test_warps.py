@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pixfeed.ops import warps as pf
+import pixfeed as pf
 
 BORDERS = {
     "constant": cv2.BORDER_CONSTANT,

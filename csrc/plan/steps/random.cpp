@@ -28,10 +28,14 @@ Window random_window(Size image, Bounds scale, Bounds ratio, Draws& draws) {
   return {(image.height - rows) / 2, (image.width - columns) / 2, rows, columns};
 }
 
-Step random_resized_crop(const Settings& step) {
+Step random_window_crop(const Settings& step) {
   const Bounds scale{step.number("scale", 0), step.number("scale", 1)}, ratio{step.number("ratio", 0), step.number("ratio", 1)};
-  return [=, size = step.size("size"), rule = ResizeRule::from(step)](Plan& plan, Draws& draws) {
-    plan.reframe(random_window(plan.size(), scale, ratio, draws));
+  return [=](Plan& plan, Draws& draws) { plan.reframe(random_window(plan.size(), scale, ratio, draws)); };
+}
+
+Step random_resized_crop(const Settings& step) {
+  return [crop = random_window_crop(step), size = step.size("size"), rule = ResizeRule::from(step)](Plan& plan, Draws& draws) {
+    crop(plan, draws);
     plan.resize(size, rule);
   };
 }
@@ -84,7 +88,11 @@ Step random_flip(const Settings& step) {
 }  // namespace
 
 std::vector<StepKind> random_steps() {
-  return {{"RandomResizedCrop", random_resized_crop}, {"RandomCrop", random_crop}, {"RandomFlip", random_flip}, {"Buckets", buckets}};
+  return {{"RandomWindow", random_window_crop},
+          {"RandomResizedCrop", random_resized_crop},
+          {"RandomCrop", random_crop},
+          {"RandomFlip", random_flip},
+          {"Buckets", buckets}};
 }
 
 }  // namespace pixfeed::plan

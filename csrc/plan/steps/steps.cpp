@@ -12,6 +12,8 @@ Step make_step(const Settings& settings) {
            random_steps,
            detection_steps,
            augment_steps,
+           albumentations_framing_steps,
+           albumentations_warp_steps,
            albumentations_colour_steps,
            albumentations_filter_steps,
            albumentations_dropout_steps,

@@ -24,7 +24,7 @@ OneSideSizing = Literal[
 ]
 TwoSideSizing = Literal["exact", "cover", "contain", "contain-floor", "least-change", "shrink-floor", "thumbnail"]
 CropRounding = Literal["even", "floor", "floor-pad-ceil"]
-PadMode = Literal["constant", "edge", "reflect"]
+PadMode = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 Arithmetic = Literal["divide", "multiply", "fused", "double-scale", "double", "reciprocal"]
 
 Layout = Literal["CHW", "HWC"]

@@ -1,5 +1,7 @@
 """Albumentations 2.0's names, arguments and distributions as native steps: `import pixfeed.albumentations as A`."""
 
+from pixfeed.albumentations.compose import Compose
+from pixfeed.steps.albumentations.annotations import BboxParams, KeypointParams
 from pixfeed.steps.albumentations.colour import (
     CLAHE,
     ChannelShuffle,
@@ -15,6 +17,15 @@ from pixfeed.steps.albumentations.colour import (
     ToGray,
 )
 from pixfeed.steps.albumentations.containers import NoOp, OneOf, RandomOrder, Sequential, SomeOf
+from pixfeed.steps.albumentations.crops import (
+    BBoxSafeRandomCrop,
+    CenterCrop,
+    Crop,
+    RandomCrop,
+    RandomResizedCrop,
+    RandomSizedBBoxSafeCrop,
+    RandomSizedCrop,
+)
 from pixfeed.steps.albumentations.dropout import CoarseDropout, GridDropout
 from pixfeed.steps.albumentations.filters import (
     Blur,
@@ -25,36 +36,86 @@ from pixfeed.steps.albumentations.filters import (
     MotionBlur,
     Sharpen,
 )
+from pixfeed.steps.albumentations.framing import (
+    D4,
+    HorizontalFlip,
+    LongestMaxSize,
+    PadIfNeeded,
+    RandomRotate90,
+    RandomScale,
+    Resize,
+    SmallestMaxSize,
+    SquareSymmetry,
+    Transpose,
+    VerticalFlip,
+)
 from pixfeed.steps.albumentations.values import Normalize, ToFloat, ToTensorV2
+from pixfeed.steps.albumentations.warps import (
+    Affine,
+    ElasticTransform,
+    GridDistortion,
+    OpticalDistortion,
+    Perspective,
+    Rotate,
+    ShiftScaleRotate,
+)
 
 __all__ = [
     "CLAHE",
+    "D4",
+    "Affine",
+    "BBoxSafeRandomCrop",
+    "BboxParams",
     "Blur",
+    "CenterCrop",
     "ChannelShuffle",
     "CoarseDropout",
     "ColorJitter",
+    "Compose",
+    "Crop",
     "Downscale",
+    "ElasticTransform",
     "Equalize",
     "GaussNoise",
     "GaussianBlur",
+    "GridDistortion",
     "GridDropout",
+    "HorizontalFlip",
     "HueSaturationValue",
     "InvertImg",
+    "KeypointParams",
+    "LongestMaxSize",
     "MedianBlur",
     "MotionBlur",
     "NoOp",
     "Normalize",
     "OneOf",
+    "OpticalDistortion",
+    "PadIfNeeded",
+    "Perspective",
     "Posterize",
     "RGBShift",
     "RandomBrightnessContrast",
+    "RandomCrop",
     "RandomGamma",
     "RandomOrder",
+    "RandomResizedCrop",
+    "RandomRotate90",
+    "RandomScale",
+    "RandomSizedBBoxSafeCrop",
+    "RandomSizedCrop",
+    "Resize",
+    "Rotate",
     "Sequential",
     "Sharpen",
+    "ShiftScaleRotate",
+    "SmallestMaxSize",
     "Solarize",
     "SomeOf",
+    "SquareSymmetry",
     "ToFloat",
     "ToGray",
     "ToTensorV2",
+    "Transpose",
+    "VerticalFlip",
 ]

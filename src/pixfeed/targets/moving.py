@@ -15,6 +15,7 @@ from pixfeed.ops.moves import Dropped, Grouped, Move, Scaled, in_groups
 from pixfeed.targets.class_maps import holding, read_class_map
 from pixfeed.targets.frames import check_frame
 from pixfeed.targets.move_masks import may_pad, move_mask
+from pixfeed.targets.move_objects import follow_boxes, has_own_rules
 from pixfeed.targets.move_points import clipped, follow_points, is_mirrored, map_boxes
 from pixfeed.targets.target import Target
 
@@ -93,7 +94,13 @@ def move_target(
     moved = target._with(size=size, source_size=target.source_size or source_size, masks=None)
     if target.points is not None:
         _move_points(moved, target.points, source_size, own_moves)
-    if target.boxes is not None:
+    rows = None
+    if target.boxes is not None and has_own_rules(moves):
+        # A copy in a reflecting border would have no mask or points of its own.
+        has_only_boxes = target.masks is None and target.points is None
+        boxes, rows = follow_boxes(clipped(target.boxes, source_size), source_size, own_moves, copies=has_only_boxes)
+        kept = np.isin(np.arange(len(target)), rows)
+    elif target.boxes is not None:
         given_boxes = clipped(target.boxes, source_size)
         moved.boxes = clipped(map_boxes(given_boxes, own_moves, clip=True), size)
         # The box round one keypoint, or round several in a line, never had an area.
@@ -104,15 +111,14 @@ def move_target(
         own_fills = [each for move in moves if isinstance(move, Grouped) for each in move.mask_fill]
         dtype = holding(class_map.dtype, fill, *map(int, own_fills))
         moved.class_map = followed(class_map.astype(dtype, copy=False), moves, fill)
-    if target.masks is None:
-        return moved.select(kept)
-
-    given = target.masks if kept.all() else target.masks[kept]
-    masks = move_mask(given if len(given) else given.reshape(0, *source_size), moves, 0, y_axis=1)
-    if target.boxes is None:
-        kept &= masks.any((1, 2)) | ~given.any((1, 2))
-        masks = masks if kept.all() else masks[kept]
-    return moved.select(kept)._with(masks=masks)
+    masks = None
+    if target.masks is not None:
+        given = target.masks if kept.all() else target.masks[kept]
+        masks = move_mask(given if len(given) else given.reshape(0, *source_size), moves, 0, y_axis=1)
+        if target.boxes is None:
+            kept &= masks.any((1, 2)) | ~given.any((1, 2))
+            masks = masks if kept.all() else masks[kept]
+    return moved.select(kept)._with(masks=masks) if rows is None else moved.select(rows)._with(boxes=boxes, masks=masks)
 
 
 def _for_masks(move: Move, rules: TargetRules) -> Move:

@@ -5,7 +5,9 @@ A field annotated as `Annotated[type, check]` is replaced by `check(name, value)
 """
 
 import dataclasses
+import functools
 from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated, Any, ClassVar
 
 from pixfeed._util import checks
@@ -39,6 +41,15 @@ class Transform(Step):
 
     def _settings(self) -> Settings:
         return branch([self._steps()]) if self.p == 1 else branch([self._steps(), []], (self.p, 1 - self.p))
+
+    def __call__(self, *args: Any, force_apply: bool = False, **data: Any) -> dict[str, Any]:
+        """Run it alone, as in `transform(image=image, mask=mask)`."""
+        result: dict[str, Any] = (dataclasses.replace(self, p=1) if force_apply else self)._alone(*args, **data)
+        return result
+
+    @functools.cached_property
+    def _alone(self) -> Any:
+        return import_module("pixfeed.albumentations").Compose([self])  # which imports this module
 
     def __repr__(self) -> str:
         stated = (field.name for field in dataclasses.fields(self) if getattr(self, field.name) != field.default)
