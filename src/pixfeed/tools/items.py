@@ -10,6 +10,7 @@ from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.splits import split_of
 from pixfeed.errors import DecodeError
 from pixfeed.io.listing import ClassFolders
+from pixfeed.io.source import resolve
 
 
 class Item(NamedTuple):
@@ -56,8 +57,7 @@ def dataset_items(dataset: Dataset) -> Iterator[Item]:
             raise ValueError(f"{name}: expected an encoded image, got {shown(source)}")
         if isinstance(label, int) and 0 <= label < len(classes):
             label = classes[label]
-        named = {"bytes": source, "path": name} if isinstance(source, bytes) else source
-        return Item(name, named, str(label) if isinstance(label, int | str) else None)
+        return Item(name, resolve(source, name=name), str(label) if isinstance(label, int | str) else None)
 
     blocks = dataset.get_blocks()
     items: Iterator[Any] = blocks.cache.in_order(item) if blocks else map(item, range(len(dataset)))
