@@ -28,7 +28,7 @@ from pixfeed.loader.ranks import ShardRequest
 from pixfeed.loader.state import State, describe_dataset
 from pixfeed.loader.streams import Stream
 from pixfeed.loader.trainers import BatchSampler, StreamProxy, as_keywords, shown_to_accelerate
-from pixfeed.pipeline import Pipeline, Views
+from pixfeed.pipeline import Pipe
 from pixfeed.pipeline.arguments import checked_multiple, skips_errors
 
 
@@ -78,7 +78,7 @@ class Loader:
     def __init__(
         self,
         dataset: Any,
-        pipe: Pipeline | Views,
+        pipe: Pipe,
         *,
         batch_size: int | None = None,
         image: Columns | None = None,
@@ -160,12 +160,12 @@ class Loader:
         return StreamProxy.where_needed(self._given_dataset)
 
     @property
-    def pipe(self) -> Pipeline | Views:
+    def pipe(self) -> Pipe:
         """Setting it takes effect from the next pass."""
         return self._maker.pipe
 
     @pipe.setter
-    def pipe(self, pipe: Pipeline | Views) -> None:
+    def pipe(self, pipe: Pipe) -> None:
         maker = self._maker.changed(pipe, self.mix)
         self._maker, self._order = maker, self._with_buckets(self._order, maker.pipe)
 
