@@ -6,18 +6,44 @@
 
 namespace pixfeed::plan {
 
+namespace {
+
+bool only_moves_pixels(const Operation& operation) {
+  const auto is_rounding = [](const ValueMap& map) { return std::holds_alternative<Rounded>(map); };
+  if (const Stage* stage = std::get_if<Stage>(&operation)) return std::all_of(stage->maps.begin(), stage->maps.end(), is_rounding);
+  return std::holds_alternative<Border>(operation) || std::holds_alternative<Warp>(operation) ||
+         std::holds_alternative<remap::Remap>(operation);
+}
+
+// A resize keeps the whole field of view, so it leaves a picture aligned.
+bool breaks_alignment(const Move& move) {
+  return std::holds_alternative<Framed>(move) || std::holds_alternative<Mirrored>(move) || std::holds_alternative<Transposed>(move) ||
+         std::holds_alternative<Warped>(move) || std::holds_alternative<Remapped>(move);
+}
+
+}  // namespace
+
 Program::Program(const Settings& settings)
     : channels_(settings.has("channels") ? int(settings.integer("channels")) : 0), max_pixels_(settings.integer("max_pixels")),
       shrink_on_load_(settings.flag("shrink_on_load")), bands_(settings.flag("bands")) {
   if (settings.has("dtype"))
     dtype_ = settings.choice<Dtype>("dtype", {"uint8", "uint16", "int16", "float16", "bfloat16", "float32", "float64"});
-  add(settings.children("steps"), "step ", false);
+  std::vector<Settings> steps = settings.children("steps");
+  if (!steps.empty() && steps[0].word("kind") == "Aligned") {
+    scale_ = steps[0].integer("scale");
+    for (const Settings& style : steps[0].children("styles")) {
+      add({steps[0].children("steps").at(shared_.size())}, "step ", false, shared_.size());
+      shared_.push_back({entries_.size(), {ResizeRule::from(style), style.numbers("fill"), scale_}});
+    }
+    steps.erase(steps.begin());
+  }
+  add(steps, "step ", false, shared_.size());
 }
 
-void Program::add(const std::vector<Settings>& steps, const std::string& stream, bool nested) {
+void Program::add(const std::vector<Settings>& steps, const std::string& stream, bool nested, size_t first_place) {
   for (size_t place = 0; place < steps.size(); ++place) {
     const Settings& step = steps[place];
-    const std::string &kind = step.word("kind"), name = stream + std::to_string(place);
+    const std::string &kind = step.word("kind"), name = stream + std::to_string(first_place + place);
     const bool shares_draws = !nested && step.flag("shares_draws");
     // Whether or not the step fires, so that every sample gets the same dtype, or the same error.
     if (step.has("needs_bytes"))
@@ -37,13 +63,15 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
   }
 }
 
-Plan Program::plan(const Input& input, Cursor& cursor) const {
-  Plan result(input.size, channels_ ? channels_ : input.channels, input.dtype, max_pixels_);
-  result.calls = cursor.calls;
-  result.set_objects(std::move(cursor.objects));
-  if (bands_) result.treat_as_bands();
-  cursor.python_step.reset();
-  while (cursor.next_step < entries_.size() && !cursor.python_step) {
+Plan Program::begin(Size size, const Input& input, const Cursor& cursor) const {
+  Plan plan(size, channels_ ? channels_ : input.channels, input.dtype, max_pixels_);
+  plan.set_objects(cursor.objects);
+  if (bands_) plan.treat_as_bands();
+  return plan;
+}
+
+void Program::advance(Plan& plan, Cursor& cursor, size_t end) const {
+  while (cursor.next_step < end && !cursor.python_step) {
     const Entry& entry = entries_[cursor.next_step];
     const size_t earlier_runs =
         cursor.pending.empty() ? 0 : size_t(std::count(cursor.visited.begin(), cursor.visited.end(), cursor.next_step));
@@ -52,7 +80,7 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
     Draws& draws =
         entry.shares_draws ? cursor.shared_draws : own.emplace(entry.stream + std::string(earlier_runs, '+'), cursor.shared_draws.key());
     if (entry.step) {
-      entry.step(result, draws);
+      entry.step(plan, draws);
     } else if (entry.selection || entry.ends_option) {
       if (entry.selection) {
         const std::vector<size_t> options = entry.selection->draw(draws);
@@ -65,6 +93,34 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
       cursor.python_step.emplace(entry.python_number, draws.word());
     }
   }
+}
+
+// The shared steps draw from the first picture's key, on a picture of its size.
+void Program::align(Plan& plan, const Input& input, Cursor& cursor) const {
+  const Key own = cursor.shared_draws.key();
+  cursor.shared_draws = Draws("sample", own.of_view(0));
+  Plan smaller = begin({input.size.height / scale_, input.size.width / scale_}, input, cursor);
+  Plan& first = scale_ == 1 ? plan : smaller;
+  for (const Shared& step : shared_) {
+    const ptrdiff_t done = ptrdiff_t(first.moves().size());
+    advance(first, cursor, step.end);
+    if (scale_ > 1) follow(plan, {first.moves().begin() + done, first.moves().end()}, step.style);
+  }
+  if (!std::all_of(first.operations().begin(), first.operations().end(), only_moves_pixels))
+    throw Mistake("in Aligned, steps must only move pixels; put those that change values in an entry's own pipeline");
+  if (own.view) cursor.shared_draws = Draws("sample", own);
+}
+
+Plan Program::plan(const Input& input, Cursor& cursor) const {
+  Plan result = begin(input.size, input, cursor);
+  result.calls = cursor.calls;
+  cursor.python_step.reset();
+  if (scale_ && cursor.next_step == 0) align(result, input, cursor);
+  const ptrdiff_t shared_moves = ptrdiff_t(result.moves().size());
+  advance(result, cursor, entries_.size());
+  if (scale_ && std::any_of(result.moves().begin() + shared_moves, result.moves().end(), breaks_alignment))
+    throw Mistake(
+        "in Aligned, an entry's own pipeline must not crop, pad, flip or warp, or the pictures would drift apart; put that in steps");
   if (cursor.python_step) cursor.objects = result.objects();
   if (cursor.python_step && !bands_ && result.white() != 255)
     throw Mistake(message("Apply works on uint8 images, got ", name_of(result.dtype()), "; put it before Normalize"));

@@ -1,6 +1,7 @@
 // A compiled pipeline. It never changes, so threads may share it.
 #pragma once
 
+#include "plan/follow.h"
 #include "plan/steps/amount.h"
 #include "plan/steps/steps.h"
 
@@ -55,9 +56,21 @@ class Program {
     bool ends_option = false;
   };
 
-  void add(const std::vector<Settings>& steps, const std::string& stream, bool nested);
+  // One of the first steps, which aligned pictures share: where its entries end, and how a larger picture follows it.
+  struct Shared {
+    size_t end;
+    Following style;
+  };
+
+  void add(const std::vector<Settings>& steps, const std::string& stream, bool nested, size_t first_place = 0);
+  Plan begin(Size size, const Input& input, const Cursor& cursor) const;
+  // Adds entries to the plan, up to `end` or a Python step.
+  void advance(Plan& plan, Cursor& cursor, size_t end) const;
+  void align(Plan& plan, const Input& input, Cursor& cursor) const;
 
   std::vector<Entry> entries_;
+  std::vector<Shared> shared_;
+  int64_t scale_ = 0;  // of an aligned picture, against the first
   int python_steps_ = 0;
   int channels_;
   std::optional<Dtype> dtype_;

@@ -56,7 +56,7 @@ from .ops.crop_resize import crop_and_resize, crop_and_resize_backward
 from .ops.erasing import erase
 from .ops.gradients import crop_backward, pad_backward
 from .ops.warps import affine, perspective, remap, rotate
-from .pipeline import Batch, Pipeline, Views
+from .pipeline import Aligned, Batch, Pipeline, Views
 from .processors import OutputInfo, Processor
 from .steps.apply import Apply
 from .steps.augment import (
@@ -109,6 +109,7 @@ __all__ = [
     "MNIST",
     "VOC",
     "YOLO",
+    "Aligned",
     "Apply",
     "AutoAugment",
     "BalancedSampler",

@@ -101,8 +101,9 @@ class PendingBatch(Generic[SamplesType]):
             return step._run(pixels, Target() if step._takes_target else None, seed, compiled.is_native)[0], None
         moves = as_moves(self._native.moves(row, column, frame))
         target = moving.after(column, frame, *self._native.source(row, column), moves)
-        pixels, target = step._run(pixels, target, seed, compiled.is_native)
-        return pixels, moving.replace(column, frame, target, pixels.shape[:2], len(moves))
+        pixels, changed = step._run(pixels, target, seed, compiled.is_native)
+        changed = changed._with(size=pixels.shape[:2], source_size=target.source_size)
+        return pixels, moving.replace(column, frame, changed, pixels.shape[:2], len(moves))
 
     def move_target(self, row: int) -> None:
         moving, padded = self._targets[row], bool(self._options.pad_to_multiple)

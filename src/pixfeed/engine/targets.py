@@ -57,8 +57,7 @@ class MovingTarget:
 
     def replace(self, column: int, frame: int, target: Target, size: Size, moves_done: int) -> Annotations:
         """Goes on from the target that a Python step gave, beside a picture of this size."""
-        source_size = target.source_size or self._target.source_size
-        target, annotations = self._prepared(target._with(size=size, source_size=source_size))
+        target, annotations = self._prepared(target)
         self._replaced[column, frame] = target, size, moves_done
         return annotations
 

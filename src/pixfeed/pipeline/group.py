@@ -1,22 +1,47 @@
 """What Views and Aligned share."""
 
+import json
 from collections.abc import Generator, Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 from pixfeed._util import checks
 from pixfeed._util.names import Layout, SourceChannels
 from pixfeed._util.tensors import To
 from pixfeed.engine.engine import Engine
 from pixfeed.io.source import Source
+from pixfeed.pipeline import storage
 from pixfeed.pipeline.calls import Batch, Call, OnBadFile
 from pixfeed.pipeline.pipeline import Pipeline, Seed
 from pixfeed.targets import Target
+
+_JSON_VERSION = 1
 
 
 class Group:
     """Several pipelines that stand where one does. The methods take Pipeline's arguments."""
 
     _engine: Engine
+
+    def to_json(self) -> str:
+        """As versioned JSON, which holds each pipeline as Pipeline.to_json writes it."""
+        fields = {name: _as_records(value) for name, value in self._json_fields().items()}
+        return json.dumps({"format": self._format(), "version": _JSON_VERSION, **fields}, indent=2) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        with storage.reading(text, cls._format(), _JSON_VERSION) as (_, record):
+            return cls._from_json_fields(**{name: _from_records(value) for name, value in record.items()})
+
+    def _json_fields(self) -> dict[str, Any]:
+        raise NotImplementedError
+
+    @classmethod
+    def _from_json_fields(cls, **fields: Any) -> Self:
+        return cls(**fields)
+
+    @classmethod
+    def _format(cls) -> str:
+        return f"pixfeed-{cls.__name__.lower()}"
 
     def __call__(
         self,
@@ -93,3 +118,19 @@ def checked_pipelines(pipelines: Any) -> dict[str, Pipeline]:
         kind = ValueError if is_named and not pipelines else TypeError
         raise kind(f"pipelines must be a dict from one or more names to a Pipeline each, got {checks.shown(pipelines)}")
     return dict(pipelines)
+
+
+def _as_records(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {name: _as_records(each) for name, each in value.items()}
+    if isinstance(value, tuple):
+        return list(map(_as_records, value))
+    return json.loads(value.to_json()) if isinstance(value, Pipeline) else value
+
+
+def _from_records(value: Any) -> Any:
+    if isinstance(value, dict) and value.get("format") == storage.FORMAT:
+        return Pipeline.from_json(json.dumps(value))
+    if isinstance(value, dict):
+        return {name: _from_records(each) for name, each in value.items()}
+    return list(map(_from_records, value)) if isinstance(value, list) else value

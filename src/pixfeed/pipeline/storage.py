@@ -1,8 +1,9 @@
 """Pipelines as JSON. What one release wrote, every later one reads."""
 
+import contextlib
 import dataclasses
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -15,6 +16,7 @@ from pixfeed.steps.base import Step
 
 FORMAT = "pixfeed-pipeline"
 VERSION = 3
+_READERS = {FORMAT: "Pipeline", "pixfeed-views": "Views", "pixfeed-aligned": "Aligned"}
 
 # What an option that is left out meant in versions 1 and 2.
 _EARLIER_DEFAULTS: dict[str, Any] = {"background": None, "mask_fill": 0, "orient": True}
@@ -65,22 +67,30 @@ def _nested_steps(records: Any, like: str) -> Any:
 
 
 def loads(text: str | bytes, make: Callable[..., _Pipeline]) -> _Pipeline:
+    with reading(text, FORMAT, VERSION) as (version, record):
+        if not isinstance(steps := record.pop("steps", None), list):
+            raise ValueError(f'"steps" must be a list, got {checks.shown(steps)}')
+        record = _EARLIER_DEFAULTS | record if version < 3 else record
+        return make([_step(number, each, record.get("like", "pillow")) for number, each in enumerate(steps)], **record)
+
+
+@contextlib.contextmanager
+def reading(text: str | bytes, kind: str, newest: int) -> Iterator[tuple[int, dict[str, Any]]]:
+    """The version and the other keys of JSON in the format `kind`. Errors in the block are put down to the text."""
     if not isinstance(text, str | bytes):
         raise TypeError(f"text must be the JSON itself, as str or bytes, got {checks.shown(text)}")
     try:
         source = decode_text(text, "the text") if isinstance(text, bytes) else text.removeprefix("\ufeff")
         record = json.loads(source, object_pairs_hook=_without_repeats)
-        if not isinstance(record, dict) or record.pop("format", FORMAT) != FORMAT:
+        if isinstance(record, dict) and (found := str(record.pop("format", kind))) != kind and found in _READERS:
+            raise ValueError(f"it has the format {found!r}, which {_READERS[found]}.from_json reads")
+        if not isinstance(record, dict) or found != kind:
             raise ValueError('expected an object with "version" and "steps", as to_json writes it')
-        version = checks.integer('"version"', record.pop("version", None), least=1)
-        if version > VERSION:
+        if (version := checks.integer('"version"', record.pop("version", None), least=1)) > newest:
             raise ValueError(
-                f"it has version {version}, and this pixfeed reads up to version {VERSION}; upgrade pixfeed"
+                f"it has version {version}, and this pixfeed reads up to version {newest}; upgrade pixfeed"
             )
-        if not isinstance(steps := record.pop("steps", None), list):
-            raise ValueError(f'"steps" must be a list, got {checks.shown(steps)}')
-        record = _EARLIER_DEFAULTS | record if version < 3 else record
-        return make([_step(number, each, record.get("like", "pillow")) for number, each in enumerate(steps)], **record)
+        yield version, record
     except (ValueError, TypeError, RecursionError) as error:
         raise ValueError(f"not valid pipeline JSON: {_reworded(error)}") from None
 
@@ -120,4 +130,5 @@ def _reworded(error: Exception) -> str:
         str(error)
         .replace(".__init__() got an unexpected keyword argument", " has no setting")
         .replace(".__init__()", "")
+        .replace("not valid pipeline JSON: ", "")
     )

@@ -63,6 +63,9 @@ class Views(Group):
         size, key, columns = checks.size("size", size), sample_key(seed), self._engine.columns
         return self._engine.arranged([each.compiled.operations(size, key._replace(view=each.view)) for each in columns])
 
+    def _json_fields(self) -> dict[str, Any]:
+        return {"pipelines": self.pipelines}
+
     def _each(self) -> Iterable[Pipeline]:
         return self.pipelines.values() if isinstance(self.pipelines, Mapping) else self.pipelines
 

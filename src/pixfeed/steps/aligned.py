@@ -1,0 +1,57 @@
+"""The steps that aligned pictures share, as one of those pictures takes them."""
+
+import dataclasses
+from dataclasses import dataclass
+from typing import Any
+
+from pixfeed.ops.programs import Settings
+from pixfeed.steps.augment.base import works_on_bytes
+from pixfeed.steps.base import Step, as_tuple, walk
+from pixfeed.steps.fixed import Resizing
+
+# Albumentations' steps name their filter by OpenCV's number.
+_OPENCV_FILTERS = ("nearest", "bilinear", "bicubic", "area", "lanczos", "linear-exact", "nearest-exact")
+
+
+@dataclass(frozen=True, repr=False)
+class SharedSteps(Step):
+    """Resolved steps that draw from the first picture's key, for a picture that is `scale` times as large."""
+
+    steps: tuple[Step, ...]
+    scale: int
+    is_native: bool
+
+    @property
+    def _is_random(self) -> bool:  # type: ignore[override]
+        return any(step._is_random for step in self.steps)
+
+    def _settings(self) -> Settings:
+        steps = [{**step._settings(), "needs_bytes": works_on_bytes(step, self.is_native)} for step in self.steps]
+        return {"kind": "Aligned", "steps": steps, "scale": self.scale, "styles": list(map(_style, self.steps))}
+
+
+def restyled(value: Any, interpolation: str | None, fill: Any) -> Any:
+    """A step, or nested steps, with this filter and fill wherever it has one. None leaves it as it is."""
+    if isinstance(value, tuple):
+        return tuple(restyled(each, interpolation, fill) for each in value)
+    if not isinstance(value, Step) or (interpolation is None and fill is None):
+        return value
+    fields = {each.name: restyled(getattr(value, each.name), interpolation, fill) for each in dataclasses.fields(value)}
+    if interpolation and "interpolation" in fields:
+        is_numbered = isinstance(fields["interpolation"], int) and interpolation in _OPENCV_FILTERS
+        fields["interpolation"] = _OPENCV_FILTERS.index(interpolation) if is_numbered else interpolation
+        fields |= {"antialias": None} if "antialias" in fields else {}
+    if fill is not None and "fill" in fields:
+        fields["fill"] = fill
+    return dataclasses.replace(value, **fields)
+
+
+def _style(step: Step) -> Settings:
+    """How a larger picture repeats the step's moves: with the first filter and fill that the step states."""
+    fill = next((each.fill for each in walk([step]) if hasattr(each, "fill")), 0)
+    filtering = next((each for each in walk([step]) if hasattr(each, "interpolation")), None)
+    if isinstance(filtering, Resizing):
+        return {**filtering._rule._asdict(), "fill": fill}
+    name = as_tuple(getattr(filtering, "interpolation", "nearest"))[0]
+    like, name = ("opencv", _OPENCV_FILTERS[name]) if isinstance(name, int) else ("pillow", name)
+    return {"like": like, "interpolation": name, "fill": fill}
