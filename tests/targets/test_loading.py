@@ -1,5 +1,4 @@
 import threading
-import warnings
 
 import numpy as np
 import pytest
@@ -77,16 +76,62 @@ def test_targets_are_moved_on_the_workers():
     assert threading.current_thread() not in readers
 
 
-@pytest.mark.parametrize("label", [{"boxes": [[0, 0, 4, 4]], "labels": [1]}, (3, pf.Target(boxes=[[0, 0, 4, 4]]))])
-def test_annotations_that_do_not_move_are_warned_about(label):
-    with pytest.warns(UserWarning, match="do not move with the image"):
-        list(pf.Loader([(textured(9, 9), label)], pf.Pipeline([pf.RandomFlip()]), batch_size=1))
+@pytest.mark.parametrize("collate", [None, "stack", list])
+@pytest.mark.parametrize(
+    "label",
+    [
+        {"boxes": [[0, 0, 4, 4]], "labels": [1]},
+        {"objects": [{"bbox": [0.1, 0.1, 0.4, 0.4]}]},
+        {"annotation": {"object": [{"bndbox": dict.fromkeys(["xmin", "ymin", "xmax", "ymax"], "1")}]}},
+        {"keypoints": [3, 4, 2]},
+        (3, {"truth": np.array([[1.0, 2, 8, 9]])}),
+        np.array([[0, 0.5, 0.5, 0.2, 0.2]]),
+        np.array([[3.0, 4], [12, 5]]),
+        np.zeros((9, 14), np.uint8),
+        np.zeros((3, 9, 14), bool),
+        Image.new("P", (9, 9)),
+    ],
+    ids=lambda label: type(label).__name__,
+)
+def test_annotations_outside_a_target_are_an_error_if_pixels_move(label, collate):
+    def first_batch(step, **options):
+        loader = pf.Loader([(textured(9, 14), label)], pf.Pipeline([step]), batch_size=1, collate=collate, **options)
+        return next(iter(loader))
+
+    for step in pf.RandomFlip(0.001), pf.Resize((9, 14)):
+        with pytest.raises(ValueError, match=r"dataset\[0\]: .* would not move with the image.*Target"):
+            first_batch(step)
+    assert len(first_batch(pf.Resize(5), return_geometry=True)) == 3
+    assert len(first_batch(pf.ColorJitter(0.4))) == 2
 
 
-def test_other_labels_and_still_pictures_are_not():
-    with warnings.catch_warnings(action="error"):
-        for label, step in ({"caption": "a cat"}, pf.RandomFlip()), ({"boxes": [[0, 0, 4, 4]]}, pf.Normalize()):
-            assert next(iter(pf.Loader([(textured(9, 9), label)], pf.Pipeline([step]), batch_size=1)))[1] == [label]
+@pytest.mark.parametrize(
+    "label",
+    [
+        {"caption": "a cat", "mask": 1},
+        {"input_ids": np.ones((5, 77), int), "attention_mask": np.ones((5, 77), int)},
+        {"action": np.random.default_rng(0).normal(size=(8, 4))},
+        np.eye(4),
+        np.full((3, 4), 0.25),
+        np.array([1.0, 2, 3, 4]),
+    ],
+    ids=lambda label: type(label).__name__,
+)
+def test_other_labels_are_not(label):
+    ((_, (given,)),) = pf.Loader([(textured(9, 14), label)], pf.Pipeline([pf.RandomFlip()]), batch_size=1)
+    assert given is label
+
+
+def test_a_target_moves_beside_a_label_for_the_whole_image():
+    ids = np.arange(126, dtype=np.uint8).reshape(9, 14)
+    target, mirror = pf.Target(class_map=ids), pf.Pipeline([pf.Flip()])
+    ((_, labels),) = pf.Loader([(textured(9, 14), {"truth": target, "weather": 2})], mirror, batch_size=1)
+    assert (labels[0]["truth"].class_map.tolist(), labels[0]["weather"]) == (ids[:, ::-1].tolist(), 2)
+    samples = [(textured(9, 14), target, weather) for weather in (2, 5)]
+    ((_, (truth, weather)),) = pf.Loader(samples, mirror, batch_size=2, collate="stack")
+    assert (truth.dtype, truth.tolist(), weather.tolist()) == (np.int64, [ids[:, ::-1].tolist()] * 2, [2, 5])
+    with pytest.raises(ValueError, match="one Target"):
+        list(pf.Loader([(textured(9, 14), target, target)], mirror, batch_size=1))
 
 
 def test_each_view_gets_its_own_targets(samples):
@@ -106,8 +151,3 @@ def test_masks_keep_the_batchs_size_when_its_largest_sample_fails_late(samples, 
     )
     assert images.shape == (6, 3, 85, 100)
     assert {target.masks.shape[1:] for target in targets} == {(85, 100)}
-
-
-def test_a_pillow_mask_as_a_label_is_warned_about():
-    with pytest.warns(UserWarning, match="do not move with the image .a Pillow image"):
-        list(pf.Loader([(textured(9, 9), Image.new("P", (9, 9)))], pf.Pipeline([pf.RandomFlip()]), batch_size=1))

@@ -136,8 +136,8 @@ def test_torchvisions_tensors_make_a_target(form):
     label = v2.ConvertBoundingBoxFormat(form)(as_v2(target, (60, 80)))
     made = pf.Target(**label, class_map=tv_tensors.Mask(target.class_map))
     assert (made.boxes.tolist(), made.size, made.class_map.shape) == (target.boxes.tolist(), (60, 80), (60, 80))
-    for each in label, label["boxes"], (0, [label["masks"]]):
-        with pytest.warns(UserWarning, match="do not move with the image"):
+    for each in label, label["boxes"], (0, [label["masks"]]), label["masks"].as_subclass(torch.Tensor):
+        with pytest.raises(ValueError, match="would not move with the image"):
             list(pf.Loader([(textured(60, 80), each)], pf.Pipeline([pf.Flip()]), batch_size=1))
 
 
@@ -173,3 +173,28 @@ def test_the_dict_for_transformers_is_its_processors():
     assert ours.keys() == wanted.keys()
     for name, value in wanted.items():
         torch.testing.assert_close(ours[name], value, check_dtype=name != "size", msg=name)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Resize((27, 33))",
+        "Resize((27, 33), v2.InterpolationMode.NEAREST_EXACT)",
+        "RandomResizedCrop(33, (1, 1), (1.5, 1.5))",
+        "Pad(3, fill=9)",
+        "Pad(3, fill={tv_tensors.Image: 9, 'others': 7})",
+        "CenterCrop(50)",
+    ],
+)
+def test_class_maps_equal_v2s_beside_a_pillow_image(text):
+    transform, ids = eval(f"v2.{text}"), textured(40, 60)[:, :, 0].copy()
+    wanted = transform(Image.fromarray(textured(40, 60)), tv_tensors.Mask(ids))[1]
+    pipe = pf.Pipeline.from_json(pf.Pipeline.from_torchvision(transform).to_json())
+    np.testing.assert_array_equal(pipe.transform(textured(40, 60), pf.Target(class_map=ids))[1].class_map, wanted)
+
+
+def test_crowds_and_the_background_label_do_not_reach_torchvision():
+    target = pf.Target(boxes=[(0, 0, 9, 9)] * 2, labels=[1, 2], fields={"iscrowd": [1, 0]})
+    assert target.to_torchvision()["labels"].tolist() == [2]
+    with pytest.raises(ValueError, match="background.* first_label=1"):
+        pf.Target(boxes=[(0, 0, 9, 9)], labels=[0]).to_torchvision()

@@ -9,6 +9,8 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.tensors import as_array
+from pixfeed.targets.labels import stacked_class_maps
+from pixfeed.targets.target import Target
 
 Collate = Literal["stack"] | Callable[[list[Any]], Any] | None
 
@@ -58,8 +60,15 @@ def collate_labels(labels: list[Any]) -> Array | list[Any]:
 
 
 def _stacked(values: list[Any], name: Callable[[int], str], path: str) -> Any:
-    """Numbers, arrays and lists of numbers as one array; dicts and tuples entry by entry; anything else as a list."""
+    """Numbers, arrays and lists of numbers as one array; dicts and tuples entry by entry; anything else as a list.
+
+    Targets that have class maps give those, as one array.
+    """
     first, kinds = values[0], set(map(type, values))
+    if isinstance(first, Target) and any(getattr(value, "class_map", None) is not None for value in values):
+        if len(set(map(_form, values))) > 1:
+            raise _unlike(values, name, path)
+        return stacked_class_maps(values)
     if isinstance(first, Mapping) or (isinstance(first, tuple) and not all(isinstance(v, _NUMBERS) for v in first)):
         keys = list(first) if isinstance(first, Mapping) else range(len(first))
         try:
@@ -91,6 +100,8 @@ def _holds_numbers(value: Any) -> bool:
 
 
 def _form(value: Any) -> str:
+    if isinstance(value, Target):
+        return "has no class map" if value.class_map is None else f"has a class map of {np.shape(value.class_map)}"
     if isinstance(value, Mapping):
         return f"has the keys {sorted(map(str, value))}"
     if isinstance(value, list | tuple):

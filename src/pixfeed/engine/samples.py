@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from pixfeed import _core
-from pixfeed._util.checks import Array
+from pixfeed._util.checks import Array, Size
 from pixfeed.engine.compiled import Shape
 from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
@@ -79,6 +79,7 @@ class BatchResult(Generic[SamplesType]):
     geometries: list[list[Any]] = field(default_factory=list)  # if asked for; None in a row that was filled
     targets: dict[int, list[Target]] = field(default_factory=dict)  # by row: after each column that moves targets
     finished: Any = None  # what `BatchOptions.finish` returned
+    first_size: Size | None = None  # of the source in the first row
 
 
 class BatchOptions(NamedTuple):

@@ -15,6 +15,7 @@ from pixfeed.engine.keys import Key
 from pixfeed.engine.running import run_ahead
 from pixfeed.engine.samples import BatchOptions, BatchResult
 from pixfeed.errors import DecodeError
+from pixfeed.loader.annotation_checks import AnnotationChecks
 from pixfeed.loader.cache import ImageCache
 from pixfeed.loader.delivery import delivery_for
 from pixfeed.loader.epoch import Epoch
@@ -23,7 +24,6 @@ from pixfeed.loader.mix import Mix, first_unfit, mix_batch
 from pixfeed.loader.order import Order
 from pixfeed.loader.ranks import default_threads
 from pixfeed.loader.samples import DatasetSamples
-from pixfeed.loader.unmoved import warn_of_unmoved
 from pixfeed.pipeline import Pipe, Pipeline
 
 _Result = BatchResult[DatasetSamples]
@@ -59,7 +59,6 @@ class BatchMaker:
         self.dataset, self.pipe, self.mix, self.skips = dataset, pipe, mix, skip
         self._threads, self._collate = threads, collate
         self.skipped: dict[int, DecodeError] = {}
-        self._has_warned = False
         tensors.check_to(to)
         self._delivery = delivery_for(to, device)
         self._batch_options = BatchOptions(1, np.empty, "skip" if skip else "raise", pad_to_multiple, geometry)
@@ -69,6 +68,7 @@ class BatchMaker:
         # A table would turn the padding into something other than 0, and mixing needs the finished values.
         if device is not None and not pad_to_multiple and not mix:
             self._engine = self._engine.leaving_uint8()
+        self._checks = AnnotationChecks(self._engine, self._batch_options)
         self._cache = ImageCache(cache_bytes, self._engine.entries) if cache_bytes else None
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -90,6 +90,7 @@ class BatchMaker:
 
     def batches(self, order: Order, epoch: Epoch) -> Generator[tuple[Any, ...] | None, None, None]:
         """One result for each of the epoch's batches: None where every sample was skipped and it is left out."""
+        self._checks.check_orientations(self.dataset)
         failures = FailureCount(order.length, order.samples_per_rank())
         with contextlib.closing(epoch), contextlib.closing(self._fill(epoch.batches(), order, epoch)) as batches:
             for batch in batches:
@@ -143,7 +144,7 @@ class BatchMaker:
         geometries = [[each[pick] for pick in picks] for each in batch.geometries]
         soft_labels = batch.finished[picks] if self.mix else None
         rows = [batch.rows[pick] for pick in picks]
-        return BatchResult(batch.samples, images, rows, [], geometries, batch.targets, soft_labels)
+        return BatchResult(batch.samples, images, rows, [], geometries, batch.targets, soft_labels, batch.first_size)
 
     def _labels(self, batch: _Result) -> Any:
         samples, name = batch.samples, _namer(batch)
@@ -151,16 +152,11 @@ class BatchMaker:
             return self._no_labels(samples)
         if self.mix:
             return batch.finished
+        self._checks.check_labels(batch)
         if batch.targets:
             moved = (samples.moved_labels(batch.rows, batch.targets, column) for column in self._engine.target_columns)
             return self._engine.arranged_targets([collated(each, self._collate, name) for each in moved])
-        labels = samples.labels(batch.rows)
-        result = collated(labels, self._collate, name)
-        if (self._collate or isinstance(result, list)) and not self._has_warned and not _are_plain(labels):
-            # With a geometry, or a pipeline that always does the same, the caller may be mapping them.
-            by_key = self._engine.is_random and not self._batch_options.geometry
-            self._has_warned = warn_of_unmoved(list(labels[:1] if self._collate else labels), by_key=by_key)
-        return result
+        return collated(samples.labels(batch.rows), self._collate, name)
 
     def _no_labels(self, samples: DatasetSamples) -> Any:
         """For a batch with no rows: the form of its first label, or of integers if that is not known."""
@@ -178,11 +174,6 @@ class BatchMaker:
         results = (images, batch.geometries or [[] for _ in images]) if self._batch_options.geometry else (images,)
         first, *rest = map(self._engine.arranged, results)
         return first, labels, *rest
-
-
-def _are_plain(labels: Array | list[Any]) -> bool:
-    """Whether they can hold no annotation, found without a Python call for each."""
-    return isinstance(labels, np.ndarray) or set(map(type, labels)) <= {int, float, str, type(None), np.ndarray}
 
 
 def _namer(batch: _Result) -> Callable[[int], str]:

@@ -17,18 +17,10 @@ from pixfeed.errors import DecodeError
 from pixfeed.io.source import is_picture
 from pixfeed.loader.cache import ImageCache
 from pixfeed.targets import Target
+from pixfeed.targets.labels import SCALARS, hold_targets, target_in, with_target
 
 _NAMELESS = frozenset((np.ndarray, bytes))
-_PLAIN_LABELS = frozenset((int, float, str, type(None), np.int64, np.ndarray))  # which hold no Target
-
-
-def target_in(label: Any) -> Target | None:
-    return label if isinstance(label, Target) else None
-
-
-def with_target(label: Any, target: Target) -> Any:
-    """The label, with `target` in place of the one that it holds."""
-    return target
+_PLAIN_LABELS = SCALARS | {np.ndarray}  # which hold no Target
 
 
 class DatasetSamples(Samples):
@@ -43,7 +35,7 @@ class DatasetSamples(Samples):
         self._labels: Array | list[Any]
         self._taken, self._labels = dataset.get_batch(samples[:, 0]) or (None, [None] * len(samples))
         self._may_read_batch, self._reading = self._taken is None, threading.Lock()
-        if self._taken is None or self._has_targets():
+        if self._taken is None or (isinstance(self._labels, list) and hold_targets(self._labels)):
             sources = [None] * len(samples)
         else:
             sources = cache.known(self._taken) if cache else list(self._taken)
@@ -95,10 +87,6 @@ class DatasetSamples(Samples):
         return (
             DecodeError(self.name(row), str(error)) if self._skip and is_bad_file and not self._is_read(row) else error
         )
-
-    def _has_targets(self) -> bool:
-        kinds = set(map(type, self._labels)) if isinstance(self._labels, list) else set()
-        return any(issubclass(kind, Target) for kind in kinds)
 
     def _read_batch(self) -> None:
         """The first worker reads for all. After a bad file, reading each sample shows which is at fault."""

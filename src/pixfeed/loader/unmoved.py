@@ -1,41 +1,74 @@
-"""Notices annotations in labels that are not a Target, and so stay where they were while the image moves."""
+"""Recognises annotations in labels that are not a Target, and so would stay where they were while the image moves."""
 
+import os
+import re
 import sys
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from pixfeed.io.source import is_picture
-from pixfeed.targets import Target
+import numpy as np
 
-_USUAL_KEYS = frozenset(("boxes", "bbox", "bboxes", "mask", "masks", "keypoints", "segmentation"))
-_DEPTH = 3  # as in (label, {"objects": [boxes]})
-_LOOKED_AT = 16  # of a list's entries; a long one holds tokens or numbers
+from pixfeed._util import checks
+from pixfeed._util.checks import Array, Size
+from pixfeed.io.source import is_hub_image, is_picture
+from pixfeed.targets.labels import DEPTH, nested_entries
+
+# A key counts only if its value has the right form: "mask" may be a class, and "attention_mask" is about tokens.
+_BOX_KEY = re.compile(r"(^|_)(b?box(es)?|bndbox|bounding_?box(es)?|xyxy|xywh)($|_)")
+_POINT_KEY = re.compile(r"(^|_)(key_?points?|kpts?|landmarks?|joints_2d|polygons?|segmentation)($|_)")
+_MASK_KEY = re.compile(r"^(gt_|instance_|semantic_)?(masks?|seg|seg_?map|segmentations?|class_map|label_map)$")
+_CORNER_KEYS = ({"xmin", "ymin", "xmax", "ymax"}, {"x1", "y1", "x2", "y2"})
 
 
-def warn_of_unmoved(labels: list[Any], *, by_key: bool) -> bool:
-    """Whether it warned. With `by_key`, a Pillow image counts too, and so does any dict with a key such as "boxes"."""
+def annotation_in(value: Any, size: Size | None, key: Any = "", depth: int = DEPTH + 1) -> str | None:
+    """What was found, if anything. `size` is the source picture's, if it is known."""
+    key = key.lower() if isinstance(key, str) else ""
     tensors = sys.modules.get("torchvision.tv_tensors")
-    kinds = (Target, *(getattr(tensors, name, Target) for name in ("BoundingBoxes", "Mask", "KeyPoints")))
-    for label in labels:
-        if not isinstance(label, Target) and (found := _annotation_in(label, kinds, by_key, _DEPTH)):
-            warnings.warn(
-                f"the labels hold annotations that do not move with the image ({found}); "
-                "make each label a pixfeed.Target(boxes=..., labels=..., masks=..., class_map=...)",
-                stacklevel=6,
-            )
-            return True
-    return False
+    if isinstance(value, tuple(getattr(tensors, name, ()) for name in ("BoundingBoxes", "Mask", "KeyPoints"))):
+        return f"torchvision's {type(value).__name__}"
+    if is_picture(value) or is_hub_image(value):
+        return "a picture"
+    if _MASK_KEY.search(key) and isinstance(value, str | os.PathLike) and os.path.isfile(value):
+        return f"a file under the key {key!r}"
+    if isinstance(value, Mapping) and any(value.keys() >= keys for keys in (*_CORNER_KEYS, {"counts", "size"})):
+        return f"the keys {checks.shown(list(value))}"
+    if (array := _as_numbers(value)) is not None:
+        if _fits_key(array, key):
+            return f"the key {key!r}"
+        return checks.shown(array) if array.ndim > 1 and _looks_spatial(array, size) else None
+    entries = nested_entries(value) if depth else ()
+    found = (annotation_in(entry, size, name if isinstance(name, str) else key, depth - 1) for name, entry in entries)
+    return next(filter(None, found), None)
 
 
-def _annotation_in(value: Any, kinds: tuple[type, ...], by_key: bool, depth: int) -> str | None:
-    if isinstance(value, kinds):
-        return f"a {type(value).__name__}"
-    if by_key and is_picture(value):
-        return "a Pillow image"
-    if not depth or not isinstance(value, Mapping | list | tuple):
+def _as_numbers(value: Any) -> Array | None:
+    first = value
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    if not (isinstance(first, int | float | np.number) and first is not value) and not hasattr(value, "__array__"):
         return None
-    entries = value.values() if isinstance(value, Mapping) else value[:_LOOKED_AT]
-    found = next(filter(None, (_annotation_in(entry, kinds, by_key, depth - 1) for entry in entries)), None)
-    keys = _USUAL_KEYS.intersection(value) if by_key and isinstance(value, Mapping) else ()
-    return found or (f"the key {min(keys)!r}" if keys else None)
+    try:
+        array = np.asarray(value)
+    except (ValueError, TypeError, RuntimeError):  # rows of several lengths, or a tensor on a GPU
+        return None
+    return array if array.dtype.kind in "biuf" else None
+
+
+def _fits_key(array: Array, key: str) -> bool:
+    if _BOX_KEY.search(key):
+        return array.shape[-1:] in ((4,), (5,), (6,), (8,))
+    return bool((_POINT_KEY.search(key) and array.size > 1) or (_MASK_KEY.search(key) and array.ndim > 1))
+
+
+def _looks_spatial(array: Array, size: Size | None) -> bool:
+    """Whether it is a map of the picture's size, rows of boxes with or without a class, or rows of places on it."""
+    if size in (array.shape[:2], array.shape[-2:]):
+        return True
+    columns = array.shape[-1]
+    if not array.size or array.ndim > 3 or columns > 5 or not (array >= 0).all():
+        return False
+    if array.dtype.kind == "f" and np.allclose(array.sum(-1), 1):  # probabilities
+        return False
+    if columns > 3:  # as corners or with sizes, a box ends in two positive numbers
+        return bool((array[..., 2:4] > 0).all() or (columns == 5 and (array[..., 3:] > 0).all())) and array.ndim == 2
+    return columns > 1 and size is not None and array[..., :2].max() > 1 and bool((array[..., :2] <= size[::-1]).all())

@@ -106,7 +106,7 @@ def test_splits_are_never_merged(tmp_path, images, settings):
     for root in tmp_path, tmp_path / "pets.yaml":
         with pytest.raises(ValueError, match="holds the splits .* split='train"):
             pf.YOLO(root)
-        with pytest.raises(ValueError, match="split must be one of"):
+        with pytest.raises(ValueError, match="has no split 'test'"):
             pf.YOLO(root, split="test")
         data = pf.YOLO(root, split="validation", first_label=1)
         assert [(path[-7:], target.labels.tolist()) for path, target in data] == [("lav.png", [1])]

@@ -9,7 +9,7 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Size
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import sample_index
-from pixfeed.datasets.splits import split_of
+from pixfeed.datasets.splits import chosen, split_of
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import info
 from pixfeed.targets import Target
@@ -77,22 +77,17 @@ def checked_orient(orient: Any) -> bool | None:
     return None if orient is None else checks.flag("orient", orient)
 
 
-def chosen_split(names: Collection[str], split: Any, where: str) -> str:
-    """The one of `names` that is `split`, or else the only one that spells it another way, as "valid" does "val"."""
-    listed = checks.shown(sorted(names))
-    if split is None:
-        example = min(names, key=lambda name: (split_of(name) != "train", name))
-        error = SeveralSplitsError(f"{where} holds the splits {listed}; choose one, as in split={example!r}")
-        error.names = sorted(names)
+def chosen_split(names: Collection[str], split: str | None, where: str) -> str:
+    """The one of `names` that is `split`, or spells it another way, as "valid" does "val"."""
+    found = sorted(names) if split is None else chosen(sorted(names), split, where)
+    if split is None or len(found) > 1:
+        example = min(found, key=lambda name: (split_of(name) != "train", name))
+        error = SeveralSplitsError(
+            f"{where} holds the splits {checks.shown(found)}; choose one, as in split={example!r}"
+        )
+        error.names = found
         raise error
-    if not isinstance(split, str):
-        raise TypeError(f"split must be a name, such as 'train', got {checks.shown(split)}")
-    is_plain = split.isalpha() and split != "trainval"  # "train2014" must not choose train2017
-    alike = [name for name in names if is_plain and split_of(name) and split_of(name) == split_of(split)]
-    if split not in names and len(alike) != 1:
-        found = f"one of {listed}, which {where} holds" if names else f"None, because {where} declares no splits"
-        raise ValueError(f"split must be {found}; got {split!r}")
-    return split if split in names else alike[0]
+    return found[0]
 
 
 def other_words(name: str) -> set[str]:
@@ -109,8 +104,8 @@ def rows_of_split(splits: list[str | None], split: str | None, where: str) -> li
     names = set(filter(None, splits))
     if split is None and len({split_of(name) or name for name in names}) < 2:
         return list(range(len(splits)))
-    chosen = chosen_split(names, split, where)
-    return [row for row, name in enumerate(splits) if name == chosen]
+    wanted = chosen_split(names, split, where)
+    return [row for row, name in enumerate(splits) if name == wanted]
 
 
 def split_folders(names: Iterable[str]) -> list[str | None]:
