@@ -241,3 +241,10 @@ def test_unequal_shapes_name_both_files(photos):
 def test_wrong_arguments_are_refused_at_once(plain, options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         pf.Loader(**{"dataset": [], "pipe": plain, "batch_size": 2, **options})
+
+
+def test_named_views_take_their_own_entries_of_a_row(photos, plain):
+    rows = [{"left": photos[k][0], "right": photos[k + 1][0], "label": k} for k in range(3)]
+    images, labels = next(iter(pf.Loader(rows, pf.Views({"left": plain, "right": plain}), batch_size=3)))
+    assert labels.tolist() == [0, 1, 2]
+    assert np.array_equal(images["right"], plain.batch([row["right"] for row in rows]))

@@ -15,6 +15,7 @@ from pixfeed.datasets.adapters import as_dataset, blocks_of, is_stream
 from pixfeed.datasets.items import Columns, Selection, checked_columns
 from pixfeed.datasets.labels import Collate
 from pixfeed.datasets.samplers import BalancedSampler
+from pixfeed.engine.engine import engine_of
 from pixfeed.engine.keys import resolve_seed
 from pixfeed.errors import DecodeError
 from pixfeed.loader import user_samplers
@@ -105,10 +106,12 @@ class Loader:
         mix: Mix | None = None,
         as_dict: bool = False,
     ) -> None:
-        selection = Selection(checked_columns("image", image), checked_columns("label", label))
+        pipe = getattr(pipe, "pipeline", pipe)  # of an Albumentations Compose
+        names = engine_of(pipe).names if isinstance(pipe, Pipe) else ()
+        selection = Selection(checked_columns("image", image), checked_columns("label", label), names)
         stream = Stream(dataset, selection) if is_stream(dataset) and not as_dataset(dataset) else None
         self._given_dataset, dataset = dataset, [] if stream else dataset
-        dataset = as_dataset(dataset, image, label, orients=getattr(pipe, "orient", False))
+        dataset = as_dataset(dataset, image, label, source_names=names, orients=getattr(pipe, "orient", False))
         self._request = ShardRequest(shard, rank, world_size)
         if batch_sampler is None:
             batch_size = checks.integer("batch_size", batch_size, least=1, most=2**31)
