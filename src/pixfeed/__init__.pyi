@@ -17,6 +17,9 @@ from .datasets.table import Table
 from .diagnosis import Match, diagnose
 from .video.video import Video
 from .io.yuv import YUVFrame
+from .video.frames import Frames
+from .steps.clips import RandomClip, CenterClip, UniformClip
+from .datasets.videos import VideoFolder
 from .errors import DecodeError, DecodeWarning, LimitError
 from .io import ImageInfo, PixelFormat, encode, info, read, write
 from .loader.loader import Loader
@@ -100,6 +103,11 @@ __version__: str
 from .tools.hashes import phash
 
 __all__ = [
+    "VideoFolder",
+    "RandomClip",
+    "CenterClip",
+    "UniformClip",
+    "Frames",
     "phash",
     "YUVFrame",
     "Video",

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import importlib.util
 import os
 import sys
 import warnings
@@ -11,14 +12,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pixfeed._util import checks
+from pixfeed._util.extras import install_hint
 from pixfeed._util.threads import thread_count
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io import info
 from pixfeed.io.pixel_format import bits_of
 from pixfeed.io.source import is_picture, resolve
 from pixfeed.pipeline import Pipeline
-from pixfeed.processors import Processor, results, sources
+from pixfeed.processors import Processor, results, sources, video_config, video_sources
 from pixfeed.processors.config import BY_CLASS, Config, check_names, known_settings
+from pixfeed.processors.families import VIDEOS
 from pixfeed.processors.families.family import Verbatim
 from pixfeed.processors.settings import Values, as_json
 
@@ -29,6 +32,9 @@ _T = TypeVar("_T")
 # The families describe this version. With any other, each processor is first compared with the original on a sample.
 _KNOWN_VERSION = (5, 27)
 _FIRST_WITH_LANCZOS = (0, 27)  # of torchvision
+_PARTS = ("image_processor", "video_processor")
+_SAMPLE_FRAMES = 40
+_SAMPLE_TIMING: Values = {"video_metadata": [{"total_num_frames": _SAMPLE_FRAMES, "fps": 8, "duration": 5}]}
 _MOST_SETTINGS = 16  # combinations remembered by one processor
 
 
@@ -37,15 +43,15 @@ class FallbackWarning(UserWarning):
 
 
 def wrap(processor: _T, *, threads: int | None = None) -> _T:
-    """A copy of an image processor, or of a whole processor that has one, whose images pixfeed prepares.
+    """A copy of an image or video processor, or of a whole processor that has one, whose pixels pixfeed prepares.
 
     It is an instance of the same class, and gives the same results. What pixfeed does not cover is done by the
     original code, with one FallbackWarning for each reason.
     """
     thread_count(threads)
-    if hasattr(getattr(processor, "image_processor", None), "preprocess"):
+    if any(hasattr(getattr(processor, name, None), "preprocess") for name in _PARTS):
         whole: Any = copy.copy(processor)
-        for name in "image_processor", "video_processor":
+        for name in _PARTS:
             if getattr(whole, name, None) is not None:
                 setattr(whole, name, wrap(getattr(whole, name), threads=threads))
         return whole  # type: ignore[no-any-return]
@@ -130,7 +136,8 @@ def _version(module: str) -> tuple[int, ...]:
 
 
 def _like(processor: Any) -> str:
-    if getattr(processor, "backend", None) == "torchvision" or type(processor).__name__.endswith("Fast"):
+    is_fast = type(processor).__name__.endswith(("Fast", "VideoProcessor"))
+    if getattr(processor, "backend", None) == "torchvision" or is_fast:
         return "torch"
     return "pillow" if _version("PIL") >= (13, 0) else "pillow-12"
 
@@ -155,27 +162,44 @@ def _plain_file(processor: Any, image: Any) -> Any:
 
 def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
     original = type(wrapped).__bases__[1]
-    if original.__name__ not in BY_CLASS or not original.__module__.startswith("transformers.models."):
+    name = BY_CLASS.get(original.__name__) or video_config.VIDEO_CLASSES.get(original.__name__)
+    if name is None or not original.__module__.startswith("transformers.models."):
         raise ValueError("it does not know this class")
     if any(each is not None for each in args[1:]):
         raise ValueError("it takes only images, without annotations or maps")
-    images = args[0] if args else kwargs.pop("images", None)
+    given = args[0] if args else kwargs.pop("videos" if name in VIDEOS else "images", None)
+    metadata = kwargs.pop("video_metadata", None) if name in VIDEOS else None
     returned, layout, device = (
-        as_json(kwargs.pop(name, getattr(wrapped, name, None)))
-        for name in ("return_tensors", "input_data_format", "device")
+        as_json(kwargs.pop(key, getattr(wrapped, key, None)))
+        for key in ("return_tensors", "input_data_format", "device")
     )
     if str(device) not in ("None", "cpu"):
         raise ValueError(f"it works on the CPU, and device is {device}")
-    processor = _processor(wrapped, BY_CLASS[original.__name__], kwargs)
-
-    flat, counts = sources.listed(images)
-    flat = [_taken(wrapped, image) for image in flat]
+    processor = _processor(wrapped, name, kwargs)
     tensors = returned == "pt" or (returned is None and _like(wrapped) == "torch")
     form = results.Form(checks.choice("return_tensors", returned, ("pt", "np", None)) is not None, tensors, None)
-    fields = processor._run(flat, counts, form, layout, wrapped._pixfeed.threads)
+    if name in VIDEOS:
+        fields = processor._run_videos(_taken_videos(given), metadata, form, layout, wrapped._pixfeed.threads)
+        if "video_metadata" in fields:
+            kind = sys.modules["transformers.video_utils"].VideoMetadata
+            fields["video_metadata"] = Verbatim(kind(**each) for each in fields["video_metadata"])
+    else:
+        flat, counts = sources.listed(given)
+        flat = [_taken(wrapped, image) for image in flat]
+        fields = processor._run(flat, counts, form, layout, wrapped._pixfeed.threads)
     result = sys.modules["transformers"].BatchFeature(results.plain_lists(fields))
     result.skip_tensor_conversion = [key for key, value in fields.items() if isinstance(value, Verbatim)] or None
     return result
+
+
+def _taken_videos(videos: Any) -> list[Any]:
+    """transformers has rules of its own for lists of picture files."""
+    listed = video_sources.listed(videos)
+    if any(isinstance(video, list) and isinstance(video[0], str) for video in listed):
+        raise ValueError("it takes a video as one file, or as pictures in memory")
+    if any(isinstance(video, str) for video in listed) and not importlib.util.find_spec("av"):
+        raise ValueError(f"it needs PyAV to read video files; {install_hint('video')}")
+    return listed
 
 
 def _taken(wrapped: Any, image: Any) -> Any:
@@ -210,7 +234,8 @@ def _processor(wrapped: Any, name: str, arguments: Values) -> Processor:
             }
             for ignored in "return_tensors", "input_data_format", "device":
                 stated.pop(ignored, None)
-            found = Processor(Config.checked(name, as_json(stated), _like(wrapped)).for_call(changes))
+            stated = video_config.without_image_settings(name, stated) if name in VIDEOS else stated
+            found = Processor(Config.checked(name, as_json(stated), _like(wrapped)))._with(changes)
             if not _is_known_version(wrapped):
                 _compare(found, wrapped, arguments)
         except (TypeError, ValueError) as error:
@@ -228,12 +253,19 @@ def _compare(processor: Processor, wrapped: Any, arguments: Values) -> None:
 
     noise = np.random.default_rng(0).integers(0, 256, (1100, 1500, 3), np.uint8)
     for size in (123, 167), (1100, 640), (410, 1500):
-        image = Image.fromarray(noise[: size[0], : size[1]])
+        image: Any = Image.fromarray(noise[: size[0], : size[1]])
+        if processor._config.family.sampler:
+            image = np.stack([noise[step : step + size[0] // 4, : size[1] // 4] for step in range(_SAMPLE_FRAMES)])
+            arguments = arguments | {"return_metadata": False} | _SAMPLE_TIMING
         try:
             theirs = super(_Wrapped, wrapped).preprocess([image], **arguments | {"return_tensors": "pt"})
         except Exception as error:
             raise ValueError(f"it could not be compared with the original, which raised {error!r}") from None
-        ours = processor(image)
+        ours = (
+            processor(videos=image, return_metadata=False, **_SAMPLE_TIMING)
+            if "video_metadata" in arguments
+            else processor(image)
+        )
         if ours.keys() != theirs.keys() or not all(_alike(ours[key], theirs[key]) for key in ours):
             raise ValueError(f"its results differ from those of transformers {sys.modules['transformers'].__version__}")
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from pixfeed.io.yuv import av_picture
+from pixfeed.io.yuv import av_planes
 
 MATRIX_CODES = {"bt709": 1, "fcc": 4, "bt601": 6, "smpte240m": 7, "bt2020": 9}
 # FFmpeg's own result differs a little on other CPUs.
@@ -31,7 +31,7 @@ def test_equals_ffmpeg(isa, matrix, full_range):
         frame = av.VideoFrame.from_ndarray(data := noise(*size), format="yuv420p")
         frame.colorspace, frame.color_range = MATRIX_CODES[matrix], 1 + full_range
         for picture in (
-            av_picture(frame),
+            av_planes(frame),
             pf.YUVFrame(data, "I420", matrix=matrix, full_range=full_range),
             pf.YUVFrame(interleaved(data), "NV12", matrix=matrix, full_range=full_range),
         ):
@@ -44,7 +44,7 @@ def test_planes_with_any_strides():
     for frame in (
         pf.YUVFrame((np.asfortranarray(y), u, np.repeat(v, 3, 1)[:, ::3]), "I420"),
         pf.YUVFrame((y, np.dstack([v, u])), "NV21"),
-        av_picture(av.VideoFrame.from_ndarray(interleaved(data), format="nv12")),
+        av_planes(av.VideoFrame.from_ndarray(interleaved(data), format="nv12")),
     ):
         assert np.array_equal(frame.to_rgb(), expected)
         assert np.array_equal(pickle.loads(pickle.dumps(frame)).to_rgb(), expected)

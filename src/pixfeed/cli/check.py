@@ -12,7 +12,7 @@ import click
 from pixfeed._util.threads import MAX_THREADS, thread_count
 from pixfeed._util.urls import shown_url
 from pixfeed.cli.check_annotations import annotation_options, annotation_paragraphs, check_annotations
-from pixfeed.cli.inputs import Inputs, by_content_option, image_option, label_option
+from pixfeed.cli.inputs import IMAGES_OR_VIDEOS, Inputs, by_content_option, image_option, label_option
 from pixfeed.cli.read_flags import read_options
 from pixfeed.cli.terminal import file_table, paragraph, printable, progress, table, with_flags
 from pixfeed.io.options import ReadOptions
@@ -58,6 +58,7 @@ def command(
 
     Reports the count of each class, sizes, formats and colour profiles; the files that are transparent or that EXIF
     rotates; and every suspect or unreadable file with its cause. The exit status is 1 if any file is unreadable.
+    A folder with no images gives its videos, of which every frame is decoded.
 
     For COCO, YOLO or VOC data, or images with --masks, it also counts each class and lists every faulty annotation.
     Any of those gives the exit status 1 too.
@@ -79,7 +80,7 @@ def command(
         with progress(len(images)) as bar:
             check(images, report, threads=threads, advance=bar.update)
     else:
-        inputs = Inputs(paths, None, by_content, image, label=label, by_class=True)
+        inputs = Inputs(paths, None, by_content, image, label=label, by_class=True, kinds=IMAGES_OR_VIDEOS)
         report.classes.update(dict.fromkeys(inputs.classes(), 0))
         with progress(inputs.progress_total()) as bar:
             check(inputs, report, threads=threads, advance=bar.update)

@@ -1,5 +1,7 @@
 """What a command works on: files, folders, tar shards and Parquet files, or the files listed in a text file."""
 
+import contextlib
+import importlib.util
 import itertools
 import os
 import re
@@ -15,12 +17,16 @@ from pixfeed.cli.terminal import warn
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.paths import expand_paths
 from pixfeed.datasets.splits import split_folders, split_of
-from pixfeed.io.listing import IMAGE_EXTENSIONS, ClassFolders, OtherFiles, walk_images
+from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, ClassFolders, Extensions, OtherFiles, walk_images
 from pixfeed.tools.items import Item, class_items, dataset_items, splits_among
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
 
 _ARCHIVES = (".tar", ".parquet")
+# What a dataset's folder gives. Beside images, a video is more likely a stray than a sample.
+IMAGES_OR_VIDEOS = (IMAGE_EXTENSIONS, VIDEO_EXTENSIONS)
+# For a look at a folder. Without the video extra, a phone's folder still shows its photos.
+IMAGES_AND_VIDEOS = (IMAGE_EXTENSIONS + VIDEO_EXTENSIONS,) if importlib.util.find_spec("av") else IMAGES_OR_VIDEOS
 
 by_content_option = click.option(
     "--by-content", is_flag=True, help="In folders, also take images that have no extension or an odd one."
@@ -44,7 +50,8 @@ def input_options(command: _Command) -> _Command:
 class Inputs:
     """Iterates over items, as often as asked. Folders are walked lazily; finding no image is an error.
 
-    With `by_class`, a folder's subfolders are classes, and shards and Parquet give their labels.
+    With `by_class`, a folder's subfolders are classes, and shards and Parquet give their labels. A folder or pattern
+    gives its files with the first of `kinds`, lists of extensions, that it has any of.
     """
 
     def __init__(
@@ -56,10 +63,12 @@ class Inputs:
         *,
         label: str | None = None,
         by_class: bool = False,
+        kinds: Sequence[Extensions] = (IMAGE_EXTENSIONS,),
     ) -> None:
         if not paths and list_file is None:
             raise click.UsageError("name at least one file or folder, or give --list")
         self._by_content, self._by_class, self._list_file = by_content, by_class, list_file
+        self._kinds = kinds
         self._named = [*paths, *filter(None, [list_file])]
         self._listed = [] if list_file is None else _listed_paths(list_file)
         self.others = OtherFiles(by_content)  # what the latest pass left out
@@ -120,17 +129,27 @@ class Inputs:
     def _items(self, items_of: Callable[[Dataset], Iterator[Item]]) -> Iterator[Item]:
         found, self.others = False, OtherFiles(self._by_content)
         parts = (items_of(part) if isinstance(part, Dataset) else self._below(part) for part in self._parts)
-        listed = (walk_images(path, self.others) if os.path.isdir(path) else [path] for path in self._listed)
+        listed = (self._files(path) if os.path.isdir(path) else [path] for path in self._listed)
         for item in itertools.chain(*parts, map(_file_item, itertools.chain.from_iterable(listed))):
             found = True
             yield item
         if not found:
-            cause = self.passed_over() or f"expected files ending in {' '.join(IMAGE_EXTENSIONS)}"
+            cause = self.passed_over() or f"expected files ending in {' '.join(itertools.chain(*self._kinds))}"
             raise ValueError(f"no images found in {', '.join(map(shown_url, self._named))}: {cause}")
+
+    def _extensions(self, path: str) -> Extensions:
+        for extensions in self._kinds if len(self._kinds) > 1 else ():
+            with contextlib.suppress(FileNotFoundError):
+                if any(expand_paths(path, extensions, argument="the files")):
+                    return extensions
+        return self._kinds[0]
+
+    def _files(self, path: str) -> Iterator[str]:
+        return expand_paths(path, self._extensions(path), argument="the files", others=self.others)
 
     def _below(self, path: str) -> Iterator[Item]:
         if not (self._by_class and os.path.isdir(path)):
-            yield from map(_file_item, expand_paths(path, argument="the files", others=self.others))
+            yield from map(_file_item, self._files(path))
         for tree in self._trees(path):
             yield from class_items(tree)
 
@@ -138,10 +157,10 @@ class Inputs:
         """A folder's classes. Where its subfolders are splits, the classes are inside those."""
         if not (self._by_class and os.path.isdir(path)):
             return []
-        tree = ClassFolders(path, self.others)
+        tree = ClassFolders(path, self.others, extensions := self._extensions(path))
         splits = split_folders(path, tree.names)
         tree.names = [name for name in tree.names if name not in splits]
-        return [tree, *(ClassFolders(os.path.join(path, name), self.others) for name in splits)]
+        return [tree, *(ClassFolders(os.path.join(path, name), self.others, extensions) for name in splits)]
 
 
 def _file_item(path: str) -> Item:
@@ -169,11 +188,15 @@ def _listed_paths(list_file: str) -> list[str]:
 
 
 def _archives(path: str) -> list[str]:
-    """The shards or Parquet files that an argument names. A folder names them only if it holds no image."""
+    """The shards or Parquet files that an argument names. A folder names them only if it holds no image or video."""
     if is_url(path):
         return [path]
     if os.path.isdir(path):
-        return [] if any(walk_images(path)) else list(walk_images(path, None, _ARCHIVES))
+        return (
+            []
+            if any(walk_images(path, None, IMAGE_EXTENSIONS + VIDEO_EXTENSIONS))
+            else list(walk_images(path, None, _ARCHIVES))
+        )
     return list(expand_paths(path, _ARCHIVES, shallow=True)) if path.lower().endswith(_ARCHIVES) else []
 
 

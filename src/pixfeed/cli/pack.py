@@ -24,8 +24,9 @@ from pixfeed.datasets.shards.shards import CLASSES_FILE
 from pixfeed.datasets.splits import chosen
 from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.datasets.table import Table
+from pixfeed.datasets.videos import VideoFolder
 from pixfeed.errors import DecodeError
-from pixfeed.io.listing import IMAGE_EXTENSIONS, ClassFolders, OtherFiles, holds
+from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, ClassFolders, OtherFiles, holds, walk_images
 from pixfeed.tools.pack import Members, earlier_output, label_extension, members_of, write_shards
 from pixfeed.tools.reencode import DEFAULT_QUALITY, stored_image
 
@@ -89,7 +90,8 @@ def command(
     """Write the images of SOURCE as standard tar shards, each with its index, for pf.Shards and webdataset.
 
     SOURCE is a folder of class folders, a folder of images, or a CSV or TSV table. Files are copied unchanged unless
-    --max-side or --quality is given. The shards appear all together or not at all.
+    --max-side or --quality is given. A folder with no images gives its videos.
+    The shards appear all together or not at all.
 
     \b
     Examples:
@@ -134,8 +136,9 @@ def command(
     size = sum(os.path.getsize(os.path.join(output, name)) for name in names)
     shards = f"{len(names)} shard{'s' * (len(names) > 1)}"
     hint = "" if (first := dataset[0][1]) is None else f", label={label_extension(first)!r}"
+    noun = "videos" if _holds_videos(dataset) else "images"
     click.echo(
-        printable(f"{len(dataset) - skipped} images in {shards}, {size / 1e6:,.1f} MB: pf.Shards({output!r}{hint})")
+        printable(f"{len(dataset) - skipped} {noun} in {shards}, {size / 1e6:,.1f} MB: pf.Shards({output!r}{hint})")
     )
     if skipped or left_out:
         warn(f"skipped {skipped + len(left_out)} of {len(dataset) + len(left_out)} files")
@@ -160,12 +163,18 @@ def _dataset(source: str, classes: Any, split: str | None, no_labels: bool, tabl
         return Table(source, classes=classes, label=given.pop("label", None), **given)
     if given:
         raise click.UsageError("--image, --label, --root and --extension go with a table, but SOURCE is a folder")
-    trees = map(ClassFolders, _folders(source, split))
+    folders = _folders(source, split)
+    videos = [] if any(walk_images(source)) else list(expand_paths(folders, VIDEO_EXTENSIONS))
+    trees = (ClassFolders(each, None, VIDEO_EXTENSIONS if videos else IMAGE_EXTENSIONS) for each in folders)
     if not no_labels and any(any(tree.files(name)) for tree in trees for name in tree.names):
-        return ImageFolder(source, classes=classes, split=split)
+        return (VideoFolder if videos else ImageFolder)(source, classes=classes, split=split)
     if classes:
         raise click.UsageError("--classes goes with class folders or a table")
-    return Images(source, split=split and split.split(","))
+    return Images(videos) if videos else Images(source, split=split and split.split(","))
+
+
+def _holds_videos(dataset: Any) -> bool:
+    return str(dataset[0][0]).lower().endswith(VIDEO_EXTENSIONS)
 
 
 def _folders(source: str, split: str | None) -> list[str]:
@@ -178,8 +187,9 @@ def _left_out(dataset: Any, folders: list[str]) -> list[str]:
     """Why each image below `folders` that the dataset does not list is left out, with the remedy."""
     listed = {os.path.abspath(dataset[index][0]) for index in range(len(dataset))}
     causes = []
-    for path in expand_paths(folders, others=OtherFiles(by_content=True)):
-        if not path.lower().endswith(IMAGE_EXTENSIONS):
+    extensions = VIDEO_EXTENSIONS if _holds_videos(dataset) else IMAGE_EXTENSIONS
+    for path in expand_paths(folders, extensions, others=OtherFiles(by_content=True)):
+        if not path.lower().endswith(extensions):
             causes.append(f"{path} is an image under another name: give it an image's extension")
         elif os.path.abspath(path) not in listed:
             causes.append(f"{path} is in no class folder: move it into one, or pack all images with --no-labels")

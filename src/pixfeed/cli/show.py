@@ -7,12 +7,14 @@ from typing import Any
 
 import click
 
-from pixfeed.cli.inputs import Inputs, input_options
+from pixfeed.cli.inputs import IMAGES_AND_VIDEOS, Inputs, input_options
 from pixfeed.cli.read_flags import read_options
 from pixfeed.cli.terminal import describe, printable, warn
 from pixfeed.draw import terminal
 from pixfeed.draw.viewing import over_contrast
 from pixfeed.io import read
+from pixfeed.tools import videos
+from pixfeed.video.video import Video
 
 
 @click.command("show")
@@ -37,7 +39,7 @@ def command(
     reading: dict[str, Any],
     **sources: Any,
 ) -> None:
-    """Show images in the terminal: as colour blocks, or as ASCII when piped or asked.
+    """Show images in the terminal: as colour blocks, or as ASCII when piped or asked. A video is a contact sheet.
 
     \b
     Example:
@@ -47,10 +49,11 @@ def command(
         plain = bool(levels or invert) or not _shows_color()
     elif not plain and (levels or invert):
         raise click.UsageError("--levels and --invert are for --ascii, not --color")
-    failed, inputs = False, Inputs(**sources)
+    failed, inputs = False, Inputs(**sources, kinds=IMAGES_AND_VIDEOS)
     for item in inputs:
         try:
-            image = read(item.source, "RGBA", **reading)
+            source = videos.contact_sheet(Video(item.source)) if videos.is_video(item) else item.source
+            image = read(source, "RGBA", **reading)
             image = over_contrast(image, 255 if invert else 0)
         except (ValueError, OSError) as error:
             warn(f"error: {describe(error)}")

@@ -1,6 +1,7 @@
 """Python's side of a batch. The core owns the batch, and calls the methods that csrc/batch/host.h describes."""
 
 import contextlib
+import functools
 from collections.abc import Sequence
 from typing import Any, Generic
 
@@ -10,6 +11,7 @@ from pixfeed import _core
 from pixfeed._util.checks import Array, Size
 from pixfeed.engine.compiled import Form, rounded_up
 from pixfeed.engine.engine import Engine
+from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import BatchOptions, BatchResult, Sample, SamplesType, unequal_shapes
 from pixfeed.engine.targets import Annotations, MovingTarget, check_needs
 from pixfeed.errors import DecodeError
@@ -33,6 +35,7 @@ class PendingBatch(Generic[SamplesType]):
         self.forms: list[Form] = []
         self._images: list[Array] = []
         self._errors: dict[int, BaseException] = {}
+        self._clips: set[int] = set()  # the rows that have one
         self._targets: dict[int, MovingTarget] = {}
         self._moved: dict[int, list[Target]] = {}
         self._result: BatchResult[SamplesType] | None = None
@@ -81,14 +84,19 @@ class PendingBatch(Generic[SamplesType]):
         entries = []
         for number, (entry, each) in enumerate(zip(self.engine.entries, sources, strict=False)):
             name = self._name(row, number, each)
-            entries.append(self.samples.substitute(row, number, entry.reader.prepare(each, name), name))
+            prepared = entry.reader.prepare(each, name, self._key(row, number))
+            substitute = functools.partial(self.samples.substitute, row, number, name=name)
+            if isinstance(prepared, list):
+                self._clips.add(row)
+            entries.append(list(map(substitute, prepared)) if isinstance(prepared, list) else substitute(prepared))
         return entries, None if target is None else moving.annotations
 
     def load(self, row: int, entry: int, source: Any, data: bytes | None, decode: bool) -> Any:
         """`data` is what the core read of the source, and `decode` says that it cannot decode the bytes."""
         reader, name = self.engine.entries[entry].reader, self._name(row, entry, source)
-        key = self.samples.key_of(row)._replace(view=self.engine.columns[entry].view if entry else 0)
-        return reader.load(source if data is None else data, name, key, decode=decode)
+        if row in self._clips and isinstance(source, str):  # one file of a list or folder of frames
+            name = source_name(source)
+        return reader.load(source if data is None else data, name, self._key(row, entry), decode=decode)
 
     def run_step(
         self, row: int, column: int, frame: int, number: int, seed: int, data: Any, form: Form
@@ -142,6 +150,9 @@ class PendingBatch(Generic[SamplesType]):
         result = self._collected()
         result.finished = self._options.finish and self._options.finish(result)
         self._result = result
+
+    def _key(self, row: int, entry: int) -> Key:
+        return self.samples.key_of(row)._replace(view=self.engine.columns[entry].view if entry else 0)
 
     def _name(self, row: int, entry: int, source: Any) -> str:
         if not self.engine.names:

@@ -18,6 +18,7 @@ from pixfeed.steps import bands
 from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.base import works_on_bytes
 from pixfeed.steps.base import Step, one_or_each, walk
+from pixfeed.steps.clips import ClipStep
 from pixfeed.steps.fixed import Normalize, Resizing
 from pixfeed.targets.geometry import Geometry
 from pixfeed.targets.moving import TargetRules
@@ -73,6 +74,13 @@ class Compiled:
         max_pixels: int = checks.MAX_PIXELS,
         target_rules: TargetRules | None = None,
     ) -> None:
+        self.is_random = any(step._is_random for step in steps)
+        # The choice of frames is made in Python, before the program starts.
+        self.clip = steps[0] if steps and isinstance(steps[0], ClipStep) else None
+        steps = steps[1:] if self.clip else steps
+        if later := next((step for step in walk(steps) if isinstance(step, ClipStep)), None):
+            raise ValueError(f"{type(later).__name__} must be the first step, and the only one that chooses frames")
+        self._frames = self.clip.frames if self.clip else 0
         self.mode = output_channels.replace("BGR", "RGB")  # what to ask of OpenImage.pixels
         self.is_native = self.mode == "native"
         # For native bands, the count that the steps state, or else 0.
@@ -84,7 +92,6 @@ class Compiled:
         # The scale of a reduced decode is sometimes chosen ahead of the sample's run, where the boxes are not at hand.
         self.dtype, self.shrinks = dtype, shrink_on_load and not self.needs_annotations and not self.is_native
         self.target_rules = target_rules or TargetRules()
-        self.is_random = any(step._is_random for step in steps)
         self.python_steps = [step for step in walk(steps) if isinstance(step, PythonStep)]
         self.program = compile_steps(
             ({**step._settings(), "needs_bytes": works_on_bytes(step, self.is_native)} for step in steps),
@@ -115,7 +122,7 @@ class Compiled:
 
     def output_form(self, size: Size) -> tuple[Shape, np.dtype[Any]]:
         plan = self.plans(size)[-1]
-        return self.shape(plan.size, self.channels), NUMPY_DTYPES[plan.dtype]
+        return self.shape(plan.size, self.channels, self._frames), NUMPY_DTYPES[plan.dtype]
 
     def empty_batch_form(self, pad_to_multiple: int | None = None) -> tuple[Shape, np.dtype[Any]]:
         """The shape and dtype of a batch of no images. A size that depends on the source is given as 0."""
@@ -125,7 +132,9 @@ class Compiled:
         except ValueError:
             unstated = FLOAT32 if any(isinstance(step, Normalize) for step in self._steps) else UINT8
             size, dtype = (0, 0), _core.Dtype[self.dtype or unstated.name]
-        return (0, *self.shape(rounded_up(size, pad_to_multiple or 1), self.channels)), NUMPY_DTYPES[dtype]
+        return (0, *self.shape(rounded_up(size, pad_to_multiple or 1), self.channels, self._frames)), NUMPY_DTYPES[
+            dtype
+        ]
 
     def check_geometry_known(self) -> None:
         if any(step.moves_pixels for step in self.python_steps):
@@ -166,7 +175,7 @@ class Compiled:
         return self.as_rgb_hwc(batch[:, None] if batch.ndim == 4 else batch.swapaxes(1, 1 + self._frame_axis))
 
     def as_rgb_hwc(self, tensor: Array) -> Array:
-        """A view of one output, or a batch, with the channels last and in RGB order."""
+        """A view of one output, or a batch, with the channels last and in RGB order. Not for layout "CTHW"."""
         if self._planar:
             tensor = tensor.swapaxes(-3, -2).swapaxes(-2, -1)
         return tensor[..., ::-1] if self._backwards else tensor

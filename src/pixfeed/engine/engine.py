@@ -53,9 +53,17 @@ class Engine:
         return bool(self.entries[0].scale)
 
     @cached_property
+    def has_clip_step(self) -> bool:
+        return any(column.compiled.clip for column in self.columns)
+
+    @cached_property
     def takes_bare_sources(self) -> bool:
         """Whether one source is all that a sample needs, so that the core can take it without Python."""
-        return not self.names and not any(column.compiled.needs_annotations for column in self.columns)
+        return (
+            not self.names
+            and not self.has_clip_step
+            and not any(each.compiled.needs_annotations for each in self.columns)
+        )
 
     @cached_property
     def needs_only_the_core(self) -> bool:
@@ -88,7 +96,7 @@ class Engine:
     def entry_sources(self, source: Any) -> list[Any]:
         """A sample's source for each entry, or only one where they can share its decode."""
         if not self.names:
-            return [source]
+            return [source] * (1 if self._can_share else len(self.entries))
         if isinstance(source, Mapping) and (source.keys() >= set(self.names) or not is_hub_image(source)):
             if missing := [name for name in self.names if name not in source]:
                 raise ValueError(f"source must have the entries {list(self.names)}, but {list(source)} lacks {missing}")
@@ -100,7 +108,9 @@ class Engine:
     @cached_property
     def _can_share(self) -> bool:
         readers = [entry.reader for entry in self.entries]
-        return all(reader.decodes_like(readers[0]) and not reader.first.shrinks for reader in readers)
+        clip = readers[0].first.clip
+        has_same_frames = all(reader.first.clip == clip for reader in readers) and not (clip and clip._is_random)
+        return has_same_frames and all(each.decodes_like(readers[0]) and not each.first.shrinks for each in readers)
 
     def for_arrays(self, source_channels: str, source_layout: str) -> "Engine":
         """An engine for callers whose arrays are in this order."""

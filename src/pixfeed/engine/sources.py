@@ -1,5 +1,6 @@
 """Python's share of reading: turning whatever the core cannot read into bytes or pixels that it can."""
 
+import copy
 import os
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
+from pixfeed.engine.clips import frames_of, snapshot_of_clip
 from pixfeed.engine.compiled import Compiled
 from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
@@ -16,7 +18,9 @@ from pixfeed.io.file_range import FileRange
 from pixfeed.io.opening import OpenImage, encoded_bytes, open_source
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.source import ResolvedSource, is_picture, resolve
+from pixfeed.io.yuv import YUVFrame, av_planes, frame_size, is_av_frame, is_frame
 from pixfeed.steps import bands
+from pixfeed.video.frames import is_clip
 
 STABLE_COLLECTIONS = (list, tuple, np.ndarray)  # going through one leaves its earlier items as they are
 
@@ -63,11 +67,25 @@ class Reader:
     def decodes_like(self, other: "Reader") -> bool:
         return (self.options, self.mode, self.first.shrinks) == (other.options, other.mode, other.first.shrinks)
 
-    def prepare(self, source: Any, name: str) -> Any:
-        """The form of a source that the core is likeliest to read by itself. A clip would be a list of them."""
+    def prepare(self, source: Any, name: str, key: Key) -> Any:
+        """The form of a source that the core is likeliest to read by itself. For a clip, a list of them."""
         if isinstance(source, DecodeError):  # from `snapshot`
             raise type(source)(name, source.cause)
+        if self.first.clip or is_clip(source):
+            frames = frames_of(source, name, self.first.clip, key, self.options, self._size)
+            return list(map(self._prepared_picture, frames))
+        return self._prepared_picture(source)
+
+    def _prepared_picture(self, source: Any) -> Any:
+        if is_av_frame(source):
+            return av_planes(source, self.options.orient) or source
         return source if isinstance(source, Decoded) else resolve(source).content
+
+    def _size(self, source: Any) -> Size:
+        if is_frame(source):
+            return frame_size(source)
+        image = self.open(resolve(source))
+        return image.height, image.width
 
     def load(self, source: Any, name: str, key: Key, *, decode: bool) -> bytes | Decoded:
         """An encoded source's bytes, unless it must be decoded; otherwise its pixels."""
@@ -110,6 +128,10 @@ class Reader:
         if isinstance(source, str | bytes | os.PathLike | FileRange | Decoded):
             return source
         try:
+            if self.first.clip or is_clip(source):
+                return snapshot_of_clip(source)
+            if is_frame(source):
+                return copy.deepcopy(source) if isinstance(source, YUVFrame) else source
             resolved = resolve(source)
             if isinstance(resolved.content, np.ndarray):
                 return resolved.content.copy(order="K")

@@ -19,6 +19,7 @@ from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_arra
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
 from pixfeed.io.stored import StoredImage, check_size
+from pixfeed.io.yuv import frame_rgb, frame_size, is_frame
 
 if TYPE_CHECKING:
     pass
@@ -127,6 +128,8 @@ def open_source(source: Source, options: ReadOptions, source_channels: str = "RG
     if source_channels != "RGB":
         check_source_channels(source_channels)
     content, name = source = resolve(source)
+    if is_frame(content):
+        content, source_channels = frame_pixels(source, options), "RGB"
     if not isinstance(content, np.ndarray):
         return _OpenStored(name, open_stored(source, options), options)
     image = _OpenArray(content, options, source_channels)
@@ -135,6 +138,13 @@ def open_source(source: Source, options: ReadOptions, source_channels: str = "RG
         with NamingErrors(name):
             check_size(image.height, image.width, options.max_pixels)
     return image
+
+
+def frame_pixels(frame: ResolvedSource, options: ReadOptions) -> Array:
+    """A video or camera frame as RGB, once it has passed the limits."""
+    with NamingErrors(frame.name):
+        check_size(*frame_size(frame.content), options.max_pixels)
+        return frame_rgb(frame.content, options.orient)
 
 
 def open_stored(source: ResolvedSource, options: ReadOptions) -> StoredImage:

@@ -14,12 +14,13 @@ from pixfeed.io.convert import packed, to_grey, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
-from pixfeed.io.opening import NamingErrors, check_source_channels, issue_warnings, open_stored
+from pixfeed.io.opening import NamingErrors, check_source_channels, frame_pixels, issue_warnings, open_stored
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright, upright_size
 from pixfeed.io.pixel_format import PixelFormat, channels_of
 from pixfeed.io.source import Source, resolve
 from pixfeed.io.stored import StoredImage, check_size
+from pixfeed.io.yuv import frame_size, is_frame
 
 __all__ = ["ImageInfo", "info", "read"]
 
@@ -95,6 +96,8 @@ def read(
     if mode in ("native", "index"):
         options.check_keeps_samples(mode)
     source, name = resolved = resolve(source, source_layout)
+    if is_frame(source):
+        source, source_channels = frame_pixels(resolved, options), "RGB"
     stored: StoredImage
     if not isinstance(source, np.ndarray):
         stored = open_stored(resolved, options)
@@ -145,7 +148,9 @@ def info(
     check_source_channels(source_channels)
     source, name = resolved = resolve(source, source_layout)
     stored: StoredImage
-    if isinstance(source, np.ndarray):
+    if is_frame(source):
+        stored = ArrayImage(np.broadcast_to(np.uint8(0), (*frame_size(source, orient), 3)))
+    elif isinstance(source, np.ndarray):
         stored = ArrayImage(band_array(source, "RGB"))
     else:
         with NamingErrors(name):

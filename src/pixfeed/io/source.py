@@ -14,6 +14,7 @@ from pixfeed._util.tensors import as_array, widened
 from pixfeed._util.urls import is_url, shown_url
 from pixfeed.errors import DecodeError
 from pixfeed.io.file_range import FileRange
+from pixfeed.io.yuv import YUVFrame, is_frame
 
 if TYPE_CHECKING:
     from PIL import Image
@@ -28,13 +29,14 @@ class Tensor(Protocol):
 
 
 class ResolvedSource(NamedTuple):
-    # Encoded: a path as a str, a FileRange, bytes or a binary file. Or pixels: an array or a Pillow image.
+    # Encoded: a path as a str, a FileRange, bytes or a binary file. Or pixels: an array, a Pillow image or a
+    # video frame.
     content: Any
     name: str  # fit to print
 
     @property
     def is_encoded(self) -> bool:
-        return not (isinstance(self.content, np.ndarray) or is_picture(self.content))
+        return not (isinstance(self.content, np.ndarray) or is_picture(self.content) or is_frame(self.content))
 
 
 Source: TypeAlias = Union[
@@ -48,6 +50,7 @@ Source: TypeAlias = Union[
     Tensor,
     Mapping[str, Any],
     "Image.Image",
+    YUVFrame,
     ResolvedSource,
 ]
 
@@ -64,7 +67,7 @@ def resolve(source: Any, layout: str = "HWC", name: str = "") -> ResolvedSource:
         source = source.get("path") if source.get("bytes") is None else source["bytes"]
     if isinstance(source, str):
         return ResolvedSource(_from_text(source, name), name)
-    if isinstance(source, bytes | bytearray | memoryview | FileRange):
+    if isinstance(source, bytes | bytearray | memoryview | FileRange) or is_frame(source):
         return ResolvedSource(source, name)
     if isinstance(array := as_array("source", source), np.ndarray):
         return ResolvedSource(widened(array.transpose(1, 2, 0) if channels_first and array.ndim == 3 else array), name)
@@ -86,14 +89,6 @@ def source_name(source: Any) -> str:
         if name and isinstance(name, str | bytes | os.PathLike):
             return shown_url(os.fsdecode(name))
     return f"<{type(source).__name__}>"
-
-
-def unwrapped(source: Any) -> Any:
-    return resolve(source).content
-
-
-def check_kind(source: Any) -> bool:
-    return resolve(source).is_encoded
 
 
 def is_hub_image(source: Any) -> bool:

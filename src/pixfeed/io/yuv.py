@@ -114,31 +114,51 @@ def is_av_frame(source: Any) -> bool:
     return isinstance(source, getattr(sys.modules.get("av"), "VideoFrame", ()))
 
 
-def av_picture(frame: Any, orient: bool = True) -> YUVFrame | Array:
-    """An av.VideoFrame as its planes, where the core converts them as FFmpeg does, and otherwise as RGB."""
+def is_frame(source: Any) -> bool:
+    return isinstance(source, YUVFrame) or is_av_frame(source)
+
+
+def frame_size(frame: Any, orient: bool = True) -> checks.Size:
+    """Of a YUVFrame or an av.VideoFrame."""
+    if isinstance(frame, YUVFrame):
+        return frame.shape[:2]
+    return upright_size(frame.height, frame.width, av_orientation(frame) if orient else 1)
+
+
+def frame_rgb(frame: Any, orient: bool = True) -> Array:
+    """Of a YUVFrame or an av.VideoFrame. FFmpeg converts what the core cannot."""
+    if planes := frame if isinstance(frame, YUVFrame) else av_planes(frame, orient):
+        return planes.to_rgb()
     import av
 
-    orientation = _orientation(frame) if orient else 1
+    try:
+        # A reformatter of the frame's own would be shared by every thread that reads the frame.
+        rgb = av.video.reformatter.VideoReformatter().reformat(frame, format="rgb24", threads=1)
+    except av.FFmpegError:
+        raise Unsupported(
+            f"{frame.format.name} frames with colour matrix {frame.colorspace} are not supported"
+        ) from None
+    return upright(rgb.to_ndarray(), av_orientation(frame) if orient else 1)
+
+
+def av_planes(frame: Any, orient: bool = True) -> YUVFrame | None:
+    """An av.VideoFrame's planes, if the core converts them as FFmpeg does."""
     name, matrix = frame.format.name, _MATRIX_CODES.get(frame.colorspace)
     # FFmpeg interpolates the chroma of a frame, or an interlaced frame's field, whose height is odd.
     if name not in _AV_FORMATS or matrix is None or frame.height % (4 if frame.interlaced_frame else 2):
-        try:
-            # A reformatter of the frame's own would be shared by every thread that reads the frame.
-            rgb = av.video.reformatter.VideoReformatter().reformat(frame, format="rgb24", threads=1)
-        except av.FFmpegError:
-            raise Unsupported(f"{name} frames with colour matrix {frame.colorspace} are not supported") from None
-        return upright(rgb.to_ndarray(), orientation)
+        return None
     planes = []
     for plane in frame.planes:
         rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:: -1 if plane.line_size < 0 else 1]
         planes.append(rows[:, : plane.width * (2 if planes and name.startswith("nv") else 1)])
     full_range = frame.color_range == _FULL_RANGE_CODE or name == "yuvj420p"
     picture = YUVFrame(planes, _AV_FORMATS[name], matrix=matrix, full_range=full_range)  # type: ignore[arg-type]
-    picture._orientation, picture._interlaced = orientation, frame.interlaced_frame
+    picture._orientation, picture._interlaced = av_orientation(frame) if orient else 1, frame.interlaced_frame
     return picture
 
 
-def _orientation(frame: Any) -> int:
+def av_orientation(frame: Any) -> int:
+    """As in EXIF, 1 to 8."""
     from av.sidedata.sidedata import SideDataContainer
 
     # `frame.side_data` would make a cycle, which keeps the frame's memory until the garbage collector runs.

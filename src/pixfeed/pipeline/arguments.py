@@ -83,12 +83,12 @@ def _is_one_image(array: Array, layout: str) -> bool:
     return array.dtype.kind in "uif" and (array.ndim < 3 or (array.ndim == 3 and array.shape[layout.index("C")] <= 4))
 
 
-def check_one_source(source: Any) -> None:
+def check_one_source(source: Any, may_be_clip: bool) -> None:
     is_lazy_list = isinstance(source, Iterator) and not hasattr(source, "read")  # a file is an iterator too
-    if type(source) in (list, tuple) or is_lazy_list or getattr(source, "ndim", None) == 4:
+    if is_lazy_list or (not may_be_clip and (type(source) in (list, tuple) or getattr(source, "ndim", None) == 4)):
         raise (ValueError if isinstance(source, np.ndarray) else TypeError)(
             f"source must be one image, as a path, bytes or a (height, width, channels) array, got "
-            f"{checks.shown(source)}; for several, use batch"
+            f"{checks.shown(source)}; for several, use batch, and for a clip, Frames"
         )
 
 

@@ -68,7 +68,7 @@ class Call:
             image, source = run_alone(engine, source, key)
             if image is not None:
                 return tensors.handed_over(image, self._to)
-        arguments.check_one_source(source)
+        arguments.check_one_source(source, self._engine.has_clip_step)
         sources, made = [source], []
         if out is not None:
             sources = _apart_from(target := tensors.as_array("out", out), sources)
@@ -82,7 +82,7 @@ class Call:
         return (images, engine.arranged([each[0] for each in result.geometries])) if self._geometry else images
 
     def annotated(self, source: Any, target: Any, seed: Any) -> tuple[Any, Any]:
-        arguments.check_one_source(source)
+        arguments.check_one_source(source, self._engine.has_clip_step)
         if not isinstance(target, Target):
             raise TypeError(f"target must be a Target, as in Target(boxes=..., labels=...); got {checks.shown(target)}")
         result = run_batch(self._engine, Samples([Sample(source, target)], arguments.sample_key(seed)), BatchOptions())

@@ -5,7 +5,7 @@ import functools
 import os
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, TypedDict, Unpack, overload
+from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -32,10 +32,14 @@ from pixfeed.steps.recipe import Recipe
 from pixfeed.targets import Target
 from pixfeed.targets.geometry import Geometry
 from pixfeed.targets.moving import TargetRules
+from pixfeed.video.frames import Frames
+from pixfeed.video.video import Video
 
 __all__ = ["Batch", "Pipeline", "Seed"]
 
 Seed = int | tuple[int, int] | None
+OutputLayout = Literal["CHW", "HWC", "TCHW", "CTHW", "THWC"]
+Clip = Frames | Video
 MaskNearest = Literal["torch", "torch-exact"]
 
 
@@ -57,7 +61,7 @@ class _BatchOptions(_ThreadOptions, total=False):
 class _Fields(TypedDict, total=False):
     steps: Sequence[Step]
     like: Like
-    layout: Layout
+    layout: OutputLayout
     output_channels: OutputChannels
     dtype: Any
     shrink_on_load: bool
@@ -78,7 +82,8 @@ class Pipeline:
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
 
     `like` gives each step the rules that it leaves open; `steps` holds them filled in. `layout` is "CHW" or "HWC",
-    and `output_channels` "RGB", "BGR", "L", or "native" for every stored band at its stored depth.
+    which for a clip mean "TCHW" and "THWC", or "CTHW". `output_channels` is
+    "RGB", "BGR", "L", or "native" for every stored band at its stored depth.
     `dtype` is uint8, float16, bfloat16, float32 or float64; None keeps
     what the steps give: float32 after a Normalize or a TensorFlow filter, else the image's own. `shrink_on_load`
     decodes large JPEGs at reduced scale, which changes values.
@@ -91,7 +96,7 @@ class Pipeline:
     steps: Sequence[Step] = ()
     _: KW_ONLY
     like: Like = "pillow"
-    layout: Layout = "CHW"
+    layout: OutputLayout = "CHW"
     output_channels: OutputChannels = "RGB"
     dtype: Any = None
     shrink_on_load: bool = False
@@ -114,7 +119,7 @@ class Pipeline:
         names = [field.name for field in dataclasses.fields(ReadOptions)]
         options = ReadOptions(**{name: getattr(self, name) for name in names})
         output: dict[str, Any] = {
-            "layout": checks.choice("layout", self.layout, ("CHW", "HWC")),
+            "layout": checks.choice("layout", self.layout, get_args(OutputLayout)),
             "output_channels": checks.choice("output_channels", self.output_channels, ("RGB", "BGR", "L", "native")),
             "dtype": arguments.checked_dtype(self.dtype),
             "shrink_on_load": checks.flag("shrink_on_load", self.shrink_on_load),
@@ -138,7 +143,7 @@ class Pipeline:
     @overload
     def __call__(
         self,
-        source: Source,
+        source: Source | Clip,
         *,
         seed: Seed = None,
         return_geometry: Literal[False] = False,
@@ -149,7 +154,7 @@ class Pipeline:
     @overload
     def __call__(
         self,
-        source: Source,
+        source: Source | Clip,
         *,
         seed: Seed = None,
         return_geometry: Literal[True],
@@ -160,7 +165,7 @@ class Pipeline:
     @overload
     def __call__(
         self,
-        source: Source,
+        source: Source | Clip,
         *,
         seed: Seed = None,
         return_geometry: bool = False,
@@ -170,7 +175,7 @@ class Pipeline:
 
     def __call__(
         self,
-        source: Source,
+        source: Source | Clip,
         *,
         out: Any = None,
         seed: Seed = None,
@@ -187,7 +192,7 @@ class Pipeline:
     @overload
     def batch(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[Source | Clip],
         *,
         return_geometry: Literal[False] = False,
         to: Literal["numpy"] = "numpy",
@@ -198,7 +203,7 @@ class Pipeline:
     @overload
     def batch(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[Source | Clip],
         *,
         return_geometry: Literal[True],
         to: Literal["numpy"] = "numpy",
@@ -209,7 +214,7 @@ class Pipeline:
     @overload
     def batch(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[Source | Clip],
         *,
         return_geometry: bool = False,
         to: To = "numpy",
@@ -219,7 +224,7 @@ class Pipeline:
 
     def batch(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[Source | Clip],
         *,
         out: Any = None,
         threads: int | None = None,
@@ -242,7 +247,7 @@ class Pipeline:
 
     def stream(
         self,
-        iterable: Iterable[Source],
+        iterable: Iterable[Source | Clip],
         *,
         batch_size: int,
         on_error: OnBadFile = "raise",
@@ -265,7 +270,7 @@ class Pipeline:
 
     def map(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[Source | Clip],
         *,
         threads: int | None = None,
         seed: int | None = None,
@@ -279,7 +284,7 @@ class Pipeline:
 
     def transform(
         self,
-        source: Source,
+        source: Source | Clip,
         target: Target,
         seed: Seed = None,
         *,
@@ -328,7 +333,8 @@ class Pipeline:
         compiled = self._compiled
         if compiled.is_native:
             raise ValueError("restore gives 8-bit colours, which output_channels='native' does not have")
-        if array.ndim not in (3, 4) or (image := compiled.as_rgb_hwc(array)).shape[-1] != compiled.channels:
+        array = array.swapaxes(-4, -3) if self.layout == "CTHW" and array.ndim > 3 else array
+        if array.ndim not in (3, 4, 5) or (image := compiled.as_rgb_hwc(array)).shape[-1] != compiled.channels:
             wanted = f"{self.layout} with {compiled.channels} channel(s), or a batch of those"
             raise ValueError(f"tensor must be {wanted}, got {checks.shown(array)}")
         rules = [step._rule for step in self.steps if isinstance(step, Normalize)]

@@ -33,8 +33,9 @@ class Views(Group):
             columns = [Column(pipe._compiled, view, view) for view, pipe in enumerate(pipelines.values())]
         else:
             pipelines = _sharing_a_decode(self.pipelines)
-            entries = list(engine_of(pipelines[0]).entries)
-            columns = [Column(pipe._compiled, 0, view) for view, pipe in enumerate(pipelines)]
+            apart = any(pipe._compiled.clip for pipe in pipelines)  # each chooses its own frames
+            entries = [engine_of(pipe).entries[0] for pipe in (pipelines if apart else pipelines[:1])]
+            columns = [Column(pipe._compiled, view if apart else 0, view) for view, pipe in enumerate(pipelines)]
         vars(self).update(pipelines=pipelines, _engine=Engine(entries, columns, isinstance(pipelines, tuple)))
 
     def __len__(self) -> int:

@@ -78,6 +78,19 @@ class Patches(Block):
         writes.append(Write(self._picture, view.transpose([self._order.index(axis) for axis in AXES])))
 
 
+class Tubes(Patches):
+    """Patches whose axis t runs through these frames of a video."""
+
+    def __init__(self, frames: Sequence[Picture], patch: Size, layout: str, *, group: int = 1) -> None:
+        super().__init__(frames[0], patch, layout, group=group, frames=len(frames))
+        self._frames = frames
+
+    def place(self, out: Array, writes: list[Write]) -> None:
+        super().place(out, writes)
+        view = writes.pop().view
+        writes += [Write(frame, view[..., at : at + 1]) for at, frame in enumerate(self._frames)]
+
+
 def tiles(picture: Picture, tile: Size) -> Patches:
     """(tiles, channels, height, width), row by row."""
     return Patches(picture, tile, "YX c i j")

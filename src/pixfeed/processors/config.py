@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from pixfeed._util import checks
 from pixfeed._util.configs import refuse_unknown, section
-from pixfeed.processors.families import FAMILIES
+from pixfeed.processors.families import FAMILIES, VIDEOS
 from pixfeed.processors.families.family import DEFAULTS, Family
 from pixfeed.processors.families.plain import Plain
 from pixfeed.processors.settings import Settings, Values, as_json
@@ -13,6 +13,8 @@ from pixfeed.processors.settings import Settings, Values, as_json
 _SPELLINGS = ("ImageProcessor", "ImageProcessorFast", "ImageProcessorPil", "FeatureExtractor")
 BY_CLASS = {name + spelling: name for name in FAMILIES for spelling in _SPELLINGS}
 _BY_MODEL_TYPE = {model: name for name, family in FAMILIES.items() for model in family.models.split()}
+
+_ALL = FAMILIES | VIDEOS
 
 # Any class may store these. They concern labels or the caller, or only one class reads them when it is made.
 _STORED = (
@@ -31,7 +33,7 @@ _REMEDY = "pixfeed.transformers.wrap leaves such a processor to transformers"
 
 
 class Config(NamedTuple):
-    """An image processor's class, by its key in FAMILIES, and the value of every setting that it knows."""
+    """A processor's class, by its key in FAMILIES or VIDEOS, and the value of every setting that it knows."""
 
     name: str
     values: Values
@@ -55,7 +57,7 @@ class Config(NamedTuple):
 
     @classmethod
     def checked(cls, name: str, stated: Values, like: str) -> "Config":
-        family, known = FAMILIES[name], known_settings(name)
+        family, known = _ALL[name], known_settings(name)
         refuse_unknown(stated, known)
         checks.choice("data_format", stated.get("data_format"), ("channels_first", None))
         if like != "torch" and not family.pillow:
@@ -73,7 +75,7 @@ class Config(NamedTuple):
 
     @property
     def family(self) -> Family:
-        return FAMILIES[self.name]
+        return _ALL[self.name]
 
     @property
     def settings(self) -> Settings:
@@ -95,7 +97,7 @@ class Config(NamedTuple):
 
 
 def known_settings(name: str) -> frozenset[str]:
-    return frozenset((*DEFAULTS, *FAMILIES[name].defaults, *_STORED, *_ABOUT_TOKENS))
+    return frozenset((*DEFAULTS, *_ALL[name].defaults, *_STORED, *_ABOUT_TOKENS))
 
 
 def check_names(name: str, arguments: Values) -> None:

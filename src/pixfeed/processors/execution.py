@@ -39,9 +39,9 @@ class _Images(Samples):
         # The picture may have been described for an earlier image of this size, and have its name.
         return self._opened[self._tasks[row][1][0].picture.origin.number].picture.origin.name
 
-    def fetch(self, row: int) -> Decoded:
+    def fetch(self, row: int) -> Any:
         pixels = self._tasks[row][0]()
-        return Decoded(pixels, pixels.shape[:2])
+        return Decoded(pixels, pixels.shape[:2]) if isinstance(pixels, np.ndarray) else pixels
 
 
 def _program(picture: Picture, view: Array) -> _core.Program:
@@ -67,7 +67,8 @@ def run(opened: list[Opened], writes: list[Write], threads: int | None) -> None:
         later.append((bases[id(base)].view, [write]))
 
     engine = _engine(opened[0].picture.origin.pixel_limit)
-    for tasks in [(opened[number].source, by_image[number]) for number in sorted(by_image)], later:
+    order = sorted(by_image, key=lambda number: (opened[number].turn, number))
+    for tasks in [(opened[number].source, by_image[number]) for number in order], later:
         if tasks:
             count = threads or (usable_cores() if len(tasks) > 1 else 1)
             run_batch(engine, _Images(tasks, opened), BatchOptions(count))

@@ -1,4 +1,4 @@
-"""Stands where one of transformers' image processors does."""
+"""Stands where one of transformers' image or video processors does."""
 
 import copy
 import os
@@ -13,9 +13,9 @@ from pixfeed._util.names import DtypeObject, PretrainedLike
 from pixfeed._util.pickling import public
 from pixfeed._util.threads import thread_count
 from pixfeed.errors import LimitError
-from pixfeed.processors import execution, results, sources
-from pixfeed.processors.config import Config, check_names
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe
+from pixfeed.processors import execution, results, sources, video_config, video_sources
+from pixfeed.processors.config import Config, check_names, family_name, known_settings
+from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
 from pixfeed.processors.pictures import Origin, Picture, Request
 from pixfeed.processors.results import Features
 from pixfeed.processors.settings import Values, as_json
@@ -30,20 +30,25 @@ _MOST_VALUES = 8  # for each pixel of the limit: room for four channels in two f
 
 @dataclass(frozen=True)
 class OutputInfo:
-    """What a processor makes of one image by itself.
+    """What a processor makes of one image or video by itself.
 
     `size` is the image's (height, width), upright. `shapes` has the shape under each key of the result. `tokens` is
-    how many image tokens the model makes of it, or None where the processor's files do not say.
+    how many image tokens the model makes of it, or None where the processor's files do not say. For a video,
+    `frames` has the numbers of those that are sampled.
     """
 
     size: Size
     shapes: dict[str, tuple[int, ...]]
     tokens: int | None
+    frames: tuple[int, ...] | None = None
 
 
 @public()
 class Processor:
-    """One of transformers' image processors, without transformers. Immutable, picklable, and safe between threads."""
+    """A model's image and video processors, without transformers. Immutable, picklable, and safe between threads."""
+
+    # Beside an image processor: the model's video processor, or why there is none.
+    _video: "Processor | str" = f"the model's files name no video processor, as {video_config.VIDEO_PREPROCESSOR} does"
 
     def __init__(self, config: Config, dtype: Dtype = None, pixel_limit: int = checks.MAX_PIXELS) -> None:
         if not isinstance(config, Config):
@@ -75,16 +80,37 @@ class Processor:
         checks.choice("like", like, ("torch", "pillow", "pillow-12"))
         results.checked_dtype(dtype)
         checks.integer("pixel_limit", pixel_limit, least=1)
-        found, model = _files(name_or_folder, revision)
+        where, found, model, for_video = _files(name_or_folder, revision)
+        video: Processor | str = cls._video
+        shared: frozenset[str] = frozenset()
+        try:
+            with configs.blaming(where):
+                stated = (for_video or (found.stated if found else {})) | settings
+                if name := video_config.video_name(stated, model):
+                    shared = known_settings(name) | {"video_processor_type"}
+                    video = cls(video_config.video_config(name, stated, like), dtype, pixel_limit)
+        except ValueError as error:
+            if found is None:
+                raise
+            video = str(error)
+        if found is None:
+            if isinstance(video, str):
+                raise ValueError(f"{where}: no video_processor_type, and none is known for the model's type")
+            check_names(video._config.name, {key: value for key, value in settings.items() if key not in shared})
+            return video
         with configs.blaming(found.where):
+            own = known_settings(name := family_name(found.stated | settings, model))
+            settings = {key: value for key, value in settings.items() if key in own or key not in shared}
             config = Config.loaded(found.stated | settings, model, found.whole, like)
-            check_names(config.name, {key: value for key, value in settings.items() if key != "image_processor_type"})
-            return cls(config, dtype, pixel_limit)
+            check_names(name, {key: value for key, value in settings.items() if key != "image_processor_type"})
+            processor = cls(config, dtype, pixel_limit)
+        processor._video = video
+        return processor
 
     @property
     def name(self) -> str:
-        """The class that it stands for."""
-        return f"{self._config.name}ImageProcessor"
+        """The class that it stands for; where there are two, the one for images."""
+        return self._config.name + ("Processor" if self._config.family.sampler else "ImageProcessor")
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -93,8 +119,10 @@ class Processor:
 
     def __call__(
         self,
-        images: Any,
+        images: Any = None,
         *,
+        videos: Any = None,
+        video_metadata: Any = None,
         return_tensors: Tensors = "np",
         dtype: Dtype = None,
         threads: int | None = None,
@@ -105,25 +133,64 @@ class Processor:
 
         `return_tensors` is "np", "pt" (torch), or None for arrays in the lists that transformers would leave.
         `settings` hold for this call. `input_data_format` says where arrays have their channels.
+
+        `videos` is one video or a list. Each is a file, a Video, a Frames, a 4-D array or a list of pictures.
+        `video_metadata` gives the rate and duration of those that are not files, for sampling by time.
         """
         checks.choice("return_tensors", return_tensors, ("np", "pt", None))
-        flat, counts = sources.listed(images)
         form = results.Form(
             return_tensors is not None, return_tensors == "pt", results.checked_dtype(dtype) or self._dtype
         )
-        return Features(results.plain_lists(self._with(settings)._run(flat, counts, form, input_data_format, threads)))
+        if videos is None and self._config.family.sampler:
+            images, videos = None, images
+        fields: Fields = {}
+        if videos is not None:
+            video = self._for_videos()
+            if video is self and images is not None:
+                raise ValueError(f"images must be None, since {self.name} takes only videos")
+            # Where there are both, each processor takes the settings that it knows.
+            names, own = known_settings(video._config.name), () if images is None else known_settings(self._config.name)
+            video = video._with({key: value for key, value in settings.items() if key in names or key not in own})
+            settings = {key: value for key, value in settings.items() if key in own}
+            fields = video._run_videos(videos, video_metadata, form, input_data_format, threads)
+        if images is not None or videos is None:
+            of_images = self._with(settings)._run(*sources.listed(images), form, input_data_format, threads)
+            if clashes := of_images.keys() & fields.keys():
+                raise ValueError(f"images and videos both give {sorted(clashes)}; pass them in separate calls")
+            fields = of_images | fields
+        return Features(results.plain_lists(fields))
 
-    def info(self, image: Any, *, input_data_format: Layout = None, **settings: Any) -> OutputInfo:
-        """The shapes and the number of tokens for a source, from its header alone, or for a (height, width)."""
-        processor = self._with(settings)
-        if isinstance(image, tuple | list):
-            size = checks.size("image", image)
-            picture = Picture(Origin(0, "the image", size, self._config.like, self._pixel_limit), size, 3)
+    def info(
+        self,
+        image: Any = None,
+        *,
+        video: Any = None,
+        video_metadata: Any = None,
+        input_data_format: Layout = None,
+        **settings: Any,
+    ) -> OutputInfo:
+        """The shapes and the number of tokens for a source, from its header alone, or for a (height, width).
+
+        Of a video it reads the index and the first frame.
+        """
+        if video is None and (self._config.family.sampler or video_sources.is_video(image)):
+            video = image
+        frames = None
+        if video is not None:
+            processor = self._for_videos()._with(settings)
+            (opened,) = processor._opened_videos([video], video_metadata, input_data_format, 1)
+            request = video_sources.request([opened])
+            frames = tuple(opened.metadata["frames_indices"] or range(len(opened.frames)))
+        elif isinstance(image, tuple | list):
+            processor, size = self._with(settings), checks.size("image", image)
+            origin = Origin(0, "the image", size, self._config.like, self._pixel_limit)
+            request = Request([Picture(origin, size, 3)], None)
         else:
-            picture = processor._opened(0, image, input_data_format, header_only=True).picture
-        fields = processor._described(Request([picture], None))
+            processor = self._with(settings)
+            request = Request([processor._opened(0, image, input_data_format, header_only=True).picture], None)
+        fields = processor._described(request)
         shapes = {key: results.shape_of(value) for key, value in fields.items() if key != TOKENS}
-        return OutputInfo(picture.size, shapes, fields.get(TOKENS, [None])[0])
+        return OutputInfo(request.images[0].size, shapes, fields.get(TOKENS, [None])[0], frames)
 
     def __getstate__(self) -> dict[str, Any]:
         name, settings, like = self._config
@@ -133,11 +200,13 @@ class Processor:
             "like": like,
             "dtype": self._dtype,
             "pixel_limit": self._pixel_limit,
+            "video": self._video,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         config = Config.checked(state["name"], state["settings"], state["like"])
         Processor.__init__(self, config, state["dtype"], state["pixel_limit"])
+        self._video = state.get("video", self._video)
 
     def __repr__(self) -> str:
         return f"<pixfeed.Processor for {self.name}>"
@@ -148,13 +217,26 @@ class Processor:
         if (variant := self._variants.get(key := repr(as_json(settings)))) is None:
             if len(self._variants) >= _MOST_VARIANTS:
                 self._variants.clear()
+            if self._config.family.sampler:
+                settings = video_config.call_settings(self._config, settings)
             variant = self._variants[key] = Processor(self._config.for_call(settings), self._dtype, self._pixel_limit)
         return variant
 
-    def _opened(self, number: int, image: Any, layout: Layout, *, header_only: bool = False) -> sources.Opened:
+    def _for_videos(self) -> "Processor":
+        video = self if self._config.family.sampler else self._video
+        if isinstance(video, str):
+            raise ValueError(f"this processor cannot take videos: {video}")
+        return video
+
+    def _reading(self, layout: Layout) -> sources.Reading:
         checks.choice("input_data_format", layout, ("channels_first", "channels_last", None))
-        reading = sources.Reading(self._converts, self._config.like, layout, self._pixel_limit)
-        return sources.opened(number, image, reading, header_only)
+        return sources.Reading(self._converts, self._config.like, layout, self._pixel_limit)
+
+    def _opened(self, number: int, image: Any, layout: Layout, *, header_only: bool = False) -> sources.Opened:
+        return sources.opened(number, image, self._reading(layout), header_only)
+
+    def _opened_videos(self, videos: Any, metadata: Any, layout: Layout, threads: int) -> list[video_sources.OpenVideo]:
+        return video_sources.opened(videos, metadata, self._config, self._reading(layout), threads)
 
     def _described(self, request: Request) -> Fields:
         """The caller must not change the result."""
@@ -186,15 +268,28 @@ class Processor:
     ) -> Fields:
         threads = thread_count(threads) if threads is not None else None
         opened = [self._opened(number, image, layout) for number, image in enumerate(images)]
-        fields = self._described(Request([each.picture for each in opened], counts))
+        return self._made(Request([each.picture for each in opened], counts), opened, form, threads)
+
+    def _run_videos(
+        self, videos: Any, metadata: Any, form: results.Form, layout: Layout, threads: int | None
+    ) -> Fields:
+        threads = thread_count(threads)
+        opened = self._opened_videos(videos, metadata, layout, threads)
+        frames = [frame for video in opened for frame in video.frames]
+        fields = self._made(video_sources.request(opened), frames, form, threads)
+        if self._config.settings.flag("return_metadata"):
+            fields["video_metadata"] = Verbatim(video.metadata for video in opened)
+        return fields
+
+    def _made(self, request: Request, opened: list[sources.Opened], form: results.Form, threads: int | None) -> Fields:
         output = results.Output(form)
-        fields = {key: output.made(value) for key, value in fields.items() if key != TOKENS}
+        fields = {key: output.made(value) for key, value in self._described(request).items() if key != TOKENS}
         execution.run(opened, output.writes, threads)
         return fields
 
 
-def _files(source: Any, revision: str | None) -> tuple[configs.ImageProcessorFiles, Values]:
-    """The image processor's settings, and those of config.json."""
+def _files(source: Any, revision: str | None) -> tuple[str, configs.ImageProcessorFiles | None, Values, Values | None]:
+    """What to call the model, and the settings of its image processor, of config.json and of its video processor."""
     found: configs.ImageProcessorFiles | None
     if isinstance(source, Mapping) or (
         isinstance(source, str | os.PathLike) and os.path.isfile(os.path.expanduser(source))
@@ -202,13 +297,16 @@ def _files(source: Any, revision: str | None) -> tuple[configs.ImageProcessorFil
         if revision is not None:
             raise ValueError(f"revision is for models on the hub, got {checks.shown(revision)} with a local config")
         where = "the config" if isinstance(source, Mapping) else os.fspath(source)
-        values = source if isinstance(source, Mapping) else configs.read_json(os.path.expanduser(source), where)
-        found, model = configs.image_processor_in(values, where), {}
+        values = dict(source) if isinstance(source, Mapping) else configs.read_json(os.path.expanduser(source), where)
+        found, model, video = configs.image_processor_in(values, where), {}, video_config.video_settings_in(values)
+        if video is not None and not found.stated.get("image_processor_type"):
+            found = None
     else:
         files = configs.ModelFiles(source, revision)
         where, model, found = os.fspath(source), files.read(configs.MODEL) or {}, files.image_processor()
+        video = video_config.read_video_settings(files, required=found is None)
     if "pretrained_cfg" in model or (found and "pretrained_cfg" in found.stated):
         raise ValueError(f"{where} is a timm model; use Pipeline.from_pretrained")
-    if found is None:
+    if found is None and video is None:
         raise FileNotFoundError(f"{where} has no image processor: it has no {configs.PREPROCESSOR}")
-    return found, model
+    return where, found, model, video

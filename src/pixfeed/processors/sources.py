@@ -16,6 +16,7 @@ from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright_size
 from pixfeed.io.source import resolve
 from pixfeed.io.stored import check_size
+from pixfeed.io.yuv import frame_size, is_frame
 from pixfeed.processors.pictures import Origin, Picture
 
 _CHANNEL_COUNTS = (1, 3, 4)
@@ -29,23 +30,26 @@ class Reading(NamedTuple):
 
 
 class Opened(NamedTuple):
-    """`source` is a file's bytes, or gives (height, width, channels)."""
+    """`source` is a file's bytes, or gives (height, width, channels) or a video frame."""
 
     picture: Picture
-    source: bytes | Callable[[], Array]
+    source: bytes | Callable[[], Any]
+    turn: tuple[int, ...] = ()  # sources are run in this order, and then in that of their numbers
 
 
-def opened(number: int, image: Any, reading: Reading, header_only: bool) -> Opened:
+def opened(number: int, image: Any, reading: Reading, header_only: bool, name: str = "") -> Opened:
     """Reads no pixel."""
-    name = f"images[{number}]"
+    name = name or f"images[{number}]"
     image, own = resolved = resolve(image)
     name = name if own.startswith("<") else f"{name} ({own})"
-    source: bytes | Callable[[], Array]
+    source: bytes | Callable[[], Any]
     if isinstance(image, np.ndarray):
         pixels = _channels_last(image, name, reading.input_data_format)
         (height, width, channels), floats = pixels.shape, pixels.dtype != np.uint8
         source = functools.partial(_on_white, pixels, name) if reading.converts and channels == 4 else lambda: pixels
         is_usual = channels != 4 and not floats
+    elif is_frame(image):
+        (height, width), channels, floats, is_usual, source = frame_size(image), 3, False, True, lambda: image
     elif resolved.is_encoded:
         options = read_options(reading.pixel_limit)
         with NamingErrors(name):

@@ -13,17 +13,19 @@ import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeError
-from pixfeed.io import ImageInfo, encoded
+from pixfeed.io import encoded
 from pixfeed.io.convert import without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.opening import NamingErrors
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.orientation import upright
 from pixfeed.io.reading import described
-from pixfeed.io.source import unwrapped
+from pixfeed.io.source import resolve
+from pixfeed.tools import videos
 from pixfeed.tools.hashes import THUMBNAIL, near_groups, thumbnail_hashes
 from pixfeed.tools.items import Item, splits_among
 from pixfeed.tools.moments import band_moments, colour_moments, merged
+from pixfeed.video.video import Video
 
 VERSION = 1
 _GROUP = 16  # files given to a thread at a time
@@ -39,7 +41,11 @@ class Settings:
 
 class _Finding(NamedTuple):
     name: str
-    header: ImageInfo
+    size: tuple[int, int]
+    container: str
+    pixel_format: str
+    orientation: int
+    profile: str | None
     is_transparent: bool
     warnings: list[str]
     digest: bytes | None
@@ -78,16 +84,15 @@ class Report:
         if isinstance(found, DecodeError):
             self.unreadable.append((found.name, found.cause))
             return
-        header = found.header
-        self.sizes[header.height, header.width] += 1
-        self.formats[str(header.container)] += 1
-        self.pixel_formats[header.pixel_format.name] += 1
-        if header.profile:
-            self.profiles[header.profile] += 1
+        self.sizes[found.size] += 1
+        self.formats[found.container] += 1
+        self.pixel_formats[found.pixel_format] += 1
+        if found.profile:
+            self.profiles[found.profile] += 1
         if found.is_transparent:
             self.transparent.append(found.name)
-        if header.orientation != 1:
-            self.rotated.append((found.name, header.orientation))
+        if found.orientation != 1:
+            self.rotated.append((found.name, found.orientation))
         if found.warnings:
             self.suspect.append((found.name, "; ".join(dict.fromkeys(found.warnings))))
         if (
@@ -157,7 +162,7 @@ def check(items: Iterable[Item], report: Report, *, threads: int, advance: Calla
     """Add each item to `report`, in order. `advance` is told of the progress."""
 
     def examine_all(group: list[Item]) -> list[tuple[_Finding | DecodeError, str | None]]:
-        return [(_examine(name, source, report.settings), label) for name, source, label in group]
+        return [(_examine(item, report.settings), item.label) for item in group]
 
     iterator = iter(items)
     waiting: deque[Future[list[tuple[_Finding | DecodeError, str | None]]]] = deque()
@@ -175,16 +180,41 @@ def check(items: Iterable[Item], report: Report, *, threads: int, advance: Calla
         pool.shutdown(cancel_futures=True)
 
 
-def _examine(name: str, source: Any, settings: Settings) -> _Finding | DecodeError:
-    options = settings.options
+def _examine(item: Item, settings: Settings) -> _Finding | DecodeError:
     try:
-        with NamingErrors(name):
-            data = encoded.load(unwrapped(source), options)
-            stored = encoded.open_data(data, options)
-            header = described(stored)
-            pixels = eight_bit_colours(stored, options, alpha=True) if stored.has_colours else stored.samples()
+        return (_examine_video if videos.is_video(item) else _examine_image)(item.name, item.source, settings)
     except DecodeError as error:
-        return type(error)(name, error.cause)  # without its traceback, which holds the file's bytes
+        return type(error)(item.name, error.cause)  # without its traceback, which holds the file's bytes
+
+
+def _examine_video(name: str, source: Any, settings: Settings) -> _Finding:
+    """Every frame is decoded. The middle one stands for the video among near duplicates."""
+    video, moments = Video(source, max_pixels=settings.options.max_pixels), None
+    for number in range(len(video)):
+        if settings.stats:
+            own = colour_moments(video[number])
+            moments = own if moments is None else merged(moments, own)
+        else:
+            video._frames([number], settings.options.max_pixels)
+    digest = videos.digest(video) if settings.duplicates else None
+    phash = None if settings.near_distance is None else int(thumbnail_hashes(THUMBNAIL(video[len(video) // 2]))[0])
+    facts = videos.facts(video)
+    header = (
+        (video.height, video.width),
+        f"{facts['container']} {video.codec}",
+        facts["pixel_format"],
+        facts["orientation"],
+    )
+    return _Finding(name, *header, None, False, [], digest, moments, phash)
+
+
+def _examine_image(name: str, source: Any, settings: Settings) -> _Finding:
+    options = settings.options
+    with NamingErrors(name):
+        data = encoded.load(resolve(source).content, options)
+        stored = encoded.open_data(data, options)
+        header = described(stored)
+        pixels = eight_bit_colours(stored, options, alpha=True) if stored.has_colours else stored.samples()
     is_transparent = stored.has_colours and pixels.shape[2] % 2 == 0 and bool(pixels[:, :, -1].min() < 255)
     moments = None
     if settings.stats:
@@ -196,4 +226,5 @@ def _examine(name: str, source: Any, settings: Settings) -> _Finding | DecodeErr
     if settings.near_distance is not None and stored.has_colours:
         shown = upright(without_alpha(pixels, options.background), header.orientation)
         phash = int(thumbnail_hashes(THUMBNAIL(shown))[0])
-    return _Finding(name, header, is_transparent, stored.warnings, digest, moments, phash)
+    facts = (header.height, header.width), str(header.container), header.pixel_format.name, header.orientation
+    return _Finding(name, *facts, header.profile, is_transparent, stored.warnings, digest, moments, phash)

@@ -1,4 +1,4 @@
-"""An image file's bytes for a shard: unchanged, or made smaller."""
+"""An image's or video's bytes for a shard: unchanged, or made smaller."""
 
 import io
 import os
@@ -10,7 +10,7 @@ from PIL import Image
 
 from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
-from pixfeed.io.listing import IMAGE_EXTENSIONS
+from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 from pixfeed.io.pixel_format import bits_of, channels_of, layout_of
 from pixfeed.io.sniff import container_of
 from pixfeed.ops import resize
@@ -26,6 +26,8 @@ _USUAL_EXTENSIONS = {"jpeg": "jpg", "jpe": "jpg", "jfif": "jpg"}
 
 def stored_image(path: str, max_side: int | None, quality: int | None, reading: dict[str, Any]) -> tuple[bytes, str]:
     """The bytes and their extension. An image within `max_side` is encoded again only if `quality` is given."""
+    if (max_side or quality) and path.lower().endswith(VIDEO_EXTENSIONS):
+        raise ValueError(f"{path} is a video, which is only ever copied; leave out --max-side and --quality")
     if max_side or quality:
         header = info(path)
         longer = max(header.height, header.width)
@@ -38,7 +40,7 @@ def stored_image(path: str, max_side: int | None, quality: int | None, reading: 
             warnings.warn("images that are not 8-bit grey or colour are copied unchanged", stacklevel=1)
     data = _file_bytes(path)
     extension = os.path.splitext(path)[1].lower()
-    if extension not in IMAGE_EXTENSIONS:
+    if extension not in IMAGE_EXTENSIONS + VIDEO_EXTENSIONS:
         extension = f".{container_of(data[:4096]) or ''}".lower()
         if extension not in IMAGE_EXTENSIONS:
             raise DecodeError(path, "neither its name nor its first bytes are those of an image")

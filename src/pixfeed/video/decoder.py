@@ -5,8 +5,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from pixfeed.io.failures import Unreadable
 from pixfeed.video.container import Container
 from pixfeed.video.index import NO_TIME, Index
@@ -23,7 +21,7 @@ class Decoder:
 
     def _stop(self) -> None:
         self._packets: Iterator[Any] = iter(())
-        self._next_packet = -1  # its number
+        self._next_packet = -1  # its number; -1 once the decoder has been emptied
         self._key_time = self._taken = self._newest_sent = self._newest_decoded = NO_TIME
         self._ready: collections.deque[Any] = collections.deque()
         self._newest_before: dict[int, int] = {}  # for a frame's time, the latest time of those that it may refer to
@@ -32,17 +30,17 @@ class Decoder:
         """An av.VideoFrame for each of these numbers, which rise."""
         times, keys = self.index.times[numbers].tolist(), self.index.keys
         wanted = set(times)
-        starts = np.searchsorted(keys["frame"], numbers, "right") - 1
-        for number, time, key in zip(numbers, times, starts.tolist(), strict=True):
-            frame = None
-            if time > self._taken and keys["packet"][key] <= self._next_packet:
-                frame = self._decode_until(time, wanted, times[-1])
+        for number, time, key in zip(numbers, times, self.index.keyframes_of(numbers), strict=True):
+            # Frames with gaps between them are seldom followed by the next ones, so the decoder need not stay ready.
+            frame, is_final = None, time == times[-1] and numbers[-1] - numbers[0] >= len(numbers)
+            if time > self._taken and (keys["packet"][key] <= self._next_packet or time <= self._newest_decoded):
+                frame = self._decode_until(time, wanted, times[-1], is_final)
             # A frame may refer to ones before its keyframe, and a file may mark keyframes that are none.
             back = 1
             while frame is None:
                 self._seek(key)
                 if self._key_time <= time:
-                    frame = self._decode_until(time, wanted, times[-1])
+                    frame = self._decode_until(time, wanted, times[-1], is_final)
                 if frame is None and key == 0:
                     raise Unreadable(f"the video is corrupt: frame {number} cannot be decoded")
                 key, back = max(key - back, 0), 2 * back
@@ -72,7 +70,7 @@ class Decoder:
         stamps = self.index.stamps
         return int(packet.pts if stamps is None else stamps[self._next_packet])
 
-    def _decode_until(self, time: int, wanted: set[int], last: int) -> Any:
+    def _decode_until(self, time: int, wanted: set[int], last: int, is_final: bool) -> Any:
         """The frame of this time, or None if the decoder passes over it."""
         ready = self._ready
         while True:
@@ -81,10 +79,14 @@ class Decoder:
             # Damage shows only on the frame that has it, so wait for the frames that this one may refer to.
             if ready and self._newest_decoded >= self._newest_before.get(time, time):
                 break
+            if is_final and time in self._newest_before and self._next_packet >= 0:
+                self._packets = iter([None])
             packet = next(self._packets, False)
             if packet is False:
                 break
-            if packet is not None and not self._is_needed(packet, wanted, last):
+            if packet is None:
+                self._next_packet = -1
+            elif not self._is_needed(packet, wanted, last):
                 continue
             for frame in self._container.decode(packet):
                 if frame.pts is not None:

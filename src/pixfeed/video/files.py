@@ -6,8 +6,8 @@ import stat
 from collections.abc import Hashable
 from typing import Any
 
-from pixfeed.io.failures import Unreadable, cut_short
-from pixfeed.io.file_range import FileRange
+from pixfeed.io.failures import Unreadable
+from pixfeed.io.file_range import FileRange, identity_of
 from pixfeed.io.locks import lock_for
 
 
@@ -17,15 +17,15 @@ class VideoFile:
     def __init__(self, source: Any) -> None:
         self.key: Hashable | None = None  # the same for the same contents on disk; None for anything else
         self._offset, self._path = 0, None
-        if isinstance(source, FileRange | str | os.PathLike):
+        if isinstance(source, FileRange | str):
             path = os.path.abspath(source.path if isinstance(source, FileRange) else source)
             status = os.stat(path)
             if stat.S_ISREG(status.st_mode):
-                self._path, self._version, self.size = path, _version(status), status.st_size
+                self._path, self._version, self.size = path, identity_of(status), status.st_size
                 if isinstance(source, FileRange):
                     self._offset, self.size = source.offset, source.size
-                    if source.offset + source.size > status.st_size:
-                        raise cut_short("the file that holds it ends before it does")
+                    if source.offset + source.size > status.st_size or source.identity not in (None, self._version):
+                        source.load()  # which says what is wrong
                 self.key = (path, self._version, self._offset, self.size)
                 return
             with open(path, "rb") as pipe:
@@ -41,14 +41,10 @@ class VideoFile:
         if self._path is None:
             return Reader(self._shared, 0, self.size, is_shared=True)
         reader = Reader(file := io.FileIO(self._path), self._offset, self.size, is_shared=False)
-        if _version(os.fstat(file.fileno())) != self._version:
+        if identity_of(os.fstat(file.fileno())) != self._version:
             reader.close()
             raise Unreadable("the file has changed since it was opened; make the Video again")
         return reader
-
-
-def _version(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 class Reader:

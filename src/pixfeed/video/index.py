@@ -7,6 +7,7 @@ timestamps, and by decoding. Times are in the stream's ticks.
 import array
 import functools
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,13 +38,18 @@ class Index:
     pixels: int  # in a frame, by the header
     codec: str
     container: str
-    first_frame: tuple[int, int, str] | None = None  # its upright height and width and its pixel format, once decoded
+    # Once it is decoded: its upright height and width, its pixel format, and its orientation as in EXIF.
+    first_frame: tuple[int, int, str, int] | None = None
 
     @functools.cached_property
     def can_seek(self) -> bool:
         """Whether each keyframe has a byte and a time of its own. An edit list may show one twice."""
         positions = self.keys["position"]
         return bool(positions[0] >= 0 and (positions[1:] > positions[:-1]).all() and self.keys["time"].min() > NO_TIME)
+
+    def keyframes_of(self, numbers: Sequence[int]) -> list[int]:
+        """For each frame, the place in `keys` of the last keyframe from which it may be decodable."""
+        return (np.searchsorted(self.keys["frame"], numbers, "right") - 1).tolist()  # type: ignore[no-any-return]
 
     @property
     def nbytes(self) -> int:

@@ -1,8 +1,10 @@
 """Whether a container is whole. FFmpeg reads what it can of a cut or damaged one, and so would lose frames unseen."""
 
+from pixfeed.io import sniff
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.video.files import Reader
 
+_MATROSKA = b"\x1aE\xdf\xa3"
 _SEGMENT, _CLUSTER = 0x18538067, 0x1F43B675
 # Matroska's elements inside a cluster, and its padding. The others on the way to a frame have IDs of four bytes.
 _SHORT_IDS = {0xE7, 0xA3, 0xA0, 0xA7, 0xAB, 0xAF, 0x5854, 0xBF, 0xEC}
@@ -13,20 +15,28 @@ def is_mp4(head: bytes) -> bool:
     return head[4:8] in (b"ftyp", b"moov", b"mdat", b"free", b"wide", b"skip")
 
 
+def is_video_head(head: bytes) -> bool:
+    """Whether a file starts as one of the usual containers does. AVIF and HEIF images share MP4's boxes."""
+    is_known = is_mp4(head) or head.startswith(_MATROSKA) or head[8:12] == b"AVI " or _transport_packet(head)
+    return bool(is_known) and not sniff.container_of(head)
+
+
+def _transport_packet(head: bytes) -> int | None:
+    return next((size for size, sync in _TRANSPORT_PACKETS if head[sync::size][:4] == b"GGGG"), None)
+
+
 def check_whole(file: Reader, head: bytes) -> None:
     """Follow the lengths that the container states, without reading the frames."""
     end = 0
     if is_mp4(head):
         end = _end_of_boxes(file)
-    elif head.startswith(b"\x1aE\xdf\xa3"):
+    elif head.startswith(_MATROSKA):
         end = _end_of_elements(file)
     elif head.startswith(b"RIFF"):
         while (header := file.read_at(end, 8)).startswith(b"RIFF") and header[4:] != b"\xff" * 4:  # unset in a stream
             end += 8 + int.from_bytes(header[4:], "little")
-    else:
-        for size, sync in _TRANSPORT_PACKETS:
-            if head[sync::size][:4] == b"GGGG":
-                end = file.size + -file.size % size
+    elif size := _transport_packet(head):
+        end = file.size + -file.size % size
     if end > file.size:
         raise cut_short(f"it has {file.size} bytes of at least {end}")
 

@@ -1,6 +1,5 @@
 """A video file's frames, by number or by time."""
 
-import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -12,17 +11,16 @@ from pixfeed._util.checks import Array
 from pixfeed._util.extras import require
 from pixfeed._util.pickling import public
 from pixfeed.errors import DecodeError, LimitError
-from pixfeed.io.file_range import FileRange
 from pixfeed.io.opening import NamingErrors
-from pixfeed.io.source import check_kind, source_name, unwrapped
-from pixfeed.io.yuv import YUVFrame, av_picture
+from pixfeed.io.source import resolve, source_name
+from pixfeed.io.yuv import av_orientation, av_planes, frame_rgb, frame_size
 from pixfeed.video import cache
 from pixfeed.video.container import Container, ffmpeg_errors
 from pixfeed.video.decoder import Decoder
 from pixfeed.video.files import VideoFile
 from pixfeed.video.index import build_index
 
-Picture = YUVFrame | Array
+MOST_FRAMES = 2**16  # in one clip
 
 
 @public()
@@ -35,16 +33,22 @@ class Video:
     """
 
     def __init__(self, source: Any, *, max_pixels: int = checks.MAX_PIXELS) -> None:
-        self._max_pixels = checks.integer("max_pixels", max_pixels, least=1)
-        self.name = source_name(source)
-        self._source = source = unwrapped(source)
-        if not isinstance(source, FileRange | str | os.PathLike | bytes | bytearray | memoryview):
-            if not hasattr(source, "read"):
-                raise TypeError(f"source must be a video's path, bytes or binary file, got {checks.shown(source)}")
-            check_kind(source)
+        self._open(source, checks.integer("max_pixels", max_pixels, least=1), source_name(source))
+
+    @classmethod
+    def _named(cls, source: Any, max_pixels: int, name: str) -> "Video":
+        video = cls.__new__(cls)
+        video._open(source, max_pixels, name)
+        return video
+
+    def _open(self, source: Any, max_pixels: int, name: str) -> None:
+        self.name, self._max_pixels = name, max_pixels
+        self._source = (resolved := resolve(source, name=name)).content
+        if not resolved.is_encoded:
+            raise TypeError(f"source must be a video's path, bytes or binary file, got {checks.shown(source)}")
         require("av", "video", "reading video")
         with NamingErrors(self.name), ffmpeg_errors():
-            self._file = VideoFile(source)
+            self._file = VideoFile(self._source)
             self._key = (self._file.key, self._max_pixels)
             # What is not a file on disk is kept only as long as this object.
             self._decoders = cache.decoders if self._file.key else cache.Cache(cache.DECODER_PIXELS)
@@ -108,12 +112,13 @@ class Video:
         if not numbers:
             return np.empty((0, self.height, self.width, 3), np.uint8)
         frames = None
-        for picture, places in self._decoded(numbers, self._max_pixels):
-            frames = np.empty((len(numbers), *picture.shape), np.uint8) if frames is None else frames
-            if isinstance(picture, YUVFrame):
-                _core.yuv_to_rgb(picture, frames[places[0]])
+        for frame, places in self._decoded(numbers, self._max_pixels):
+            frames = np.empty((len(numbers), *frame_size(frame), 3), np.uint8) if frames is None else frames
+            if planes := av_planes(frame):
+                _core.yuv_to_rgb(planes, frames[places[0]])
             else:
-                frames[places[0]] = picture
+                with NamingErrors(self.name):
+                    frames[places[0]] = frame_rgb(frame)
             if places[1:]:
                 frames[places[1:]] = frames[places[0]]
         return frames  # type: ignore[return-value]
@@ -136,47 +141,51 @@ class Video:
         ticks = index.times[0] + np.floor((wanted + slack) / index.tick).astype(np.int64)
         return (np.searchsorted(index.times, ticks, "right") - 1).tolist()  # type: ignore[no-any-return]
 
-    def _first_frame(self) -> tuple[int, int, str]:
+    def _first_frame(self) -> tuple[int, int, str, int]:
         if self._index.first_frame is None:
-            self._pictures([0], self._max_pixels)
+            self._frames([0], self._max_pixels)
         return self._index.first_frame  # type: ignore[return-value]
 
-    def _pictures(self, numbers: Sequence[int], max_pixels: int, orient: bool = True) -> list[Picture]:
-        """These frames as the core takes them: planes, where it can convert them."""
-        found = {place: picture for picture, places in self._decoded(numbers, max_pixels, orient) for place in places}
+    def _frames(self, numbers: Sequence[int], max_pixels: int) -> list[Any]:
+        """As av.VideoFrames."""
+        found = {place: frame for frame, places in self._decoded(numbers, max_pixels) for place in places}
         return [found[place] for place in range(len(numbers))]
 
-    def _decoded(
-        self, numbers: Sequence[int], max_pixels: int, orient: bool = True
-    ) -> Iterator[tuple[Picture, list[int]]]:
-        """Each different frame once, in the video's order, with its places in `numbers`."""
+    def _decoded(self, numbers: Sequence[int], max_pixels: int | None) -> Iterator[tuple[Any, list[int]]]:
+        """Each different frame once, in the video's order, with its places in `numbers`.
+
+        `max_pixels` bounds them all together. It is None for a caller who keeps only a few at a time.
+        """
         check_clip(self.name, len(numbers), self._index.pixels, max_pixels)
         places: dict[int, list[int]] = {}
         for place, number in enumerate(numbers):
             places.setdefault(number, []).append(place)
-        order, shape = sorted(places), None
+        order, first = sorted(places), None
         with NamingErrors(self.name), ffmpeg_errors():
             decoder = self._decoders.get(self._key, remove=True)
             decoder = decoder or Decoder(Container(self._file, self._max_pixels, check=False), self._index)
             for number, frame in zip(order, decoder.frames(order), strict=True):
-                picture = av_picture(frame, orient)
-                if shape is None:
-                    shape = picture.shape
-                    check_clip(self.name, len(numbers), shape[0] * shape[1], max_pixels)
-                if picture.shape != shape:
-                    raise DecodeError(self.name, f"its frames change from {shape[:2]} to {picture.shape[:2]} pixels")
-                if number == 0 and orient:
-                    self._index.first_frame = (shape[0], shape[1], frame.format.name)
-                yield picture, places[number]
+                size = frame_size(frame)
+                if first is None:
+                    first = size
+                    check_clip(self.name, len(numbers), size[0] * size[1], max_pixels)
+                self._check_same_size(first, size)
+                if number == 0:
+                    self._index.first_frame = (*size, frame.format.name, av_orientation(frame))
+                yield frame, places[number]
         self._keep(decoder)  # not after an error, which leaves it in an unknown state
+
+    def _check_same_size(self, first: tuple[int, ...], later: tuple[int, ...]) -> None:
+        if later != first:
+            raise DecodeError(self.name, f"its frames change from {first} to {later} pixels")
 
     def _keep(self, decoder: Decoder) -> None:
         cost = max(decoder.index.pixels, cache.DECODER_PIXELS // cache.MOST_OPEN_FILES)
         self._decoders.put(self._key, decoder, cost)
 
 
-def check_clip(name: str, count: int, pixels: int, max_pixels: int) -> None:
-    if count * pixels > max_pixels:
+def check_clip(name: str, count: int, pixels: int, max_pixels: int | None) -> None:
+    if max_pixels and count * pixels > max_pixels:
         cause = f"{count} frames of {pixels} pixels are past the limit max_pixels={max_pixels}"
         raise LimitError(name, f"{cause}; read fewer at a time, or raise it")
 

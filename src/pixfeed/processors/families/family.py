@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
+from pixfeed.processors.families.frame_sampling import Sampler
 from pixfeed.processors.pictures import Request
 from pixfeed.processors.settings import Settings, Values
 from pixfeed.steps.presets import CLIP_MEAN, CLIP_STD
@@ -29,6 +30,7 @@ class Family(NamedTuple):
     plain_unless: str = ""  # the switch without which a class that makes tiles only resizes and normalises
     converts: bool = True  # whether it heeds do_convert_rgb
     pillow: bool = True  # whether the PIL back end has this class, with the same rules
+    sampler: Sampler | None = None  # how a video processor chooses frames
 
 
 DEFAULTS: Values = {

@@ -14,7 +14,7 @@ from pixfeed.steps.fixed import Resize
 # Reads the settings, and gives what makes a picture whose sides are whole numbers of patches.
 Fitting = Callable[[Settings], Callable[[Picture], Picture]]
 
-_LONGEST = 200  # the greatest aspect ratio that Qwen2-VL and its relatives take
+LONGEST = 200  # the greatest aspect ratio that Qwen2-VL and its relatives take
 
 
 def rounded_up(length: float, multiple: int) -> int:
@@ -25,7 +25,7 @@ def area_rule(multiple: int, least: float, most: float, min_size: int | None = N
     return (Resize(None, multiple=multiple, min_pixels=least, max_pixels=most, min_size=min_size),)
 
 
-def _unit(settings: Settings) -> int:
+def unit_of(settings: Settings) -> int:
     return (
         settings.integer("patch_size")
         * settings.integer("merge_size")
@@ -33,7 +33,7 @@ def _unit(settings: Settings) -> int:
     )
 
 
-def _limits(settings: Settings) -> Size:
+def limits_of(settings: Settings) -> Size:
     """The least and the most pixels. A call may give them by their older names."""
     least, most = settings.optional("min_pixels"), settings.optional("max_pixels")
     stated = (least, most) if least and most else settings.pair("size", "both")
@@ -46,7 +46,7 @@ def by_area(
     """The nearest multiples whose area is within limits. `first` adjusts (height, width, multiple) beforehand."""
 
     def fitting(settings: Settings) -> Callable[[Picture], Picture]:
-        unit, (least, most), chosen = _unit(settings), _limits(settings), how or settings.filter()
+        unit, (least, most), chosen = unit_of(settings), limits_of(settings), how or settings.filter()
         if per_frame:
             settings.require("temporal_patch_size", 2, 1, 4)  # which divide without rounding
         frames = settings.integer("temporal_patch_size") if per_frame else 1
@@ -55,7 +55,7 @@ def by_area(
         def fit(image: Picture) -> Picture:
             size = first(*image.size, unit) if first else image.size
             if first is not ovis_first:
-                image.refuse_longer_than(_LONGEST, size)
+                image.refuse_longer_than(LONGEST, size)
             return image.resized(image.size_after(rule, size), chosen)
 
         return fit
@@ -76,14 +76,14 @@ def paddle_first(height: int, width: int, unit: int) -> Size:
 
 def ovis_first(height: int, width: int, unit: int) -> Size:
     short, long = sorted((height, width))
-    short, long = (unit, round(unit / short * long)) if short < unit else (short, min(long, _LONGEST * short))
+    short, long = (unit, round(unit / short * long)) if short < unit else (short, min(long, LONGEST * short))
     return (short, long) if height < width else (long, short)
 
 
 def glm_image(settings: Settings) -> Callable[[Picture], Picture]:
     """Half the size, after the sides have been brought within limits."""
-    unit, how = _unit(settings), settings.filter()
-    shortest, longest = (round(math.sqrt(pixels)) for pixels in _limits(settings))
+    unit, how = unit_of(settings), settings.filter()
+    shortest, longest = (round(math.sqrt(pixels)) for pixels in limits_of(settings))
 
     def fit(image: Picture) -> Picture:
         short, long = sorted(image.size)
@@ -102,7 +102,7 @@ def glm_image(settings: Settings) -> Callable[[Picture], Picture]:
 
 def glm_padded(settings: Settings) -> Callable[[Picture], Picture]:
     """The image keeps its shape, on a canvas whose number of tokens is within limits."""
-    unit, how, frames = _unit(settings), settings.filter(), settings.integer("temporal_patch_size")
+    unit, how, frames = unit_of(settings), settings.filter(), settings.integer("temporal_patch_size")
     least, most = (settings.integer(name) * unit**2 for name in ("min_image_tokens", "max_image_tokens"))
 
     def fit(image: Picture) -> Picture:
@@ -129,7 +129,7 @@ def kimi(settings: Settings) -> Callable[[Picture], Picture]:
     """Shrinks to a number of patches, in all and along a side, and pads to whole groups."""
     patch, unit, most, how = (
         settings.integer("patch_size"),
-        _unit(settings),
+        unit_of(settings),
         settings.integer("max_patches"),
         settings.filter(),
     )
@@ -147,7 +147,7 @@ def kimi(settings: Settings) -> Callable[[Picture], Picture]:
 
 def muse(settings: Settings) -> Callable[[Picture], Picture]:
     """Of the grids next to the ideal one, that whose shape is nearest the image's."""
-    unit, most, how = _unit(settings), settings.integer("max_image_tokens"), settings.filter()
+    unit, most, how = unit_of(settings), settings.integer("max_image_tokens"), settings.filter()
 
     def fit(image: Picture) -> Picture:
         height, width = image.size

@@ -119,25 +119,22 @@ def gemma4(settings: Settings, *, merged: bool = False) -> Recipe:
     return recipe
 
 
-def _qwen(least: int, most: int, recipe: Joined | None = None, **defaults: object) -> Family:
-    """A class that takes its limits under the names min_pixels and max_pixels too."""
+def with_old_limits(default_size: Values) -> Callable[[Values], Values]:
+    """Loads a class that takes its limits under the names min_pixels and max_pixels too."""
 
     def on_load(stated: Values) -> Values:
-        size = stated.get("size")
-        size = (
-            dict(size)
-            if isinstance(size, dict)
-            else short_side(least, most)["size"]
-            if size in (None, [672, 672])
-            else size
-        )
+        size = default_size if stated.get("size") in (None, [672, 672]) else stated["size"]
         for old, new in ("min_pixels", "shortest_edge"), ("max_pixels", "longest_edge"):
             if stated.get(old) is not None and isinstance(size, dict):
                 size = {key: value for key, value in size.items() if key != old} | {new: stated[old]}
         return stated | {"size": size} | _OLD_LIMITS
 
+    return on_load
+
+
+def _qwen(least: int, most: int, recipe: Joined | None = None, **defaults: object) -> Family:
     everything = _QWEN | short_side(least, most) | _OLD_LIMITS | defaults
-    return Family(recipe or Joined(sizes.by_area()), everything, on_load=on_load)
+    return Family(recipe or Joined(sizes.by_area()), everything, on_load=with_old_limits(everything["size"]))
 
 
 def _nemotron_on_load(stated: Values) -> Values:

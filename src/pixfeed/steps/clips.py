@@ -1,0 +1,64 @@
+"""First steps that choose a clip's frames from a video. A video that is too short repeats its last frame."""
+
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
+
+from pixfeed._util import checks
+from pixfeed.steps.base import Step
+
+
+@dataclass(frozen=True, repr=False)
+class ClipStep(Step):
+    frames: int
+
+    def __post_init__(self) -> None:
+        self._store(frames=checks.side("frames", self.frames))
+
+    def _choose(self, count: int, draw: int) -> Sequence[int]:
+        """The numbers of the frames to take out of `count`. `draw` is a uniform 64-bit word."""
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, repr=False)
+class _StridedClip(ClipStep):
+    _: KW_ONLY
+    stride: int = 1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._store(stride=checks.side("stride", self.stride))
+
+    def _choose(self, count: int, draw: int) -> Sequence[int]:
+        spare = max(count - 1 - (self.frames - 1) * self.stride, 0)
+        start = draw * (spare + 1) >> 64 if self._is_random else spare // 2
+        return [min(start + place * self.stride, count - 1) for place in range(self.frames)]
+
+
+@dataclass(frozen=True, repr=False)
+class RandomClip(_StridedClip):
+    """`frames` frames, `stride` apart, from a uniformly random start. A first step.
+
+    A video that is too short starts at its first frame and repeats its last.
+    """
+
+    _is_random: ClassVar[bool] = True
+
+
+@dataclass(frozen=True, repr=False)
+class CenterClip(_StridedClip):
+    """`frames` frames, `stride` apart, around the middle of a video. A first step.
+
+    A video that is too short starts at its first frame and repeats its last.
+    """
+
+
+@dataclass(frozen=True, repr=False)
+class UniformClip(ClipStep):
+    """`frames` frames spread evenly from a video's first to its last, rounding down. A first step.
+
+    A video that is too short repeats frames evenly.
+    """
+
+    def _choose(self, count: int, draw: int) -> Sequence[int]:
+        return [place * (count - 1) // max(self.frames - 1, 1) for place in range(self.frames)]
