@@ -81,8 +81,9 @@ def test_damaged_files(tmp_path):
             pf.Parquet(path)
 
 
-def test_damage_to_any_byte_of_the_footer_gives_rows_or_an_error_that_names_the_file(tmp_path):
-    path = written(tmp_path / "a.parquet", {"image": [b"a", b"b"], "label": ["x", "y"]}, store_schema=False)
+@pytest.mark.parametrize("labels", [["x", "y"], [[1, 2], [3]]])
+def test_damage_to_any_byte_of_the_footer_gives_rows_or_an_error_that_names_the_file(tmp_path, labels):
+    path = written(tmp_path / "a.parquet", {"image": [b"a", b"b"], "label": labels}, store_schema=False)
     whole, messages = path.read_bytes(), []
     for place in range(len(whole) - 8 - pq.read_metadata(path).serialized_size, len(whole)):
         path.write_bytes(whole[:place] + b"\0" + whole[place + 1 :])
@@ -137,6 +138,9 @@ def test_a_path_may_start_from_the_current_folder(tmp_path, monkeypatch):
 def test_small_files_that_expand(tmp_path, monkeypatch):
     with pytest.raises(pf.LimitError, match="rows, past the limit"):
         pf.Parquet(written(tmp_path / "a.parquet", {"image": pa.nulls(2**20, pa.binary())}), label=None)
+    one_list = pa.ListArray.from_arrays([0, 10**7], pa.nulls(10**7))
+    with pytest.raises(pf.LimitError, match="its lists hold 10000000 values"):
+        pf.Parquet(written(tmp_path / "a.parquet", {"image": [b""], "label": one_list}))
     monkeypatch.setattr(files, "FREE_BYTES", 2**20)
     repeated = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int32), [np.random.default_rng(0).bytes(200_000)])
     with pytest.raises(pf.LimitError, match="row 5: row group 0 expands"):

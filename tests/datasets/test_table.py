@@ -174,6 +174,8 @@ def records(request, table, tmp_path, monkeypatch):
 def test_frames_and_json_lines(records, tmp_path):
     a, c = str(tmp_path / "a.jpg"), str(tmp_path / "c.jpg")
     dataset = pf.Table(records, label="kind")
+    with pytest.raises(TypeError, match="give it to Table|must have a len"):
+        pf.split(records, 1, stratify=True)
     assert (list(dataset), dataset.classes) == ([(a, 1), (c, 0), (a, 1)], ["cat", "dog"])
     assert pf.Table(records, label="age").labels.tolist() == RECORDS["age"]
     assert pf.Table(records, label="old").labels.tolist() == [0, 0, 1]
@@ -211,6 +213,11 @@ def test_several_image_columns_give_a_dict(table, tmp_path):
 
 def test_sizes_count_only_if_they_are_the_images(table):
     assert table("file,y,Width,Height\na.jpg,1,32,24\nc.jpg,1,30,26").image_sizes().tolist() == [[24, 32], [26, 30]]
+    sized, pipe = (
+        table("file,y,width,height\na.jpg,1,32,24\nc.jpg,1,30,26"),
+        pf.Pipeline([pf.Buckets([(6, 8), (8, 6)])]),
+    )
+    assert next(iter(pf.Loader(sized, pipe, batch_size=2)))[0].shape == (2, 3, 6, 8)
     for text in "file,y,width,height\na.jpg,1,5,5", "file,y,width,height\na.jpg,1,,24", "file,y\na.jpg,1":
         assert table(text).image_sizes() is None
 

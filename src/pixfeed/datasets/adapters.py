@@ -70,6 +70,8 @@ def check_indexed(dataset: Any) -> None:
             f"dataset must have a len() and an index, but {checks.shown(dataset)} can only be iterated; read tar "
             "files with Shards and Hugging Face files with Parquet, or give it to a Loader as it is"
         )
+    if hasattr(dataset, "columns") and type(dataset).__module__.startswith(("pandas", "polars", "pyarrow")):
+        raise TypeError("dataset is a frame; give it to Table, as in pf.Table(frame, image='file', label='kind')")
     if isinstance(dataset, str | bytes) or not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
         raise TypeError(
             "dataset must have a len() and items of (source, label), as ImageFolder(root) does; "

@@ -46,7 +46,7 @@ def read_source(dataset: Dataset, index: int) -> Any:
 def image_sizes(dataset: Dataset, size_of: Callable[[Any], Size], reading: str, threads: int) -> Array:
     """A row of (height, width) for each sample. `reading` names the options that `size_of` depends on."""
     if (stated := dataset.image_sizes()) is not None or not len(dataset):
-        return np.asarray([] if stated is None else stated, np.int32).reshape(len(dataset), 2)
+        return np.ascontiguousarray([] if stated is None else stated, np.int32).reshape(len(dataset), 2)
     from tqdm import tqdm
 
     scan = _Scan(dataset, size_of, reading)

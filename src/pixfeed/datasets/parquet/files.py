@@ -17,6 +17,7 @@ from pixfeed.errors import DecodeError, LimitError
 
 # Runs of nulls, dictionaries and compression let a small file stand for any amount of data.
 FREE_ROWS = 2**18  # and one more for each byte of the file
+FREE_VALUES = 2**23  # in its lists, and MOST_EXPANSION more for each byte
 FREE_BYTES, MOST_EXPANSION = 2**27, 64  # of a row group in memory, and how many more for each byte that is stored
 _BATCH_BYTES = 256 << 20  # a binary array holds at most 2 GiB, and a row group may hold more
 
@@ -35,8 +36,10 @@ def read_footer(file: DataFile, *, images: list[str], labels: list[str]) -> Foot
         counts = [metadata.row_group(number).num_rows for number in range(metadata.num_row_groups)]
         if min(counts, default=0) < 0 or sum(counts) != metadata.num_rows:
             raise OSError("its counts of rows disagree")
-    if metadata.num_rows > (most := FREE_ROWS + file.size):
-        raise LimitError(file.name, f"it has {metadata.num_rows} rows, past the limit of {most} for its size")
+        if metadata.num_rows > (most := FREE_ROWS + file.size):
+            raise LimitError(file.name, f"it has {metadata.num_rows} rows, past the limit of {most} for its size")
+        if (count := _values_in_lists(reader, images + labels)) > (most := FREE_VALUES + MOST_EXPANSION * file.size):
+            raise LimitError(file.name, f"its lists hold {count} values, past the limit of {most} for its size")
     partition = {key: value for key, value in _partition(file.name).items() if key not in schema.names}
     names = [*schema.names, *partition]
     for argument, wanted, known in ("image", images, schema.names), ("label", labels, [*names, None]):
@@ -65,7 +68,7 @@ def read_group(file: DataFile, footer: Footer, group: int, columns: list[str]) -
     if size > most:
         raise too_large
     # Any row may refer to a dictionary entry that is as large as the whole group.
-    batch_size = max(1, min(rows, rows * _BATCH_BYTES // size, most // size))
+    batch_size = max(1, min(rows, rows * _BATCH_BYTES // size, most // (2 * size)))
     stored = [name for name in columns if name not in footer.partition]
     options = {"metadata": footer.metadata, "pre_buffer": False, "page_checksum_verification": True}
     batches, found_rows, found_bytes = [], 0, 0
@@ -80,6 +83,17 @@ def read_group(file: DataFile, footer: Footer, group: int, columns: list[str]) -
         if found_rows != rows:
             raise OSError(f"it does not hold its {rows} rows")
     return batches
+
+
+def _values_in_lists(reader: Any, columns: list[str]) -> int:
+    """One row may hold any number of them, so reading in batches does not bound them."""
+    leaves, starts = map(reader.schema.column, range(len(reader.schema))), tuple(f"{name}." for name in columns)
+    paths = {place: leaf.path for place, leaf in enumerate(leaves) if leaf.max_repetition_level}
+    if not (paths := {place: path for place, path in paths.items() if path.startswith(starts)}):
+        return 0
+    reader.scan_contents(list(paths.values()))  # raises for a damaged footer, where column() aborts the process
+    groups = map(reader.metadata.row_group, range(reader.num_row_groups))
+    return sum(group.column(place).num_values for group in groups for place in paths)
 
 
 def _partition(path: str) -> dict[str, Any]:

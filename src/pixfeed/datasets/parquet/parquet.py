@@ -104,7 +104,10 @@ class Parquet(Dataset):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         index = sample_index(index, len(self))
-        source, label = self._cache.planned_item(index) or self._cache.loaded_item(index)
+        try:
+            source, label = self._cache.planned_item(index) or self._cache.loaded_item(index)
+        except DecodeError as error:
+            raise type(error)(self.sample_name(index), error.cause) from None
         return owned(source), label
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
@@ -171,7 +174,7 @@ class Parquet(Dataset):
         try:
             batches = self._read(number, list(dict.fromkeys([*self._images, *self._labels])))
         except DecodeError as error:
-            return [type(error)(self.sample_name(index), error.cause) for index in range(first, end)]
+            return [type(error)("", error.cause)] * (end - first)
         file = self._files[self._groups[number, 0]]
         folders = () if file.store else (os.path.dirname(file.name), self._here)
         images = {name: [each for b in batches for each in sources_in(b[name], folders)] for name in self._images}
@@ -179,8 +182,8 @@ class Parquet(Dataset):
         labels = picked_rows(values, self._label) if values else [None] * (end - first)
         block: Block = list(zip(picked_rows(images, self._image), labels, strict=True))
         for name, column in (images | (values if isinstance(self._label, str) else {})).items():
-            for row in [row for row, value in enumerate(column) if value is None]:
-                block[row] = DecodeError(self.sample_name(first + row), f"column {name!r} is null")
+            null = DecodeError("", f"column {name!r} is null")
+            block = [null if value is None else item for item, value in zip(block, column, strict=True)]
         return block
 
 

@@ -101,7 +101,7 @@ class Table(Dataset):
         return len(self._rows)
 
     def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice) or np.ndim(index):
+        if not isinstance(index, int) and (isinstance(index, slice) or np.ndim(index)):
             return self._part(sample_indices(index, len(self._rows)))
         index = sample_index(index, len(self._rows))
         label = self.labels[index]
