@@ -134,6 +134,7 @@ def test_every_kind_of_request(name):
         assert equal >= 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", VIDEOS)
 def test_changed_settings_are_followed_or_refused(name):
     outcomes = [compare(config_of(name, small(name)[0], change), ["channels first"]) for change in CHANGES]
@@ -158,12 +159,14 @@ def test_sampling_at_any_length(name):
         config = config_of(name, sampling)
         theirs, settings = original(config), pf.Processor.from_pretrained(config)._config.settings
         for _ in range(60):
-            count = draw.choice([draw.randint(1, 40), draw.randint(1, 900), draw.randint(1, 15000)])
+            count = draw.choice([draw.randint(1, 40), draw.randint(1, 900), draw.randint(1, 60000)])
             facts = metadata_of(count, draw.choice([5, 24, 25, 30, 30000 / 1001, 59.94]))
             arguments = theirs._merge_and_standardize_kwargs()
             expected = outcome(functools.partial(theirs.sample_frames, metadata=VideoMetadata(**facts), **arguments))
             if not isinstance(expected, Exception):
-                assert VIDEOS[name].sampler(settings, Timing(*facts.values())).numbers == list(expected), (
+                assert (
+                    VIDEOS[name].sampler(settings, Timing(*facts.values())).numbers == np.asarray(expected).tolist()
+                ), (
                     config,
                     facts,
                 )

@@ -41,6 +41,8 @@ Sampler = Callable[[Settings, Timing], Sampled]
 
 
 def _rate(settings: Settings) -> float:
+    if settings["fps"] is None:
+        raise ValueError("do_sample_frames needs fps or num_frames")
     if not 0 < (fps := settings.number("fps")) <= MOST_FRAMES:
         raise ValueError(f"fps must be above 0 and at most {MOST_FRAMES}, got {fps}")
     return fps
@@ -61,10 +63,12 @@ def _spread(last: int, count: int, first: int = 0) -> list[int]:
 
 
 def _stepped(start: float, video: Timing, count: int) -> Sampled:
-    """As torch.arange does in float32."""
+    """As torch.arange does on x86: in pairs of vectors of 8, each from a start that is rounded to float32."""
     step = video.count / _available(count, video)
-    places = start + step * np.arange(math.ceil((video.count - start) / step))
-    return Sampled(places.astype(np.float32).astype(int).tolist())
+    places = np.arange(math.ceil((video.count - start) / step))
+    lanes = np.where(places < len(places) // 16 * 16, places % 8, 0)
+    values = (start + step * (places - lanes)).astype(np.float32) + step * lanes
+    return Sampled(values.astype(np.float32).astype(int).tolist())
 
 
 def _in_pairs(numbers: list[int]) -> Sampled:

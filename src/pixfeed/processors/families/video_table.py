@@ -105,7 +105,9 @@ VIDEOS = {
     ),
     "EmbeddingGemma2Video": _video(
         recipes.gemma4,
-        _GEMMA4 | {"fps": 1, "max_frames": 32, "overflow_strategy": "uniform", "add_timestamps": False},
+        _GEMMA4
+        | {"fps": 1, "max_frames": 32, "overflow_strategy": "uniform", "add_timestamps": False}
+        | unused("load_audio_from_video"),
         "embedding_gemma2",
         sampling.embedding_gemma,
     ),
