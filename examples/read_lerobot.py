@@ -63,7 +63,8 @@ def main():
     dataset = Robot(options.root, [-options.history, 0])
     pipe = pf.Pipeline([pf.Resize((224, 224)), pf.ColorJitter(0.2, 0.2, 0.5, 0.05), pf.Normalize()])
     cameras = pf.Views(dict.fromkeys(dataset.cameras, pipe))  # each camera draws for itself, and its frames share that
-    frames, actions = next(iter(pf.Loader(dataset, cameras, batch_size=options.batch_size, shuffle=True)))
+    loader = pf.Loader(dataset, cameras, batch_size=options.batch_size, shuffle=True, collate="stack")
+    frames, actions = next(iter(loader))
     for camera, clips in frames.items():
         print(camera, tuple(clips.shape))
     print("action", tuple(actions.shape))

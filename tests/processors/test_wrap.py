@@ -94,7 +94,7 @@ def tokenizer(*special):
     return transformers.PreTrainedTokenizerFast(tokenizer_object=model, additional_special_tokens=list(special))
 
 
-def test_qwen_counts_tokens_alike_and_leaves_video_to_transformers():
+def test_qwen_counts_tokens_alike_for_images_and_videos():
     import transformers
 
     parts = made("Qwen2VL"), tokenizer("<|image_pad|>", "<|video_pad|>"), transformers.Qwen2VLVideoProcessor()
@@ -104,7 +104,7 @@ def test_qwen_counts_tokens_alike_and_leaves_video_to_transformers():
     assert pf.Processor.from_pretrained(parts[0].to_dict()).info(CAT).tokens == expected["input_ids"].numel()
 
     arguments = {"videos": [np.stack([textured(56, 56)] * 2)], "text": "<|video_pad|>", "return_tensors": "pt"}
-    with pytest.warns(FallbackWarning, match="Qwen2VLVideoProcessor"):
+    with warnings.catch_warnings(action="error", category=FallbackWarning):
         assert_same(ours(**arguments), theirs(**arguments))
 
 

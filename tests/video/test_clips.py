@@ -167,3 +167,38 @@ def test_views_of_one_video_choose_their_own_frames():
 def test_errors(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_aligned_clips_take_the_same_frames():
+    pair = pf.Aligned([pf.RandomClip(3, stride=2), pf.RandomCrop(20)], {"a": pf.Pipeline(), "b": pf.Pipeline()})
+    clips = pf.Aligned.from_json(pair.to_json()).batch([{"a": DATA, "b": decoded(DATA)}] * 4, seed=0)
+    assert clips["a"].shape == (4, 3, 3, 20, 20)
+    assert np.array_equal(clips["a"], clips["b"])
+
+
+@pytest.mark.parametrize(("layout", "axis"), [("TCHW", 1), ("CTHW", 2), ("THWC", 1)])
+@pytest.mark.parametrize("mix", [pf.Mix(classes=4, mixup=0, cutmix=1), pf.Mix(classes=4, mixup=1, cutmix=0)])
+def test_mixing_treats_every_frame_alike(layout, axis, mix):
+    def mixed(sources, layout):
+        pipe = pf.Pipeline([pf.Normalize()], layout=layout)
+        return next(iter(pf.Loader([*zip(sources, range(4), strict=True)], pipe, batch_size=4, mix=mix, seed=1)))[0]
+
+    clips = mixed([pf.Frames(DATA, [start, start + 5]) for start in (0, 10, 20, 30)], layout)
+    assert np.array_equal(clips.take(1, axis), mixed(decoded(DATA)[5:45:10], layout.replace("T", "")))
+
+
+def test_buckets_go_by_a_videos_upright_shape():
+    videos = [(video_bytes(count=6, turn=turn), 0) for turn in (None, (90, False))] * 2
+    pipe = pf.Pipeline([pf.UniformClip(2), pf.Buckets([(16, 24), (24, 16)])])
+    assert {clips.shape for clips, _ in pf.Loader(videos, pipe, batch_size=2)} == {(2, 2, 3, 16, 24), (2, 2, 3, 24, 16)}
+
+
+@pytest.mark.frameworks
+def test_uniform_clips_are_torchvisions():
+    import torch
+    from torchvision.transforms import v2
+
+    for count, frames in np.random.default_rng(0).integers(1, (400, 70), (300, 2)).tolist():
+        video = torch.arange(count, dtype=torch.float32).reshape(-1, 1, 1, 1)
+        expected = v2.UniformTemporalSubsample(frames)(video).ravel().tolist()
+        assert pf.UniformClip(frames)._choose(count, 0) == expected

@@ -69,6 +69,7 @@ def test_reading_lerobots_layout(version, tmp_path, monkeypatch):
 def test_fine_tuning_learns(tmp_path):
     import transformers
 
+    transformers.set_seed(0)
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     config = transformers.VideoMAEConfig(image_size=32, num_frames=4, **sizes)
     transformers.VideoMAEForVideoClassification(config).save_pretrained(tmp_path / "model")
@@ -77,5 +78,5 @@ def test_fine_tuning_learns(tmp_path):
         (tmp_path / "train" / name).mkdir(parents=True)
         for number in range(4):
             shutil.copy(EXAMPLES / f"videos/{name}.mp4", tmp_path / "train" / name / f"{number}.mp4")
-    options = "--model", tmp_path / "model", "--epochs=8", "--rate=3e-3", "--device=cpu"
+    options = "--model", tmp_path / "model", "--epochs=15", "--rate=1e-3", "--device=cpu"
     assert run("finetune_video.py", tmp_path / "train", *options).endswith("accuracy 100.00%\n")

@@ -84,7 +84,8 @@ class PendingBatch(Generic[SamplesType]):
         entries = []
         for number, (entry, each) in enumerate(zip(self.engine.entries, sources, strict=False)):
             name = self._name(row, number, each)
-            prepared = entry.reader.prepare(each, name, self._key(row, number))
+            # Aligned clips take the same frames.
+            prepared = entry.reader.prepare(each, name, self._key(row, 0 if self.engine.is_aligned else number))
             substitute = functools.partial(self.samples.substitute, row, number, name=name)
             if isinstance(prepared, list):
                 self._clips.add(row)

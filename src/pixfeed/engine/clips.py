@@ -10,7 +10,7 @@ from pixfeed._util.checks import Size
 from pixfeed.engine.keys import Key, random_words
 from pixfeed.errors import LimitError
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import is_picture, resolve
+from pixfeed.io.source import is_picture, resolve, source_name
 from pixfeed.io.yuv import YUVFrame
 from pixfeed.steps.clips import ClipStep
 from pixfeed.video.files import VideoFile
@@ -33,6 +33,11 @@ def frames_of(
     height, width = size_of(whole[numbers[0]])
     check_clip(name, count, height * width, options.max_pixels)
     return [whole[number] for number in numbers]
+
+
+def first_frame(source: Any, options: ReadOptions) -> Any:
+    whole, numbers = open_clip(source, options, source_name(source))
+    return whole._frames([0], options.max_pixels)[0] if isinstance(whole, Video) else whole[numbers[0]]
 
 
 def snapshot_of_clip(source: Any) -> Any:

@@ -14,12 +14,15 @@ from pixfeed._util.names import Layout
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.sizes import UNKNOWN, image_sizes, read_source, size_or_unknown
+from pixfeed.engine.clips import first_frame
+from pixfeed.engine.engine import engine_of
 from pixfeed.io import info
 from pixfeed.io.source import is_hub_image
 from pixfeed.loader.sequence import Entries, EpochSequence
 from pixfeed.pipeline import Pipeline
 from pixfeed.steps.base import walk
 from pixfeed.steps.buckets import Buckets
+from pixfeed.video.frames import is_clip
 
 _MOST_THREADS = 8  # reading headers holds the GIL, so more would help only on the slowest disks
 
@@ -86,6 +89,8 @@ class Bucketing:
     def _size_of(self, source: Any) -> Size:
         if isinstance(source, Mapping) and not is_hub_image(source):
             source = source.get(self.first_name, source)
+        if is_clip(source) or engine_of(self.pipelines[0]).has_clip_step:
+            source = first_frame(source, engine_of(self.pipelines[0]).entries[0].reader.options)
         found = info(source, orient=bool(self.pipelines[0].orient), source_layout=self.source_layout)
         return found.height, found.width
 

@@ -68,7 +68,7 @@ def seed_words(key: str) -> Array:
 
 def mix_batch(mix: Mix, images: Array, labels: Array, key: str, *, channels_first: bool) -> Array:
     """Mixes the images in place, and returns their soft labels. `labels` have passed `first_unfit`."""
-    count, (height, width) = len(images), images.shape[2:] if channels_first else images.shape[1:3]
+    count, (height, width) = len(images), images.shape[-2:] if channels_first else images.shape[-3:-1]
     # RandomState is the one generator whose streams NumPy promises never to change.
     random = np.random.RandomState(seed_words(key))
     drawn, cuts = _draw_batch(mix, random) if mix.mode == "batch" else _draw_each(mix, random, count)
@@ -79,9 +79,9 @@ def mix_batch(mix: Mix, images: Array, labels: Array, key: str, *, channels_firs
     rows = np.arange(count)
     picks = {"batch": rows * 0, "pair": np.minimum(rows, rows[::-1]), "elem": rows}[mix.mode]
     own = np.where(cuts, 1, drawn)[picks]
-    if not channels_first:
-        boxes[:, 2:] *= images.shape[3]
-        images = images.reshape(count, 1, height, -1)
+    samples = 1 if channels_first else images.shape[-1]  # in a pixel
+    boxes[:, 2:] *= samples
+    images = images.reshape(count, -1, height, width * samples)  # a clip's frames count as more planes
     _core.mix_with_partners(images, np.stack([own, 1 - own], axis=1).astype(np.float64), boxes[picks])
     return _soft_labels(mix, labels, kept[picks])
 

@@ -19,6 +19,7 @@ from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.steps.aligned import SharedSteps, restyled
 from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.base import Step, one_or_each, walk
+from pixfeed.steps.clips import ClipStep
 
 _MOST_SCALE = 1024
 _TRIAL_SIDE, _TRIALS = 512, 8
@@ -70,8 +71,9 @@ class Aligned(Group):
             steps = tuple(
                 restyled(step, filters.get(name), fills.get(name))._resolved(self.like) for step in self.steps
             )
-            shared = SharedSteps(steps, scales.get(name, 1), pipe.output_channels == "native")
-            whole[name] = _joined(name, shared, pipe)
+            clip = steps[:1] if steps and isinstance(steps[0], ClipStep) else ()
+            shared = SharedSteps(steps[len(clip) :], scales.get(name, 1), pipe.output_channels == "native")
+            whole[name] = _joined(name, clip, shared, pipe)
             entries.append(engine_of(whole[name]).entries[0]._replace(name=name, scale=shared.scale))
             columns.append(Column(whole[name]._compiled, view, view))
         vars(self).update(_whole=whole, _engine=Engine(entries, columns))
@@ -114,10 +116,10 @@ class Aligned(Group):
         return checked
 
 
-def _joined(name: str, shared: SharedSteps, pipe: Pipeline) -> Pipeline:
+def _joined(name: str, clip: Sequence[Step], shared: SharedSteps, pipe: Pipeline) -> Pipeline:
     """One entry's whole pipeline. The core refuses a misplaced step when it fires, which a few trials show now."""
     try:
-        whole = pipe.replace(steps=[shared, *pipe._given_steps])
+        whole = pipe.replace(steps=[*clip, shared, *pipe._given_steps])
     except ValueError as error:
         hint = f"; give it one of its own, as in fill={{{name!r}: 0}}" if str(error).startswith("fill") else ""
         raise ValueError(f"for the entry {name!r}, {error}{hint}") from None

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from pixfeed._util import checks
 from pixfeed.steps.base import Step
 
@@ -55,10 +57,13 @@ class CenterClip(_StridedClip):
 
 @dataclass(frozen=True, repr=False)
 class UniformClip(ClipStep):
-    """`frames` frames spread evenly from a video's first to its last, rounding down. A first step.
+    """`frames` frames spread evenly from a video's first to its last. A first step.
 
-    A video that is too short repeats frames evenly.
+    They are those of torchvision's UniformTemporalSubsample. A video that is too short repeats frames evenly.
     """
 
     def _choose(self, count: int, draw: int) -> Sequence[int]:
-        return [place * (count - 1) // max(self.frames - 1, 1) for place in range(self.frames)]
+        # As torch.linspace does: from both ends, in float32, rounding once.
+        step, places = float(np.float32(count - 1) / np.float32(max(self.frames - 1, 1))), np.arange(self.frames)
+        exact = np.where(places < max(self.frames // 2, 1), step * places, count - 1 - step * places[::-1])
+        return [min(int(place), count - 1) for place in exact.astype(np.float32)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed.processors.settings import Settings
+from pixfeed.steps.clips import UniformClip
 from pixfeed.video.video import MOST_FRAMES
 
 _ASSUMED_FPS = 24  # what some classes take for frames in memory that come without a rate
@@ -127,13 +128,10 @@ def perception(settings: Settings, video: Timing) -> Sampled:
 
 
 def muse(settings: Settings, video: Timing) -> Sampled:
-    fps, depth, last = video.fps or _ASSUMED_FPS, settings.integer("temporal_patch_size"), video.count - 1
+    fps, depth = video.fps or _ASSUMED_FPS, settings.integer("temporal_patch_size")
     count = min(int(video.count * _rate(settings) / fps), settings.integer("num_frames"), video.count)
     count = min(max(count // depth, 1) * depth, video.count)
-    # torch.linspace works from both ends in float32, rounding once.
-    step, places = float(np.float32(last) / np.float32(max(count - 1, 1))), np.arange(count)
-    exact = np.where(places < max(count // 2, 1), step * places, last - step * places[::-1])
-    return Sampled(exact.astype(np.float32).astype(int).tolist(), fps)
+    return Sampled(list(UniformClip(count)._choose(video.count, 0)), fps)
 
 
 def embedding_gemma(settings: Settings, video: Timing) -> Sampled:
