@@ -24,8 +24,8 @@ for make, path in (pf.Parquet, "nulls"), (pf.Parquet, "dictionary"), (pf.Shards,
 
 def test_inputs_that_expand_are_refused_within_a_cap_on_memory_and_time(tmp_path):
     pq.write_table(pa.table({"image": pa.chunked_array([pa.nulls(2**20, pa.binary())] * 30)}), tmp_path / "nulls")
-    repeated = pa.DictionaryArray.from_arrays(np.zeros(100_000, np.int32), [np.random.default_rng(0).bytes(270_000)])
-    pq.write_table(pa.table({"image": repeated}), tmp_path / "dictionary", store_schema=False)
+    repeated = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int32), [np.random.default_rng(0).bytes(270_000)])
+    pq.write_table(pa.table({"image": repeated}), tmp_path / "dictionary", store_schema=False, write_statistics=False)
     member = tarfile.TarInfo("a.jpg")
     member.size = 2**31
     (tmp_path / "member").write_bytes(member.tobuf())

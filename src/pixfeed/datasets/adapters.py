@@ -14,7 +14,6 @@ from pixfeed.datasets.base import Batch, Dataset, Labels, stored_labels
 from pixfeed.datasets.fingerprints import digest, file_name, label_text
 from pixfeed.datasets.items import USUAL, Columns, Selection, checked_columns, column_names, picked, sample_index
 from pixfeed.datasets.labels import collate_labels
-from pixfeed.datasets.stated_sizes import confirmed_sizes, size_columns
 from pixfeed.io import info
 
 if TYPE_CHECKING:
@@ -254,10 +253,6 @@ class _HuggingFace(_Indexed):
     def all_labels(self) -> Labels:
         label = self._selection.label or "label"
         return self._items[label][:] if label in self._items.column_names else super().all_labels()
-
-    def image_sizes(self) -> Array | None:
-        names = size_columns(self._items.column_names) if self._views else []
-        return confirmed_sizes(self, [self._items.with_format("numpy")[name][:] for name in names])
 
     def _reads_alike(self, cell: Any) -> bool:
         """The library turns every photo upright, and only it opens the paths of a dataset in an archive or at a URL."""

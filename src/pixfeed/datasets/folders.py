@@ -42,7 +42,8 @@ class ImageFolder(Dataset):
         class_to_idx, targets, samples: As in torchvision. Changing `samples` changes the dataset.
     """
 
-    _extensions, _noun = listing.IMAGE_EXTENSIONS, "images"
+    _extensions: listing.Extensions = listing.IMAGE_EXTENSIONS
+    _noun = "images"
     _label_of: dict[str, Any] | None = None  # where a function gives the labels
     _samples: list[Any] | None = None  # once the user has them, they are the dataset
 

@@ -8,7 +8,7 @@ import pathlib
 import re
 import urllib.parse
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from braceexpand import braceexpand
 
@@ -16,6 +16,9 @@ from pixfeed._util.files import PathLike
 from pixfeed._util.urls import is_url, shown_url
 from pixfeed.errors import LimitError
 from pixfeed.io import listing
+
+if TYPE_CHECKING:
+    from pixfeed.datasets.storage.remote import Store
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -27,21 +30,13 @@ _GROUP = re.compile(r"\{([^{}]*)\}")
 _RANGE = re.compile(r"(-?\d+|[A-Za-z])\.\.(-?\d+|[A-Za-z])(?:\.\.-?(\d+))?")
 
 
-class Lister(Protocol):
-    """What can list URLs."""
-
-    def entries(self, url: str) -> dict[str, bool]: ...
-
-    def is_folder(self, url: str) -> bool: ...
-
-
 def expand_paths(
     paths: Paths,
     extensions: tuple[str, ...] = listing.IMAGE_EXTENSIONS,
     *,
     argument: str = "paths",
     others: listing.OtherFiles | None = None,
-    store: Lister | None = None,
+    store: "Store | None" = None,
     shallow: bool = False,
     choose: Callable[[list[str]], list[str]] = list,
 ) -> Iterator[str]:
@@ -138,7 +133,7 @@ def _divided(path: str) -> tuple[str, str]:
     return start, path[len(start) :]
 
 
-def _entries(folder: str, store: Lister | None) -> dict[str, bool]:
+def _entries(folder: str, store: "Store | None") -> dict[str, bool]:
     if store and is_url(folder):
         return store.entries(folder)
     real = os.path.realpath(folder)
@@ -151,7 +146,7 @@ def _entries(folder: str, store: Lister | None) -> dict[str, bool]:
         }
 
 
-def _glob(folder: str, parts: list[str], store: Lister | None, must_exist: bool = False) -> Iterator[str]:
+def _glob(folder: str, parts: list[str], store: "Store | None", must_exist: bool = False) -> Iterator[str]:
     """The files below `folder` whose paths match `parts`. The globs of Python and fsspec hide a listing that fails."""
     part, *rest = parts
     if rest and not _WILDCARD.search(part):
@@ -178,7 +173,7 @@ def _joined(folder: str, name: str) -> str:
     return f"{folder.removesuffix('/')}/{name}" if is_url(folder) else os.path.join(folder, name)
 
 
-def _matches(patterns: list[str], extensions: tuple[str, ...], store: Lister | None, any_name: bool) -> list[str]:
+def _matches(patterns: list[str], extensions: tuple[str, ...], store: "Store | None", any_name: bool) -> list[str]:
     divided = map(_divided, patterns)
     found = sorted({path for start, rest in divided for path in _glob(start, re.split(_SEPARATOR, rest), store)})
     wanted = [path for path in found if path.lower().endswith(extensions)]
@@ -189,7 +184,7 @@ def _matches(patterns: list[str], extensions: tuple[str, ...], store: Lister | N
     raise _nothing_in(patterns[0], extensions)
 
 
-def _nearest_files(folder: str, extensions: tuple[str, ...], store: Lister | None) -> list[str]:
+def _nearest_files(folder: str, extensions: tuple[str, ...], store: "Store | None") -> list[str]:
     for parts in ["*"], ["**", "*"]:
         if found := sorted(path for path in _glob(folder, parts, store) if path.lower().endswith(extensions)):
             return found

@@ -9,7 +9,7 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.datasets.classes import class_numbers
-from pixfeed.engine.keys import Key, random_words, resolve_seed
+from pixfeed.engine.keys import random_words, resolve_seed
 
 _BLOCK = 1024
 
@@ -18,7 +18,7 @@ def shuffled(length: int, seed: int, epoch: int) -> Array:
     return random_order(length, (seed, epoch, 0), "shuffle")
 
 
-def random_order(length: int, key: Key, purpose: str) -> Array:
+def random_order(length: int, key: tuple[int, ...], purpose: str) -> Array:
     """A uniform permutation: the order of independent 64-bit keys."""
     return np.argsort(random_words(key, purpose, length), kind="stable")
 

@@ -1,7 +1,6 @@
 """Image sizes that a dataset's metadata states."""
 
 import contextlib
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,6 @@ from pixfeed.io import info
 from pixfeed.io.source import is_hub_image
 
 _COMPARED = 5
-
-
-def size_columns(names: Collection[str]) -> list[str]:
-    """The height's and the width's, or none."""
-    found = [next((name for name in names if name.lower() == side), None) for side in ("height", "width")]
-    return list(filter(None, found)) if all(found) else []
 
 
 def confirmed_sizes(dataset: Dataset, columns: list[Any]) -> Array | None:

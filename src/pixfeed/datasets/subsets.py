@@ -9,7 +9,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.datasets.adapters import Subset
+from pixfeed.datasets.adapters import Subset, check_indexed
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.classes import class_numbers
 from pixfeed.datasets.samplers import random_order
@@ -31,8 +31,7 @@ def split(
         groups: A value for each sample, such as its patient, or the name of such a column. Samples with one value
             stay together, so the parts have only about the sizes asked for.
     """
-    if isinstance(dataset, str | bytes) or not (hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")):
-        raise TypeError(f"dataset must have a len() and items, as ImageFolder(root) does; got {checks.shown(dataset)}")
+    check_indexed(dataset)
     length = len(dataset)
     is_count = isinstance(fraction, Integral)
     share = checks.number("fraction", fraction)

@@ -20,7 +20,7 @@ from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.parquet.files import Footer, read_footer, read_group, sources_in
 from pixfeed.datasets.paths import Paths
 from pixfeed.datasets.splits import Split
-from pixfeed.datasets.stated_sizes import confirmed_sizes, size_columns
+from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.storage.block_cache import Block, BlockCache, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
 from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
@@ -134,7 +134,7 @@ class Parquet(Dataset):
         return list(itertools.chain.from_iterable(self._values(name, range(len(self._groups)))))
 
     def image_sizes(self) -> Array | None:
-        names = size_columns([name for name in self._footers[0].names if all(name in f.names for f in self._footers)])
+        names = [side for side in ("height", "width") if all(side in footer.names for footer in self._footers)]
         return confirmed_sizes(self, list(map(self.column, names)))
 
     def check_unchanged(self) -> None:
