@@ -1,6 +1,9 @@
 """Samples of several pictures: Aligned, and Views over a dict."""
 
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -207,3 +210,11 @@ def test_apply_with_a_target_gets_an_empty_one_without_and_must_return_one():
     ).shape == (3, 5, 6)
     with pytest.raises(TypeError, match=r"must return \(image, Target\)"):
         pf.Pipeline([pf.Apply(lambda image, target, rng: image, target=True)])(textured(5, 6))
+
+
+@pytest.mark.frameworks
+def test_the_example_learns():
+    example = Path(__file__).parents[2] / "examples/train_super_resolution.py"
+    output = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True).stdout
+    first, *_, last = (float(line.split()[-1]) for line in output.splitlines())
+    assert last < first / 2
