@@ -1,5 +1,6 @@
 """What people bring from other libraries: tensors, Hugging Face's images, and ways of calling."""
 
+import base64
 import copy
 import dataclasses
 import inspect
@@ -111,6 +112,33 @@ def test_hugging_face_images_are_sources(tmp_path):
     assert_serves_as_image({"bytes": encode(IMAGE), "path": "not/here.png"})
     assert_serves_as_image({"bytes": encode(IMAGE), "path": None})
     assert_serves_as_image({"bytes": None, "path": str(path)})
+
+
+def data_url(data):
+    return f"data:image/png;base64,{base64.b64encode(data).decode()}"
+
+
+def test_data_urls_are_sources_and_are_never_echoed():
+    assert_serves_as_image(data_url(encode(IMAGE)))
+    for damaged in data_url(encode(IMAGE)[:999]), data_url(encode(IMAGE))[:999]:
+        with pytest.raises(pf.DecodeError, match=r"^<data URL>: .{,200}$"):
+            PIPE(damaged)
+
+
+@pytest.mark.parametrize("source", [data_url(encode(IMAGE)), {"bytes": encode(IMAGE)}, Foreign(IMAGE)], ids=range(3))
+def test_the_other_entry_points_take_every_kind_of_source(source):
+    processor = pf.Processor.from_pretrained({"image_processor_type": "ViTImageProcessor"})
+    np.testing.assert_array_equal(processor(source)["pixel_values"], processor(IMAGE)["pixel_values"])
+    assert processor.info(source).size == IMAGE.shape[:2]
+    assert pf.draw.ascii(source) == pf.draw.ascii(IMAGE)
+    assert pf.phash([source]) == pf.phash([IMAGE])
+
+
+@pytest.mark.parametrize("call", [PIPE, pf.read, pf.info, lambda source: PIPE.batch([source])])
+def test_a_url_is_refused_without_its_secrets(call):
+    with pytest.raises(pf.DecodeError, match="not fetched") as caught:
+        call("https://user:SECRET@example.invalid/a.jpg?signature=SECRET")
+    assert "SECRET" not in repr(caught.value) + str(caught.value)
 
 
 @pytest.mark.parametrize("call", [PIPE, pf.read, pf.info, lambda source: pf.diagnose(source, PIPE(IMAGE))])
