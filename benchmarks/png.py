@@ -1,4 +1,4 @@
-"""The PNG fast path beside kornia-rs, OpenCV, Pillow and libdeflate, on files from several encoders."""
+"""PNG reading and writing beside kornia-rs, OpenCV, Pillow and libdeflate, on files from several encoders."""
 
 import io
 import os
@@ -13,7 +13,7 @@ import deflate
 import kornia_rs
 import numpy as np
 import png
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
 import pixfeed as pf
 from benchmarks import harness
@@ -70,6 +70,32 @@ def compare(title: str, groups: Mapping[str, Sequence[File]], contenders: Conten
     harness.print_table(f"{title}, ms an image", ["", *contenders], rows)
 
 
+def compare_writers(groups: Mapping[str, Sequence[Image.Image]], rounds: int) -> None:
+    """Each writer has its default settings, and gets the image in the form that it works on."""
+
+    def with_pillow(picture: Image.Image) -> bytes:
+        picture.save(buffer := io.BytesIO(), "PNG", icc_profile=None)
+        return buffer.getvalue()
+
+    rows = []
+    for group, pictures in groups.items():
+        arrays = [np.asarray(picture) for picture in pictures]
+        bgr = [np.ascontiguousarray(array[:, :, ::-1] if array.ndim == 3 else array) for array in arrays]
+        writers = {
+            "pixfeed": lambda arrays=arrays: [pf.encode(array, "PNG") for array in arrays],
+            "Pillow": lambda pictures=pictures: [with_pillow(picture) for picture in pictures],
+            "OpenCV": lambda bgr=bgr: [cv2.imencode(".png", array)[1] for array in bgr],
+        }
+        times = harness.best_times(writers, rounds)
+        sizes = {name: sum(map(len, write())) for name, write in writers.items()}
+        cells = [
+            f"{time / len(arrays) * 1e3:.3g} ({time / times['pixfeed']:.1f}x), size {sizes[name] / sizes['Pillow']:.2f}"
+            for name, time in times.items()
+        ]
+        rows.append([group, *cells])
+    harness.print_table("Writing, ms an image, and size as a share of Pillow's", ["", *writers], rows)
+
+
 def main() -> None:
     parser = harness.arguments(__doc__)
     parser.add_argument("--count", type=int, default=25, help="how many of the photos to use")
@@ -99,6 +125,21 @@ def main() -> None:
     for files in groups.values():
         assert all(np.array_equal(read(files[0]), pf.read(files[0].data)) for read in readers.values())
     compare("read", groups, readers, options.rounds)
+
+    faded = [photo.convert("RGBA") for photo in photos[:8]]
+    for photo in faded:
+        photo.putalpha(Image.radial_gradient("L").resize(photo.size))
+    compositing: Contenders = {
+        "pixfeed, over white": lambda file: pf.read(file.data),
+        "background=None": lambda file: pf.read(file.data, background=None),
+        'mode "RGBA"': lambda file: pf.read(file.data, "RGBA"),
+    }
+    compare("Transparency", {"photos with alpha": [by_pillow(photo) for photo in faded]}, compositing, options.rounds)
+
+    masks = [
+        photo.convert("L").filter(ImageFilter.BoxBlur(20)).point(lambda level: level // 40) for photo in photos[:8]
+    ]
+    compare_writers({"photos": photos, "masks": masks, "1080p text": [page]}, min(options.rounds, 3))
 
     imagenet, reference = pf.Pipeline.preset("imagenet"), imagenet_peers()[REFERENCE]
     to_tensor: Contenders = {"pixfeed": lambda file: imagenet(file.data), REFERENCE: lambda file: reference(file.data)}

@@ -2,9 +2,11 @@
 
 #include <sys/stat.h>
 
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 
+#include "kernels/colour/colour.h"
 #include "run/run.h"
 
 namespace pixfeed::batch {
@@ -26,9 +28,8 @@ class GreyReader final : public RowReader {
   void read(int64_t y, uint8_t* const* planes) override {
     uint8_t* const rgb[] = {row_.row(0, 0), row_.row(0, 1), row_.row(0, 2)};
     colours_->read(y, rgb);
-    uint8_t* grey = planes[0];
-    for (int64_t x = 0, width = row_.width; x < width; ++x)
-      grey[x] = uint8_t((19595 * rgb[0][x] + 38470 * rgb[1][x] + 7471 * rgb[2][x] + 32768) >> 16);
+    colour::grayscale({row_.data, 1, row_.width, 3, row_.row_step, row_.channel_step});
+    std::memcpy(planes[0], rgb[0], size_t(row_.width));
   }
 
   void finish() override { colours_->finish(); }
@@ -38,13 +39,6 @@ class GreyReader final : public RowReader {
   Buffer memory_;
   View row_{};
 };
-
-bool takes(const Reading& reading, const codec::Header& header) {
-  // Python looks at a deep image's values, to warn where 8 bits lose them.
-  return (header.container == codec::Container::jpeg ? reading.jpeg : reading.png) && !header.deep &&
-         !(reading.orient && !header.orientation) && !(reading.composites && header.transparent) &&
-         !(reading.applies_profile && header.has_profile) && header.height <= reading.max_pixels / header.width;
-}
 
 // Asked after the read, so that a change during it shows too. Python checks again, and says what is wrong.
 bool is_unchanged([[maybe_unused]] const FileRange& range) {
@@ -63,6 +57,20 @@ bool is_unchanged([[maybe_unused]] const FileRange& range) {
 }
 
 }  // namespace
+
+bool Reading::takes(const codec::Header& header) const {
+  const bool is_tinted = header.transparent && background && ((*background)[0] != (*background)[1] || (*background)[1] != (*background)[2]);
+  // Python looks at a deep image's values, to refuse those that 8 bits would lose.
+  return containers >> int(header.container) & 1 && !header.deep && !(orient && !header.orientation) &&
+         !(is_tinted && header.channels == 1) && !(applies_profile && header.has_profile) && header.height <= max_pixels / header.width;
+}
+
+Reading Reading::as_switched() const {
+  Reading now = *this;
+  for (int i = 0; i < int(codec::kContainerNames.size()); ++i)
+    if (!codec::is_enabled(codec::Container(i))) now.containers &= ~(1u << i);
+  return now;
+}
 
 bool OpenSource::read_file(Source& source) {
   const FileRange range = std::get<FileRange>(std::move(source));
@@ -92,8 +100,9 @@ bool OpenSource::open(const Source& source, const Reading& reading) {
     return true;
   }
   auto file = codec::open(std::get<codec::Bytes>(source));
-  if (!file || !takes(reading, file->header)) return false;
+  if (!file || !reading.takes(file->header)) return false;
   file_ = std::move(file);
+  background_ = reading.background;
   const codec::Header& header = file_->header;
   exif_orientation_ = std::max(header.orientation, 1);
   orientation_ = reading.orient ? header.orientation : 1;
@@ -122,8 +131,8 @@ void OpenSource::execute(const plan::Plan& plan, const View& canvas, bool shared
 }
 
 std::unique_ptr<RowReader> OpenSource::reader(int reduce) const {
-  if (file_->header.channels == input_.channels) return file_->reader(reduce);
-  return std::make_unique<GreyReader>(file_->reader(reduce));
+  if (file_->header.channels == input_.channels) return file_->reader(reduce, background_);
+  return std::make_unique<GreyReader>(file_->reader(reduce, background_));
 }
 
 }  // namespace pixfeed::batch

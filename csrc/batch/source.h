@@ -35,10 +35,15 @@ using Source = std::variant<Foreign, FileRange, codec::Bytes, Pixels>;
 struct Reading {
   int channels;  // 1 for grey, 3 for RGB
   bool orient;
-  bool composites;       // alpha goes over a background
+  codec::Background background;
   bool applies_profile;  // an embedded colour profile is converted
-  bool jpeg, png;        // whether the native decoders may be used
+  unsigned containers;   // a bit for each codec::Container whose native decoder may be used
   int64_t max_pixels;
+
+  bool takes(const codec::Header& header) const;
+
+  // Without the decoders that the environment turns off. Call it with the GIL held.
+  Reading as_switched() const;
 };
 
 class OpenSource {
@@ -63,6 +68,7 @@ class OpenSource {
   std::unique_ptr<uint8_t[]> bytes_;
   std::unique_ptr<codec::File> file_;
   int orientation_ = 1, exif_orientation_ = 1;
+  codec::Background background_;
   plan::Input input_{};
   Buffer decoded_;
   View pixels_{};

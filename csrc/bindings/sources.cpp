@@ -54,13 +54,6 @@ Source plain_array(const SourceReader& reader, nb::handle array) {
 
 }  // namespace
 
-Reading SourceReader::reading() const {
-  Reading now = options;
-  now.jpeg &= codec::is_enabled(codec::Container::jpeg);
-  now.png &= codec::is_enabled(codec::Container::png);
-  return now;
-}
-
 Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) const {
   PyObject* object = source.ptr();
   if (PyUnicode_Check(object)) return file_range(source);
@@ -88,20 +81,12 @@ void register_sources(nb::module_& module) {
   nb::class_<SourceReader>(module, "SourceReader", "Which sources the engine reads by itself, and how.")
       .def(
           "__init__",
-          [](SourceReader* self, int channels, bool orient, bool composites, bool applies_profile, bool jpeg, bool png, int64_t max_pixels,
-             bool arrays, bool bgr, bool channels_first, nb::type_object array_type, nb::type_object range_type,
-             nb::type_object decoded_type, nb::type_object path_type) {
-            new (self) SourceReader{{channels, orient, composites, applies_profile, jpeg, png, max_pixels},
-                                    arrays,
-                                    bgr,
-                                    channels_first,
-                                    array_type,
-                                    range_type,
-                                    decoded_type,
-                                    path_type};
+          [](SourceReader* self, const Reading& reading, bool arrays, bool bgr, bool channels_first, nb::type_object array_type,
+             nb::type_object range_type, nb::type_object decoded_type, nb::type_object path_type) {
+            new (self) SourceReader{reading, arrays, bgr, channels_first, array_type, range_type, decoded_type, path_type};
           },
-          nb::kw_only(), "channels"_a, "orient"_a, "composites"_a, "applies_profile"_a, "jpeg"_a, "png"_a, "max_pixels"_a, "arrays"_a,
-          "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a, "path_type"_a);
+          nb::kw_only(), "reading"_a, "arrays"_a, "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a,
+          "path_type"_a);
 }
 
 }  // namespace pixfeed::bindings

@@ -15,7 +15,7 @@ struct SourceReader {
   nanobind::object array_type, range_type, decoded_type, path_type;
 
   // The options, under the environment's present switches.
-  batch::Reading reading() const;
+  batch::Reading reading() const { return options.as_switched(); }
 
   // The result points into the source, and into what is added to `held`.
   batch::Source convert(nanobind::handle source, std::vector<nanobind::object>& held) const;

@@ -1,10 +1,13 @@
 // The one interface to the native decoders. A file that they do not take is left to Python's readers.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 
+#include "codecs/interleaved/kernels.h"
 #include "kernels/resample/row_reader.h"
 
 namespace pixfeed::codec {
@@ -15,7 +18,15 @@ struct Bytes {
   size_t size = 0;
 };
 
-enum class Container { jpeg, png };
+enum class Container { jpeg, png, bmp, tiff };
+constexpr std::array<const char*, 4> kContainerNames = {"JPEG", "PNG", "BMP", "TIFF"};
+
+using Colour = std::array<uint8_t, 3>;
+using Background = std::optional<Colour>;  // what transparent pixels go over; without one, alpha is dropped
+
+// Where removing alpha leaves colours that are all this close, the picture may have been lost. The file is then
+// declined, because Python must look at all of it to tell.
+constexpr int kFlatLevels = 2;
 
 struct Header {
   Container container;
@@ -23,15 +34,15 @@ struct Header {
   int channels;              // of the reader's rows: 1 for grey, 3 for RGB
   int orientation;           // 1 to 8, or 0 where the metadata is not plain and Python must be asked
   bool reducible = false;    // it can be read at 1/2, 1/4 or 1/8 scale
-  bool transparent = false;  // it has alpha, which the reader drops
+  bool transparent = false;  // it has alpha, which the reader removes
   bool deep = false;         // it has more than 8 bits a sample, of which the reader keeps the highest
   bool has_profile = false;  // it may embed a colour profile
 };
 
 // What a whole image can be decoded to. Channels are interleaved, and only `samples` can be wider than a byte.
 enum class Form {
-  grey,     // for an image of one channel; alpha is dropped
-  rgb,      // grey is repeated, and alpha dropped
+  grey,     // for an image of one channel; alpha is removed
+  rgb,      // grey is repeated, and alpha removed
   bgr,      // likewise
   rgba,     // alpha is 255 where the file has none
   samples,  // the header's channels, then alpha if it is transparent; uint16 if it is deep
@@ -43,6 +54,9 @@ inline size_t pixel_bytes(const Header& header, Form form) {
   return form == Form::rgba ? 4 : form == Form::rgb || form == Form::bgr ? 3 : 1;
 }
 
+// From stored pixels of `bytes` each, which begin with 1 or 3 `colours` and have no alpha that is wanted.
+interleaved::Arrangement arrangement(int bytes, int colours, bool is_bgr, Form form);
+
 // A file whose header has been read. It points into the file's bytes, which must outlive it, and never changes.
 class File {
  public:
@@ -50,16 +64,16 @@ class File {
   virtual ~File() = default;
 
   // The image at 1/reduce scale, with its sides rounded up. This object must outlive the reader.
-  virtual std::unique_ptr<RowReader> reader(int reduce) const = 0;
+  virtual std::unique_ptr<RowReader> reader(int reduce, const Background& background) const = 0;
 
   // Writes the whole image at that scale, and nothing past it. Throws Declined for irregular data, and at once for a
   // form that this file does not give.
-  virtual void decode(Form form, int reduce, uint8_t* pixels) const = 0;
+  virtual void decode(Form form, int reduce, const Background& background, uint8_t* pixels) const = 0;
 
   const Header header;
 };
 
-// False where PIXFEED_FAST_JPEG or PIXFEED_FAST_PNG is 0. It reads the environment, so call it with the GIL held.
+// False where PIXFEED_FAST_JPEG or its like is 0. It reads the environment, so call it with the GIL held.
 bool is_enabled(Container container);
 
 // Null where the file is left to Python. It allocates nothing in proportion to the image.

@@ -14,7 +14,7 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.extras import install_hint
 from pixfeed._util.threads import thread_count
-from pixfeed.errors import DecodeError, LimitError
+from pixfeed.errors import LimitError
 from pixfeed.io import info
 from pixfeed.io.pixel_format import bits_of
 from pixfeed.io.source import is_picture, resolve
@@ -122,13 +122,13 @@ class _Wrapped:
         if _like(self) == "torch" and (file := _plain_file(self, images)) is not None:
             try:
                 return sys.modules["torch"].from_numpy(_DECODE(file)).permute(2, 0, 1)
-            except DecodeError as error:
+            except ValueError as error:
                 if isinstance(error, LimitError):
                     raise
         return super().fetch_images(images)  # type: ignore[misc]
 
 
-_DECODE = Pipeline(layout="HWC")
+_DECODE = Pipeline(layout="HWC", background=None)
 
 
 def _version(module: str) -> tuple[int, ...]:

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include <jpeglib.h>
+// jerror.h needs jpeglib.h first.
+#include <jerror.h>
 
 #include "codecs/jpeg/decoder.h"
 #include "base/simd/dispatch.h"
@@ -25,7 +27,7 @@ inline void require(bool holds, const char* rule) {
 
 inline int between(std::mt19937& random, int least, int most) { return least + int(random() % (most - least + 1)); }
 
-// False if the library has any error or warning, or sees an image of another size.
+// False if the library has any error, or any warning but of spare bytes before the end, or sees an image of another size.
 inline bool library_decode(jpeg::Bytes file, int reduce, Buffer& pixels) {
   jpeg_decompress_struct decoder;
   jpeg_error_mgr errors;
@@ -34,7 +36,8 @@ inline bool library_decode(jpeg::Bytes file, int reduce, Buffer& pixels) {
   decoder.client_data = &escape;
   errors.error_exit = [](j_common_ptr common) { std::longjmp(*static_cast<std::jmp_buf*>(common->client_data), 1); };
   errors.emit_message = [](j_common_ptr common, int level) {
-    if (level < 0) common->err->error_exit(common);
+    if (level < 0 && !(common->err->msg_code == JWRN_EXTRANEOUS_DATA && common->err->msg_parm.i[1] == JPEG_EOI))
+      common->err->error_exit(common);
   };
   if (setjmp(escape)) {
     jpeg_destroy_decompress(&decoder);

@@ -5,6 +5,7 @@
 #include <random>
 #include <vector>
 
+#include "codecs/interleaved/kernels.h"
 #include "codecs/png/kernels.h"
 #include "base/simd/dispatch.h"
 
@@ -88,19 +89,38 @@ Buffer filters(const Kernels& kernels, Random random) {
   return result;
 }
 
-Buffer arrangements(const Kernels& kernels, Random random) {
+Buffer chosen_filters(const Kernels& kernels, Random random) {
+  const size_t size = 64 * random.from(1, 5), step = random.from(1, 8);
+  Buffer row = random.bytes(kFilterMargin + size), above = random.from(0, 4) ? random.bytes(kFilterMargin + size) : row, result(size);
+  result.push_back(kernels.filter(&row[kFilterMargin], &above[kFilterMargin], size, step, result.data()));
+  return result;
+}
+
+const interleaved::Kernels& pixel_kernels_beside(const Kernels& kernels) {
+  return &kernels == &scalar::kKernels ? interleaved::scalar::kKernels : interleaved::active_kernels();
+}
+
+Buffer composites(const Kernels& kernels, Random random) {
+  Buffer rgba = random.bytes(4 * random.from(1, 200));
+  pixel_kernels_beside(kernels).composite(rgba.data(), rgba.size() / 4, random.bytes(3).data());
+  return rgba;
+}
+
+Buffer arrangements(const Kernels& png_kernels, Random random) {
+  using interleaved::Arrangement;
+  const interleaved::Kernels& kernels = pixel_kernels_beside(png_kernels);
   constexpr int kSizes[] = {1, 2, 3, 4, 6, 8};
   Arrangement arrangement{kSizes[random.from(0, 5)], kSizes[random.from(0, 5)], {}};
   for (uint8_t& pick : arrangement.picks) pick = uint8_t(random.from(0, arrangement.from - 1));
   const size_t count = random.from(1, 200);
-  const Buffer stored = random.bytes(count * arrangement.from + kReadSlack);
+  const Buffer stored = random.bytes(count * arrangement.from + interleaved::kReadSlack);
   std::vector<Buffer> planes(arrangement.to, Buffer(count + 64));
   std::vector<uint8_t*> pointers;
   for (Buffer& plane : planes) pointers.push_back(plane.data());
   kernels.to_planes(arrangement, stored.data(), count, pointers.data());
   if (random.from(0, 1)) arrangement.picks[arrangement.to - 1] = Arrangement::kOpaque;
   Buffer result(count * arrangement.to);
-  kernels.to_pixels(arrangement, stored.data(), count, result.data());
+  kernels.to_pixels(arrangement, Buffer(stored.begin(), stored.end() - interleaved::kReadSlack).data(), count, result.data());
   for (const Buffer& plane : planes) append(result, plane.data(), count);
   return result;
 }
@@ -110,7 +130,8 @@ Buffer arrangements(const Kernels& kernels, Random random) {
 int main() {
   constexpr int kCases = 1000;
   const std::pair<const char*, Buffer (*)(const Kernels&, Random)> kinds[] = {
-      {"checksums", checksums}, {"symbols", symbols}, {"filters", filters}, {"arrangements", arrangements}};
+      {"checksums", checksums},           {"symbols", symbols},       {"filters", filters},
+      {"chosen filters", chosen_filters}, {"composites", composites}, {"arrangements", arrangements}};
   for (const std::string& isa : simd::supported_isas()) {
     if (isa == "scalar") continue;
     simd::force_isa(isa);

@@ -15,9 +15,9 @@ codec::Header summary(const Header& header) {
 class File final : public codec::File {
  public:
   explicit File(const Header& segments) : codec::File(summary(segments)), segments_(segments) {}
-  std::unique_ptr<RowReader> reader(int reduce) const override { return make_reader(segments_, reduce); }
+  std::unique_ptr<RowReader> reader(int reduce, const codec::Background&) const override { return make_reader(segments_, reduce); }
 
-  void decode(codec::Form form, int reduce, uint8_t* pixels) const override {
+  void decode(codec::Form form, int reduce, const codec::Background&, uint8_t* pixels) const override {
     using codec::Form;
     if (header.channels == 1 ? form != Form::grey : form != Form::rgb && form != Form::bgr) throw Declined();
     jpeg::decode(segments_, reduce, form == Form::bgr, pixels);

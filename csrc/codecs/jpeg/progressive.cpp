@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 
+#include "codecs/jpeg/damage.h"
 #include "codecs/jpeg/huffman/bits.h"
 #include "kernels/resample/row_reader.h"
 
@@ -103,7 +104,8 @@ void Progressive::read(int mcu_row) {
 void Progressive::finish() {
   while (next_row_ < header_->mcu_rows()) decode_row(false);
   for (const ScanReader& reader : readers_) {
-    check_interval_end(reader);
+    if (&reader != &readers_.back() || reader.ended_blocks > 0) check_interval_end(reader);
+    else if (!ends_soundly(*header_, {reader.data, reader.end / 8}, reader.bit)) throw Declined();
     if (reader.interval + 1 != reader.scan->end_interval) throw Declined();
   }
 }

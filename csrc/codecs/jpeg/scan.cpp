@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codecs/jpeg/damage.h"
 #include "codecs/jpeg/huffman/bits.h"
 #include "codecs/jpeg/kernels/kernels.h"
 #include "kernels/resample/row_reader.h"
@@ -57,6 +58,7 @@ Token* decode_until(const Codes& codes, const uint8_t* data, uint32_t goal, Stat
 }  // namespace
 
 void Scan::start(const Header& header) {
+  header_ = &header;
   codes_->build(header);
   chunk_.start(header.scan);
   state_ = {0, 0, 0};
@@ -136,13 +138,31 @@ Run Scan::bridge() {
 
 Run Scan::move_to(State state, uint16_t start, const Token* begin, const Token* end) {
   const Run run{begin, end, start, position_, position_ + uint16_t(state.next - start)};
-  if (run.last > interval_end_) throw Declined();  // more blocks than the header allows
+  if (run.last > interval_end_ && interval_end_ < scan_end_) throw Declined();  // more blocks than the header allows
+  if (run.last > interval_end_) return stop_at_end(start, begin);
   state_ = state;
   position_ = run.last;
   return run;
 }
 
+// The part of a run that has gone past the last block. Its symbols are decoded again, to find the bit where that ends.
+Run Scan::stop_at_end(uint16_t start, const Token* begin) {
+  Run run{begin, begin, start, position_, scan_end_};
+  for (Token token; position_ < scan_end_; ++run.end) {
+    const uint16_t before = state_.next;
+    if (decode_until(*codes_, chunk_.data(), kNowhere, state_, &token, &token + 1) == &token) throw Declined();
+    position_ += uint16_t(state_.next - before);
+  }
+  return run;
+}
+
 void Scan::end_interval() {
+  if (position_ == scan_end_ && !chunk_.is_at_marker(state_.bit)) {
+    const uint32_t byte = state_.bit / 8 - std::min(state_.bit / 8, 4u);  // the bytes before it show a zeroed tail
+    const std::vector<uint8_t> rest = chunk_.take_rest(byte);
+    if (!ends_soundly(*header_, {rest.data(), rest.size()}, state_.bit - 8 * byte)) throw Declined();
+    return;
+  }
   state_ = {chunk_.pass_marker(state_.bit), 0, 0};
   if (chunk_.finished() != (position_ == scan_end_)) throw Declined();
   interval_end_ = std::min(interval_end_ + interval_length_, scan_end_);

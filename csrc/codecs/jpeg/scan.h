@@ -36,8 +36,10 @@ class Scan {
   Run follow_lane();
   Run bridge();
   Run move_to(State state, uint16_t start, const Token* begin, const Token* end);
+  Run stop_at_end(uint16_t start, const Token* begin);
   void end_interval();
 
+  const Header* header_;
   State state_;
   int64_t position_, interval_end_, interval_length_, scan_end_;  // in coefficients
 

@@ -43,7 +43,8 @@ class Parser {
     if (kind == "IHDR") return body.size == 13 && checksum_holds(body) && take_layout(body.data);
     if (kind == "PLTE") return take_table(body, 768, header_.palette) && body.size % 3 == 0;
     if (kind == "tRNS") return take_table(body, 256, header_.transparency);
-    // Like the Python reader, this does not verify the checksums of metadata.
+    // Damage to metadata does no harm, unless it is to the name of a tRNS chunk. The Python reader can tell.
+    if (body.size <= 256 && !header_.pixel_chunks.data && !checksum_holds(body)) return false;
     if (kind == "iCCP") header_.has_profile = true;
     if (kind == "eXIf") take_once(body, exif_);
     if (kind == "tEXt" || kind == "zTXt" || kind == "iTXt") take_text(kind, body);

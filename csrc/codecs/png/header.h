@@ -22,6 +22,7 @@ struct Header {
 
   int colours() const { return palette.data || samples >= 3 ? 3 : 1; }
   bool has_alpha() const { return samples % 2 == 0; }
+  bool is_transparent() const { return has_alpha() || transparency.data; }
   size_t bytes_of(int64_t pixels) const { return size_t((pixels * samples * depth + 7) / 8); }
 };
 

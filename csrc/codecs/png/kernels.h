@@ -1,4 +1,4 @@
-// The hot loops of the PNG decoder.
+// The hot loops of the PNG decoder and writer.
 #pragma once
 
 #include <cstddef>
@@ -22,7 +22,10 @@ enum class Stop { limit, end_of_block, bad_data };
 
 enum Filter : uint8_t { kNone, kSub, kUp, kAverage, kPaeth };
 
-constexpr int kMostBandRows = 64, kReadSlack = 512;
+// Average would gain little, and slows the decoder.
+constexpr Filter kTriedFilters[] = {kNone, kUp, kSub, kPaeth};
+
+constexpr int kMostBandRows = 64, kFilterMargin = 8;
 
 // Filtered rows, to be restored in place. Each has a margin on both sides, and the left one is zero and stays so.
 struct Band {
@@ -37,14 +40,6 @@ struct Band {
 // How many bytes a restored row is ahead of the one 16 below it, in the vector kernels.
 static constexpr int lag_of(int step) { return 15 * step + 32; }
 
-// Which byte of a stored pixel each byte of a written pixel is.
-struct Arrangement {
-  static constexpr uint8_t kOpaque = 0x80;  // stands for the value 255
-
-  int from, to;  // the bytes in each, 1 to 8
-  uint8_t picks[8];
-};
-
 struct Kernels {
   uint32_t (*crc32)(const uint8_t* data, size_t size);
   uint32_t (*adler32)(uint32_t so_far, const uint8_t* data, size_t size);
@@ -54,9 +49,9 @@ struct Kernels {
   void (*unfilter)(const Band& band);
   void (*unfilter_up)(uint8_t* row, const uint8_t* above, size_t size);
 
-  // Both may read kReadSlack bytes past the pixels. Only to_planes writes past them, by up to 64; it takes no kOpaque.
-  void (*to_pixels)(const Arrangement& arrangement, const uint8_t* stored, size_t count, uint8_t* pixels);
-  void (*to_planes)(const Arrangement& arrangement, const uint8_t* stored, size_t count, uint8_t* const* planes);
+  // Applies the one of kTriedFilters that leaves the least sum of magnitudes, the earlier on a tie, and returns it.
+  // `size` is a multiple of 64, and both rows have kFilterMargin zeros before them.
+  Filter (*filter)(const uint8_t* row, const uint8_t* above, size_t size, size_t step, uint8_t* out);
 };
 
 constexpr uint32_t kAdlerModulus = 65521;

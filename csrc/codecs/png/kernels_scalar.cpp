@@ -64,17 +64,22 @@ void unfilter(const Band& band) {
   }
 }
 
-void pick_bytes(const uint8_t* stored, size_t from, uint8_t pick, size_t count, uint8_t* out, size_t to) {
-  for (size_t i = 0; i < count; ++i) out[i * to] = pick == Arrangement::kOpaque ? 255 : stored[i * from + pick];
+template <class Use> void for_each_filtered(Filter kind, const uint8_t* row, const uint8_t* above, size_t size, size_t step, Use use) {
+  const uint8_t *const left = row - step, *const corner = above - step;
+  for (size_t i = 0; i < size; ++i)
+    use(i, uint8_t(row[i] - (kind == kNone ? 0 : kind == kUp ? above[i] : kind == kSub ? left[i] : paeth(left[i], above[i], corner[i]))));
 }
 
-void to_pixels(const Arrangement& arrangement, const uint8_t* stored, size_t count, uint8_t* pixels) {
-  for (int c = 0; c < arrangement.to && count; ++c)
-    pick_bytes(stored, arrangement.from, arrangement.picks[c], count, pixels + c, arrangement.to);
-}
-
-void to_planes(const Arrangement& arrangement, const uint8_t* stored, size_t count, uint8_t* const* planes) {
-  for (int c = 0; c < arrangement.to; ++c) pick_bytes(stored, arrangement.from, arrangement.picks[c], count, planes[c], 1);
+Filter filter(const uint8_t* row, const uint8_t* above, size_t size, size_t step, uint8_t* out) {
+  Filter best = kNone;
+  uint64_t least = UINT64_MAX;
+  for (const Filter kind : kTriedFilters) {
+    uint64_t sum = 0;
+    for_each_filtered(kind, row, above, size, step, [&](size_t, uint8_t byte) { sum += std::min(byte, uint8_t(-byte)); });
+    if (sum < least) least = sum, best = kind;
+  }
+  for_each_filtered(best, row, above, size, step, [out](size_t i, uint8_t byte) { out[i] = byte; });
+  return best;
 }
 
 }  // namespace
@@ -89,6 +94,6 @@ uint32_t crc_remainder(uint32_t so_far, const uint8_t* data, size_t size) {
   return so_far;
 }
 
-const Kernels scalar::kKernels = {crc32, adler32, decode_symbols<copy_match>, 16, unfilter, unfilter_up, to_pixels, to_planes};
+const Kernels scalar::kKernels = {crc32, adler32, decode_symbols<copy_match>, 16, unfilter, unfilter_up, filter};
 
 }  // namespace pixfeed::png

@@ -197,57 +197,30 @@ void unfilter(const Band& band) {
   (step == 1 ? advance<1> : step == 3 ? advance<3> : step == 4 ? advance<4> : advance<0>)(Wavefront(band), band.step);
 }
 
-// Each block takes as many whole pixels as fit in it, both before and after.
-void to_pixels(const Arrangement& arrangement, const uint8_t* stored, size_t count, uint8_t* pixels) {
-  const size_t from = arrangement.from, to = arrangement.to, in_block = 16 / (from > to ? from : to);
-  uint8_t picks[16] = {};
-  for (size_t i = 0; i < in_block; ++i)
-    for (size_t c = 0; c < to; ++c) picks[i * to + c] = uint8_t(arrangement.picks[c] + i * from);
-  const Ints shuffle = repeat_block(picks), opaque = select_bytes(shuffle, splat(-1), splat(0));
-  const uint8_t* sources[4 * kBlocks];
-  uint8_t* targets[4 * kBlocks];
-  size_t x = 0;
-  const size_t reach = (kBlocks - 1) * in_block + (16 + to - 1) / to;
-  if (count >= reach) {
-    for (int block = 0; block < kBlocks; ++block) {
-      sources[4 * block] = stored + block * in_block * from;
-      targets[4 * block] = pixels + block * in_block * to;
+Filter filter(const uint8_t* row, const uint8_t* above, size_t size, size_t step, uint8_t* out) {
+  constexpr size_t kBeforeOverflow = 1 << 20;
+  const Ints zero = splat(0);
+  uint64_t totals[4] = {};
+  for (size_t i = 0; i < size;) {
+    Ints sums[4] = {zero, zero, zero, zero};
+    for (const size_t end = size - i < kBeforeOverflow ? size : i + kBeforeOverflow; i < end; i += kBytes) {
+      const Ints bytes = load_ints(row + i), left = load_ints(row + i - step), up = load_ints(above + i);
+      const Ints guesses[4] = {zero, up, left, paeth(left, up, load_ints(above + i - step))};
+      for (int k = 0; k < 4; ++k) sums[k] = add(sums[k], sum_bytes(min_bytes(sub_bytes(bytes, guesses[k]), sub_bytes(guesses[k], bytes))));
+      store(out + i, sub_bytes(bytes, guesses[3]));
     }
-    for (; x + reach <= count; x += kBlocks * in_block)
-      store_blocks(targets, x * to, bit_or(shuffle_bytes(load_blocks(sources, x * from), shuffle), opaque));
+    for (int k = 0; k < 4; ++k) totals[k] += total(sums[k]);
   }
-  scalar::kKernels.to_pixels(arrangement, stored + x * from, count - x, pixels + x * to);
-}
-
-// Each block takes 16 pixels, which are kFrom blocks as stored.
-template <int kFrom> void to_plane(int pick, const uint8_t* stored, size_t count, uint8_t* plane) {
-  uint8_t positions[16];
-  for (int i = 0; i < 16; ++i) positions[i] = uint8_t(i * kFrom + pick);
-  Ints shuffles[kFrom];
-  for (int part = 0; part < kFrom; ++part) {
-    const Ints within = sub_bytes(repeat_block(positions), splat(part * 0x10101010));
-    shuffles[part] = select_bytes(equal_bytes(within, bit_and(within, splat(0x0f0f0f0f))), within, splat(-1));
-  }
-  const uint8_t* sources[4 * kBlocks];
-  for (size_t x = 0; x < count; x += kBytes) {
-    for (size_t block = 0; block < kBlocks; ++block) sources[4 * block] = stored + (x + 16 * block) * kFrom;
-    Ints bytes = splat(0);
-    for (int part = 0; part < kFrom; ++part) bytes = bit_or(bytes, shuffle_bytes(load_blocks(sources, 16 * part), shuffles[part]));
-    store(plane + x, bytes);
-  }
-}
-
-void to_planes(const Arrangement& arrangement, const uint8_t* stored, size_t count, uint8_t* const* planes) {
-  const int from = arrangement.from;
-  const auto kernel = from == 2 ? to_plane<2> : from == 3 ? to_plane<3> : from == 4 ? to_plane<4> : from == 6 ? to_plane<6> : to_plane<8>;
-  for (int c = 0; c < arrangement.to; ++c) {
-    if (from == 1) std::memcpy(planes[c], stored, count);
-    else kernel(arrangement.picks[c], stored, count, planes[c]);
-  }
+  int best = 0;
+  for (int k = 1; k < 4; ++k) best = totals[k] < totals[best] ? k : best;
+  const Filter kind = kTriedFilters[best];
+  for (size_t i = 0; i < size && kind != kPaeth; i += kBytes)
+    store(out + i, sub_bytes(load_ints(row + i), kind == kNone ? zero : load_ints((kind == kUp ? above : row - step) + i)));
+  return kind;
 }
 
 }  // namespace
 
-const Kernels PIXFEED_ISA::kKernels = {crc32, adler32, decode_symbols<copy_match>, kBytes, unfilter, unfilter_up, to_pixels, to_planes};
+const Kernels PIXFEED_ISA::kKernels = {crc32, adler32, decode_symbols<copy_match>, kBytes, unfilter, unfilter_up, filter};
 
 }  // namespace pixfeed::png

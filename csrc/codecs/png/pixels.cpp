@@ -6,9 +6,10 @@
 namespace pixfeed::png {
 
 using codec::Form;
+using interleaved::Arrangement, interleaved::kReadSlack;
 
-void Pixels::start(const Kernels& kernels, const Header& header, Form form, int64_t left, int64_t count) {
-  kernels_ = &kernels;
+void Pixels::start(const Header& header, Form form, int64_t left, int64_t count) {
+  kernels_ = &interleaved::active_kernels();
   header_ = &header;
   left_ = size_t(left);
   count_ = size_t(count);
@@ -68,8 +69,7 @@ void Pixels::arrange(Form form, int samples, int sample_bytes) {
   };
   const int colours = form == Form::grey || form == Form::indices ? 1 : form == Form::samples ? header_->colours() : 3;
   for (int c = 0; c < colours; ++c) add(samples < 3 ? 0 : form == Form::bgr ? 2 - c : c);
-  const bool is_transparent = header_->has_alpha() || header_->transparency.data;
-  if (form == Form::rgba || (form == Form::samples && is_transparent)) add(samples % 2 ? -1 : samples - 1);
+  if (form == Form::rgba || (form == Form::samples && header_->is_transparent())) add(samples % 2 ? -1 : samples - 1);
 
   is_copy_ = arrangement_.from == arrangement_.to;
   for (int i = 0; i < arrangement_.to; ++i) is_copy_ &= arrangement_.picks[i] == i;

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "codecs/png/header.h"
-#include "codecs/png/kernels.h"
+#include "codecs/interleaved/kernels.h"
 
 namespace pixfeed::png {
 
 class Pixels {
  public:
   // The header must outlive this use.
-  void start(const Kernels& kernels, const Header& header, codec::Form form, int64_t left, int64_t count);
+  void start(const Header& header, codec::Form form, int64_t left, int64_t count);
 
   void to_pixels(const uint8_t* row, uint8_t* pixels);
   void to_planes(const uint8_t* row, uint8_t* const* planes);
@@ -25,11 +25,11 @@ class Pixels {
   const uint8_t* whole_bytes(const uint8_t* row);
   void apply_key(const uint8_t* stored, uint8_t* pixels) const;
 
-  const Kernels* kernels_;
+  const interleaved::Kernels* kernels_;
   const Header* header_;
   size_t left_, count_;
   bool looks_up_, is_copy_;
-  Arrangement arrangement_;
+  interleaved::Arrangement arrangement_;
   int alpha_bytes_;  // at the end of each written pixel, if they depend on the key; otherwise 0
   uint8_t key_[6];   // the transparent colour, as whole_bytes gives it
   uint8_t unpacking_[256][8], palette_[256][4];

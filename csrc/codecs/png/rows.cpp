@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "codecs/interleaved/kernels.h"
+
 namespace pixfeed::png {
 
 void Rows::start(const Kernels& kernels, const Header& header, int64_t bottom, int64_t right) {
@@ -18,7 +20,7 @@ void Rows::start(const Kernels& kernels, const Header& header, int64_t bottom, i
   // An odd number of cache lines, so that the rows of a band do not all fall in the same sets of the cache.
   const size_t stride = ((needed_size_ + 2 * margin + 63) / 64 | 1) * 64;
   const size_t held = size_t(std::min<int64_t>(bottom, kernels.band_rows)) + 2;
-  storage_.resize(std::max(storage_.size(), 64 + held * stride + kReadSlack));
+  storage_.resize(std::max(storage_.size(), 64 + held * stride + interleaved::kReadSlack));
   uint8_t* const first = storage_.data() + (0 - reinterpret_cast<uintptr_t>(storage_.data())) % 64;
   for (size_t i = 0; i < held; ++i) {
     std::memset(first + i * stride, 0, margin);

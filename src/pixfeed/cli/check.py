@@ -57,7 +57,7 @@ def command(
     """Decode every image below a folder, whose subfolders are the classes, or in tar shards or Parquet files.
 
     Reports the count of each class, sizes, formats and colour profiles; the files that are transparent or that EXIF
-    rotates; and every suspect or unreadable file with its cause. The exit status is 1 if any file is unreadable.
+    rotates; and every unreadable file with its cause. The exit status is 1 if any file is unreadable.
     A folder with no images gives its videos, of which every frame is decoded.
 
     For COCO, YOLO or VOC data, or images with --masks, it also counts each class and lists every faulty annotation.
@@ -86,7 +86,7 @@ def command(
             check(inputs, report, threads=threads, advance=bar.update)
         report.passed_over, note = inputs.others.count, inputs.passed_over()
     found = report.to_dict() | ({"annotations": splits} if splits else {})
-    for file in *found["unreadable"], *found.get("suspect", ()):
+    for file in found["unreadable"]:
         file["cause"] = with_flags(file["cause"])
     print(json.dumps(found, indent=2) if as_json else "\n\n".join(_paragraphs(found, note)))
     if found["unreadable"] or any(split["faults"] for split in splits):
@@ -95,9 +95,7 @@ def command(
 
 def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str]:
     counts = [f"{report['readable']} readable"]
-    counts += [
-        f"{len(report[key])} {key}" for key in ("unreadable", "rotated", "suspect", "transparent") if key in report
-    ]
+    counts += [f"{len(report[key])} {key}" for key in ("unreadable", "rotated", "transparent") if key in report]
     if "profiles" in report:
         counts.append(f"{sum(report['profiles'].values())} with a colour profile")
     if "passed_over" in report:
@@ -130,9 +128,8 @@ def _paragraphs(report: dict[str, Any], passed_over: str | None) -> Iterator[str
     for key in "duplicates", "near_duplicates":
         if key in report:
             yield from _duplicates(key.replace("_", " "), report[key])
-    for key in "suspect", "unreadable":
-        if report.get(key):
-            yield file_table([(key, "cause"), *(tuple(file.values()) for file in report[key])])
+    if report["unreadable"]:
+        yield file_table([("unreadable", "cause"), *(tuple(file.values()) for file in report["unreadable"])])
     yield from annotation_paragraphs(report.get("annotations", []))
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from pixfeed._util.checks import Array, Size
-from pixfeed.diagnosis.inputs import Decoding
 from pixfeed.diagnosis.match import EXACT_LEVELS, Case
 from pixfeed.diagnosis.normalization import line_of
 from pixfeed.diagnosis.pipeline_code import TO_GREY
+from pixfeed.io.options import ReadOptions
 from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.steps.base import Step, as_size
 from pixfeed.steps.fixed import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Resizing
@@ -57,7 +57,8 @@ def orientation(pipeline: Pipeline) -> str:
 
 
 def transparency(pipeline: Pipeline) -> str:
-    return _BACKGROUNDS.get(pipeline.background, f"composited over {pipeline.background}")
+    colour = ReadOptions(background=pipeline.background).background_colour
+    return _BACKGROUNDS.get(colour, f"composited over {colour}")
 
 
 def line(pipeline: Pipeline, after: Step | None = None) -> tuple[Array, Array]:
@@ -74,13 +75,13 @@ def line(pipeline: Pipeline, after: Step | None = None) -> tuple[Array, Array]:
 
 def differences(case: Case, found: Pipeline, expected: Pipeline) -> Iterator[str]:
     """Only what changes this photo's tensor is listed: on a square photo, squashing equals cropping."""
-    pixels = case.original.pixels[Decoding(found.orient)]
+    pixels = next(each for decoding, each in case.original.pixels.items() if decoding.orient == found.orient)
     size: Size = pixels.shape[:2]
     if channels(found) != channels(expected):
         yield f"channels are {channels(found)}, expected {channels(expected)}"
     if case.original.is_turned and found.orient != expected.orient:
         yield f"the EXIF orientation is {orientation(found)}, expected {orientation(expected)}"
-    if case.original.is_transparent and found.background != expected.background:
+    if case.original.is_transparent and transparency(found) != transparency(expected):
         yield f"transparency is {transparency(found)}, expected {transparency(expected)}"
     if not np.allclose(_corners(found, size), _corners(expected, size), rtol=0, atol=1e-6):
         has, wants = _apart(found, expected, size), _apart(expected, found, size)

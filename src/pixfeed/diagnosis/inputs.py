@@ -1,6 +1,6 @@
 """What a diagnosis is given: a tensor in some layout, and the ways in which a loader may have read the photo."""
 
-import functools
+import contextlib
 import os
 from typing import Any, NamedTuple, cast
 
@@ -12,6 +12,8 @@ from pixfeed._util.names import Layout, SourceChannels
 from pixfeed.diagnosis.alignment import Photo
 from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
+from pixfeed.io.failures import MissingOptionError
+from pixfeed.io.options import Background
 from pixfeed.io.source import Source, resolve
 
 MIN_SIDE = 8
@@ -76,7 +78,7 @@ class Decoding(NamedTuple):
     """The options of `read` that change what a photo looks like."""
 
     orient: bool = True
-    background: int | None = None
+    background: Background = "auto"
 
 
 class Original:
@@ -88,17 +90,17 @@ class Original:
             raise TypeError(f"source must be uint8 when it is an array, got {checks.shown(content)}")
         source = resolved._replace(content=content.read()) if hasattr(content, "read") else resolved
         self.source = source
-        decode = functools.partial(read, source, source_channels=source_channels)
-        usual = decode()
         header = info(source)
         self.is_turned = header.orientation > 1
-        may_be_transparent = header.container not in ("JPEG", "MPO")
-        self.is_transparent = may_be_transparent and not np.array_equal(usual, decode(background=128))
-        self.pixels = {Decoding(): usual}
+        self.is_transparent = "A" in header.pixel_format and bool(read(source, "RGBA")[:, :, 3].min() < 255)
+        self.pixels = {}
+        backgrounds: tuple[Background, ...] = ("auto", None, 0) if self.is_transparent else ("auto",)
         for orient in (True, False)[: 1 + self.is_turned]:
-            for background in (None, 255, 0)[: 1 + 2 * self.is_transparent]:
-                if (decoding := Decoding(orient, background)) not in self.pixels:
-                    self.pixels[decoding] = decode(orient=orient, background=background)
+            for background in backgrounds:
+                # A background that loses the picture cannot have made the tensor.
+                with contextlib.suppress(*[MissingOptionError] * self.is_transparent):
+                    pixels = read(source, orient=orient, background=background, source_channels=source_channels)
+                    self.pixels[Decoding(orient, background)] = pixels
         self.photos = {decoding: Photo(pixels) for decoding, pixels in self.pixels.items()}
         if all(photo.is_flat() for photo in self.photos.values()):
             raise ValueError(f"{name} is one flat colour, which says nothing about a pipeline; use a photo")

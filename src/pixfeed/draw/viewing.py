@@ -9,6 +9,8 @@ from pixfeed._util.names import SourceChannels
 from pixfeed.draw.canvas import checked_image, to_pillow
 from pixfeed.draw.colors import Rgba
 from pixfeed.io import read
+from pixfeed.io.convert import composited, to_grey
+from pixfeed.io.failures import MissingOptionError
 from pixfeed.io.opening import check_source_channels
 from pixfeed.io.source import Source, resolve
 
@@ -18,7 +20,11 @@ def viewable(name: str, source: Source, background: Rgba, source_channels: Sourc
     check_source_channels(source_channels)
     source = resolve(source)
     if not isinstance(source.content, np.ndarray):
-        return to_pillow(read(source, background=background[:3], source_channels=source_channels))
+        rgba = read(source, "RGBA")
+        try:
+            return to_pillow(read(rgba, background=background[:3]))
+        except MissingOptionError:  # ink of the background's own colour
+            return to_pillow(read(rgba, background=0 if sum(background[:3]) > 382 else 255))
     pixels = _to_bytes(name, checked_image(name, source.content))
     channels = pixels.shape[2]
     if source_channels == "BGR" and channels > 2:
@@ -35,8 +41,9 @@ def over_contrast(rgba: Array, paper: int) -> Array:
     if alpha.min() == 255:
         return read(rgba)
     weight = alpha.sum(dtype=np.int64)
-    level = (read(rgba, "L")[:, :, 0] * alpha.astype(np.uint16)).sum(dtype=np.int64) / max(1, weight)
-    return read(rgba, background=255 - paper if weight and abs(level - paper) < 64 else paper)
+    level = (to_grey(rgba[:, :, :3])[:, :, 0] * alpha.astype(np.uint16)).sum(dtype=np.int64) / max(1, weight)
+    paper = 255 - paper if weight and abs(level - paper) < 64 else paper
+    return composited(rgba, (paper, paper, paper))
 
 
 def fitted(size: Size, room: tuple[float, float]) -> Size:

@@ -48,13 +48,7 @@ class Reader:
         self.wants_depth = first.wants_depth and options.value_range is None
         is_plain = options.value_range is None and not first.is_native
         self.native = _core.SourceReader(
-            channels=first.channels,
-            orient=options.orient,
-            composites=options.background is not None,
-            applies_profile=options.color is not None,
-            jpeg=is_plain and "JPEG" in (options.containers or ["JPEG"]),
-            png=is_plain and "PNG" in (options.containers or ["PNG"]),
-            max_pixels=min(options.max_pixels, 2**60),
+            reading=options.for_core(first.channels, first.is_native),
             arrays=is_plain,
             bgr=self._source_channels == "BGR",
             channels_first=self._source_layout == "CHW",

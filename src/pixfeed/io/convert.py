@@ -1,8 +1,10 @@
-"""From stored samples to the modes that callers ask for. 8-bit results equal Pillow's."""
+"""From stored samples to upright pixels in the modes that callers ask for. 8-bit results equal Pillow's."""
 
 import numpy as np
 
+from pixfeed import _core
 from pixfeed._util.checks import Array
+from pixfeed.io.failures import NeedsOption
 from pixfeed.io.pixel_format import PixelFormat, bits_of, channels_of, layout_of
 
 _GREY_WEIGHTS = (19595, 38470, 7471)  # of 65536
@@ -32,17 +34,42 @@ def to_colours(samples: Array, pixel_format: PixelFormat) -> Array:
 
 
 def without_alpha(pixels: Array, background: tuple[int, int, int] | None) -> Array:
-    """Grey or RGB in the same dtype; a view unless there is something to composite."""
-    channels = pixels.shape[2]
-    if channels % 2:
+    """Grey or RGB in the same dtype; a view unless there is something to composite. A lost picture is an error."""
+    if pixels.shape[2] % 2:
         return pixels
-    colour, alpha = pixels[:, :, :-1], pixels[:, :, -1]
-    if background is None:
-        return colour
+    colour = pixels[:, :, :-1] if background is None else composited(pixels, background)
+    if _is_flat(colour) and not _is_flat(pixels[:, :, -1:]):
+        cause = "dropping its alpha (background=None)" if background is None else f"the background {background}"
+        other = 0 if colour[0, 0].mean() > _white(colour) / 2 else 255
+        raise NeedsOption(
+            f"its picture is all in its transparency, and {cause} leaves one flat colour; "
+            f"background={other}, or --background {other}, shows it"
+        )
+    return colour
+
+
+def _white(pixels: Array) -> int:
+    return 1 if pixels.dtype.kind == "f" else int(np.iinfo(pixels.dtype).max)
+
+
+def _is_flat(pixels: Array) -> bool:
+    """A sample of the pixels settles it for nearly every picture."""
+    most = _core.FLAT_LEVELS * _white(pixels) / 255
+    sample = pixels[:: len(pixels) // 8 + 1, :: pixels.shape[1] // 8 + 1]
+    return all(np.ptp(part[:, :, channel]) <= most for part in (sample, pixels) for channel in range(part.shape[2]))
+
+
+def composited(pixels: Array, background: tuple[int, int, int]) -> Array:
+    """Grey or RGB with alpha, over a colour."""
+    channels = pixels.shape[2]
     levels = background[:1] if channels == 2 and len(set(background)) == 1 else background
-    result = np.empty((*alpha.shape, len(levels)), pixels.dtype)
+    result = np.empty((*pixels.shape[:2], len(levels)), pixels.dtype)
+    if pixels.dtype == np.uint8:
+        rgba = packed(pixels, [0, 0, 0, 1]) if channels == 2 else pixels if _has_packed_rows(pixels) else packed(pixels)
+        _core.arrange(rgba, range(len(levels)), background, result)
+        return result
     for channel, level in enumerate(levels):
-        result[:, :, channel] = _blend(colour[:, :, channel % (channels - 1)], alpha, level)
+        result[:, :, channel] = _blend(pixels[:, :, channel % (channels - 1)], pixels[:, :, -1], level)
     return result
 
 
@@ -73,10 +100,13 @@ def packed(pixels: Array, channels: list[int | None] | None = None) -> Array:
     in the cache, is several times faster.
     """
     height, width, count = pixels.shape
-    if channels is None and (count == 1 or pixels.strides[1:] == (count * pixels.itemsize, pixels.itemsize)):
+    if channels is None and (count == 1 or _has_packed_rows(pixels)):
         return np.array(pixels, order="C")
     order = list(range(count)) if channels is None else channels
     result = np.empty((height, width, len(order)), pixels.dtype)
+    if pixels.dtype == np.uint8 and count <= 4 and _has_packed_rows(pixels):
+        _core.arrange(pixels, [-1 if channel is None else channel for channel in order], None, result)
+        return result
     if abs(pixels.strides[1]) > abs(pixels.strides[0]):
         rows, columns = _TILE, 2 * _TILE
     else:
@@ -88,6 +118,29 @@ def packed(pixels: Array, channels: list[int | None] | None = None) -> Array:
             for position, channel in enumerate(order):
                 target[:, :, position] = 255 if channel is None else source[:, :, channel]
     return result
+
+
+def _has_packed_rows(pixels: Array) -> bool:
+    return pixels.strides[1:] == (pixels.shape[2] * pixels.itemsize, pixels.itemsize)
+
+
+def upright_size(height: int, width: int, orientation: int) -> tuple[int, int]:
+    return (width, height) if orientation > 4 else (height, width)
+
+
+def reversed_axes(orientation: int) -> tuple[bool, bool]:
+    """Whether the upright image's rows, and its columns, are stored last to first."""
+    return orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
+
+
+def upright(pixels: Array, orientation: int) -> Array:
+    """A view of the stored pixels the right way up."""
+    if orientation == 1:
+        return pixels
+    if orientation > 4:
+        pixels = pixels.swapaxes(0, 1)
+    rows, columns = reversed_axes(orientation)
+    return pixels[:: -1 if rows else 1, :: -1 if columns else 1]
 
 
 def _through_pillow(pixels: Array, mode: str, to: str) -> Array:

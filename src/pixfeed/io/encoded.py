@@ -9,27 +9,27 @@ from importlib import import_module
 from typing import Any, BinaryIO, cast
 
 from pixfeed.io import sniff
-from pixfeed.io.failures import DATA_ERRORS, Unreadable
+from pixfeed.io.failures import NeedsOption, Unreadable, blames_the_file
 from pixfeed.io.locks import lock_for
 from pixfeed.io.native import NativeImage, open_native
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.stored import StoredImage, check_size
+from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
 
 # A larger file is loaded only once its header has passed, since it may be a video or past the limits.
 _LOADED_UNSEEN = 2**24
 _PATHS = (str, os.PathLike)
 
-# Each is in the module named after its container, and takes a seekable file.
+# Each reader's module and name. It takes a seekable file.
 _READERS = {
-    "JPEG": "JpegImage",
-    "PNG": "PngImage",
-    "GIF": "GifImage",
-    "WEBP": "WebpImage",
-    "BMP": "open_bmp",
-    "TIFF": "TiffImage",
-    "HDR": "HdrImage",
-    "AVIF": "AvifImage",
-    "HEIF": "HeifImage",
+    "JPEG": ("jpeg", "JpegImage"),
+    "PNG": ("png", "PngImage"),
+    "GIF": ("gif", "GifImage"),
+    "WEBP": ("webp", "WebpImage"),
+    "BMP": ("bmp", "open_bmp"),
+    "TIFF": ("tiff", "TiffImage"),
+    "HDR": ("hdr", "HdrImage"),
+    "AVIF": ("heif", "AvifImage"),
+    "HEIF": ("heif", "HeifImage"),
 }
 
 
@@ -67,10 +67,10 @@ def _load_file(file: BinaryIO, options: ReadOptions) -> bytes:
     return file.read()
 
 
-def read_header(source: Any) -> StoredImage:
+def read_header(source: Any, page: int | None = None) -> StoredImage:
     """A reader that knows the header but has no pixels."""
     with _seekable(source) as file:
-        return _identify(file, None)[0]
+        return _identify(file, None, page)[0]
 
 
 def holds_image(path: str) -> bool:
@@ -78,14 +78,16 @@ def holds_image(path: str) -> bool:
     try:
         with _seekable(path) as file:
             return bool(sniff.container_of(file.read(sniff.HEAD_BYTES)) or _identify(file, None))
-    except DATA_ERRORS:
-        return False
+    except Exception as error:
+        if blames_the_file(error):
+            return False
+        raise
 
 
 def open_data(data: bytes, options: ReadOptions) -> StoredImage:
     """A reader that has passed the limits and is ready to decode."""
     stored: StoredImage
-    if (file := open_native(data)) is not None:
+    if not options.page and (file := open_native(data)) is not None:
         check_container(file.container, options.containers)
         stored, start = NativeImage(file, lambda: _identify(io.BytesIO(data), None)[0]), 0
         check_size(stored.height, stored.width, options.max_pixels)
@@ -101,12 +103,16 @@ def check_container(container: str, allowed: tuple[str, ...] | None) -> None:
 
 
 def _checked_header(file: BinaryIO, options: ReadOptions) -> tuple[StoredImage, int]:
-    stored, start = _identify(file, options.containers)
+    stored, start = _identify(file, options.containers, options.page)
+    if stored.pages > 1:
+        raise NeedsOption(
+            f"it has {stored.pages} pages; page=, or --page, says which to read, from 0 to {stored.pages - 1}"
+        )
     check_size(stored.height, stored.width, options.max_pixels, stored.bands)
     return stored, start
 
 
-def _identify(file: BinaryIO, allowed: tuple[str, ...] | None) -> tuple[StoredImage, int]:
+def _identify(file: BinaryIO, allowed: tuple[str, ...] | None, page: int | None = None) -> tuple[StoredImage, int]:
     """The reader, and where the image starts. No container that is not allowed gets its header parsed."""
     file.seek(0)
     head = file.read(sniff.HEAD_BYTES)
@@ -120,14 +126,17 @@ def _identify(file: BinaryIO, allowed: tuple[str, ...] | None) -> tuple[StoredIm
             start = sniff.start_after_stray_bytes(head)
             if start is None:
                 raise Unreadable(sniff.why_not_an_image(head))
-            return _identify(cast(BinaryIO, _Tail(file, start)), allowed)[0], start
+            return _identify(cast(BinaryIO, _Tail(file, start)), allowed, page)[0], start
         check_container(container, allowed)
     else:
         check_container(container, allowed)
         file.seek(0)
-        stored = getattr(import_module(f"pixfeed.io.containers.{container.lower()}"), _READERS[container])(file)
+        module, name = _READERS[container]
+        reader = getattr(import_module(f"pixfeed.io.containers.{module}"), name)
+        stored = reader(file, page) if container == "TIFF" else reader(file)
     if stored is None or stored.height < 1 or stored.width < 1:
         raise Unreadable(f"its {container} header gives it no pixels")
+    check_is_first_page(None if container == "TIFF" else page)
     stored.container, stored.read_inner_header = container, read_header
     return stored, 0
 

@@ -31,10 +31,21 @@ class MissingCodecError(DecodeError, ImportError):
     name: str
 
 
+class MissingOptionError(ValueError):
+    """A sound file that these options cannot read rightly. It is no DecodeError, so that skipping does not hide it."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name, self.cause = name, cause
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.cause}"
+
+
 class Unreadable(Exception):
     """Raised by decoders, which do not know the file's name. The message is the cause."""
 
-    becomes: type[DecodeError] = DecodeError
+    becomes: type[DecodeError | MissingOptionError] = DecodeError
 
 
 class PastLimit(Unreadable):
@@ -43,6 +54,10 @@ class PastLimit(Unreadable):
 
 class NeedsCodecs(Unreadable):
     becomes = MissingCodecError
+
+
+class NeedsOption(Unreadable):
+    becomes = MissingOptionError
 
 
 class Unsupported(Unreadable):
@@ -57,7 +72,15 @@ DATA_ERRORS = (
 _NOT_SUPPORTED = re.compile(
     r"unsupported|not (?:\w+ )?(?:supported|implemented|configured)|unimplemented|not a known", re.I
 )
-_ENCODED_TEXT = re.compile(r"data:[\w/+.-]*[;,]|(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/=\s]{40}")
+_OUT_OF_MEMORY = re.compile(
+    r"(?:out of|insufficient|not enough) memory|memory.?(?:alloc|error)|no space for|mem_error", re.I
+)
+# What the system says of a bad path or offset. Anything else, such as no descriptors, is the machine's fault.
+_FILE_ERRNOS = {
+    *(None, errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG),
+    *(errno.ENXIO, errno.EINVAL, errno.EOVERFLOW, errno.EILSEQ),
+}
+_ENCODED_TEXT = re.compile(r"(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/=\s]{40}")
 _LONGEST_NAME = 300
 
 
@@ -66,16 +89,28 @@ def cut_short(detail: str = "the pixel data ends before the image does", *, can_
     return Unreadable(f"the file is cut short (truncated): {detail}{advice}")
 
 
+def blames_the_file(error: BaseException | None) -> bool:
+    if isinstance(error, OSError) and (
+        error.errno not in _FILE_ERRNOS or isinstance(error, ConnectionError | TimeoutError)
+    ):
+        return False
+    return isinstance(error, DATA_ERRORS)
+
+
 def refusal(what: str, complaint: object) -> Unreadable:
-    """A library's complaint about `what`, sorted into damage and lack of support."""
+    """A library's complaint about `what`, sorted into damage and lack of support. A fault of the machine is raised."""
     words = str(complaint).strip() or type(complaint).__name__
+    if isinstance(complaint, OSError) and not blames_the_file(complaint):
+        raise complaint
+    if _OUT_OF_MEMORY.search(words) and "limit" not in words:
+        raise MemoryError(f"no memory to decode {what} ({words})")
     if isinstance(complaint, NotImplementedError) or _NOT_SUPPORTED.search(words):
         return Unsupported(f"{what} is of a kind that is not supported ({words})")
     return Unreadable(f"{what} is corrupt ({words})")
 
 
-def decode_error(name: str, error: Exception) -> DecodeError:
-    """The error that a user sees for one of DATA_ERRORS."""
+def decode_error(name: str, error: BaseException) -> ValueError:
+    """The error that a user sees for one that blames the file."""
     if isinstance(error, Unreadable):
         return error.becomes(name, str(error))
     if isinstance(error, OSError) and error.strerror:
@@ -88,12 +123,11 @@ def decode_error(name: str, error: Exception) -> DecodeError:
 def _path_error(name: str, error: OSError) -> DecodeError:
     kind = MissingFileError if isinstance(error, FileNotFoundError) else DecodeError
     if _ENCODED_TEXT.match(name):
-        cause = "a str is a path, but this is a data URL or base64 text; decode it first and pass the bytes"
+        cause = "a str is a path, but this is base64 text; decode it first and pass the bytes"
         return kind(f"{name[:40]}...", cause)
     if len(name) > _LONGEST_NAME and error.errno in (errno.ENAMETOOLONG, errno.ENOENT):
         name = f"{name[:80]}...{name[-80:]}"
-    advice = "; URLs are not fetched, so download it and pass the bytes" if "://" in name else ""
-    return kind(name, f"{'No such file or directory' if kind is MissingFileError else error.strerror}{advice}")
+    return kind(name, "No such file or directory" if kind is MissingFileError else str(error.strerror))
 
 
 _in_codec = contextvars.ContextVar("in_codec", default=False)
@@ -110,7 +144,7 @@ def codec(module: str, purpose: str) -> Iterator[Any]:
 
     try:
         imported = import_module(module)
-    except ImportError:
+    except ModuleNotFoundError:
         raise NeedsCodecs(f"{purpose} needs {module}; {install_hint('codecs')}") from None
     for name in "imagecodecs", "tifffile":
         logging.getLogger(name).addFilter(_is_from_other_code)

@@ -32,8 +32,8 @@ _PILLOW_FORMATS = {
 _EXPANDED_MODES = {"1": "L", "La": "LA", "P": "RGB", "PA": "RGBA", "RGBa": "RGBA", "RGBX": "RGB", "HSV": "RGB"}
 
 
-def image_array(source: Array, source_channels: str, alpha: bool, *, any_integer: bool = False) -> Array:
-    """Grey or RGB, with any alpha, which may be left out unless `alpha` is set. A view wherever one can be."""
+def image_array(source: Array, source_channels: str, *, any_integer: bool = False) -> Array:
+    """Grey or RGB, with any alpha. A view wherever one can be."""
     pixels = checks.image("source", source)
     if pixels.shape[2] > 4:
         raise ValueError(
@@ -43,7 +43,7 @@ def image_array(source: Array, source_channels: str, alpha: bool, *, any_integer
         )
     if not (any_integer and pixels.dtype.kind in "iu"):
         pixels = _in_known_dtype(pixels, _COLOUR_DTYPES, "convert it with astype, or give value_range=")
-    return _in_rgb_order(pixels, alpha) if source_channels == "BGR" else pixels
+    return _in_rgb_order(pixels) if source_channels == "BGR" else pixels
 
 
 def band_array(source: Array, source_channels: str) -> Array:
@@ -51,7 +51,7 @@ def band_array(source: Array, source_channels: str) -> Array:
     pixels = _in_known_dtype(checks.image("source", source), (*_COLOUR_DTYPES, "int16"), "convert it with astype")
     if source_channels == "BGR" and pixels.shape[2] > 4:
         raise ValueError(f"source_channels must be 'RGB' for more than 4 bands, got 'BGR' for {checks.shown(source)}")
-    return _in_rgb_order(pixels, True) if source_channels == "BGR" else pixels
+    return _in_rgb_order(pixels) if source_channels == "BGR" else pixels
 
 
 def _in_known_dtype(pixels: Array, integers: tuple[str, ...], remedy: str) -> Array:
@@ -64,10 +64,10 @@ def _in_known_dtype(pixels: Array, integers: tuple[str, ...], remedy: str) -> Ar
     return pixels.astype(pixels.dtype.name, copy=False)  # in this machine's byte order
 
 
-def _in_rgb_order(pixels: Array, alpha: bool) -> Array:
+def _in_rgb_order(pixels: Array) -> Array:
     if pixels.shape[2] < 3:
         return pixels
-    return packed(pixels, [2, 1, 0, 3]) if pixels.shape[2] == 4 and alpha else pixels[:, :, 2::-1]
+    return packed(pixels, [2, 1, 0, 3]) if pixels.shape[2] == 4 else pixels[:, :, 2::-1]
 
 
 class ArrayImage(StoredImage):

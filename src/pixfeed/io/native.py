@@ -1,4 +1,4 @@
-"""The native decoders, for regular JPEG and PNG. What they decline, the container's reader decodes or explains."""
+"""The native decoders, for regular JPEG, PNG, BMP and TIFF. What they decline goes to the container's reader."""
 
 from collections.abc import Callable
 from functools import cache, cached_property
@@ -8,10 +8,11 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._core import CodecFile, Form
 from pixfeed._util.checks import Array
+from pixfeed.io.options import Colour
 from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
 from pixfeed.io.stored import StoredImage, named_format
 
-_FORMS = {"RGB": Form.rgb, "BGR": Form.bgr, "RGBA": Form.rgba}
+FORMS = {"RGB": Form.rgb, "BGR": Form.bgr, "RGBA": Form.rgba}
 
 
 def open_native(data: bytes) -> CodecFile | None:
@@ -19,12 +20,12 @@ def open_native(data: bytes) -> CodecFile | None:
     return _core.open_codec(data)
 
 
-def decode_native(file: CodecFile, form: Form, reduce: int = 1) -> Array | None:
+def decode_native(file: CodecFile, form: Form, reduce: int = 1, background: Colour | None = None) -> Array | None:
     """The whole image as stored, at 1/reduce scale. None if its data is irregular, or it does not have that form."""
-    dtype = np.dtype(np.uint16 if form is Form.samples and file.deep else np.uint8)
-    shape = -(-file.height // reduce), -(-file.width // reduce), file.pixel_bytes(form) // dtype.itemsize
-    pixels = np.empty(shape, dtype)
-    return pixels if file.decode_into(pixels, form, reduce) else None
+    height, width, size = file.shape(form, reduce)
+    is_deep = file.deep and form is Form.samples
+    pixels = np.empty((height, width, size // 2), np.uint16) if is_deep else np.empty((height, width, size), np.uint8)
+    return pixels if file.decode_into(pixels, form, reduce, background) else None
 
 
 @cache
@@ -47,13 +48,15 @@ class NativeImage(StoredImage):
         pixels = decode_native(self._file, Form.samples)
         return self._ordinary().samples() if pixels is None else pixels
 
-    def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        form = Form.rgba if alpha and self._file.transparent else Form.grey if self._file.channels == 1 else Form.rgb
-        pixels = decode_native(self._file, form, reduce)
-        return self._ordinary().colours(alpha, reduce) if pixels is None else pixels
+    def colours(self, reduce: int = 1) -> Array:
+        form = Form.rgba if self._file.transparent else Form.grey if self._file.channels == 1 else Form.rgb
+        if (pixels := decode_native(self._file, form, reduce)) is not None:
+            return pixels
+        self._header.is_irregular = True
+        return self._ordinary().colours(reduce)
 
-    def arranged(self, mode: str) -> Array | None:
-        return decode_native(self._file, _FORMS[mode])
+    def arranged(self, mode: str, background: Colour | None) -> Array | None:
+        return decode_native(self._file, FORMS[mode], 1, background)
 
     def indices(self) -> Array:
         pixels = decode_native(self._file, Form.indices)
@@ -68,5 +71,4 @@ class NativeImage(StoredImage):
 
     def _ordinary(self) -> StoredImage:
         self._header.data, self._header.pad = self.data, self.pad
-        vars(self._header)["_warnings"] = self.warnings
         return self._header

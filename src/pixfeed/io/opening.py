@@ -1,30 +1,24 @@
 """An opened picture: its size at once, its pixels on request."""
 
 import traceback
-import warnings
 from types import TracebackType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.errors import DecodeError, DecodeWarning
+from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
-from pixfeed.io.convert import to_grey, without_alpha
+from pixfeed.io.convert import to_grey, upright, upright_size, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
-from pixfeed.io.failures import DATA_ERRORS, Unreadable, decode_error
+from pixfeed.io.failures import MissingOptionError, Unreadable, blames_the_file, decode_error
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.orientation import upright, upright_size
-from pixfeed.io.stored import StoredImage, check_size
-from pixfeed.io.yuv import frame_rgb, frame_size, is_frame
-
-if TYPE_CHECKING:
-    pass
-
 from pixfeed.io.source import ResolvedSource, Source, resolve
+from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
+from pixfeed.io.yuv import frame_rgb, frame_size, is_frame
 
 
 class OpenImage:
@@ -44,13 +38,16 @@ class OpenImage:
         """Upright (height, width, channels) in mode "RGB", "L" or "native", with any strides, perhaps the caller's own.
 
         A grey image may keep its one channel in mode "RGB". Files give uint8, and arrays keep their dtype unless there
-        is a `value_range`. "native" gives what `read` does. In the other modes a `reduce` of 2, 4 or 8, for a
-        `reducible` image only, divides the sides and rounds them up.
+        is a `value_range`. "native" gives what `read` does, but YCbCr as RGB. In the other modes a `reduce` of
+        2, 4 or 8, for a `reducible` image only, divides the sides and rounds them up.
         """
         if mode == "native":
             self._options.check_keeps_samples(mode)
             return upright(self._samples(), self.orientation)
-        pixels = without_alpha(self._colours(reduce), self._options.background)
+        pixels = self._colours(reduce)
+        if pixels.shape[2] % 2 == 0:
+            with NamingErrors(self.name):
+                pixels = without_alpha(pixels, self._options.background_colour)
         return upright(to_grey(pixels) if mode == "L" else pixels, self.orientation)
 
     def _colours(self, reduce: int) -> Array:
@@ -69,9 +66,9 @@ class _OpenArray(OpenImage):
         self.dtype = np.dtype(np.float32) if source.dtype.kind == "f" else source.dtype.newbyteorder("=")
 
     def _colours(self, reduce: int) -> Array:
-        alpha, has_range = self._options.background is not None, self._options.value_range is not None
-        pixels = image_array(self._source, self._source_channels, alpha, any_integer=has_range)
-        return eight_bit_colours(ArrayImage(pixels), self._options, alpha) if has_range else pixels
+        has_range = self._options.value_range is not None
+        pixels = image_array(self._source, self._source_channels, any_integer=has_range)
+        return eight_bit_colours(ArrayImage(pixels), self._options) if has_range else pixels
 
     def _samples(self) -> Array:
         return band_array(self._source, self._source_channels)
@@ -88,22 +85,12 @@ class _OpenStored(OpenImage):
 
     def _colours(self, reduce: int) -> Array:
         with NamingErrors(self.name):
-            pixels = eight_bit_colours(self._stored, self._options, self._options.background is not None, reduce)
-        issue_warnings(self.name, self._stored)
-        return pixels
+            return eight_bit_colours(self._stored, self._options, reduce)
 
     def _samples(self) -> Array:
         with NamingErrors(self.name):
-            samples = self._stored.samples()
-        issue_warnings(self.name, self._stored)
-        return samples
-
-
-def issue_warnings(name: str, stored: StoredImage) -> None:
-    causes = dict.fromkeys(stored.warnings)
-    stored.warnings.clear()
-    for cause in causes:
-        warnings.warn(f"{name}: {cause}", DecodeWarning, stacklevel=3)
+            is_ycbcr = self._stored.pixel_format.startswith("YCbCr")
+            return self._stored.rgb_samples() if is_ycbcr else self._stored.samples()
 
 
 class NamingErrors:
@@ -116,10 +103,12 @@ class NamingErrors:
         pass
 
     def __exit__(self, _kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if isinstance(error, DATA_ERRORS) and not isinstance(error, DecodeError):
+        if error is None or isinstance(error, DecodeError | MissingOptionError):
+            return
+        if blames_the_file(error):
             traceback.clear_frames(trace)  # a caller who keeps the error must not keep the decoder's buffers
             raise decode_error(self._name, error) from (None if isinstance(error, Unreadable | OSError) else error)
-        if isinstance(error, Exception) and not isinstance(error, DecodeError):
+        if isinstance(error, Exception):
             error.add_note(f"while reading {self._name[:300]}")
 
 
@@ -134,9 +123,10 @@ def open_source(source: Source, options: ReadOptions, source_channels: str = "RG
         return _OpenStored(name, open_stored(source, options), options)
     image = _OpenArray(content, options, source_channels)
     image.name = name
-    if image.height * image.width > options.max_pixels:
+    if image.height * image.width > options.max_pixels or options.page:
         with NamingErrors(name):
             check_size(image.height, image.width, options.max_pixels)
+            check_is_first_page(options.page)
     return image
 
 
@@ -153,6 +143,7 @@ def open_stored(source: ResolvedSource, options: ReadOptions) -> StoredImage:
         if source.is_encoded:
             return encoded.open_data(encoded_bytes(source, options), options)
         check_size(source.content.height, source.content.width, options.max_pixels)
+        check_is_first_page(options.page)
         return PillowImage(source.content)
 
 

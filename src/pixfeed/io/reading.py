@@ -9,22 +9,24 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.names import Layout, SourceChannels, Truncated
-from pixfeed.io import encoded, profiles
-from pixfeed.io.convert import packed, to_grey, without_alpha
-from pixfeed.io.eight_bits import eight_bit_colours
+from pixfeed.io import encoded
+from pixfeed.io.convert import packed, to_grey, upright, upright_size, without_alpha
+from pixfeed.io.eight_bits import eight_bit_colours, profile_name
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
-from pixfeed.io.opening import NamingErrors, check_source_channels, frame_pixels, issue_warnings, open_stored
-from pixfeed.io.options import ReadOptions
-from pixfeed.io.orientation import upright, upright_size
+from pixfeed.io.native import FORMS, decode_native, open_native
+from pixfeed.io.opening import NamingErrors, check_source_channels, frame_pixels, open_stored
+from pixfeed.io.options import WHITE, Background, ReadOptions
 from pixfeed.io.pixel_format import PixelFormat, channels_of
 from pixfeed.io.source import Source, resolve
-from pixfeed.io.stored import StoredImage, check_size
+from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
 from pixfeed.io.yuv import frame_size, is_frame
 
 __all__ = ["ImageInfo", "info", "read"]
 
 _MODES = ("RGB", "BGR", "RGBA", "L", "native", "index")
+_DEFAULTS = ReadOptions()
+_USUAL_READING = _DEFAULTS.for_core(3)
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,7 @@ class ImageInfo:
         orientation: The file's EXIF orientation, 1 to 8, whether or not it is applied. 1 is upright.
         bands: The number of channels in mode "native". A TIFF may have more than its pixel format names.
         profile: The name of the embedded colour profile, such as "Display P3", or None.
+        pages: More than 1 for a TIFF that needs `page=`. Without that, the other fields are those of the first page.
     """
 
     height: int
@@ -48,6 +51,7 @@ class ImageInfo:
     _: KW_ONLY
     bands: int = 0
     profile: str | None = None
+    pages: int = 1
 
     def __post_init__(self) -> None:
         vars(self)["bands"] = self.bands or channels_of(PixelFormat(self.pixel_format))
@@ -58,13 +62,14 @@ def read(
     mode: Literal["RGB", "BGR", "RGBA", "L", "native", "index"] = "RGB",
     *,
     orient: bool = True,
-    background: int | tuple[int, int, int] | None = None,
+    background: Background = "auto",
     truncated: Truncated = "raise",
     max_pixels: int = checks.MAX_PIXELS,
     containers: Iterable[str] | None = None,
     source_channels: SourceChannels = "RGB",
     value_range: tuple[float, float] | None = None,
     color: Literal["srgb"] | None = None,
+    page: int | None = None,
     source_layout: Layout = "HWC",
 ) -> Array:
     """An image as a new (height, width, channels) array. An animation gives its first frame.
@@ -75,24 +80,36 @@ def read(
         mode: "RGB", "BGR", "RGBA" or "L" (grey) give uint8: deeper integers keep their 8 highest bits, and floats
             go from 0..1 to 0..255. "native" gives every stored band, and "index" a palette image's indices.
         orient: Apply the EXIF orientation of an encoded source.
-        background: A grey level or an RGB colour to composite transparent pixels over. None drops alpha,
-            or in mode "RGBA" keeps it.
+        background: A grey level or an RGB colour to composite transparent pixels over. "auto" is white, but keeps
+            alpha in the modes that have it. None drops alpha, as Pillow does, or in mode "RGBA" keeps it.
         truncated: "pad" returns what there is of a file that is cut short, instead of raising.
         max_pixels: A larger image raises LimitError before it is decoded.
         containers: The containers to accept, such as ("JPEG", "PNG"). None accepts all.
         source_channels: "BGR" for an array in OpenCV's order.
         value_range: The stored values (low, high) that become 0 and 255, for data that does not fill its type's range.
         color: "srgb" applies the embedded colour profile, if there is one.
+        page: Which picture of a TIFF to read, from 0. A file with several of full size needs it.
         source_layout: "CHW" for an array or tensor with its channels first.
 
     Raises:
         DecodeError: The file is missing, damaged or not an image.
+        ValueError: The picture would be lost or incomplete without `background`, `value_range` or `page`.
     """
+    # Checking options and naming the source would take longer than decoding a small file.
+    is_usual = (
+        orient is True
+        and background is _DEFAULTS.background
+        and truncated is _DEFAULTS.truncated
+        and max_pixels is checks.MAX_PIXELS
+        and containers is value_range is color is page is None
+        and (source_channels, source_layout) == ("RGB", "HWC")
+    )
+    if is_usual and type(source) is bytes and (pixels := _read_upright(source, mode)) is not None:
+        return pixels
     checks.choice("mode", mode, _MODES)
     check_source_channels(source_channels)
-    options = ReadOptions(
-        orient, cast(Any, background), truncated, max_pixels, cast(Any, containers), value_range, color
-    )
+    given = orient, background, truncated, max_pixels, cast(Any, containers), value_range, color, page
+    options = _DEFAULTS if is_usual else ReadOptions(*given)
     if mode in ("native", "index"):
         options.check_keeps_samples(mode)
     source, name = resolved = resolve(source, source_layout)
@@ -104,16 +121,23 @@ def read(
     elif mode == "native":
         stored = ArrayImage(band_array(source, source_channels))
     else:
-        stored = ArrayImage(image_array(source, source_channels, True, any_integer=value_range is not None))
+        stored = ArrayImage(image_array(source, source_channels, any_integer=value_range is not None))
     with NamingErrors(name):
         check_size(stored.height, stored.width, options.max_pixels)
+        check_is_first_page(page if stored.container is None else None)
         pixels, channels = _in_mode(stored, mode, options)
-    issue_warnings(name, stored)
     pixels = upright(pixels, stored.orientation if options.orient else 1)
     if channels == list(range(pixels.shape[2])):
         channels = None
     is_ours = pixels.flags.owndata and pixels.flags.writeable and pixels.flags.c_contiguous
     return pixels if is_ours and channels is None else packed(pixels, channels)
+
+
+def _read_upright(data: bytes, mode: Any) -> Array | None:
+    """With the default options, a regular file that needs no turning."""
+    if type(mode) is str and mode in FORMS and (file := open_native(data)) and file.orientation == 1:
+        return decode_native(file, FORMS[mode], 1, WHITE) if _USUAL_READING.takes(file) else None
+    return None
 
 
 def _in_mode(stored: StoredImage, mode: str, options: ReadOptions) -> tuple[Array, list[int | None] | None]:
@@ -122,13 +146,13 @@ def _in_mode(stored: StoredImage, mode: str, options: ReadOptions) -> tuple[Arra
         return stored.samples(), None
     if mode == "index":
         return stored.indices(), None
-    background = options.background
-    is_as_decoded = background is None and not options.changes_values and stored.dtype == np.uint8
-    if mode != "L" and is_as_decoded and (pixels := stored.arranged(mode)) is not None:
+    keeps_alpha = mode == "RGBA" and options.background in (None, "auto")
+    is_as_decoded = (keeps_alpha or mode in ("RGB", "BGR")) and not options.changes_values and stored.dtype == np.uint8
+    if is_as_decoded and (pixels := stored.arranged(mode, options.background_colour)) is not None:
         return pixels, None
-    pixels = eight_bit_colours(stored, options, mode == "RGBA" or background is not None)
-    if mode != "RGBA" or background is not None:
-        pixels = without_alpha(pixels, background)
+    pixels = eight_bit_colours(stored, options)
+    if not keeps_alpha:
+        pixels = without_alpha(pixels, options.background_colour)
     if mode == "L":
         return to_grey(pixels), None
     count = pixels.shape[2]
@@ -137,7 +161,12 @@ def _in_mode(stored: StoredImage, mode: str, options: ReadOptions) -> tuple[Arra
 
 
 def info(
-    source: Source, *, orient: bool = True, source_channels: SourceChannels = "RGB", source_layout: Layout = "HWC"
+    source: Source,
+    *,
+    orient: bool = True,
+    page: int | None = None,
+    source_channels: SourceChannels = "RGB",
+    source_layout: Layout = "HWC",
 ) -> ImageInfo:
     """An image's size, pixel format, container, orientation and profile, from its header. Pixels are not checked.
 
@@ -145,6 +174,7 @@ def info(
         DecodeError: The file is missing, is not an image or has a damaged header.
     """
     orient = checks.flag("orient", orient)
+    page = None if page is None else checks.integer("page", page, least=0)
     check_source_channels(source_channels)
     source, name = resolved = resolve(source, source_layout)
     stored: StoredImage
@@ -155,7 +185,7 @@ def info(
     else:
         with NamingErrors(name):
             stored = (
-                encoded.read_header(source.load() if isinstance(source, FileRange) else source)
+                encoded.read_header(source.load() if isinstance(source, FileRange) else source, page)
                 if resolved.is_encoded
                 else PillowImage(cast(Any, source))
             )
@@ -169,5 +199,6 @@ def described(stored: StoredImage, orient: bool = True) -> ImageInfo:
         stored.container,
         stored.orientation,
         bands=stored.bands,
-        profile=profiles.description(stored.icc()),
+        profile=profile_name(stored.icc()),
+        pages=stored.pages,
     )

@@ -18,34 +18,35 @@ _SIGNATURES = re.compile(
     re.DOTALL | re.VERBOSE,
 )
 
-# Containers that Pillow's plugins identify, in the order tried. The last ones have no signature. EPS and WMF are left
-# out because other programs draw them, and so is whatever an application has registered with Pillow.
+# Containers that Pillow's plugins read, in the order tried: each one's module, and how its files start. The last ones
+# have no true signature. EPS and WMF are left out because other programs draw them.
 PILLOW_PLUGINS = {
-    "PPM": "Ppm",
-    "JPEG2000": "Jpeg2K",
-    "QOI": "Qoi",
-    "PSD": "Psd",
-    "DDS": "Dds",
-    "SGI": "Sgi",
-    "SUN": "Sun",
-    "PCX": "Pcx",
-    "DCX": "Dcx",
-    "ICO": "Ico",
-    "CUR": "Cur",
-    "ICNS": "Icns",
-    "BLP": "Blp",
-    "FITS": "Fits",
-    "FLI": "Fli",
-    "FTEX": "Ftex",
-    "MSP": "Msp",
-    "PIXAR": "Pixar",
-    "XBM": "Xbm",
-    "XPM": "Xpm",
-    "GBR": "Gbr",
-    "DIB": "Bmp",
-    "IM": "Im",
-    "SPIDER": "Spider",
-    "TGA": "Tga",
+    "PPM": ("Ppm", rb"P[0-6fy]"),
+    "JPEG2000": ("Jpeg2K", rb"\xff\x4f\xff\x51|\0\0\0\x0cjP  \r\n\x87\n"),
+    "QOI": ("Qoi", rb"qoif"),
+    "PSD": ("Psd", rb"8BPS"),
+    "DDS": ("Dds", rb"DDS "),
+    "SGI": ("Sgi", rb"\x01\xda"),
+    "SUN": ("Sun", rb"\x59\xa6\x6a\x95"),
+    "PCX": ("Pcx", rb"\n[\0\2\3\5].{66}"),
+    "DCX": ("Dcx", rb"\xb1\x68\xde\x3a"),
+    "ICO": ("Ico", rb"\0\0\x01\0"),
+    "CUR": ("Cur", rb"\0\0\x02\0"),
+    "ICNS": ("Icns", rb"icns"),
+    "BLP": ("Blp", rb"BLP[12]"),
+    "FITS": ("Fits", rb"SIMPLE"),
+    "FLI": ("Fli", rb"....[\x11\x12]\xaf.{8}[\0\3]\0"),
+    "FTEX": ("Ftex", rb"FTEX"),
+    "MSP": ("Msp", rb"DanM|LinS"),
+    "PIXAR": ("Pixar", rb"\x80\xe8\0\0"),
+    "XBM": ("Xbm", rb"\s*#define"),
+    "XPM": ("Xpm", rb"/\* XPM \*/"),
+    "GBR": ("Gbr", rb"(?!\0\0\0[\0-\x13])....\0\0\0[\1\2]"),
+    "DIB": ("Bmp", rb"[\x0c(l|]\0\0\0"),
+    "IM": ("Im", rb"Image type:"),
+    "SPIDER": ("Spider", rb"\0\0\x80\x3f|\x3f\x80\0\0"),
+    # Not a damaged cursor; then whether it has a palette, its kind, and the bits in a pixel.
+    "TGA": ("Tga", rb"(?!\0\0\x02\0(?!\0\0)).(?:\x01[\x01\x09]|[\0\1][\2\3\x0a\x0b]).{13}[\1\x08\x0f\x10\x18\x20]"),
 }
 
 CONTAINERS = (*_SIGNATURES.groupindex, *PILLOW_PLUGINS)
@@ -56,9 +57,14 @@ CAMERA_RAW = "it is a camera raw file, which is not supported; develop it first,
 _OTHER_FILES = {
     rb"%PDF": "not an image but a PDF document",
     rb"%!PS|\xc5\xd0\xd3\xc6": "EPS and PostScript are not read, because their decoder starts an outside program",
-    rb"PK\x03\x04|\x1f\x8b|Rar!|7z\xbc\xaf|.{257}ustar": "not an image but an archive; unpack it first",
+    rb"PK\x03\x04|\x1f\x8b|Rar!|7z\xbc\xaf|.{257}ustar|!<arch>|07070": "not an image but an archive; unpack it first",
+    rb"PAR1": "not an image but a Parquet file; open it with pf.Parquet",
+    rb"\s*--[^\r\n]+\r?\n[\w-]+:|WARC/": "not an image but a multipart message, stream or web archive; unpack it first",
     rb"FUJIFILM|IIR[OS]|MMOR|IIU\0|....ftypcrx|\0MRM|FOVb|.{6}HEAPCCDR": CAMERA_RAW,
-    rb"....ftyp|RIFF....(?:AVI |WAVE)|\x1aE\xdf\xa3|ID3|fLaC|OggS": "not an image but a video or sound file",
+    rb"....ftyp|RIFF....(?:AVI |WAVE)|\x1aE\xdf\xa3|ID3|fLaC|OggS": (
+        "not an image but a video or sound file; for a video, start the pipeline with a clip step such as "
+        "UniformClip, or use Frames or Video"
+    ),
     rb"\0\x05\x16\x07": "not an image but the metadata that macOS keeps beside one (an AppleDouble file)",
     rb"\x93NUMPY": "not an image but a NumPy file; load it with numpy.load and pass the array",
     rb"\xff\x0a|\0\0\0\x0cJXL ": "JPEG XL is not supported",
@@ -69,10 +75,8 @@ _OTHER_FILES = {
     rb".{128}DICM": "DICOM is not supported",
     rb".?PNG[\r\n]|\xef\xbf\xbdPNG": "the PNG signature is damaged, as happens when a file is copied as text",
 }
-# Another image's header, or a JPEG's signature with one byte changed.
-_BEFORE_A_THUMBNAIL = re.compile(
-    rb"Exif\0|JF(IF|XX)\0|8BIM|II[*+]\0|MM\0[*+]|IHDR|8BPS|\A(.\xd8\xff|\xff.\xff|\xff\xd8.)", re.DOTALL
-)
+# Binary data before a picture is the header of something that holds it: a table, a record, another image.
+_BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f\xf8-\xff]|[^\0\s]\0")
 _TEXTS = {
     rb"version https://(?:git-lfs|hawser)": "not an image but a Git LFS pointer; fetch the file with 'git lfs pull'",
     rb"/annex/objects/": "not an image but a git-annex pointer; fetch the file with 'git annex get'",
@@ -90,11 +94,11 @@ def container_of(head: bytes) -> str | None:
 
 
 def start_after_stray_bytes(head: bytes) -> int | None:
-    """Where the image begins, if something such as a server's blank line or warning was written before it."""
+    """Where the image begins, if text such as a server's blank line or warning was written before it."""
     match = _SIGNATURES.search(head)
     if not match or match.lastgroup not in ("JPEG", "PNG", "GIF", "WEBP", "BMP") or _other_file(head):
         return None
-    return None if _BEFORE_A_THUMBNAIL.search(head[: match.start()]) else match.start()
+    return None if _BINARY.search(head[: match.start()]) else match.start()
 
 
 def why_not_an_image(head: bytes) -> str:

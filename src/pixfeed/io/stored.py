@@ -1,15 +1,19 @@
 """What every container's reader provides."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed.io.convert import to_colours
-from pixfeed.io.failures import PastLimit, Unreadable
+from pixfeed.io.failures import NeedsOption, PastLimit, Unreadable
 from pixfeed.io.pixel_format import PixelFormat, bits_of, channels_of
+
+LARGEST_METADATA = 2**20  # bytes searched for an orientation
+LARGEST_PROFILE = 2**24  # bytes; the most that a JPEG can hold
 
 _BANDS_IN_A_PIXEL = 8
 _BAND_PIXELS = 2**15  # NumPy widens indices to 8 bytes, which should stay in the cache
@@ -27,6 +31,7 @@ class StoredImage(ABC):
     width: int
     pixel_format: PixelFormat
     orientation = 1
+    pages = 1  # more for a TIFF with several of full size, unless one was chosen
     reducible = False
     packed_bits = 8  # fewer for a TIFF whose samples are stretched to 0..255
     has_colours = True  # False if it is not known which bands make up the picture
@@ -34,6 +39,7 @@ class StoredImage(ABC):
     read_inner_header: Callable[[bytes], "StoredImage"]  # for a file that holds other image files
     data = b""  # the whole file
     pad = False  # whether a file that is cut short gives what it has
+    is_irregular = False  # whether a native decoder has declined its pixel data
 
     @property
     def bands(self) -> int:
@@ -44,12 +50,6 @@ class StoredImage(ABC):
         bits = bits_of(self.pixel_format)
         return np.dtype(np.float32 if bits is None else np.min_scalar_type(2**bits - 1))
 
-    @property
-    def warnings(self) -> list[str]:
-        """What decoding found doubtful. Readers append to it; the caller, who knows the file's name, warns."""
-        found: list[str] = vars(self).setdefault("_warnings", [])
-        return found
-
     def icc(self) -> bytes:
         """The embedded colour profile, if there is one."""
         return b""
@@ -58,12 +58,19 @@ class StoredImage(ABC):
     def samples(self) -> Array:
         """(height, width, bands) of `dtype`, with any strides, perhaps read-only."""
 
-    def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        """uint8 grey or RGB, perhaps followed by alpha, which may be left out unless `alpha` is set."""
+    def colours(self, reduce: int = 1) -> Array:
+        """uint8 grey or RGB, followed by any alpha."""
         return to_colours(self.samples(), self.pixel_format)
 
-    def arranged(self, mode: str) -> Array | None:
-        """The pixels in mode "RGB", "BGR" or "RGBA", where the decoder can write that at no cost."""
+    def rgb_samples(self) -> Array:
+        """For a YCbCr image: its colours at their own depth."""
+        return self.colours()
+
+    def arranged(self, mode: str, background: tuple[int, int, int] | None) -> Array | None:
+        """The pixels in mode "RGB", "BGR" or "RGBA", where the decoder can write that at no cost.
+
+        Without "RGBA", alpha is composited or dropped, and a picture that this may have lost gives None.
+        """
         return None
 
     def indices(self) -> Array:
@@ -87,6 +94,20 @@ def check_size(height: int, width: int, max_pixels: int, bands: int = 1) -> None
         )
 
 
+def check_is_first_page(page: int | None) -> None:
+    if page:
+        raise NeedsOption(f"page must be 0 or None for anything but a TIFF file, got {page}")
+
+
+def check_inner_size(stated: tuple[int, int], height: int, width: int, margin: int = 0) -> None:
+    """Only the outer header has passed `max_pixels`, but a coded picture inside it is decoded at its own size."""
+    if height * width > (stated[0] + margin) * (stated[1] + margin):
+        raise PastLimit(
+            f"it holds a picture {height} high and {width} wide, which is past the limit of "
+            f"the size in its header, {stated[0]} high and {stated[1]} wide"
+        )
+
+
 def named_format(layout: str, depth: int | str) -> PixelFormat:
     try:
         return PixelFormat(f"{layout}{depth}")
@@ -105,3 +126,15 @@ def look_up(indices: Array, palette: bytes, alphas: bytes | None) -> Array:
         band = np.s_[top : top + rows]
         np.take(table.view(np.uint32), indices[band], out=pixels[band].view(np.uint32), mode="wrap")
     return pixels[:, :, :3] if alphas is None else pixels
+
+
+def find(file: BinaryIO, marker: re.Pattern[bytes], position: int) -> int:
+    """Where a `marker` of up to four bytes next starts, or -1: the way back into a file whose structure is lost."""
+    while True:
+        file.seek(position)
+        block = file.read(4096)
+        if found := marker.search(block):
+            return position + found.start()
+        if len(block) < 4096:
+            return -1
+        position += len(block) - 4

@@ -3,22 +3,31 @@
 import io
 import os
 import struct
-import zlib
 from collections.abc import Callable
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, Union
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike, replacing
-from pixfeed._util.names import SourceChannels
+from pixfeed._util.names import Layout, SourceChannels
+from pixfeed._util.tensors import as_array, widened
+from pixfeed.io.containers.png_writer import png_bytes
 from pixfeed.io.convert import packed
 from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.opening import check_source_channels
 from pixfeed.io.pixel_format import LAYOUTS
+from pixfeed.io.reading import read
+from pixfeed.io.source import Tensor, is_picture
+
+if TYPE_CHECKING:
+    from PIL import Image
 
 __all__ = ["encode", "write"]
+
+Writable: TypeAlias = Union[Array, Tensor, "Image.Image"]
 
 EXTENSIONS = {"png": "PNG", "jpg": "JPEG", "jpeg": "JPEG", "bmp": "BMP", "tif": "TIFF", "tiff": "TIFF", "webp": "WEBP"}
 _DTYPES = {
@@ -30,7 +39,7 @@ _DTYPES = {
 }
 _LONGEST_SIDES = {"JPEG": 65500, "WEBP": 16383}
 _OPTIONS = {
-    "PNG": ("compression",),
+    "PNG": ("compression", "palette"),
     "JPEG": ("quality",),
     "BMP": (),
     "WEBP": ("quality", "lossless"),
@@ -40,80 +49,99 @@ _OPTIONS = {
 
 def write(
     path: PathLike,
-    image: Array,
+    image: Writable,
     *,
     container: str | None = None,
     quality: int | None = None,
     lossless: bool | None = None,
     compression: int | None = None,
+    palette: ArrayLike | None = None,
     source_channels: SourceChannels = "RGB",
+    source_layout: Layout = "HWC",
 ) -> None:
     """Save an image. An existing file is replaced whole or not at all.
 
     Args:
         path: Where to save it.
-        image: (H, W), (H, W, C), (1, H, W, C), or (1, H, W) with W above 4. C is 1 (grey), 2 (grey and alpha),
-            3 (RGB) or 4 (RGBA). All containers hold uint8; PNG also holds uint16, and TIFF also 32 bits and floats.
+        image: A Pillow image, or an array or CPU tensor of (H, W), (H, W, C), (1, H, W, C), or (1, H, W) with W above
+            4. C is 1 (grey), 2 (grey and alpha), 3 (RGB) or 4 (RGBA). All containers hold uint8; PNG also holds
+            uint16, and TIFF also 32 bits and floats. A mask may be bool, or of any integer type whose values fit.
         container: "PNG", "JPEG", "BMP", "TIFF" or "WEBP". By default the extension of `path` says.
         quality: 1 to 100, for JPEG (default 95) and lossy WebP.
         lossless: For WebP, which is lossless unless a `quality` is given.
-        compression: For PNG, 0 (none) to 9 (default 6). A TIFF is deflated unless this is 0.
+        compression: For PNG, 0 (none) to 9. The default is fast; 6 and above give smaller files, many times slower.
+            A TIFF is deflated unless this is 0.
+        palette: For PNG, up to 256 colours as (r, g, b) or (r, g, b, a). The image then holds their indices.
         source_channels: "BGR" for an array in OpenCV's order.
+        source_layout: "CHW" for an array or tensor with its channels first.
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a Path, got {checks.shown(path)}")
     container = _container(os.fsdecode(path), container)
-    save = _saver(image, container, quality, lossless, compression, source_channels)
+    save = _saver(image, container, quality, lossless, compression, palette, source_channels, source_layout)
     with replacing(path) as file:
         save(file)
 
 
 def encode(
-    image: Array,
+    image: Writable,
     container: str,
     *,
     quality: int | None = None,
     lossless: bool | None = None,
     compression: int | None = None,
+    palette: ArrayLike | None = None,
     source_channels: SourceChannels = "RGB",
+    source_layout: Layout = "HWC",
 ) -> bytes:
     """The bytes that `write` would save in `container`: "PNG", "JPEG", "BMP", "TIFF" or "WEBP"."""
     file = io.BytesIO()
-    _saver(image, _named_container(container), quality, lossless, compression, source_channels)(file)
+    _saver(image, _named_container(container), quality, lossless, compression, palette, source_channels, source_layout)(
+        file
+    )
     return file.getvalue()
 
 
 def _saver(
-    image: Array,
+    image: Writable,
     container: str,
     quality: int | None,
     lossless: bool | None,
     compression: int | None,
+    palette: ArrayLike | None,
     source_channels: SourceChannels,
-) -> Callable[[BinaryIO], None]:
+    source_layout: Layout,
+) -> Callable[[BinaryIO], object]:
     """Checks the arguments, before any file is made."""
-    pixels = _one_image(image)
     check_source_channels(source_channels)
-    if source_channels == "BGR" and pixels.shape[2] > 2:
-        pixels = pixels[:, :, [2, 1, 0, 3][: pixels.shape[2]]]
-    _check_holds(container, pixels)
-    for name, value in ("quality", quality), ("lossless", lossless), ("compression", compression):
+    is_chw = checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
+    if is_picture(image):
+        pixels, palette = _from_pillow(image, palette, container)
+    else:
+        pixels = _one_image(image, is_chw)
+        if source_channels == "BGR" and pixels.shape[2] > 2:
+            pixels = packed(pixels, [2, 1, 0, 3][: pixels.shape[2]])  # type: ignore[arg-type]
+    for name, value in ("quality", quality), ("lossless", lossless), ("compression", compression), ("palette", palette):
         if value is not None and name not in _OPTIONS[container]:
             takers = " and ".join(each for each, names in _OPTIONS.items() if name in names)
             raise ValueError(f"{name} applies only to {takers}, not to {container}; got {checks.shown(value)}")
     lossless = quality is None if lossless is None else checks.flag("lossless", lossless)
     quality = 95 if quality is None else checks.integer("quality", quality, least=1, most=100)
-    level = 6 if compression is None else checks.integer("compression", compression, least=0, most=9)
+    level = None if compression is None else checks.integer("compression", compression, least=0, most=9)
+    colours = None if palette is None else _palette_for(pixels, palette)
+    pixels = _narrowed(pixels, container) if colours is None else pixels.astype(np.uint8, copy=False)
+    _check_holds(container, pixels)
 
-    pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
+    if not pixels.flags.c_contiguous:
+        pixels = packed(pixels)
+    pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
     if container == "TIFF":
-        return lambda file: _write_tiff(file, pixels, level)
-    if container == "PNG" and pixels.dtype == np.uint16:
-        return lambda file: _write_deep_png(file, pixels, level)
+        return lambda file: _write_tiff(file, pixels, level != 0)
+    if container == "PNG":
+        return lambda file: file.write(png_bytes(pixels, colours, level))
     if container == "BMP" and pixels.shape[2] == 4:
         return lambda file: _write_bmp_with_alpha(file, pixels)
     settings: dict[str, dict[str, Any]] = {
-        "PNG": {"compress_level": level},
         "JPEG": {"quality": quality},
         "WEBP": {"lossless": True, "exact": True} if lossless else {"quality": quality},
     }
@@ -134,17 +162,66 @@ def _container(path: str, asked: str | None) -> str:
     return EXTENSIONS[extension]
 
 
-def _one_image(image: Array) -> Array:
-    pixels = checks.array("image", image)
-    if pixels.ndim > 2 and len(pixels) == 1 and (pixels.ndim == 4 or pixels.shape[2] > 4):
+def _from_pillow(picture: Any, palette: ArrayLike | None, container: str) -> tuple[Array, ArrayLike | None]:
+    """Its samples, and any palette. What the container has no place for becomes RGB."""
+    if picture.mode == "P" and container == "PNG":
+        indices = read(picture, "index")
+        if palette is None:
+            # Pillow knows the several places where it may keep the palette's alphas.
+            every_index = picture.resize((256, 1))
+            every_index.frombytes(bytes(range(256)))
+            count = max(len(picture.getpalette() or ()) // 3, int(indices.max()) + 1)
+            palette = np.asarray(every_index.convert("RGBA"))[0, :count]
+        return indices, palette
+    if picture.mode in ("CMYK", "YCbCr", "LAB"):
+        return read(picture), palette
+    samples = read(picture, "native")
+    return samples != 0 if picture.mode == "1" and samples.shape[2] == 1 else samples, palette
+
+
+def _palette_for(indices: Array, palette: ArrayLike) -> Array:
+    """As RGBA."""
+    colours = checks.numbers("palette", palette)
+    is_table = colours.ndim == 2 and 0 < len(colours) <= 256 and colours.shape[1] in (3, 4)
+    if not is_table or not np.isin(colours, range(256)).all():
+        raise ValueError(
+            "palette must be 1 to 256 colours, each (r, g, b) or (r, g, b, a) in whole numbers from 0 to 255; "
+            f"got {checks.shown(palette)}"
+        )
+    if indices.shape[2] != 1 or indices.dtype.kind not in "biu":
+        raise ValueError(f"with a palette, image must be one channel of integers, got {checks.shown(indices)}")
+    if (low := int(indices.min())) < 0 or (high := int(indices.max())) >= len(colours):
+        raise ValueError(f"palette has {len(colours)} colours, but image holds the index {low if low < 0 else high}")
+    return np.pad(colours, ((0, 0), (0, 4 - colours.shape[1])), constant_values=255).astype(np.uint8)
+
+
+def _narrowed(pixels: Array, container: str) -> Array:
+    """A mask in a dtype that the container holds, with the same values. uint16 is brightness, so it stays."""
+    if pixels.dtype == bool and pixels.shape[2] == 1:
+        return pixels if container == "PNG" else pixels * np.uint8(255)
+    if pixels.dtype.kind not in "iu" or pixels.dtype.name in (*_DTYPES[container], "uint16"):
+        return pixels
+    low, high = int(pixels.min()), int(pixels.max())
+    for dtype in _DTYPES[container]:
+        if "int" in dtype and np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+            return pixels.astype(dtype)
+    advice = "" if container == "TIFF" else "; TIFF holds any of up to 32 bits"
+    raise ValueError(f"image has values from {low} to {high}, which {container} cannot hold{advice}")
+
+
+def _one_image(image: Writable, is_chw: bool) -> Array:
+    pixels = widened(checks.array("image", as_array("image", image)))
+    if is_chw and pixels.ndim > 2:
+        pixels = np.moveaxis(pixels, -3, -1)
+    if pixels.ndim > 2 and len(pixels) == 1 and (pixels.ndim == 4 or (pixels.shape[2] > 4 and not is_chw)):
         pixels = pixels[0]
     if pixels.ndim == 2:
         pixels = pixels[:, :, None]
     if pixels.ndim == 3 and pixels.shape[2] <= 4 and pixels.size:
         return pixels
     advice = ""
-    if pixels.ndim == 3 and pixels.size and len(pixels) <= 4:
-        advice = "; if it is (C, H, W), convert it with chw_to_hwc, or with pipe.restore if it is normalised"
+    if pixels.ndim == 3 and pixels.size and len(pixels) <= 4 and not is_chw:
+        advice = "; if it is (C, H, W), pass source_layout='CHW' or use chw_to_hwc, or pipe.restore if it is normalised"
     elif pixels.ndim > 2 and pixels.size:
         advice = "; if it is a batch, write one image at a time"
     raise ValueError(
@@ -155,7 +232,7 @@ def _one_image(image: Array) -> Array:
 
 def _check_holds(container: str, pixels: Array) -> None:
     height, width, channels = pixels.shape
-    if pixels.dtype.name not in _DTYPES[container]:
+    if pixels.dtype.name not in _DTYPES[container] and (pixels.dtype, channels) != (bool, 1):
         holders = [each for each, dtypes in _DTYPES.items() if pixels.dtype.name in dtypes]
         advice = f"write it as {' or '.join(holders)}, or " if holders else ""
         raise ValueError(
@@ -195,27 +272,10 @@ def _write_bmp_with_alpha(file: BinaryIO, pixels: Array) -> None:
     file.write(packed(pixels[::-1], [2, 1, 0, 3]).data)
 
 
-def _write_deep_png(file: BinaryIO, pixels: Array, level: int) -> None:
-    """Pillow writes 16 bits for grey only, and the container is simple enough not to need an extra."""
-    from pixfeed.io.containers.png import SIGNATURE, chunk
-
-    height, width, channels = pixels.shape
-    colour_type = {1: 0, 2: 4, 3: 2, 4: 6}[channels]
-    file.write(SIGNATURE + chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 16, colour_type, 0, 0, 0)))
-    deflater = zlib.compressobj(level)
-    above = np.zeros(width * channels * 2, np.uint8)
-    for samples in pixels:
-        row = samples.astype(">u2").view(np.uint8).ravel()
-        if deflated := deflater.compress(b"\2" + (row - above).tobytes()):  # filter 2: the difference from above
-            file.write(chunk(b"IDAT", deflated))
-        above = row
-    file.write(chunk(b"IDAT", deflater.flush()) + chunk(b"IEND", b""))
-
-
-def _write_tiff(file: BinaryIO, pixels: Array, level: int) -> None:
+def _write_tiff(file: BinaryIO, pixels: Array, deflates: bool) -> None:
     channels = pixels.shape[2]
     if pixels.dtype == np.uint8 or (channels == 1 and pixels.dtype.name in ("uint16", "int32", "float32")):
-        _write_with_pillow(file, pixels, "TIFF", {"compression": "tiff_adobe_deflate"} if level else {})
+        _write_with_pillow(file, pixels, "TIFF", {"compression": "tiff_adobe_deflate"} if deflates else {})
         return
     try:
         with codec("tifffile", f"writing {pixels.dtype} {LAYOUTS[channels]} as TIFF") as tifffile:
@@ -225,7 +285,7 @@ def _write_tiff(file: BinaryIO, pixels: Array, level: int) -> None:
                 photometric="rgb" if channels > 2 else "minisblack",
                 planarconfig="contig" if channels > 1 else None,
                 extrasamples=None if channels % 2 else ["unassalpha"],
-                compression="zlib" if level else None,
+                compression="zlib" if deflates else None,
                 metadata=None,
             )
     except Unreadable as error:

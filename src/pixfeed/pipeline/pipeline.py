@@ -72,6 +72,7 @@ class _Fields(TypedDict, total=False):
     containers: Iterable[str] | None
     value_range: tuple[float, float] | None
     color: Literal["srgb"] | None
+    page: int | None
     mask_fill: int | None
     mask_nearest: MaskNearest | None
 
@@ -101,12 +102,13 @@ class Pipeline:
     dtype: Any = None
     shrink_on_load: bool = False
     orient: bool | None = None
-    background: Any = None
+    background: Any = "auto"
     truncated: Truncated = "raise"
     max_pixels: int = checks.MAX_PIXELS
     containers: Iterable[str] | None = None
     value_range: tuple[float, float] | None = None
     color: Literal["srgb"] | None = None
+    page: int | None = None
     mask_fill: int | None = dataclasses.field(default=None, compare=False)
     mask_nearest: MaskNearest | None = dataclasses.field(default=None, compare=False)
 

@@ -10,10 +10,10 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.io import encoded
+from pixfeed.io.convert import upright_size
 from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.opening import NamingErrors
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.orientation import upright_size
 from pixfeed.io.source import resolve
 from pixfeed.io.stored import check_size
 from pixfeed.io.yuv import frame_size, is_frame
@@ -77,7 +77,7 @@ def opened(number: int, image: Any, reading: Reading, header_only: bool, name: s
 
 @functools.lru_cache(maxsize=8)
 def read_options(pixel_limit: int) -> ReadOptions:
-    return ReadOptions(max_pixels=pixel_limit)
+    return ReadOptions(background=None, max_pixels=pixel_limit)
 
 
 def listed(images: Any) -> tuple[list[Any], list[int] | None]:

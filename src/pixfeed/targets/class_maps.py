@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed.io.convert import upright
 from pixfeed.io.failures import Unreadable
 from pixfeed.io.opening import NamingErrors, open_stored
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.orientation import upright
 from pixfeed.io.pixel_format import bits_of, channels_of, layout_of
 from pixfeed.io.source import resolve
 from pixfeed.io.stored import StoredImage

@@ -14,11 +14,11 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
-from pixfeed.io.convert import without_alpha
+from pixfeed.io.convert import upright, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours
+from pixfeed.io.failures import MissingOptionError
 from pixfeed.io.opening import NamingErrors
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.orientation import upright
 from pixfeed.io.reading import described
 from pixfeed.io.source import resolve
 from pixfeed.tools import videos
@@ -47,7 +47,6 @@ class _Finding(NamedTuple):
     orientation: int
     profile: str | None
     is_transparent: bool
-    warnings: list[str]
     digest: bytes | None
     moments: Array | None
     phash: int | None
@@ -68,7 +67,6 @@ class Report:
     profiles: Counter[str] = field(default_factory=Counter)
     transparent: list[str] = field(default_factory=list)
     rotated: list[tuple[str, int]] = field(default_factory=list)
-    suspect: list[tuple[str, str]] = field(default_factory=list)
     unreadable: list[tuple[str, str]] = field(default_factory=list)
     _first_with: dict[bytes, tuple[str, str | None]] = field(default_factory=dict)
     _copies: dict[bytes, list[tuple[str, str | None]]] = field(default_factory=dict)
@@ -93,8 +91,6 @@ class Report:
             self.transparent.append(found.name)
         if found.orientation != 1:
             self.rotated.append((found.name, found.orientation))
-        if found.warnings:
-            self.suspect.append((found.name, "; ".join(dict.fromkeys(found.warnings))))
         if (
             found.digest
             and (first := self._first_with.setdefault(found.digest, this := (found.name, label))) is not this
@@ -122,7 +118,6 @@ class Report:
             "unreadable": [{"path": path, "cause": cause} for path, cause in self.unreadable],
         }
         where_any = {
-            "suspect": [{"path": path, "cause": cause} for path, cause in self.suspect],
             "transparent": self.transparent,
             "profiles": dict(self.profiles.most_common()),
             "passed_over": self.passed_over,
@@ -183,8 +178,8 @@ def check(items: Iterable[Item], report: Report, *, threads: int, advance: Calla
 def _examine(item: Item, settings: Settings) -> _Finding | DecodeError:
     try:
         return (_examine_video if videos.is_video(item) else _examine_image)(item.name, item.source, settings)
-    except DecodeError as error:
-        return type(error)(item.name, error.cause)  # without its traceback, which holds the file's bytes
+    except (DecodeError, MissingOptionError) as error:
+        return DecodeError(item.name, error.cause)  # without its traceback, which holds the file's bytes
 
 
 def _examine_video(name: str, source: Any, settings: Settings) -> _Finding:
@@ -205,7 +200,7 @@ def _examine_video(name: str, source: Any, settings: Settings) -> _Finding:
         facts["pixel_format"],
         facts["orientation"],
     )
-    return _Finding(name, *header, None, False, [], digest, moments, phash)
+    return _Finding(name, *header, None, False, digest, moments, phash)
 
 
 def _examine_image(name: str, source: Any, settings: Settings) -> _Finding:
@@ -214,17 +209,16 @@ def _examine_image(name: str, source: Any, settings: Settings) -> _Finding:
         data = encoded.load(resolve(source).content, options)
         stored = encoded.open_data(data, options)
         header = described(stored)
-        pixels = eight_bit_colours(stored, options, alpha=True) if stored.has_colours else stored.samples()
+        pixels = eight_bit_colours(stored, options) if stored.has_colours else stored.samples()
+        colours = without_alpha(pixels, options.background_colour) if stored.has_colours else pixels
     is_transparent = stored.has_colours and pixels.shape[2] % 2 == 0 and bool(pixels[:, :, -1].min() < 255)
     moments = None
     if settings.stats:
-        moments = (
-            colour_moments(without_alpha(pixels, options.background)) if stored.has_colours else band_moments(pixels)
-        )
+        moments = colour_moments(colours) if stored.has_colours else band_moments(pixels)
     digest = hashlib.sha256(data).digest() if settings.duplicates else None
     phash = None
     if settings.near_distance is not None and stored.has_colours:
-        shown = upright(without_alpha(pixels, options.background), header.orientation)
+        shown = upright(colours, header.orientation)
         phash = int(thumbnail_hashes(THUMBNAIL(shown))[0])
     facts = (header.height, header.width), str(header.container), header.pixel_format.name, header.orientation
-    return _Finding(name, *facts, header.profile, is_transparent, stored.warnings, digest, moments, phash)
+    return _Finding(name, *facts, header.profile, is_transparent, digest, moments, phash)

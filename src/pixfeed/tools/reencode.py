@@ -10,6 +10,7 @@ from PIL import Image
 
 from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
+from pixfeed.io.failures import blames_the_file
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 from pixfeed.io.pixel_format import bits_of, channels_of, layout_of
 from pixfeed.io.sniff import container_of
@@ -70,4 +71,6 @@ def _file_bytes(path: str) -> bytes:
         with open(path, "rb") as file:
             return file.read()
     except OSError as error:
+        if not blames_the_file(error):
+            raise
         raise DecodeError(path, error.strerror or str(error)) from None

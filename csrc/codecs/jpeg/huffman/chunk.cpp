@@ -49,8 +49,16 @@ void Chunk::read_marker() {
 }
 
 uint32_t Chunk::pass_marker(uint32_t bit) {
-  if (passed_ == markers_.size() || markers_[passed_] != (bit + 7) / 8 * 8) throw Declined();
+  if (!is_at_marker(bit)) throw Declined();
   return markers_[passed_++] + kMarkerBits;
+}
+
+std::vector<uint8_t> Chunk::take_rest(uint32_t byte) {
+  std::vector<uint8_t> rest;
+  for (; passed_ == markers_.size(); byte = 0, advance(bits())) rest.insert(rest.end(), data() + byte, data() + size_);
+  if (!ended_ || passed_ + 1 != markers_.size() || markers_[passed_] / 8 < byte) throw Declined();
+  rest.insert(rest.end(), data() + byte, data() + markers_[passed_++] / 8);
+  return rest;
 }
 
 }  // namespace pixfeed::jpeg

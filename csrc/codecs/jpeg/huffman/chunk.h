@@ -31,6 +31,12 @@ class Chunk {
   // Passes the next marker, which must follow `bit` after padding alone. Returns the bit after it.
   uint32_t pass_marker(uint32_t bit);
 
+  // Whether that is so.
+  bool is_at_marker(uint32_t bit) const { return passed_ < markers_.size() && markers_[passed_] == (bit + 7) / 8 * 8; }
+
+  // Reads on to the end-of-image marker, which must be the next, and passes it. Returns the data from `byte` on.
+  std::vector<uint8_t> take_rest(uint32_t byte);
+
   // Whether the end-of-image marker has been passed.
   bool finished() const { return ended_ && passed_ == markers_.size(); }
 

@@ -1,5 +1,6 @@
 """BMP, through Pillow's plugin. Pillow knows only the usual bit masks, so the others are unpacked here."""
 
+import io
 import struct
 from typing import Any, BinaryIO
 
@@ -7,15 +8,13 @@ import numpy as np
 from PIL import BmpImagePlugin
 
 from pixfeed._util.checks import Array
-from pixfeed.io.containers.pillow_internals import restore_grey_palette
-from pixfeed.io.containers.pillow_plugin import PluginReader
+from pixfeed.io.containers.pillow import PluginReader
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
 from pixfeed.io.stored import StoredImage, named_format
 
 _OLDEST_HEADER = 12
 _MASKS, _MASKS_WITH_ALPHA = 3, 6
-_INDEX_UNPACKERS = {1: "P;1", 4: "P;4", 8: "P"}
 
 
 def open_bmp(file: BinaryIO) -> StoredImage:
@@ -28,16 +27,18 @@ def open_bmp(file: BinaryIO) -> StoredImage:
 
 
 class _Plain(PluginReader):
-    def _inspect(self, picture: Any, file: BinaryIO) -> None:
-        file.seek(14)
-        head = file.read(16)
-        self._bits = head[10 if head[0] == _OLDEST_HEADER else 14]
-
     def _opened(self) -> Any:
-        picture: Any = super()._opened()
-        if picture.mode in ("1", "L"):
-            restore_grey_palette(picture, _INDEX_UNPACKERS[self._bits])
-        return picture
+        """Pillow discards a grey palette, and with it the indices and their width. So it is shown a tinted one."""
+        picture = super()._opened()
+        if picture.mode not in ("1", "L"):
+            return picture
+        first_entry = 14 + int.from_bytes(self.data[14:18], "little")
+        tinted = self._loaded(self._plugin(io.BytesIO(self.data[:first_entry] + b"\1" + self.data[first_entry + 1 :])))
+        tinted.putpalette([0, 0, 0, *(tinted.getpalette() or [])[3:]])
+        return tinted
+
+    def _loaded(self, picture: Any) -> Any:
+        return super()._loaded(picture) if picture.tile else picture
 
     def samples(self) -> Array:
         samples = super().samples()

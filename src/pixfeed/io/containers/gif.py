@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from pixfeed._util.checks import Array
-from pixfeed.io.containers.pillow_internals import decode_stream
+from pixfeed.io.containers.pillow import decode_stream
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.in_memory import as_array
 from pixfeed.io.pixel_format import PixelFormat

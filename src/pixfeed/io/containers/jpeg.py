@@ -1,10 +1,12 @@
 """JPEG and MPO, through libjpeg-turbo.
 
 libjpeg decodes whatever it is given, fills what is missing with grey, and reports only its first warning, which may
-be about something harmless. So a file that draws a warning is rebuilt from its tables and scans alone and decoded
-again. A warning that remains concerns the coded pixels.
+be about something harmless. So a file that draws a warning is rebuilt from its tables and scans alone, and the core
+follows its symbols to see whether they are damaged.
 """
 
+import functools
+import io
 import re
 from typing import BinaryIO
 
@@ -12,13 +14,14 @@ import numpy as np
 import simplejpeg
 from PIL import Image
 
+from pixfeed._core import JpegDamage, find_jpeg_damage
 from pixfeed._util.checks import Array
+from pixfeed.io.containers.ifd import orientation_in
 from pixfeed.io.containers.jpeg_markers import RESTART, Header, Scan
-from pixfeed.io.containers.pillow_internals import decode_stream
+from pixfeed.io.containers.pillow import decode_stream
 from pixfeed.io.convert import to_8_bits, to_colours
 from pixfeed.io.failures import Unreadable, codec, cut_short, refusal
 from pixfeed.io.in_memory import as_array
-from pixfeed.io.orientation import from_metadata
 from pixfeed.io.pixel_format import PixelFormat
 from pixfeed.io.stored import StoredImage, named_format
 
@@ -26,8 +29,14 @@ _END = b"\xff\xd9"
 _FILLER = bytes(range(7, 255, 13)) + bytes(range(250, 0, -17))  # any varied bytes that make no marker
 _MOST_PIXELS_PER_BYTE = 4096  # well past what Huffman coding can reach
 _MOST_PADDING_VALUES = 16  # more varied bytes than this look like coded pixels
-_LOST_SECTOR = bytes(4096)
 _NOT_TRIED = "simplejpeg takes 8-bit lossy files only"
+_CORRUPTIONS = {
+    JpegDamage.bad_table: "a scan's header or Huffman table is not valid",
+    JpegDamage.bad_code: "bad Huffman code",
+    JpegDamage.bad_restart: "its restart markers are out of order",
+    JpegDamage.zeroed: "its end is zeroed, as after a download that was cut short",
+    JpegDamage.left_over: "coded data is left over when the image is full, so some is damaged or repeated",
+}
 _SPARE_BYTES = re.compile(r"(\d+) extraneous bytes before marker 0x(..)")
 
 
@@ -37,7 +46,7 @@ class JpegImage(StoredImage):
         self.height, self.width = header.height, header.width
         self._layout = header.colour_space.replace("YCCK", "CMYK")
         self.pixel_format = named_format(self._layout, header.precision)
-        self.orientation = from_metadata(header.exif, header.xmp)
+        self.orientation = orientation_in(header.exif, header.xmp)
         self.reducible = header.precision == 8 and not header.is_lossless
 
     def icc(self) -> bytes:
@@ -46,17 +55,20 @@ class JpegImage(StoredImage):
     def samples(self) -> Array:
         return self._decode(self._layout, 1)
 
-    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+    def colours(self, reduce: int = 1) -> Array:
         layout = "RGB" if self._layout == "YCbCr" else self._layout
         pixels = to_8_bits(self._decode(layout, reduce), self._header.precision)
         return to_colours(pixels, PixelFormat.CMYK8) if layout == "CMYK" else pixels
+
+    def rgb_samples(self) -> Array:
+        return self._decode("RGB", 1)
 
     def _decode(self, layout: str, reduce: int) -> Array:
         header = self._header
         # simplejpeg gives no YCbCr, and picks a scale by the size it gives, which is ambiguous for a tiny image.
         is_quick = self.reducible and layout != "YCbCr" and (reduce == 1 or max(self.height, self.width) >= 16)
         is_plausible = len(self.data) * _MOST_PIXELS_PER_BYTE >= self.height * self.width
-        if is_quick and is_plausible and header.has_one_scan and not header.is_arithmetic:
+        if is_quick and is_plausible and header.has_one_scan and not (header.is_arithmetic or self.is_irregular):
             pixels = self._strictly(self.data, layout, reduce)
             if not isinstance(pixels, str):
                 return pixels
@@ -65,15 +77,18 @@ class JpegImage(StoredImage):
         stream = _joined(scans)
         if self.pad:
             return self._leniently(stream, layout, reduce)
-        verdict = self._strictly(stream, layout, reduce) if is_quick else self._strictly(stream, "Y", 8)
+        verdict: Array | str = _NOT_TRIED
+        if header.is_arithmetic or not header.has_one_scan:
+            verdict = self._strictly(stream, layout, reduce) if is_quick else self._strictly(stream, "Y", 8)
+        if not header.is_arithmetic and (isinstance(verdict, str) or self.is_irregular):
+            _check_symbols(scans)
         if isinstance(verdict, str):
-            self.warnings.extend(_check_warning(verdict, scans))
+            _check_warning(verdict, scans, header.is_arithmetic)
         pixels = verdict if is_quick and not isinstance(verdict, str) else self._leniently(stream, layout, reduce)
-        if isinstance(verdict, str) or header.is_arithmetic:
-            # With warnings hidden or never given: bytes after a run of coded data matter only if the run was too short.
+        if header.is_arithmetic:
+            # No warning is given: bytes after the coded data matter only if it was too short.
             _check_restarts(scans)
-            filled = _with_zeros_and_filler(scans) if header.is_arithmetic else _with_filler(scans)
-            if not np.array_equal(self._leniently(filled, layout, reduce), pixels):
+            if not np.array_equal(self._leniently(_with_zeros_and_filler(scans), layout, reduce), pixels):
                 raise cut_short(can_pad=True)
         return pixels
 
@@ -109,6 +124,7 @@ class JpegImage(StoredImage):
         stored_mode = "CMYK;I" if mode == "CMYK" else mode
         picture = Image.new(mode, self._reduced(reduce)[::-1])
         if decode_stream(picture, stream, "jpeg", stored_mode, "", reduce, 0) != "whole":
+            np.empty((self.height, self.width, len(mode)), np.int16)  # it says the same of no memory for coefficients
             raise Unreadable("the JPEG data is corrupt: libjpeg cannot decode it")
         return as_array(picture)
 
@@ -126,12 +142,21 @@ def _joined(scans: list[Scan]) -> bytes:
     return b"".join([*(piece for scan in scans for piece in (scan.lead, scan.coded)), _END])
 
 
-def _with_filler(scans: list[Scan]) -> bytes:
-    filled = []
-    for scan in scans:
-        coded = RESTART.sub(lambda marker: _FILLER + marker[0], bytes(scan.coded).rstrip(b"\xff"))
-        filled.append(scan._replace(coded=memoryview(coded + _FILLER)))
-    return _joined(filled)
+def _check_symbols(scans: list[Scan]) -> None:
+    listed = [(scan.lead, bytes(scan.coded), scan.units) for scan in scans]
+    listed[0] = (_usual_tables() + scans[0].lead[2:], *listed[0][1:])
+    if (damage := find_jpeg_damage(listed)) is JpegDamage.cut_short:
+        raise cut_short(can_pad=True)
+    if damage in _CORRUPTIONS:
+        raise Unreadable(f'the JPEG data is corrupt: {_CORRUPTIONS[damage]}; truncated="pad" reads it as it is')
+
+
+@functools.cache
+def _usual_tables() -> bytes:
+    """The Huffman tables that the standard suggests, which the frames of Motion JPEG leave out."""
+    Image.new("RGB", (1, 1)).save(file := io.BytesIO(), "JPEG")
+    data = file.getvalue()
+    return data[data.index(b"\xff\xc4") : data.index(b"\xff\xda")]
 
 
 def _with_zeros_and_filler(scans: list[Scan]) -> bytes:
@@ -143,25 +168,19 @@ def _with_zeros_and_filler(scans: list[Scan]) -> bytes:
     first_coefficient, _, precision = last.lead[-3:]
     refines_means = first_coefficient == 0 and precision >> 4
     zeros = bytes(32 + (2 * last.units if refines_means else last.units // 1024))
-    return _joined(scans)[:-2].rstrip(b"\xff") + zeros + _FILLER + _END
+    return _joined(scans)[:-2].rstrip(b"\xff").rstrip(b"\0") + zeros + _FILLER + _END
 
 
-def _check_warning(warning: str, scans: list[Scan]) -> list[str]:
-    """Raise if libjpeg's warning shows damage. Returns what is only doubtful; padding is not even that."""
+def _check_warning(warning: str, scans: list[Scan], is_arithmetic: bool) -> None:
+    """Raise if libjpeg's warning shows damage."""
     if "premature end" in warning.lower() or "marker 0xd9 instead of RST" in warning:
         raise cut_short(can_pad=True)
-    if not (found := _SPARE_BYTES.search(warning)):
-        if "subsampling" not in warning and warning != _NOT_TRIED:  # those are only kinds that simplejpeg declines
-            raise refusal("the JPEG data", warning.removeprefix("Corrupt JPEG data: "))
-        return []
-    # Some cameras leave old data in their buffer. But a decoder that damage has thrown off course also finishes early.
-    coded, count = bytes(scans[-1].coded), int(found[1])
-    if found[2] != "d9" or len(set(coded[-count:])) <= _MOST_PADDING_VALUES:
-        return []
-    left_over = f"{count} bytes are left over when the image is full"
-    if _LOST_SECTOR in coded[:-count]:
-        raise Unreadable(f"the JPEG data is corrupt: part of it is zeroed, and {left_over}")
-    return [f"{left_over}; some cameras write such spare bytes, but the picture may be damaged"]
+    if found := _SPARE_BYTES.search(warning):
+        # Arithmetic coding has no padding by which to tell spare bytes from damage.
+        if is_arithmetic and found[2] == "d9" and len(set(scans[-1].coded[-int(found[1]) :])) > _MOST_PADDING_VALUES:
+            raise Unreadable(f"the JPEG data is corrupt: {_CORRUPTIONS[JpegDamage.left_over]}")
+    elif "subsampling" not in warning and warning != _NOT_TRIED:  # those are only kinds that simplejpeg declines
+        raise refusal("the JPEG data", warning.removeprefix("Corrupt JPEG data: "))
 
 
 def _check_restarts(scans: list[Scan]) -> None:

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import re
 import struct
 from collections.abc import Callable
 from importlib import import_module
@@ -10,16 +11,15 @@ from typing import Any, BinaryIO
 from PIL.Image import DecompressionBombError
 
 from pixfeed._util.checks import Array
-from pixfeed.io.containers.pillow_internals import signature_test
-from pixfeed.io.containers.pillow_plugin import Plugin, PluginReader
-from pixfeed.io.containers.png import SIGNATURE, PngImage
-from pixfeed.io.failures import PastLimit, Unreadable, codec, refusal
+from pixfeed.io.containers.pillow import Plugin, PluginReader
+from pixfeed.io.containers.png import PngImage
+from pixfeed.io.containers.png_writer import SIGNATURE
+from pixfeed.io.failures import PastLimit, Unreadable, Unsupported, codec, refusal
 from pixfeed.io.in_memory import PillowImage
 from pixfeed.io.pixel_format import layout_of
 from pixfeed.io.sniff import HEAD_BYTES, PILLOW_PLUGINS
-from pixfeed.io.stored import StoredImage, named_format
+from pixfeed.io.stored import StoredImage, check_inner_size, named_format
 
-_Accept = Callable[[bytes], object]
 _LARGEST_ICON = 2**24  # bytes
 
 
@@ -48,11 +48,11 @@ class _Sgi(_CutByPillow):
     def _depth(self, picture: Any, head: bytes) -> int:
         return 8 * head[3]
 
-    def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        return PillowImage(self._loaded(self._opened())).colours(alpha)
+    def colours(self, reduce: int = 1) -> Array:
+        return PillowImage(self._loaded(self._opened())).colours()
 
     def _deep_samples(self) -> Array:
-        raise Unreadable(f"{self.pixel_format} in SGI can be read at 8 bits only, not in mode 'native'")
+        raise Unsupported(f"{self.pixel_format} in SGI can be read at 8 bits only, not in mode 'native'")
 
 
 class _Jpeg2000(_CutByPillow):
@@ -106,12 +106,30 @@ def _open_icon(file: BinaryIO, plugin: Plugin) -> StoredImage:
     return PluginReader(file, plugin)
 
 
-def _might_be_tga(head: bytes) -> bool:
-    """TGA has no signature, and a damaged icon or cursor has a header much like its."""
-    has_palette, kind, bits = head[1], head[2] & ~8, head[16]  # 8 marks run-length coding
-    is_cursor = head.startswith(b"\0\0\2\0") and any(head[4:6])
-    is_known = (has_palette, kind) in ((1, 1), (0, 2), (1, 2), (0, 3), (1, 3))
-    return is_known and bits in (1, 8, 15, 16, 24, 32) and not is_cursor
+class _Icns(PluginReader):
+    """Each icon may be a PNG or JPEG 2000 file, which is decoded at its own size."""
+
+    def _opened(self) -> Any:
+        position = 8
+        while (size := int.from_bytes(self.data[position + 4 : position + 8])) > 0:
+            icon = self.data[position + 8 : position + size]
+            if icon.startswith(SIGNATURE) or re.match(PILLOW_PLUGINS["JPEG2000"][1], icon):
+                inner = self.read_inner_header(icon)
+                check_inner_size((self.height, self.width), inner.height, inner.width)
+            position += size
+        return super()._opened()
+
+
+class _Blp(PluginReader):
+    """The first version may hold a JPEG, whose header is stored apart."""
+
+    def _opened(self) -> Any:
+        if self.data.startswith(b"BLP1\0\0\0\0"):
+            start, length, header_size = struct.unpack_from("<I60xI60xI", self.data, 28)
+            header, start = self.data[160 : 160 + header_size], max(start, 160 + header_size)
+            inner = self.read_inner_header(header + self.data[start : start + length])
+            check_inner_size((self.height, self.width), inner.height, inner.width)
+        return super()._opened()
 
 
 _READERS: dict[str, Callable[[BinaryIO, Plugin], StoredImage]] = {
@@ -119,34 +137,27 @@ _READERS: dict[str, Callable[[BinaryIO, Plugin], StoredImage]] = {
     "JPEG2000": _Jpeg2000,
     "PPM": _Netpbm,
     "ICO": _open_icon,
-}
-
-# For plugins without a test of their own, or whose module's test is for another container.
-_ACCEPTS: dict[str, _Accept] = {
-    "DIB": lambda head: head[:4] in (b"\x0c\0\0\0", b"(\0\0\0", b"l\0\0\0", b"|\0\0\0"),
-    "IM": lambda head: head.startswith(b"Image type:"),
-    "SPIDER": lambda head: head[:4] in (struct.pack("<f", 1), struct.pack(">f", 1)),
-    "TGA": _might_be_tga,
+    "ICNS": _Icns,
+    "BLP": _Blp,
 }
 
 
 @functools.cache
-def _plugin(container: str) -> tuple[Plugin, _Accept]:
-    module = import_module(f"PIL.{PILLOW_PLUGINS[container]}ImagePlugin")
-    plugin = next(value for value in vars(module).values() if getattr(value, "format", None) == container)
-    return plugin, _ACCEPTS.get(container) or signature_test(module)
+def _plugin(container: str) -> Plugin:
+    module = import_module(f"PIL.{PILLOW_PLUGINS[container][0]}ImagePlugin")
+    plugin: Plugin = next(value for value in vars(module).values() if getattr(value, "format", None) == container)
+    return plugin
 
 
 def identify(file: BinaryIO, head: bytes, allowed: tuple[str, ...] | None) -> tuple[str | None, StoredImage | None]:
     """The container, if it is one of these, and its reader, if it is allowed."""
     refused = complaint = None
-    for container in PILLOW_PLUGINS:
+    for container, (_, signature) in PILLOW_PLUGINS.items():
+        if not re.match(signature, head, re.DOTALL):
+            continue
         try:
-            plugin, accepts = _plugin(container)
-            if not accepts(head):
-                continue
             if allowed is None or container in allowed:
-                return container, _READERS.get(container, PluginReader)(file, plugin)
+                return container, _READERS.get(container, PluginReader)(file, _plugin(container))
             refused = container
         # Signatures are short, so the file may yet belong to a later plugin. Pillow also retires plugins.
         except (SyntaxError, IndexError, struct.error, ModuleNotFoundError):

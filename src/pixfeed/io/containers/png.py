@@ -14,15 +14,13 @@ import numpy as np
 from PIL import Image
 
 from pixfeed._util.checks import Array
-from pixfeed.io.containers.pillow_internals import decode_stream
-from pixfeed.io.containers.searching import find
+from pixfeed.io.containers.ifd import orientation_in
+from pixfeed.io.containers.pillow import decode_stream
+from pixfeed.io.containers.png_writer import SIGNATURE, chunk
 from pixfeed.io.failures import Unreadable, codec, cut_short
 from pixfeed.io.in_memory import as_array
-from pixfeed.io.orientation import LARGEST_METADATA, from_metadata
-from pixfeed.io.profiles import LARGEST_PROFILE
-from pixfeed.io.stored import StoredImage, look_up, named_format
+from pixfeed.io.stored import LARGEST_METADATA, LARGEST_PROFILE, StoredImage, find, look_up, named_format
 
-SIGNATURE = b"\x89PNG\r\n\x1a\n"
 _GREY, _COLOUR, _PALETTE, _GREY_ALPHA, _COLOUR_ALPHA = 0, 2, 3, 4, 6
 _LAYOUTS = {_GREY: "Y", _COLOUR: "RGB", _PALETTE: "RGB", _GREY_ALPHA: "YA", _COLOUR_ALPHA: "RGBA"}
 
@@ -50,10 +48,6 @@ _NEEDED_CHUNK = re.compile(b"PLTE|tRNS|IDAT")
 _UNTOUCHED = 0xA7  # marks rows that the decoder has not written
 
 
-def chunk(kind: bytes, body: bytes) -> bytes:
-    return b"".join([struct.pack(">I", len(body)), kind, body, struct.pack(">I", zlib.crc32(body, zlib.crc32(kind)))])
-
-
 class PngImage(StoredImage):
     def __init__(self, file: BinaryIO) -> None:
         self._small: dict[bytes, bytes] = {}
@@ -64,7 +58,9 @@ class PngImage(StoredImage):
         for kind, start, length in _chunks(file):
             if kind == b"IDAT":
                 self._pixel_chunks.append((start, length))
-            elif kind in (b"IHDR", b"PLTE", b"tRNS") and not self._pixel_chunks and length <= 768:
+            elif kind == b"tRNS":
+                self._small.setdefault(kind, file.read(min(length, 768) + 4))
+            elif kind in (b"IHDR", b"PLTE") and not self._pixel_chunks and length <= 768:
                 self._small.setdefault(kind, file.read(length + 4))
             elif kind == b"CgBI":
                 raise Unreadable("PNG files as Xcode rewrites them for iOS (CgBI) are not supported")
@@ -76,7 +72,7 @@ class PngImage(StoredImage):
                 with contextlib.suppress(ValueError, IndexError, zlib.error):
                     metadata = _read_text(file, kind, length, unread) | metadata
         self._read_header()
-        self.orientation = from_metadata(metadata.get(b"exif", b""), metadata.get(b"xmp", b""))
+        self.orientation = orientation_in(metadata.get(b"exif", b""), metadata.get(b"xmp", b""))
 
     def _read_header(self) -> None:
         if b"IHDR" not in self._small:
@@ -87,8 +83,8 @@ class PngImage(StoredImage):
             raise Unreadable(f"the PNG header is not valid (colour type {self._type}, {self._depth} bits)")
         layout = _LAYOUTS[self._type]
         self._channels = 1 if self._type == _PALETTE else len(layout)
-        key_length = len(self._small.get(b"tRNS", b"")) - 4
-        self._has_key = "A" not in layout and key_length >= (1 if self._type == _PALETTE else 2 * self._channels)
+        key_length = len(self._body(b"tRNS")) if b"tRNS" in self._small and "A" not in layout else 0
+        self._has_key = key_length >= (1 if self._type == _PALETTE else 2 * self._channels)
         self.pixel_format = named_format(layout + "A" * self._has_key, max(8, self._depth))
 
     def _body(self, kind: bytes) -> bytes:
@@ -116,9 +112,9 @@ class PngImage(StoredImage):
         is_opaque = (samples != key).any(axis=2)
         return np.dstack([levels, is_opaque.astype(levels.dtype) * np.iinfo(levels.dtype).max])
 
-    def colours(self, alpha: bool, reduce: int = 1) -> Array:
-        if self._type in (_GREY, _PALETTE) or (alpha and self._has_key):
-            return super().colours(alpha)
+    def colours(self, reduce: int = 1) -> Array:
+        if self._type in (_GREY, _PALETTE) or self._has_key:
+            return super().colours()
         return self._unfiltered()
 
     def indices(self) -> Array:
@@ -176,10 +172,11 @@ class PngImage(StoredImage):
         except zlib.error as error:
             cause = "bad checksum (Adler-32)" if "data check" in str(error) else str(error).rpartition(": ")[2]
             raise Unreadable(f"the PNG's pixel data is corrupt: {cause}") from None
-        if len(rows) < size and not self.pad:
-            raise cut_short(can_pad=True)
         if len(rows) > size and not inflater.eof:
             raise Unreadable("the PNG's pixel data is corrupt: there is far more of it than the image holds")
+        # If a chunk is lost near the end, the bytes of the checksum are taken for pixels and may fill the image.
+        if (len(rows) < size or not inflater.eof) and not self.pad:
+            raise cut_short(can_pad=True)
         whole = start = 0
         for count, length in self._passes():
             whole += min(count, max(0, len(rows) - start) // length) * length
@@ -206,6 +203,10 @@ def _chunks(file: BinaryIO) -> Iterator[tuple[bytes, int, int]]:
         length, kind = int.from_bytes(head[:4]), head[4:]
         if kind == b"IEND":
             return
+        if not has_pixels and 0 < length <= 256 and kind != b"tRNS":
+            if (stored := file.read(length + 4)) == chunk(b"tRNS", stored[:-4])[8:] and len(stored) > 4:
+                raise Unreadable("the PNG's transparency (tRNS) is corrupt: the chunk's name is damaged")
+            file.seek(position + 8)
         if len(kind) == 4 and kind.isalpha():
             last_body = position + 8
             yield kind, last_body, length

@@ -1,10 +1,12 @@
-"""The first picture of a TIFF, through Pillow, or through tifffile where Pillow is wrong or declines.
+"""One page of a TIFF, through Pillow, or through tifffile where Pillow is wrong or declines.
 
 Both are shown only the tags that describe pixels, so that broken metadata draws no error or warning.
 """
 
 import contextlib
 import io
+import itertools
+import warnings
 from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, BinaryIO
@@ -13,18 +15,17 @@ import numpy as np
 from PIL import TiffImagePlugin
 
 from pixfeed._util.checks import Array
+from pixfeed.errors import DecodeWarning
 from pixfeed.io.containers import libtiff
-from pixfeed.io.containers.pillow_plugin import load
-from pixfeed.io.containers.tiff_pages import main_directory
+from pixfeed.io.containers.ifd import ORIENTATION_TAG, Directory, valid_orientation
+from pixfeed.io.containers.pillow import load
+from pixfeed.io.containers.tiff_pages import Pages
 from pixfeed.io.containers.tiff_segments import SHAPE_TAGS, TILE_WIDTH, UNCOMPRESSED, Segments
 from pixfeed.io.convert import to_colours
-from pixfeed.io.failures import NeedsCodecs, Unreadable, Unsupported, codec, refusal
-from pixfeed.io.ifd import Directory
+from pixfeed.io.failures import NeedsCodecs, NeedsOption, Unreadable, Unsupported, codec, refusal
 from pixfeed.io.in_memory import PillowImage
-from pixfeed.io.orientation import ORIENTATION_TAG, valid
 from pixfeed.io.pixel_format import PixelFormat, channels_of, layout_of
-from pixfeed.io.profiles import LARGEST_PROFILE
-from pixfeed.io.stored import StoredImage, look_up, named_format
+from pixfeed.io.stored import LARGEST_PROFILE, StoredImage, look_up, named_format
 
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER = 256, 257, 258, 259, 262, 266
 _SAMPLES, _PLANAR, _PREDICTOR, _EXTRA_SAMPLES, _SAMPLE_FORMAT, _PROFILE = 277, 284, 317, 338, 339, 34675
@@ -55,13 +56,19 @@ class _Colours(IntEnum):
 
 
 class TiffImage(StoredImage):
-    def __init__(self, file: BinaryIO) -> None:
-        tags = main_directory(file)
+    def __init__(self, file: BinaryIO, page: int | None = None) -> None:
+        pages = Pages(file)
+        if (tags := next(itertools.islice(pages, min(page or 0, 2**31), None), None)) is None:
+            if (page or 0) < pages.stated:
+                raise Unsupported("only page 0 is supported of a TIFF whose pages have no directories of their own")
+            raise NeedsOption(f"page must be below {sum(1 for _ in pages)}, the number of its pages; got {page}")
+        if page is None and pages.has_several_of_full_size():
+            self.pages = max(pages.stated, sum(1 for _ in pages))
         self._directory_start = tags.start
         if any(len(tags.integers(tag)) != 1 for tag in _SINGLE_VALUES if tag in tags.entries):
             raise Unreadable("the TIFF header is damaged: a tag that should hold one integer does not")
         self.width, self.height = tags.integer(_WIDTH, 0), tags.integer(_HEIGHT, 0)
-        self.orientation = valid(tags.integer(ORIENTATION_TAG, 1))
+        self.orientation = valid_orientation(tags.integer(ORIENTATION_TAG, 1))
         self._bits, self._count = tags.integer(_BITS, 1), tags.integer(_SAMPLES, 1)
         self.packed_bits = min(self._bits, 8)
         self._compression = tags.integer(_COMPRESSION, UNCOMPRESSED)
@@ -69,7 +76,9 @@ class TiffImage(StoredImage):
         self._number = _UNSIGNED if number == _UNSTATED else number
         self._colours = tags.integer(_PHOTOMETRIC, _Colours.ZERO_IS_WHITE)
         self._is_planar = tags.integer(_PLANAR, 1) == 2 and self._count > 1
-        self.has_colours = self._colours not in (_Colours.ZERO_IS_WHITE, _Colours.GREY) or self._count <= 3
+        is_second_band = self._count == 2 and tags.integer(_EXTRA_SAMPLES, _NOT_ALPHA) == _NOT_ALPHA
+        is_grey = self._colours in (_Colours.ZERO_IS_WHITE, _Colours.GREY)
+        self.has_colours = not is_grey or (self._count <= 3 and not is_second_band)
         self._is_tiled = TILE_WIDTH in tags.entries
         self._alpha = tags.integer(_EXTRA_SAMPLES, _STRAIGHT)
         if self._number > _FLOAT or any(
@@ -121,12 +130,12 @@ class TiffImage(StoredImage):
             return self._first_of(self._samples_by_pillow, self._samples_by_tifffile)
         return self._first_of(None, self._samples_by_tifffile)
 
-    def colours(self, alpha: bool, reduce: int = 1) -> Array:
+    def colours(self, reduce: int = 1) -> Array:
         is_whole = self.bands == channels_of(self.pixel_format) and self._suits_pillow(deepest_colour=8)
         if is_whole or not self._suits_pillow(deepest_colour=16):
-            return super().colours(alpha)
+            return super().colours()
         return self._first_of(
-            lambda data: self._with_pillow(data).colours(alpha),
+            lambda data: self._with_pillow(data).colours(),
             lambda data: to_colours(self._samples_by_tifffile(data), self.pixel_format),
         )
 
@@ -165,6 +174,8 @@ class TiffImage(StoredImage):
     def _suits_pillow(self, deepest_colour: int) -> bool:
         """Whether Pillow gives the right values, if need be at 8 bits. With many a deep file it gives wrong ones."""
         if self._compression not in _PILLOW_COMPRESSIONS or self.data.startswith(_BIG_ENDIAN_BIGTIFF):
+            return False
+        if self._compression == _JPEG and self._bits != 8:
             return False
         if self._colours in (_Colours.PALETTE, _Colours.YCBCR, _Colours.LAB):
             return self._bits <= 8
@@ -215,7 +226,9 @@ class TiffImage(StoredImage):
         # A trial, so that Pillow meets no error. It prints each, and after a fax's it still returns a picture.
         is_checked = self._compression == UNCOMPRESSED or libtiff.decompress(data, self._compression == _JPEG, None)
         if not is_checked and self._compression in _FAX:
-            self.warnings.append("with this build of Pillow, damage to a fax-coded TIFF cannot be detected")
+            warnings.warn(
+                "with this build of Pillow, damage to a fax-coded TIFF cannot be detected", DecodeWarning, stacklevel=1
+            )
         try:
             load(picture, pad=False)
         except (Unreadable, ValueError) as error:

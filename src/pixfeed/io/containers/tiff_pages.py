@@ -1,19 +1,52 @@
-"""Which directory of a TIFF holds its picture. The first may be a thumbnail, as it is in most camera raw files."""
+"""Which directories of a TIFF hold pictures. The first may be a thumbnail, as it is in most camera raw files."""
 
+import contextlib
+import re
+import struct
+from collections.abc import Iterator
 from typing import BinaryIO
 
+from pixfeed.io.containers.ifd import Directory
 from pixfeed.io.failures import Unreadable, cut_short
-from pixfeed.io.ifd import Directory
 from pixfeed.io.sniff import CAMERA_RAW
 
 _SUBFILE_FLAGS, _SUBFILE_KIND, _WIDTH, _COMPRESSION, _PHOTOMETRIC, _MAKE = 254, 255, 256, 259, 262, 271
 _CHILDREN, _MOSAIC_PATTERN, _DNG_VERSION = 330, 33422, 50706
 _SENSOR_COLOURS = (32803, 34892)  # a colour filter array; linear raw
 _RAW_COMPRESSIONS = (32767, 32769, 32770, 34713, 65000, 65535)  # of Sony, Epson, Samsung, Nikon, Kodak and Pentax
-_MOST_DIRECTORIES = 32
+_HEIGHT, _DESCRIPTION, _DEPTH = 257, 270, 32997
+_MOST_DIRECTORIES, _MOST_PAGES = 32, 2**16
 
 
-def main_directory(file: BinaryIO) -> Directory:
+class Pages:
+    """The picture's directory, and those after it that are not marked as reduced copies. Each is read when needed."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self.first = file, _main_directory(file)
+        # ImageJ describes only the first picture of a large stack, and a volume has its slices in one directory.
+        stack = re.match(rb"ImageJ=.*?\nimages=(\d{1,9})", self.first.octets(_DESCRIPTION, 2**16), re.DOTALL)
+        self.stated = max(int(stack[1]) if stack else 1, self.first.integer(_DEPTH, 1))
+
+    def __iter__(self) -> Iterator[Directory]:
+        """Up to any damage, since what follows the first picture may be only broken metadata."""
+        yield (tags := self.first)
+        seen, entries_left = {0, tags.start}, 64 * _MOST_PAGES
+        with contextlib.suppress(Unreadable, struct.error, OverflowError):
+            while tags.next_start not in seen and len(seen) <= _MOST_PAGES and entries_left > 0:
+                seen.add(tags.next_start)
+                tags = Directory(self._file, tags.next_start)
+                entries_left -= tags.entry_count
+                if tags.is_whole and not _is_stand_in(tags):
+                    yield tags
+
+    def has_several_of_full_size(self) -> bool:
+        """Some programs leave thumbnails and the levels of a pyramid unmarked."""
+        areas = (tags.integer(_HEIGHT, 0) * tags.integer(_WIDTH, 0) for tags in self)
+        first = next(areas)
+        return self.stated > 1 or any(2 * area > first for area in areas)
+
+
+def _main_directory(file: BinaryIO) -> Directory:
     """The first directory that is not marked as a reduced copy of another."""
     file.seek(8)
     is_raw = file.read(4) in (b"CR\2\0", b"IIII", b"MMMM")  # Canon; Phase One

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed.io.containers.ifd import Directory
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
-from pixfeed.io.ifd import Directory
 from pixfeed.io.stored import StoredImage
 
 UNCOMPRESSED = 1
@@ -104,7 +104,7 @@ class Segments:
             if min(pixels_left, passes_left) < 0:
                 raise PastLimit("the TIFF's JPEG strips hold far more than the image does")
             jpeg.data = stream
-            jpeg.colours(False, 8 if jpeg.reducible else 1)
+            jpeg.colours(8 if jpeg.reducible else 1)
 
     def check_sizes(self, data: bytes, read_header: Callable[[bytes], StoredImage]) -> None:
         """A strip that is an image file of its own is decoded at the size that its own header gives."""

@@ -1,17 +1,20 @@
-"""WebP, through the libwebp in Pillow. Its plugin reads the whole file for the size, and applies a global limit."""
+"""WebP, through the libwebp in Pillow, whose plugin copies each picture four times and reads it all for its size."""
 
+import ctypes
+import errno
+import functools
+import io
 import struct
-from typing import BinaryIO
+from importlib import import_module
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.io.containers.pillow_internals import first_webp_frame
-from pixfeed.io.failures import Unreadable, cut_short
-from pixfeed.io.orientation import LARGEST_METADATA, from_metadata
+from pixfeed.io.containers.ifd import orientation_in
+from pixfeed.io.failures import PastLimit, Unreadable, cut_short
 from pixfeed.io.pixel_format import PixelFormat
-from pixfeed.io.profiles import LARGEST_PROFILE
-from pixfeed.io.stored import StoredImage
+from pixfeed.io.stored import LARGEST_METADATA, LARGEST_PROFILE, StoredImage
 
 _LOSSY, _LOSSLESS, _FRAME = b"VP8 ", b"VP8L", b"ANMF"
 _ALPHA_FLAG = 0x10
@@ -39,7 +42,9 @@ class WebpImage(StoredImage):
             raise cut_short("it ends before any pixel data")
         self._read_size(heads)
         self._icc = heads.get(b"ICCP", b"")
-        self.orientation = from_metadata(heads.get(b"EXIF", b""), heads.get(b"XMP ", b""))
+        self._is_animated = _FRAME in heads
+        if b"EXIF" in heads or b"XMP " in heads:
+            self.orientation = orientation_in(heads.get(b"EXIF", b""), heads.get(b"XMP ", b""))
 
     def _read_size(self, heads: dict[bytes, bytes]) -> None:
         has_alpha = b"ALPH" in heads
@@ -62,9 +67,45 @@ class WebpImage(StoredImage):
         return self._icc
 
     def samples(self) -> Array:
+        return self._decode("RGBA" if self.pixel_format == PixelFormat.RGBA8 else "RGB")
+
+    def arranged(self, mode: str, background: tuple[int, int, int] | None) -> Array | None:
+        is_opaque = self.pixel_format == PixelFormat.RGB8
+        return self._decode(mode) if mode == ("RGB" if is_opaque else "RGBA") else None
+
+    def _decode(self, mode: str) -> Array:
         if self._needed[-1][1] > len(self.data):
             raise cut_short()
         body = b"".join(self.data[start:end] + bytes((end - start) % 2) for start, end in self._needed)
-        frame = first_webp_frame(b"RIFF" + struct.pack("<I", len(body) + 4) + b"WEBP" + body)
-        pixels = np.frombuffer(frame, np.uint8).reshape(self.height, self.width, 4)
-        return pixels if self.pixel_format == PixelFormat.RGBA8 else pixels[:, :, :3]
+        data = b"RIFF" + struct.pack("<I", len(body) + 4) + b"WEBP" + body
+        if self._is_animated or (decode := _decoder(mode)) is None:
+            return _by_plugin(data, mode)
+        pixels = np.empty((self.height, self.width, len(mode)), np.uint8)
+        ctypes.set_errno(0)
+        if decode(data, len(data), pixels.ctypes.data, pixels.nbytes, pixels.strides[0]):
+            return pixels
+        if ctypes.get_errno() == errno.ENOMEM:
+            raise MemoryError("no memory for the WebP decoder")
+        raise Unreadable("the WebP pixel data is corrupt")
+
+
+@functools.cache
+def _decoder(mode: str) -> Any:
+    """libwebp's function that decodes into the caller's memory. None where it cannot be found, as on Windows."""
+    try:
+        library = ctypes.CDLL(import_module("PIL._webp").__file__, use_errno=True)
+        function = getattr(library, f"WebPDecode{mode}Into")
+    except (OSError, AttributeError, ModuleNotFoundError):
+        return None
+    function.restype = ctypes.c_void_p
+    function.argtypes = ctypes.c_char_p, ctypes.c_size_t, ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int
+    return function
+
+
+def _by_plugin(data: bytes, mode: str) -> Array:
+    from PIL import Image, WebPImagePlugin
+
+    try:
+        return np.asarray(WebPImagePlugin.WebPImageFile(io.BytesIO(data)).convert(mode))
+    except Image.DecompressionBombError as error:
+        raise PastLimit(str(error)) from None

@@ -1,9 +1,11 @@
-"""A directory of a TIFF file or an EXIF block.
+"""A directory of a TIFF file or an EXIF block, and the orientation in metadata that may be broken.
 
 Pillow's reader parses every tag and warns about each broken one. Only a few integer tags matter here.
 """
 
 import contextlib
+import io
+import re
 import struct
 from typing import BinaryIO
 
@@ -11,6 +13,8 @@ import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed.io.failures import Unreadable, cut_short
+
+ORIENTATION_TAG = 274
 
 _INTEGER_TYPES = {1: "u1", 3: "u2", 4: "u4", 6: "i1", 7: "u1", 8: "i2", 9: "i4", 13: "u4", 16: "u8", 17: "i8"}
 _TYPE_SIZES = {kind: int(dtype[1]) for kind, dtype in _INTEGER_TYPES.items()} | {2: 1, 5: 8, 10: 8, 11: 4, 12: 8}
@@ -40,7 +44,7 @@ class Directory:
         (count,) = self._count.unpack(file.read(self._count.size))
         step = self._entry.size
         table = file.read(min(count, _MOST_ENTRIES) * step)
-        self.is_whole = len(table) == count * step
+        self.is_whole, self.entry_count = len(table) == count * step, len(table) // step
         self.next_start = int(self._offset.unpack(file.read(self._offset.size).ljust(self._offset.size, b"\0"))[0])
         self.entries: dict[int, bytes] = {}
         for at in range(0, len(table) - step + 1, step):
@@ -90,3 +94,18 @@ class Directory:
         head = data[:size] + self._offset.pack(len(data) + len(appended))
         directory = [self._count.pack(len(kept)), *(kept[tag] for tag in sorted(kept)), self._offset.pack(0)]
         return b"".join([head, memoryview(data)[len(head) :], appended, *directory])
+
+
+def valid_orientation(orientation: int) -> int:
+    return orientation if 1 <= orientation <= 8 else 1
+
+
+def orientation_in(exif: bytes, xmp: bytes = b"") -> int:
+    """The orientation that Pillow's `exif_transpose` would apply: EXIF's, else XMP's, else 1."""
+    if exif:
+        with contextlib.suppress(Unreadable, struct.error):
+            directory = Directory(io.BytesIO(exif.removeprefix(b"Exif\0\0").removeprefix(b"Exif\0\0")))
+            if ORIENTATION_TAG in directory.entries:
+                return valid_orientation(directory.integer(ORIENTATION_TAG, 1))
+    match = re.search(rb'tiff:Orientation(?:="|>)(\d)', xmp) if xmp else None
+    return valid_orientation(int(match[1])) if match else 1

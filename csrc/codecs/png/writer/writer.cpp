@@ -1,0 +1,143 @@
+#include "codecs/png/writer/writer.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <utility>
+
+#include "codecs/png/writer/blocks.h"
+#include "codecs/jpeg/huffman/bits.h"
+#include "codecs/png/kernels.h"
+
+namespace pixfeed::png {
+namespace {
+
+constexpr size_t kWindow = 32768, kShortestMatch = 6, kLongestMatch = 258;
+
+uint64_t load_little(const uint8_t* bytes) {
+  uint64_t word;
+  std::memcpy(&word, bytes, sizeof word);
+  return little_endian(word);
+}
+
+// About how many bits each filtered byte takes as a literal. Small differences are common, and so cheap.
+constexpr auto kLiteralCosts = [] {
+  std::array<uint8_t, 256> costs{};
+  for (int byte = 0; byte < 256; ++byte) {
+    costs[byte] = 2;
+    for (int size = byte < 128 ? byte : 256 - byte; size; size /= 2) ++costs[byte];
+  }
+  return costs;
+}();
+
+// Finds matches greedily. It tries the pixel to the left, the row above, and the last places that began alike.
+class Matcher {
+ public:
+  Matcher(codec::Bytes data, RowShape shape) : data_(data), shape_(shape) {}
+
+  // Adds the matches that start from `at` to `end`, and moves `at` past them. Returns about how many bits they save.
+  size_t search(size_t& at, size_t end, std::vector<Match>& matches) {
+    size_t saved = 0, misses = 0, literals = at;
+    for (const size_t last = std::min(end, data_.size - std::min<size_t>(data_.size, 8)); at < last;) {
+      Match best = longest_at(at);
+      const int gain = best.length >= kShortestMatch ? gain_of(best) : 0;
+      if (gain <= 0) {
+        at += 1 + std::min<size_t>(misses++ / 16, 4);
+        continue;
+      }
+      at += best.length;
+      // It may have begun among the bytes that were stepped over.
+      while (best.start > std::max<size_t>(literals, best.distance) && best.length < kLongestMatch &&
+             data_.data[best.start - 1] == data_.data[best.start - 1 - best.distance])
+        --best.start, ++best.length;
+      matches.push_back(best);
+      saved += size_t(gain_of(best));
+      literals = at, misses = 0;
+      for (size_t inside = std::max(best.start + 1, at - std::min<size_t>(at, 8)); inside < std::min(at, last); ++inside) remember(inside);
+    }
+    at = std::max(at, end);
+    return saved;
+  }
+
+ private:
+  static constexpr int kHashBits = 13;
+
+  // Returns the distances to the last places whose first six, and first eight, bytes had the same hash.
+  std::pair<size_t, size_t> remember(size_t at) {
+    constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
+    const uint64_t bytes = load_little(data_.data + at);
+    const auto swap = [at](uint16_t& place) { return size_t{uint16_t(at - std::exchange(place, uint16_t(at)))}; };
+    return {swap(by_six_[(bytes << 16) * kMixer >> (64 - kHashBits)]), swap(by_eight_[bytes * kMixer >> (64 - kHashBits)])};
+  }
+
+  // The first eight bytes are compared without a branch, since in a photo the outcome cannot be predicted.
+  Match longest_at(size_t at) {
+    const uint8_t* const here = data_.data + at;
+    const auto [by_six, by_eight] = remember(at);
+    size_t best = 0;  // the length, then how much nearer than the window's edge it is
+    for (const size_t distance : {shape_.step, shape_.size + 1, by_eight, by_six}) {
+      const bool is_in_reach = distance - 1 < std::min(at, kWindow);
+      const uint64_t differing = (load_little(here) ^ load_little(here - (is_in_reach ? distance : 0))) | !is_in_reach;
+      const size_t length = differing ? size_t(jpeg::trailing_zeros(differing)) / 8 : long_length(at, distance);
+      best = std::max(best, length << 16 | (kWindow - distance) % kWindow);
+    }
+    return {at, uint16_t(best >> 16), uint16_t(kWindow - best % kWindow)};
+  }
+
+  size_t long_length(size_t at, size_t distance) const {
+    const uint8_t *const here = data_.data + at, *const there = here - distance;
+    const size_t most = std::min(kLongestMatch, data_.size - at);
+    size_t length = 8;
+    for (; length + 8 <= most; length += 8)
+      if (const uint64_t differing = load_little(here + length) ^ load_little(there + length))
+        return length + size_t(jpeg::trailing_zeros(differing)) / 8;
+    while (length < most && here[length] == there[length]) ++length;
+    return length;
+  }
+
+  int gain_of(const Match& match) const {
+    constexpr int kCodeBits = 10, kCounted = 16;  // of the length and the distance together; bytes whose costs are looked up
+    int gain = std::max(0, match.length - kCounted) - kCodeBits - distance_symbol(match.distance).extra_bits;
+    for (int i = 0; i < std::min<int>(match.length, kCounted); ++i) gain += kLiteralCosts[data_.data[match.start + i]];
+    return gain;
+  }
+
+  const codec::Bytes data_;
+  const RowShape shape_;
+  uint16_t by_six_[1 << kHashBits] = {}, by_eight_[1 << kHashBits] = {};  // the low bits of places
+};
+
+}  // namespace
+
+void filter_rows(const uint8_t* rows, size_t count, RowShape shape, uint8_t* filtered) {
+  // The kernels work on copies, which have zeros on both sides.
+  const size_t padded = (shape.size + kFilterMargin + 63) / 64 * 64;
+  std::vector<uint8_t> memory(3 * (kFilterMargin + padded));
+  uint8_t *row = &memory[kFilterMargin], *above = row + padded + kFilterMargin, *const out = above + padded + kFilterMargin;
+  for (size_t y = 0; y < count; ++y, std::swap(row, above)) {
+    std::memcpy(row, rows + y * shape.size, shape.size);
+    *filtered++ = active_kernels().filter(row, above, padded, shape.step, out);
+    filtered = std::copy_n(out, shape.size, filtered);
+  }
+}
+
+// In most photos matches save next to nothing, and the search for them is most of the work. So wherever a piece gains
+// little, the next few are written as literals without a search.
+std::vector<uint8_t> deflate_rows(codec::Bytes filtered, RowShape shape) {
+  constexpr size_t kPiece = 1024, kPassedOver = 23 * kPiece, kWorthwhileBits = kPiece / 6, kBlockSymbols = 1 << 15;
+  BlockWriter writer;
+  const auto matcher = std::make_unique<Matcher>(filtered, shape);
+  std::vector<Match> matches;
+  for (size_t at = 0, start = 0, matched = 0, counted = 0; at < filtered.size;) {
+    if (matcher->search(at, std::min(at + kPiece, filtered.size), matches) < kWorthwhileBits)
+      at = std::min(at + kPassedOver, filtered.size);
+    for (; counted < matches.size(); ++counted) matched += matches[counted].length - 1u;
+    if (at - start - matched < kBlockSymbols && at < filtered.size) continue;
+    writer.write(filtered.data, start, at, matches, at == filtered.size);
+    matches.clear();
+    start = at, matched = counted = 0;
+  }
+  return writer.finish(active_kernels().adler32(1, filtered.data, filtered.size));
+}
+
+}  // namespace pixfeed::png
