@@ -1,12 +1,9 @@
 """`pixfeed pack`: a folder or a table to WebDataset shards."""
 
-import collections
-import contextlib
 import json
 import os
 import re
-from collections.abc import Generator
-from concurrent.futures import Future
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -22,11 +19,11 @@ from pixfeed.datasets.paths import expand_paths
 from pixfeed.datasets.samplers import random_order
 from pixfeed.datasets.shards.shards import CLASSES_FILE
 from pixfeed.datasets.splits import chosen
-from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.datasets.table import Table
 from pixfeed.datasets.videos import VideoFolder
 from pixfeed.errors import DecodeError
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, ClassFolders, OtherFiles, holds, walk_images
+from pixfeed.tools.map_ahead import map_ahead
 from pixfeed.tools.pack import Members, earlier_output, label_extension, members_of, write_shards
 from pixfeed.tools.reencode import DEFAULT_QUALITY, stored_image
 
@@ -85,6 +82,7 @@ def command(
     seed: int,
     skip_errors: bool,
     overwrite: bool,
+    threads: int | None,
     **encoding: Any,
 ) -> None:
     """Write the images of SOURCE as standard tar shards, each with its index, for pf.Shards and webdataset.
@@ -116,23 +114,31 @@ def command(
     for cause in left_out:
         warn(f"skipped {cause}")
 
-    def samples(results: Generator[Future[Members], None, None]) -> Generator[Members, None, None]:
+    prefix = os.path.join(getattr(dataset, "root", ""), "")
+
+    def prepare(index: int) -> Members | DecodeError:
+        path, label = dataset[index]
+        name = path.removeprefix(prefix) if prefix else os.path.basename(path)
+        try:
+            return members_of(index, name, *stored_image(path, **encoding), label)
+        except DecodeError as error:
+            if not skip_errors:
+                raise
+            return error
+
+    def samples() -> Iterator[Members]:
         nonlocal skipped
-        for result in results:
-            try:
-                yield result.result()
-            except DecodeError as error:
-                if not skip_errors:
-                    raise
+        for result in map_ahead(prepare, map(int, order), thread_count(threads), group=1):
+            if isinstance(result, DecodeError):
                 skipped += 1
-                warn(f"skipped {describe(error)}")
+                warn(f"skipped {describe(result)}")
+            else:
+                yield result
             bar.update()
 
-    with progress(len(dataset)) as bar, contextlib.closing(_prepared(dataset, order, **encoding)) as results:
+    with progress(len(dataset)) as bar:
         stated = getattr(dataset, "classes", None)
-        names = write_shards(
-            samples(results), output, classes=stated, most_bytes=shard_size, most_samples=shard_samples
-        )
+        names = write_shards(samples(), output, classes=stated, most_bytes=shard_size, most_samples=shard_samples)
     size = sum(os.path.getsize(os.path.join(output, name)) for name in names)
     shards = f"{len(names)} shard{'s' * (len(names) > 1)}"
     hint = "" if (first := dataset[0][1]) is None else f", label={label_extension(first)!r}"
@@ -194,24 +200,3 @@ def _left_out(dataset: Any, folders: list[str]) -> list[str]:
         elif os.path.abspath(path) not in listed:
             causes.append(f"{path} is in no class folder: move it into one, or pack all images with --no-labels")
     return causes
-
-
-def _prepared(
-    dataset: Any, order: Any, max_side: int | None, quality: int | None, threads: int | None, reading: dict[str, Any]
-) -> Generator[Future[Members], None, None]:
-    """In order, with only a few samples in memory."""
-    prefix = os.path.join(getattr(dataset, "root", ""), "")
-
-    def prepare(index: int) -> Members:
-        path, label = dataset[index]
-        name = path.removeprefix(prefix) if prefix else os.path.basename(path)
-        return members_of(index, name, *stored_image(path, max_side, quality, reading), label)
-
-    threads = thread_count(threads)
-    waiting: collections.deque[Future[Members]] = collections.deque()
-    with ReadPool(threads) as pool:
-        for index in order:
-            waiting.append(pool.submit(prepare, int(index)))
-            if len(waiting) > 2 * threads:
-                yield waiting.popleft()
-        yield from waiting

@@ -1,11 +1,9 @@
 """Decodes every image of a dataset, to find what would stop or skew a training run."""
 
 import hashlib
-import itertools
 from array import array
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -24,11 +22,11 @@ from pixfeed.io.source import resolve
 from pixfeed.tools import videos
 from pixfeed.tools.hashes import THUMBNAIL, near_groups, thumbnail_hashes
 from pixfeed.tools.items import Item, splits_among
+from pixfeed.tools.map_ahead import map_ahead
 from pixfeed.tools.moments import band_moments, colour_moments, merged
 from pixfeed.video.video import Video
 
 VERSION = 1
-_GROUP = 16  # files given to a thread at a time
 
 
 @dataclass(frozen=True)
@@ -155,24 +153,9 @@ def _group(files: list[tuple[str, str | None]]) -> dict[str, Any]:
 
 def check(items: Iterable[Item], report: Report, *, threads: int, advance: Callable[[int], object]) -> None:
     """Add each item to `report`, in order. `advance` is told of the progress."""
-
-    def examine_all(group: list[Item]) -> list[tuple[_Finding | DecodeError, str | None]]:
-        return [(_examine(item, report.settings), item.label) for item in group]
-
-    iterator = iter(items)
-    waiting: deque[Future[list[tuple[_Finding | DecodeError, str | None]]]] = deque()
-    pool = ThreadPoolExecutor(threads)
-    try:
-        while True:
-            while len(waiting) < 2 * threads and (group := list(itertools.islice(iterator, _GROUP))):
-                waiting.append(pool.submit(examine_all, group))
-            if not waiting:
-                return
-            for found, label in (results := waiting.popleft().result()):
-                report.add(found, label)
-            advance(len(results))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    for found, label in map_ahead(lambda item: (_examine(item, report.settings), item.label), items, threads):
+        report.add(found, label)
+        advance(1)
 
 
 def _examine(item: Item, settings: Settings) -> _Finding | DecodeError:

@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -26,11 +25,11 @@ from pixfeed.steps.fixed import Letterbox
 from pixfeed.steps.random import RandomFlip
 from pixfeed.targets import Target
 from pixfeed.targets.moving import TargetRules, check_target, move_target
+from pixfeed.tools.map_ahead import map_ahead
 
 _MASK_FOLDER = re.compile("^(masks?|labels|annotations|gtFine|SegmentationClass)$")
 _PREVIEWED = 16
 _OVERHANG = 2  # pixels by which a box may pass the image's edge, through rounding
-_GROUP = 1024  # samples given to the threads at a time
 
 
 class Layout(NamedTuple):
@@ -77,15 +76,12 @@ class SplitCheck:
         self.sound: list[int] = []  # the samples that a loader would take
 
     def run(self, threads: int, advance: Callable[[int], object]) -> None:
-        with ThreadPoolExecutor(threads) as pool:
-            for start in range(0, len(self.dataset), _GROUP):
-                indices = range(len(self.dataset))[start : start + _GROUP]
-                for index, (counts, faults) in zip(indices, pool.map(self._examine, indices), strict=True):
-                    self.faults += faults
-                    self.sound += [] if counts is None else [index]
-                    for label, count in (counts or {}).items():
-                        self._counts[label].update(count, images=1)
-                    advance(1)
+        for index, (counts, faults) in enumerate(map_ahead(self._examine, range(len(self.dataset)), threads)):
+            self.faults += faults
+            self.sound += [] if counts is None else [index]
+            for label, count in (counts or {}).items():
+                self._counts[label].update(count, images=1)
+            advance(1)
 
     def picture_files(self) -> Iterator[str]:
         """The images, and the class maps that are files."""
