@@ -26,7 +26,7 @@ double remembered_response(Filter filter, double x) {
   struct Entry {
     double distance = -1, value = 0;
   };
-  constexpr int kBits = 12;
+  constexpr int kBits = 14;
   thread_local std::vector<Entry> entries(1 << kBits);
   uint64_t bits;
   std::memcpy(&bits, &distance, sizeof bits);

@@ -42,8 +42,7 @@ def without_alpha(pixels: Array, background: tuple[int, int, int] | None) -> Arr
         cause = "dropping its alpha (background=None)" if background is None else f"the background {background}"
         other = 0 if colour[0, 0].mean() > _white(colour) / 2 else 255
         raise NeedsOption(
-            f"its picture is all in its transparency, and {cause} leaves one flat colour; "
-            f"background={other}, or --background {other}, shows it"
+            f"its picture is all in its transparency, and {cause} leaves one flat colour; background={other} shows it"
         )
     return colour
 

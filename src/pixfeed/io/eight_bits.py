@@ -113,7 +113,7 @@ def _needs_range(values: Array, white: int, loss: str) -> NeedsOption:
     low, high = _extremes(values)
     return NeedsOption(
         f"its values run from {low:.7g} to {high:.7g}, but 0 to {white} becomes 0 to 255, so {loss}; "
-        "value_range=(low, high), or --value-range, says which values are black and white; 'native' keeps them all"
+        "value_range=(low, high) says which values are black and white; 'native' keeps them all"
     )
 
 

@@ -105,9 +105,7 @@ def check_container(container: str, allowed: tuple[str, ...] | None) -> None:
 def _checked_header(file: BinaryIO, options: ReadOptions) -> tuple[StoredImage, int]:
     stored, start = _identify(file, options.containers, options.page)
     if stored.pages > 1:
-        raise NeedsOption(
-            f"it has {stored.pages} pages; page=, or --page, says which to read, from 0 to {stored.pages - 1}"
-        )
+        raise NeedsOption(f"it has {stored.pages} pages; page= says which to read, from 0 to {stored.pages - 1}")
     check_size(stored.height, stored.width, options.max_pixels, stored.bands)
     return stored, start
 
