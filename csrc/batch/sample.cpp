@@ -27,7 +27,8 @@ bool Form::fits(const Form& place, bool padded) const {
 
 void Output::annotate(Size picture, const Annotations& annotations) {
   cursor.objects = plan::objects_in(picture, annotations.boxes);
-  cursor.mask = annotations.mask;
+  cursor.mask.reset();
+  if (annotations.mask) cursor.mask = {*annotations.mask, run::execute};
 }
 
 void Output::move_to(const View& place) {

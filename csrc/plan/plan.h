@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "plan/conventions.h"
+#include "plan/mask.h"
 #include "plan/moves.h"
 #include "plan/objects.h"
 #include "plan/operations.h"
@@ -91,6 +92,8 @@ class Plan {
   int64_t max_pixels() const { return max_pixels_; }
   const std::vector<Operation>& operations() const { return operations_; }
   const std::vector<Move>& moves() const { return moves_; }
+
+  std::optional<Mask> mask;  // for steps that draw from it; see mask_window
 
   // Where set, whatever is added to the plan is listed there too.
   Calls* calls = nullptr;

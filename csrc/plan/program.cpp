@@ -66,6 +66,7 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
 Plan Program::begin(Size size, const Input& input, const Cursor& cursor) const {
   Plan plan(size, channels_ ? channels_ : input.channels, input.dtype, max_pixels_);
   plan.set_objects(cursor.objects);
+  if (cursor.mask && cursor.mask->fits(size)) plan.mask = cursor.mask;
   if (bands_) plan.treat_as_bands();
   return plan;
 }
@@ -121,7 +122,10 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
   if (scale_ && std::any_of(result.moves().begin() + shared_moves, result.moves().end(), breaks_alignment))
     throw Mistake(
         "in Aligned, an entry's own pipeline must not crop, pad, flip or warp, or the pictures would drift apart; put that in steps");
-  if (cursor.python_step) cursor.objects = result.objects();
+  if (cursor.python_step) {
+    cursor.objects = result.objects(), cursor.mask = result.mask;
+    if (cursor.mask) cursor.mask->earlier_moves.insert(cursor.mask->earlier_moves.end(), result.moves().begin(), result.moves().end());
+  }
   if (cursor.python_step && !bands_ && result.white() != 255)
     throw Mistake(message("Apply works on uint8 images, got ", name_of(result.dtype()), "; put it before Normalize"));
   result.finish(!cursor.python_step ? dtype_ : bands_ ? result.dtype() : Dtype::uint8);

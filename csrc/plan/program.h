@@ -29,7 +29,7 @@ struct Cursor {
   std::optional<std::pair<int, uint64_t>> python_step;
   Calls* calls = nullptr;    // where set, the plans list what they do there
   Objects objects;           // as the next plan finds them
-  std::optional<View> mask;  // the target's, for steps that draw from it
+  std::optional<Mask> mask;  // the target's, for steps that draw from it
 };
 
 class Program {

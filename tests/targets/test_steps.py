@@ -115,3 +115,42 @@ def test_resizing_a_zoomed_out_image_gives_what_resizing_all_of_its_canvas_does(
         canvas = pf.Pipeline(first, layout="HWC")(image, seed=seed)
         expected = pf.Pipeline([*rest, pf.Normalize(0.4, 0.3)])(canvas)
         np.testing.assert_array_equal(pf.Pipeline([*first, *rest, pf.Normalize(0.4, 0.3)])(image, seed=seed), expected)
+
+
+def is_mixed(ids, ignored):
+    classes, counts = np.unique(ids, return_counts=True)
+    counts = counts[classes != ignored]
+    return len(counts) > 1 and counts.max() / counts.sum() < 0.75
+
+
+@pytest.mark.parametrize(("dtype", "ignored"), [(np.uint8, 255), (np.uint8, -100), (np.int64, 3), (np.uint16, 255)])
+@pytest.mark.parametrize(
+    "before",
+    [
+        [],
+        [pf.RandomResize(50, 120), pf.Flip(), pf.Pad(9)],
+        [pf.RandomRotation(30), pf.Apply(lambda image, rng: image, moves_pixels=False), pf.Resize((30, 150))],
+    ],
+    ids=len,
+)
+def test_cat_max_ratio_keeps_a_mixed_window_and_draws_again_for_others(before, dtype, ignored):
+    ids = np.zeros((80, 120), dtype)
+    ids[:, 70:], ids[:25, :50] = 1, 3
+    sample, results = (np.zeros((80, 120, 3), np.uint8), pf.Target(class_map=ids)), []
+    for ratio in 1, 0.75:
+        crop = pf.RandomCrop(40, pad_if_needed=True, cat_max_ratio=ratio, ignore_index=ignored)
+        pipe = pf.Pipeline([*before, crop], like="torch", mask_fill=ignored)
+        results.append([pipe.transform(*sample, seed=seed)[1].class_map for seed in range(60)])
+    for first_draw, chosen in zip(*results, strict=True):
+        assert not is_mixed(first_draw, ignored) or (first_draw == chosen).all()
+    plain, redrawn = (np.mean([is_mixed(each, ignored) for each in maps]) for maps in results)
+    assert plain < 0.7
+    assert redrawn > 0.85 * (1 - (1 - plain) ** 11)
+
+
+def test_cat_max_ratio_needs_a_class_map_of_the_images_size():
+    pipe, image = pf.Pipeline([pf.RandomCrop(9, cat_max_ratio=0.5)]), np.zeros((20, 30, 3), np.uint8)
+    with pytest.raises(ValueError, match="class_map"):
+        pipe(image)
+    with pytest.raises(ValueError, match="class_map is 5 high"):
+        pipe.transform(image, pf.Target(class_map=np.zeros((5, 5))))

@@ -1,4 +1,7 @@
 // Random crops and flips. They draw their numbers first, then add to the plan like any other step.
+#include <cstring>
+#include <map>
+
 #include "plan/errors.h"
 #include "plan/sizes.h"
 #include "plan/steps/steps.h"
@@ -40,15 +43,46 @@ Step random_resized_crop(const Settings& step) {
   };
 }
 
+// The pixels of each class in the first plane. A class map has long runs, which are passed over a block at a time.
+template <class Id> std::map<Id, int64_t> class_counts(const View& ids) {
+  constexpr int64_t kBlock = 16;
+  std::map<Id, int64_t> counts;
+  for (int64_t y = 0; y < ids.height; ++y) {
+    const Id* row = reinterpret_cast<const Id*>(ids.row(y, 0));
+    for (int64_t start = 0, end = 1; start < ids.width; start = end++) {
+      while (end + kBlock <= ids.width && !std::memcmp(row + end - 1, row + end, kBlock * sizeof(Id))) end += kBlock;
+      while (end < ids.width && row[end] == row[start]) ++end;
+      if (!std::isnan(double(row[start]))) counts[row[start]] += end - start;
+    }
+  }
+  return counts;
+}
+
+// Whether every class but the ignored one has less than this share of their pixels, which takes at least two.
+template <class Id> bool is_mixed(const View& ids, double most_share, double ignored) {
+  int64_t largest = 0, total = 0;
+  for (const auto& [id, count] : class_counts<Id>(ids))
+    if (id != Id(ignored)) largest = std::max(largest, count), total += count;
+  return total && double(largest) / double(total) < most_share;
+}
+
 Step random_crop(const Settings& step) {
   const Size size = step.size("size");
+  const double most_share = step.has("cat_max_ratio") ? step.number("cat_max_ratio") : 1;
+  const double ignored = most_share < 1 ? step.number("ignore_index") : 0;
   return [=, pads = step.flag("pad_if_needed"), fill = step.numbers("fill")](Plan& plan, Draws& draws) {
     const int64_t spare_rows = plan.size().height - size.height, spare_columns = plan.size().width - size.width;
     if (std::min(spare_rows, spare_columns) < 0 && !pads)
       throw Unsuitable(message("RandomCrop of ", size, " is larger than the image, ", plan.size(), "; pass pad_if_needed=True"));
     const auto offset = [&](int64_t spare) { return std::min<int64_t>(spare, 0) + draws.below(std::abs(spare) + 1); };
-    const int64_t top = offset(spare_rows);
-    plan.reframe({top, offset(spare_columns), size.height, size.width}, fill);
+    const auto draw = [&] { return Window{offset(spare_rows), offset(spare_columns), size.height, size.width}; };
+    Window window = draw();
+    Buffer memory;
+    for (int attempt = 0; attempt < kAttempts && most_share < 1; ++attempt, window = draw()) {
+      const std::optional<View> ids = mask_window(plan, window, ignored, memory);
+      if (!ids || (ids->dtype == Dtype::uint8 ? is_mixed<uint8_t> : is_mixed<float>)(*ids, most_share, ignored)) break;
+    }
+    plan.reframe(window, fill);
   };
 }
 

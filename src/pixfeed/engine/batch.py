@@ -178,7 +178,8 @@ class PendingBatch(Generic[SamplesType]):
                     self.move_target(row)
         columns = range(len(self._images) if self._options.geometry else 0)
         geometries = [[None if row in self._errors else self._geometry(row, k) for row in rows] for k in columns]
-        return BatchResult(self.samples, self._images, rows, failures, geometries, self._moved)
+        size = self._native.source(rows[0], 0)[0] if rows and rows[0] not in self._errors else None
+        return BatchResult(self.samples, self._images, rows, failures, geometries, self._moved, first_size=size)
 
     def _sound_rows(self) -> tuple[list[int], list[tuple[int, DecodeError]]]:
         """The rows that ran, and those whose errors were tolerated."""

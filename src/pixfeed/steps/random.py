@@ -5,6 +5,7 @@ from typing import Any, ClassVar, get_args
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Size
+from pixfeed.ops.effects import within
 from pixfeed.ops.padding import Direction
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.base import Step, one_or_each
@@ -46,6 +47,8 @@ class RandomCrop(Step):
     """A window of `size` at a uniformly random place. Put a Pad before it for torchvision's `padding`.
 
     A smaller image is an error, unless `pad_if_needed` lets it land anywhere on a canvas of `fill`.
+    With a `cat_max_ratio` below 1, as in mmsegmentation, it draws again, up to ten times, until every class of the
+    target's class map has less than that share of the window. Padding and `ignore_index` do not count.
     """
 
     _is_random: ClassVar[bool] = True
@@ -55,13 +58,21 @@ class RandomCrop(Step):
     _: KW_ONLY
     pad_if_needed: bool = False
     fill: float | tuple[float, ...] = 0
+    cat_max_ratio: float = 1.0
+    ignore_index: int = 255
 
     def __post_init__(self) -> None:
         self._store(
             size=checks.size("size", self.size),
             pad_if_needed=checks.flag("pad_if_needed", self.pad_if_needed),
             fill=one_or_each("fill", self.fill),
+            cat_max_ratio=within("cat_max_ratio", self.cat_max_ratio, 0, 1),
+            ignore_index=checks.integer("ignore_index", self.ignore_index, least=-(2**24), most=2**24),
         )
+
+    @property
+    def _needs_mask(self) -> bool:  # type: ignore[override]
+        return self.cat_max_ratio < 1
 
 
 @dataclass(frozen=True, repr=False)
