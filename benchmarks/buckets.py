@@ -62,17 +62,17 @@ def contenders(paths, buckets):
 
 def main():
     parser = harness.arguments(__doc__)
-    parser.add_argument("--sides", type=int, nargs="+", default=[256, 512, 1024], help="of the buckets' squares")
-    parser.set_defaults(rounds=3)
+    parser.add_argument("--sides", type=int, nargs="+", default=[512, 1024], help="of the buckets' squares")
+    parser.set_defaults(rounds=2)
     options = parser.parse_args()
     torch.set_num_threads(1)
-    paths, rows = list(map(str, harness.jpeg_paths(options.photos))), []
+    paths, rows = list(map(str, harness.jpeg_paths(options.photos))) * 3, []
     with tempfile.TemporaryDirectory() as os.environ["PIXFEED_CACHE"]:
         pipe = pf.Pipeline([pf.Buckets.around(512)])
         for run in "from headers", "from the cache":
             start = time.perf_counter()
-            pf.Loader(paths * 10, pipe, batch_size=BATCH)
-            print(f"Sizes {run}: {10 * len(paths) / (time.perf_counter() - start):,.0f} files a second")
+            pf.Loader(paths, pipe, batch_size=BATCH)
+            print(f"Sizes {run}: {len(paths) / (time.perf_counter() - start):,.0f} files a second")
         for side in options.sides:
             times = harness.best_times(contenders(paths, pf.Buckets.around(side, step=side // 16)), options.rounds)
             theirs, ours = times.values()

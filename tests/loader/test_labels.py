@@ -114,9 +114,9 @@ def test_no_python_runs_for_each_label(photos, plain, label, options):
     assert python_calls(lambda: list(loader)) < 500
 
 
-def test_a_dataset_that_can_only_be_iterated_is_told_what_to_use(photos, plain):
-    with pytest.raises(TypeError, match=r"only be iterated.*Shards.*Parquet.*stream"):
-        pf.Loader(iter(photos), plain, batch_size=1)
+def test_a_dataset_that_can_only_be_iterated_is_told_what_to_use(photos):
+    with pytest.raises(TypeError, match=r"only be iterated.*Shards.*Parquet.*Loader"):
+        pf.split(iter(photos), 0.5)
 
 
 @pytest.mark.frameworks

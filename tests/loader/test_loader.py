@@ -219,7 +219,7 @@ def test_unequal_shapes_name_both_files(photos):
     ("options", "message"),
     [
         ({"dataset": "folder"}, "dataset must"),
-        ({"dataset": iter([])}, "dataset must"),
+        ({"dataset": {"a.jpg", "b.jpg"}}, "dataset must"),
         ({"pipe": print}, "pipe must"),
         ({"batch_size": 0}, "batch_size must be at least 1, got 0"),
         ({"threads": 0}, "threads"),

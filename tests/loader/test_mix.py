@@ -173,3 +173,19 @@ def test_a_device_gets_the_same_values(photos, augment):
     on_device = pf.Loader(photos, augment, batch_size=4, mix=MIX, device="cpu")
     expected = as_bytes(pf.Loader(photos, augment, batch_size=4, mix=MIX))
     assert as_bytes((images.numpy(), labels.numpy()) for images, labels in on_device) == expected
+
+
+@pytest.mark.parametrize("shape", [(), (2,), (2, 3)], ids=str)
+@pytest.mark.parametrize("options", [{"cutmix": 0}, {"mixup": 0}], ids=str)
+def test_regression_targets_are_blended_as_their_images_are(shape, options):
+    samples = [(np.full((20, 20, 3), 10 * k, np.uint8), np.full(shape, 10.0 * k - 30)) for k in range(8)]
+    mix = pf.Mix(mode="elem", **options)
+    images, targets = next(iter(pf.Loader(samples, pf.Pipeline([], dtype="float32"), batch_size=8, mix=mix)))
+    assert (targets.shape, targets.dtype) == ((8, *shape), np.float32)
+    np.testing.assert_allclose(targets.reshape(8, -1)[:, -1], images.mean((1, 2, 3)) - 30, atol=1e-3)
+    assert (targets % 10).any()
+
+
+def test_class_numbers_are_not_taken_for_regression_targets(photos, plain):
+    with pytest.raises(ValueError, match="classes="):
+        list(pf.Loader(photos, plain, batch_size=4, mix=pf.Mix()))

@@ -126,3 +126,25 @@ def test_no_memory_is_reused_while_the_gpu_is_behind(photos, behind):
         copies.append((images.clone(), labels.clone()))
     for tensors, arrays in zip(copies, pf.Loader(photos, pipe, **options), strict=True):
         assert all(np.array_equal(tensor.cpu().numpy(), array) for tensor, array in zip(tensors, arrays, strict=True))
+
+
+@pytest.mark.frameworks
+def test_a_tables_numeric_columns_are_one_tensor(photos, plain, tmp_path):
+    import torch
+
+    (tmp_path / "table.csv").write_text("file,a,b\n" + "".join(f"{path},{k},0.5\n" for path, k in photos))
+    table = pf.Table(tmp_path / "table.csv", image="file", label=["a", "b"])
+    labels = next(iter(pf.Loader(table, plain, batch_size=2, to="torch")))[1]
+    assert (labels.dtype, labels.tolist()) == (torch.float32, [[0, 0.5], [1, 0.5]])
+
+
+@pytest.mark.frameworks
+@pytest.mark.parametrize("views", [False, True])
+def test_a_dataset_that_applies_its_own_to_tensor_is_told_to_remove_it(photos, plain, tmp_path, views):
+    from torchvision import datasets, transforms
+
+    transform = (lambda image: [transforms.ToTensor()(image)] * 2) if views else transforms.ToTensor()
+    dataset = datasets.FakeData(4, (3, 20, 20), transform=transform)
+    for pipe in plain, pf.Processor.from_pretrained({"image_processor_type": "ViTImageProcessor"}):
+        with pytest.raises(ValueError, match="ToTensor would; remove the dataset's transform"):
+            list(pf.Loader(dataset, pipe, batch_size=2, on_error="skip"))

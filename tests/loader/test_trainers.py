@@ -60,6 +60,21 @@ def test_lightning_cycles_the_shorter_of_two_loaders_with_new_draws(runs, tmp_pa
         assert resumed.seen == seen[done:], (place, done)
 
 
+def test_a_stream_resumes_under_lightning_and_the_trainer(runs, tmp_path):
+    expected = runs.by_hand(runs.streamed(), 3)
+    assert runs.in_lightning(runs.streamed, save_in=tmp_path, max_epochs=3).seen == expected
+    for place, done in ("batch", 1), ("batch", 3), ("batch", 5):
+        resumed = runs.in_lightning(runs.streamed, resume=tmp_path / f"{place}-{done}.ckpt", max_epochs=3)
+        assert resumed.seen == expected[done:], (place, done)
+    # From this kind of checkpoint Lightning loads no state, and reads one batch before it names the epoch.
+    resumed = runs.in_lightning(runs.streamed, resume=tmp_path / "epoch-6.ckpt", max_epochs=3)
+    assert resumed.seen == [expected[0], *expected[7:]]
+    assert runs.in_transformers(runs.streamed(as_dict=True), tmp_path, max_steps=3).model.seen == expected[:3]
+    assert (
+        runs.in_transformers(runs.streamed(as_dict=True), tmp_path, max_steps=3, resume=1).model.seen == expected[1:3]
+    )
+
+
 def test_evaluation_in_one_process_equals_a_dataloaders(runs, tmp_path):
     ours, theirs = runs.evaluated(tmp_path)
     assert ours == theirs

@@ -24,6 +24,15 @@ def make_loader(**options):
     return pf.Loader(SAMPLES, PIPE, **options)
 
 
+class Stream(torch.utils.data.IterableDataset):
+    def __iter__(self):
+        return iter(SAMPLES)
+
+
+def streamed(**options):
+    return pf.Loader(Stream(), PIPE, batch_size=4, to="torch", threads=1, **options)
+
+
 def long_and_short(**options):
     """Six batches beside two, in one process."""
     return {"long": make_loader(batch_size=2, **options), "short": weighted(batch_size=6, **options)}

@@ -1,6 +1,7 @@
 """Turns an epoch's samples into finished batches."""
 
 import contextlib
+import dataclasses
 import functools
 from collections.abc import Callable, Generator, Iterable
 from typing import Any
@@ -9,7 +10,7 @@ import numpy as np
 
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
-from pixfeed.datasets.labels import Collate, check_collate, collated, without_rows
+from pixfeed.datasets.labels import Collate, check_collate, collated, with_rows_stacked, without_rows
 from pixfeed.engine.engine import engine_of
 from pixfeed.engine.keys import Key
 from pixfeed.engine.running import run_ahead
@@ -20,11 +21,14 @@ from pixfeed.loader.cache import ImageCache
 from pixfeed.loader.delivery import delivery_for
 from pixfeed.loader.epoch import Epoch
 from pixfeed.loader.failure_limit import FailureCount, giving_up
-from pixfeed.loader.mix import Mix, first_unfit, mix_batch
+from pixfeed.loader.mix import Mix, first_unfit, mix_batch, wanted_label
 from pixfeed.loader.order import Order
+from pixfeed.loader.processing import Processing
 from pixfeed.loader.ranks import default_threads
 from pixfeed.loader.samples import DatasetSamples
 from pixfeed.pipeline import Pipe, Pipeline
+from pixfeed.processors import Processor
+from pixfeed.processors.results import Features
 
 _Result = BatchResult[DatasetSamples]
 
@@ -35,7 +39,7 @@ class BatchMaker:
     def __init__(
         self,
         dataset: Any,
-        pipe: Pipe,
+        pipe: Pipe | Processor,
         *,
         threads: int | None,
         skip: bool,
@@ -51,17 +55,28 @@ class BatchMaker:
     ) -> None:
         self._options = {name: value for name, value in locals().items() if name not in ("self", "dataset", "pipe")}
         pipe = getattr(pipe, "pipeline", pipe)  # of an Albumentations Compose
-        if not isinstance(pipe, Pipe):
-            raise TypeError(f"pipe must be a Pipeline (see Pipeline.from_torchvision), got {checks.shown(pipe)}")
+        if not isinstance(pipe, Pipe | Processor):
+            raise TypeError(
+                "pipe must be a Pipeline (see Pipeline.from_torchvision) or a Processor (see "
+                f"Processor.from_pretrained), got {checks.shown(pipe)}"
+            )
         check_collate(collate)
         if mix is not None:
             _check_mix(mix, pipe, pad_to_multiple, collate)
+        self._gives_tensors = to == "torch" or device is not None
         self.dataset, self.pipe, self.mix, self.skips = dataset, pipe, mix, skip
         self._threads, self._collate = threads, collate
         self.skipped: dict[int, DecodeError] = {}
         tensors.check_to(to)
         self._delivery = delivery_for(to, device)
         self._batch_options = BatchOptions(1, np.empty, "skip" if skip else "raise", pad_to_multiple, geometry)
+        self._processing = None
+        if isinstance(pipe, Processor):
+            if cache_bytes or pad_to_multiple or geometry or source_channels != "RGB":
+                raise ValueError("cache_bytes, pad_to_multiple, return_geometry and source_channels need a Pipeline")
+            layout = "channels_first" if source_layout == "CHW" else "channels_last"
+            call = {"return_tensors": "pt" if self._gives_tensors else "np", "input_data_format": layout}
+            self._processing, pipe = Processing(pipe, call, skip, callable(collate)), Pipeline([])
         self._engine = engine_of(pipe).for_arrays(source_channels, source_layout)
         if geometry:
             self._engine.check_geometry_known()
@@ -79,7 +94,7 @@ class BatchMaker:
     def threads(self) -> int:
         return self._threads or default_threads()
 
-    def changed(self, pipe: Pipe, mix: Mix | None) -> "BatchMaker":
+    def changed(self, pipe: Pipe | Processor, mix: Mix | None) -> "BatchMaker":
         """Another maker, since a pass under way goes on with this one. It keeps the cache if it decodes alike."""
         options: dict[str, Any] = self._options | {"mix": mix}
         other = BatchMaker(self.dataset, pipe, **options)
@@ -99,13 +114,16 @@ class BatchMaker:
                 self.skipped.update(failed)
                 failures.add(len(batch.rows), failed)
                 if failed and order.sharding.in_step:
-                    batch = self._topped_up(batch if batch.rows else self._stand_ins(size, order, epoch), size)
+                    batch = self._topped_up(batch if batch.rows else self._replacement(size, order, epoch), size)
                 # Every rank counts the same rounds, so that any rank's state resumes them all.
                 yield self._delivered(batch) if batch.rows or order.sharding.parts > 1 else None
 
     def _fill(self, groups: Iterable[Array], order: Order, epoch: Epoch) -> Generator[_Result, None, None]:
         key = Key(order.seed, epoch.number)
-        samples = (DatasetSamples(self.dataset, np.asarray(each), key, self._cache, self.skips) for each in groups)
+        dataset = self.dataset if epoch.stream_items is None else epoch.stream_items
+        samples = (DatasetSamples(dataset, each, key, self._cache, self.skips) for each in groups)
+        if self._processing:
+            return self._processing.run_ahead(samples, self.threads)
         allocate = self._delivery.allocator(len(self._engine.columns))
         finish = functools.partial(self._mixed, self.mix, order.sharding.rank) if self.mix else None
         options = self._batch_options._replace(threads=self.threads, allocate=allocate, finish=finish)
@@ -117,33 +135,34 @@ class BatchMaker:
             return None
         labels = collated(batch.samples.labels(batch.rows), "stack", name := _namer(batch))
         if (row := first_unfit(mix, labels)) is not None:
-            wanted = f"a row of {mix.classes} from 0 to 1" if mix.multi_label else f"an integer below {mix.classes}"
             label = checks.shown(batch.samples.labels(batch.rows)[row])
-            hint = "" if mix.multi_label else " and not negative (see Mix's classes and multi_label)"
-            raise ValueError(f"mix needs each label to be {wanted}{hint}, but {name(row)} has {label}")
-        channels_first = isinstance(self.pipe, Pipeline) and self.pipe.layout == "CHW"
+            raise ValueError(f"mix needs each label to be {wanted_label(mix)}, but {name(row)} has {label}")
+        channels_first = isinstance(self.pipe, Pipeline) and self.pipe.layout.endswith("W")
         key = ",".join(map(str, (*batch.samples.key_of(0)[:3], rank)))
         return mix_batch(mix, batch.images[0], labels, key, channels_first=channels_first)
 
-    def _stand_ins(self, size: int, order: Order, epoch: Epoch) -> _Result:
+    def _replacement(self, size: int, order: Order, epoch: Epoch) -> _Result:
         """For a batch that failed whole: the epoch's first readable samples, which a resumed run also knows."""
-        spares = [np.stack([each, each], axis=1) for each in epoch.spares()]
-        groups = (each[start : start + size] for each in spares for start in range(0, len(each), size))
-        with contextlib.closing(self._fill(groups, order, epoch)) as batches:
+        tried = 0
+        with contextlib.closing(self._fill(epoch.spares(size), order, epoch)) as batches:
             for batch in batches:
                 if batch.rows:
                     return batch
-        tried = max(map(len, spares))
+                tried += len(batch.failures)
         raise giving_up(batch.failures[-1][1], tried, tried)
 
     def _topped_up(self, batch: _Result, size: int) -> _Result:
         """The batch with its rows repeated up to `size`, which is what the other ranks have."""
         picks = [place % len(batch.rows) for place in range(size)]
+        rows = [batch.rows[pick] for pick in picks]
+        if self._processing:
+            return dataclasses.replace(
+                batch, rows=rows, finished=self._processing.features(batch.samples, rows, self.threads)
+            )
         allocate = self._delivery.allocator(1)
         images = [each.take(picks, axis=0, out=allocate((size, *each.shape[1:]), each.dtype)) for each in batch.images]
         geometries = [[each[pick] for pick in picks] for each in batch.geometries]
         soft_labels = batch.finished[picks] if self.mix else None
-        rows = [batch.rows[pick] for pick in picks]
         return BatchResult(batch.samples, images, rows, [], geometries, batch.targets, soft_labels, batch.first_size)
 
     def _labels(self, batch: _Result) -> Any:
@@ -156,11 +175,12 @@ class BatchMaker:
         if batch.targets:
             moved = (samples.moved_labels(batch.rows, batch.targets, column) for column in self._engine.target_columns)
             return self._engine.arranged_targets([collated(each, self._collate, name) for each in moved])
-        return collated(samples.labels(batch.rows), self._collate, name)
+        labels = collated(samples.labels(batch.rows), self._collate, name)
+        return with_rows_stacked(labels) if self._gives_tensors and not self._collate else labels
 
     def _no_labels(self, samples: DatasetSamples) -> Any:
         """For a batch with no rows: the form of its first label, or of integers if that is not known."""
-        if self.mix:
+        if self.mix and self.mix.classes:
             return np.empty((0, self.mix.classes), np.float32)
         if callable(self._collate):
             return self._collate([])
@@ -168,6 +188,9 @@ class BatchMaker:
         return without_rows(collated([0] if first[0] is None else first, self._collate, samples.name))
 
     def _delivered(self, batch: _Result) -> tuple[Any, ...]:
+        if self._processing:
+            features, labels = self._delivery.deliver([], [], (batch.finished, self._labels(batch)))[1]
+            return Features(features), labels
         images = batch.images or self._engine.empty_batch(self._batch_options.pad_to_multiple)
         tables = [column.split and column.split.table for column in self._engine.columns]
         images, labels = self._delivery.deliver(images, tables, self._labels(batch))
@@ -180,13 +203,11 @@ def _namer(batch: _Result) -> Callable[[int], str]:
     return lambda place: batch.samples.name(batch.rows[place])
 
 
-def _check_mix(mix: Any, pipe: Pipe, pad_to_multiple: int | None, collate: Collate) -> None:
+def _check_mix(mix: Any, pipe: Pipe | Processor, pad_to_multiple: int | None, collate: Collate) -> None:
     if not isinstance(mix, Mix):
         raise TypeError(f"mix must be a Mix, such as Mix(classes=1000), got {checks.shown(mix)}")
     if not isinstance(pipe, Pipeline):
-        raise ValueError(
-            f"mix does not go with {type(pipe).__name__}, because each picture would need labels of its own"
-        )
+        raise ValueError(f"mix does not go with {type(pipe).__name__}; it needs the one array that a Pipeline gives")
     if pad_to_multiple:
         raise ValueError("mix does not go with pad_to_multiple, because padding would count as a share of the image")
     if callable(collate):

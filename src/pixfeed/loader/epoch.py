@@ -12,7 +12,7 @@ from pixfeed.datasets.storage.block_cache import ReadAhead
 from pixfeed.loader.buckets import Bucketed
 from pixfeed.loader.order import Order
 from pixfeed.loader.progress import Place
-from pixfeed.loader.sampled import HEAD, Listed, Sampled
+from pixfeed.loader.sampled import Listed, Sampled
 from pixfeed.loader.sequence import EpochSequence, order_changed
 from pixfeed.loader.streams import Streamed
 
@@ -53,11 +53,11 @@ class Epoch:
         self._sequence.release(done.samples)
         return done
 
-    def spares(self) -> tuple[Array, Array]:
-        """Indices that a resumed pass also knows: the epoch's first, and then as many as may fail on all ranks."""
-        start = self._sequence.start
-        indices = (np.concatenate(start) if isinstance(start, list) else start)[:, 0]
-        return indices[:HEAD], indices[HEAD:]
+    def spares(self, size: int) -> Iterator[Array]:
+        """The epoch's first samples, in groups that can each be a batch."""
+        start, size = self._sequence.start, 1 if self._order.buckets else size
+        samples = np.concatenate(start) if isinstance(start, list) else start
+        return (samples[first : first + size] for first in range(0, len(samples), size))
 
     def close(self) -> None:
         """Lets go of the blocks. They outlive `batches`, whose last samples are still to be read when it ends."""

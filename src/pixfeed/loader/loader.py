@@ -31,6 +31,7 @@ from pixfeed.loader.streams import Stream
 from pixfeed.loader.trainers import BatchSampler, StreamProxy, as_keywords, shown_to_accelerate
 from pixfeed.pipeline import Pipe
 from pixfeed.pipeline.arguments import checked_multiple, skips_errors
+from pixfeed.processors import Processor
 
 
 class Loader:
@@ -43,7 +44,7 @@ class Loader:
             rows (dicts), or sources alone, whose labels are None. Several threads index it at once. Or any other
             iterable of such items, which is read in order.
         pipe: What to do to each image. With Views, `images` is a list with a batch for each view. With a
-            Buckets step, each batch is filled from one bucket.
+            Buckets step, each batch is filled from one bucket. With a Processor, `images` is its result.
         batch_size: Samples in a batch, on each rank.
         image: The entry of a row that is its source; by default "image". A list or dict of entries gives a dict.
         label: The entry of a row that is its label; by default "label". A list gives a dict.
@@ -79,7 +80,7 @@ class Loader:
     def __init__(
         self,
         dataset: Any,
-        pipe: Pipe,
+        pipe: Pipe | Processor,
         *,
         batch_size: int | None = None,
         image: Columns | None = None,
@@ -108,10 +109,11 @@ class Loader:
     ) -> None:
         pipe = getattr(pipe, "pipeline", pipe)  # of an Albumentations Compose
         names = engine_of(pipe).names if isinstance(pipe, Pipe) else ()
-        selection = Selection(checked_columns("image", image), checked_columns("label", label), names)
-        stream = Stream(dataset, selection) if is_stream(dataset) and not as_dataset(dataset) else None
+        orients = getattr(pipe, "orient", isinstance(pipe, Processor))
+        selection = Selection(checked_columns("image", image), checked_columns("label", label), names, orients)
+        stream = Stream(dataset, selection) if is_stream(dataset) else None
         self._given_dataset, dataset = dataset, [] if stream else dataset
-        dataset = as_dataset(dataset, image, label, source_names=names, orients=getattr(pipe, "orient", False))
+        dataset = as_dataset(dataset, image, label, source_names=names, orients=orients)
         self._request = ShardRequest(shard, rank, world_size)
         if batch_sampler is None:
             batch_size = checks.integer("batch_size", batch_size, least=1, most=2**31)
@@ -163,12 +165,12 @@ class Loader:
         return StreamProxy.where_needed(self._given_dataset)
 
     @property
-    def pipe(self) -> Pipe:
+    def pipe(self) -> Pipe | Processor:
         """Setting it takes effect from the next pass."""
         return self._maker.pipe
 
     @pipe.setter
-    def pipe(self, pipe: Pipe) -> None:
+    def pipe(self, pipe: Pipe | Processor) -> None:
         maker = self._maker.changed(pipe, self.mix)
         self._maker, self._order = maker, self._with_buckets(self._order, maker.pipe)
 
@@ -286,7 +288,12 @@ class Loader:
                     yield as_keywords(*batch) if self._as_dict else batch
                     if progress.is_set_again:  # Lightning goes on with a pass that it began before naming the epoch
                         progress.is_set_again, self._trainer_reads_ahead = False, True
-        progress.has_ended = True
+                    elif self._progress.takes_over(progress):
+                        break
+            else:
+                progress.has_ended = True
+                return
+        yield from self._run()
 
     def _next_progress(self) -> Progress:
         # torch's habit is to call set_epoch on the sampler, not on the loader.

@@ -51,6 +51,14 @@ class Progress:
             return Progress(Place(epoch, self.place.cycle + 1), is_set_by_lightning=True)
         return Progress(Place(epoch + 1))
 
+    def takes_over(self, running: "Progress") -> bool:
+        """Moves to the place of a pass that Lightning began, on resuming, before it named this other epoch."""
+        if self.has_started or not self.is_set_by_lightning or running.is_set_by_lightning:
+            return False
+        details = running.place.details if "stream_state" in (running.place.details or ()) else None
+        self.place = Place(self.place.epoch, position=running.place.position, details=details)
+        return True
+
     def at_epoch(self, epoch: int) -> "Progress":
         """A place that has been loaded but not read from is kept, if it is in that epoch."""
         return self if epoch == self.place.epoch and not self.has_started else Progress(Place(epoch))

@@ -18,7 +18,7 @@ from pixfeed.loader.order import Order
 from pixfeed.loader.progress import Place
 from pixfeed.loader.sequence import Entries, EpochSequence, as_samples, order_changed
 
-HEAD = 64  # the first indices, whose digest is in a state
+_HEAD = 64  # the first indices, whose digest is in a state
 _CHUNK = 65536
 
 
@@ -64,7 +64,7 @@ class Sampled(EpochSequence):
         else:
             self._replay(place)
         indices, sizes = self._checked(self._first_entries)
-        self.start, self.head_digest = self._as_entries(as_samples(indices), sizes), _digest(indices[:HEAD])
+        self.start, self.head_digest = self._as_entries(as_samples(indices), sizes), _digest(indices[:_HEAD])
         if not self._read and isinstance(order.sampler, Iterator):
             raise ValueError(f"{order.source} is an iterator and is used up; for several epochs pass another iterable")
         if (place.position or place.details) and place.sampler_head and not self._has_head(indices, place):
@@ -155,17 +155,17 @@ class Sampled(EpochSequence):
         return order_changed(f"the {self._order.source}'s order is not the one", place, "seed it as before")
 
     def _has_head(self, indices: Array, place: Place) -> bool:
-        """A state without details digests an index for each rank, where there are more ranks than HEAD."""
+        """A state without details digests an index for each rank, where there are more ranks than `_HEAD`."""
         return place.sampler_head in (
-            _digest(indices[:HEAD]),
-            _digest(indices[: max(HEAD, self._order.sharding.parts)]),
+            _digest(indices[:_HEAD]),
+            _digest(indices[: max(_HEAD, self._order.sharding.parts)]),
         )
 
 
 def _start_size(order: Order) -> int:
     """Enough to pad a round, and to replace as many files as may fail on each rank."""
     per_rank = max(ALWAYS_ENOUGH, order.entries_per_batch) if order.sharding.in_step else 1
-    return max(HEAD, per_rank * order.sharding.parts)
+    return max(_HEAD, per_rank * order.sharding.parts)
 
 
 def _repeated(indices: Array, repeats: int, turn: int = 0) -> Array:

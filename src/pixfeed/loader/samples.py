@@ -1,6 +1,7 @@
 """One batch of a dataset's samples, as the engine takes them."""
 
 import contextlib
+import sys
 import threading
 import types
 from collections.abc import Sequence
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed._util.checks import Array
+from pixfeed._util.checks import Array, shown
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import default_name
 from pixfeed.engine.keys import Key
@@ -21,6 +22,15 @@ from pixfeed.targets.labels import SCALARS, hold_targets, target_in, with_target
 
 _NAMELESS = frozenset((np.ndarray, bytes))
 _PLAIN_LABELS = SCALARS | {np.ndarray}  # which hold no Target
+
+
+def transform_advice(source: Any) -> str | None:
+    """For what torchvision's ToTensor gives, alone or as a list of views."""
+    tensor: Any = source[0] if type(source) in (list, tuple) and source else source
+    is_tensor = isinstance(tensor, getattr(sys.modules.get("torch"), "Tensor", ()))
+    if not (is_tensor and tensor.is_floating_point() and tensor.ndim == 3 and len(tensor) <= 4):
+        return None
+    return f"the dataset gives {shown(tensor)}, as its own ToTensor would; remove the dataset's transform"
 
 
 class DatasetSamples(Samples):
@@ -57,8 +67,7 @@ class DatasetSamples(Samples):
         index = self.dataset_indices[row]
         if not self._is_read(row):
             return f"dataset[{index}]"
-        source = self._named[row] if self._taken is None else self._taken[row]
-        return self._dataset.sample_name(index) or default_name(source, index)
+        return self._dataset.sample_name(index) or default_name(self._source(row), index)
 
     def note(self, row: int) -> str:
         return f"while {'preparing' if self._is_read(row) else 'reading'} {self.name(row)}"
@@ -83,6 +92,9 @@ class DatasetSamples(Samples):
 
     def blame(self, row: int, error: BaseException) -> BaseException:
         """A dataset that opens its files raises OSError for a bad one. A network that is down is no bad file."""
+        is_mistake = type(error) in (ValueError, TypeError) and self._is_read(row)
+        if is_mistake and (advice := transform_advice(self._source(row))):
+            return ValueError(f"{advice}, and convert it with Pipeline.from_torchvision. If it has none: {error}")
         is_bad_file = isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError)
         return (
             DecodeError(self.name(row), str(error)) if self._skip and is_bad_file and not self._is_read(row) else error
@@ -96,6 +108,9 @@ class DatasetSamples(Samples):
                     batch = self._dataset.read_batch(np.array(self.dataset_indices))
                     self._taken, self._labels = batch or (None, self._labels)
                 self._may_read_batch = False
+
+    def _source(self, row: int) -> Any:
+        return self._named[row] if self._taken is None else self._taken[row]
 
     def _is_read(self, row: int) -> bool:
         return self._taken is not None or row in self._named

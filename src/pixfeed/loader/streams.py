@@ -41,8 +41,8 @@ class Stream:
         if not library or type(rows) is not getattr(library, "IterableDataset", None):
             return rows
         fresh = copy.copy(rows)
-        # A cast would lose a state that the user has loaded.
-        if rows.features and not getattr(rows, "_starting_state_dict", None):
+        # The library's own decoding turns photos upright. A cast would lose a state that the user has loaded.
+        if rows.features and self.selection.orients and not getattr(rows, "_starting_state_dict", None):
             for name in column_names(self.selection.columns(list(rows.features), 0)[0]):
                 if isinstance(feature := rows.features[name], library.Image) and feature.mode is None:
                     fresh = fresh.cast_column(name, library.Image(decode=False))
