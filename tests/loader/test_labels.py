@@ -130,8 +130,7 @@ def test_torchs_labels_and_iterable_datasets(plain):
         def __len__(self):
             return 0
 
-    with pytest.raises(TypeError, match="only be iterated"):
-        pf.Loader(Stream(), plain, batch_size=1)
+    assert len(loader := pf.Loader(Stream(), plain, batch_size=1)) == len(list(loader)) == 0
     labels = [{"ids": torch.arange(3) + k, "weight": torch.tensor(0.5), "name": "a"} for k in range(2)]
     expected = torch.utils.data.default_collate(labels)
     for options in {"to": "torch"}, {"device": "cpu"}, {"device": "cpu", "collate": torch.utils.data.default_collate}:
