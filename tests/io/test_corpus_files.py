@@ -17,8 +17,12 @@ import pixfeed as pf
 from tests.io.makers import inserted, overwritten, pillow
 
 
-def unchanged(path):
-    return pf.Pipeline([], layout="HWC")(path)
+def unchanged(path, **options):
+    return pf.Pipeline([], layout="HWC", **options)(path)
+
+
+def needed_options(path):
+    return {"value_range": (0, 1023)} if path.name == "16bit.MM.cropped.tif" else {}
 
 
 def files(corpus, pattern):
@@ -30,14 +34,16 @@ def files(corpus, pattern):
 def test_formats_and_orientations(corpus, capfd):
     beyond_pillow = ("rgb32bf.bmp", "monkey12.jpg", ".hdr", ".heif")
     for path in files(corpus, "formats/*/*") + files(corpus, "orientation/*.jpg"):
-        header, pixels = pf.info(path), pf.read(path)
+        header, pixels = pf.info(path), pf.read(path, **needed_options(path))
         assert pixels.shape == (header.height, header.width, 3), path
         assert pf.read(path, "native").shape[:2] == pixels.shape[:2], path
-        assert_array_equal(unchanged(path), pixels, str(path))
+        assert_array_equal(unchanged(path, **needed_options(path)), pixels, str(path))
         if header.pixel_format.endswith("8") and not path.name.endswith(beyond_pillow):
             with Image.open(path) as picture, warnings.catch_warnings(action="ignore"):
                 for mode in "RGB", "RGBA", "L":
-                    assert_array_equal(pf.read(path, mode), pillow(ImageOps.exif_transpose(picture), mode), str(path))
+                    assert_array_equal(
+                        pf.read(path, mode, background=None), pillow(ImageOps.exif_transpose(picture), mode), str(path)
+                    )
     assert capfd.readouterr() == ("", "")
 
 
@@ -87,11 +93,11 @@ def test_pngsuite(corpus):
 
 def test_no_cut_file_gives_other_pixels(corpus, capfd):
     for path in files(corpus, "formats/*/*"):
-        data, whole = path.read_bytes(), pf.read(path)
+        data, whole = path.read_bytes(), pf.read(path, **needed_options(path))
         for share in 0.2, 0.6, 0.95:
             cut = data[: int(len(data) * share)] + (b"\xff\xd9" if data.startswith(b"\xff\xd8") else b"")
             try:
-                pixels = pf.read(cut)
+                pixels = pf.read(cut, **needed_options(path))
             except pf.DecodeError:
                 continue
             assert np.array_equal(pixels, whole), (path, share)

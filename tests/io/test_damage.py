@@ -2,7 +2,6 @@
 
 import functools
 import struct
-import warnings
 import zlib
 
 import imagecodecs
@@ -14,6 +13,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image, ImageFile
 
 import pixfeed as pf
+from pixfeed.io.failures import MissingOptionError
 from tests.io import makers
 from tests.io.makers import inserted, jpeg_segment, overwritten, pillow, png_chunk, png_stream, saved, with_png_stream
 from tests.support import encode, textured, to_pillow
@@ -324,9 +324,8 @@ def test_random_damage_gives_an_image_or_a_decode_error(kind):
     def check(position, other):
         damaged = overwritten(data, position % len(data), other)
         try:
-            with warnings.catch_warnings(action="ignore", category=pf.DecodeWarning):
-                pixels = pf.read(damaged, max_pixels=10**5)
-        except pf.DecodeError:
+            pixels = pf.read(damaged, max_pixels=10**5)
+        except (pf.DecodeError, MissingOptionError):
             return
         header = pf.info(damaged)
         assert pixels.shape == (header.height, header.width, 3)

@@ -21,8 +21,6 @@ from pixfeed.io.native import decode_native, open_native
 from tests.io.makers import deep, exif, inserted, overwritten, pillow, png_chunk, png_stream, pypng, with_png_stream
 from tests.support import encode, textured
 
-pytestmark = pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
-
 MODES = ["RGB", "BGR", "RGBA", "L", "native", "index"]
 SAMPLES = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
 DEPTHS = {0: (1, 2, 4, 8, 16), 2: (8, 16), 3: (1, 2, 4, 8), 4: (8, 16), 6: (8, 16)}
@@ -48,13 +46,13 @@ def made_up(colour_type, depth, height, width, rng, transparent=False):
 
 def is_taken(data):
     file = open_native(data)
-    return file is not None and decode_native(file, Form.rgb) is not None
+    return file is not None and decode_native(file, Form.samples if file.transparent else Form.rgb) is not None
 
 
 def outcome(job, *arguments, **options):
     try:
         pixels = job(*arguments, **options)
-    except pf.DecodeError as error:
+    except ValueError as error:
         return str(error)
     return pixels.dtype, pixels.shape, pixels.tobytes()
 

@@ -74,12 +74,11 @@ def test_a_damaged_signature_is_not_taken_for_stray_bytes_before_a_preview(posit
 @pytest.mark.usefixtures("_either_route")
 @pytest.mark.parametrize("progressive", [False, True])
 @pytest.mark.parametrize("count", [40, 800, 70_000])
-def test_spare_bytes_before_the_end_warn(progressive, count):
+def test_spare_bytes_before_the_end_are_ignored(progressive, count):
     spare = np.random.default_rng(0).bytes(count).replace(b"\xff", b"\xff\0")
     data = inserted(encode(IMAGE, "JPEG", progressive=progressive), -2, spare)
     for call in pf.read, through_pipeline:
-        with pytest.warns(pf.DecodeWarning, match="<bytes>.* bytes are left over"):
-            assert_array_equal(call(data), pillow(data))
+        assert_array_equal(call(data), pillow(data))
 
 
 @pytest.mark.parametrize("container", ["JPEG", "PNG", "GIF", "BMP", "TGA", "TIFF"])
@@ -170,7 +169,10 @@ def test_what_tifffile_reads_is_read(compression, layout):
     for samples in IMAGE, IMAGE[:, :, :1], textured(20, 20, 2), deep(20, 20, 1), deep(20, 20, 3):
         data = tiff(samples, **options)
         assert_array_equal(pf.read(data, "native"), samples, strict=True)
-        assert (pf.read(data) == (samples >> 8 * samples.itemsize - 8)[:, :, : 1 if samples.shape[2] < 3 else 3]).all()
+        assert (
+            pf.read(data, background=None)
+            == (samples >> 8 * samples.itemsize - 8)[:, :, : 1 if samples.shape[2] < 3 else 3]
+        ).all()
     palette = deep(1, 256, 3)[0]
     data = tiff(IMAGE[:, :, :1], photometric="palette", colormap=palette.T, **options)
     assert_array_equal(pf.read(data), (palette >> 8)[IMAGE[:, :, 0]])

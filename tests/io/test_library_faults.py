@@ -1,22 +1,19 @@
 """If a library changes or fails, a sound file gives its pixels or an error that does not blame the file."""
 
 import ctypes
-import importlib.machinery
 import io
 import signal
-import sys
 import threading
 import types
 
-import pillow_heif
 import pytest
 import simplejpeg
 import tifffile
 from numpy.testing import assert_array_equal
-from PIL import Image, TiffImagePlugin, _avif, _webp
+from PIL import Image, TiffImagePlugin, _avif
 
 import pixfeed as pf
-from pixfeed.io.containers import libtiff
+from pixfeed.io.containers import libtiff, webp
 from tests.io.makers import deep, overwritten, pillow, saved, tiff
 from tests.support import encode, textured, to_pillow
 
@@ -45,7 +42,6 @@ def failing(error):
         (Image, "_getdecoder", failing(TypeError("takes 3 arguments"))),
         (Image, "_getdecoder", failing(OSError("decoder not available"))),
         (Image.Image, "frombytes", failing(ValueError("unknown raw mode"))),
-        (_webp, "WebPAnimDecoder", None),
         (_avif, "AvifDecoder", failing(TypeError("takes 4 arguments"))),
         (simplejpeg, "decode_jpeg", failing(TypeError("unexpected keyword"))),
         (tifffile.TiffPage, "asarray", failing(RuntimeError("cannot start a thread"))),
@@ -53,7 +49,7 @@ def failing(error):
 )
 def test_a_changed_library_is_never_a_decode_error(owner, name, replacement, monkeypatch):
     expected = [pf.read(data) for data in FILES]
-    for switch in "PIXFEED_FAST_JPEG", "PIXFEED_FAST_PNG":
+    for switch in "PIXFEED_FAST_JPEG", "PIXFEED_FAST_PNG", "PIXFEED_FAST_BMP", "PIXFEED_FAST_TIFF":
         monkeypatch.setenv(switch, "0")
     monkeypatch.setattr(owner, name, replacement) if replacement else monkeypatch.delattr(owner, name)
     faults = 0
@@ -66,14 +62,15 @@ def test_a_changed_library_is_never_a_decode_error(owner, name, replacement, mon
 
 
 def test_skipping_does_not_hide_a_librarys_fault(monkeypatch):
-    data = encode(IMAGE, "WEBP")
-    monkeypatch.delattr(_webp, "WebPAnimDecoder")
-    with pytest.raises(RuntimeError, match="Pillow .* WebP decoder.*may be sound"):
+    data = encode(IMAGE, "AVIF")
+    monkeypatch.delattr(_avif, "AvifDecoder")
+    with pytest.raises(RuntimeError, match="Pillow .* AVIF decoder.*may be sound"):
         list(pf.Pipeline([]).stream([data], batch_size=1, on_error="skip"))
 
 
 def test_tifffile_reads_what_pillow_declines(monkeypatch):
     data = encode(IMAGE, "TIFF")
+    monkeypatch.setenv("PIXFEED_FAST_TIFF", "0")
     monkeypatch.setattr(TiffImagePlugin, "OPEN_INFO", {})
     assert_array_equal(pf.read(data), IMAGE)
 
@@ -113,13 +110,7 @@ def test_ctrl_c_during_a_libtiff_callback_is_not_lost(monkeypatch):
         signal.signal(signal.SIGINT, previous)
 
 
-def test_heif_through_either_package(monkeypatch):
-    buffer = io.BytesIO()
-    pillow_heif.from_pillow(to_pillow(IMAGE)).save(buffer)
-    expected = pillow(pillow_heif.open_heif(buffer).to_pillow())
-    assert_array_equal(pf.read(buffer), expected)
-    older = types.ModuleType("pi_heif")
-    older.open_heif, older.__spec__ = pillow_heif.open_heif, importlib.machinery.ModuleSpec("pi_heif", None)
-    monkeypatch.setitem(sys.modules, "pillow_heif", None)
-    monkeypatch.setitem(sys.modules, "pi_heif", older)
-    assert_array_equal(pf.read(buffer), expected)
+def test_without_access_to_libwebp_pillows_plugin_reads(monkeypatch):
+    monkeypatch.setattr(webp, "_decoder", lambda mode: None)
+    for data in encode(IMAGE, "WEBP"), encode(textured(9, 9, 4), "WEBP"):
+        assert_array_equal(pf.read(data, "RGBA"), pillow(data, "RGBA"))

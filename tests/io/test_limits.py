@@ -186,12 +186,11 @@ DEEP_FILES = {
 }
 
 
-@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 @pytest.mark.parametrize("kind", DEEP_FILES)
 def test_without_the_extra_depth_is_never_lost_silently(kind, remove_codecs):
     make, has_8_bits_anyway = DEEP_FILES[kind]
     data = make()
-    header, pixels = pf.info(data), pf.read(data)
+    header, pixels = pf.info(data), pf.read(data, "RGB" if has_8_bits_anyway else "native")
     remove_codecs()
     assert pf.info(data) == header
     if has_8_bits_anyway:

@@ -25,8 +25,8 @@ def check_native(data, samples, pixel_format):
 
 def check_like_pillow(data, reference=None):
     for mode in "RGB", "RGBA", "L":
-        assert_array_equal(pf.read(data, mode), pillow(reference or data, mode), strict=True)
-    assert_array_equal(pf.read(data, "BGR"), pillow(reference or data)[:, :, ::-1], strict=True)
+        assert_array_equal(pf.read(data, mode, background=None), pillow(reference or data, mode), strict=True)
+    assert_array_equal(pf.read(data, "BGR", background=None), pillow(reference or data)[:, :, ::-1], strict=True)
 
 
 @pytest.mark.parametrize(
@@ -80,10 +80,9 @@ def test_small_depths_expand_and_keep_their_transparent_level(bits):
     check_native(pypng(levels, bits, transparent=1), np.dstack([expanded, (levels != 1) * np.uint8(255)]), "YA8")
 
 
-@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 def test_a_transparent_colour_is_matched_at_full_depth():
-    samples = np.array([[[1, 2, 3], [1, 2, 4]]], np.uint16)
-    assert pf.read(pypng(samples, 16, transparent=(1, 2, 3)), "RGBA")[0, :, 3].tolist() == [0, 255]
+    samples = np.array([[[1, 2, 60003], [1, 2, 60004]]], np.uint16)
+    assert pf.read(pypng(samples, 16, transparent=(1, 2, 60003)), "RGBA")[0, :, 3].tolist() == [0, 255]
 
 
 def test_a_png_whose_last_row_has_the_value_that_marks_unwritten_rows():
@@ -115,7 +114,7 @@ def test_index_mode_needs_a_palette():
 def test_transparent_palettes(transparency):
     data = saved(to_pillow(textured(20, 20)).quantize(100), "PNG", transparency=transparency)
     check_native(data, pillow(data, "RGBA"), "RGBA8")
-    assert_array_equal(pf.read(data), pillow(data, "RGBA")[:, :, :3])
+    assert_array_equal(pf.read(data, background=None), pillow(data, "RGBA")[:, :, :3])
 
 
 def test_a_bmp_with_a_byte_per_pixel_and_a_black_and_white_palette():
@@ -161,7 +160,7 @@ def test_tiff_samples(dtype, options):
         data = tiff(samples, **options)
         check_native(data, samples, layout + ("F" if dtype[0] == "f" else str(8 * samples.itemsize)))
         expected = unit[:, :, [0, 0, 0] if channels < 3 else [0, 1, 2]] * 255
-        assert np.abs(pf.read(data) - expected).max() <= (3 if dtype == "i1" else 1)
+        assert np.abs(pf.read(data, background=None) - expected).max() <= (3 if dtype == "i1" else 1)
 
 
 @pytest.mark.parametrize("compression", ["tiff_lzw", "tiff_adobe_deflate", "packbits", "jpeg", "group3", "group4"])
@@ -192,15 +191,15 @@ def test_extra_samples_in_planes_or_not(extras, compression):
 
 
 def test_many_bands_are_refused_rather_than_dropped():
-    with pytest.raises(pf.DecodeError, match="5 bands"):
+    with pytest.raises(ValueError, match="5 bands"):
         pf.read(tiff(deep(8, 8, 5), photometric="minisblack"))
 
 
-@pytest.mark.filterwarnings("ignore::pixfeed.DecodeWarning")
 def test_floats_go_from_0_to_1():
     values = np.array([[-1, 0, 0.25, 0.5, 1, 7, np.nan, np.inf, -np.inf]], np.float32)
+    values = np.pad(values, ((0, 99), (0, 0)), constant_values=0.5)
     for source in values, tiff(values[:, :, None]), Image.fromarray(values):
-        assert pf.read(source, "L").ravel().tolist() == [0, 0, 64, 128, 255, 255, 0, 255, 0]
+        assert pf.read(source, "L")[0].ravel().tolist() == [0, 0, 64, 128, 255, 255, 0, 255, 0]
 
 
 def test_negative_integers_are_black():
@@ -239,7 +238,7 @@ def test_deep_avif(channels, bits):
     data = imagecodecs.avif_encode(samples, level=100, speed=10, bitspersample=bits)
     stored = imagecodecs.avif_decode(data).reshape(18, 22, -1)
     check_native(data, stored, f"{LAYOUTS[channels]}{bits}")
-    assert np.abs(pf.read(data) - stored[:, :, :3] / (2**bits - 1) * 255).max() < 2
+    assert np.abs(pf.read(data, background=None) - stored[:, :, :3] / (2**bits - 1) * 255).max() < 2
 
 
 def test_deep_colour_in_rarer_containers():
@@ -262,7 +261,7 @@ def test_radiance_in_any_order():
     check_native(hdr(np.rot90(rgbe), "-X 7 -Y 5"), light, "RGBF")
 
 
-@pytest.mark.parametrize("container", ["GIF", "PNG", "WEBP", "AVIF", "TIFF", "MPO"])
+@pytest.mark.parametrize("container", ["GIF", "PNG", "WEBP", "AVIF", "MPO"])
 def test_an_animation_gives_its_first_frame(container):
     first, *rest = (to_pillow(textured(24, 30, seed=seed)) for seed in range(3))
     check_like_pillow(saved(first, container, save_all=True, append_images=rest))

@@ -1,4 +1,4 @@
-"""Values survive the way to 8 bits, or a warning says that they do not; bands and depth survive in "native"."""
+"""Values survive the way to 8 bits, or an error says that they do not; bands and depth survive in "native"."""
 
 import io
 
@@ -38,17 +38,36 @@ LOSSY = {
 
 
 @pytest.mark.parametrize("kind", LOSSY)
-def test_a_loss_warns_and_value_range_prevents_it(kind):
+def test_a_loss_is_an_error_and_value_range_prevents_it(kind):
     make, value_range, expected = LOSSY[kind]
     source = make()
     for call in pf.read, opened:
-        with pytest.warns(pf.DecodeWarning, match="^<.*>: its values run from .*value_range="):
+        with pytest.raises(ValueError, match="^<.*>: its values run from .*value_range=") as caught:
             call(source)
+        assert not isinstance(caught.value, pf.DecodeError)
         assert (call(source, value_range=value_range) == expected).all()
     pf.read(source, "native")
 
 
-def test_ordinary_deep_images_do_not_warn():
+@pytest.mark.parametrize("dtype", ["u2", "i2", "i4", "f4"])
+def test_hot_pixels_and_a_fill_do_not_hide_a_loss(dtype):
+    samples = (GREY * np.uint16(16)).astype(dtype)
+    for place, values in (np.s_[3, 3], 32767), (np.s_[5, :3, 0], (9000, 17000, 30000)), (np.s_[:8], 32767):
+        samples[place] = values
+        with pytest.raises(ValueError, match="value_range"):
+            pf.Pipeline([]).batch([tiff(samples)], on_error="skip")
+
+
+def test_dark_pictures_read():
+    unit = textured(60, 80) / 255
+    night = unit**4 * 0.03
+    night[:6, :9] = unit[:6, :9]
+    for samples in (unit * 0.1 * 65535).astype("u2"), (night * 65535).astype("u2"), IMAGE // 32 * np.uint16(257):
+        assert_array_equal(pf.read(tiff(samples)), samples >> 8)
+    assert pf.read(tiff((unit * 0.02).astype("f4"))).max() == 5
+
+
+def test_ordinary_deep_images_read():
     unit = GREY / np.float32(255)
     with_gaps = np.where(GREY > 200, np.nan, unit)
     for samples in deep(9, 9, 3), unit, unit * 1.04 - 0.02, with_gaps, unit * 0, np.full((4, 4, 3), 9, np.uint16):
@@ -126,11 +145,12 @@ def test_a_cmyk_profile_applies_to_the_inks(container):
 
 
 @pytest.mark.parametrize(("mode", "icc"), [("RGB", WIDE[:150]), ("RGB", b"nonsense"), ("CMYK", WIDE[:16] + b"CMYK")])
-def test_a_broken_profile_is_not_applied_and_says_so(mode, icc):
+def test_a_broken_profile_is_an_error_where_it_is_wanted(mode, icc):
     data = saved(to_pillow(IMAGE).convert(mode), "JPEG", icc_profile=icc)
     assert pf.info(data).profile is None
-    with pytest.warns(pf.DecodeWarning, match="profile is damaged"):
-        assert_array_equal(pf.read(data, color="srgb"), pillow(data))
+    assert_array_equal(pf.read(data), pillow(data))
+    with pytest.raises(pf.DecodeError, match="profile is damaged"):
+        pf.read(data, color="srgb")
 
 
 @pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "f4"])

@@ -83,6 +83,9 @@ struct Walker {
   }
 
   bool are_whole_mcus(Interval in) try {
+    // Where all blocks have the same codes, nothing brings a decoder back into step with the MCUs.
+    const auto is_like_first = [&](const BlockCodes& codes) { return codes.dc.data == mcu[0].dc.data && codes.ac.data == mcu[0].ac.data; };
+    if (std::all_of(mcu.begin(), mcu.end(), is_like_first)) mcu.resize(1);
     for (uint64_t mask = 0; in.bit + 7 < 8 * in.data.size || !in.is_padded();) pass(in, mask);
     return true;
   } catch (Damage) {
@@ -100,7 +103,7 @@ struct Walker {
     if (is_fill && spare < kFillToAWord) return Damage::none;
     if (!in.is_padded() || ended_blocks) return Damage::left_over;
     // The blocks of a progressive scan are too short, or depend too much on earlier scans, to tell from other data.
-    return is_fill || (is_progressive ? is_last_in_file : !are_whole_mcus(in)) ? Damage::none : Damage::left_over;
+    return is_fill || (is_progressive ? is_last_in_file : !Walker(*this).are_whole_mcus(in)) ? Damage::none : Damage::left_over;
   }
 };
 

@@ -139,16 +139,17 @@ Run Scan::bridge() {
 Run Scan::move_to(State state, uint16_t start, const Token* begin, const Token* end) {
   const Run run{begin, end, start, position_, position_ + uint16_t(state.next - start)};
   if (run.last > interval_end_ && interval_end_ < scan_end_) throw Declined();  // more blocks than the header allows
-  if (run.last > interval_end_) return stop_at_end(start, begin);
+  if (run.last > interval_end_) return stop_at_end(start, begin, end);
   state_ = state;
   position_ = run.last;
   return run;
 }
 
 // The part of a run that has gone past the last block. Its symbols are decoded again, to find the bit where that ends.
-Run Scan::stop_at_end(uint16_t start, const Token* begin) {
-  Run run{begin, begin, start, position_, scan_end_};
-  for (Token token; position_ < scan_end_; ++run.end) {
+Run Scan::stop_at_end(uint16_t start, const Token* begin, const Token* end) {
+  const auto is_past = [start, left = scan_end_ - position_](Token token) { return position_of(token - start) >= left; };
+  const Run run{begin, std::find_if(begin, end, is_past), start, position_, scan_end_};
+  for (Token token; position_ < scan_end_;) {
     const uint16_t before = state_.next;
     if (decode_until(*codes_, chunk_.data(), kNowhere, state_, &token, &token + 1) == &token) throw Declined();
     position_ += uint16_t(state_.next - before);

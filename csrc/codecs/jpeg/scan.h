@@ -36,7 +36,7 @@ class Scan {
   Run follow_lane();
   Run bridge();
   Run move_to(State state, uint16_t start, const Token* begin, const Token* end);
-  Run stop_at_end(uint16_t start, const Token* begin);
+  Run stop_at_end(uint16_t start, const Token* begin, const Token* end);
   void end_interval();
 
   const Header* header_;

@@ -58,6 +58,7 @@ class Tags {
     const uint32_t type = numbers_.at(entry + 2, 2);
     expect(type == 3 || type == 4);  // short or long
     const int size = type == 3 ? 2 : 4;
+    numbers_.span(start_of(entry, size), uint64_t{numbers_.at(entry + 4, 4)} * size);
     return numbers_.at(start_of(entry, size) + uint64_t{index} * size, size);
   }
 

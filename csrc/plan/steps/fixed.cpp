@@ -41,7 +41,10 @@ Step fit_and_centre(const Settings& step) {
   const Size target = step.size("size");
   const int64_t stride = step.has("stride") ? step.integer("stride") : 0;
   const bool upscale = step.flag("upscale");
-  return [=, rule = ResizeRule::from(step), fill = step.numbers("fill")](Plan& plan, Draws&) {
+  return [=, rule = ResizeRule::from(step), given = step.numbers("fill"), scales = step.flag("scale_fill")](Plan& plan, Draws&) {
+    PerChannel deep = scales && plan.white() > 255 ? given : PerChannel();
+    for (double& level : deep) level *= plan.white() / 255;
+    const PerChannel& fill = deep.empty() ? given : deep;
     const Size source = plan.size(), fitted = letterbox_size(source, target, upscale);
     const bool in_integers = rule.like == Like::hasktorch && (upscale || fitted != source);
     Fit fit = in_integers ? hasktorch_fit(source, target) : centred(fitted, target);

@@ -163,9 +163,19 @@ def array(name: str, value: Any) -> Array:
     return np.asarray(value)
 
 
-def image(name: str, value: Any) -> Array:
+def check_channels_last(name: str, pixels: Array, remedy: str) -> None:
+    """An image of a few rows and many channels is far likelier to be one whose channels are first."""
+    if pixels.ndim == 3 and 0 < len(pixels) <= 4 and min(pixels.shape[1:]) >= 8:
+        raise ValueError(f"{name} must be (height, width, channels), but {shown(pixels)} looks like CHW; {remedy}")
+
+
+def image(name: str, value: Any, *, is_layout_known: bool = False) -> Array:
     """A (height, width, channels) view of an image array that is not empty."""
     pixels = array(name, value)
+    if not is_layout_known:
+        check_channels_last(
+            name, pixels, "pass source_layout='CHW' or use chw_to_hwc" if name == "source" else "use chw_to_hwc"
+        )
     if pixels.ndim not in (2, 3) or pixels.size == 0:
         raise ValueError(
             f"{name} must be (height, width, channels) or (height, width) and not empty, got {shown(value)}"

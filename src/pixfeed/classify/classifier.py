@@ -147,7 +147,7 @@ class Classifier:
         top = checks.integer("top", top, least=1)
         skip = checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
         engine, seed = engine_of(self.pipeline).for_arrays(source_channels, source_layout), resolve_seed(None)
-        sources = checked_sources("sources", sources, source_layout)
+        sources = checked_sources("sources", sources, source_layout, engine.columns[0].compiled.channels)
         stable = isinstance(sources, STABLE_COLLECTIONS)
         items = ((number, each, each if stable else engine.snapshot(each)) for number, each in enumerate(sources))
         groups = (_Sources(group, seed) for group in in_groups(items, self._batch_size))

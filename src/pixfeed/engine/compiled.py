@@ -60,6 +60,23 @@ def _argument(name: str, value: Any) -> Any:
     return one_or_each(name, value) if name == "fill" else tuple(value)
 
 
+def _gives_floats(step: Step) -> bool:
+    return any(isinstance(each, Resizing) and convention(each.like).float_results for each in walk([step]))
+
+
+def _draws_decide_floats(steps: Sequence[Step], is_native: bool) -> bool:
+    """Whether only some samples would end as floats, since a resize that gives them, or an Apply, is in a branch."""
+    is_float = is_drawn = False
+    for step in steps:
+        if works_on_bytes(step, is_native) or (isinstance(step, PythonStep) and not is_native):
+            is_float = is_drawn = False
+        if isinstance(step, Resizing):
+            is_float = is_float or _gives_floats(step)
+        elif _gives_floats(step) or (is_float and any(isinstance(each, PythonStep) for each in walk([step]))):
+            is_drawn = True
+    return is_drawn
+
+
 class Compiled:
     """`steps` are resolved. It never changes, so threads may share it."""
 
@@ -89,6 +106,7 @@ class Compiled:
         self.needs_boxes = any(step._needs_boxes for step in walk(steps))
         self.needs_mask = next((type(step).__name__ for step in walk(steps) if step._needs_mask), "")
         self.needs_annotations = bool(self.needs_boxes or self.needs_mask)
+        dtype = dtype or ("float32" if _draws_decide_floats(steps, self.is_native) else None)
         # The scale of a reduced decode is sometimes chosen ahead of the sample's run, where the boxes are not at hand.
         self.dtype, self.shrinks = dtype, shrink_on_load and not self.needs_annotations and not self.is_native
         self.target_rules = target_rules or TargetRules()
@@ -191,7 +209,7 @@ class Compiled:
         while count and isinstance(self._steps[count - 1], Normalize):
             count -= 1
         for step in walk(self._steps[:count]):
-            if isinstance(step, Normalize) or (isinstance(step, Resizing) and convention(step.like).float_results):
+            if isinstance(step, Normalize) or _gives_floats(step):
                 return None
         rest = self._with_steps(self._steps[count:], dtype=self.dtype, layout="CHW", max_pixels=2**60)
         (plan,) = rest.plans((1, 256))

@@ -119,6 +119,6 @@ def normalize(
     for source, canvas in zip(*(each if each.ndim == 4 else [each] for each in (image, result)), strict=True):
         if source.ndim == 3 and not channels_last:
             source, canvas = source.transpose(1, 2, 0), canvas.transpose(1, 2, 0)
-        pixels = _checked_dtype(checks.image("image", source))
-        run_steps(steps, pixels, allocate=lambda *_, canvas=canvas: checks.image("image", canvas))
+        pixels = _checked_dtype(checks.image("image", source, is_layout_known=True))
+        run_steps(steps, pixels, allocate=lambda *_, canvas=canvas: np.atleast_3d(canvas))
     return result

@@ -20,6 +20,8 @@ Sides = tuple[int, int, int, int]
 
 def spatial_axes(name: str, array: Array, layout: str | None) -> tuple[int, int]:
     """The height and width axes. Without a layout, channels are last: (H, W), (H, W, C) or (N, H, W, C)."""
+    if layout is None:
+        checks.check_channels_last(name, array, "say which it is with layout='CHW' or 'HWC'")
     layout = checks.choice("layout", "HWC" if layout is None else layout, _LAYOUT_RANKS)
     if array.ndim not in _LAYOUT_RANKS[layout]:
         ranks = " or ".join(map(str, _LAYOUT_RANKS[layout]))

@@ -67,8 +67,8 @@ def checked_dtype(dtype: Any) -> str | None:
     return checks.choice("dtype", name, DTYPES)
 
 
-def checked_sources(name: str, sources: Any, layout: str = "HWC") -> Iterable[Any]:
-    """One source is iterable too, and would be taken apart into nonsense."""
+def checked_sources(name: str, sources: Any, layout: str = "HWC", channels: int = 3) -> Iterable[Any]:
+    """One source is iterable too, and would be taken apart into nonsense. `channels` is the pipeline's, or 0."""
     sources = as_array(name, sources)
     single = isinstance(sources, str | bytes | bytearray | memoryview | os.PathLike) or hasattr(sources, "readinto")
     single = (
@@ -76,6 +76,12 @@ def checked_sources(name: str, sources: Any, layout: str = "HWC") -> Iterable[An
     )
     if single or not isinstance(sources, Iterable):
         raise TypeError(f"{name} must be a list of sources or an (N, H, W, C) array, got {checks.shown(sources)}")
+    is_stack = isinstance(sources, np.ndarray) and sources.ndim == 3 and sources.dtype.kind in "uif"
+    if is_stack and channels != 1 and len(sources) in (3, 4, channels or 3):
+        raise TypeError(
+            f"{name} must be a list of sources or an (N, H, W, C) array, got {checks.shown(sources)}; for one CHW "
+            "image, pass [image] and source_layout='CHW', and for a stack of grey ones, stack[..., None]"
+        )
     return sources
 
 

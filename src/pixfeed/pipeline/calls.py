@@ -157,7 +157,9 @@ class Call:
 
     def _taken(self, name: str, sources: Any) -> Iterable[Any]:
         """An iterator may reuse or close what it has yielded, so that is taken as it is at that moment."""
-        sources = arguments.checked_sources(name, sources, self._source_layout)
+        sources = arguments.checked_sources(
+            name, sources, self._source_layout, self._engine.columns[0].compiled.channels
+        )
         return sources if isinstance(sources, STABLE_COLLECTIONS) else map(self._engine.snapshot, sources)
 
     def _handed_over(self, arrays: list[Array]) -> Any:

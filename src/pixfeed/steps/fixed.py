@@ -100,7 +100,7 @@ class Letterbox(Resizing):
     """Fit the image inside `size`, keeping its aspect ratio, and centre it on `fill` (one value, or R, G, B).
 
     With `stride`, the padding is cut to the least that keeps each side's remainder, as in Ultralytics' `auto`.
-    `upscale=False` leaves a small image at its own size.
+    `upscale=False` leaves a small image at its own size. With `scale_fill`, `fill` is on 0..255 whatever the depth.
     """
 
     size: int | Size
@@ -108,6 +108,7 @@ class Letterbox(Resizing):
     fill: float | tuple[float, ...] = 0
     stride: int | None = None
     upscale: bool = True
+    scale_fill: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -116,6 +117,7 @@ class Letterbox(Resizing):
             fill=one_or_each("fill", self.fill),
             stride=None if self.stride is None else checks.side("stride", self.stride),
             upscale=checks.flag("upscale", self.upscale),
+            scale_fill=checks.flag("scale_fill", self.scale_fill),
         )
 
 

@@ -44,7 +44,7 @@ def _inception(size: Size) -> Recipe:
 
 
 def _yolo(size: Size) -> Recipe:
-    return Recipe([Letterbox(size, fill=114), Normalize()], like="opencv")
+    return Recipe([Letterbox(size, fill=114, scale_fill=True), Normalize()], like="opencv")
 
 
 def _megengine(size: Size) -> Recipe:
