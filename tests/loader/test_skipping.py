@@ -1,3 +1,4 @@
+import errno
 import itertools
 import os
 
@@ -119,3 +120,12 @@ def test_it_gives_up_early_on_a_large_broken_dataset(plain):
     loader = pf.Loader([(b"junk", 0)] * 100_000, plain, batch_size=10, on_error="skip")
     with pytest.raises(pf.DecodeError, match="100 of 100 tried"):
         list(loader)
+
+
+def test_a_dataset_that_runs_out_of_descriptors_is_not_skipped():
+    class Exhausted(list):
+        def __getitem__(self, index):
+            raise OSError(errno.EMFILE, "Too many open files")
+
+    with pytest.raises(OSError, match="Too many open files"):
+        list(pf.Loader(Exhausted([0]), pf.Pipeline([]), batch_size=1, on_error="skip"))

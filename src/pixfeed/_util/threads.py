@@ -14,6 +14,7 @@ from pixfeed._util import checks
 
 MAX_THREADS = 1024
 
+exiting = threading.Event()
 _running: dict[threading.Thread, tuple[Callable[[], object], float]] = {}
 
 
@@ -68,6 +69,7 @@ def start(work: Callable[[], object], name: str, stop: Callable[[], object], pat
 @atexit.register
 def _stop_all() -> None:
     """A thread that is still in native code when the interpreter is torn down would crash it."""
+    exiting.set()
     running = _running.copy()
     for stop, _ in running.values():
         stop()

@@ -12,10 +12,10 @@ import numpy as np
 
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.files import cache_folder, replacing
+from pixfeed._util.thread_pool import ThreadPool
 from pixfeed.datasets.adapters import blocks_of
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.fingerprints import digest
-from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.errors import DecodeError
 from pixfeed.io.file_range import FileRange
 
@@ -52,7 +52,7 @@ def image_sizes(dataset: Dataset, size_of: Callable[[Any], Size], reading: str, 
     scan = _Scan(dataset, size_of, reading)
     delay = 0 if sys.stderr and sys.stderr.isatty() else _QUIET_SECONDS
     bar = tqdm(desc="Reading image sizes", total=len(dataset), unit=" images", leave=False, delay=delay, mininterval=1)
-    with bar, ReadPool(threads) as pool:
+    with bar, ThreadPool(threads) as pool:
         for count in pool.map(scan.read_chunk, range(0, len(dataset), _CHUNK)):
             bar.update(count)
     scan.save()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from pixfeed.datasets.storage.read_pool import ReadPool
+from pixfeed._util.thread_pool import ThreadPool
 from pixfeed.engine.samples import BatchResult, Sample
 from pixfeed.errors import DecodeError
 from pixfeed.loader.samples import DatasetSamples, transform_advice
@@ -30,7 +30,7 @@ class Processing:
     def run_ahead(self, groups: Iterable[DatasetSamples], threads: int) -> Generator[_Result, None, None]:
         """Two batches are under way at once, so that one's files are read while the other's pixels are made."""
         pending: collections.deque[Any] = collections.deque()
-        with ReadPool(min(threads, _BATCHES_AHEAD)) as pool:
+        with ThreadPool(min(threads, _BATCHES_AHEAD)) as pool:
             for samples in groups:
                 pending.append(pool.submit(self._run, samples, threads))
                 if len(pending) > _BATCHES_AHEAD:

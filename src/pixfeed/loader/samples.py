@@ -15,6 +15,7 @@ from pixfeed.datasets.items import default_name
 from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import Sample, Samples
 from pixfeed.errors import DecodeError
+from pixfeed.io.failures import blames_the_file
 from pixfeed.io.source import is_picture
 from pixfeed.loader.cache import ImageCache
 from pixfeed.targets import Target
@@ -91,11 +92,11 @@ class DatasetSamples(Samples):
         return self._cache.get(entry, source, self.dataset_indices[row], name, self.key_of(row))
 
     def blame(self, row: int, error: BaseException) -> BaseException:
-        """A dataset that opens its files raises OSError for a bad one. A network that is down is no bad file."""
+        """A dataset that opens its files raises OSError for a bad one. A failing network or machine is no bad file."""
         is_mistake = type(error) in (ValueError, TypeError) and self._is_read(row)
         if is_mistake and (advice := transform_advice(self._source(row))):
             return ValueError(f"{advice}, and convert it with Pipeline.from_torchvision. If it has none: {error}")
-        is_bad_file = isinstance(error, OSError) and not isinstance(error, ConnectionError | TimeoutError)
+        is_bad_file = isinstance(error, OSError) and blames_the_file(error)
         return (
             DecodeError(self.name(row), str(error)) if self._skip and is_bad_file and not self._is_read(row) else error
         )

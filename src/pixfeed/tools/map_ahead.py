@@ -6,7 +6,7 @@ from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from pixfeed.datasets.storage.read_pool import ReadPool
+from pixfeed._util.thread_pool import ThreadPool
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -18,7 +18,7 @@ def map_ahead(
     """Each thread takes `group` items at a time."""
     rest = iter(items)
     waiting: deque[Future[list[_Result]]] = deque()
-    with ReadPool(threads) as pool:
+    with ThreadPool(threads) as pool:
         while True:
             while len(waiting) < 2 * threads and (some := list(itertools.islice(rest, group))):
                 waiting.append(pool.submit(list, map(function, some)))

@@ -13,6 +13,7 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.extras import require
 from pixfeed._util.pickling import public
+from pixfeed._util.thread_pool import ThreadPool
 from pixfeed.datasets.base import Batch, Dataset, Labels
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import Columns, checked_columns, column_names, picked_rows, sample_index
@@ -24,7 +25,6 @@ from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.storage.block_cache import Block, BlockCache, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
 from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
-from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.errors import DecodeError
 
 _WINDOW_GROUPS, _LEAST_WINDOW_BYTES = 8, 32 << 20  # part of the order
@@ -166,7 +166,7 @@ class Parquet(Dataset):
 
     def _values(self, name: str, numbers: Iterable[int]) -> list[list[Any]]:
         """A column's values in each of some row groups."""
-        with ReadPool(self._cache.threads) as pool:
+        with ThreadPool(self._cache.threads) as pool:
             return list(pool.map(lambda number: _listed(self._read(number, [name]), name), numbers))
 
     def _load(self, number: int) -> Block:

@@ -8,6 +8,7 @@ import os
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed._util.thread_pool import ThreadPool
 from pixfeed.datasets.class_names import check_numbering
 from pixfeed.datasets.shards.columns import columns_of
 from pixfeed.datasets.shards.index import index_of
@@ -15,7 +16,6 @@ from pixfeed.datasets.shards.members import decode_member
 from pixfeed.datasets.shards.tar import RECORD
 from pixfeed.datasets.splits import training_twin
 from pixfeed.datasets.storage.data_files import DataFile
-from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.errors import DecodeError
 
 CLASSES_FILE = "classes.json"
@@ -53,7 +53,7 @@ def _names_in(file: DataFile) -> list[str] | None:
 
 def stated_sizes(shards: list[DataFile]) -> list[Array]:
     """The heights and the widths in every sample's json member, as img2dataset writes them; or nothing."""
-    with contextlib.suppress(KeyError, TypeError, DecodeError), ReadPool(4) as pool:
+    with contextlib.suppress(KeyError, TypeError, DecodeError), ThreadPool(4) as pool:
         return list(np.concatenate(list(pool.map(_sizes_in, shards))).T)
     return []
 

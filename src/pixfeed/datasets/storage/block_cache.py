@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed._util.thread_pool import ThreadPool
 from pixfeed._util.threads import usable_cores
 from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS
-from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.errors import DecodeError
 
 Item = tuple[Any, Any]
@@ -157,7 +157,7 @@ class ReadAhead:
         self._bytes_before = np.concatenate([[0], np.cumsum(cache.sizes[self._to_fetch])])
         self._fetched = self._dropped = self._announced = 0
         self._waiting: collections.deque[tuple[int, set[int]]] = collections.deque()  # a batch's end, and its unread
-        self._pool = ReadPool(cache.threads)
+        self._pool = ThreadPool(cache.threads)
 
     def announce(self, count: int) -> None:
         """The next `count` samples of the sequence are about to be read."""

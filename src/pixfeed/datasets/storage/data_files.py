@@ -8,11 +8,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, TypeVar
 
+from pixfeed._util.thread_pool import ThreadPool
 from pixfeed._util.urls import is_url, shown_url
 from pixfeed.datasets.paths import Paths, expand_paths
 from pixfeed.datasets.splits import Split, files_of_split
 from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS, Version
-from pixfeed.datasets.storage.read_pool import ReadPool
 from pixfeed.datasets.storage.remote import Store
 from pixfeed.datasets.storage.secret import Secret, public_options
 from pixfeed.io.file_range import Identity, identity_of, replaced
@@ -157,7 +157,7 @@ def open_each(
         file = DataFile.at(path, store)
         return file, examine(file)
 
-    with ReadPool(CONCURRENT_REQUESTS) as pool:
+    with ThreadPool(CONCURRENT_REQUESTS) as pool:
         results = (pool.map if any(map(is_url, found)) else map)(opened, found)
         yield from tqdm(results, "indexing", len(found), leave=False, unit=" files", disable=None, delay=3)
 

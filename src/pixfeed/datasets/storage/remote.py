@@ -8,9 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from pixfeed._util.thread_pool import until_exit
 from pixfeed._util.urls import shown_url
 from pixfeed.datasets.storage.clients import Client, Unusable, Version, connect, seconds
-from pixfeed.datasets.storage.read_pool import until_exit
 from pixfeed.datasets.storage.secret import Secret
 
 RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)  # seconds
