@@ -84,8 +84,7 @@ def robot(path):
 
 
 def qwen(path, from_file):
-    """With the limits of the published checkpoints."""
-    theirs = transformers.Qwen3VLVideoProcessor(size={"shortest_edge": 4096, "longest_edge": 25165824})
+    theirs = transformers.Qwen3VLVideoProcessor()
     ours = pf.Processor.from_pretrained(theirs.to_dict())
     indices, options = list(ours.info(path).frames), {"do_sample_frames": False, "return_tensors": "pt"}
     if from_file:

@@ -99,6 +99,11 @@ bool OpenSource::open(const Source& source, const Reading& reading) {
     input_ = {pixels->size, pixels_.channels, pixels_.dtype, pixels->shrinkable};
     return true;
   }
+  if (const yuv::Frame* frame = std::get_if<yuv::Frame>(&source)) {
+    frame_ = *frame, orientation_ = frame->orientation;
+    input_ = {Turn::of(orientation_).upright(frame->y.size()), reading.channels, Dtype::uint8, 0};
+    return true;
+  }
   auto file = codec::open(std::get<codec::Bytes>(source));
   if (!file || !reading.takes(file->header)) return false;
   file_ = std::move(file);
@@ -114,7 +119,8 @@ bool OpenSource::open(const Source& source, const Reading& reading) {
 void OpenSource::execute(const plan::Plan& plan, const View& canvas, bool shared) {
   if (!pixels_.data) {
     const int reduce = plan.reduce();
-    const Size stored{(file_->header.height + reduce - 1) / reduce, (file_->header.width + reduce - 1) / reduce};
+    const Size whole = frame_ ? frame_->y.size() : Size{file_->header.height, file_->header.width};
+    const Size stored{(whole.height + reduce - 1) / reduce, (whole.width + reduce - 1) / reduce};
     const std::unique_ptr<RowReader> rows = reader(reduce);
     if (!shared && run::takes_rows(plan, orientation_))
       return run::execute(plan, {*rows, stored.height, stored.width, input_.channels, orientation_}, canvas);
@@ -131,8 +137,9 @@ void OpenSource::execute(const plan::Plan& plan, const View& canvas, bool shared
 }
 
 std::unique_ptr<RowReader> OpenSource::reader(int reduce) const {
-  if (file_->header.channels == input_.channels) return file_->reader(reduce, background_);
-  return std::make_unique<GreyReader>(file_->reader(reduce, background_));
+  std::unique_ptr<RowReader> rows = frame_ ? std::make_unique<yuv::Reader>(*frame_) : file_->reader(reduce, background_);
+  if ((frame_ ? 3 : file_->header.channels) == input_.channels) return rows;
+  return std::make_unique<GreyReader>(std::move(rows));
 }
 
 }  // namespace pixfeed::batch

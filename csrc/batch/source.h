@@ -9,6 +9,7 @@
 
 #include "codecs/codec.h"
 #include "base/image/buffer.h"
+#include "kernels/yuv/frame.h"
 #include "plan/program.h"
 
 namespace pixfeed::batch {
@@ -29,7 +30,7 @@ struct Pixels {
   int exif_orientation = 1;  // of the file that it came from
 };
 
-using Source = std::variant<Foreign, FileRange, codec::Bytes, Pixels>;
+using Source = std::variant<Foreign, FileRange, codec::Bytes, Pixels, yuv::Frame>;
 
 // The pipeline's options for reading. A file that they rule out is left to Python, which says why.
 struct Reading {
@@ -67,6 +68,7 @@ class OpenSource {
 
   std::unique_ptr<uint8_t[]> bytes_;
   std::unique_ptr<codec::File> file_;
+  std::optional<yuv::Frame> frame_;  // in place of a file
   int orientation_ = 1, exif_orientation_ = 1;
   codec::Background background_;
   plan::Input input_{};

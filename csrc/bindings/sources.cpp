@@ -6,6 +6,7 @@
 
 #include "bindings/gil.h"
 #include "bindings/image.h"
+#include "bindings/yuv.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;
@@ -68,6 +69,10 @@ Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) c
     const auto [height, width] = nb::cast<std::pair<int64_t, int64_t>>(source[1]);
     return Pixels{image_view(nb::object(source[0])), {height, width}, nb::cast<int>(source[2]), nb::cast<int>(source[3])};
   }
+  if (takes_arrays && is_a(source, frame_type)) {
+    const yuv::Frame frame = yuv_frame(source);
+    if (frame.y.height <= options.max_pixels / frame.y.width) return frame;
+  }
   // Any other path-like object may be slow to give its path, as one that downloads is, so a worker asks it.
   return source.type().is(path_type) ? file_range(source) : Foreign{};
 }
@@ -82,11 +87,11 @@ void register_sources(nb::module_& module) {
       .def(
           "__init__",
           [](SourceReader* self, const Reading& reading, bool arrays, bool bgr, bool channels_first, nb::type_object array_type,
-             nb::type_object range_type, nb::type_object decoded_type, nb::type_object path_type) {
-            new (self) SourceReader{reading, arrays, bgr, channels_first, array_type, range_type, decoded_type, path_type};
+             nb::type_object range_type, nb::type_object decoded_type, nb::type_object frame_type, nb::type_object path_type) {
+            new (self) SourceReader{reading, arrays, bgr, channels_first, array_type, range_type, decoded_type, frame_type, path_type};
           },
           nb::kw_only(), "reading"_a, "arrays"_a, "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a,
-          "path_type"_a);
+          "frame_type"_a, "path_type"_a);
 }
 
 }  // namespace pixfeed::bindings

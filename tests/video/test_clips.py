@@ -154,7 +154,7 @@ def test_views_of_one_video_choose_their_own_frames():
         (lambda: pf.Frames(DATA, []), ValueError, "at least one frame"),
         (lambda: pf.Frames(textured(4, 4)), ValueError, r"\(frames, height, width, channels\)"),
         (lambda: pf.Pipeline().batch([pf.Frames(DATA, [50])], on_error="skip"), IndexError, "50 frames"),
-        (lambda: pf.Pipeline().batch([DATA], on_error="raise"), pf.DecodeError, "but a video"),
+        (lambda: pf.Pipeline().batch([DATA], on_error="raise"), pf.DecodeError, "clip step"),
         (lambda: pf.Pipeline()(pf.Frames([textured(4, 4)], seconds=[0])), ValueError, "seconds are for a video"),
         (lambda: pf.Pipeline()(pf.Frames([textured(4, 4), textured(4, 5)])), ValueError, "size"),
         (lambda: pf.Pipeline().batch([pf.Frames(DATA, [0]), pf.Frames(DATA, [0, 1])]), ValueError, "one shape"),

@@ -17,7 +17,7 @@ class VideoFolder(ImageFolder):
     are those of ImageFolder.
     """
 
-    _extensions, _noun = listing.VIDEO_EXTENSIONS, "videos"
+    _extensions, _noun = listing.VIDEO_EXTENSIONS, "videos"  # type: ignore[assignment]
 
     @functools.cached_property
     def _has_files(self) -> bool:

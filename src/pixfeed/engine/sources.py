@@ -55,6 +55,7 @@ class Reader:
             array_type=np.ndarray,
             range_type=FileRange,
             decoded_type=Decoded,
+            frame_type=YUVFrame,
             path_type=type(Path()),
         )
 

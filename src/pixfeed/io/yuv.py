@@ -147,9 +147,9 @@ def av_planes(frame: Any, orient: bool = True) -> YUVFrame | None:
     # FFmpeg interpolates the chroma of a frame, or an interlaced frame's field, whose height is odd.
     if name not in _AV_FORMATS or matrix is None or frame.height % (4 if frame.interlaced_frame else 2):
         return None
-    planes = []
+    planes: list[Array] = []
     for plane in frame.planes:
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:: -1 if plane.line_size < 0 else 1]
+        rows: Array = np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:: -1 if plane.line_size < 0 else 1]
         planes.append(rows[:, : plane.width * (2 if planes and name.startswith("nv") else 1)])
     full_range = frame.color_range == _FULL_RANGE_CODE or name == "yuvj420p"
     picture = YUVFrame(planes, _AV_FORMATS[name], matrix=matrix, full_range=full_range)  # type: ignore[arg-type]
@@ -162,7 +162,7 @@ def av_orientation(frame: Any) -> int:
     from av.sidedata.sidedata import SideDataContainer
 
     # `frame.side_data` would make a cycle, which keeps the frame's memory until the garbage collector runs.
-    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")
+    matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
     if matrix is None:
         return 1
     a, b, _, c, d = struct.unpack_from("5i", matrix)

@@ -116,7 +116,7 @@ def _sampled(config: Config, facts: Features, available: int, name: str) -> list
     if not numbers or not 0 <= min(numbers) <= max(numbers) < count:
         raise ValueError(f"{name}: at {count} frames it is too short for this processor's sampling")
     facts["fps"] = facts["fps"] or assumed
-    return numbers  # type: ignore[no-any-return]
+    return numbers
 
 
 def _opened_frame(frame: Any, number: int, name: str, reading: sources.Reading) -> sources.Opened:

@@ -134,7 +134,9 @@ def with_old_limits(default_size: Values) -> Callable[[Values], Values]:
 
 def _qwen(least: int, most: int, recipe: Joined | None = None, **defaults: object) -> Family:
     everything = _QWEN | short_side(least, most) | _OLD_LIMITS | defaults
-    return Family(recipe or Joined(sizes.by_area()), everything, on_load=with_old_limits(everything["size"]))
+    return Family(
+        recipe or Joined(sizes.by_area()), everything, on_load=with_old_limits(short_side(least, most)["size"])
+    )
 
 
 def _nemotron_on_load(stated: Values) -> Values:
