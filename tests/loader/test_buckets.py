@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import pickle
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +12,8 @@ import pytest
 from PIL import Image
 
 import pixfeed as pf
-from pixfeed.loader import buckets
-from tests.loader.support import contents, labels_of
+from pixfeed.loader.order import buckets
+from tests.loader.support import contents, damage, labels_of
 from tests.support import encode, textured
 
 PIPE = pf.Pipeline([pf.Buckets([(8, 16), (12, 12), (16, 8)]), pf.RandomFlip()])
@@ -129,3 +130,35 @@ def test_views_and_a_new_pipe_regroup_the_samples(photos):
     loader = pf.Loader(photos, pf.Pipeline([pf.Resize((8, 8))]), batch_size=23)
     loader.pipe = pf.Views([pf.Pipeline([pf.Resize((4, 4))]), PIPE])
     assert sorted(large.shape[2:] for (_, large), _ in loader) == [(8, 16), (12, 12)]
+
+
+def test_aligned_pictures_fall_in_the_bucket_of_the_first(photos):
+    pair = pf.Aligned(PIPE.steps, {"image": pf.Pipeline([]), "condition": pf.Pipeline([])})
+    rows = [{"image": path, "condition": path, "label": label} for path, label in photos]
+    for (both, labels), (alone, expected) in zip(
+        *(pf.Loader(*each, batch_size=4) for each in ((rows, pair), (photos, PIPE))), strict=True
+    ):
+        assert labels.tolist() == expected.tolist()
+        assert both["condition"].shape == both["image"].shape == alone.shape
+
+
+@pytest.mark.parametrize("kind", ["Shards", "Parquet"])
+def test_the_sizes_in_shards_and_parquet_files_are_read_once(photos, headers_read, tmp_path, kind):
+    import pyarrow.parquet
+
+    table = pyarrow.table({"image": [Path(path).read_bytes() for path, _ in photos], "label": list(range(23))})
+    pyarrow.parquet.write_table(table, tmp_path / "Parquet.parquet", row_group_size=5)
+    with tarfile.open(tmp_path / "Shards.tar", "w") as shard:
+        for photo, label in photos:
+            (tmp_path / "label").write_text(str(label))
+            shard.add(photo, f"{label}.jpg"), shard.add(tmp_path / "label", f"{label}.cls")
+    for _ in range(2):
+        dataset = getattr(pf, kind)(next(tmp_path.glob(f"{kind}.[tp]a*")))
+        assert contents(pf.Loader(dataset, PIPE, batch_size=4)) == contents(pf.Loader(photos, PIPE, batch_size=4))
+    assert len(headers_read) == 2 * 23
+
+
+def test_a_batch_that_fails_whole_is_replaced_from_one_bucket(photos):
+    damage(photos, *range(4, 8))
+    loader = pf.Loader(photos, PIPE, batch_size=4, on_error="skip", shard=False, rank=0, world_size=2)
+    assert labels_of(loader)[:8] == [0, 1, 2, 3, 0, 0, 0, 0]

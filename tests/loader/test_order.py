@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pixfeed.datasets.samplers import EndlessSampler, shuffled
-from pixfeed.loader.epoch import Epoch
-from pixfeed.loader.order import Order
-from pixfeed.loader.progress import Place
-from pixfeed.loader.ranks import Sharding
+from pixfeed.loader.order.epoch import Epoch
+from pixfeed.loader.order.order import Order
+from pixfeed.loader.order.progress import Place
+from pixfeed.loader.order.ranks import Sharding
 
 SIZES = {"length": st.integers(1, 90), "batch_size": st.integers(1, 9), "ranks": st.integers(1, 7)}
 

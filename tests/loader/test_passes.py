@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from pixfeed.loader import ranks
+from pixfeed.loader.order import ranks
 from tests.loader.support import contents, damage, labels_of
 from tests.support import textured
 

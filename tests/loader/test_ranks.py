@@ -8,7 +8,7 @@ import pytest
 
 import pixfeed as pf
 from pixfeed._util.threads import usable_cores
-from pixfeed.loader import ranks
+from pixfeed.loader.order import ranks
 from tests.loader.support import damage, labels_of
 
 RANK_SCRIPT = """

@@ -19,12 +19,12 @@ from pixfeed.errors import DecodeError
 from pixfeed.loader.annotation_checks import AnnotationChecks
 from pixfeed.loader.cache import ImageCache
 from pixfeed.loader.delivery import delivery_for
-from pixfeed.loader.epoch import Epoch
 from pixfeed.loader.failure_limit import FailureCount, giving_up
 from pixfeed.loader.mix import Mix, first_unfit, mix_batch, wanted_label
-from pixfeed.loader.order import Order
+from pixfeed.loader.order.epoch import Epoch
+from pixfeed.loader.order.order import Order
+from pixfeed.loader.order.ranks import default_threads
 from pixfeed.loader.processing import Processing
-from pixfeed.loader.ranks import default_threads
 from pixfeed.loader.samples import DatasetSamples
 from pixfeed.pipeline import Pipe, Pipeline
 from pixfeed.processors import Processor
@@ -114,7 +114,7 @@ class BatchMaker:
                 self.skipped.update(failed)
                 failures.add(len(batch.rows), failed)
                 if failed and order.sharding.in_step:
-                    batch = self._topped_up(batch if batch.rows else self._replacement(size, order, epoch), size)
+                    batch = self._repeated_to(batch if batch.rows else self._replacement(size, order, epoch), size)
                 # Every rank counts the same rounds, so that any rank's state resumes them all.
                 yield self._delivered(batch) if batch.rows or order.sharding.parts > 1 else None
 
@@ -151,7 +151,7 @@ class BatchMaker:
                 tried += len(batch.failures)
         raise giving_up(batch.failures[-1][1], tried, tried)
 
-    def _topped_up(self, batch: _Result, size: int) -> _Result:
+    def _repeated_to(self, batch: _Result, size: int) -> _Result:
         """The batch with its rows repeated up to `size`, which is what the other ranks have."""
         picks = [place % len(batch.rows) for place in range(size)]
         rows = [batch.rows[pick] for pick in picks]
@@ -194,9 +194,9 @@ class BatchMaker:
         images = batch.images or self._engine.empty_batch(self._batch_options.pad_to_multiple)
         tables = [column.split and column.split.table for column in self._engine.columns]
         images, labels = self._delivery.deliver(images, tables, self._labels(batch))
-        results = (images, batch.geometries or [[] for _ in images]) if self._batch_options.geometry else (images,)
-        first, *rest = map(self._engine.arranged, results)
-        return first, labels, *rest
+        if not self._batch_options.geometry:
+            return self._engine.arranged(images), labels
+        return self._engine.arranged(images), labels, self._engine.arranged(batch.geometries or [[] for _ in images])
 
 
 def _namer(batch: _Result) -> Callable[[int], str]:

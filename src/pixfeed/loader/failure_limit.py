@@ -2,8 +2,8 @@
 
 from pixfeed.errors import DecodeError
 
-ALWAYS_ENOUGH = 100
-NEVER_ENOUGH = 7
+MOST_FAILURES = 100
+_TOLERATED_FAILURES = 7
 
 
 class FailureCount:
@@ -14,8 +14,8 @@ class FailureCount:
         self._failed_indices: set[int] = set()
         self._dataset_length = dataset_length
         # Half of one rank's few files says little about the dataset, and giving up would strand the other ranks.
-        most_of_pass = ALWAYS_ENOUGH if pass_length is None else max(pass_length // 2, NEVER_ENOUGH) + 1
-        self._enough = min(ALWAYS_ENOUGH, most_of_pass)
+        most_of_pass = MOST_FAILURES if pass_length is None else max(pass_length // 2, _TOLERATED_FAILURES) + 1
+        self._enough = min(MOST_FAILURES, most_of_pass)
 
     def add(self, succeeded: int, failures: list[tuple[int, DecodeError]]) -> None:
         """Count a batch, and raise if it is time to give up."""

@@ -18,16 +18,16 @@ from pixfeed.datasets.samplers import BalancedSampler
 from pixfeed.engine.engine import engine_of
 from pixfeed.engine.keys import resolve_seed
 from pixfeed.errors import DecodeError
-from pixfeed.loader import user_samplers
 from pixfeed.loader.batches import BatchMaker
-from pixfeed.loader.buckets import Bucketing
-from pixfeed.loader.epoch import Epoch
 from pixfeed.loader.mix import Mix
-from pixfeed.loader.order import Order
-from pixfeed.loader.progress import Place, Progress
-from pixfeed.loader.ranks import ShardRequest
+from pixfeed.loader.order import user_samplers
+from pixfeed.loader.order.buckets import Bucketing
+from pixfeed.loader.order.epoch import Epoch
+from pixfeed.loader.order.order import Order
+from pixfeed.loader.order.progress import Place, Progress
+from pixfeed.loader.order.ranks import ShardRequest
+from pixfeed.loader.order.streams import Stream
 from pixfeed.loader.state import State, describe_dataset
-from pixfeed.loader.streams import Stream
 from pixfeed.loader.trainers import BatchSampler, StreamProxy, as_keywords, shown_to_accelerate
 from pixfeed.pipeline import Pipe
 from pixfeed.pipeline.arguments import checked_multiple, skips_errors
@@ -271,9 +271,8 @@ class Loader:
         maker.dataset.check_unchanged()
         self._request.check_rank_known()
         progress = self._next_progress()
-        self._replay.catch_up(
-            order.sampler, progress.place.epoch + (progress.place.cycle > 0), from_state=progress.is_loaded
-        )
+        earlier_passes = progress.place.epoch + (progress.place.cycle > 0)
+        self._replay.catch_up(order.sampler, earlier_passes, from_state=progress.is_loaded)
         epoch = Epoch(order, progress.place)
         progress.place, progress.has_started = epoch.place, True
         with shown_to_accelerate() as end, contextlib.closing(maker.batches(order, epoch)) as batches:
@@ -303,7 +302,7 @@ class Loader:
         self._move_to(self._progress.of_next_pass())
         return self._progress
 
-    def _follow_epoch(self, epoch: int) -> None:
+    def _set_lightning_epoch(self, epoch: int) -> None:
         """As `set_epoch`, for Lightning, which may name the epoch of a pass that it has begun and will go on with."""
         progress = self._progress
         is_running = progress.has_started and not progress.has_ended

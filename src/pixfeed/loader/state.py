@@ -47,7 +47,7 @@ class State:
         for name, kind in _KINDS.items():
             if not isinstance(values[name], kind) and (kind is not dict or values[name] is not None):
                 raise TypeError(f"state[{name!r}] must be a {kind.__name__}, got {checks.shown(values[name])}")
-        return cls(**values)  # type: ignore[arg-type]
+        return cls(**values)
 
     def dataset_difference(self, other: "State") -> str | None:
         """How the dataset of `other` differs from this one's, if it does."""

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pixfeed.loader.ranks import accelerate_state
+from pixfeed.loader.order.ranks import accelerate_state
 from pixfeed.processors.results import Features
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ class BatchSampler:
     def __init__(self, loader: "Loader") -> None:
         self._loader, self.batch_size = loader, loader.batch_size
         self.set_epoch = loader.set_epoch  # transformers' Trainer calls this one
-        self.sampler = _EpochSetter(loader._follow_epoch)  # and Lightning this
+        self.sampler = _EpochSetter(loader._set_lightning_epoch)  # and Lightning this
         self._reached = 0  # the number of the last entry given
         self._batches: Iterator[Any] | None = None
 
@@ -71,7 +71,7 @@ class StreamProxy:
     def __getattr__(self, name: str) -> Any:
         return getattr(object.__getattribute__(self, "_stream"), name)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Any:
         return iter(self._stream)
 
     def __len__(self) -> int:

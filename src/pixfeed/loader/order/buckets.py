@@ -18,7 +18,7 @@ from pixfeed.engine.clips import first_frame
 from pixfeed.engine.engine import engine_of
 from pixfeed.io import info
 from pixfeed.io.source import is_hub_image
-from pixfeed.loader.sequence import Entries, EpochSequence
+from pixfeed.loader.order.sequence import Entries, EpochSequence
 from pixfeed.pipeline import Pipeline
 from pixfeed.steps.base import walk
 from pixfeed.steps.buckets import Buckets

@@ -9,12 +9,12 @@ import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed.datasets.storage.block_cache import ReadAhead
-from pixfeed.loader.buckets import Bucketed
-from pixfeed.loader.order import Order
-from pixfeed.loader.progress import Place
-from pixfeed.loader.sampled import Listed, Sampled
-from pixfeed.loader.sequence import EpochSequence, order_changed
-from pixfeed.loader.streams import Streamed
+from pixfeed.loader.order.buckets import Bucketed
+from pixfeed.loader.order.order import Order
+from pixfeed.loader.order.progress import Place
+from pixfeed.loader.order.sampled import Listed, Sampled
+from pixfeed.loader.order.sequence import EpochSequence, order_changed
+from pixfeed.loader.order.streams import Streamed
 
 
 class Round(NamedTuple):

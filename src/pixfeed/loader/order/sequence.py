@@ -8,7 +8,7 @@ from typing import Any
 
 from pixfeed._util.checks import Array
 from pixfeed.datasets.base import Dataset
-from pixfeed.loader.progress import Place
+from pixfeed.loader.order.progress import Place
 
 Entries = Array | list[Array]  # samples, or batches of them
 

@@ -13,9 +13,9 @@ from pixfeed._util.checks import Array
 from pixfeed.datasets.adapters import as_dataset
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import Selection, column_names
-from pixfeed.loader.failure_limit import ALWAYS_ENOUGH
-from pixfeed.loader.progress import Place
-from pixfeed.loader.sequence import Entries, EpochSequence, as_samples, order_changed
+from pixfeed.loader.failure_limit import MOST_FAILURES
+from pixfeed.loader.order.progress import Place
+from pixfeed.loader.order.sequence import Entries, EpochSequence, as_samples, order_changed
 from pixfeed.loader.state import probe
 
 _PROBES = 4
@@ -64,7 +64,7 @@ class Streamed(EpochSequence):
         self._iterable, self.stream_items = stream.for_one_pass(), stream.dataset_of(self._items)
         self._has_state = may_use_state and all(hasattr(self._iterable, n) for n in ("state_dict", "load_state_dict"))
         self._position, self._has_ended, saved = place.position, False, place.details or {}
-        self.start, self._start_size = as_samples(np.arange(0)), ALWAYS_ENOUGH if keeps_start else 0
+        self.start, self._start_size = as_samples(np.arange(0)), MOST_FAILURES if keeps_start else 0
         if is_restored := self._has_state and "stream_state" in saved:
             if saved.get("stream_epoch") is not None:
                 self._iterable.set_epoch(saved["stream_epoch"])

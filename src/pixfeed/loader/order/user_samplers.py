@@ -105,7 +105,7 @@ def _is_torchs(generator: Any) -> bool:
 
 
 def _uses_global_generator(sampler: Any) -> bool:
-    return isinstance(sampler, tuple(_torch_classes(*_TORCH_RANDOM))) and sampler.generator is None
+    return getattr(sampler, "generator", 0) is None and isinstance(sampler, tuple(_torch_classes(*_TORCH_RANDOM)))
 
 
 def _is_generator(value: Any) -> bool:

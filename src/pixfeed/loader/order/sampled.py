@@ -12,11 +12,12 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.samplers import EndlessSampler, shuffled
-from pixfeed.loader import user_samplers
-from pixfeed.loader.failure_limit import ALWAYS_ENOUGH
-from pixfeed.loader.order import Order
-from pixfeed.loader.progress import Place
-from pixfeed.loader.sequence import Entries, EpochSequence, as_samples, order_changed
+from pixfeed.engine.keys import Key
+from pixfeed.loader.failure_limit import MOST_FAILURES
+from pixfeed.loader.order import user_samplers
+from pixfeed.loader.order.order import Order
+from pixfeed.loader.order.progress import Place
+from pixfeed.loader.order.sequence import Entries, EpochSequence, as_samples, order_changed
 
 _HEAD = 64  # the first indices, whose digest is in a state
 _CHUNK = 65536
@@ -49,18 +50,19 @@ class Sampled(EpochSequence):
 
     def __init__(self, order: Order, place: Place) -> None:
         self._order, self._start_size = order, _start_size(order)
-        self._indices = self._sizes = np.empty(0, np.int64)  # of the entries that are read but not yet taken
+        self._sizes = np.empty(0, np.int64)  # of the entries that are read but not yet taken
+        self._samples = as_samples(self._sizes)
         self._first_entries: list[Any] = []
-        self._read = self._samples_taken = 0
-        self._hashes = hashlib.sha256(), hashlib.sha256()
+        self._read = self._samples_read = 0
+        self._hashes, self._digest = (hashlib.sha256(), hashlib.sha256()), ""
         self._seen: Array | None = np.zeros(order.length, bool)
         self._entries = self._opened(place)
         if isinstance(order.sampler, EndlessSampler):
             self._read_to(self._start_size)
             first, offset = divmod(place.position, order.repeats)
             self._entries = itertools.islice(_each_repeated(order.sampler._from(first), order.repeats), offset, None)
-            self._indices = self._sizes = self._indices[:0]
-            self._seen, self._samples_taken = None, place.position
+            self._samples, self._sizes = self._samples[:0], self._sizes[:0]
+            self._seen, self._samples_read = None, place.position
         else:
             self._replay(place)
         indices, sizes = self._checked(self._first_entries)
@@ -73,25 +75,17 @@ class Sampled(EpochSequence):
     def take(self, count: int) -> Entries:
         self._read_to(self._read + count - len(self._sizes))
         sizes, self._sizes = self._sizes[:count], self._sizes[count:]
-        indices, self._indices = np.split(self._indices, [sizes.sum()])
-        draws = self._order.length + self._samples_taken + np.arange(len(indices))
-        self._samples_taken += len(indices)
-        if self._seen is not None:
-            distinct, first = np.unique(indices, return_index=True)
-            new = first[~self._seen[distinct]]
-            draws[new] = indices[new]
-            self._seen[distinct] = True
-        return self._as_entries(np.stack([indices, draws], axis=1), sizes)
+        total = len(sizes) if self._order.batch_size else sizes.sum()
+        samples, self._samples = self._samples[:total], self._samples[total:]
+        return self._as_entries(samples, sizes)
 
     def details(self) -> dict[str, Any]:
-        if self._seen is None:
-            return {}
-        return {"entries_read": self._read, "entries_digest": digest(*(each.digest() for each in self._hashes))}
+        return {} if self._seen is None else {"entries_read": self._read, "entries_digest": self._digest}
 
     def _opened(self, place: Place) -> Iterator[Any]:
         order = self._order
         # A sampler's own generator advances once in each epoch, however many cycles that has.
-        key = order.seed, place.number, order.own_rank
+        key = Key(order.seed, place.number, order.own_rank)
         entries = iter(user_samplers.seeded(order.sampler, key, replace_own=place.cycle > 0))
         if not order.batch_size:
             # A copy of each, since a batch sampler may fill one list again and again.
@@ -101,9 +95,9 @@ class Sampled(EpochSequence):
         # Asking for one more ends the sampler's pass, so that its generator is left as a replay would leave it.
         indices = self._checked(list(itertools.islice(entries, len(order.sampler) + 1))[: len(order.sampler)])[0]
         first_part = _repeated(indices, order.repeats)
-        if user_samplers.is_shuffled(order.sampler) or self._has_head(first_part, place):
-            return iter(first_part.tolist())
-        return iter(_repeated(indices, order.repeats, place.number).tolist())
+        # A loaded state may be of an epoch that began with the first part, whatever its number.
+        is_first = user_samplers.is_shuffled(order.sampler) or self._has_head(first_part, place)
+        return map(int, first_part if is_first else _repeated(indices, order.repeats, place.number))
 
     def _replay(self, place: Place) -> None:
         order, saved = self._order, place.details or {}
@@ -120,15 +114,30 @@ class Sampled(EpochSequence):
         self._read_to(self._start_size)
 
     def _read_to(self, total: int) -> None:
-        parts = [(self._indices, self._sizes)]
-        while entries := list(itertools.islice(self._entries, min(max(total - self._read, 0), _CHUNK))):
-            parts.append(self._checked(entries))
+        parts = [(self._samples, self._sizes)]
+        while total > self._read:
+            if not (entries := list(itertools.islice(self._entries, min(total - self._read, _CHUNK)))):
+                break
+            indices, sizes = self._checked(entries)
+            parts.append((self._with_draws(indices), sizes))
             self._first_entries += entries[: self._start_size - len(self._first_entries)]
             self._read += len(entries)
-            for hashed, values in zip(self._hashes, parts[-1], strict=True):
-                hashed.update(values.astype("<i8"))
+            for hashed, values in zip(self._hashes, (indices, sizes), strict=True):
+                hashed.update(values.astype("<i8").data)
         if len(parts) > 1:
-            self._indices, self._sizes = map(np.concatenate, zip(*parts, strict=True))
+            self._samples, self._sizes = map(np.concatenate, zip(*parts, strict=True))
+            self._digest = digest(*(each.digest() for each in self._hashes))
+
+    def _with_draws(self, indices: Array) -> Array:
+        """A sample draws by its index when it first comes, and later by its position."""
+        draws = self._order.length + self._samples_read + np.arange(len(indices))
+        self._samples_read += len(indices)
+        if self._seen is not None:
+            distinct, first = np.unique(indices, return_index=True)
+            new = first[~self._seen[distinct]]
+            draws[new] = indices[new]
+            self._seen[distinct] = True
+        return np.stack([indices, draws], axis=1)
 
     def _checked(self, entries: list[Any]) -> tuple[Array, Array]:
         """The indices of these entries, and how many each has."""
@@ -164,7 +173,7 @@ class Sampled(EpochSequence):
 
 def _start_size(order: Order) -> int:
     """Enough to pad a round, and to replace as many files as may fail on each rank."""
-    per_rank = max(ALWAYS_ENOUGH, order.entries_per_batch) if order.sharding.in_step else 1
+    per_rank = max(MOST_FAILURES, order.entries_per_batch) if order.sharding.in_step else 1
     return max(_HEAD, per_rank * order.sharding.parts)
 
 

@@ -5,6 +5,7 @@ whole batch. The sequence is cut into rounds of one batch for each rank. A posit
 sequence, so it stays meaningful under another number of ranks.
 """
 
+import functools
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,10 +14,10 @@ from pixfeed._util import checks
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.samplers import BalancedSampler, EndlessSampler
 from pixfeed.datasets.storage.blocks import Blocks
-from pixfeed.loader import user_samplers
-from pixfeed.loader.buckets import Bucketing
-from pixfeed.loader.ranks import Sharding
-from pixfeed.loader.streams import Stream
+from pixfeed.loader.order import user_samplers
+from pixfeed.loader.order.buckets import Bucketing
+from pixfeed.loader.order.ranks import Sharding
+from pixfeed.loader.order.streams import Stream
 
 _DRAWS_PER_RANK = 2**44
 
@@ -103,7 +104,7 @@ class Order:
     def round_size(self) -> int:
         return self.entries_per_batch * self.sharding.parts
 
-    @property
+    @functools.cached_property
     def interleaves(self) -> bool:
         """Whether ranks take a round's samples in turn. Otherwise each takes a whole batch of consecutive ones."""
         if self.buckets:
