@@ -93,6 +93,6 @@ struct Border {
 
 // A plan's first and last operations are stages. The images between operations are planar uint8 or float32.
 using Operation = std::variant<Stage, Border, Lookup, Recolour, Permute, Blur, Warp, remap::Remap, Erase, Curves, Contrast, Stretch,
-                               Convert, Equalize, Clahe, ToGrey, Saturation, Hue, WindowFilter, Noise>;
+                               Convert, Equalize, Clahe, ToGrey, Saturation, Hue, WindowFilter, Noise, Accumulate>;
 
 }  // namespace pixfeed::plan

@@ -98,4 +98,10 @@ struct Noise {
   colour::Levels levels;
 };
 
+// Adds the weighted image to a sum. The result is the image that the first was given, and after the last the sum.
+struct Accumulate {
+  float weight;
+  bool is_first, is_last;
+};
+
 }  // namespace pixfeed::plan

@@ -24,6 +24,9 @@ class Scratch {
   // For use until the next call.
   View spare(Size size, int channels, Dtype dtype) { return buffers_[turn_ ^ 1].planar(size, channels, dtype); }
 
+  // Two more, which `next` leaves alone. Asked for in the same form again, they still hold what they held.
+  View kept(int which, Size size, int channels, Dtype dtype) { return buffers_[2 + which].planar(size, channels, dtype); }
+
   // Frees what an unusually large image left.
   void trim() {
     for (Buffer& buffer : buffers_)
@@ -33,7 +36,7 @@ class Scratch {
  private:
   static constexpr size_t kKeptBytes = size_t{32} << 20;
 
-  Buffer buffers_[2];
+  Buffer buffers_[4];
   int turn_ = 0;
 };
 
@@ -55,6 +58,7 @@ View apply(const plan::Saturation&, const View& image, Scratch& scratch);
 View apply(const plan::Hue&, const View& image, Scratch& scratch);
 View apply(const plan::WindowFilter&, const View& image, Scratch& scratch);
 View apply(const plan::Noise&, const View& image, Scratch& scratch);
+View apply(const plan::Accumulate&, const View& image, Scratch& scratch);
 // This one takes any dtype and strides, so that it can work on the canvas.
 View apply(const plan::Erase& erase, const View& image, Scratch& scratch);
 

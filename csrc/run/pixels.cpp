@@ -150,4 +150,19 @@ View apply(const plan::Noise& noise, const View& image, Scratch&) {
   return image;
 }
 
+View apply(const plan::Accumulate& part, const View& image, Scratch& scratch) {
+  const View original = scratch.kept(0, image.size(), image.channels, image.dtype);
+  const View sum = scratch.kept(1, image.size(), image.channels, Dtype::float32);
+  const auto add = [weight = part.weight, width = image.width, &part](auto* values, float* sums) {
+    if (part.is_first) std::fill_n(sums, width, 0.f);
+    for (int64_t x = 0; x < width; ++x) sums[x] += weight * float(values[x]);
+    if (part.is_last) std::copy_n(sums, width, values);  // bytes are truncated, as torchvision's are
+  };
+  for (int c = 0; c < image.channels; ++c)
+    for (int64_t y = 0; y < image.height; ++y)
+      image.dtype == Dtype::uint8 ? add(image.row(y, c), floats(sum, y, c)) : add(floats(image, y, c), floats(sum, y, c));
+  if (!part.is_last) part.is_first ? copy_samples(image, original) : copy_samples(original, image);
+  return image;
+}
+
 }  // namespace pixfeed::run

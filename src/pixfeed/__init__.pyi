@@ -63,6 +63,13 @@ from .pipeline import Aligned, Batch, Pipeline, Views
 from .processors import OutputInfo, Processor
 from .steps.apply import Apply
 from .steps.augment import (
+    JPEG,
+    AugMix,
+    ElasticTransform,
+    GaussianNoise,
+    Grayscale,
+    RandomOrder,
+    RandomPerspective,
     AutoAugment,
     ColorJitter,
     GaussianBlur,
@@ -94,6 +101,7 @@ from .steps.detection import (
     ScaleJitter,
 )
 from .steps.fixed import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize
+from .steps.foreign import ApplyTransform
 from .steps.framing import CenterCropFraction, PadToMultiple, PadToSquare
 from .steps.random import RandomCrop, RandomFlip, RandomResizedCrop
 from .targets import Target
@@ -103,6 +111,14 @@ __version__: str
 from .tools.hashes import phash
 
 __all__ = [
+    "JPEG",
+    "AugMix",
+    "ElasticTransform",
+    "GaussianNoise",
+    "Grayscale",
+    "RandomOrder",
+    "RandomPerspective",
+    "ApplyTransform",
     "VideoFolder",
     "RandomClip",
     "CenterClip",

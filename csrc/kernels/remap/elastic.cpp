@@ -25,6 +25,7 @@ CellBlur cell_blur(const Elastic& noise, int64_t length) {
     const double weight = std::exp(-double(offset * offset) / (2 * noise.sigma * noise.sigma));
     sums.push_back(sums.back() + weight), squares.push_back(squares.back() + weight * weight);
   }
+  const std::vector<double> whole_squares = squares;
   CellBlur blur{length == 1 ? 1 : 2 + (length - 2 + side - 1) / side, 0, {}, {}};
   blur.taps = std::min(2 * radius / side + (side > 1 ? 3 : 1), blur.cells);
   for (int64_t pixel = 0; pixel < length; ++pixel) {
@@ -35,9 +36,18 @@ CellBlur cell_blur(const Elastic& noise, int64_t length) {
     };
     const int64_t first = std::min((std::max<int64_t>(pixel - radius, 0) + side - 1) / side, blur.cells - blur.taps);
     blur.first.push_back(int32_t(first));
+    if (noise.reflects && (pixel < radius || pixel + radius >= length)) {
+      std::vector<double> folded(size_t(2 * radius + 1));
+      for (int64_t k = 0; k <= 2 * radius; ++k)
+        folded[size_t(copied_position(pixel + k - radius, length, PadMode::reflect) - pixel + radius)] +=
+            sums[size_t(k + 1)] - sums[size_t(k)];
+      for (size_t k = 0; k < folded.size(); ++k) squares[k + 1] = squares[k] + folded[k] * folded[k];
+    } else if (noise.reflects) {
+      squares = whole_squares;
+    }
     for (int64_t cell = first; cell < first + blur.taps; ++cell) {
       const size_t from = start(cell), to = start(cell + 1);
-      const bool is_edge = cell == 0 || cell == blur.cells - 1;
+      const bool is_edge = !noise.reflects && (cell == 0 || cell == blur.cells - 1);
       blur.weights.push_back(float((is_edge ? sums[to] - sums[from] : std::sqrt(squares[to] - squares[from])) / sums.back()));
     }
   }

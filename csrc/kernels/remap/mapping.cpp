@@ -68,6 +68,16 @@ Point mapped(const Terms& m, Point p) {
   return {(m[0] * p.x + m[1] * p.y + m[2]) / divisor, (m[3] * p.x + m[4] * p.y + m[5]) / divisor};
 }
 
+Terms onto(Size image, const std::array<Point, 4>& q) {
+  const Point bulge{q[0].x - q[1].x + q[2].x - q[3].x, q[0].y - q[1].y + q[2].y - q[3].y};
+  const auto [g, h] = mapped(inverse({q[1].x - q[2].x, q[3].x - q[2].x, 0, q[1].y - q[2].y, q[3].y - q[2].y, 0, 0, 0, 1}), bulge);
+  const Terms from_square = {
+      q[1].x * (1 + g) - q[0].x, q[3].x * (1 + h) - q[0].x, q[0].x, q[1].y * (1 + g) - q[0].y, q[3].y * (1 + h) - q[0].y, q[0].y, g, h, 1};
+  Terms matrix = from_square;
+  for (size_t row = 0; row < 9; row += 3) matrix[row] /= double(image.width), matrix[row + 1] /= double(image.height);
+  return matrix;
+}
+
 Locator locator_of(const Mapping& mapping, Arithmetic arithmetic, bool nearest) {
   Locator locator{mapping.kind, arithmetic, nearest, mapping.terms.data(), {}};
   for (size_t axis = 0; axis < 2 && mapping.fields; ++axis) {

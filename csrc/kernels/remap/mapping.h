@@ -47,6 +47,8 @@ Terms product(const Terms& left, const Terms& right);
 // With OpenCV's arithmetic. A singular matrix gives zeros.
 Terms inverse(const Terms& matrix);
 Point mapped(const Terms& matrix, Point point);
+// The perspective matrix that takes the image's corners to these, clockwise from the top left.
+Terms onto(Size image, const std::array<Point, 4>& corners);
 
 Locator locator_of(const Mapping& mapping, Arithmetic arithmetic, bool nearest);
 

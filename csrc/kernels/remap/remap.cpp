@@ -119,9 +119,35 @@ Sampler sampler_of(const Remap& remap, const View& source, int channel) {
   for (int c = 0; c < sampler.bytes; ++c) reinterpret_cast<uint8_t*>(&sampler.fill)[c] = uint8_t(fill(c));
   if (remap.filter == Filter::lanczos) sampler.lanczos = lanczos_weights_for(source.dtype);
   if (remap.arithmetic == Arithmetic::fixed_point) sampler.bias = 0.5f / kByteWeightOne;  // its sums are exact, and ties go up
+  if (remap.outline == Outline::pillow) sampler.border = PadMode::edge, sampler.bias = -0.4999f;
+  if (remap.outline == Outline::torchvision) sampler.fill = 0;
   if (remap.values == Dtype::uint16) sampler.most = 65535;
   if (remap.values == Dtype::int16) sampler.least = -32768, sampler.most = 32767;
   return sampler;
+}
+
+void blend_outline(const Remap& remap, const Places* places, const View& row) {
+  const int32_t lengths[] = {int32_t(remap.source.width), int32_t(remap.source.height)};
+  const auto is_inside = [&](int axis, int64_t x) { return uint32_t(places[axis].whole[x]) < uint32_t(lengths[axis] - 1); };
+  const auto share = [&](int axis, int64_t x) {
+    const int32_t whole = places[axis].whole[x];
+    const float fraction = places[axis].fraction[x];
+    if (is_inside(axis, x) || (whole != -1 && whole != lengths[axis] - 1)) return float(is_inside(axis, x));
+    return remap.outline == Outline::pillow ? float((fraction >= 0.5f) == (whole == -1)) : whole == -1 ? fraction : 1 - fraction;
+  };
+  for (int64_t x = 0; x < row.width; ++x) {
+    if (is_inside(0, x) && is_inside(1, x)) continue;
+    const float inside = share(0, x) * share(1, x);
+    for (int c = 0; c < row.channels; ++c) {
+      const float fill = float(remap.fill[size_t(c) % remap.fill.size()]);
+      const auto blend = [&](auto& value, float half) {
+        value = std::decay_t<decltype(value)>((float(value) - fill) * inside + fill + half);
+      };
+      float* const floats = reinterpret_cast<float*>(row.row(0, c));
+      row.dtype == Dtype::uint8 ? blend(row.row(0, c)[x], 0.5f) : blend(floats[x], 0);
+      if (row.dtype != Dtype::uint8 && remap.values != Dtype::float32) floats[x] = std::nearbyint(floats[x]);
+    }
+  }
 }
 
 }  // namespace
@@ -161,6 +187,7 @@ void run(const Remap& remap, const View& source, const View& out) {
     row.locate(locator, {line, x, remap.mirror ? -1 : 1, int(out.width), remap.output.width});
     for (size_t i = 0; i < samplers.size(); ++i)
       kernels.sample(samplers[i], row.places, int(out.width), out.row(y, int(i)), out.channel_step);
+    if (remap.outline != Outline::opencv) blend_outline(remap, row.places, out.window({y, 0, 1, out.width}));
   }
 }
 

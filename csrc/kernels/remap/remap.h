@@ -5,6 +5,13 @@
 
 namespace pixfeed::remap {
 
+// What a bilinear warp with a constant border gives within a pixel of the source's outline.
+enum class Outline {
+  opencv,       // taps outside take the fill
+  pillow,       // the edge pixel up to the outline, and then the fill. Pillow also truncates all its bytes
+  torchvision,  // taps outside are zero, and the result is then blended with the fill by their weight
+};
+
 struct Remap {
   Mapping mapping;
   Filter filter;
@@ -16,6 +23,7 @@ struct Remap {
   Window held;    // the part of the source that `run` is given
   Window wanted;  // the part of the output that it makes
   bool mirror = false, upside_down = false;
+  Outline outline = Outline::opencv;
 };
 
 // A part of the source that holds every pixel which the wanted outputs read. It is never empty.

@@ -12,10 +12,7 @@ namespace {
 struct WarpStyles {
   std::vector<WarpStyle> styles;
 
-  explicit WarpStyles(const Settings& step) {
-    for (const std::string& name : step.words("interpolation"))
-      styles.push_back({warp::Filter(Settings::position(name, {"nearest", "bilinear", "bicubic"})), step.numbers("fill")});
-  }
+  explicit WarpStyles(const Settings& step) : styles(warp_styles(step)) {}
 
   const WarpStyle& draw(Draws& draws) const { return styles[styles.size() > 1 ? size_t(draws.below(int64_t(styles.size()))) : 0]; }
 };
@@ -41,7 +38,7 @@ Effect matrix_entry(const Settings& step) {
 
 Effect effect_of(const Settings& step) {
   const std::string& name = step.word("function");
-  const bool tensor = step.has("arithmetic") && step.word("arithmetic") == "tensor";
+  const bool tensor = step.flag("tensor");
   if (name == "gaussian_blur") {
     const std::optional<Size> kernel = step.has("kernel") ? std::optional(step.size("kernel")) : std::nullopt;
     return [=](Plan& plan, double sigma, Draws&) { gaussian_blur(plan, sigma, kernel, tensor); };

@@ -1,6 +1,7 @@
 #include "plan/steps/effects.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "plan/errors.h"
 #include "plan/steps/pixels.h"
@@ -30,11 +31,15 @@ void mix_channels(Plan& plan, const char* function, Kind kind, std::optional<dou
 Arguments described(const WarpStyle& style, Arguments arguments) {
   constexpr const char* kNames[] = {"nearest", "bilinear", "bicubic"};
   arguments.emplace_back("interpolation", std::string(kNames[static_cast<int>(style.filter)]));
-  arguments.emplace_back("fill", style.fill);
+  if (!style.fill.empty()) arguments.emplace_back("fill", style.fill);
+  if (style.tensor) arguments.emplace_back("arithmetic", std::string("tensor"));
   return arguments;
 }
 
 void append_warp(Plan& plan, const warp::Matrix& matrix, Size size, const WarpStyle& style) {
+  const auto [a, b, right, d, e, down] = matrix;
+  if (style.tensor)
+    return remap_like_torchvision(plan, {remap::Kind::affine, from_centres({a, b, right, d, e, down, 0, 0, 1}), {}}, size, style);
   plan.check_fill(style.fill);
   std::vector<uint8_t> fill;
   for (int c = 0; c < plan.channels(); ++c) fill.push_back(uint8_t(of_channel(style.fill, c)));
@@ -93,7 +98,7 @@ void solarize_add(Plan& plan, int64_t add, double threshold) {
 }
 
 void permute_channels(Plan& plan, const Integers& order) {
-  begin(plan, "permute_channels", {{"order", order}});
+  plan.note("permute_channels", {{"order", order}});
   if (!std::is_sorted(order.begin(), order.end())) plan.append(Permute{order}, plan.size());
 }
 
@@ -110,6 +115,27 @@ void gaussian_blur(Plan& plan, double sigma, std::optional<Size> kernel, bool te
   }
   begin(plan, "gaussian_blur", std::move(arguments));
   plan.append(Blur{sigma, kernel}, plan.size());
+}
+
+std::vector<WarpStyle> warp_styles(const Settings& step) {
+  std::vector<WarpStyle> styles;
+  for (const std::string& name : step.words("interpolation"))
+    styles.push_back({warp::Filter(Settings::position(name, {"nearest", "bilinear", "bicubic"})),
+                      step.has("fill") ? step.numbers("fill") : PerChannel{}, step.flag("tensor")});
+  return styles;
+}
+
+remap::Terms from_centres(const remap::Terms& matrix) {
+  return remap::product({1, 0, -0.5, 0, 1, -0.5, 0, 0, 1}, remap::product(matrix, {1, 0, 0.5, 0, 1, 0.5, 0, 0, 1}));
+}
+
+void remap_like_torchvision(Plan& plan, remap::Mapping mapping, Size size, const WarpStyle& style) {
+  Calls* const calls = std::exchange(plan.calls, nullptr);  // it is not one of OpenCV's warps
+  plan.remap(std::move(mapping), size, {remap::Filter(style.filter), PadMode::constant, style.fill.empty() ? PerChannel{0} : style.fill});
+  plan.calls = calls;
+  auto& made = std::get<remap::Remap>(*plan.last_appended());
+  if (made.filter == remap::Filter::bilinear && !style.fill.empty())
+    made.outline = style.tensor ? remap::Outline::torchvision : remap::Outline::pillow;
 }
 
 void affine(Plan& plan, const warp::Matrix& matrix, Size size, const WarpStyle& style) {

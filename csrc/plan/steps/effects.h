@@ -25,8 +25,17 @@ void add_tensor_effect(Plan&, const std::string& name, double amount);
 
 struct WarpStyle {
   warp::Filter filter;
-  PerChannel fill;
+  PerChannel fill;      // for a tensor it may be empty, which is torchvision's None
+  bool tensor = false;  // torchvision's arithmetic for tensors, instead of Pillow's
 };
+
+// A step's "interpolation", which may list several, with its "fill" and "tensor".
+std::vector<WarpStyle> warp_styles(const Settings& step);
+
+// The matrix for pixel centres at whole numbers, from one for pixel corners there.
+remap::Terms from_centres(const remap::Terms& matrix);
+// The filter is nearest or bilinear.
+void remap_like_torchvision(Plan&, remap::Mapping mapping, Size size, const WarpStyle&);
 
 void affine(Plan&, const warp::Matrix& matrix, Size size, const WarpStyle&);
 // Without a centre, it turns about the middle.

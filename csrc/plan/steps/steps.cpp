@@ -12,6 +12,7 @@ Step make_step(const Settings& settings) {
            random_steps,
            detection_steps,
            augment_steps,
+           torchvision_steps,
            albumentations_framing_steps,
            albumentations_warp_steps,
            albumentations_colour_steps,

@@ -27,6 +27,7 @@ std::vector<StepKind> framing_steps();
 std::vector<StepKind> random_steps();
 std::vector<StepKind> detection_steps();
 std::vector<StepKind> augment_steps();
+std::vector<StepKind> torchvision_steps();
 std::vector<StepKind> albumentations_framing_steps();
 std::vector<StepKind> albumentations_warp_steps();
 std::vector<StepKind> albumentations_colour_steps();

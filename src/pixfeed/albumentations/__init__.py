@@ -49,6 +49,7 @@ from pixfeed.steps.albumentations.framing import (
     Transpose,
     VerticalFlip,
 )
+from pixfeed.steps.albumentations.in_python import ImageCompression, Original
 from pixfeed.steps.albumentations.values import Normalize, ToFloat, ToTensorV2
 from pixfeed.steps.albumentations.warps import (
     Affine,
@@ -82,6 +83,7 @@ __all__ = [
     "GridDropout",
     "HorizontalFlip",
     "HueSaturationValue",
+    "ImageCompression",
     "InvertImg",
     "KeypointParams",
     "LongestMaxSize",
@@ -91,6 +93,7 @@ __all__ = [
     "Normalize",
     "OneOf",
     "OpticalDistortion",
+    "Original",
     "PadIfNeeded",
     "Perspective",
     "Posterize",

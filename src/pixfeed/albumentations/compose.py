@@ -23,7 +23,7 @@ from pixfeed.steps import bands
 from pixfeed.steps.albumentations.annotations import BboxParams, KeypointParams
 from pixfeed.steps.albumentations.containers import Nestable, Sequential, flattened
 from pixfeed.steps.albumentations.values import ToTensorV2
-from pixfeed.steps.apply import Apply
+from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.base import probability
 from pixfeed.steps.augment.containers import Branching
 from pixfeed.steps.base import Step, walk
@@ -190,7 +190,7 @@ class Compose(Nestable):
 
     @functools.cached_property
     def _is_native(self) -> bool:
-        return not any(isinstance(step, Apply) for step in walk(self._steps)) and not self._needs_annotations
+        return not any(isinstance(step, PythonStep) for step in walk(self._steps)) and not self._needs_annotations
 
     @functools.cached_property
     def _needs_annotations(self) -> bool:

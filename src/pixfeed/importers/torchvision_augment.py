@@ -14,30 +14,32 @@ from pixfeed.steps.base import Step
 from pixfeed.steps.random import RandomFlip, RandomResizedCrop
 
 
-def add_on_bytes(chain: Chain, step: Step) -> None:
+def _add_on_bytes(chain: Chain, step: Step) -> None:
     if chain.is_float:
-        raise ValueError("pixfeed does it on 8-bit values; put it before ToTensor() or ToDtype(torch.float32)")
+        raise ValueError("it works on 8-bit values; put it before ToTensor() or ToDtype(torch.float32)")
     chain.steps.append(step)
 
 
-def _alike(kind: type[Step], *names: str) -> Converter:
+def alike(kind: Any, *names: str) -> Converter:
     """For a step that takes the transform's settings as they are."""
 
     def convert(chain: Chain, transform: Any) -> None:
         settings = {name: getattr(transform, name) for name in names}
-        if hasattr(transform, "fill") and not chain.is_float:
-            settings |= {"fill": chain.fill(transform), "interpolation": transform.interpolation}
-        add_on_bytes(chain, kind(**settings))
+        if getattr(kind, "arithmetic", None) == "pillow":
+            settings["arithmetic"] = chain.arithmetic
+        if hasattr(transform, "fill"):
+            settings |= chain.warp_style(transform, settings.get("arithmetic") != "pillow")
+        if "threshold" in settings and chain.is_float:
+            settings["threshold"] *= 255
+        chain.steps.append(kind(**settings))
 
     return convert
 
 
-def _grayscale(chain: Chain, transform: Any) -> None:
-    if transform.num_output_channels == 1:
-        chain.grayscale(transform)
-    else:
-        chain.rgb(transform)
-        add_on_bytes(chain, augment.RandomGrayscale(1))
+def _noise(chain: Chain, transform: Any) -> None:
+    if chain.is_pil or not (transform.clip or chain.is_float):
+        raise ValueError("it needs a tensor, and without clip one of floats")
+    chain.steps.append(augment.GaussianNoise(transform.mean, transform.sigma, transform.clip))
 
 
 def _vertical_flip(chain: Chain, transform: Any) -> None:
@@ -115,7 +117,7 @@ def _timm_rand_augment(chain: Chain, transform: Any) -> None:
         inc=(int(is_named and names == timm_policies.INCREASING), 0),
     )
     own = None if is_named else names if weights is None else dict(zip(names, map(float, weights), strict=True))
-    add_on_bytes(chain, augment.TimmRandAugment(config, transforms=own, **_timm_style(operations)))
+    _add_on_bytes(chain, augment.TimmRandAugment(config, transforms=own, **_timm_style(operations)))
 
 
 def _timm_auto_augment(chain: Chain, transform: Any) -> None:
@@ -126,25 +128,29 @@ def _timm_auto_augment(chain: Chain, transform: Any) -> None:
         raise ValueError(f"its policy must be one of {', '.join(timm_policies.POLICIES)}")
     operations = [operation for pair in transform.policy for operation in pair]
     config = _config(names[0], mstd=(_common(operations, "magnitude_std"), 0))
-    add_on_bytes(chain, augment.TimmAutoAugment(config, **_timm_style(operations)))
+    _add_on_bytes(chain, augment.TimmAutoAugment(config, **_timm_style(operations)))
 
 
 CONVERTERS: dict[str, Converter] = {
-    "ColorJitter": _alike(augment.ColorJitter, "brightness", "contrast", "saturation", "hue"),
-    "GaussianBlur": _alike(augment.GaussianBlur, "kernel_size", "sigma"),
-    "Grayscale": _grayscale,
-    "RandomGrayscale": _alike(augment.RandomGrayscale, "p"),
-    "RandomInvert": _alike(augment.RandomInvert, "p"),
-    "RandomAutocontrast": _alike(augment.RandomAutocontrast, "p"),
-    "RandomEqualize": _alike(augment.RandomEqualize, "p"),
-    "RandomSolarize": _alike(augment.RandomSolarize, "threshold", "p"),
-    "RandomPosterize": _alike(augment.RandomPosterize, "bits", "p"),
-    "RandomAdjustSharpness": _alike(augment.RandomAdjustSharpness, "sharpness_factor", "p"),
-    "RandomRotation": _alike(augment.RandomRotation, "degrees", "expand", "center"),
-    "RandomAffine": _alike(augment.RandomAffine, "degrees", "translate", "scale", "shear", "center"),
-    "RandAugment": _alike(augment.RandAugment, "num_ops", "magnitude", "num_magnitude_bins"),
-    "TrivialAugmentWide": _alike(augment.TrivialAugmentWide, "num_magnitude_bins"),
-    "AutoAugment": _alike(augment.AutoAugment, "policy"),
+    "ColorJitter": alike(augment.ColorJitter, "brightness", "contrast", "saturation", "hue"),
+    "GaussianBlur": alike(augment.GaussianBlur, "kernel_size", "sigma"),
+    "GaussianNoise": _noise,
+    "JPEG": lambda chain, transform: _add_on_bytes(chain, augment.JPEG(transform.quality)),
+    "RandomGrayscale": alike(augment.RandomGrayscale, "p"),
+    "RandomInvert": alike(augment.RandomInvert, "p"),
+    "RandomAutocontrast": alike(augment.RandomAutocontrast, "p"),
+    "RandomEqualize": alike(augment.RandomEqualize, "p"),
+    "RandomSolarize": alike(augment.RandomSolarize, "threshold", "p"),
+    "RandomPosterize": alike(augment.RandomPosterize, "bits", "p"),
+    "RandomAdjustSharpness": alike(augment.RandomAdjustSharpness, "sharpness_factor", "p"),
+    "RandomRotation": alike(augment.RandomRotation, "degrees", "expand", "center"),
+    "RandomAffine": alike(augment.RandomAffine, "degrees", "translate", "scale", "shear", "center"),
+    "RandomPerspective": alike(augment.RandomPerspective, "distortion_scale", "p"),
+    "ElasticTransform": alike(augment.ElasticTransform, "alpha", "sigma"),
+    "AugMix": alike(augment.AugMix, "severity", "mixture_width", "chain_depth", "alpha", "all_ops"),
+    "RandAugment": alike(augment.RandAugment, "num_ops", "magnitude", "num_magnitude_bins"),
+    "TrivialAugmentWide": alike(augment.TrivialAugmentWide, "num_magnitude_bins"),
+    "AutoAugment": alike(augment.AutoAugment, "policy"),
     "RandomVerticalFlip": _vertical_flip,
     "RandomErasing": _erasing,
     "RandomResizedCropAndInterpolation": _timm_crop,

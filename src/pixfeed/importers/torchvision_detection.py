@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pixfeed._util import checks
-from pixfeed.importers.torchvision_augment import add_on_bytes
+from pixfeed.importers.torchvision_augment import alike
 from pixfeed.importers.torchvision_steps import Chain, Converter
 from pixfeed.steps import detection
 
@@ -28,10 +28,6 @@ def _iou_crop(chain: Chain, transform: Any) -> None:
     chain.steps.append(_step(transform, *names, sampler_options=transform.options))
 
 
-def _distort(chain: Chain, transform: Any) -> None:
-    add_on_bytes(chain, _step(transform, "brightness", "contrast", "saturation", "hue", "p"))
-
-
 def _sanitize(chain: Chain, transform: Any) -> None:
     chain.steps.append(_step(transform, "min_size", "min_area"))
 
@@ -47,7 +43,9 @@ CONVERTERS: dict[str, Converter] = {
     "ScaleJitter": _resizing("target_size", "scale_range"),
     "RandomZoomOut": _zoom_out,
     "RandomIoUCrop": _iou_crop,
-    "RandomPhotometricDistort": _distort,
+    "RandomPhotometricDistort": alike(
+        detection.RandomPhotometricDistort, "brightness", "contrast", "saturation", "hue", "p"
+    ),
     "SanitizeBoundingBoxes": _sanitize,
     "ClampBoundingBoxes": Chain.keep,  # a target's boxes always are
     "ConvertBoundingBoxFormat": _box_format,

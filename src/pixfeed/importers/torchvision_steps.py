@@ -2,36 +2,55 @@
 
 import dataclasses
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from pixfeed._util import checks
 from pixfeed._util.names import TwoSideSizing
+from pixfeed.importers.conversion import Conversion
 from pixfeed.importers.settings import PILLOW_FILTERS, unit_normalize
 from pixfeed.ops.conventions import resize_rule
-from pixfeed.steps.augment import RandomAffine, RandomApply, RandomChoice, RandomErasing, RandomRotation
-from pixfeed.steps.augment.base import Augmentation
+from pixfeed.steps.augment import Grayscale, RandomAffine, RandomRotation
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import CenterCrop, Normalize, Pad, Resize
+from pixfeed.steps.fixed import CenterCrop, Crop, Flip, Normalize, Pad, Resize, Resizing
+from pixfeed.steps.foreign import ApplyTransform
 from pixfeed.steps.random import RandomCrop, RandomFlip, RandomResizedCrop
 
-_AUGMENTATIONS = (Augmentation, RandomErasing, RandomApply, RandomChoice)
 _FLOAT32, _UINT8 = "torch.float32", "torch.uint8"
 _GIVEN_PIL = "it works on tensors, but gets a Pillow image; if the transform is fed tensors, pass input='tensor'"
 _GIVEN_TENSOR = "it works on Pillow images, but gets a tensor; if the transform is fed Pillow images, pass input='pil'"
 
 
-@dataclass
-class Chain:
+@dataclass(kw_only=True)
+class Chain(Conversion):
     """The steps so far, and what torchvision would hold after them. Most methods convert one transform."""
 
     is_pil: bool
+    is_array: bool = False  # a NumPy array, which ToTensor takes as it takes a Pillow image
     is_tv_image: bool = False  # v2 looks some settings up by the image's class
     is_float: bool = False
     is_grey: bool = False
     version: str = "v1"  # of the transform at hand
     like: str | None = None
-    steps: list[Step] = field(default_factory=list)
+    may_read_grey: bool = True
+    reads_grey: bool = False
+    # After a FiveCrop or TenCrop: each view's steps, where they go among the others, and how the crops are handed on.
+    crops: tuple[list[Step], ...] = ()
+    crops_place: int = 0
+    crop_size: tuple[int, int] | None = None
+    crops_come_as: Literal["tuple", "stack"] | None = None
+
+    @property
+    def arithmetic(self) -> Literal["pillow", "tensor"]:
+        return "pillow" if self.is_pil else "tensor"
+
+    def steps_of_views(self) -> list[list[Step]]:
+        drawn = [step for step in self.steps if step._is_random and not isinstance(step, ApplyTransform)]
+        if self.crops and drawn:
+            raise ValueError(f"cannot convert {type(drawn[0]).__name__} beside crops: each view would draw for itself")
+        return [
+            [*self.steps[: self.crops_place], *crop, *self.steps[self.crops_place :]] for crop in self.crops or [[]]
+        ]
 
     def keep(self, _: Any) -> None:
         pass
@@ -74,20 +93,31 @@ class Chain:
     def random_flip(self, transform: Any) -> None:
         self.steps.append(RandomFlip(transform.p))
 
-    def grayscale(self, _: Any) -> None:
-        """A pipeline turns to grey as it reads, which gives the same values only if nothing has mixed pixels yet."""
-        if not self.is_pil:
-            raise ValueError("it must be given a Pillow image, unless it makes three channels")
-        for step in self.steps:
-            if isinstance(step, _AUGMENTATIONS) and not isinstance(step, RandomRotation | RandomAffine):
-                raise ValueError(f"it must come before {type(step).__name__}; moving it changes values")
-            if isinstance(getattr(step, "fill", 0), tuple) or getattr(step, "interpolation", "nearest") != "nearest":
-                raise ValueError("it must come before any resize or coloured fill; moving it changes values slightly")
-        self.is_grey = True
+    def five_crop(self, transform: Any) -> None:
+        if self.crops:
+            raise ValueError("it follows another FiveCrop or TenCrop")
+        self.crop_size = height, width = checks.size("size", _size(transform.size))
+        across, down, corner = Flip(), Flip(direction="vertical"), Crop((0, 0, width, height))
+        # A flip before and after brings any corner to the top left, and costs nothing.
+        crops: list[list[Step]] = [[*flips, corner, *flips] for flips in ([], [across], [down], [across, down])]
+        crops.append([CenterCrop((height, width))])
+        if hasattr(transform, "vertical_flip"):
+            crops += [[down if transform.vertical_flip else across, *crop] for crop in crops]
+        self.crops, self.crops_place, self.crops_come_as = tuple(crops), len(self.steps), "tuple"
+
+    def grayscale(self, transform: Any) -> None:
+        """Reading as grey is quicker, and gives the same values if nothing has mixed pixels yet."""
+        self.is_grey = transform.num_output_channels == 1
+        only_picked = all(map(_only_picks, self.steps))
+        if self.is_grey and self.is_pil and self.may_read_grey and only_picked:
+            self.reads_grey = True
+        else:
+            self.steps.append(Grayscale(transform.num_output_channels, arithmetic=self.arithmetic))
 
     def rgb(self, _: Any) -> None:
         if self.is_grey:
-            raise ValueError("it follows a Grayscale, and a pipeline cannot repeat its grey channel")
+            self.is_grey = False
+            self.steps.append(Grayscale(3, arithmetic=self.arithmetic))
 
     def to_tensor(self, transform: Any) -> None:
         self._refuse_tensor_in_v1()
@@ -95,7 +125,7 @@ class Chain:
 
     def maybe_to_tensor(self, _: Any) -> None:
         if self.is_pil:
-            self.is_pil = False
+            self.is_pil = self.is_array = False
             self._to_float(Normalize(arithmetic="divide"))
 
     def pil_to_tensor(self, _: Any) -> None:
@@ -106,7 +136,7 @@ class Chain:
         self.is_pil = False
 
     def to_image(self, _: Any) -> None:
-        self.is_pil, self.is_tv_image = False, True
+        self.is_pil, self.is_array, self.is_tv_image = False, False, True
 
     def to_pure_tensor(self, _: Any) -> None:
         self.is_tv_image = False
@@ -114,7 +144,7 @@ class Chain:
     def to_pil(self, transform: Any) -> None:
         if self.is_float or transform.mode not in (None, "L" if self.is_grey else "RGB"):
             raise ValueError("it must be given uint8, and keep the image's mode")
-        self.is_pil, self.is_tv_image = True, False
+        self.is_pil, self.is_array, self.is_tv_image = True, False, False
 
     def to_dtype(self, transform: Any) -> None:
         dtype = self._for_this_image(transform.dtype)
@@ -181,6 +211,10 @@ class Chain:
             Pad(left, top, right, bottom, fill=self.fill(transform) if mode == "constant" else 0, mode=mode)
         )
 
+    def warp_style(self, transform: Any, on_tensor: bool) -> dict[str, Any]:
+        has_fill = not on_tensor or self._for_this_image(transform.fill) is not None
+        return {"fill": self.fill(transform) if has_fill else None, "interpolation": transform.interpolation}
+
     def fill(self, transform: Any) -> tuple[float, ...]:
         fill = self._for_this_image(transform.fill)
         values = checks.per_channel("fill", 0 if fill is None else fill)
@@ -222,6 +256,15 @@ class Chain:
 
 
 Converter = Callable[[Chain, Any], None]
+
+
+def _only_picks(step: Step) -> bool:
+    moves = isinstance(step, Resizing | Pad | CenterCrop | RandomCrop | RandomFlip | RandomRotation | RandomAffine)
+    return (
+        moves
+        and getattr(step, "interpolation", "nearest") == "nearest"
+        and not isinstance(getattr(step, "fill", 0), tuple)
+    )
 
 
 def _plain(values: Any) -> Any:

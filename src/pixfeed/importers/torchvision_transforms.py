@@ -1,16 +1,25 @@
-"""torchvision's transforms, told apart by the names of their classes. A subclass may do anything, so it is unknown."""
+"""torchvision's transforms, told apart by the names of their classes."""
 
+import contextlib
+import copy
 import dataclasses
 import enum
 import functools
-from collections.abc import Iterable, Iterator
-from typing import Any
+import random
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
 
 from pixfeed._util import checks
 from pixfeed.importers import torchvision_augment, torchvision_detection
 from pixfeed.importers.torchvision_steps import Chain, Converter
-from pixfeed.steps.augment import RandomApply, RandomChoice
-from pixfeed.steps.base import Step
+from pixfeed.steps import augment
+from pixfeed.steps.base import Step, as_size
+from pixfeed.steps.clips import UniformClip
+from pixfeed.steps.foreign import ApplyTransform, Form, as_pixels
 from pixfeed.steps.recipe import Recipe
 
 _LIBRARIES = {
@@ -23,130 +32,201 @@ _LIBRARIES = {
 }
 _TIMMS_OWN = ("timm.data.auto_augment", "timm.data.random_erasing")  # whose names are torchvision's too
 # Classes that self-supervised scripts define for themselves. Their code may be anything, so they only get a hint.
-_OWN_CLASSES = {
-    "GaussianBlur": "which calls Pillow's blur, write pf.GaussianBlur(None, sigma=(least, most))",
-    **dict.fromkeys(("Solarize", "Solarization"), "write pf.RandomSolarize(128, p=p)"),
-    **dict.fromkeys(("TwoCropsTransform", "DataAugmentationDINO"), "convert each Compose in it, and use pf.Views"),
+_USUAL_STEPS = {
+    "GaussianBlur": "pf.GaussianBlur(None, sigma=(least, most))",
+    **dict.fromkeys(("Solarize", "Solarization"), "pf.RandomSolarize(128, p=p)"),
 }
-
-
-def _random_apply(chain: Chain, transform: Any) -> None:
-    chain.steps.append(RandomApply(_nested(chain, transform.transforms), p=transform.p))
-
-
-def _random_choice(chain: Chain, transform: Any) -> None:
-    chain.steps.append(RandomChoice([_nested(chain, [each]) for each in transform.transforms], p=transform.p))
-
-
-# By the name of the transform's class. A family of transforms has its table in a file of its own.
-_CONVERTERS: dict[str, Converter] = {
-    **torchvision_augment.CONVERTERS,
-    **torchvision_detection.CONVERTERS,
-    "RandomApply": _random_apply,
-    "RandomChoice": _random_choice,
-    "Resize": Chain.resize,
-    "CenterCrop": Chain.center_crop,
-    "Pad": Chain.pad,
-    "RandomResizedCrop": Chain.random_resized_crop,
-    "RandomCrop": Chain.random_crop,
-    "RandomHorizontalFlip": Chain.random_flip,
-    "ToTensor": Chain.to_tensor,
-    "PILToTensor": Chain.pil_to_tensor,
-    "ToImage": Chain.to_image,
-    "ToPureTensor": Chain.to_pure_tensor,
-    "ToPILImage": Chain.to_pil,
-    "ToDtype": Chain.to_dtype,
-    "ConvertImageDtype": Chain.convert_dtype,
-    "Normalize": Chain.normalize,
-    "Identity": Chain.keep,
-    "RGB": Chain.rgb,
-    # What weights' .transforms() gives.
-    "ImageClassification": Chain.classification_preset,
-    "SemanticSegmentation": Chain.segmentation_preset,
-    "ObjectDetection": Chain.detection_preset,
-    # What timm's create_transform adds.
-    "MaybeToTensor": Chain.maybe_to_tensor,
-    "MaybePILToTensor": Chain.maybe_pil_to_tensor,
-    "ResizeKeepRatio": Chain.resize_keep_ratio,
-    "CenterCropOrPad": Chain.center_crop_or_pad,
-}
-
-
-def from_torchvision(transform: Any, *, input: str = "pil") -> Recipe:
-    """Raises ValueError naming every step that has no exact counterpart."""
-    chain = Chain(is_pil=checks.choice("input", input, ("pil", "tensor")) == "pil")
-    if isinstance(transform, enum.Enum | functools.partial | type) or not callable(transform):
-        raise TypeError(
-            f"transform must be a torchvision transform or weights.transforms(), got {checks.shown(transform)}"
-        )
-    steps = list(_flattened(transform))
-    if unknown := [(index, each) for index, step in enumerate(steps) for each in _unknown(step)]:
-        raise ValueError(_refusal(unknown))
-    for index, step in enumerate(steps):
-        try:
-            _convert(chain, step)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"cannot convert {_label(index, step)}: {error}") from None
-    channels, for_masks = "L" if chain.is_grey else "RGB", torchvision_detection.mask_options(steps)
-    return Recipe(chain.steps, like=chain.like or "pillow", output_channels=channels, **for_masks)
-
-
-def _convert(chain: Chain, transform: Any) -> None:
-    chain.version = str(_version(transform))
-    _CONVERTERS[str(_name(transform))](chain, transform)
 
 
 def _nested(chain: Chain, transforms: Iterable[Any]) -> list[Step]:
-    """The steps of a branch that only some samples take."""
-    branch = dataclasses.replace(chain, steps=[])
-    for transform in (inner for each in transforms for inner in _flattened(each)):
-        try:
-            _convert(branch, transform)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"in its {type(transform).__name__}, {error}") from None
-    if (branch.is_pil, branch.is_float, branch.is_grey) != (chain.is_pil, chain.is_float, chain.is_grey):
+    branch = chain.branch(transforms)
+    if (branch.is_pil, branch.is_float, branch.is_grey, branch.crops) != (
+        chain.is_pil,
+        chain.is_float,
+        chain.is_grey,
+        chain.crops,
+    ):
         raise ValueError("it must not change the image's type or number of channels for only some samples")
     chain.like = branch.like
     return branch.steps
 
 
-def _unknown(transform: Any) -> Iterator[Any]:
-    for step in _flattened(transform):
-        if _name(step) not in _CONVERTERS:
-            yield step
-        elif _name(step) in ("RandomApply", "RandomChoice"):
-            yield from (each for inner in step.transforms for each in _unknown(inner))
+def _each_nested(chain: Chain, transform: Any) -> list[list[Step]]:
+    return [_nested(chain, [each]) for each in transform.transforms]
 
 
-def _refusal(unknown: list[tuple[int, Any]]) -> str:
-    kinds = dict.fromkeys(type(each).__name__ for _, each in unknown)
-    hints = "".join(f". If {kind} is the usual one, {_OWN_CLASSES[kind]}" for kind in kinds if kind in _OWN_CLASSES)
-    return (
-        f"cannot convert {', '.join(_label(*each) for each in unknown)}: it is not among the torchvision and timm "
-        "classes that pixfeed knows. Convert the rest, and run that one as "
-        f"Apply(lambda image, rng: step(image), input='pil') if it works on Pillow images{hints}"
-    )
+def _random_apply(chain: Chain, transform: Any) -> None:
+    if steps := _nested(chain, transform.transforms):
+        chain.steps.append(augment.RandomApply(steps, p=transform.p))
+
+
+def _random_choice(chain: Chain, transform: Any) -> None:
+    chain.steps.append(augment.RandomChoice(_each_nested(chain, transform), p=transform.p))
+
+
+def _random_order(chain: Chain, transform: Any) -> None:
+    chain.steps.append(augment.RandomOrder(_each_nested(chain, transform)))
+
+
+@dataclass(kw_only=True)
+class _Torchvision(Chain):
+    library: ClassVar[str] = "torchvision and timm"
+    # A family of transforms has its table in a file of its own.
+    table: ClassVar[Mapping[str, Converter]] = {
+        **torchvision_augment.CONVERTERS,
+        **torchvision_detection.CONVERTERS,
+        "RandomApply": _random_apply,
+        "RandomChoice": _random_choice,
+        "RandomOrder": _random_order,
+        "Resize": Chain.resize,
+        "CenterCrop": Chain.center_crop,
+        "FiveCrop": Chain.five_crop,
+        "TenCrop": Chain.five_crop,
+        "UniformTemporalSubsample": lambda chain, each: chain.steps.insert(0, UniformClip(each.num_samples)),
+        "Pad": Chain.pad,
+        "RandomResizedCrop": Chain.random_resized_crop,
+        "RandomCrop": Chain.random_crop,
+        "RandomHorizontalFlip": Chain.random_flip,
+        "Grayscale": Chain.grayscale,
+        "ToTensor": Chain.to_tensor,
+        "PILToTensor": Chain.pil_to_tensor,
+        "ToImage": Chain.to_image,
+        "ToPureTensor": Chain.to_pure_tensor,
+        "ToPILImage": Chain.to_pil,
+        "ToDtype": Chain.to_dtype,
+        "ConvertImageDtype": Chain.convert_dtype,
+        "Normalize": Chain.normalize,
+        "Identity": Chain.keep,
+        "RGB": Chain.rgb,
+        # What weights' .transforms() gives.
+        "ImageClassification": Chain.classification_preset,
+        "SemanticSegmentation": Chain.segmentation_preset,
+        "ObjectDetection": Chain.detection_preset,
+        # What timm's create_transform adds.
+        "MaybeToTensor": Chain.maybe_to_tensor,
+        "MaybePILToTensor": Chain.maybe_pil_to_tensor,
+        "ResizeKeepRatio": Chain.resize_keep_ratio,
+        "CenterCropOrPad": Chain.center_crop_or_pad,
+    }
+
+    def name(self, transform: Any) -> str | None:
+        if type(transform).__module__ in _TIMMS_OWN:
+            return f"timm.{type(transform).__name__}"
+        return type(transform).__name__ if _version(transform) else None
+
+    def parts(self, transform: Any) -> Iterable[Any] | None:
+        name = self.name(transform)
+        return transform.transforms if name == "Compose" else transform if name == "Sequential" else None  # type: ignore[no-any-return]
+
+    def add(self, transform: Any) -> None:
+        self.version = str(_version(transform))
+        super().add(transform)
+
+    def advice(self) -> str:
+        names = dict.fromkeys(name for name, _ in self.left if name in _USUAL_STEPS)
+        return "".join(f". If {name} is the usual one, pass replace={{{name}: {_USUAL_STEPS[name]}}}" for name in names)
+
+    def run_as_it_is(self, transform: Any, is_known: bool) -> None:
+        """What follows depends on what it returns, so it is tried once on a made-up image."""
+        form: Form = "array" if self.is_array else "pil" if self.is_pil else "tensor"
+        step = ApplyTransform(transform, input=form, crops=self.crops_come_as)
+        size = next(
+            (as_size(size) for each in reversed(self.steps) if (size := getattr(each, "size", None))), (256, 256)
+        )
+        image = np.random.default_rng(0).integers(
+            0, 256, (*(self.crop_size or size), 1 if self.is_grey else 3), np.uint8
+        )
+        images = [image / np.float32(255) if self.is_float else image.copy() for _ in self.crops or [0]]
+        try:
+            with _generators_restored():
+                result = step._called(images)
+        except Exception as error:
+            if is_known:
+                raise ValueError(f"it fails on the {form} image that reaches it: {error}") from None
+            self.steps.append(step)  # it may only need another size, and most transforms keep the form
+            return
+        if self.crops:
+            if not hasattr(result, "__len__") or len(result) != len(images) or getattr(result, "ndim", 4) != 4:
+                raise ValueError(f"it must return one image for each of the {len(images)} crops")
+            self.crops_come_as, result = "tuple" if isinstance(result, list | tuple) else "stack", result[0]
+        pixels, form = as_pixels(result, transform)
+        self.steps.append(
+            dataclasses.replace(step, channels=pixels.shape[2] if pixels.shape[2] != image.shape[2] else None)
+        )
+        self.is_pil, self.is_array, self.is_tv_image = (
+            form != "tensor",
+            form == "array",
+            self.is_tv_image and form == "tensor",
+        )
+        self.is_float, self.is_grey = pixels.dtype == np.float32, pixels.shape[2] == 1
+
+
+def from_torchvision(
+    transform: Any, *, input: str = "pil", unknown: str = "raise", replace: Any = None
+) -> Recipe | list[Recipe]:
+    """A list is one recipe for each view."""
+    is_pil = checks.choice("input", input, ("pil", "tensor")) == "pil"
+    if isinstance(transform, enum.Enum | functools.partial | type) or not callable(transform):
+        raise TypeError(
+            f"transform must be a torchvision transform or weights.transforms(), got {checks.shown(transform)}"
+        )
+    if not isinstance(replace, Mapping | None):
+        raise TypeError(f"replace must be a dict from classes to pixfeed's steps, got {checks.shown(replace)}")
+    views, recipes = _views_in(transform), {}
+    for view in {id(each): each for each in views or [transform]}.values():
+        chain = _Torchvision(is_pil=is_pil, unknown=unknown, replace=replace or {}, may_read_grey=not views)
+        chain.convert([view])
+        options = {"like": chain.like or "pillow", "output_channels": "L" if chain.reads_grey else "RGB"}
+        options |= torchvision_detection.mask_options(chain.flattened([view]))
+        recipes[id(view)] = [Recipe(steps, **options) for steps in chain.steps_of_views()]
+    found = [recipe for view in views or [transform] for recipe in recipes[id(view)]]
+    return found if views or len(found) > 1 else found[0]
+
+
+@dataclass
+class _Called:
+    """Stands in for a transform, and is also what a call of it on the untouched image returns."""
+
+    transform: Any
+
+    def __call__(self, image: Any) -> "_Called | None":
+        return self if image is _Called else None
+
+
+def _views_in(transform: Any) -> list[Any] | None:
+    """For a script's own class that only calls the transforms that it holds and lists their results, those in turn.
+
+    Such are MoCo's TwoCropsTransform and DINO's DataAugmentationDINO. A copy of it is called with stand-ins.
+    """
+
+    def replaced(value: Any) -> Any:
+        if type(value) in (list, tuple):
+            return type(value)(map(replaced, value))
+        return _Called(value) if _version(value) else value
+
+    if _version(transform):
+        return None
+    with contextlib.suppress(Exception), _generators_restored():
+        holder = copy.copy(transform)
+        if holder is not transform:
+            holder.__dict__ = {name: replaced(value) for name, value in vars(transform).items()}
+            first, *others = ([each.transform for each in holder(_Called)] for _ in range(50))
+            return first if all(each == first for each in others) else None
+    return None
+
+
+@contextlib.contextmanager
+def _generators_restored() -> Iterator[None]:
+    torch = sys.modules.get("torch")
+    own, numpys = random.getstate(), np.random.get_state()
+    try:
+        with torch.random.fork_rng([]) if torch else contextlib.nullcontext():
+            yield
+    finally:
+        random.setstate(own)
+        np.random.set_state(numpys)
 
 
 def _version(transform: Any) -> str | None:
     module = type(transform).__module__
     return "v2" if module.startswith("torchvision.transforms.v2.") else _LIBRARIES.get(module)
-
-
-def _name(transform: Any) -> str | None:
-    if type(transform).__module__ in _TIMMS_OWN:
-        return f"timm.{type(transform).__name__}"
-    return type(transform).__name__ if _version(transform) else None
-
-
-def _label(index: int, transform: Any) -> str:
-    return f"{getattr(transform, '__name__', type(transform).__name__)} (step {index})"
-
-
-def _flattened(transform: Any) -> Iterator[Any]:
-    name = _name(transform)
-    if name in ("Compose", "Sequential"):
-        for inner in transform.transforms if name == "Compose" else transform:
-            yield from _flattened(inner)
-    else:
-        yield transform

@@ -3,9 +3,10 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, TypedDict, Unpack, get_args, overload
+from importlib import import_module
+from typing import Any, Literal, TypedDict, Unpack, cast, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -414,11 +415,41 @@ class Pipeline:
         return pipe.replace(steps=training_steps(pipe._given_steps, pipe.output_shape, size)) if train else pipe
 
     @classmethod
-    def from_torchvision(cls, transform: Any, *, input: Literal["pil", "tensor"] = "pil") -> "Pipeline":
-        """Convert a v1 or v2 Compose, or a weights' `.transforms()`. `input` is what it was fed: "pil" or "tensor"."""
+    def from_torchvision(
+        cls,
+        transform: Any,
+        *,
+        input: Literal["pil", "tensor"] = "pil",
+        unknown: Literal["raise", "apply"] = "raise",
+        replace: Mapping[Any, Any] | None = None,
+    ) -> Any:
+        """Convert a v1 or v2 Compose, or a weights' `.transforms()`. `input` is what it was fed: "pil" or "tensor".
+
+        `replace` maps a class or a function to the step that stands for it, or to a function that makes one from it.
+        With `unknown="apply"`, what is still left runs as it is, and a warning lists it. The result is a Pipeline, or
+        Views for FiveCrop, TenCrop and a script's own class that lists the results of the transforms that it holds.
+        """
         from pixfeed.importers import from_torchvision
 
-        return _from_recipe(from_torchvision(transform, input=input))
+        found = from_torchvision(transform, input=input, unknown=unknown, replace=replace)
+        # Views and Compose are built on this class, so they are looked up by their public names.
+        return (
+            import_module("pixfeed").Views([*map(_from_recipe, found)])
+            if isinstance(found, list)
+            else _from_recipe(found)
+        )
+
+    @classmethod
+    def from_albumentations(cls, source: Any, *, unknown: Literal["raise", "apply"] = "raise") -> "Pipeline":
+        """Convert an Albumentations 2.0 Compose, or the JSON or YAML file that `A.save` wrote, or its dict.
+
+        The layout is HWC, unless it has a ToTensorV2. With `unknown="apply"`, a transform that pixfeed lacks runs as it
+        is, targets included, and a warning lists it.
+        """
+        from pixfeed.importers import from_albumentations
+
+        compose = import_module("pixfeed.albumentations").Compose(**from_albumentations(source, unknown=unknown))
+        return cast(Pipeline, compose.pipeline)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Pipeline, self._given_steps, **self._options()), ()

@@ -24,10 +24,11 @@ class PythonStep(Step):
 
     _is_random: ClassVar[bool] = True
     _takes_target = False
+    _takes_any_form: ClassVar[bool] = False  # it is given any dtype, and may change that and the number of channels
     moves_pixels = False
 
     def _settings(self) -> Settings:
-        return {"kind": "Python", "shares_draws": self._shares_draws}
+        return {"kind": "Python", "shares_draws": self._shares_draws, "any_form": self._takes_any_form}
 
     def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
         """`image` is this step's to change, and `seed` the sample's own. `target` is None unless the step takes it."""
@@ -71,7 +72,7 @@ class Apply(PythonStep):
 
     def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
         rng = np.random.Generator(np.random.PCG64(seed))
-        given = _as_pillow(image) if self.input == "pil" else image
+        given = as_pillow(image) if self.input == "pil" else image
         if self.target:
             result = self.function(given, target, rng)
             if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Target)):
@@ -117,7 +118,7 @@ def _is_torchvision(value: Any) -> bool:
     return type(value).__module__.startswith("torchvision.")
 
 
-def _as_pillow(image: Array) -> Any:
+def as_pillow(image: Array) -> Any:
     from PIL import Image
 
     if image.shape[2] > 1 and (image.dtype != np.uint8 or image.shape[2] > 4):

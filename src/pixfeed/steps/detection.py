@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from pixfeed._util import checks
 from pixfeed.ops.effects import between, choice, effect, within
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.augment.base import Augmentation, Range, checked_range, probability
+from pixfeed.steps.augment.base import Range, TorchvisionStep, checked_range, probability
 from pixfeed.steps.base import Step, one_or_each
 from pixfeed.steps.fixed import Resizing
 
@@ -128,7 +128,7 @@ class RandomIoUCrop(Step):
 
 
 @dataclass(frozen=True, repr=False)
-class RandomPhotometricDistort(Augmentation):
+class RandomPhotometricDistort(TorchvisionStep):
     """SSD's colour changes: brightness, contrast, saturation, hue and the order of the channels, each with chance `p`.
 
     The factors are uniform within their (least, most). Contrast comes before saturation or after hue, equally often.
@@ -142,12 +142,13 @@ class RandomPhotometricDistort(Augmentation):
     p: float = 0.5
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         factors = {
             name: checked_range(name, getattr(self, name), 0) for name in ("brightness", "contrast", "saturation")
         }
         self._store(**factors, hue=checked_range("hue", self.hue, -0.5, 0.5), p=probability(self.p))
 
-    def _settings(self) -> Settings:
+    def _effects(self) -> Settings:
         brightness, contrast, saturation, hue = (
             effect(f"adjust_{name}", between(getattr(self, name)), p=self.p)
             for name in ("brightness", "contrast", "saturation", "hue")

@@ -126,17 +126,6 @@ Step affine(const Settings& step) {
   };
 }
 
-// The perspective matrix that takes the image's corners to these.
-Terms onto(Size image, const Quad& q) {
-  const Point bulge{q[0].x - q[1].x + q[2].x - q[3].x, q[0].y - q[1].y + q[2].y - q[3].y};
-  const auto [g, h] = remap::mapped(inverse({q[1].x - q[2].x, q[3].x - q[2].x, 0, q[1].y - q[2].y, q[3].y - q[2].y, 0, 0, 0, 1}), bulge);
-  const Terms from_square = {
-      q[1].x * (1 + g) - q[0].x, q[3].x * (1 + h) - q[0].x, q[0].x, q[1].y * (1 + g) - q[0].y, q[3].y * (1 + h) - q[0].y, q[0].y, g, h, 1};
-  Terms matrix = from_square;
-  for (size_t row = 0; row < 9; row += 3) matrix[row] /= double(image.width), matrix[row + 1] /= double(image.height);
-  return matrix;
-}
-
 Step perspective(const Settings& step) {
   return [warp = Warper(step), scales = step.numbers("scale"), keeps_size = step.flag("keep_size"), fits = step.flag("fit_output")](
              Plan& plan, Draws& draws) {
@@ -147,7 +136,7 @@ Step perspective(const Settings& step) {
     };
     Quad quad = corners_of(image);
     for (Point& corner : quad) corner = {inwards(corner.x, image.width), inwards(corner.y, image.height)};
-    Terms m = inverse(onto(image, quad));
+    Terms m = inverse(remap::onto(image, quad));
     for (double& term : m) term /= m[8];
     const auto side = [&](size_t a, size_t b) {
       return truncated(std::max(std::hypot(quad[a].x - quad[b].x, quad[a].y - quad[b].y), 2.0));
@@ -157,7 +146,7 @@ Step perspective(const Settings& step) {
       quad = corners_of(image, m);
       const Box box = bounds_of(quad);
       for (Point& corner : quad) corner = {std::nearbyint(corner.x - box.x1), std::nearbyint(corner.y - box.y1)};
-      m = onto(image, quad), size = {std::max<int64_t>(rounded(box.height()), 1), std::max<int64_t>(rounded(box.width()), 1)};
+      m = remap::onto(image, quad), size = {std::max<int64_t>(rounded(box.height()), 1), std::max<int64_t>(rounded(box.width()), 1)};
     }
     Grouped& group = plan.last_group();
     group.point_turn = std::atan2(m[3], m[0]);

@@ -104,6 +104,10 @@ class ToGray(Transform):
     )
     p: float = 0.5
 
+    @property
+    def _channels_out(self) -> int | None:
+        return None if self.num_output_channels == 3 else self.num_output_channels
+
 
 @dataclass(frozen=True, repr=False)
 class InvertImg(Transform):

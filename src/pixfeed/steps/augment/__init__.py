@@ -3,6 +3,8 @@
 from pixfeed.steps.augment.colour_steps import (
     ColorJitter,
     GaussianBlur,
+    GaussianNoise,
+    Grayscale,
     RandomAdjustSharpness,
     RandomAutocontrast,
     RandomEqualize,
@@ -11,16 +13,22 @@ from pixfeed.steps.augment.colour_steps import (
     RandomPosterize,
     RandomSolarize,
 )
-from pixfeed.steps.augment.containers import RandomApply, RandomChoice
+from pixfeed.steps.augment.compression import JPEG
+from pixfeed.steps.augment.containers import RandomApply, RandomChoice, RandomOrder
 from pixfeed.steps.augment.erasing import RandomErasing
-from pixfeed.steps.augment.policies import AutoAugment, RandAugment, TrivialAugmentWide
+from pixfeed.steps.augment.policies import AugMix, AutoAugment, RandAugment, TrivialAugmentWide
 from pixfeed.steps.augment.timm_policies import TimmAutoAugment, TimmRandAugment
-from pixfeed.steps.augment.warp_steps import RandomAffine, RandomRotation
+from pixfeed.steps.augment.warp_steps import ElasticTransform, RandomAffine, RandomPerspective, RandomRotation
 
 __all__ = [
+    "JPEG",
+    "AugMix",
     "AutoAugment",
     "ColorJitter",
+    "ElasticTransform",
     "GaussianBlur",
+    "GaussianNoise",
+    "Grayscale",
     "RandAugment",
     "RandomAdjustSharpness",
     "RandomAffine",
@@ -31,6 +39,8 @@ __all__ = [
     "RandomErasing",
     "RandomGrayscale",
     "RandomInvert",
+    "RandomOrder",
+    "RandomPerspective",
     "RandomPosterize",
     "RandomRotation",
     "RandomSolarize",

@@ -84,3 +84,11 @@ class RandomChoice(Branching):
 
     def _settings(self) -> Settings:
         return branch(map(in_turn, self.transforms), self.p)
+
+
+@dataclass(frozen=True, repr=False)
+class RandomOrder(Branching):
+    """All of `transforms`, in a random order. Each is a step or a list of steps."""
+
+    def _settings(self) -> Settings:
+        return branch(map(in_turn, self.transforms), count=len(self.transforms), replace=False)

@@ -1,4 +1,4 @@
-"""torchvision's RandAugment, TrivialAugmentWide and AutoAugment."""
+"""torchvision's RandAugment, TrivialAugmentWide, AutoAugment and AugMix."""
 
 import math
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import Amount, choice, effect
+from pixfeed.ops.effects import Amount, AnyWarpFilter, Fill, choice, effect, within
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import Warping
 from pixfeed.steps.augment.learned_policies import learned_policy
@@ -40,6 +40,7 @@ class _Space(NamedTuple):
     shift_is_share: bool = True  # of the side; otherwise it is in pixels
     degrees: float = 30
     enhancement: float = 0.9
+    bits: int = 8
     bits_dropped: int = 4
 
     def effect(self, name: str, chosen: Sequence[int], style: dict[str, Any], p: float = 1) -> Settings:
@@ -61,7 +62,7 @@ class _Space(NamedTuple):
             return effect("rotate", Amount(magnitudes(0, self.degrees), signed=True), p=p, **style)
         if name == "Posterize":
             dropped = np.array(chosen, np.float32) / np.float32((self.bins - 1) / self.bits_dropped)
-            return effect("posterize", Amount(np.rint(8 - dropped).tolist()), p=p)
+            return effect("posterize", Amount(np.rint(self.bits - dropped).tolist()), p=p)
         if name == "Solarize":
             return effect("solarize", Amount(magnitudes(1, 0), slope=255), p=p)
         return effect(_FUNCTIONS[name], Amount(magnitudes(0, self.enhancement), signed=True, offset=1), p=p)
@@ -103,7 +104,7 @@ class RandAugment(Warping):
             num_magnitude_bins=bins,
         )
 
-    def _settings(self) -> Settings:
+    def _effects(self) -> Settings:
         return _Space(self.num_magnitude_bins).any_operation([self.magnitude], self._style(), self.num_ops)
 
 
@@ -117,7 +118,7 @@ class TrivialAugmentWide(Warping):
         super().__post_init__()
         self._store(num_magnitude_bins=_checked_bins(self.num_magnitude_bins))
 
-    def _settings(self) -> Settings:
+    def _effects(self) -> Settings:
         bins = self.num_magnitude_bins
         space = _Space(bins, shear=0.99, shift=32, shift_is_share=False, degrees=135, enhancement=0.99, bits_dropped=6)
         return space.any_operation(range(bins), self._style(), 1)
@@ -134,7 +135,49 @@ class AutoAugment(Warping):
         name = getattr(self.policy, "value", self.policy)  # torchvision's AutoAugmentPolicy
         self._store(policy=checks.choice("policy", name, ("imagenet", "cifar10", "svhn")))
 
-    def _settings(self) -> Settings:
+    def _effects(self) -> Settings:
         space, style = _Space(10), self._style()
         pairs = learned_policy(str(self.policy))
         return choice([[space.effect(name, [level], style, p) for name, p, level in pair] for pair in pairs])
+
+
+@dataclass(frozen=True, repr=False)
+class AugMix(Warping):
+    """Blend the image with `mixture_width` changed copies, by Dirichlet weights of concentration `alpha`.
+
+    Each copy gets `chain_depth` operations, or by default 1 to 3, at up to `severity` of 10. `all_ops` adds brightness,
+    colour, contrast and sharpness. As in torchvision, the arithmetic is always a tensor's. Targets stay where they are.
+    """
+
+    severity: int = 3
+    _: KW_ONLY
+    mixture_width: int = 3
+    chain_depth: int = -1
+    alpha: float = 1.0
+    all_ops: bool = True
+    interpolation: AnyWarpFilter = "bilinear"
+    fill: Fill | None = None
+    arithmetic: Literal["tensor"] = "tensor"
+
+    def __post_init__(self) -> None:
+        checks.choice("arithmetic", self.arithmetic, ("tensor",))
+        super().__post_init__()
+        self._store(
+            severity=checks.integer("severity", self.severity, least=1, most=10),
+            mixture_width=checks.integer("mixture_width", self.mixture_width, least=1, most=100),
+            chain_depth=checks.integer("chain_depth", self.chain_depth, most=100),
+            alpha=within("alpha", self.alpha, 1e-6),
+            all_ops=checks.flag("all_ops", self.all_ops),
+        )
+
+    def _effects(self) -> Settings:
+        space, left_out = (
+            _Space(10, shift=1 / 3, bits=4),
+            () if self.all_ops else ("Brightness", "Color", "Contrast", "Sharpness"),
+        )
+        options = [
+            [space.effect(name, range(self.severity), self._style())] for name in _DRAWN_FROM if name not in left_out
+        ]
+        depths = [self.chain_depth] if self.chain_depth > 0 else [1, 2, 3]
+        chain = choice([[choice(options, count=depth)] for depth in depths])
+        return {"kind": "AugMix", "chain": chain, "mixture_width": self.mixture_width, "alpha": self.alpha}

@@ -1,12 +1,12 @@
-"""Random rotations and affine maps. Geometry follows them."""
+"""Random rotations, affine maps and distortions. Geometry follows them."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import between, checked_center, effect, within
+from pixfeed.ops.effects import AnyWarpFilter, between, both, checked_center, effect, within
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.augment.base import Range, Warping, checked_range, either_way
+from pixfeed.steps.augment.base import Range, Warping, checked_range, either_way, probability
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,7 +30,7 @@ class RandomRotation(Warping):
             center=checked_center(self.center),
         )
 
-    def _settings(self) -> Settings:
+    def _effects(self) -> Settings:
         angle = between(either_way("degrees", self.degrees))
         return effect("rotate", angle, expand=self.expand, center=self.center, **self._style())
 
@@ -68,7 +68,7 @@ class RandomAffine(Warping):
         if self.shear is not None:
             self._store(shear=_shears(self.shear))
 
-    def _settings(self) -> Settings:
+    def _effects(self) -> Settings:
         return {
             "kind": "RandomAffine",
             "degrees": self.degrees,
@@ -78,3 +78,51 @@ class RandomAffine(Warping):
             "center": self.center,
             **self._style(),
         }
+
+
+@dataclass(frozen=True, repr=False)
+class RandomPerspective(Warping):
+    """With probability `p`, pull each corner inwards by up to `distortion_scale` of half of each side."""
+
+    _takes_bands: ClassVar[bool] = True
+    distortion_scale: float = 0.5
+    _: KW_ONLY
+    p: float = 0.5
+    interpolation: AnyWarpFilter = "bilinear"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        checks.choice("interpolation", self.interpolation, ("nearest", "bilinear"))
+        self._store(distortion_scale=within("distortion_scale", self.distortion_scale, 0, 1), p=probability(self.p))
+
+    def _effects(self) -> Settings:
+        return {"kind": "RandomPerspective", "distortion_scale": self.distortion_scale, "p": self.p, **self._style()}
+
+
+@dataclass(frozen=True, repr=False)
+class ElasticTransform(Warping):
+    """Displace the pixels by uniform noise that is blurred by `sigma` and scaled by `alpha`, which may be (x, y).
+
+    As in torchvision, the arithmetic is always a tensor's.
+    """
+
+    alpha: float | tuple[float, float] = 50.0
+    _: KW_ONLY
+    sigma: float = 5.0
+    interpolation: AnyWarpFilter = "bilinear"
+    arithmetic: Literal["tensor"] = "tensor"
+
+    def __post_init__(self) -> None:
+        checks.choice("arithmetic", self.arithmetic, ("tensor",))
+        super().__post_init__()
+        alphas = tuple(
+            within("alpha", each, -1e6, 1e6)
+            for each in checks.items("alpha", both(self.alpha), 2, "a number or (x, y)")
+        )
+        sigmas = {within("sigma", each, 0, 1e3) for each in checks.per_channel("sigma", self.sigma)}
+        if len(sigmas) > 1:
+            raise ValueError(f"sigma must be one number for both axes, got {checks.shown(self.sigma)}")
+        self._store(alpha=alphas, sigma=sigmas.pop())
+
+    def _effects(self) -> Settings:
+        return {"kind": "ElasticTransform", "alpha": self.alpha, "sigma": self.sigma, **self._style()}

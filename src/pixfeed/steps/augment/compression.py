@@ -1,0 +1,55 @@
+"""Steps that pass the image through a lossy codec. The core links none, so they run in Python."""
+
+import io
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pixfeed._util import checks
+from pixfeed._util.checks import Array
+from pixfeed.steps.apply import PythonStep
+
+
+def checked_qualities(name: str, value: Any) -> tuple[int, int]:
+    given = (value, value) if checks.is_scalar(value) else checks.items(name, value, 2, "(least, most)")
+    least = checks.integer(name, given[0], least=1, most=100)
+    return least, checks.integer(name, given[1], least=least, most=100)
+
+
+def drawn_quality(qualities: Any, seed: int) -> int:
+    least, most = qualities
+    return int(least + seed % (most - least + 1))
+
+
+def through_jpeg(image: Array, quality: int, order: str = "RGB") -> Array:
+    """For RGB or grey bytes, with libjpeg's defaults, which Pillow, OpenCV and torchvision all use."""
+    import simplejpeg
+
+    space, subsampling = (order, "420") if image.shape[2] == 3 else ("GRAY", "Gray")
+    data = simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality, space, subsampling, fastdct=False)
+    decoded: Array = simplejpeg.decode_jpeg(data, space)
+    return decoded
+
+
+def through_webp(image: Array, quality: int, order: str = "RGB") -> Array:
+    from PIL import Image
+
+    data, way = io.BytesIO(), 1 if order == "RGB" else -1
+    Image.fromarray(np.broadcast_to(image[:, :, ::way], (*image.shape[:2], 3))).save(data, "WEBP", quality=quality)
+    return np.atleast_3d(np.array(Image.open(data).convert("RGB" if image.shape[2] == 3 else "L")))[:, :, ::way]
+
+
+@dataclass(frozen=True, repr=False)
+class JPEG(PythonStep):
+    """Compress and decompress the 8-bit image, at a `quality` of 1 to 100 or a random one from (least, most)."""
+
+    quality: int | tuple[int, int]
+
+    def __post_init__(self) -> None:
+        self._store(quality=checked_qualities("quality", self.quality))
+
+    def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
+        if image.dtype != np.uint8 or image.shape[2] not in (1, 3):
+            raise ValueError(f"JPEG needs RGB or grey bytes, got {checks.shown(image)}")
+        return through_jpeg(image, drawn_quality(self.quality, seed)), target
