@@ -9,7 +9,6 @@ import argparse
 import itertools
 from pathlib import Path
 
-import numpy as np
 import torch
 from torchvision.models.segmentation import lraspp_mobilenet_v3_large
 
@@ -27,7 +26,7 @@ def make_loader(options):
         pf.Normalize(pf.IMAGENET_MEAN, pf.IMAGENET_STD),
     ]
     dataset, pipe = pf.Pairs(options.images, options.masks), pf.Pipeline(steps, mask_fill=IGNORE)
-    return pf.Loader(dataset, pipe, batch_size=options.batch_size, shuffle=True, device=options.device)
+    return pf.Loader(dataset, pipe, batch_size=options.batch_size, shuffle=True, collate="stack", device=options.device)
 
 
 def arguments():
@@ -53,8 +52,7 @@ def main():
     optimizer = torch.optim.AdamW(model.parameters(), lr=options.rate)
 
     epochs = itertools.chain.from_iterable(itertools.repeat(make_loader(options)))
-    for step, (images, targets) in enumerate(itertools.islice(epochs, options.steps), 1):
-        truth = torch.from_numpy(np.stack([target.class_map for target in targets])).to(options.device).long()
+    for step, (images, truth) in enumerate(itertools.islice(epochs, options.steps), 1):
         loss = torch.nn.functional.cross_entropy(model(images)["out"], truth, ignore_index=IGNORE)
         optimizer.zero_grad()
         loss.backward()

@@ -34,7 +34,7 @@ def read_class_map(source: Any, options: ReadOptions, colours: Colours | None = 
         raise ValueError(f"{name}: {LOSSY}")
     with NamingErrors(name):
         try:
-            values = stored.colours(False) if colours else stored.indices()
+            values = stored.colours() if colours else stored.indices()
         except Unreadable:
             values = _as_stored(stored.samples(), stored, source)
     values = upright(values, stored.orientation if options.orient else 1)
