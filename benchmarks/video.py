@@ -24,6 +24,7 @@ NORMALIZE = v2.ToDtype(torch.float32, scale=True), v2.Normalize(pf.IMAGENET_MEAN
 H264 = "libx264", {"preset": "veryfast", "crf": "23"}
 AV1 = "libsvtav1", {"preset": "10", "crf": "30", "g": "2"}  # LeRobot's quality and keyframes
 SAMPLES = 12
+PUBLISHED_SIZE = {"shortest_edge": 4096, "longest_edge": 25165824}
 
 
 def made(path, photo, size, count, codec):
@@ -83,18 +84,23 @@ def robot(path):
     )
 
 
-def qwen(path, from_file):
-    theirs = transformers.Qwen3VLVideoProcessor()
+def qwen(path, given, **settings):
+    """`given` turns torchcodec's frames into what both processors get. With None, both read the file."""
+    theirs = transformers.Qwen3VLVideoProcessor(**settings)
     ours = pf.Processor.from_pretrained(theirs.to_dict())
     indices, options = list(ours.info(path).frames), {"do_sample_frames": False, "return_tensors": "pt"}
-    if from_file:
+    if given is None:
         return (
             lambda: theirs(decoder(path).get_frames_at(indices).data, **options),
             lambda: ours(videos=path, threads=1, return_tensors="pt"),
             1,
         )
-    frames = decoder(path).get_frames_at(indices).data
+    frames = given(decoder(path).get_frames_at(indices).data)
     return lambda: theirs(frames, **options), lambda: ours(videos=frames, threads=1, **options), 1
+
+
+def as_array(frames):
+    return frames.permute(0, 2, 3, 1).numpy()
 
 
 def threads_gain(path, rounds):
@@ -111,6 +117,7 @@ def main():
     parser.set_defaults(rounds=3)
     arguments = parser.parse_args()
     torch.set_num_threads(1)
+    transformers.logging.set_verbosity_error()
     os.environ.setdefault("SVT_LOG", "1")
     arguments.videos.mkdir(exist_ok=True)
     photo = harness.jpeg_paths(arguments.photos)[0]
@@ -121,8 +128,11 @@ def main():
     for name, (theirs, ours, count) in {
         "16 frames, 4 apart, of 456x256 H.264; resized crop, RandAugment": action(small),
         "2 frames of 640x480 AV1; colour jitter, sharpness": robot(camera),
-        "Qwen3-VL on 10 s of 720p H.264": qwen(large, from_file=True),
-        "Qwen3-VL on its 20 decoded frames": qwen(large, from_file=False),
+        "Qwen3-VL on 10 s of 720p H.264": qwen(large, None),
+        "Qwen3-VL on its 20 frames, as an array": qwen(large, as_array),
+        "the same, as the contiguous tensor of transformers' loader": qwen(large, torch.Tensor.contiguous),
+        "the same, as torchcodec's channels-last tensor": qwen(large, torch.Tensor.detach),
+        "the same, with the published models' larger size": qwen(large, torch.Tensor.detach, size=PUBLISHED_SIZE),
     }.items():
         peer, own = harness.best_times({"peer": theirs, "pixfeed": ours}, arguments.rounds).values()
         rows.append([name, f"{1000 * peer / count:.1f}", f"{1000 * own / count:.1f}", f"{peer / own:.2f}x"])

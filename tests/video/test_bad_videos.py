@@ -56,6 +56,8 @@ def test_limits_apply_before_decoding(kind, monkeypatch):
     monkeypatch.setattr(Container, "decode", lambda *_: pytest.fail("a frame was decoded"))
     with pytest.raises(pf.LimitError, match="64 high and 80 wide.*max_pixels=5000"):
         pf.Video(video_bytes(*kind), max_pixels=5000)
+    with pytest.raises(pf.LimitError, match="320 high and 320 wide"):
+        pf.Video(video_bytes(*kind, 1, size=(320, 320)), max_pixels=5000)
     with pytest.raises(pf.LimitError, match="4 frames of 5120 pixels.*max_pixels=20000"):
         pf.Video(video_bytes(*kind), max_pixels=20000)[:4]
 

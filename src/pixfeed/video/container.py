@@ -1,6 +1,7 @@
 """A video file as FFmpeg opens it: one stream's packets, and their decoder."""
 
 import contextlib
+import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -35,7 +36,7 @@ class Container:
         self.input: Any = None
         self.rewind(check=check)
 
-    def rewind(self, *, check: bool = False) -> None:
+    def rewind(self, *, check: bool = False, probe: bool = True) -> None:
         """Open the file afresh, which reaches the first packet even where seeking does not."""
         import av
 
@@ -49,7 +50,7 @@ class Container:
         # FFmpeg counts a frame with its padding. This is its guard against a stream that outgrows its header.
         limit = {"max_pixels": str(min(2 * self._max_pixels + 2**16, 2**31 - 1))}
         # While opening, FFmpeg decodes some frames to learn about the streams. An MP4 header already says enough.
-        options = _ALLOWED | ({"codec_whitelist": "none"} if is_mp4(head) else {})
+        options = _ALLOWED | ({"codec_whitelist": "none"} if is_mp4(head) or not probe else {})
         try:
             self.input = av.open(reader, "r", options=limit, container_options=options, metadata_errors="replace")
         except av.FFmpegError as error:
@@ -60,6 +61,8 @@ class Container:
         self.stream, self.codec = videos[0], videos[0].codec_context
         if self.codec is None:
             raise Unsupported("the video's codec is not supported")
+        if probe and not self.codec.width:  # FFmpeg forgets a size that is past its limit
+            return self.rewind(probe=False)
         check_size(self.codec.height, self.codec.width, self._max_pixels)
         for other in self.input.streams:
             if other is not self.stream:
@@ -70,6 +73,7 @@ class Container:
         self.codec.options = limit | ({} if self.codec_name == "h264" else {"err_detect": "crccheck+explode"})
         self.codec.thread_count = 1  # the threads work on different samples
         self.format: str = self.input.format.name.partition(",")[0]
+        return None
 
     def close(self) -> None:
         """PyAV's objects refer to each other, so without this they would wait for the garbage collector."""
@@ -81,7 +85,7 @@ class Container:
 
     def packets(self) -> Iterator[Any]:
         """From the present position to the end."""
-        return (packet for packet in self.input.demux(self.stream) if packet.size)
+        return filter(operator.attrgetter("size"), self.input.demux(self.stream))
 
     def decode(self, packet: Any) -> list[Any]:
         """The frames that this packet completes. None gives the last ones."""

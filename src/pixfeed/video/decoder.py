@@ -62,7 +62,7 @@ class Decoder:
             self._packets = itertools.islice(container.packets(), number, None)
             if (first := next(self._packets, None)) is None:
                 raise Unreadable("the video is corrupt: a keyframe cannot be read")
-        self._packets, self._next_packet = itertools.chain([first], self._packets, [None]), number
+        self._packets, self._next_packet = itertools.chain([first], _read_ahead(self._packets), [None]), number
         if key > 0 and not first.is_discard:
             self._key_time = self._time_of(first)
 
@@ -108,3 +108,11 @@ class Decoder:
             return False
         self._newest_sent = max(self._newest_sent, time)
         return True
+
+
+def _read_ahead(packets: Iterator[Any]) -> Iterator[Any]:
+    """In growing groups. Decoding a frame empties the CPU's caches, so reading packets one at a time is slow."""
+    count = 1
+    while group := list(itertools.islice(packets, count)):
+        yield from group
+        count = min(2 * count, 16)
