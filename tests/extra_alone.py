@@ -61,6 +61,10 @@ def ray():
         assert "cat" in pyarrow.parquet.read_table(folder)["label"][0].as_py()
 
 
+def video():
+    assert pf.Pipeline([pf.UniformClip(2)])("examples/videos/cat.mp4").shape == (2, 3, 128, 192)
+
+
 if __name__ == "__main__":
     globals()[sys.argv[1]]()
     print(f"The {sys.argv[1]} extra works alone.")
