@@ -46,3 +46,13 @@ def run_cli(*arguments, timeout=120, **options):
     result = run_python("from pixfeed.cli import main; main()", *arguments, timeout=timeout, **options)
     assert "Traceback" not in result.stderr, result.stderr
     return result
+
+
+def distance(first, second, decimals):
+    """Kolmogorov and Smirnov's between two samples of rows, in the column where it is largest."""
+    found = 0
+    for one, other in zip(np.sort(np.round(first, decimals).T), np.sort(np.round(second, decimals).T), strict=True):
+        points = np.concatenate([one, other])
+        shares = [each.searchsorted(points, "right") / len(each) for each in (one, other)]
+        found = max(found, np.abs(shares[0] - shares[1]).max())
+    return found

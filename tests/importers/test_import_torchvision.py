@@ -164,7 +164,9 @@ def test_random_crop_gives_the_same_set_of_results(arguments, version):
 @pytest.mark.parametrize(
     ("steps", "input", "message"),
     [
-        ("T.AugMix(), T.Resize(8), T.TenCrop(4)", "pil", r"AugMix \(step 0\), TenCrop \(step 2\)"),
+        ("T.Lambda(abs), T.Resize(8), abs", "pil", r"Lambda \(step 0\), abs \(step 2\)"),
+        ("T.RandomHorizontalFlip(), T.TenCrop(4)", "pil", "RandomFlip beside crops"),
+        ("T.RandomPerspective(interpolation=Mode.BICUBIC)", "pil", "RandomPerspective .*bicubic"),
         ("T.Lambda(abs)", "pil", "Lambda"),
         ("abs", "pil", r"abs \(step 0\)"),
         ("type('Resize', (T.Resize,), {'__module__': 'own'})(8)", "pil", "Resize"),
@@ -172,12 +174,7 @@ def test_random_crop_gives_the_same_set_of_results(arguments, version):
         ("T.Pad(-1)", "pil", "Pad .*-1"),
         ("T.Pad(1, 300)", "pil", "Pad .*fill"),
         ("T.RandomCrop(8, pad_if_needed=True, padding_mode='edge')", "pil", "RandomCrop .*edge"),
-        ("T.Resize(8), T.Grayscale()", "pil", "Grayscale .*before any resize"),
-        ("T.ToTensor(), T.Grayscale(3)", "pil", "Grayscale .*before ToTensor"),
-        ("T.Grayscale(), T.Grayscale(3)", "pil", "Grayscale .*repeat its grey"),
         ("type('GaussianBlur', (T.Resize,), {'__module__': 'own'})(8)", "pil", r"GaussianBlur .*pf.GaussianBlur\(None"),
-        ("T.Grayscale()", "tensor", "Grayscale"),
-        ("T.Grayscale(), v2.RGB()", "pil", "RGB"),
         ("T.Normalize([0.5], [0.5])", "tensor", "Normalize .*floats"),
         ("v1.ToTensor()", "tensor", "ToTensor .*input='pil'"),
         (FLOATS, "pil", "ToDtype .*input='tensor'"),

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 from pixfeed._util import checks
+from pixfeed._util.configs import blaming
 from pixfeed._util.files import read_text
 from pixfeed.importers.conversion import Conversion
 from pixfeed.steps.albumentations import colour, containers, crops, dropout, filters, framing, in_python, values, warps
@@ -86,11 +87,13 @@ class _Albumentations(Conversion):
 
 def from_albumentations(source: Any, *, unknown: str = "raise") -> dict[str, Any]:
     """The arguments of pixfeed's Compose."""
-    compose = _saved(source) if isinstance(source, str | os.PathLike) else source
-    if isinstance(compose, Mapping):
-        compose = compose.get("transform", compose)
+    if isinstance(source, str | os.PathLike):
+        text = read_text(source)
+        with blaming(os.fspath(source)):
+            return from_albumentations(_parsed(text), unknown=unknown)
+    compose = source.get("transform", source) if isinstance(source, Mapping) else source
     if not (_NAME in compose if isinstance(compose, Mapping) else hasattr(compose, "to_dict_private")):
-        raise (ValueError if isinstance(source, str | os.PathLike | Mapping) else TypeError)(
+        raise TypeError(
             f"source must be an Albumentations Compose, or what A.save made of one; got {checks.shown(source)}"
         )
     conversion = _Albumentations(unknown=unknown)
@@ -110,12 +113,12 @@ def from_albumentations(source: Any, *, unknown: str = "raise") -> dict[str, Any
     }
 
 
-def _saved(path: Any) -> Any:
+def _parsed(text: str) -> Any:
     """A.save writes JSON unless it is told otherwise, whatever the file is called."""
     import yaml
 
-    text = read_text(path)
     try:
-        return json.loads(text) if text.lstrip().startswith("{") else yaml.safe_load(text)
+        record = json.loads(text) if text.lstrip().startswith("{") else yaml.safe_load(text)
     except (ValueError, yaml.YAMLError, RecursionError) as error:
-        raise ValueError(f"{os.fspath(path)} is not a recipe that Albumentations saved: {error}") from None
+        raise ValueError(f"it is neither JSON nor YAML: {error}") from None
+    return record if isinstance(record, Mapping) else [record]  # text would be taken for another path

@@ -14,7 +14,7 @@ from pixfeed.engine.keys import MOST, Key, resolve_seed
 from pixfeed.ops.padding import Box, check_fill_count
 from pixfeed.steps import bands
 from pixfeed.steps.apply import Apply
-from pixfeed.steps.augment.base import Augmentation
+from pixfeed.steps.augment.base import Augmentation, works_on_bytes
 from pixfeed.steps.augment.erasing import RandomErasing
 from pixfeed.steps.base import Step, as_tuple, walk
 from pixfeed.steps.fixed import Normalize
@@ -39,9 +39,10 @@ def check_order(steps: Sequence[Step], channels: int | None, dtype: str | None) 
     """Refuse what no image could pass. `channels` is None for native bands."""
     normalized = False
     for step in walk(steps):
+        channels = channels and (getattr(step, "_channels_out", None) or channels)
         if isinstance(step, Apply) and normalized and channels:
             raise ValueError("steps has an Apply after a Normalize, but Apply works on the uint8 image")
-        if isinstance(step, Augmentation) and normalized:
+        if isinstance(step, Augmentation) and normalized and works_on_bytes(step, False):
             raise ValueError(f"steps has {type(step).__name__} after a Normalize, but it works on the uint8 image")
         if isinstance(step, RandomErasing) and channels:
             step._check_value(channels)

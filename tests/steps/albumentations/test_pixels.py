@@ -11,7 +11,7 @@ import pytest
 
 import pixfeed as pf
 import pixfeed.albumentations as A
-from tests.support import textured
+from tests.support import distance, textured
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.filterwarnings("ignore::UserWarning")]
 
@@ -175,14 +175,6 @@ RANDOM = [
 ]
 
 
-def distance(first, second):
-    """Kolmogorov and Smirnov's."""
-    points = np.concatenate([first, second])
-    return np.abs(
-        np.sort(first).searchsorted(points, "right") - np.sort(second).searchsorted(points, "right")
-    ).max() / len(first)
-
-
 @pytest.mark.parametrize(("name", "arguments"), RANDOM, ids=str)
 def test_the_same_distribution(name, arguments):
     count = 400
@@ -190,7 +182,7 @@ def test_the_same_distribution(name, arguments):
     compose = original.Compose([getattr(original, name)(**arguments, p=1)], seed=1)
     found = np.array([features(each) for each in pipe.batch([SMALL] * count, seed=1)])
     wanted = np.array([features(theirs(compose, SMALL)) for _ in range(count)])
-    assert max(distance(*each) for each in zip(found.T.round(2), wanted.T.round(2), strict=True)) < 0.15
+    assert distance(found, wanted, 2) < 0.15
 
 
 @pytest.mark.parametrize("name", sorted({name for name, _ in RANDOM} | {"OneOf", "SomeOf", "Sequential", "ToTensorV2"}))
