@@ -14,7 +14,15 @@ from tests.support import textured
 pytestmark = [pytest.mark.frameworks, pytest.mark.filterwarnings("ignore::UserWarning")]
 
 IMAGE = textured(48, 64)
-NEEDED = {"height": 20, "width": 24, "size": (20, 24), "min_max_height": (10, 30), "max_size": 30}
+NEEDED = {
+    "height": 20,
+    "width": 24,
+    "size": (20, 24),
+    "min_max_height": (10, 30),
+    "max_size": 30,
+    "x_max": 40,
+    "y_max": 30,
+}
 CONTAINERS = {"Compose", "OneOf", "SomeOf", "RandomOrder", "Sequential", "BboxParams", "KeypointParams"}
 
 

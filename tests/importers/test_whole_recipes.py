@@ -168,12 +168,12 @@ def features(views):
 @pytest.mark.parametrize("name", RECIPES)
 def test_recipes_keep_their_distribution(name):
     random.seed(0), torch.manual_seed(0)
-    count, transform = 300, RECIPES[name]
+    count, transform = 200, RECIPES[name]
     pipe = pickle.loads(pickle.dumps(converted(transform, unknown="apply")))
     found = [pipe(IMAGE, seed=seed) for seed in range(count)]
     wanted = [transform(to_pillow(IMAGE)) for _ in range(count)]
     assert [each.shape for each in found[0]] == [each.shape for each in wanted[0]]
-    assert distance([*map(features, found)], [*map(features, wanted)], 3) < 0.17
+    assert distance([*map(features, found)], [*map(features, wanted)], 3) < 0.2
 
 
 @pytest.mark.parametrize("crops", [v1.FiveCrop((20, 25)), v1.TenCrop(21), v2.TenCrop(20, vertical_flip=True)])

@@ -15,15 +15,15 @@ from pixfeed.steps.albumentations import colour, containers, crops, dropout, fil
 from pixfeed.steps.albumentations.base import Transform
 
 _NAME = "__class_fullname__"
-# What a record holds beside the arguments, all of it derived from them.
-_DERIVED = {"RGBShift": ("approximation", "noise_params", "noise_type", "spatial_mode")}
+# What a record holds beside the arguments, none of which has any effect.
+_DERIVED = {"RGBShift": ("approximation", "noise_params", "noise_type", "spatial_mode"), "PadIfNeeded": ("padding",)}
 _BOX_RULES = ("min_area", "min_visibility", "min_width", "min_height", "max_accept_ratio")
 
 
 def _arguments(transform: Any) -> dict[str, Any]:
     if isinstance(transform, Mapping):
         return {name: value for name, value in transform.items() if name != _NAME}
-    if not hasattr(transform, "transforms"):
+    if hasattr(transform, "get_transform_init_args"):
         return _arguments(transform.to_dict_private())
     # A container's own record would lose those of its transforms that cannot be saved.
     return {name: getattr(transform, name) for name in ("transforms", "p", "n", "replace") if hasattr(transform, name)}

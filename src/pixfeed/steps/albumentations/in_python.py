@@ -15,7 +15,7 @@ from pixfeed._util.checks import Array
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.albumentations.base import Transform, one_of
 from pixfeed.steps.apply import PythonStep
-from pixfeed.steps.augment.compression import checked_qualities, drawn_quality, through_jpeg, through_webp
+from pixfeed.steps.augment.compression import checked_qualities, drawn_quality, recompressed
 from pixfeed.steps.foreign import as_pixels
 from pixfeed.targets import Target
 
@@ -41,15 +41,12 @@ class ImageCompression(_InPython):
             return self._run(rounded, None, seed, native)[0] / np.float32(255), target
         if image.dtype != np.uint8:
             raise ValueError(f"ImageCompression works on uint8 or float values, got {image.dtype}")
-        codec = through_jpeg if self.compression_type == "jpeg" else through_webp
         quality, count = drawn_quality(self.quality_range, seed), image.shape[2]
         # OpenCV takes the first three channels for blue, green and red. Each further one is a grey image.
         first = np.pad(image, ((0, 0), (0, 0), (0, 1))) if count == 2 else image[:, :, :3]
-        parts = [
-            codec(first, quality, "BGR")[:, :, :count],
-            *(codec(image[:, :, c : c + 1], quality) for c in range(3, count)),
-        ]
-        return np.dstack(parts) if count > 3 else parts[0], target
+        parts = first[:, :, ::-1], *(image[:, :, c : c + 1] for c in range(3, count))
+        first, *rest = (recompressed(each, self.compression_type.upper(), quality)[:, :, ::-1] for each in parts)
+        return np.dstack([first, *rest]) if rest else first[:, :, :count], target
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,6 +1,5 @@
 """Steps that pass the image through a lossy codec. The core links none, so they run in Python."""
 
-import io
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed.io import encode, read
 from pixfeed.steps.apply import PythonStep
 
 
@@ -22,22 +22,10 @@ def drawn_quality(qualities: Any, seed: int) -> int:
     return int(least + seed % (most - least + 1))
 
 
-def through_jpeg(image: Array, quality: int, order: str = "RGB") -> Array:
-    """For RGB or grey bytes, with libjpeg's defaults, which Pillow, OpenCV and torchvision all use."""
-    import simplejpeg
-
-    space, subsampling = (order, "420") if image.shape[2] == 3 else ("GRAY", "Gray")
-    data = simplejpeg.encode_jpeg(np.ascontiguousarray(image), quality, space, subsampling, fastdct=False)
-    decoded: Array = simplejpeg.decode_jpeg(data, space)
-    return decoded
-
-
-def through_webp(image: Array, quality: int, order: str = "RGB") -> Array:
-    from PIL import Image
-
-    data, way = io.BytesIO(), 1 if order == "RGB" else -1
-    Image.fromarray(np.broadcast_to(image[:, :, ::way], (*image.shape[:2], 3))).save(data, "WEBP", quality=quality)
-    return np.atleast_3d(np.array(Image.open(data).convert("RGB" if image.shape[2] == 3 else "L")))[:, :, ::way]
+def recompressed(image: Array, container: str, quality: int) -> Array:
+    """For RGB or grey bytes. Pillow encodes: simplejpeg's rougher transform would give other values than the peers'."""
+    decoded: Array = read(encode(image, container, quality=quality), mode="RGB" if image.shape[2] == 3 else "L")
+    return decoded.reshape(image.shape)
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,4 +40,4 @@ class JPEG(PythonStep):
     def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
         if image.dtype != np.uint8 or image.shape[2] not in (1, 3):
             raise ValueError(f"JPEG needs RGB or grey bytes, got {checks.shown(image)}")
-        return through_jpeg(image, drawn_quality(self.quality, seed)), target
+        return recompressed(image, "JPEG", drawn_quality(self.quality, seed)), target
