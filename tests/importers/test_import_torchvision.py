@@ -170,7 +170,6 @@ def test_random_crop_gives_the_same_set_of_results(arguments, version):
         ("T.Lambda(abs)", "pil", "Lambda"),
         ("abs", "pil", r"abs \(step 0\)"),
         ("type('Resize', (T.Resize,), {'__module__': 'own'})(8)", "pil", "Resize"),
-        ("T.Pad(1, padding_mode='symmetric')", "pil", "Pad .*symmetric"),
         ("T.Pad(-1)", "pil", "Pad .*-1"),
         ("T.Pad(1, 300)", "pil", "Pad .*fill"),
         ("T.RandomCrop(8, pad_if_needed=True, padding_mode='edge')", "pil", "RandomCrop .*edge"),
