@@ -233,6 +233,19 @@ def test_loading_as_auto_video_processor_does(tmp_path):
         assert_same(pf.Processor.from_pretrained(folder)(videos=video, return_tensors="pt"), expected)
 
 
+@pytest.mark.hub
+@pytest.mark.parametrize("model", ["HuggingFaceTB/SmolVLM2-256M-Video-Instruct", "facebook/vjepa2-vitl-fpc64-256"])
+def test_published_models(model):
+    import transformers
+
+    data, options = video_bytes(rate=10), {"do_sample_frames": True, "num_frames": 3, "return_tensors": "pt"}
+    theirs = transformers.AutoVideoProcessor.from_pretrained(model)
+    expected = theirs(decoded(data), video_metadata=metadata_of(50), **options)
+    assert_same(pf.Processor.from_pretrained(model)(videos=data, **options), expected)
+    with warnings.catch_warnings(action="error", category=FallbackWarning):
+        assert_same(wrap(theirs)(decoded(data), video_metadata=metadata_of(50), **options), expected)
+
+
 def test_other_classes_are_refused_and_the_docs_list_both():
     import transformers
     from transformers.models.auto.video_processing_auto import VIDEO_PROCESSOR_MAPPING_NAMES as classes

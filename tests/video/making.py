@@ -25,6 +25,7 @@ ENCODERS = {
     "mpeg4": ("mpeg4", {"g": "12", "bf": "2", "b": "400k"}),
     "mpeg4-plain": ("mpeg4", {"g": "12", "b": "400k"}),
     "mpeg2": ("mpeg2video", {"g": "12", "bf": "2"}),
+    "wmv2": ("wmv2", {"g": "12"}),
     "mjpeg": ("mjpeg", {}),
 }
 

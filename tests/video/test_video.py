@@ -51,6 +51,7 @@ CONTAINERS = {
     "mpeg4": "mp4 avi matroska mpegts",
     "mpeg4-plain": "avi",
     "mpeg2": "mpegts mpeg",
+    "wmv2": "asf",
 }
 FILES = {
     f"{codec} in {container}": lambda codec=codec, container=container: video_bytes(codec, container)

@@ -50,11 +50,18 @@ class Decoder:
         self._stop()
         container, keys = self._container, self.index.keys
         number, _, position, _ = keys[key].tolist()
+
+        def is_before(packet: Any) -> bool:
+            return (packet.pos or 0, packet.is_keyframe) < (
+                position,
+                True,
+            )  # some containers give several frames one byte
+
         # Containers differ in where a seek lands, so the keyframe is recognised by its byte.
         for _, _, byte, time in keys[max(key - 1, 0) : key + 1][::-1].tolist() if self.index.can_seek else ():
             by_byte = container.format == "mpegts"
             container.input.seek(byte if by_byte else time, stream=container.stream, unsupported_byte_offset=by_byte)
-            self._packets = itertools.dropwhile(lambda each: (each.pos or 0) < position, container.packets())
+            self._packets = itertools.dropwhile(is_before, container.packets())
             if (first := next(self._packets, None)) is not None and first.pos == position:
                 break
         else:

@@ -101,7 +101,7 @@ class Video:
     @property
     def seconds(self) -> Array:
         """When each frame appears. The first appears at 0, even in a file whose clock starts later."""
-        return (self._index.times - self._index.times[0]) * self._index.tick
+        return np.asarray((self._index.times - self._index.times[0]) * self._index.tick)
 
     def __getitem__(self, indices: Any) -> Array:
         if checks.is_scalar(indices):
