@@ -45,7 +45,7 @@ def test_a_presets_fill_follows_the_depth():
     [
         ([pf.RandomApply([pf.Resize(8)])], "float32"),
         ([pf.RandomChoice([pf.Resize(8), pf.RandomGrayscale()])], "float32"),
-        ([pf.Resize(8), pf.RandomApply([pf.Apply(np.copy)])], "float32"),
+        ([pf.Resize(8), pf.RandomApply([pf.Apply(lambda image, rng: image)])], "float32"),
         ([pf.RandomApply([pf.Resize(8)]), pf.RandomGrayscale()], "uint8"),
         ([pf.Resize(8), pf.RandomApply([pf.RandomGrayscale()])], "uint8"),
     ],

@@ -99,22 +99,26 @@ jpeg::Damage find_jpeg_damage(const std::vector<std::tuple<nb::bytes, nb::bytes,
   return jpeg::find_damage(scans);
 }
 
-using ByteRows = nb::ndarray<uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
+using ByteRows = nb::ndarray<const uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu>;
 
-void filter_png_rows(nb::ndarray<const uint8_t, nb::ndim<2>, nb::c_contig, nb::device::cpu> rows, size_t step, ByteRows out) {
-  if (step - 1 >= 8 || out.shape(0) != rows.shape(0) || out.shape(1) != rows.shape(1) + 1)
-    throw nb::value_error("step must be 1 to 8, and the rows of out a byte longer");
-  const WithoutGil unlocked;
-  png::filter_rows(rows.data(), rows.shape(0), {rows.shape(1), step}, out.data());
+png::RowShape shape_of(const ByteRows& rows, size_t step) {
+  if (step - 1 >= 8 || !rows.size()) throw nb::value_error("step must be 1 to 8, and rows not empty");
+  return {rows.shape(1), step};
 }
 
-nb::bytes deflate_png_rows(ByteRows filtered, size_t step) {
-  std::vector<uint8_t> stream;
-  {
+void filter_png_rows(ByteRows rows, size_t step, nb::ndarray<uint8_t, nb::c_contig, nb::device::cpu> out) {
+  const png::RowShape row = shape_of(rows, step);
+  if (out.size() != rows.size() + rows.shape(0)) throw nb::value_error("out must have one more byte for each row");
+  const WithoutGil unlocked;
+  png::filter_rows(rows.data(), rows.shape(0), row, out.data());
+}
+
+nb::bytes png_pixel_chunks(ByteRows rows, size_t step) {
+  const auto chunks = [&, row = shape_of(rows, step)] {
     const WithoutGil unlocked;
-    stream = png::deflate_rows({filtered.data(), filtered.size()}, {filtered.shape(1) - 1, step});
-  }
-  return nb::bytes(stream.data(), stream.size());
+    return png::pixel_chunks(rows.data(), rows.shape(0), row);
+  }();
+  return nb::bytes(chunks->data(), chunks->size());
 }
 
 template <auto Member> auto field(const CodecFile& opened) { return opened.file->header.*Member; }
@@ -158,7 +162,7 @@ void register_codec(nb::module_& module) {
       .value("left_over", jpeg::Damage::left_over);
   module.def("find_jpeg_damage", &find_jpeg_damage, "scans"_a);
   module.def("filter_png_rows", &filter_png_rows, "rows"_a.noconvert(), "step"_a, "out"_a.noconvert());
-  module.def("deflate_png_rows", &deflate_png_rows, "filtered"_a.noconvert(), "step"_a);
+  module.def("png_pixel_chunks", &png_pixel_chunks, "rows"_a.noconvert(), "step"_a);
   module.attr("FLAT_LEVELS") = codec::kFlatLevels;
 }
 

@@ -24,6 +24,10 @@ void to_pixels(const Arrangement& arrangement, const uint8_t* stored, size_t cou
     }
     for (; x + reach <= count; x += kBlocks * in_block)
       store_blocks(targets, x * to, bit_or(shuffle_bytes(load_blocks(sources, x * from), shuffle), opaque));
+    // One more vector, as far on as it can go, leaves at most a block's worth.
+    x = count - reach;
+    store_blocks(targets, x * to, bit_or(shuffle_bytes(load_blocks(sources, x * from), shuffle), opaque));
+    x += kBlocks * in_block;
   }
   scalar::kKernels.to_pixels(arrangement, stored + x * from, count - x, pixels + x * to);
 }

@@ -1,5 +1,6 @@
 """`read` and `info`."""
 
+import io
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, cast
@@ -10,8 +11,10 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.names import Layout, SourceChannels, Truncated
 from pixfeed.io import encoded
+from pixfeed.io.containers.webp import WebpImage
 from pixfeed.io.convert import packed, to_grey, upright, upright_size, without_alpha
 from pixfeed.io.eight_bits import eight_bit_colours, profile_name
+from pixfeed.io.failures import DATA_ERRORS
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.native import FORMS, decode_native, open_native
@@ -135,8 +138,18 @@ def read(
 
 def _read_upright(data: bytes, mode: Any) -> Array | None:
     """With the default options, a regular file that needs no turning."""
-    if type(mode) is str and mode in FORMS and (file := open_native(data)) and file.orientation == 1:
-        return decode_native(file, FORMS[mode], 1, WHITE) if _USUAL_READING.takes(file) else None
+    if type(mode) is not str or mode not in FORMS:
+        return None
+    if (file := open_native(data)) and file.orientation == 1 and _USUAL_READING.takes(file):
+        return decode_native(file, FORMS[mode], 1, WHITE)
+    if data[8:15] == b"WEBPVP8" and data.startswith(b"RIFF"):
+        try:
+            webp = WebpImage(io.BytesIO(data))
+            webp.data = data
+            if webp.orientation == 1 and 0 < webp.height * webp.width <= checks.MAX_PIXELS:
+                return webp.arranged(mode, WHITE)
+        except DATA_ERRORS:
+            pass  # the general route names the fault
     return None
 
 

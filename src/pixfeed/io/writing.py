@@ -14,7 +14,7 @@ from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike, replacing
 from pixfeed._util.names import Layout, SourceChannels
 from pixfeed._util.tensors import as_array, widened
-from pixfeed.io.containers.png_writer import png_bytes
+from pixfeed.io.containers.png_writer import png_chunks
 from pixfeed.io.convert import packed
 from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.opening import check_source_channels
@@ -111,7 +111,7 @@ def _saver(
     palette: ArrayLike | None,
     source_channels: SourceChannels,
     source_layout: Layout,
-) -> Callable[[BinaryIO], object]:
+) -> Callable[[BinaryIO], None]:
     """Checks the arguments, before any file is made."""
     check_source_channels(source_channels)
     is_chw = checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
@@ -138,7 +138,7 @@ def _saver(
     if container == "TIFF":
         return lambda file: _write_tiff(file, pixels, level != 0)
     if container == "PNG":
-        return lambda file: file.write(png_bytes(pixels, colours, level))
+        return lambda file: file.writelines(png_chunks(pixels, colours, level))
     if container == "BMP" and pixels.shape[2] == 4:
         return lambda file: _write_bmp_with_alpha(file, pixels)
     settings: dict[str, dict[str, Any]] = {

@@ -109,15 +109,19 @@ void BlockWriter::write(const uint8_t* data, size_t start, size_t end, const std
 
   Encoder literals, distances;
   uint32_t counts[4][256] = {};  // neighbours are often equal, and would wait for one counter
+  bool is_sampled = false;
   for_each(
       [&](const uint8_t* at, const uint8_t* stop) {
+        // A quarter of a long stretch tells enough, but then every byte needs a code.
+        for (; stop - at >= 4096; at += 64, is_sampled = true)
+          for (int i = 0; i < 16; ++i) counts[i % 4][at[i]] += 4;
         for (; stop - at >= 4; at += 4) ++counts[0][at[0]], ++counts[1][at[1]], ++counts[2][at[2]], ++counts[3][at[3]];
         while (at < stop) ++counts[0][*at++];
       },
       [&](Ranged length, Ranged distance) { ++literals.counts[length.symbol], ++distances.counts[distance.symbol]; });
   size_t most_bytes = 1024 + 6 * matches.size();  // the codes take less than the first, and a literal less than 2
   for (int byte = 0; byte < 256; ++byte)
-    most_bytes += 2 * size_t{literals.counts[byte] = counts[0][byte] + counts[1][byte] + counts[2][byte] + counts[3][byte]};
+    most_bytes += 2 * size_t{literals.counts[byte] = counts[0][byte] + counts[1][byte] + counts[2][byte] + counts[3][byte] + is_sampled};
   literals.counts[kEnd] = 1;
 
   const size_t written = stream_.size() - 1;
@@ -142,10 +146,9 @@ void BlockWriter::write(const uint8_t* data, size_t start, size_t end, const std
   bits_in_last_ = unsigned(bits.count);
 }
 
-std::vector<uint8_t> BlockWriter::finish(uint32_t adler) {
+void BlockWriter::finish(uint32_t adler) {
   if (!bits_in_last_) stream_.pop_back();
-  for (int shift = 24; shift >= 0; shift -= 8) stream_.push_back(uint8_t(adler >> shift));
-  return std::move(stream_);
+  append_big_endian(stream_, adler);
 }
 
 }  // namespace pixfeed::png

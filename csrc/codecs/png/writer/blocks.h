@@ -16,6 +16,10 @@ inline uint64_t little_endian(uint64_t word) {
   return word;
 }
 
+inline void append_big_endian(std::vector<uint8_t>& bytes, uint32_t number) {
+  for (int shift = 24; shift >= 0; shift -= 8) bytes.push_back(uint8_t(number >> shift));
+}
+
 struct Match {
   size_t start;
   uint16_t length, distance;
@@ -43,13 +47,15 @@ inline Ranged distance_symbol(int distance) { return ranged(distance - 1, 1, 0);
 
 class BlockWriter {
  public:
+  explicit BlockWriter(std::vector<uint8_t>& stream) : stream_(stream) { stream_.insert(stream_.end(), {0x78, 0x01, 0}); }
+
   // The data from `start` to `end`, in which whatever is not in one of the matches is a literal.
   void write(const uint8_t* data, size_t start, size_t end, const std::vector<Match>& matches, bool is_last);
 
-  std::vector<uint8_t> finish(uint32_t adler);
+  void finish(uint32_t adler);
 
  private:
-  std::vector<uint8_t> stream_ = {0x78, 0x01, 0};  // the last byte is not yet full
+  std::vector<uint8_t>& stream_;  // the last byte is not yet full
   unsigned bits_in_last_ = 0;
 };
 

@@ -41,8 +41,8 @@ class Matcher {
     for (const size_t last = std::min(end, data_.size - std::min<size_t>(data_.size, 8)); at < last;) {
       Match best = longest_at(at);
       const int gain = best.length >= kShortestMatch ? gain_of(best) : 0;
-      if (gain <= 0) {
-        at += 1 + std::min<size_t>(misses++ / 16, 4);
+      if (gain < kLeastGain) {
+        at += 1 + std::min<size_t>(misses++ / 6, 5);
         continue;
       }
       at += best.length;
@@ -51,9 +51,9 @@ class Matcher {
              data_.data[best.start - 1] == data_.data[best.start - 1 - best.distance])
         --best.start, ++best.length;
       matches.push_back(best);
-      saved += size_t(gain_of(best));
+      saved += size_t(gain);
       literals = at, misses = 0;
-      for (size_t inside = std::max(best.start + 1, at - std::min<size_t>(at, 8)); inside < std::min(at, last); ++inside) remember(inside);
+      if (at < last) remember(at - 3), remember(at - 1);
     }
     at = std::max(at, end);
     return saved;
@@ -61,6 +61,7 @@ class Matcher {
 
  private:
   static constexpr int kHashBits = 13;
+  static constexpr int kLeastGain = 4;  // bits; a match that saves fewer is not worth its time
 
   // Returns the distances to the last places whose first six, and first eight, bytes had the same hash.
   std::pair<size_t, size_t> remember(size_t at) {
@@ -107,6 +108,25 @@ class Matcher {
   uint16_t by_six_[1 << kHashBits] = {}, by_eight_[1 << kHashBits] = {};  // the low bits of places
 };
 
+// In most photos matches save next to nothing, and the search for them is most of the work. So wherever a piece gains
+// little, the next few are written as literals without a search.
+void deflate_rows(codec::Bytes filtered, RowShape shape, std::vector<uint8_t>& stream) {
+  constexpr size_t kPiece = 1024, kPassedOver = 23 * kPiece, kWorthwhileBits = kPiece / 5, kBlockSymbols = 1 << 16;
+  BlockWriter writer(stream);
+  const auto matcher = std::make_unique<Matcher>(filtered, shape);
+  std::vector<Match> matches;
+  for (size_t at = 0, start = 0, matched = 0, counted = 0; at < filtered.size;) {
+    if (matcher->search(at, std::min(at + kPiece, filtered.size), matches) < kWorthwhileBits)
+      at = std::min(at + kPassedOver, filtered.size);
+    for (; counted < matches.size(); ++counted) matched += matches[counted].length - 1u;
+    if (at - start - matched < kBlockSymbols && at < filtered.size) continue;
+    writer.write(filtered.data, start, at, matches, at == filtered.size);
+    matches.clear();
+    start = at, matched = counted = 0;
+  }
+  writer.finish(active_kernels().adler32(1, filtered.data, filtered.size));
+}
+
 }  // namespace
 
 void filter_rows(const uint8_t* rows, size_t count, RowShape shape, uint8_t* filtered) {
@@ -121,23 +141,28 @@ void filter_rows(const uint8_t* rows, size_t count, RowShape shape, uint8_t* fil
   }
 }
 
-// In most photos matches save next to nothing, and the search for them is most of the work. So wherever a piece gains
-// little, the next few are written as literals without a search.
-std::vector<uint8_t> deflate_rows(codec::Bytes filtered, RowShape shape) {
-  constexpr size_t kPiece = 1024, kPassedOver = 23 * kPiece, kWorthwhileBits = kPiece / 6, kBlockSymbols = 1 << 15;
-  BlockWriter writer;
-  const auto matcher = std::make_unique<Matcher>(filtered, shape);
-  std::vector<Match> matches;
-  for (size_t at = 0, start = 0, matched = 0, counted = 0; at < filtered.size;) {
-    if (matcher->search(at, std::min(at + kPiece, filtered.size), matches) < kWorthwhileBits)
-      at = std::min(at + kPassedOver, filtered.size);
-    for (; counted < matches.size(); ++counted) matched += matches[counted].length - 1u;
-    if (at - start - matched < kBlockSymbols && at < filtered.size) continue;
-    writer.write(filtered.data, start, at, matches, at == filtered.size);
-    matches.clear();
-    start = at, matched = counted = 0;
+std::shared_ptr<const std::vector<uint8_t>> pixel_chunks(const uint8_t* rows, size_t count, RowShape shape) {
+  constexpr size_t kMostKept = 8 << 20, kLongestChunk = 1 << 30;
+  struct Scratch {
+    std::vector<uint8_t> filtered, stream, chunks;
+  };
+  // Each thread keeps its working memory, because fresh pages would cost as much as the writing.
+  thread_local std::shared_ptr<Scratch> kept = std::make_shared<Scratch>();
+  const size_t size = count * (1 + shape.size);
+  const auto scratch = size <= kMostKept && kept.use_count() == 1 ? kept : std::make_shared<Scratch>();
+  auto& [filtered, stream, chunks] = *scratch;
+  filtered.resize(std::max(filtered.size(), size));
+  filter_rows(rows, count, shape, filtered.data());
+  stream.clear(), chunks.clear();
+  deflate_rows({filtered.data(), size}, shape, stream);
+  for (size_t at = 0; at < stream.size(); at += kLongestChunk) {
+    const size_t length = std::min(kLongestChunk, stream.size() - at);
+    append_big_endian(chunks, uint32_t(length));
+    chunks.insert(chunks.end(), {'I', 'D', 'A', 'T'});
+    chunks.insert(chunks.end(), &stream[at], &stream[at] + length);
+    append_big_endian(chunks, active_kernels().crc32(&chunks[chunks.size() - length - 4], length + 4));
   }
-  return writer.finish(active_kernels().adler32(1, filtered.data, filtered.size));
+  return {scratch, &chunks};
 }
 
 }  // namespace pixfeed::png

@@ -1,4 +1,4 @@
-// The two stages of writing a PNG's pixels. Both give the same bytes on every CPU.
+// Writing a PNG's pixels, with the same bytes on every CPU.
 #pragma once
 
 #include <vector>
@@ -15,7 +15,7 @@ struct RowShape {
 // Writes each row's filter and then its filtered bytes. The filter is the one that leaves the smallest values.
 void filter_rows(const uint8_t* rows, size_t count, RowShape shape, uint8_t* filtered);
 
-// A zlib stream of filtered rows.
-std::vector<uint8_t> deflate_rows(codec::Bytes filtered, RowShape shape);
+// The rows, filtered and deflated, as IDAT chunks.
+std::shared_ptr<const std::vector<uint8_t>> pixel_chunks(const uint8_t* rows, size_t count, RowShape shape);
 
 }  // namespace pixfeed::png

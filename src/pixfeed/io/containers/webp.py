@@ -74,15 +74,17 @@ class WebpImage(StoredImage):
         return self._decode(mode) if mode == ("RGB" if is_opaque else "RGBA") else None
 
     def _decode(self, mode: str) -> Array:
-        if self._needed[-1][1] > len(self.data):
+        if self._needed[-1][1] > len(whole := memoryview(self.data)):
             raise cut_short()
-        body = b"".join(self.data[start:end] + bytes((end - start) % 2) for start, end in self._needed)
-        data = b"RIFF" + struct.pack("<I", len(body) + 4) + b"WEBP" + body
+        pieces = [piece for start, end in self._needed for piece in (whole[start:end], bytes((end - start) % 2))]
+        data = b"".join([b"RIFF", struct.pack("<I", 4 + sum(map(len, pieces))), b"WEBP", *pieces])
         if self._is_animated or (decode := _decoder(mode)) is None:
             return _by_plugin(data, mode)
         pixels = np.empty((self.height, self.width, len(mode)), np.uint8)
         ctypes.set_errno(0)
-        if decode(data, len(data), pixels.ctypes.data, pixels.nbytes, pixels.strides[0]):
+        if decode(
+            data, len(data), ctypes.byref(ctypes.c_char.from_buffer(pixels.data)), pixels.nbytes, pixels.strides[0]
+        ):
             return pixels
         if ctypes.get_errno() == errno.ENOMEM:
             raise MemoryError("no memory for the WebP decoder")
@@ -106,6 +108,6 @@ def _by_plugin(data: bytes, mode: str) -> Array:
     from PIL import Image, WebPImagePlugin
 
     try:
-        return np.asarray(WebPImagePlugin.WebPImageFile(io.BytesIO(data)).convert(mode))
+        return np.array(WebPImagePlugin.WebPImageFile(io.BytesIO(data)).convert(mode))
     except Image.DecompressionBombError as error:
         raise PastLimit(str(error)) from None
