@@ -9,12 +9,6 @@
 
 namespace pixfeed::codec {
 
-interleaved::Arrangement arrangement(int bytes, int colours, bool is_bgr, Form form) {
-  const uint8_t last = uint8_t(colours - 1), red = is_bgr != (form == Form::bgr) ? last : 0;
-  const int written = form == Form::samples ? colours : form == Form::rgba ? 4 : form == Form::grey ? 1 : 3;
-  return {bytes, written, {red, uint8_t(last / 2), uint8_t(last - red), interleaved::Arrangement::kOpaque}};
-}
-
 bool is_enabled(Container container) {
   constexpr const char* kSwitches[] = {"PIXFEED_FAST_JPEG", "PIXFEED_FAST_PNG", "PIXFEED_FAST_BMP", "PIXFEED_FAST_TIFF"};
   const char* value = std::getenv(kSwitches[int(container)]);

@@ -55,7 +55,11 @@ inline size_t pixel_bytes(const Header& header, Form form) {
 }
 
 // From stored pixels of `bytes` each, which begin with 1 or 3 `colours` and have no alpha that is wanted.
-interleaved::Arrangement arrangement(int bytes, int colours, bool is_bgr, Form form);
+inline interleaved::Arrangement arrangement(int bytes, int colours, bool is_bgr, Form form) {
+  const uint8_t last = uint8_t(colours - 1), red = is_bgr != (form == Form::bgr) ? last : 0;
+  const int written = form == Form::samples ? colours : form == Form::rgba ? 4 : form == Form::grey ? 1 : 3;
+  return {bytes, written, {red, uint8_t(last / 2), uint8_t(last - red), interleaved::Arrangement::kOpaque}};
+}
 
 // A file whose header has been read. It points into the file's bytes, which must outlive it, and never changes.
 class File {

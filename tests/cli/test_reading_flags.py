@@ -36,7 +36,7 @@ def run(tmp_path, monkeypatch):
     return run
 
 
-def test_check_counts_transparent_suspect_and_profiled_files(run):
+def test_check_counts_transparent_and_profiled_files_and_lists_those_that_need_an_option(run):
     files = {
         "ink_png": encode(INK),
         "opaque_png": encode(np.dstack([IMAGE, np.full((32, 32), 255, np.uint8)])),
@@ -44,11 +44,13 @@ def test_check_counts_transparent_suspect_and_profiled_files(run):
         "wide_jpg": encode(IMAGE, "JPEG", icc_profile=make_profile("Wide gamut")),
         "float_tif": tiff(IMAGE.astype(np.float32)),
     }
-    assert "2 suspect, 1 transparent, 1 with a colour profile" in run("check .", **files).stdout
-    report = json.loads(run("check . --json").stdout)
+    assert "1 transparent, 1 with a colour profile" in run("check .", 1, **files).stdout
+    report = json.loads(run("check . --json", 1).stdout)
     assert (report["transparent"], report["profiles"]) == (["./ink.png"], {"Wide gamut": 1})
-    assert [file["path"] for file in report["suspect"]] == ["./float.tif", "./spare.jpg"]
-    assert len(json.loads(run("check . --json --value-range 0,255").stdout)["suspect"]) == 1
+    assert [(file["path"], "--value-range" in file["cause"]) for file in report["unreadable"]] == [
+        ("./float.tif", True)
+    ]
+    run("check . --value-range 0,255")
     assert "Wide gamut" in run("info wide.jpg ink.png").stdout
 
 

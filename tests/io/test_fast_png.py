@@ -76,10 +76,10 @@ def by_pypng(data):
 
 
 def assert_crops_equal(data, rng, count):
-    whole = pf.read(data, orient=False)
+    whole = pf.read(data, orient=False, background=30)
     for _ in range(count):
         (y1, y2), (x1, x2) = (sorted(rng.choice(side + 1, 2, replace=False).tolist()) for side in whole.shape[:2])
-        crop = pf.Pipeline([pf.Crop((x1, y1, x2, y2))], layout="HWC", orient=False)(data)
+        crop = pf.Pipeline([pf.Crop((x1, y1, x2, y2))], layout="HWC", orient=False, background=30)(data)
         assert (crop == whole[y1:y2, x1:x2]).all(), (x1, y1, x2, y2)
 
 

@@ -13,7 +13,7 @@ MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
 
 def checked_image(name: str, image: Array) -> Array:
     """A (height, width, channels) view of grey or colour pixels, with or without alpha."""
-    pixels = checks.image(name, image)
+    pixels = checks.image(name, image, is_layout_known=True)
     if pixels.shape[2] not in MODES:
         raise ValueError(
             f"{name} must be (height, width, channels) with 1 to 4 channels, got {checks.shown(image)}; "
@@ -44,7 +44,7 @@ class Canvas:
             self.picture = pixels.take([0, 0, 0, 1][: pixels.shape[2] + 2], axis=2)
         else:
             self.picture = np.array(image, order="C")
-        self._pixels = checks.image("image", self.picture)
+        self._pixels = np.atleast_3d(self.picture)
         self.height: int = pixels.shape[0]
         self.width: int = pixels.shape[1]
         self._mode = MODES[self._pixels.shape[2]]

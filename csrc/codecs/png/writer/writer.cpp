@@ -39,10 +39,10 @@ class Matcher {
   size_t search(size_t& at, size_t end, std::vector<Match>& matches) {
     size_t saved = 0, misses = 0, literals = at;
     for (const size_t last = std::min(end, data_.size - std::min<size_t>(data_.size, 8)); at < last;) {
-      Match best = longest_at(at);
+      Match best = longest_at(at, misses == 0);
       const int gain = best.length >= kShortestMatch ? gain_of(best) : 0;
-      if (gain < kLeastGain) {
-        at += 1 + std::min<size_t>(misses++ / 6, 5);
+      if (gain <= 0) {
+        at += 1 + std::min<size_t>(misses++ / 16, 4);
         continue;
       }
       at += best.length;
@@ -51,9 +51,9 @@ class Matcher {
              data_.data[best.start - 1] == data_.data[best.start - 1 - best.distance])
         --best.start, ++best.length;
       matches.push_back(best);
-      saved += size_t(gain);
+      saved += size_t(gain_of(best));
       literals = at, misses = 0;
-      if (at < last) remember(at - 3), remember(at - 1);
+      if (at < last) remember(at - 3), remember(at - 2), remember(at - 1);
     }
     at = std::max(at, end);
     return saved;
@@ -61,7 +61,6 @@ class Matcher {
 
  private:
   static constexpr int kHashBits = 13;
-  static constexpr int kLeastGain = 4;  // bits; a match that saves fewer is not worth its time
 
   // Returns the distances to the last places whose first six, and first eight, bytes had the same hash.
   std::pair<size_t, size_t> remember(size_t at) {
@@ -72,9 +71,11 @@ class Matcher {
   }
 
   // The first eight bytes are compared without a branch, since in a photo the outcome cannot be predicted.
-  Match longest_at(size_t at) {
+  Match longest_at(size_t at, bool follows_match) {
     const uint8_t* const here = data_.data + at;
     const auto [by_six, by_eight] = remember(at);
+    // Among literals, one look is enough to pass over nearly every place.
+    if (!follows_match && (by_six - 1 >= at || (load_little(here) ^ load_little(here - by_six)) << 16)) return {at, 0, 0};
     size_t best = 0;  // the length, then how much nearer than the window's edge it is
     for (const size_t distance : {shape_.step, shape_.size + 1, by_eight, by_six}) {
       const bool is_in_reach = distance - 1 < std::min(at, kWindow);
