@@ -2,15 +2,15 @@
 
 import re
 
-_URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
+_URL = r"(\w+::)*[A-Za-z][\w+.-]+://"
 # People paste passwords that hold "/" or "?" unescaped. A port, or an "@" in the path, is not one.
-_USER = re.compile(r"(?<=://)(?:[^/?#\s]*|[^/?#\s:@\[]*:(?!\d*/)\S*?)@(?:[^/?#\s@]*@)*")
-_QUERY = re.compile(r"(://[^?\n]*)\?\S*")
+_USER = r"(?<=://)(?:[^/?#\s]*|[^/?#\s:@\[]*:(?!\d*/)\S*?)@(?:[^/?#\s@]*@)*"
+_QUERY = r"(://[^?\n]*)\?\S*"
 
 
 def is_url(path: str) -> bool:
     """Also for fsspec's chains, such as "simplecache::s3://bucket/a.tar"."""
-    return _URL.match(path) is not None
+    return "://" in path and re.match(_URL, path) is not None
 
 
 def is_http(url: str) -> bool:
@@ -24,4 +24,4 @@ def shown_url(text: str) -> str:
     """
     if text.startswith("pipe:"):
         return f"pipe:{''.join(text[5:].split()[:1]).partition('=')[0]} ..."
-    return _QUERY.sub(r"\1", _USER.sub("", text)) if "://" in text else text
+    return re.sub(_QUERY, r"\1", re.sub(_USER, "", text)) if "://" in text else text

@@ -1,7 +1,5 @@
 """Reading and writing image files."""
 
-from pixfeed.io.pixel_format import PixelFormat
-from pixfeed.io.reading import ImageInfo, info, read
-from pixfeed.io.writing import encode, write
+import lazy_loader
 
-__all__ = ["ImageInfo", "PixelFormat", "encode", "info", "read", "write"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

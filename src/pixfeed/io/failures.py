@@ -69,18 +69,15 @@ DATA_ERRORS = (
     *(Unreadable, OSError, EOFError, ValueError, SyntaxError, LookupError, ArithmeticError, NotImplementedError),
     *(struct.error, zlib.error),
 )
-_NOT_SUPPORTED = re.compile(
-    r"unsupported|not (?:\w+ )?(?:supported|implemented|configured)|unimplemented|not a known", re.I
-)
-_OUT_OF_MEMORY = re.compile(
-    r"(?:out of|insufficient|not enough) memory|memory.?(?:alloc|error)|no space for|mem_error", re.I
-)
+# Compiled on first use, which most programs never reach.
+_NOT_SUPPORTED = r"(?i)unsupported|not (?:\w+ )?(?:supported|implemented|configured)|unimplemented|not a known"
+_OUT_OF_MEMORY = r"(?i)(?:out of|insufficient|not enough) memory|memory.?(?:alloc|error)|no space for|mem_error"
 # What the system says of a bad path or offset. Anything else, such as no descriptors, is the machine's fault.
 _FILE_ERRNOS = {
     *(None, errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.EACCES, errno.EPERM, errno.ELOOP, errno.ENAMETOOLONG),
     *(errno.ENXIO, errno.EINVAL, errno.EOVERFLOW, errno.EILSEQ),
 }
-_ENCODED_TEXT = re.compile(r"(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/=\s]{40}")
+_ENCODED_TEXT = r"(?:/9j/|iVBORw0KGgo|R0lGOD|UklGR)[\w+/=\s]{40}"
 _LONGEST_NAME = 300
 
 
@@ -102,9 +99,9 @@ def refusal(what: str, complaint: object) -> Unreadable:
     words = str(complaint).strip() or type(complaint).__name__
     if isinstance(complaint, OSError) and not blames_the_file(complaint):
         raise complaint
-    if _OUT_OF_MEMORY.search(words) and "limit" not in words:
+    if re.search(_OUT_OF_MEMORY, words) and "limit" not in words:
         raise MemoryError(f"no memory to decode {what} ({words})")
-    if isinstance(complaint, NotImplementedError) or _NOT_SUPPORTED.search(words):
+    if isinstance(complaint, NotImplementedError) or re.search(_NOT_SUPPORTED, words):
         return Unsupported(f"{what} is of a kind that is not supported ({words})")
     return Unreadable(f"{what} is corrupt ({words})")
 
@@ -122,7 +119,7 @@ def decode_error(name: str, error: BaseException) -> ValueError:
 
 def _path_error(name: str, error: OSError) -> DecodeError:
     kind = MissingFileError if isinstance(error, FileNotFoundError) else DecodeError
-    if _ENCODED_TEXT.match(name):
+    if re.match(_ENCODED_TEXT, name):
         cause = "a str is a path, but this is base64 text; decode it first and pass the bytes"
         return kind(f"{name[:40]}...", cause)
     if len(name) > _LONGEST_NAME and error.errno in (errno.ENAMETOOLONG, errno.ENOENT):

@@ -109,7 +109,7 @@ def _alphas(mix: Mix) -> tuple[float, float]:
     return mix.mixup, 1.0 if mix.cutmix_minmax else mix.cutmix
 
 
-def _draw_batch(mix: Mix, random: np.random.RandomState) -> tuple[Array, Array]:
+def _draw_batch(mix: Mix, random: "np.random.RandomState") -> tuple[Array, Array]:
     """The share of each image that is its own, and whether the rest comes as a box."""
     mixup, cutmix = _alphas(mix)
     if not (mixup or cutmix) or random.rand() >= mix.prob:
@@ -119,7 +119,7 @@ def _draw_batch(mix: Mix, random: np.random.RandomState) -> tuple[Array, Array]:
     return random.beta(alpha, alpha, 1), np.array([cuts])
 
 
-def _draw_each(mix: Mix, random: np.random.RandomState, images: int) -> tuple[Array, Array]:
+def _draw_each(mix: Mix, random: "np.random.RandomState", images: int) -> tuple[Array, Array]:
     mixup, cutmix = _alphas(mix)
     count = images if mix.mode == "elem" else (images + 1) // 2
     cuts = random.rand(count) < mix.switch_prob if mixup and cutmix else np.full(count, bool(cutmix))
@@ -127,7 +127,7 @@ def _draw_each(mix: Mix, random: np.random.RandomState, images: int) -> tuple[Ar
     return np.where(random.rand(count) < mix.prob, np.where(cuts, *shares), 1).astype(np.float32), cuts
 
 
-def _draw_boxes(mix: Mix, random: np.random.RandomState, own: Array, size: Size) -> Array:
+def _draw_boxes(mix: Mix, random: "np.random.RandomState", own: Array, size: Size) -> Array:
     """A row of (top, bottom, left, right) for each share."""
     limits = np.broadcast_to(size, (len(own), 2))
     if mix.cutmix_minmax:

@@ -1,5 +1,5 @@
 """transformers' image processors, without transformers."""
 
-from pixfeed.processors.processor import OutputInfo, Processor
+import lazy_loader
 
-__all__ = ["OutputInfo", "Processor"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

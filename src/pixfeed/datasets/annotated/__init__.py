@@ -1,8 +1,5 @@
 """Datasets for detection and segmentation. Their items are (path, Target)."""
 
-from pixfeed.datasets.annotated.coco import COCO
-from pixfeed.datasets.annotated.pairs import Pairs
-from pixfeed.datasets.annotated.voc import VOC
-from pixfeed.datasets.annotated.yolo import YOLO
+import lazy_loader
 
-__all__ = ["COCO", "VOC", "YOLO", "Pairs"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

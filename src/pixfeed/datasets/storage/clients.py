@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import email.utils
 import re
 import threading
 import urllib.parse
@@ -51,7 +50,9 @@ def seconds(date: Any) -> float | None:
     with contextlib.suppress(ValueError):
         return float(date)
     with contextlib.suppress(ValueError):
-        return email.utils.parsedate_to_datetime(date).timestamp()
+        from email.utils import parsedate_to_datetime  # slow to import
+
+        return parsedate_to_datetime(date).timestamp()
     return None
 
 

@@ -1,0 +1,3 @@
+from .processor import OutputInfo, Processor
+
+__all__ = ["OutputInfo", "Processor"]
