@@ -23,6 +23,8 @@ from pixfeed.ops.programs import NUMPY_DTYPES, image_error
 _Item = TypeVar("_Item")
 
 _BATCHES_AHEAD = 2
+# A batch with this many bytes for each thread takes long enough that waiting once for the GIL does not show.
+_LARGE_SHARE = 8 << 20
 _THREAD_NAME = "pixfeed-worker"
 # How long stopping waits for threads. One that is blocked in a read or in a user's code ends when that returns.
 _PATIENCE_SECONDS = 0.5
@@ -83,13 +85,16 @@ class _Workers:
         self._pool, self._most_threads = _core.Pool(), most_threads
         self._threads: list[threading.Thread] = []
         self._last_forms: list[Form] = []
+        self._is_large = False
 
     def has_room(self) -> bool:
         waiting = (len(each.samples.sources) for each in self.pending)
         return len(self.pending) <= _BATCHES_AHEAD or sum(waiting) < 2 * self._most_threads
 
     def start(self, engine: Engine, samples: SamplesType, options: BatchOptions) -> None:
-        self.pending.append(PendingBatch(self._pool, engine, samples, options, self._last_forms))
+        # Without a guess it is allocated when its turn comes, and can reuse the batch that the caller still holds now.
+        guess = [] if self._is_large and len(self.pending) >= _BATCHES_AHEAD else self._last_forms
+        self.pending.append(PendingBatch(self._pool, engine, samples, options, guess))
         for _ in range(min(self._most_threads - len(self._threads), len(samples.sources))):
             self._threads.append(threads.start(self._pool.work, _THREAD_NAME, self._pool.close, _PATIENCE_SECONDS))
 
@@ -97,6 +102,7 @@ class _Workers:
         """The oldest batch, once it is done."""
         result = self.pending[0].result(work)
         self._last_forms = self.pending[0].forms
+        self._is_large = sum(each.nbytes for each in result.images) >= _LARGE_SHARE * self._most_threads
         self.pending.popleft().close()
         return result
 
