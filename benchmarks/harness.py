@@ -25,17 +25,23 @@ def jpeg_paths(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if path.suffix.lower() in (".jpg", ".jpeg"))
 
 
-def best_times(contenders: Mapping[str, Callable[[], object]], rounds: int, *, repeat: int = 1) -> dict[str, float]:
+def best_times(
+    contenders: Mapping[str, Callable[[], object]],
+    rounds: int,
+    *,
+    repeat: int = 1,
+    clock: Callable[[], float] = time.perf_counter,
+) -> dict[str, float]:
     """Each contender's best time for one call, in seconds, after one call to warm up."""
     for run in contenders.values():
         run()
     best = dict.fromkeys(contenders, float("inf"))
     for _ in range(rounds):
         for name, run in contenders.items():
-            start = time.perf_counter()
+            start = clock()
             for _ in range(repeat):
                 run()
-            best[name] = min(best[name], (time.perf_counter() - start) / repeat)
+            best[name] = min(best[name], (clock() - start) / repeat)
     return best
 
 

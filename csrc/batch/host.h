@@ -24,6 +24,9 @@ struct Array {
 // Ends a thread's work on a batch that nobody waits for any more.
 struct Cancelled {};
 
+// What becomes of a row that had an error. It is tried again where the host has other pictures to combine with its own.
+enum class Verdict { fail, skip, retry };
+
 // Any call may block for as long as it likes, or throw. A call with a row is made by the thread that has that row.
 class Host {
  public:
@@ -42,8 +45,8 @@ class Host {
   virtual void release(int64_t row) = 0;
   // Moves the target as the picture has moved.
   virtual void move_target(int64_t row) = 0;
-  // Takes note of a row's error, and says whether the batch goes on without that row.
-  virtual bool tolerates(int64_t row, std::exception_ptr error) = 0;
+  // Takes note of a row's error, and says how the batch goes on.
+  virtual Verdict judge(int64_t row, std::exception_ptr error) = 0;
 
   // An array for each form. Its size may have been rounded up.
   virtual std::vector<Array> allocate(int64_t rows, const std::vector<Form>& forms) = 0;

@@ -5,6 +5,7 @@
 #include "base/image/samples.h"
 #include "kernels/resample/writer.h"
 #include "plan/errors.h"
+#include "run/parts.h"
 #include "run/run.h"
 
 namespace pixfeed::batch {
@@ -47,7 +48,7 @@ void Sample::add_outputs(const std::vector<Column>& columns) {
   const size_t last_entry = inputs.back().entry;  // a sample that has only its first entry uses that for all
   outputs.reserve(std::max(columns.size(), inputs.size()));
   for (size_t number = 0; number < columns.size(); ++number)
-    for (size_t input = 0; input < inputs.size(); ++input)
+    for (size_t input = 0; input < (roles.empty() ? inputs.size() : 1); ++input)
       if (inputs[input].entry == std::min(columns[number].entry, last_entry))
         outputs.emplace_back(columns[number], number, input, key.of_view(columns[number].view));
 }
@@ -58,13 +59,26 @@ void Sample::check_sizes(const std::vector<Entry>& entries) const {
     const Input& input = inputs[i];
     const Entry& entry = entries[input.entry];
     const Size first = inputs[0].size, wanted{first.height * entry.scale, first.width * entry.scale};
-    if (input.frame && input.size != inputs[i - 1].size)
+    if (input.frames && input.frame && input.size != inputs[i - 1].size)
       throw plan::Unsuitable(message("a clip's frames must have one size, but frame ", input.frame, " is ", input.size,
                                      " and the one before is ", inputs[i - 1].size));
     if (entry.scale && input.size != wanted)
       throw plan::Mistake(message("aligned pictures must agree in size, but '", entries[0].name, "' is ", first, " and '", entry.name,
                                   "' is ", input.size, ", where a scale of ", entry.scale, " needs ", wanted, "; see scales="));
   }
+}
+
+std::vector<plan::Picture> Sample::pictures() const {
+  std::vector<plan::Picture> result;
+  ptrdiff_t first = 0;
+  for (size_t i = 0; i < roles.size(); first += ptrdiff_t(roles[i++].box_count)) {
+    result.push_back({inputs[i].open.input(), roles[i].layer, {}});
+    if (!target) continue;
+    const auto boxes = target->boxes.begin() + first;
+    result[i].objects = plan::objects_in(inputs[i].size, {boxes, boxes + ptrdiff_t(roles[i].box_count)});
+    for (plan::Object& object : result[i].objects) object.number += first;
+  }
+  return result;
 }
 
 void Sample::plan(Output& output) {
@@ -74,7 +88,8 @@ void Sample::plan(Output& output) {
     start = {output.resumed->size(), output.resumed->channels, output.resumed->dtype};
   } else {
     if (start.dtype != Dtype::uint8 && output.column.whole) output.column.program = output.column.whole;
-    if (target) output.annotate(inputs[0].size, *target);
+    if (!roles.empty()) output.cursor.pictures = pictures();
+    else if (target) output.annotate(inputs[0].size, *target);
   }
   const plan::Plan& made = output.plan.emplace(output.column.program->plan(start, output.cursor));
   output.form = {made.size(), made.channels(), made.dtype(), input.frames};
@@ -83,14 +98,18 @@ void Sample::plan(Output& output) {
 
 void Sample::execute(Output& output, bool direct) {
   OpenSource& source = inputs[output.input].open;
-  const auto uses_it = [&](const Output& each) { return each.input == output.input; };
-  const auto run_into = [&](const View& canvas) {
-    if (output.resumed) return run::execute(*output.plan, *output.resumed, canvas);
+  const auto run_on_input = [&](const plan::Plan& plan, size_t input, const View& canvas) {
+    const auto uses_it = [&](const Output& each) { return each.input == input; };
     try {
-      source.execute(*output.plan, canvas, std::count_if(outputs.begin(), outputs.end(), uses_it) > 1);
+      inputs[input].open.execute(plan, canvas, std::count_if(outputs.begin(), outputs.end(), uses_it) > 1);
     } catch (const Declined&) {
-      throw DeclinedInput{output.input};
+      throw DeclinedInput{input};
     }
+  };
+  const auto run_into = [&](const View& canvas) {
+    if (output.resumed) run::execute(*output.plan, *output.resumed, canvas);
+    else if (output.cursor.parts.empty()) run_on_input(*output.plan, output.input, canvas);
+    else run::execute_parts(*output.plan, output.cursor.parts, run_on_input, canvas);
   };
   if (output.patches) {
     if (!direct || output.resumed) throw std::logic_error("the patches do not fit the plan");
@@ -102,14 +121,14 @@ void Sample::execute(Output& output, bool direct) {
   } else {
     run_into(output.own.emplace(output.memory.interleaved(output.form.size, output.form.channels, output.form.dtype)));
   }
-  output.plan.reset();
+  output.plan.reset(), output.cursor.parts.clear();
 }
 
 void Sample::restart(size_t input) {
   inputs[input].is_open = false;
   for (Output& output : outputs) {
-    if (output.input != input) continue;
-    Output fresh(output.column, output.number, input, output.cursor.shared_draws.key());
+    if (output.input != input && roles.empty()) continue;
+    Output fresh(output.column, output.number, output.input, output.cursor.shared_draws.key());
     fresh.destination = output.destination, fresh.patches = output.patches;
     output = std::move(fresh);
   }
@@ -118,6 +137,11 @@ void Sample::restart(size_t input) {
 void Sample::close() {
   for (Input& input : inputs) input.open = {}, input.copy = {};
   has_run = true;
+}
+
+void Sample::clear() {
+  inputs.clear(), outputs.clear(), roles.clear(), target.reset();
+  is_borrowed = has_run = false;
 }
 
 }  // namespace pixfeed::batch

@@ -1,6 +1,7 @@
 // One sample: its pictures, and what is made of them. Only one thread has a sample at a time.
 //
 // Views are several outputs of one input. Aligned pictures and a clip's frames are one output for each of several inputs.
+// A mosaic or a blend is one output of all the inputs.
 #pragma once
 
 #include <optional>
@@ -40,7 +41,7 @@ struct Form {
 struct Input {
   Source source;
   size_t entry = 0;
-  int64_t frame = 0, frames = 0;  // its place in a clip, and the clip's length
+  int64_t frame = 0, frames = 0;  // its place in a clip or a mosaic, and the clip's length
   void* handle = nullptr;         // by which the host knows the source
   Buffer copy;                    // of a small array whose owner may reuse it
   OpenSource open;
@@ -82,11 +83,18 @@ struct DeclinedInput {
   size_t input;
 };
 
+// What one input is to a mosaic or a blend.
+struct Role {
+  int layer;         // as in plan::Picture
+  size_t box_count;  // the target has each input's boxes in turn
+};
+
 struct Sample {
   plan::Key key;
   std::vector<Input> inputs;    // by entry, and then by frame. Empty until the sample is fetched
   std::vector<Output> outputs;  // by column, and then by frame
   std::optional<Annotations> target;
+  std::vector<Role> roles;   // one for each input, if they are combined
   bool is_borrowed = false;  // it points into memory that the host wants back soon, so it must not wait for a destination
   bool has_run = false;
 
@@ -102,6 +110,11 @@ struct Sample {
   void restart(size_t input);
   // Frees the decoders and the files' bytes.
   void close();
+  // Makes it as it was before it was fetched.
+  void clear();
+
+ private:
+  std::vector<plan::Picture> pictures() const;
 };
 
 }  // namespace pixfeed::batch

@@ -38,7 +38,9 @@ template <class Work> void Worker::attempt(int64_t row, Work work) {
   }
   if (error) {
     batch_.samples[size_t(row)].close();
-    if (blocking([&] { return host_.tolerates(row, error); })) outcome = Outcome::skipped;
+    const Verdict verdict = blocking([&] { return host_.judge(row, error); });
+    if (verdict == Verdict::skip) outcome = Outcome::skipped;
+    if (verdict == Verdict::retry) batch_.samples[size_t(row)].clear(), outcome = Outcome::fetched;  // `run` fetches it
   }
   if (outcome != Outcome::none) outcomes_.emplace_back(row, outcome);
 }
@@ -106,6 +108,7 @@ void Worker::move_targets() {
 
 Outcome Worker::run(int64_t row) {
   Sample& sample = batch_.samples[size_t(row)];
+  if (sample.inputs.empty()) blocking([&] { host_.fetch(row, sample); });
   for (;;) {
     try {
       const Outcome outcome = advance(row, sample);

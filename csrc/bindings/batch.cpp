@@ -160,6 +160,15 @@ class BoundBatch {
     return {{input.size.height, input.size.width}, input.orientation};
   }
 
+  nb::typed<nb::tuple, nb::any, nb::any, nb::any> combined(int64_t row) {
+    const plan::Cursor& cursor = output(row, 0).cursor;
+    nb::list pictures, numbers, boxes;
+    for (const Input& input : at(row).inputs)
+      pictures.append(nb::make_tuple(as_tuple(input.size), input.orientation, as_list(cursor.pictures.at(size_t(input.frame)).path)));
+    for (const auto& [number, box] : cursor.objects) numbers.append(number), boxes.append(nb::make_tuple(box.x1, box.y1, box.x2, box.y2));
+    return nb::make_tuple(pictures, numbers, boxes);
+  }
+
  private:
   Sample& at(int64_t row) { return batch_->samples.at(size_t(row)); }
 
@@ -221,6 +230,7 @@ void register_batch(nb::module_& module) {
       .value("stacked", Batch::Layout::stacked)
       .value("padded", Batch::Layout::padded)
       .value("separate", Batch::Layout::separate);
+  nb::enum_<Verdict>(module, "Verdict").value("fail", Verdict::fail).value("skip", Verdict::skip).value("retry", Verdict::retry);
   nb::class_<BoundPool>(module, "Pool")
       .def(nb::init<>())
       .def("work", &BoundPool::work, "Lends this thread until the pool is closed.")
@@ -246,6 +256,7 @@ void register_batch(nb::module_& module) {
           "moves",
           [](BoundBatch& self, int64_t row, size_t column, int64_t frame) { return as_list(self.output(row, column, frame).moves); },
           "row"_a, "column"_a, "frame"_a = 0)
+      .def("combined", &BoundBatch::combined, "row"_a, "Each picture's size, orientation and path; the objects' numbers and boxes.")
       .def("close", &BoundBatch::close);
   module.def("run_alone", &run_alone, "reader"_a, "program"_a, "source"_a.none(), "key"_a, "allocate"_a);
 }

@@ -82,12 +82,13 @@ class PythonHost final : public Host {
       } else {
         sample.inputs.clear(), borrowed.clear();
         const nb::object prepared = call(method(objects, "prepare"), row, fetched), entries = prepared[0];
+        for (nb::handle role : prepared[2]) sample.roles.push_back({nb::cast<int>(role[0]), nb::cast<size_t>(role[1])});
         for (size_t entry = 0; entry < nb::len(entries); ++entry) {
           const nb::object given = entries[entry];
           const int64_t frames = PyList_Check(given.ptr()) ? int64_t(nb::len(given)) : 0;
           for (int64_t frame = 0; frame < std::max<int64_t>(frames, 1); ++frame) {
             const bool is_native = add(entry, frames ? nb::object(given[size_t(frame)]) : given);
-            sample.inputs.back().frame = frame, sample.inputs.back().frames = frames;
+            sample.inputs.back().frame = frame, sample.inputs.back().frames = sample.roles.empty() ? frames : 0;
             if (!is_native) load(row, sample, sample.inputs.back());
           }
         }
@@ -104,7 +105,7 @@ class PythonHost final : public Host {
       const auto* bytes = std::get_if<codec::Bytes>(&input.source);
       const nb::object read = bytes && input.open.has_read_file() ? nb::object(nb::bytes(bytes->data, bytes->size)) : nb::none();
       const nb::handle source(static_cast<PyObject*>(input.handle));
-      const nb::object loaded = call(method(objects, "load"), row, input.entry, source, read, bytes != nullptr);
+      const nb::object loaded = call(method(objects, "load"), row, input.entry, input.frame, source, read, bytes != nullptr);
       std::vector<nb::object>& borrowed = objects.borrowed[size_t(row)];
       input.source = objects.readers[input.entry].convert(borrowed.emplace_back(loaded), borrowed);
       input.handle = loaded.ptr(), input.open = {};
@@ -135,11 +136,11 @@ class PythonHost final : public Host {
     with_objects([&](Objects& objects) { call(method(objects, "move_target"), row); });
   }
 
-  bool tolerates(int64_t row, std::exception_ptr error) override {
-    bool answer = false;
+  Verdict judge(int64_t row, std::exception_ptr error) override {
+    Verdict answer = Verdict::fail;
     for_batch([&](Objects& objects) {
       const nb::object exception = as_python(error);
-      answer = nb::cast<bool>(call(method(objects, "tolerates"), row, exception));
+      answer = nb::cast<Verdict>(call(method(objects, "judge"), row, exception));
       release(row);
     });
     return answer;

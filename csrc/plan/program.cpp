@@ -48,6 +48,9 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
     // Whether or not the step fires, so that every sample gets the same dtype, or the same error.
     if (step.has("needs_bytes"))
       entries_.push_back({[user = step.word("needs_bytes")](Plan& plan, Draws&) { plan.round_to_bytes(user.c_str()); }, true, ""});
+    if (kind == "Mosaic") mosaic_.emplace(step);
+    if (kind == "DetectionMixUp") blend_place_ = entries_.size(), blend_alpha_ = step.integer("alpha");
+    if (kind == "Mosaic" || kind == "DetectionMixUp") continue;
     if (kind != "Branch") {
       entries_.push_back({kind == "Python" ? Step() : make_step(step), shares_draws, name, kind == "Python" ? python_steps_++ : 0});
       continue;
@@ -112,8 +115,57 @@ void Program::align(Plan& plan, const Input& input, Cursor& cursor) const {
   if (own.view) cursor.shared_draws = Draws("sample", own);
 }
 
+// A plan that starts from these parts together.
+Part Program::joined(std::vector<Part> parts, std::vector<Picture>& pictures) const {
+  const Plan& first = parts[0].plan;
+  Plan plan = begin(first.size(), {first.size(), first.channels(), Dtype::uint8}, Cursor({}));
+  Objects objects;
+  for (const Part& part : parts) {
+    if (part.plan.channels() != plan.channels())
+      throw Mistake(message("pictures that are combined must have as many channels, got ", plan.channels(), " and ", part.plan.channels()));
+    for (const Object& object : part.plan.objects()) objects.push_back(object);
+    for (size_t i = 0; i < std::max<size_t>(part.parts.size(), 1); ++i) {
+      std::vector<Move>& path = pictures[part.picture + i].path;
+      path.insert(path.end(), part.plan.moves().begin(), part.plan.moves().end());
+    }
+  }
+  plan.set_objects(std::move(objects));
+  return {std::move(plan), parts[0].picture, std::move(parts)};
+}
+
+Part Program::begin_layer(int layer, std::vector<Picture>& pictures, const Key& key) const {
+  std::vector<Part> tiles;
+  for (size_t i = 0; i < pictures.size(); ++i) {
+    if (pictures[i].layer != layer) continue;
+    tiles.push_back({begin(pictures[i].input.size, pictures[i].input, Cursor({})), i});
+    tiles.back().plan.set_objects(pictures[i].objects);
+  }
+  if (!mosaic_) return std::move(tiles.at(0));
+  Draws draws("mosaic", key);
+  mosaic_->arrange(tiles, draws);
+  return joined(std::move(tiles), pictures);
+}
+
+Plan Program::combine(const Input& input, Cursor& cursor) const {
+  if (cursor.pictures.empty()) cursor.pictures.assign(mosaic_ ? 4 : 1, {input, 0, {}});
+  const Key key = cursor.shared_draws.key();
+  Part whole = begin_layer(0, cursor.pictures, key);
+  if (cursor.pictures.back().layer == 1) {
+    Cursor other(key.of_view(-1));  // which no picture of Views has
+    std::vector<Part> layers{std::move(whole), begin_layer(1, cursor.pictures, other.shared_draws.key())};
+    advance(layers[0].plan, cursor, blend_place_);
+    advance(layers[1].plan, other, blend_place_);
+    Draws draws("blend", key);
+    blend(layers[0], layers[1], blend_alpha_, draws);
+    whole = joined(std::move(layers), cursor.pictures);
+  }
+  cursor.parts = std::move(whole.parts);
+  return std::move(whole.plan);
+}
+
 Plan Program::plan(const Input& input, Cursor& cursor) const {
-  Plan result = begin(input.size, input, cursor);
+  cursor.parts.clear();
+  Plan result = (mosaic_ || blend_alpha_) && cursor.next_step == 0 ? combine(input, cursor) : begin(input.size, input, cursor);
   result.calls = cursor.calls;
   cursor.python_step.reset();
   if (scale_ && cursor.next_step == 0) align(result, input, cursor);
@@ -122,13 +174,15 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
   if (scale_ && std::any_of(result.moves().begin() + shared_moves, result.moves().end(), breaks_alignment))
     throw Mistake(
         "in Aligned, an entry's own pipeline must not crop, pad, flip or warp, or the pictures would drift apart; put that in steps");
+  if (cursor.python_step || !cursor.pictures.empty()) cursor.objects = result.objects();
   if (cursor.python_step) {
-    cursor.objects = result.objects(), cursor.mask = result.mask;
+    cursor.mask = result.mask;
     if (cursor.mask) cursor.mask->earlier_moves.insert(cursor.mask->earlier_moves.end(), result.moves().begin(), result.moves().end());
   }
   if (cursor.python_step && !bands_ && result.white() != 255)
     throw Mistake(message("Apply works on uint8 images, got ", name_of(result.dtype()), "; put it before Normalize"));
   result.finish(!cursor.python_step ? dtype_ : bands_ ? result.dtype() : Dtype::uint8);
+  crop_parts(result, cursor.parts);
   if (shrink_on_load_ && input.shrinkable) result.shrink_on_load(Turn::of(input.shrinkable));
   return result;
 }

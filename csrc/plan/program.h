@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/follow.h"
+#include "plan/parts.h"
 #include "plan/steps/amount.h"
 #include "plan/steps/steps.h"
 
@@ -13,6 +14,14 @@ struct Input {
   int channels;
   Dtype dtype;
   int shrinkable = 0;  // the EXIF orientation of a source that can be decoded at reduced scale, else 0
+};
+
+// One of the pictures that a mosaic or a blend is made of.
+struct Picture {
+  Input input;
+  int layer;  // 0, or 1 for what is blended in
+  Objects objects;
+  std::vector<Move> path = {};  // from it to the source of the first plan, once that is made
 };
 
 // One sample's progress through a program. A Python step ends a plan, and the next starts from its result.
@@ -27,9 +36,11 @@ struct Cursor {
   std::vector<size_t> visited;
   // If the last plan ends at a Python step: which one, in the order they are written, and the seed for its generator.
   std::optional<std::pair<int, uint64_t>> python_step;
-  Calls* calls = nullptr;    // where set, the plans list what they do there
-  Objects objects;           // as the next plan finds them
-  std::optional<Mask> mask;  // the target's, for steps that draw from it
+  Calls* calls = nullptr;         // where set, the plans list what they do there
+  Objects objects;                // as the next plan finds them
+  std::optional<Mask> mask;       // the target's, for steps that draw from it
+  std::vector<Picture> pictures;  // for a program that combines them; without any, copies of the input stand in
+  std::vector<Part> parts;        // of the last plan's source, if that is not the input
 };
 
 class Program {
@@ -68,6 +79,14 @@ class Program {
   void advance(Plan& plan, Cursor& cursor, size_t end) const;
   void align(Plan& plan, const Input& input, Cursor& cursor) const;
 
+  // The first plan of a program that combines pictures, as far as the step that does so.
+  Plan combine(const Input& input, Cursor& cursor) const;
+  Part begin_layer(int layer, std::vector<Picture>& pictures, const Key& key) const;
+  Part joined(std::vector<Part> parts, std::vector<Picture>& pictures) const;
+
+  std::optional<Mosaic> mosaic_;
+  size_t blend_place_ = 0;   // among the entries
+  int64_t blend_alpha_ = 0;  // 0 without a blend
   std::vector<Entry> entries_;
   std::vector<Shared> shared_;
   int64_t scale_ = 0;  // of an aligned picture, against the first

@@ -24,6 +24,8 @@ from .errors import DecodeError, DecodeWarning, LimitError
 from .io import ImageInfo, PixelFormat, encode, info, read, write
 from .loader.loader import Loader
 from .loader.mix import Mix
+from .loader.yolo import YOLOLoader
+from .steps.mosaic import DetectionMixUp, Mosaic, RandomHSV, YOLOAffine
 from .ops import (
     IMAGENET_MEAN,
     IMAGENET_STD,
@@ -160,6 +162,11 @@ __all__ = [
     "Loader",
     "Match",
     "Mix",
+    "Mosaic",
+    "DetectionMixUp",
+    "RandomHSV",
+    "YOLOAffine",
+    "YOLOLoader",
     "Normalize",
     "OutputInfo",
     "Pad",

@@ -47,6 +47,16 @@ void blend_widened(uint8_t* line, const uint8_t* partner, int64_t count, const S
   }
 }
 
+bool changes_line(const Share& share, int64_t y) { return share.own != 1 || (share.top <= y && y < share.bottom); }
+
+void mix_line(uint8_t* line, const uint8_t* partner, const Images& images, const Share& share) {
+  if (share.own != 1) return blend(line, partner, images.samples, share, images.dtype);
+  const int64_t size = size_of(images.dtype);
+  std::memcpy(line + share.left * size, partner + share.left * size, size_t((share.right - share.left) * size));
+}
+
+}  // namespace
+
 void blend(uint8_t* line, const uint8_t* partner, int64_t count, const Share& share, Dtype dtype) {
   const auto whole = [](auto sample) { return float(sample); };
   switch (dtype) {
@@ -59,16 +69,6 @@ void blend(uint8_t* line, const uint8_t* partner, int64_t count, const Share& sh
     case Dtype::float64: return blend_exactly<double>(line, partner, count, share);
   }
 }
-
-bool changes_line(const Share& share, int64_t y) { return share.own != 1 || (share.top <= y && y < share.bottom); }
-
-void mix_line(uint8_t* line, const uint8_t* partner, const Images& images, const Share& share) {
-  if (share.own != 1) return blend(line, partner, images.samples, share, images.dtype);
-  const int64_t size = size_of(images.dtype);
-  std::memcpy(line + share.left * size, partner + share.left * size, size_t((share.right - share.left) * size));
-}
-
-}  // namespace
 
 void with_partners(const Images& images, const Share* shares) {
   const int64_t line_bytes = images.samples * size_of(images.dtype), lines = images.planes * images.lines;

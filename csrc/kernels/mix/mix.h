@@ -18,6 +18,9 @@ struct Share {
   int64_t top, bottom, left, right;  // in lines and samples, far edges excluded
 };
 
+// `count` samples in a line take their share of the partner's.
+void blend(uint8_t* line, const uint8_t* partner, int64_t count, const Share& share, Dtype dtype);
+
 // The first image's partner is the last, and so on inwards. The middle one of an odd count stays as it is.
 void with_partners(const Images& images, const Share* shares);
 

@@ -1,5 +1,6 @@
 #include "plan/steps/pixels.h"
 
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -31,6 +32,10 @@ void apply_curves(Plan& plan, std::vector<Curve> curves) {
   std::vector<colour::Table> tables;
   for (const Curve& curve : curves) tables.push_back(colour::curve_table(curve));
   look_up(plan, std::move(tables));
+}
+
+colour::Table turned_hues(double shift) {
+  return colour::tabulate([=](int hue) { return int(hue + shift - 180 * std::floor((hue + shift) / 180)) % 180; });
 }
 
 void look_up_hsv(Plan& plan, const colour::Table& hue, const colour::Table& saturation, const colour::Table& value) {

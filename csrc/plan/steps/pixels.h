@@ -21,6 +21,7 @@ void apply_curves(Plan&, std::vector<Curve> curves);
 
 // Through OpenCV's 8-bit HSV, in which hues run to 180. The image is uint8 RGB.
 void look_up_hsv(Plan&, const colour::Table& hue, const colour::Table& saturation, const colour::Table& value);
+colour::Table turned_hues(double shift);
 
 // The grey, or without one the first channel, in each of `channels`.
 void to_grey(Plan&, std::optional<pixels::Grey> grey, int channels);

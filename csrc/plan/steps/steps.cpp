@@ -11,6 +11,7 @@ Step make_step(const Settings& settings) {
            framing_steps,
            random_steps,
            detection_steps,
+           yolo_steps,
            augment_steps,
            torchvision_steps,
            albumentations_framing_steps,

@@ -26,6 +26,7 @@ std::vector<StepKind> fixed_steps();
 std::vector<StepKind> framing_steps();
 std::vector<StepKind> random_steps();
 std::vector<StepKind> detection_steps();
+std::vector<StepKind> yolo_steps();
 std::vector<StepKind> augment_steps();
 std::vector<StepKind> torchvision_steps();
 std::vector<StepKind> albumentations_framing_steps();

@@ -12,7 +12,7 @@ DtypeObject = _HasItemsize | type  # as torch.float16, np.dtype("f2") or np.floa
 
 Like = Literal["pillow", "pillow-12", "torch", "torch-v1", "opencv", "tensorflow", "stb", "hasktorch"]
 PretrainedLike = Literal["torch", "pillow", "pillow-12"]
-Preset = Literal["imagenet", "clip-openai", "inception", "yolo", "megengine"]
+Preset = Literal["imagenet", "clip-openai", "inception", "yolo", "yolo-train", "megengine"]
 
 Interpolation = Literal[
     "bilinear", "bicubic", "lanczos", "box", "hamming", "nearest", "nearest-exact", "linear-exact", "area",

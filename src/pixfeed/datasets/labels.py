@@ -9,18 +9,19 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.tensors import as_array
-from pixfeed.targets.labels import stacked_class_maps
+from pixfeed.targets.joining import yolo_batch
+from pixfeed.targets.labels import stacked_class_maps, target_in
 from pixfeed.targets.target import Target
 
-Collate = Literal["stack"] | Callable[[list[Any]], Any] | None
+Collate = Literal["stack", "yolo"] | Callable[[list[Any]], Any] | None
 
 _NUMBERS = (int, float, np.number, np.bool_)
 
 
 def check_collate(collate: Any) -> None:
-    if not (collate is None or callable(collate) or (isinstance(collate, str) and collate == "stack")):
+    if not (collate is None or callable(collate) or (isinstance(collate, str) and collate in ("stack", "yolo"))):
         kind = ValueError if isinstance(collate, str) else TypeError
-        raise kind(f"collate must be 'stack' or a function of the list of labels, got {checks.shown(collate)}")
+        raise kind(f"collate must be 'stack', 'yolo' or a function of the list of labels, got {checks.shown(collate)}")
 
 
 def collated(labels: Array | list[Any], collate: Collate, name: Callable[[int], str]) -> Any:
@@ -29,6 +30,8 @@ def collated(labels: Array | list[Any], collate: Collate, name: Callable[[int], 
         if isinstance(labels, np.ndarray):  # the function gets what indexing the dataset gives
             labels = labels.tolist() if labels.ndim == 1 else list(labels)
         return collate(list(labels))
+    if collate == "yolo":
+        return yolo_batch(list(map(target_in, labels)), name)
     if isinstance(labels, np.ndarray):
         return labels
     return _stacked(labels, name, "label") if collate else collate_labels(labels)

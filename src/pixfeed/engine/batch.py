@@ -9,6 +9,7 @@ import numpy as np
 
 from pixfeed import _core
 from pixfeed._util.checks import Array, Size
+from pixfeed.engine.combined import Combined, CombinedTarget
 from pixfeed.engine.compiled import Form, rounded_up
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key
@@ -21,6 +22,8 @@ from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, image_error
 from pixfeed.targets import Target
 from pixfeed.targets.geometry import Geometry
+
+_Prepared = tuple[list[Any], Annotations | None, list[tuple[int, int]]]
 
 
 class PendingBatch(Generic[SamplesType]):
@@ -36,6 +39,7 @@ class PendingBatch(Generic[SamplesType]):
         self._images: list[Array] = []
         self._errors: dict[int, BaseException] = {}
         self._clips: set[int] = set()  # the rows that have one
+        self._combined: dict[int, Combined] = {}
         self._targets: dict[int, MovingTarget] = {}
         self._moved: dict[int, list[Target]] = {}
         self._result: BatchResult[SamplesType] | None = None
@@ -74,9 +78,11 @@ class PendingBatch(Generic[SamplesType]):
 
     # What the core calls, on any thread.
 
-    def prepare(self, row: int, fetched: Any) -> tuple[list[Any], Annotations | None]:
-        """For each entry a source, or a list of frames; and what the planner needs of a target."""
+    def prepare(self, row: int, fetched: Any) -> _Prepared:
+        """For each entry a source, or a list of frames or parts; what the planner needs of a target; and any roles."""
         source, target = fetched if isinstance(fetched, Sample) else (fetched, None)
+        if self.engine.part_count:
+            return self._prepare_parts(row, Sample(source, target))
         sources = self.engine.entry_sources(source)
         check_needs(self.engine, target, is_one_picture=source is sources[0])
         if target is not None:
@@ -90,14 +96,15 @@ class PendingBatch(Generic[SamplesType]):
             if isinstance(prepared, list):
                 self._clips.add(row)
             entries.append(list(map(substitute, prepared)) if isinstance(prepared, list) else substitute(prepared))
-        return entries, None if target is None else moving.annotations
+        return entries, None if target is None else moving.annotations, []
 
-    def load(self, row: int, entry: int, source: Any, data: bytes | None, decode: bool) -> Any:
+    def load(self, row: int, entry: int, frame: int, source: Any, data: bytes | None, decode: bool) -> Any:
         """`data` is what the core read of the source, and `decode` says that it cannot decode the bytes."""
         reader, name = self.engine.entries[entry].reader, self._name(row, entry, source)
         if row in self._clips and isinstance(source, str):  # one file of a list or folder of frames
             name = source_name(source)
-        return reader.load(source if data is None else data, name, self._key(row, entry), decode=decode)
+        with self._combined[row].working_on(frame) if row in self._combined else contextlib.nullcontext(name) as name:
+            return reader.load(source if data is None else data, name, self._key(row, entry), decode=decode)
 
     def run_step(
         self, row: int, column: int, frame: int, number: int, seed: int, data: Any, form: Form
@@ -121,19 +128,21 @@ class PendingBatch(Generic[SamplesType]):
             for column in self.engine.target_columns
         ]
 
-    def tolerates(self, row: int, error: BaseException) -> bool:
+    def judge(self, row: int, error: BaseException) -> _core.Verdict:
         if not isinstance(error, Exception):  # Ctrl-C does not wait for the earlier rows
             raise error
+        if row in self._combined and self.samples.replace_part(row, self._combined[row].at, error):
+            return _core.Verdict.retry
         with contextlib.suppress(Exception):  # a frozen exception, for one, takes no note
             error = image_error(self.samples.name(row), self.samples.blame(row, error))
             if not isinstance(error, DecodeError) and (note := self.samples.note(row)):
                 error.add_note(note)
         self._errors[row] = error
         if self._options.on_error == "raise" or not isinstance(error, DecodeError):
-            return False
+            return _core.Verdict.fail
         # A traceback would keep the file's bytes alive for as long as the error is kept.
         error.__context__ = error.__cause__ = error.__traceback__ = None
-        return True
+        return _core.Verdict.skip
 
     def allocate(self, rows: int, forms: list[Form]) -> list[Array]:
         self.forms, self._images, views = [], [], []
@@ -151,6 +160,16 @@ class PendingBatch(Generic[SamplesType]):
         result = self._collected()
         result.finished = self._options.finish and self._options.finish(result)
         self._result = result
+
+    def _prepare_parts(self, row: int, own: Sample) -> _Prepared:
+        combined = self._combined[row] = Combined(self.engine, self.samples, row)
+        sources, layers = combined.fetch(own), combined.layers.values()
+        if combined.parts[0].target is None:
+            return [sources], None, [(layer, 0) for layer in layers]
+        target = self._targets[row] = CombinedTarget(
+            self.engine, combined, functools.partial(self._native.combined, row)
+        )
+        return [sources], target.annotations, list(zip(layers, target.box_counts, strict=True))
 
     def _key(self, row: int, entry: int) -> Key:
         return self.samples.key_of(row)._replace(view=self.engine.columns[entry].view if entry else 0)

@@ -20,6 +20,7 @@ from pixfeed.steps.augment.base import works_on_bytes
 from pixfeed.steps.base import Step, one_or_each, walk
 from pixfeed.steps.clips import ClipStep
 from pixfeed.steps.fixed import Normalize, Resizing
+from pixfeed.steps.mosaic import combining_steps
 from pixfeed.targets.geometry import Geometry
 from pixfeed.targets.moving import TargetRules
 
@@ -92,6 +93,8 @@ class Compiled:
         target_rules: TargetRules | None = None,
     ) -> None:
         self.is_random = any(step._is_random for step in steps)
+        self.mosaic, self.blend = combining_steps(steps)
+        self.part_count = (4 if self.mosaic else 1) * (2 if self.blend else 1) if self.mosaic or self.blend else 0
         # The choice of frames is made in Python, before the program starts.
         self.clip = steps[0] if steps and isinstance(steps[0], ClipStep) else None
         steps = steps[1:] if self.clip else steps
@@ -108,7 +111,10 @@ class Compiled:
         self.needs_annotations = bool(self.needs_boxes or self.needs_mask)
         dtype = dtype or ("float32" if _draws_decide_floats(steps, self.is_native) else None)
         # The scale of a reduced decode is sometimes chosen ahead of the sample's run, where the boxes are not at hand.
-        self.dtype, self.shrinks = dtype, shrink_on_load and not self.needs_annotations and not self.is_native
+        self.dtype, self.shrinks = (
+            dtype,
+            shrink_on_load and not (self.needs_annotations or self.is_native or self.part_count),
+        )
         self.target_rules = target_rules or TargetRules()
         self.python_steps = [step for step in walk(steps) if isinstance(step, PythonStep)]
         self.program = compile_steps(
@@ -155,6 +161,8 @@ class Compiled:
         ]
 
     def check_geometry_known(self) -> None:
+        if self.part_count:
+            raise ValueError("Mosaic and DetectionMixUp combine pictures, so there is no one geometry; use a Target")
         if any(step.moves_pixels for step in self.python_steps):
             raise ValueError("an Apply step may move pixels, so there is no geometry; if not, pass moves_pixels=False")
 
@@ -176,6 +184,7 @@ class Compiled:
     def operations(self, size: Size, key: Key) -> list[tuple[str, dict[str, Any]]]:
         if self.python_steps:
             raise ValueError("a pipeline with an Apply has no list of operations, because that step is your own code")
+        self.check_geometry_known()
         self._check_needs_no_target()
         with planning_errors():
             calls = self.program.calls(size, self.channels or 3, key)

@@ -40,6 +40,15 @@ class Engine:
     columns: Sequence[Column]
     gives_list: bool = False  # of results. Named entries give a dict, and otherwise there is one result
 
+    def __post_init__(self) -> None:
+        if self.part_count and (self.gives_list or self.names):
+            raise ValueError("Mosaic and DetectionMixUp work in a Pipeline by itself, not in Views or Aligned")
+
+    @cached_property
+    def part_count(self) -> int:
+        """How many samples a mosaic or a blend may combine, and otherwise 0."""
+        return max((column.compiled.part_count for column in self.columns), default=0)
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(entry.name for entry in self.entries if entry.name)
@@ -62,6 +71,7 @@ class Engine:
         return (
             not self.names
             and not self.has_clip_step
+            and not self.part_count
             and not any(each.compiled.needs_annotations for each in self.columns)
         )
 

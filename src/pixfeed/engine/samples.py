@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from pixfeed import _core
-from pixfeed._util.checks import Array, Size
+from pixfeed._util.checks import Array, Size, shown
 from pixfeed.engine.compiled import Shape
 from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
@@ -22,7 +22,15 @@ class Sample(NamedTuple):
     """A source with a target that moves with it. The source may be a dict of sources, or a clip."""
 
     source: Any
+    target: Any  # a Target or None. For a mosaic or a blend, this and the source may be lists
+
+
+class Part(NamedTuple):
+    """One of the samples that a mosaic or a blend is made of."""
+
+    source: Any
     target: Target | None
+    name: str
 
 
 class Samples:
@@ -56,7 +64,25 @@ class Samples:
     def fetch(self, row: int) -> Any:
         return self.sources[row]
 
-    def substitute(self, row: int, entry: int, source: Any, name: str) -> Any:
+    def part(self, row: int, number: int, own: Sample, count: int) -> Part:
+        """Part `number` of the `count` that this row may take. `own` is what `fetch` gave."""
+        sources, targets = (each if type(each) in (list, tuple) else [each] for each in own)
+        if len(sources) != count and (number or len(sources) != 1):
+            raise ValueError(
+                f"this pipeline combines {count} pictures, so source must be a list of {count}, got "
+                f"{shown(own.source)}; a Loader draws them by itself"
+            )
+        if own.target is not None and len(targets) != len(sources):
+            raise ValueError(f"target must be a list of {len(sources)}, one for each source, got {shown(own.target)}")
+        name = source_name(sources[number])
+        name = f"source[{number}] ({name})" if name.startswith("<") else name
+        return Part(sources[number], None if own.target is None else targets[number], name)
+
+    def replace_part(self, row: int, number: int, error: BaseException) -> bool:
+        """Whether `part` will give another sample in place of the one that raised this error."""
+        return False
+
+    def substitute(self, row: int, entry: int, source: Any, name: str, part: int = 0) -> Any:
         """What to use in place of one picture of a Sample, such as its pixels from a cache."""
         return source
 

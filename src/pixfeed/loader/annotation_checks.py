@@ -110,7 +110,9 @@ def _possible_moves(compiled: Compiled, size: Size) -> Iterator[list[Move]]:
             plans = likelier.plans(size, Key(index=index))
         except ValueError:  # the size does not suit this draw
             continue
-        yield [move for plan in plans for move in as_moves(plan.moves)]
+        moves = [move for plan in plans for move in as_moves(plan.moves)]
+        canvas = moves[0].before if moves else plans[0].size
+        yield [Framed(size, canvas, (0, 0), "constant"), *moves] if compiled.mosaic else moves
 
 
 def _likelier(steps: Any) -> Any:

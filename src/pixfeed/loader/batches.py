@@ -23,6 +23,7 @@ from pixfeed.loader.failure_limit import FailureCount, giving_up
 from pixfeed.loader.mix import Mix, first_unfit, mix_batch, wanted_label
 from pixfeed.loader.order.epoch import Epoch
 from pixfeed.loader.order.order import Order
+from pixfeed.loader.order.partners import Partners
 from pixfeed.loader.order.ranks import default_threads
 from pixfeed.loader.processing import Processing
 from pixfeed.loader.samples import DatasetSamples
@@ -61,6 +62,8 @@ class BatchMaker:
                 f"Processor.from_pretrained), got {checks.shown(pipe)}"
             )
         check_collate(collate)
+        if collate == "yolo" and pad_to_multiple:
+            raise ValueError("collate='yolo' gives fractions of the picture, so it does not go with pad_to_multiple")
         if mix is not None:
             _check_mix(mix, pipe, pad_to_multiple, collate)
         self._gives_tensors = to == "torch" or device is not None
@@ -107,21 +110,27 @@ class BatchMaker:
         """One result for each of the epoch's batches: None where every sample was skipped and it is left out."""
         self._checks.check_orientations(self.dataset)
         failures = FailureCount(order.length, order.samples_per_rank())
-        with contextlib.closing(epoch), contextlib.closing(self._fill(epoch.batches(), order, epoch)) as batches:
+        partners = Partners(order, epoch.number) if self._engine.part_count else None
+        groups = epoch.batches(partners.margin if partners else 0)
+        with contextlib.closing(epoch), contextlib.closing(self._fill(groups, order, epoch, partners)) as batches:
             for batch in batches:
                 size = len(batch.samples.indices)
                 failed = [(batch.samples.dataset_indices[row], error) for row, error in batch.failures]
                 self.skipped.update(failed)
                 failures.add(len(batch.rows), failed)
                 if failed and order.sharding.in_step:
-                    batch = self._repeated_to(batch if batch.rows else self._replacement(size, order, epoch), size)
+                    batch = self._repeated_to(
+                        batch if batch.rows else self._replacement(size, order, epoch, partners), size
+                    )
                 # Every rank counts the same rounds, so that any rank's state resumes them all.
                 yield self._delivered(batch) if batch.rows or order.sharding.parts > 1 else None
 
-    def _fill(self, groups: Iterable[Array], order: Order, epoch: Epoch) -> Generator[_Result, None, None]:
+    def _fill(
+        self, groups: Iterable[Array], order: Order, epoch: Epoch, partners: Partners | None
+    ) -> Generator[_Result, None, None]:
         key = Key(order.seed, epoch.number)
         dataset = self.dataset if epoch.stream_items is None else epoch.stream_items
-        samples = (DatasetSamples(dataset, each, key, self._cache, self.skips) for each in groups)
+        samples = (DatasetSamples(dataset, each, key, self._cache, self.skips, partners) for each in groups)
         if self._processing:
             return self._processing.run_ahead(samples, self.threads)
         allocate = self._delivery.allocator(len(self._engine.columns))
@@ -141,10 +150,10 @@ class BatchMaker:
         key = ",".join(map(str, (*batch.samples.key_of(0)[:3], rank)))
         return mix_batch(mix, batch.images[0], labels, key, channels_first=channels_first)
 
-    def _replacement(self, size: int, order: Order, epoch: Epoch) -> _Result:
+    def _replacement(self, size: int, order: Order, epoch: Epoch, partners: Partners | None) -> _Result:
         """For a batch that failed whole: the epoch's first readable samples, which a resumed run also knows."""
         tried = 0
-        with contextlib.closing(self._fill(epoch.spares(size), order, epoch)) as batches:
+        with contextlib.closing(self._fill(epoch.spares(size), order, epoch, partners)) as batches:
             for batch in batches:
                 if batch.rows:
                     return batch
@@ -182,8 +191,8 @@ class BatchMaker:
         """For a batch with no rows: the form of its first label, or of integers if that is not known."""
         if self.mix and self.mix.classes:
             return np.empty((0, self.mix.classes), np.float32)
-        if callable(self._collate):
-            return self._collate([])
+        if callable(self._collate) or self._collate == "yolo":
+            return collated([], self._collate, samples.name)
         first = samples.labels([0])
         return without_rows(collated([0] if first[0] is None else first, self._collate, samples.name))
 

@@ -67,7 +67,8 @@ class Loader:
         pad_to_multiple: For images of mixed sizes: pad the right and bottom with 0, after every step, to the batch's
             largest size rounded up to this multiple.
         return_geometry: Give `(images, labels, geometries)`, with a Geometry for each image.
-        collate: "stack" stacks arrays, lists of numbers, and dicts of them. A function gets the list of labels.
+        collate: "stack" stacks arrays, lists of numbers, and dicts of them. "yolo" gives the objects of all Targets as
+            "cls", "bboxes" and "batch_idx". A function gets the list of labels.
         repeats: Repeated augmentation: each sample comes this often in a row, with other draws each time. An epoch
             keeps its length, and so holds fewer different samples.
         mix: MixUp and CutMix, which give soft labels.

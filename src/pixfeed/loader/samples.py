@@ -13,11 +13,12 @@ from pixfeed._util.checks import Array, shown
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import default_name
 from pixfeed.engine.keys import Key
-from pixfeed.engine.samples import Sample, Samples
+from pixfeed.engine.samples import Part, Sample, Samples
 from pixfeed.errors import DecodeError
 from pixfeed.io.failures import blames_the_file
 from pixfeed.io.source import is_picture
 from pixfeed.loader.cache import ImageCache
+from pixfeed.loader.order.partners import Partners
 from pixfeed.targets import Target
 from pixfeed.targets.labels import SCALARS, hold_targets, target_in, with_target
 
@@ -37,7 +38,18 @@ def transform_advice(source: Any) -> str | None:
 class DatasetSamples(Samples):
     """`samples` has a row of (index in the dataset, index of its draws) for each."""
 
-    def __init__(self, dataset: Dataset, samples: Array, key: Key, cache: ImageCache | None, skip: bool) -> None:
+    def __init__(
+        self,
+        dataset: Dataset,
+        samples: Array,
+        key: Key,
+        cache: ImageCache | None,
+        skip: bool,
+        partners: Partners | None = None,
+    ) -> None:
+        self._partners = partners
+        self._parts: dict[int, list[int]] = {}  # by row: the indices of the samples that it may be made of
+        self._bad_parts: dict[int, set[int]] = {}
         self._dataset, self._cache, self._skip = dataset, cache, skip
         self.dataset_indices: list[int] = samples[:, 0].tolist()
         self._named: dict[int, Any] = {}  # by row: what its name is made from, once it has been read
@@ -86,19 +98,43 @@ class DatasetSamples(Samples):
             return source
         return Sample(source, target) if (target := target_in(label)) or self._cache else source
 
-    def substitute(self, row: int, entry: int, source: Any, name: str) -> Any:
+    def part(self, row: int, number: int, own: Sample, count: int) -> Part:
+        if number == 0 and self._partners:
+            index, bad = self.dataset_indices[row], self._bad_parts.get(row, ())
+            self._parts[row] = [
+                index,
+                *self._partners.draw(index, self.key_of(row), count - 1, self.dataset_indices, bad),
+            ]
+        if (index := self._parts[row][number]) == self.dataset_indices[row]:
+            return Part(*own, self.name(row))
+        try:
+            source, label = self._dataset.read_sample(index)
+        except Exception as error:
+            error.add_note(f"while reading dataset[{index}]")
+            raise
+        return Part(source, target_in(label), self._dataset.sample_name(index) or default_name(source, index))
+
+    def replace_part(self, row: int, number: int, error: BaseException) -> bool:
+        """A bad file is reported in its own turn, and does not cost another sample its place."""
+        is_other = number > 0 and self._parts[row][number] != self.dataset_indices[row]
+        if replaces := self._skip and is_other and (isinstance(error, DecodeError) or _is_bad_file(error)):
+            self._bad_parts.setdefault(row, set()).add(self._parts[row][number])
+        return replaces
+
+    def substitute(self, row: int, entry: int, source: Any, name: str, part: int = 0) -> Any:
         if not self._cache:
             return source
-        return self._cache.get(entry, source, self.dataset_indices[row], name, self.key_of(row))
+        index = self._parts[row][part] if part else self.dataset_indices[row]
+        return self._cache.get(entry, source, index, name, self.key_of(row))
 
     def blame(self, row: int, error: BaseException) -> BaseException:
-        """A dataset that opens its files raises OSError for a bad one. A failing network or machine is no bad file."""
         is_mistake = type(error) in (ValueError, TypeError) and self._is_read(row)
         if is_mistake and (advice := transform_advice(self._source(row))):
             return ValueError(f"{advice}, and convert it with Pipeline.from_torchvision. If it has none: {error}")
-        is_bad_file = isinstance(error, OSError) and blames_the_file(error)
         return (
-            DecodeError(self.name(row), str(error)) if self._skip and is_bad_file and not self._is_read(row) else error
+            DecodeError(self.name(row), str(error))
+            if self._skip and _is_bad_file(error) and not self._is_read(row)
+            else error
         )
 
     def _read_batch(self) -> None:
@@ -115,6 +151,11 @@ class DatasetSamples(Samples):
 
     def _is_read(self, row: int) -> bool:
         return self._taken is not None or row in self._named
+
+
+def _is_bad_file(error: BaseException) -> bool:
+    """A dataset that opens its files raises OSError for a bad one. A failing network or machine is no bad file."""
+    return isinstance(error, OSError) and blames_the_file(error)
 
 
 def _for_name(source: Any) -> Any:

@@ -68,7 +68,7 @@ class Call:
             image, source = run_alone(engine, source, key)
             if image is not None:
                 return tensors.handed_over(image, self._to)
-        arguments.check_one_source(source, self._engine.has_clip_step)
+        arguments.check_one_source(source, self._engine.has_clip_step or self._engine.part_count > 0)
         sources, made = [source], []
         if out is not None:
             sources = _apart_from(target := tensors.as_array("out", out), sources)
@@ -82,8 +82,9 @@ class Call:
         return (images, engine.arranged([each[0] for each in result.geometries])) if self._geometry else images
 
     def annotated(self, source: Any, target: Any, seed: Any) -> tuple[Any, Any]:
-        arguments.check_one_source(source, self._engine.has_clip_step)
-        if not isinstance(target, Target):
+        arguments.check_one_source(source, self._engine.has_clip_step or self._engine.part_count > 0)
+        targets = target if self._engine.part_count and type(target) in (list, tuple) else [target]
+        if not all(isinstance(each, Target) for each in targets):
             raise TypeError(f"target must be a Target, as in Target(boxes=..., labels=...); got {checks.shown(target)}")
         result = run_batch(self._engine, Samples([Sample(source, target)], arguments.sample_key(seed)), BatchOptions())
         return self._handed_over([each[0] for each in result.images]), self._engine.arranged_targets(result.targets[0])

@@ -287,15 +287,18 @@ class Pipeline:
 
     def transform(
         self,
-        source: Source | Clip,
-        target: Target,
+        source: Source | Clip | Sequence[Source],
+        target: Target | Sequence[Target],
         seed: Seed = None,
         *,
         source_channels: SourceChannels = "RGB",
         source_layout: Layout = "HWC",
         to: To = "numpy",
     ) -> tuple[Any, Target]:
-        """One source's tensor, and a new target that has moved with it. The tensor is that of `pipe(source, seed=)`."""
+        """One source's tensor, and a new target that has moved with it. The tensor is that of `pipe(source, seed=)`.
+
+        With a Mosaic, both are lists of four. A DetectionMixUp doubles their length.
+        """
         return self._call(source_channels, source_layout, to, False).annotated(source, target, seed)
 
     @overload
@@ -387,7 +390,7 @@ class Pipeline:
 
     @classmethod
     def preset(cls, name: Preset, *, size: int | Size | None = None) -> "Pipeline":
-        """A well-known recipe: "imagenet", "clip-openai", "inception", "yolo" or "megengine", at any size."""
+        """A recipe by name: "imagenet", "clip-openai", "inception", "yolo", "yolo-train" or "megengine"; any size."""
         return _from_recipe(presets.preset(name, size))
 
     @classmethod

@@ -9,6 +9,8 @@ from pixfeed.ops.conventions import BILINEAR
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
 from pixfeed.steps.base import Step
 from pixfeed.steps.fixed import CenterCrop, Letterbox, Normalize, Resize
+from pixfeed.steps.mosaic import Mosaic, RandomHSV, YOLOAffine
+from pixfeed.steps.random import RandomFlip
 from pixfeed.steps.recipe import Recipe
 
 CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
@@ -47,6 +49,10 @@ def _yolo(size: Size) -> Recipe:
     return Recipe([Letterbox(size, fill=114, scale_fill=True), Normalize()], like="opencv")
 
 
+def _yolo_train(size: Size) -> Recipe:
+    return Recipe([Mosaic(max(size)), YOLOAffine(size), RandomHSV(), RandomFlip(), Normalize()], like="opencv")
+
+
 def _megengine(size: Size) -> Recipe:
     normalize = Normalize((123.675, 116.28, 103.53), (58.395, 57.12, 57.375), scale=1)
     return Recipe([Resize(size), normalize], like="stb", output_channels="BGR")
@@ -57,6 +63,7 @@ PRESETS: dict[Preset, tuple[Callable[[Size], Recipe], int]] = {
     "clip-openai": (_clip, 224),
     "inception": (_inception, 299),
     "yolo": (_yolo, 640),
+    "yolo-train": (_yolo_train, 640),
     "megengine": (_megengine, 224),
 }
 

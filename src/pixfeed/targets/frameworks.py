@@ -20,7 +20,7 @@ def to_torchvision(target: "Target", device: Any) -> dict[str, Any]:
     if target.boxes is not None:
         values |= {"boxes": target.boxes.astype(np.float32), "area": _areas(target.boxes)}
     if target.labels is not None:
-        values["labels"] = _class_numbers(target.labels)
+        values["labels"] = class_numbers(target.labels)
         if (values["labels"] < 1).any():
             raise ValueError(
                 f"labels must count from 1, because torchvision's detectors take 0 for the background, got "
@@ -44,7 +44,7 @@ def to_transformers(target: "Target", size: Size, device: Any) -> dict[str, Any]
         **target.fields,
         "size": np.array(size, np.int64),
         "orig_size": np.array(target.source_size or size, np.int64),
-        "class_labels": _class_numbers(target.labels),
+        "class_labels": class_numbers(target.labels),
         "boxes": (np.hstack([(near + far) / 2, far - near]) / (size[::-1] * 2)).astype(np.float32),
         "area": _areas(target.boxes),
     }
@@ -76,7 +76,7 @@ def _areas(boxes: Array) -> Array:
     return areas
 
 
-def _class_numbers(labels: Array) -> Array:
+def class_numbers(labels: Array) -> Array:
     if labels.dtype.kind not in "biuf" or (labels != labels.astype(np.int64)).any():
         raise ValueError(f"labels must be class numbers for a detector, got {checks.shown(labels.tolist())}")
     return labels.astype(np.int64)

@@ -44,10 +44,6 @@ void gamma(Plan& plan, const Settings& step, Draws& draws) {
   on_bytes(plan, "RandomGamma", [&] { look_up(plan, {tabulate([=](int value) { return std::pow(value * (1. / 255), power) * 255; })}); });
 }
 
-colour::Table turned_hues(double shift) {
-  return tabulate([=](int hue) { return int(hue + shift - 180 * std::floor((hue + shift) / 180)) % 180; });
-}
-
 void hue_saturation_value(Plan& plan, const Settings& step, Draws& draws) {
   const double hue = uniform(step, "hue_shift_limit", draws), saturation = uniform(step, "sat_shift_limit", draws);
   const double value = uniform(step, "val_shift_limit", draws);

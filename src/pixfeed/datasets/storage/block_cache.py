@@ -63,8 +63,8 @@ class BlockCache:
     def block_of(self, indices: Any) -> Any:
         return self.starts.searchsorted(indices, "right") - 1
 
-    def read_ahead(self, sequence: Array) -> "ReadAhead":
-        reader = ReadAhead(self, sequence)
+    def read_ahead(self, sequence: Array, margin: int = 0) -> "ReadAhead":
+        reader = ReadAhead(self, sequence, margin)
         with self.lock:
             self._recent.clear()
             self.passes = (reader, *self.passes)
@@ -144,7 +144,8 @@ class BlockCache:
 class ReadAhead:
     """One pass over a known sequence. Each block is fetched shortly before its first use and dropped after its last."""
 
-    def __init__(self, cache: BlockCache, sequence: Array) -> None:
+    def __init__(self, cache: BlockCache, sequence: Array, margin: int) -> None:
+        """A block is also held for `margin` samples before and after, for those that they are combined with."""
         self.held: dict[int, Future[Block]] = {}
         self._cache, self._sequence = cache, sequence
         blocks, places = cache.block_of(sequence), np.arange(len(sequence))
@@ -153,7 +154,7 @@ class ReadAhead:
         np.maximum.at(last, blocks, places)
         used = np.flatnonzero(last >= 0)
         self._to_fetch, self._to_drop = used[first[used].argsort()], used[last[used].argsort()]
-        self._first_uses, self._last_uses = first[self._to_fetch], last[self._to_drop]
+        self._first_uses, self._last_uses = first[self._to_fetch] - margin, last[self._to_drop] + margin
         self._bytes_before = np.concatenate([[0], np.cumsum(cache.sizes[self._to_fetch])])
         self._fetched = self._dropped = self._announced = 0
         self._waiting: collections.deque[tuple[int, set[int]]] = collections.deque()  # a batch's end, and its unread

@@ -40,14 +40,18 @@ class Blocks:
     def __len__(self) -> int:
         return int(self.starts[-1])
 
+    @property
+    def lanes(self) -> int:
+        return self._shape()[0]
+
     def subset(self, indices: Array) -> "Blocks":
         """The blocks of the samples at `indices`, which ascend."""
         chosen = indices if self.chosen is None else self.chosen[indices]
         return replace(self, starts=np.searchsorted(indices, self.starts), chosen=chosen)
 
-    def read_ahead(self, sequence: Array) -> ReadAhead:
+    def read_ahead(self, sequence: Array, margin: int = 0) -> ReadAhead:
         """Prepares to fetch the blocks that `sequence` needs, in its order."""
-        return self.cache.read_ahead(sequence if self.chosen is None else self.chosen[sequence])
+        return self.cache.read_ahead(sequence if self.chosen is None else self.chosen[sequence], margin)
 
     def shuffled(self, seed: int, epoch: int) -> Array:
         if self.refusal:

@@ -34,11 +34,11 @@ class Epoch:
         self.pending: collections.deque[Round] = collections.deque()
         self._read_ahead: ReadAhead | None = None
 
-    def batches(self) -> Iterator[Array]:
+    def batches(self, margin: int = 0) -> Iterator[Array]:
         """Rows of (index in the dataset, index of its draws). A dataset that is read in blocks fetches them ahead."""
         order, rounds = self._order, self._rounds()
         if order.blocks and order.sampler is None and (listed := list(rounds)):
-            self._read_ahead = order.blocks.read_ahead(np.concatenate([each.samples[:, 0] for each in listed]))
+            self._read_ahead = order.blocks.read_ahead(np.concatenate([each.samples[:, 0] for each in listed]), margin)
             rounds = iter(listed)
         first_draw = np.array([0, order.first_draw])
         for each in rounds:
