@@ -5,6 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from importlib import import_module
 from typing import Any, ClassVar
 
 from pixfeed._util import checks
@@ -70,12 +71,11 @@ class _Albumentations(Conversion):
         return str(transform.get(_NAME)) if isinstance(transform, Mapping) else type(transform).__name__
 
     def parts(self, transform: Any) -> Iterable[Any] | None:
-        given = _arguments(transform) if self.name(transform) in ("Compose", "Sequential") else {"p": 0}
+        given: Any = _arguments(transform) if self.name(transform) in ("Compose", "Sequential") else {"p": 0}
         return given.get("transforms") if given.get("p", 1) == 1 else None
 
     def run_as_it_is(self, transform: Any, is_known: bool) -> None:
-        import albumentations
-
+        albumentations = import_module("albumentations")
         if isinstance(transform, Mapping):
             try:
                 transform = albumentations.from_dict({"transform": transform})

@@ -116,7 +116,7 @@ class _Torchvision(Chain):
 
     def parts(self, transform: Any) -> Iterable[Any] | None:
         name = self.name(transform)
-        return transform.transforms if name == "Compose" else transform if name == "Sequential" else None  # type: ignore[no-any-return]
+        return transform.transforms if name == "Compose" else transform if name == "Sequential" else None
 
     def add(self, transform: Any) -> None:
         self.version = str(_version(transform))

@@ -26,7 +26,7 @@ class ApplyTransform(PythonStep):
     """
 
     _takes_any_form: ClassVar[bool] = True
-    moves_pixels: ClassVar[bool] = True
+    moves_pixels = True
     transform: Callable[[Any], Any]
     _: KW_ONLY
     input: Form = "pil"

@@ -49,7 +49,7 @@ class NoOp(Transform):
         return []
 
 
-class _Container(Transform, Branching):
+class _Container(Transform, Branching):  # type: ignore[override]
     def __post_init__(self) -> None:
         self._store(transforms=as_steps(self.transforms) or [NoOp()])
         Branching.__post_init__(self)

@@ -20,7 +20,7 @@ from pixfeed.steps.foreign import as_pixels
 from pixfeed.targets import Target
 
 
-class _InPython(Transform, PythonStep):
+class _InPython(Transform, PythonStep):  # type: ignore[override]
     _takes_any_form: ClassVar[bool] = True
 
     def _steps(self) -> list[Settings]:
@@ -44,8 +44,8 @@ class ImageCompression(_InPython):
         quality, count = drawn_quality(self.quality_range, seed), image.shape[2]
         # OpenCV takes the first three channels for blue, green and red. Each further one is a grey image.
         first = np.pad(image, ((0, 0), (0, 0), (0, 1))) if count == 2 else image[:, :, :3]
-        parts = first[:, :, ::-1], *(image[:, :, c : c + 1] for c in range(3, count))
-        first, *rest = (recompressed(each, self.compression_type.upper(), quality)[:, :, ::-1] for each in parts)
+        parts = first, *(image[:, :, c : c + 1] for c in range(3, count))
+        first, *rest = (recompressed(each, self.compression_type.upper(), quality, "BGR") for each in parts)
         return np.dstack([first, *rest]) if rest else first[:, :, :count], target
 
 
@@ -114,9 +114,9 @@ def _moved(target: Target, result: Mapping[str, Any], size: tuple[int, ...]) -> 
     if target.points is not None and target.visible is not None:
         found = np.reshape(result.get("keypoints", ()), (-1, 3))
         found = found[((found[:, :2] >= 0) & (found[:, :2] < size[::-1])).all(1)]
-        places = np.unravel_index(found[:, 2].astype(int), target.visible.shape)
+        rows, columns = np.unravel_index(found[:, 2].astype(int), target.visible.shape)
         points, hidden = target.points.copy(), np.ones_like(target.visible)
-        points[(*places, slice(2))], hidden[places] = found[:, :2], False
+        points[rows, columns, :2], hidden[rows, columns] = found[:, :2], False
         points[hidden, 2:] = 0
         changes |= {"points": points, "_left": hidden if points.shape[2] == 2 else None}
     target = target._with(**changes)

@@ -1,13 +1,14 @@
 """Steps that pass the image through a lossy codec. The core links none, so they run in Python."""
 
+import io
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.io import encode, read
+from pixfeed.io import read
 from pixfeed.steps.apply import PythonStep
 
 
@@ -22,9 +23,15 @@ def drawn_quality(qualities: Any, seed: int) -> int:
     return int(least + seed % (most - least + 1))
 
 
-def recompressed(image: Array, container: str, quality: int) -> Array:
-    """For RGB or grey bytes. Pillow encodes: simplejpeg's rougher transform would give other values than the peers'."""
-    decoded: Array = read(encode(image, container, quality=quality), mode="RGB" if image.shape[2] == 3 else "L")
+def recompressed(image: Array, container: str, quality: int, order: Literal["RGB", "BGR"] = "RGB") -> Array:
+    """For colour or grey bytes. Pillow encodes, because simplejpeg's rougher DCT gives other values than the peers'."""
+    from PIL import Image
+
+    (height, width, channels), data = image.shape, io.BytesIO()
+    modes = ("RGB", order) if channels == 3 else ("L", "L")
+    picture = Image.frombytes(modes[0], (width, height), np.ascontiguousarray(image).data, "raw", modes[1])
+    picture.save(data, container, quality=quality)
+    decoded: Array = read(data.getvalue(), mode=order if channels == 3 else "L")
     return decoded.reshape(image.shape)
 
 
