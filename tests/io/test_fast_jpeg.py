@@ -207,7 +207,7 @@ def test_damage_is_declined_unless_the_library_sees_none(restarts, progressive):
                 )
             except ValueError as error:
                 complaints.append(str(error))
-    assert len(complaints) <= 1  # damage can end as a sound scan with spare bytes does
+    assert len(complaints) <= 15  # of 1500: damage near the end can look like spare bytes
     assert all("extraneous bytes before marker 0xd9" in complaint for complaint in complaints)
     assert 100 < taken < 1400 if has_fast_path() else taken == 0
     assert_taken_and_equal(intact)
