@@ -45,14 +45,15 @@ template <int kSize> bool transform(const Block& block, const int16_t (&quantize
 }  // namespace
 
 bool inverse_dct(int size, const BlockRow& row) {
-  int16_t quantizers[8][8];
-  for (int place = 0; place < 64; ++place) quantizers[place / 8][place % 8] = row.quantizers[quantizer_place(place)];
+  int16_t quantizers[8][8] = {};
+  for (int place = 0; place < 64 && size > 1; ++place) quantizers[place / 8][place % 8] = row.quantizers[quantizer_place(place)];
   const auto to_samples = size == 8 ? transform<8> : size == 4 ? transform<4> : transform<2>;
   for (int i = 0; i < row.count; ++i) {
     Block& block = *block_at(row, i);
     uint8_t* const out = row.out + i * size;
     if (size == 1 ? !dc_to_sample(block, row.quantizers, out) : !to_samples(block, quantizers, out, row.out_stride)) return false;
-    block = {};
+    // Cleared whole, it would be a string instruction on x86, which is slow to start.
+    for (Token* line = block.tokens; line < block.tokens + 64; line += 8) std::fill_n(line, 8, 0);
   }
   return true;
 }

@@ -49,6 +49,16 @@ struct Stream {
   }
 };
 
+// Two stores take fewer instructions than joining the halves.
+PIXFEED_JPEG_INLINE void put(Token* token, size_t position, int16_t value) {
+  const Token value_half = make_token(0, 2);
+  uint16_t offsets[2];  // of the position and of the value, in either byte order
+  std::memcpy(offsets, &value_half, sizeof offsets);
+  const uint16_t place = uint16_t(position);
+  std::memcpy(reinterpret_cast<char*>(token) + offsets[0], &place, 2);
+  std::memcpy(reinterpret_cast<char*>(token) + offsets[1], &value, 2);
+}
+
 class Runner {
  public:
   Runner(const Codes& codes, const uint8_t* data, uint32_t bits) : codes_(codes), data_(data), bits_(bits) {
@@ -114,24 +124,24 @@ class Runner {
 
   PIXFEED_JPEG_INLINE void decode_two(Stream& stream, Token* tokens) const {
     uint64_t window = bits_at(data_, stream.bit);  // two symbols always fit
-    tokens[0] = decode(stream, window);
-    tokens[1] = decode(stream, window);
+    decode(stream, window, tokens);
+    decode(stream, window, tokens + 1);
   }
 
   // Does what the loop in scan.cpp does.
-  PIXFEED_JPEG_INLINE Token decode(Stream& stream, uint64_t& window) const {
+  PIXFEED_JPEG_INLINE void decode(Stream& stream, uint64_t& window, Token* token) const {
     const Entry& entry = tables_[stream.place][window >> (64 - Codes::kShortBits)];
     size_t length = entry.length, run = entry.run, mask = entry.mask;
     if (PIXFEED_JPEG_RARELY(length == 0)) {
       const Entry found = Entry::of(find_entry(codes_, context_at(stream.place), int(window >> 48)));
-      if (found.length == 0) return make_token(int(stream.origin + stream.place), 0);
+      if (found.length == 0) return put(token, stream.origin + stream.place, 0);
       length = found.length, run = found.run, mask = found.mask;
     }
     window = window << (length & 63) | window >> ((0 - length) & 63);  // a rotation brings the value's bits to the end
     stream.bit += length;
     const size_t position = std::min(stream.place + run, stream.place | 63);
     stream.place = position + 1;
-    return make_token(int(stream.origin + position), uint16_t(kValues.of[mask + (window & mask)]));
+    put(token, stream.origin + position, kValues.of[mask + (window & mask)]);
   }
 
   const Entry* tables_[64 * kBlocksInReach];  // for each place
