@@ -1,6 +1,5 @@
-"""The engine on threads: overlap with a training step that runs Python, tiny images, and scaling."""
+"""The engine on threads: overlap with a training step that runs Python, and tiny images."""
 
-import io
 import time
 from collections.abc import Callable
 
@@ -86,40 +85,13 @@ def tiny_arrays(images: list[np.ndarray], rounds: int) -> None:
     harness.print_table("32x32 arrays: pad 4, crop, flip, normalise", ["loader", "images a second", "speed"], rows)
 
 
-def scaling(jobs: dict[str, tuple[pf.Pipeline, list[bytes]]], counts: list[int], rounds: int) -> None:
-    rows = []
-    for name, (pipe, files) in jobs.items():
-        runs = {str(count): lambda p=pipe, f=files, n=count: p.batch(f, threads=n) for count in counts}
-        times = list(harness.best_times(runs, rounds).values())
-        rows.append([name, f"{len(files) / times[0]:,.0f}", *(f"{times[0] / each:.2f}x" for each in times[1:])])
-    harness.print_table("`batch`", ["work", "a second on one thread", *(f"{n} threads" for n in counts[1:])], rows)
-
-
-def as_jpeg(image: np.ndarray) -> bytes:
-    Image.fromarray(image).save(file := io.BytesIO(), "JPEG", quality=90)
-    return file.getvalue()
-
-
 def main() -> None:
     parser = harness.arguments(__doc__)
-    parser.add_argument("--threads", type=int, nargs="+", default=[1, 2])
-    parser.add_argument(
-        "--measure", nargs="+", choices=["overlap", "tiny", "scaling"], default=["overlap", "tiny", "scaling"]
-    )
+    parser.add_argument("--measure", nargs="+", choices=["overlap", "tiny"], default=["overlap", "tiny"])
     options = parser.parse_args()
     paths = harness.jpeg_paths(options.photos)
     tiny = [pf.resize(pf.read(path), (32, 32)) for path in paths]
     print(harness.machine())
-    if "scaling" in options.measure:
-        small = pf.Pipeline([pf.Pad(4), pf.RandomCrop(32), pf.RandomFlip(), NORMALIZE])
-        jobs = {
-            "photos to the `imagenet` tensor": (
-                pf.Pipeline.preset("imagenet"),
-                [path.read_bytes() for path in paths] * (200 // len(paths) or 1),
-            ),
-            "32x32 JPEGs": (small, list(map(as_jpeg, tiny)) * (2000 // len(tiny) or 1)),
-        }
-        scaling(jobs, options.threads, 2 * options.rounds)
     if "overlap" in options.measure:
         overlap(list(map(str, paths)), 2)
     if "tiny" in options.measure:

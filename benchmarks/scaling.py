@@ -1,4 +1,4 @@
-"""Time and peak memory of `prepare`, `check` and the loader over 2,000 and 20,000 files."""
+"""Time and peak memory of `prepare`, `check` and the loader over 2,000 and 20,000 files; or speed by threads."""
 
 import os
 import subprocess
@@ -7,7 +7,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import harness
+from benchmarks import harness, threads
+from pixfeed._util.threads import usable_cores
 
 LOADER = """
 import sys, pixfeed as pf
@@ -46,7 +47,21 @@ def measure_all(scratch: Path, photos: list[Path]) -> dict[str, list[tuple[float
 
 
 def main() -> None:
-    photos = harness.jpeg_paths(harness.arguments(__doc__).parse_args().photos)
+    parser = harness.arguments(__doc__)
+    parser.add_argument(
+        "--threads",
+        type=int,
+        nargs="*",
+        help="time these numbers of threads instead, by default the powers of two up to the cores there are. "
+        "On Linux, with glibc and a C compiler, also project to 64 cores",
+    )
+    parser.set_defaults(rounds=3)
+    options = parser.parse_args()
+    if options.threads is not None:
+        counts = options.threads or [usable_cores(), *(2**power for power in range(usable_cores().bit_length()))]
+        threads.measure(options.photos, counts, options.rounds)
+        return
+    photos = harness.jpeg_paths(options.photos)
     with tempfile.TemporaryDirectory() as scratch:
         results = measure_all(Path(scratch), photos)
     rows = [
