@@ -53,6 +53,7 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
     if (kind == "Mosaic" || kind == "DetectionMixUp") continue;
     if (kind != "Branch") {
       entries_.push_back({kind == "Python" ? Step() : make_step(step), shares_draws, name, kind == "Python" ? python_steps_++ : 0});
+      entries_.back().takes_any_form = step.flag("any_form");
       continue;
     }
     const size_t fork = entries_.size();
@@ -67,7 +68,8 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
 }
 
 Plan Program::begin(Size size, const Input& input, const Cursor& cursor) const {
-  Plan plan(size, channels_ ? channels_ : input.channels, input.dtype, max_pixels_);
+  const int channels = cursor.channels.value_or(channels_);
+  Plan plan(size, channels ? channels : input.channels, input.dtype, max_pixels_);
   plan.set_objects(cursor.objects);
   if (cursor.mask && cursor.mask->fits(size)) plan.mask = cursor.mask;
   if (bands_) plan.treat_as_bands();
@@ -179,9 +181,11 @@ Plan Program::plan(const Input& input, Cursor& cursor) const {
     cursor.mask = result.mask;
     if (cursor.mask) cursor.mask->earlier_moves.insert(cursor.mask->earlier_moves.end(), result.moves().begin(), result.moves().end());
   }
-  if (cursor.python_step && !bands_ && result.white() != 255)
+  const bool any_form = cursor.python_step && (bands_ || entries_[cursor.next_step - 1].takes_any_form);
+  if (cursor.python_step) cursor.channels = any_form ? 0 : result.channels();
+  if (cursor.python_step && !any_form && result.white() != 255)
     throw Mistake(message("Apply works on uint8 images, got ", name_of(result.dtype()), "; put it before Normalize"));
-  result.finish(!cursor.python_step ? dtype_ : bands_ ? result.dtype() : Dtype::uint8);
+  result.finish(!cursor.python_step ? dtype_ : any_form ? result.dtype() : Dtype::uint8);
   crop_parts(result, cursor.parts);
   if (shrink_on_load_ && input.shrinkable) result.shrink_on_load(Turn::of(input.shrinkable));
   return result;

@@ -30,6 +30,7 @@ struct Cursor {
 
   Draws shared_draws;
   size_t next_step = 0;
+  std::optional<int> channels;  // after a Python step: the number that its result is given, or 0 for its own
   // Where to go as each option under way ends, last first.
   std::vector<size_t> pending;
   // The steps that have drawn, so that one that runs again draws other numbers.
@@ -65,6 +66,7 @@ class Program {
     std::optional<Selection> selection = {};
     std::vector<size_t> targets = {};
     bool ends_option = false;
+    bool takes_any_form = false;  // a Python step that is given any dtype, and may change the number of channels
   };
 
   // One of the first steps, which aligned pictures share: where its entries end, and how a larger picture follows it.
