@@ -1,3 +1,4 @@
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -25,6 +26,8 @@ using namespace batch;
 using Programs = const plan::Program*;
 using EntryTuple = std::tuple<SourceReader, std::string, int64_t>;
 using ColumnTuple = std::tuple<Programs, size_t, int, std::optional<std::pair<Programs, Programs>>>;
+// Buffers, and for each row the (buffer, offset, size) of its file in them. A row of size 0 has none.
+using Spans = std::pair<nb::typed<nb::list, nb::any>, nb::ndarray<const int64_t, nb::shape<-1, 3>, nb::device::cpu>>;
 using Places = std::vector<std::pair<Programs, nb::object>>;
 
 // Long enough to cost nothing, and short enough for Ctrl-C.
@@ -74,7 +77,7 @@ class BoundBatch {
  public:
   BoundBatch(BoundPool& pool, nb::object handler, const std::vector<EntryTuple>& entry_tuples, const std::vector<ColumnTuple>& columns,
              const nb::typed<nb::list, nb::any>& sources, bool bare, const KeyTuple& key, const std::vector<int64_t>& indices,
-             Batch::Layout layout, bool finish)
+             Batch::Layout layout, bool finish, const std::optional<Spans>& spans)
       : pool_(pool) {
     Objects& objects = *objects_;
     objects.handler = handler, objects.fetch = handler.attr("fetch"), objects.sources = sources, objects.takes_bare_sources = bare;
@@ -95,6 +98,7 @@ class BoundBatch {
       if (bare && !source.is_none() && objects.add_input(sample, 0, source, objects.kept)) sample.add_outputs(objects.columns);
       else sample.inputs.clear();
     }
+    if (bare && spans) add_spans(samples, *spans);
     batch_ = std::make_shared<Batch>(std::move(samples), std::move(entries), layout, finish);
     batch_->host = make_host(objects_);
   }
@@ -172,6 +176,23 @@ class BoundBatch {
  private:
   Sample& at(int64_t row) { return batch_->samples.at(size_t(row)); }
 
+  void add_spans(std::vector<Sample>& samples, const Spans& given) {
+    const auto& [buffers, spans] = given;
+    std::optional<int64_t> held;
+    codec::Bytes whole{};
+    for (size_t row = 0; row < spans.shape(0); ++row) {
+      const int64_t buffer = spans(row, 0), offset = spans(row, 1), size = spans(row, 2);
+      if (size == 0) continue;
+      if (held != buffer) whole = std::get<codec::Bytes>(objects_->readers[0].convert(buffers[size_t(buffer)], objects_->kept));
+      held = buffer;
+      if (offset < 0 || size < 0 || size > int64_t(whole.size) - offset)
+        throw std::invalid_argument("the Arrow column is damaged: row " + std::to_string(row) + " lies outside its buffer");
+      Input& input = samples.at(row).inputs.emplace_back();
+      input.source = codec::Bytes{whole.data + offset, size_t(size)}, input.handle = Py_None;
+      samples[row].add_outputs(objects_->columns);
+    }
+  }
+
   void raise_error() {
     const nb::object error = std::move(objects_->error);
     if (!error) return;
@@ -237,9 +258,10 @@ void register_batch(nb::module_& module) {
       .def("close", &BoundPool::close);
   nb::class_<BoundBatch>(module, "Batch")
       .def(nb::init<BoundPool&, nb::object, const std::vector<EntryTuple>&, const std::vector<ColumnTuple>&,
-                    const nb::typed<nb::list, nb::any>&, bool, const KeyTuple&, const std::vector<int64_t>&, Batch::Layout, bool>(),
+                    const nb::typed<nb::list, nb::any>&, bool, const KeyTuple&, const std::vector<int64_t>&, Batch::Layout, bool,
+                    const std::optional<Spans>&>(),
            "pool"_a, "handler"_a, "entries"_a, "columns"_a, "sources"_a, "bare"_a, "key"_a, "indices"_a, "layout"_a, "finish"_a,
-           nb::keep_alive<1, 2>())
+           "spans"_a.none(), nb::keep_alive<1, 2>())
       .def("set_outputs", &BoundBatch::set_outputs, "row"_a, "pairs"_a, "Pairs of a program and its destination.")
       .def("start", &BoundBatch::start, "guess"_a)
       .def("wait", &BoundBatch::wait, "work"_a, "Whether it was done within a moment. With `work`, this thread takes its share.")

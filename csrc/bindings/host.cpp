@@ -103,8 +103,9 @@ class PythonHost final : public Host {
   void load(int64_t row, Sample& sample, Input& input) override {
     with_objects([&](Objects& objects) {
       const auto* bytes = std::get_if<codec::Bytes>(&input.source);
-      const nb::object read = bytes && input.open.has_read_file() ? nb::object(nb::bytes(bytes->data, bytes->size)) : nb::none();
-      const nb::handle source(static_cast<PyObject*>(input.handle));
+      const nb::handle source(static_cast<PyObject*>(input.handle));  // None for a span of a shared buffer
+      const bool python_lacks_bytes = bytes && (input.open.has_read_file() || source.is_none());
+      const nb::object read = python_lacks_bytes ? nb::object(nb::bytes(bytes->data, bytes->size)) : nb::none();
       const nb::object loaded = call(method(objects, "load"), row, input.entry, input.frame, source, read, bytes != nullptr);
       std::vector<nb::object>& borrowed = objects.borrowed[size_t(row)];
       input.source = objects.readers[input.entry].convert(borrowed.emplace_back(loaded), borrowed);

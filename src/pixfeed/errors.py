@@ -4,7 +4,12 @@ __all__ = ["DecodeError", "DecodeWarning", "LimitError"]
 
 
 class DecodeError(ValueError):
-    """A file could not be read. `name` says which, and `cause` why."""
+    """A file could not be read. `name` says which, and `cause` why.
+
+    `index` is its place among the sources of a batch, a stream, a dataset or a processor's call; otherwise None.
+    """
+
+    index: int | None = None
 
     def __init__(self, name: str, cause: str) -> None:
         super().__init__(name, cause)

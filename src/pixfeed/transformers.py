@@ -1,25 +1,26 @@
 """Puts pixfeed inside one of transformers' processors. transformers is not imported here: the caller has done that."""
 
+import base64
 import copy
 import functools
 import importlib.util
 import os
+import re
 import sys
 import warnings
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
-
-import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.extras import install_hint
 from pixfeed._util.threads import thread_count
 from pixfeed.errors import LimitError
 from pixfeed.io import info
+from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixel_format import bits_of
 from pixfeed.io.source import is_picture, resolve
 from pixfeed.pipeline import Pipeline
-from pixfeed.processors import Processor, results, sources, video_config, video_sources
+from pixfeed.processors import Processor, results, sources, versions, video_config, video_sources
 from pixfeed.processors.config import BY_CLASS, Config, check_names, known_settings
 from pixfeed.processors.families import VIDEOS
 from pixfeed.processors.families.family import Verbatim
@@ -29,12 +30,7 @@ __all__ = ["FallbackWarning", "wrap"]
 
 _T = TypeVar("_T")
 
-# The families describe this version. With any other, each processor is first compared with the original on a sample.
-_KNOWN_VERSION = (5, 27)
-_FIRST_WITH_LANCZOS = (0, 27)  # of torchvision
 _PARTS = ("image_processor", "video_processor")
-_SAMPLE_FRAMES = 40
-_SAMPLE_TIMING: Values = {"video_metadata": [{"total_num_frames": _SAMPLE_FRAMES, "fps": 8, "duration": 5}]}
 _MOST_SETTINGS = 16  # combinations remembered by one processor
 
 
@@ -42,18 +38,19 @@ class FallbackWarning(UserWarning):
     """A call went to transformers' own code. Its result is right, but no quicker."""
 
 
-def wrap(processor: _T, *, threads: int | None = None) -> _T:
+def wrap(processor: _T, *, threads: int | None = None, pixel_limit: int = checks.MAX_PIXELS) -> _T:
     """A copy of an image or video processor, or of a whole processor that has one, whose pixels pixfeed prepares.
 
     It is an instance of the same class, and gives the same results. What pixfeed does not cover is done by the
-    original code, with one FallbackWarning for each reason.
+    original code, with one FallbackWarning for each reason. An image or a result past `pixel_limit` is a LimitError.
     """
     thread_count(threads)
+    checks.integer("pixel_limit", pixel_limit, least=1)
     if any(hasattr(getattr(processor, name, None), "preprocess") for name in _PARTS):
         whole: Any = copy.copy(processor)
         for name in _PARTS:
             if getattr(whole, name, None) is not None:
-                setattr(whole, name, wrap(getattr(whole, name), threads=threads))
+                setattr(whole, name, wrap(getattr(whole, name), threads=threads, pixel_limit=pixel_limit))
         return whole  # type: ignore[no-any-return]
     if not hasattr(processor, "preprocess") or not hasattr(processor, "to_dict"):
         raise TypeError(
@@ -61,14 +58,14 @@ def wrap(processor: _T, *, threads: int | None = None) -> _T:
             f"got {checks.shown(processor)}"
         )
     original = type(processor).__bases__[1] if isinstance(processor, _Wrapped) else type(processor)
-    return _rebuilt(original, copy.deepcopy(vars(processor)), threads)  # type: ignore[no-any-return]
+    return _rebuilt(original, copy.deepcopy(vars(processor)), threads, pixel_limit)  # type: ignore[no-any-return]
 
 
-def _rebuilt(original: type, attributes: Values, threads: int | None) -> Any:
+def _rebuilt(original: type, attributes: Values, threads: int | None, pixel_limit: int = checks.MAX_PIXELS) -> Any:
     """Pickles name this function."""
     wrapped: Any = object.__new__(_subclass(original))
     vars(wrapped).update(attributes)
-    wrapped._pixfeed = _State(threads)
+    wrapped._pixfeed = _State(threads, pixel_limit)
     return wrapped
 
 
@@ -82,7 +79,9 @@ def _subclass(original: type) -> type:
 @dataclass
 class _State:
     threads: int | None = None
-    processors: dict[str, Processor | str] = field(default_factory=dict)  # by settings; or why there is none
+    pixel_limit: int = checks.MAX_PIXELS
+    # By settings; or why there is none.
+    processors: dict[str, tuple[Processor, versions.Comparison] | str] = field(default_factory=dict)
     said: set[str] = field(default_factory=set)
 
 
@@ -95,7 +94,7 @@ class _Wrapped:
         super().__init__(*args, **kwargs)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuilt, (type(self).__bases__[1], vars(self), self._pixfeed.threads)
+        return _rebuilt, (type(self).__bases__[1], vars(self), self._pixfeed.threads, self._pixfeed.pixel_limit)
 
     def preprocess(self, *args: Any, **kwargs: Any) -> Any:
         try:
@@ -103,13 +102,13 @@ class _Wrapped:
         except LimitError:
             raise
         except (TypeError, ValueError) as error:
-            reason = str(error)
+            reason = str(error).partition("; ")[0]  # its advice is for a Processor
         try:
             result = super().preprocess(*args, **kwargs)  # type: ignore[misc]
         except Exception as error:
             error.add_note(f"pixfeed had left this call to transformers: {reason}")
             raise
-        topic = reason.partition(",")[0].partition(":")[0] if reason.startswith("images") else reason
+        topic = re.sub(r"^(images|videos)\[.*?:|[\d.]+", "", reason)  # without the image's name and sizes
         if topic not in self._pixfeed.said and len(self._pixfeed.said) < _MOST_SETTINGS:
             self._pixfeed.said.add(topic)
             warnings.warn(f"{type(self).__name__} ran without pixfeed: {reason}", FallbackWarning, stacklevel=3)
@@ -121,35 +120,44 @@ class _Wrapped:
             return [self.fetch_images(image) for image in images]
         if _like(self) == "torch" and (file := _plain_file(self, images)) is not None:
             try:
-                return sys.modules["torch"].from_numpy(_DECODE(file)).permute(2, 0, 1)
+                with sources.explaining():
+                    pixels = _decoder(_orients(type(self)), self._pixfeed.pixel_limit)(file)
+                return sys.modules["torch"].from_numpy(pixels).permute(2, 0, 1)
             except ValueError as error:
                 if isinstance(error, LimitError):
                     raise
-        return super().fetch_images(images)  # type: ignore[misc]
+        return super().fetch_images(_as_text(images))  # type: ignore[misc]
 
 
-_DECODE = Pipeline(layout="HWC", background=None)
+@functools.lru_cache(maxsize=8)
+def _decoder(orient: bool, pixel_limit: int) -> Pipeline:
+    return Pipeline(layout="HWC", background=None, orient=orient, max_pixels=pixel_limit)
 
 
-def _version(module: str) -> tuple[int, ...]:
-    return tuple(int(part) for part in sys.modules[module].__version__.split(".")[:2])
+def _as_text(image: Any) -> Any:
+    """transformers takes a file only as a str: its path, or its bytes in base64."""
+    if isinstance(image, os.PathLike):
+        return os.fsdecode(image)
+    return base64.b64encode(image).decode() if isinstance(image, bytes | bytearray | memoryview) else image
 
 
 def _like(processor: Any) -> str:
     is_fast = type(processor).__name__.endswith(("Fast", "VideoProcessor"))
     if getattr(processor, "backend", None) == "torchvision" or is_fast:
         return "torch"
-    return "pillow" if _version("PIL") >= (13, 0) else "pillow-12"
+    return "pillow" if versions.version("PIL") >= (13, 0) else "pillow-12"
 
 
-def _is_known_version(processor: Any) -> bool:
-    has_lanczos = _like(processor) != "torch" or _version("torchvision") >= _FIRST_WITH_LANCZOS
-    return _version("transformers") == _KNOWN_VERSION and has_lanczos
+@functools.cache
+def _orients(wrapped_class: type) -> bool | None:
+    """Versions and back ends differ, so the class's own loader is tried."""
+    blank: Any = object.__new__(wrapped_class)
+    return versions.orients(super(_Wrapped, blank).fetch_images)
 
 
 def _plain_file(processor: Any, image: Any) -> Any:
-    """The source, if it is a file that every decoder of transformers reads as pixfeed does."""
-    if not isinstance(image, str | bytes | os.PathLike) or not _is_known_version(processor):
+    """The source, if it is a file that this processor's loader reads as pixfeed does."""
+    if not isinstance(image, str | bytes | bytearray | memoryview | os.PathLike) or _orients(type(processor)) is None:
         return None
     try:
         header = info(file := resolve(image))
@@ -157,7 +165,10 @@ def _plain_file(processor: Any, image: Any) -> Any:
         raise
     except ValueError:
         return None
-    return file if header.container in ("JPEG", "PNG") and bits_of(header.pixel_format) == 8 else None
+    is_usual = header.container in ("JPEG", "PNG") and bits_of(header.pixel_format) == 8
+    if is_usual and header.orientation != 1 and _orients(type(processor)):
+        is_usual = versions.leading_orientation(file.content) == header.orientation
+    return file if is_usual else None
 
 
 def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
@@ -175,18 +186,28 @@ def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
     )
     if str(device) not in ("None", "cpu"):
         raise ValueError(f"it works on the CPU, and device is {device}")
-    processor = _processor(wrapped, name, kwargs)
+    has_same_rules = versions.has_same_rules(name, _like(wrapped))
+    if name in VIDEOS and not (has_same_rules and versions.version() == versions.FOLLOWED):
+        raise ValueError("it does not follow the video processors of this version of transformers or torchvision")
+    processor, comparison = _processor(wrapped, name, kwargs)
     tensors = returned == "pt" or (returned is None and _like(wrapped) == "torch")
     form = results.Form(checks.choice("return_tensors", returned, ("pt", "np", None)) is not None, tensors, None)
+    threads = wrapped._pixfeed.threads
     if name in VIDEOS:
-        fields = processor._run_videos(_taken_videos(given), metadata, form, layout, wrapped._pixfeed.threads)
+        fields = processor._run_videos(_taken_videos(given), metadata, form, layout, threads)
         if "video_metadata" in fields:
             kind = sys.modules["transformers.video_utils"].VideoMetadata
             fields["video_metadata"] = Verbatim(kind(**each) for each in fields["video_metadata"])
     else:
         flat, counts = sources.listed(given)
-        flat = [_taken(wrapped, image) for image in flat]
-        fields = processor._run(flat, counts, form, layout, wrapped._pixfeed.threads)
+        flat = [_taken(wrapped, image, processor._converts, layout) for image in flat]
+        if not has_same_rules:
+            comparison.check(
+                [processor.info(image, input_data_format=layout).size for image in flat],
+                lambda images: results.plain_lists(processor._run(images, None, form, None, threads)),
+                functools.partial(super(_Wrapped, wrapped).preprocess, **kwargs, return_tensors=returned),
+            )
+        fields = processor._run(flat, counts, form, layout, threads)
     result = sys.modules["transformers"].BatchFeature(results.plain_lists(fields))
     result.skip_tensor_conversion = [key for key, value in fields.items() if isinstance(value, Verbatim)] or None
     return result
@@ -202,76 +223,56 @@ def _taken_videos(videos: Any) -> list[Any]:
     return listed
 
 
-def _taken(wrapped: Any, image: Any) -> Any:
-    """The image as a source. Versions and back ends agree only on RGB images in memory."""
+def _taken(wrapped: Any, image: Any, converts: bool, layout: str | None) -> Any:
+    """The image as a source. Versions agree only on RGB images in memory, so others convert the rest themselves."""
     if (file := _plain_file(wrapped, image)) is not None:
         return file
-    image = super(_Wrapped, wrapped).fetch_images(image) if isinstance(image, str) else image
-    if is_picture(image):
-        is_rgb = image.mode == "RGB" and "transparency" not in image.info
-    else:
-        is_rgb = sources.is_array(image) and 3 in (image.shape[0], image.shape[-1]) and "uint8" in str(image.dtype)
-    if not (is_rgb or _is_known_version(wrapped)) or getattr(image, "requires_grad", False):
-        raise ValueError(
-            "with this version of transformers it takes only RGB images, and never one that needs gradients"
-        )
+    if isinstance(image := _as_text(image), str):
+        image = super(_Wrapped, wrapped).fetch_images(image)
+    if getattr(image, "requires_grad", False):
+        raise ValueError("it gives no gradients")
+    if versions.version() == versions.FOLLOWED:
+        return image.convert("RGB") if converts and is_picture(image) and sources.is_deep(image) else image
+    if is_picture(image) and not _is_rgb(image) and layout is None and hasattr(wrapped, "process_image"):
+        image = wrapped.process_image(image, do_convert_rgb=converts, input_data_format=None)
+    if not _is_rgb(image):
+        raise ValueError("with this version of transformers it takes only files, and images that are or become RGB")
     return image
 
 
-def _processor(wrapped: Any, name: str, arguments: Values) -> Processor:
+def _is_rgb(image: Any) -> bool:
+    if is_picture(image):
+        return image.mode == "RGB" and "transparency" not in image.info
+    shape = tuple(getattr(image, "shape", ()))
+    is_plain = len(shape) == 3 and (shape[0] == 3 or (shape[2] == 3 and shape[0] > 4))
+    return is_plain and "uint8" in str(image.dtype)
+
+
+def _processor(wrapped: Any, name: str, arguments: Values) -> tuple[Processor, versions.Comparison]:
     """Settings are read at each call, because users assign to them."""
     check_names(name, arguments)
     stated = {key: getattr(wrapped, key, None) for key in sorted(known_settings(name))} | vars(wrapped)
-    processors, key = wrapped._pixfeed.processors, repr((stated, arguments))
-    if (found := processors.get(key)) is None:
+    state: _State = wrapped._pixfeed
+    if (found := state.processors.get(key := repr((stated, arguments)))) is None:
         try:
-            # A size is an object that lists its pairs.
-            stated = {
-                key: dict(value) if type(value).__name__ == "SizeDict" else value for key, value in stated.items()
-            }
-            changes = {
-                key: dict(value) if type(value).__name__ == "SizeDict" else value for key, value in arguments.items()
-            }
             for ignored in "return_tensors", "input_data_format", "device":
                 stated.pop(ignored, None)
-            stated = video_config.without_image_settings(name, stated) if name in VIDEOS else stated
-            found = Processor(Config.checked(name, as_json(stated), _like(wrapped)))._with(changes)
-            if not _is_known_version(wrapped):
-                _compare(found, wrapped, arguments)
+            stated = video_config.without_image_settings(name, _plain(stated)) if name in VIDEOS else _plain(stated)
+            config = Config.checked(name, as_json(stated), _like(wrapped))
+            options = ReadOptions(
+                orient=name in VIDEOS or _orients(type(wrapped)) is not False, max_pixels=state.pixel_limit
+            )
+            found = Processor(config, None, options)._with(_plain(arguments)), versions.Comparison()
         except (TypeError, ValueError) as error:
             found = str(error)
-        if len(processors) >= _MOST_SETTINGS:
-            processors.clear()
-        processors[key] = found
+        if len(state.processors) >= _MOST_SETTINGS:
+            state.processors.clear()
+        state.processors[key] = found
     if isinstance(found, str):
         raise ValueError(found)
-    return found  # type: ignore[no-any-return]
+    return found
 
 
-def _compare(processor: Processor, wrapped: Any, arguments: Values) -> None:
-    from PIL import Image
-
-    noise = np.random.default_rng(0).integers(0, 256, (1100, 1500, 3), np.uint8)
-    for size in (123, 167), (1100, 640), (410, 1500):
-        image: Any = Image.fromarray(noise[: size[0], : size[1]])
-        if processor._config.family.sampler:
-            image = np.stack([noise[step : step + size[0] // 4, : size[1] // 4] for step in range(_SAMPLE_FRAMES)])
-            arguments = arguments | {"return_metadata": False} | _SAMPLE_TIMING
-        try:
-            theirs = super(_Wrapped, wrapped).preprocess([image], **arguments | {"return_tensors": "pt"})
-        except Exception as error:
-            raise ValueError(f"it could not be compared with the original, which raised {error!r}") from None
-        ours = (
-            processor(videos=image, return_metadata=False, **_SAMPLE_TIMING)
-            if "video_metadata" in arguments
-            else processor(image)
-        )
-        if ours.keys() != theirs.keys() or not all(_alike(ours[key], theirs[key]) for key in ours):
-            raise ValueError(f"its results differ from those of transformers {sys.modules['transformers'].__version__}")
-
-
-def _alike(ours: Any, theirs: Any) -> bool:
-    ours, theirs = np.asarray(ours), np.asarray(theirs)
-    return bool(
-        (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype) and np.allclose(ours, theirs, rtol=0, atol=1e-4)
-    )
+def _plain(settings: Values) -> Values:
+    """A SizeDict is an object that lists its pairs."""
+    return {key: dict(value) if type(value).__name__ == "SizeDict" else value for key, value in settings.items()}

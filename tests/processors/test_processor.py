@@ -195,7 +195,7 @@ def test_what_is_not_understood_is_refused(config, options, named):
         ("ViT", [picture(9, 9), b"text"], {}, pf.DecodeError, r"images\[1\]"),
         ("ViT", [picture(9, 9), encode(textured(99, 99), "JPEG")[:1500]], {}, pf.DecodeError, r"images\[1\]"),
         ("ViT", "missing.jpg", {}, pf.DecodeError, "missing.jpg"),
-        ("ViT", "https://example.com/a.jpg", {}, ValueError, "does not fetch"),
+        ("ViT", "https://example.com/a.jpg", {}, ValueError, "not fetched"),
         ("ViT", [], {}, ValueError, "at least one"),
         ("ViT", [[picture(9, 9)], picture(9, 9)], {}, TypeError, "a list for each prompt"),
         ("ViT", [None], {}, TypeError, "NoneType"),

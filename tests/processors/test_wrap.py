@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import pixfeed as pf
-import pixfeed.transformers
+from pixfeed.processors import versions
 from pixfeed.transformers import FallbackWarning, wrap
 from tests.processors.oracle import assert_same, original, picture
 from tests.support import encode, textured
@@ -198,7 +198,7 @@ def test_errors():
 
 
 def test_another_version_is_compared_first(monkeypatch):
-    monkeypatch.setattr(pixfeed.transformers, "_KNOWN_VERSION", (4, 0))
+    monkeypatch.setattr(versions, "FOLLOWED", (4, 0))
     theirs = made("ViT", size=32)
     assert_same(wrap(theirs)(CAT), theirs(CAT))
 

@@ -57,6 +57,7 @@ class PendingBatch(Generic[SamplesType]):
             samples.indices,
             _core.Layout[layout],
             options.finish is not None,
+            None if samples.column is None else (samples.column.buffers, samples.column.spans),
         )
         try:
             for row, outputs in enumerate(samples.outputs or ()):
@@ -135,7 +136,9 @@ class PendingBatch(Generic[SamplesType]):
             return _core.Verdict.retry
         with contextlib.suppress(Exception):  # a frozen exception, for one, takes no note
             error = image_error(self.samples.name(row), self.samples.blame(row, error))
-            if not isinstance(error, DecodeError) and (note := self.samples.note(row)):
+            if isinstance(error, DecodeError):
+                error.index = self.samples.index(row)
+            elif note := self.samples.note(row):
                 error.add_note(note)
         self._errors[row] = error
         if self._options.on_error == "raise" or not isinstance(error, DecodeError):

@@ -11,6 +11,7 @@ from pixfeed._util.checks import Array, Size, shown
 from pixfeed.engine.compiled import Shape
 from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
+from pixfeed.io.arrow import ArrowColumn, unless_null
 from pixfeed.io.source import source_name
 from pixfeed.targets import Target
 
@@ -42,17 +43,25 @@ class Samples:
 
     # For each row, its own pairs of a program and the array that it fills, in place of the engine's columns.
     outputs: list[list[tuple[_core.Program, Array]]] | None = None
+    column: ArrowColumn | None = None  # in place of `sources`, which are then all None
+    takes_nulls = False  # whether None is a bad file, and not a mistake
 
-    def __init__(self, sources: list[Any], key: Key, indices: Sequence[int] | None = None) -> None:
+    def __init__(self, sources: list[Any] | ArrowColumn, key: Key, indices: Sequence[int] | None = None) -> None:
+        if isinstance(sources, ArrowColumn):
+            self.column, sources = sources, [None] * len(sources)
         self.sources, self.key, self.indices = sources, key, [key.index] if indices is None else indices
         self._is_numbered = indices is not None
 
     def key_of(self, row: int) -> Key:
         return self.key._replace(index=self.indices[row])
 
+    def index(self, row: int) -> int | None:
+        """The sample's place among its caller's sources."""
+        return int(self.indices[row]) if self._is_numbered else None
+
     def name(self, row: int) -> str:
         """What to call the sample in an error."""
-        sample = self.sources[row]
+        sample = self.sources[row] if self.column is None else self.column.path(row)
         name = source_name(sample.source if isinstance(sample, Sample) else sample)
         # Bytes and arrays have no name to tell them apart by.
         return f"item {self.indices[row]} ({name})" if self._is_numbered and name.startswith("<") else name
@@ -62,7 +71,10 @@ class Samples:
         return f"in item {self.indices[row]}" if self._is_numbered else ""
 
     def fetch(self, row: int) -> Any:
-        return self.sources[row]
+        source = self.sources[row] if self.column is None else self.column[row]
+        if isinstance(source := unless_null(source) if self.takes_nulls else source, DecodeError):
+            raise type(source)(self.name(row), source.cause)
+        return source
 
     def part(self, row: int, number: int, own: Sample, count: int) -> Part:
         """Part `number` of the `count` that this row may take. `own` is what `fetch` gave."""

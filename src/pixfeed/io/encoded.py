@@ -67,10 +67,10 @@ def _load_file(file: BinaryIO, options: ReadOptions) -> bytes:
     return file.read()
 
 
-def read_header(source: Any, page: int | None = None) -> StoredImage:
+def read_header(source: Any, page: int | None = None, containers: tuple[str, ...] | None = None) -> StoredImage:
     """A reader that knows the header but has no pixels."""
     with _seekable(source) as file:
-        return _identify(file, None, page)[0]
+        return _identify(file, containers, page)[0]
 
 
 def holds_image(path: str) -> bool:

@@ -76,6 +76,9 @@ class DatasetSamples(Samples):
             for row in rows
         ]
 
+    def index(self, row: int) -> int:
+        return self.dataset_indices[row]
+
     def name(self, row: int) -> str:
         index = self.dataset_indices[row]
         if not self._is_read(row):

@@ -3,61 +3,43 @@
 import contextlib
 import dataclasses
 import warnings
-from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
-from pixfeed._util.pickling import public
+from pixfeed._util.extras import require
 from pixfeed._util.threads import thread_count
 from pixfeed.engine.compiled import Shape
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key, resolve_seed
+from pixfeed.engine.results import Batch
 from pixfeed.engine.running import in_groups, run_ahead, run_alone, run_batch
 from pixfeed.engine.samples import Allocate, BatchOptions, BatchResult, Sample, Samples
 from pixfeed.engine.sources import STABLE_COLLECTIONS
 from pixfeed.errors import DecodeWarning
+from pixfeed.io.arrow import ArrowColumn, as_rows, tensor_column
 from pixfeed.pipeline import arguments
 from pixfeed.targets import Target
 
 OnBadFile = Literal["raise", "skip", "fill"]
+BatchTo = Literal["numpy", "torch", "arrow"]
 _NO_DRAWS = Key()
 _Results = Generator[BatchResult[Samples], None, None]
-
-
-@public()
-@dataclass(frozen=True, eq=False)
-class Batch:
-    """A batch that may have had bad files. Row k of `images` is input number `indices[k]`.
-
-    `errors` holds (number, error) pairs. With `return_geometry`, `geometries` has each row's Geometry. From Views or
-    Aligned, it and `images` hold one for each picture.
-    """
-
-    images: Any
-    indices: NDArray[np.int64]
-    errors: list[tuple[int, Exception]]
-    geometries: Any = field(default=None, kw_only=True)
-
-    @property
-    def ok(self) -> NDArray[np.bool_]:
-        """For each row: False where `on_error="fill"` put zeros for a bad file."""
-        return ~np.isin(self.indices, [number for number, _ in self.errors])
 
 
 class Call:
     """The options of one call."""
 
-    def __init__(
-        self, engine: Engine, source_channels: str, source_layout: str, to: tensors.To, geometry: bool
-    ) -> None:
+    def __init__(self, engine: Engine, source_channels: str, source_layout: str, to: BatchTo, geometry: bool) -> None:
         self._engine, self._to, self._geometry = engine.for_arrays(source_channels, source_layout), to, geometry
         self._source_layout = source_layout
-        tensors.check_to(to)
+        if to != "numpy" and checks.choice("to", to, get_args(BatchTo)) == "torch":
+            tensors.check_to(to)
+        elif to == "arrow":
+            require("pyarrow", "parquet", "to='arrow'")
         if geometry:
             engine.check_geometry_known()
 
@@ -67,7 +49,7 @@ class Call:
         if engine.needs_only_the_core and out is None and not self._geometry:
             image, source = run_alone(engine, source, key)
             if image is not None:
-                return tensors.handed_over(image, self._to)
+                return self._picture(image)
         arguments.check_one_source(source, self._engine.has_clip_step or self._engine.part_count > 0)
         sources, made = [source], []
         if out is not None:
@@ -78,7 +60,7 @@ class Call:
             return made[-1][None]
 
         result = run_batch(engine, Samples(sources, key), BatchOptions(1, allocate, geometry=self._geometry))
-        images = self._handed_over(made) if out is None else self._returned(out, target)
+        images = self._pictures(made) if out is None else self._returned(out, target, self._picture)
         return (images, engine.arranged([each[0] for each in result.geometries])) if self._geometry else images
 
     def annotated(self, source: Any, target: Any, seed: Any) -> tuple[Any, Any]:
@@ -87,23 +69,24 @@ class Call:
         if not all(isinstance(each, Target) for each in targets):
             raise TypeError(f"target must be a Target, as in Target(boxes=..., labels=...); got {checks.shown(target)}")
         result = run_batch(self._engine, Samples([Sample(source, target)], arguments.sample_key(seed)), BatchOptions())
-        return self._handed_over([each[0] for each in result.images]), self._engine.arranged_targets(result.targets[0])
+        return self._pictures([each[0] for each in result.images]), self._engine.arranged_targets(result.targets[0])
 
     def batch(self, sources: Any, out: Any, threads: Any, seed: Any, on_error: Any, pad_to_multiple: Any) -> Any:
-        options, taken = self._options(threads, on_error, pad_to_multiple), list(self._taken("sources", sources))
+        options, taken = self._options(threads, on_error, pad_to_multiple), self._taken("sources", sources)
+        taken = taken if isinstance(taken, ArrowColumn) else list(taken)
         if out is not None:
             if on_error == "skip":
                 raise ValueError("on_error='skip' would shift the rows of out; pass on_error='fill', which keeps them")
             taken = _apart_from(target := tensors.as_array("out", out), taken)
             options = options._replace(allocate=_rows_of(target, on_error == "fill"))
-        samples = Samples(taken, Key(resolve_seed(seed)), range(len(taken)))
+        samples = _samples(taken, 0, resolve_seed(seed), on_error)
         result = run_batch(self._engine, samples, options) if taken else BatchResult(samples, [], [], [])
         batch = self._as_batch(result, options)
         if out is not None:
             made = arguments.output_array(target, result.images[0].shape, result.images[0].dtype)
             if not np.may_share_memory(made, result.images[0]):  # no file was sound
                 made[...] = result.images[0]
-            batch = dataclasses.replace(batch, images=self._returned(out, target))
+            batch = dataclasses.replace(batch, images=self._returned(out, target, self._rows))
         if on_error == "fill":
             return batch
         for _, error in result.failures:
@@ -114,12 +97,12 @@ class Call:
         self, iterable: Any, batch_size: Any, threads: Any, seed: Any, on_error: Any, pad_to_multiple: Any
     ) -> Generator[Batch, None, None]:
         sources = self._taken("iterable", iterable)
-        groups = _numbered(sources, checks.integer("batch_size", batch_size, least=1), resolve_seed(seed))
+        groups = _numbered(sources, checks.integer("batch_size", batch_size, least=1), resolve_seed(seed), on_error)
         options = self._options(threads, on_error, pad_to_multiple)
         return self._streamed(run_ahead(self._engine, groups, options), options)
 
     def map(self, sources: Any, threads: Any, seed: Any) -> Generator[Any, None, None]:
-        groups = _numbered(self._taken("sources", sources), 1, resolve_seed(seed))
+        groups = _numbered(self._taken("sources", sources), 1, resolve_seed(seed), "raise")
         return self._mapped(run_ahead(self._engine, groups, self._options(threads, "raise", None)))
 
     def _streamed(self, results: _Results, options: BatchOptions) -> Generator[Batch, None, None]:
@@ -130,7 +113,7 @@ class Call:
     def _mapped(self, results: _Results) -> Generator[Any, None, None]:
         with contextlib.closing(results):
             for result in results:
-                images = self._handed_over([each[0] for each in result.images])
+                images = self._pictures([each[0] for each in result.images])
                 yield (
                     (images, self._engine.arranged([each[0] for each in result.geometries]))
                     if self._geometry
@@ -145,7 +128,7 @@ class Call:
             result.images = [np.zeros((len(result.rows), *each.shape[1:]), each.dtype) for each in empty]
             result.geometries = [[None] * len(result.rows) for _ in empty]
         return Batch(
-            self._handed_over(result.images),
+            self._engine.arranged(list(map(self._rows, result.images))),
             np.array([numbers[row] for row in result.rows] if result.failures else numbers, np.int64),
             [(numbers[row], error) for row, error in result.failures],
             geometries=self._engine.arranged(result.geometries) if self._geometry else None,
@@ -158,27 +141,45 @@ class Call:
 
     def _taken(self, name: str, sources: Any) -> Iterable[Any]:
         """An iterator may reuse or close what it has yielded, so that is taken as it is at that moment."""
+        if isinstance(sources := as_rows(sources), ArrowColumn):
+            return sources
         sources = arguments.checked_sources(
             name, sources, self._source_layout, self._engine.columns[0].compiled.channels
         )
         return sources if isinstance(sources, STABLE_COLLECTIONS) else map(self._engine.snapshot, sources)
 
-    def _handed_over(self, arrays: list[Array]) -> Any:
-        return self._engine.arranged([tensors.handed_over(array, self._to) for array in arrays])
+    def _rows(self, batch: Array) -> Any:
+        return tensor_column(batch) if self._to == "arrow" else tensors.handed_over(batch, self._to)
 
-    def _returned(self, out: Any, target: Array) -> Any:
-        """`out` itself, unless a tensor was asked for and it is not one."""
-        return out if self._to == "numpy" or tensors.is_torch(out) else tensors.handed_over(target, self._to)
+    def _picture(self, array: Array) -> Any:
+        if self._to == "arrow":
+            raise ValueError("to='arrow' gives a column, so it is only for batch and stream")
+        return tensors.handed_over(array, self._to)
+
+    def _pictures(self, arrays: list[Array]) -> Any:
+        return self._engine.arranged(list(map(self._picture, arrays)))
+
+    def _returned(self, out: Any, target: Array, convert: Callable[[Array], Any]) -> Any:
+        """`out` itself, unless another kind of result was asked for."""
+        return out if self._to == "numpy" or (self._to == "torch" and tensors.is_torch(out)) else convert(target)
 
 
-def _numbered(sources: Iterable[Any], size: int, seed: int) -> Iterator[Samples]:
-    for number, group in enumerate(in_groups(sources, size)):
-        yield Samples(group, Key(seed), range(number * size, number * size + len(group)))
+def _samples(sources: Any, first: int, seed: int, on_error: str) -> Samples:
+    samples = Samples(sources, Key(seed), range(first, first + len(sources)))
+    samples.takes_nulls = on_error == "fill"
+    return samples
 
 
-def _apart_from(out: Any, sources: list[Any]) -> list[Any]:
+def _numbered(sources: Iterable[Any], size: int, seed: int, on_error: str) -> Iterator[Samples]:
+    groups: Iterator[Any] = in_groups(sources, size)
+    if isinstance(sources, ArrowColumn):
+        groups = (sources[start : start + size] for start in range(0, len(sources), size))
+    return (_samples(group, number * size, seed, on_error) for number, group in enumerate(groups))
+
+
+def _apart_from(out: Any, sources: Any) -> Any:
     """The sources, with a copy of any that writing to `out` would change."""
-    if not isinstance(out, np.ndarray):
+    if not isinstance(out, np.ndarray) or isinstance(sources, ArrowColumn):
         return sources
     arrays = (tensors.as_array("source", each) for each in sources)
     return [each.copy() if isinstance(each, np.ndarray) and np.may_share_memory(each, out) else each for each in arrays]

@@ -8,9 +8,10 @@ from pixfeed._util import checks
 from pixfeed._util.names import Layout, SourceChannels
 from pixfeed._util.tensors import To
 from pixfeed.engine.engine import Engine
+from pixfeed.engine.results import Batch
 from pixfeed.io.source import Source
 from pixfeed.pipeline import storage
-from pixfeed.pipeline.calls import Batch, Call, OnBadFile
+from pixfeed.pipeline.calls import BatchTo, Call, OnBadFile
 from pixfeed.pipeline.pipeline import Pipeline, Seed
 from pixfeed.targets import Target
 
@@ -70,7 +71,7 @@ class Group:
         source_channels: SourceChannels = "RGB",
         pad_to_multiple: int | None = None,
         on_error: OnBadFile = "raise",
-        to: To = "numpy",
+        to: BatchTo = "numpy",
         source_layout: Layout = "HWC",
     ) -> Any:
         """Each picture's batch."""
@@ -88,7 +89,7 @@ class Group:
         source_channels: SourceChannels = "RGB",
         pad_to_multiple: int | None = None,
         return_geometry: bool = False,
-        to: To = "numpy",
+        to: BatchTo = "numpy",
         source_layout: Layout = "HWC",
     ) -> Generator[Batch, None, None]:
         """Batches whose `images` holds each picture's array."""

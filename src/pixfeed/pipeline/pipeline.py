@@ -18,13 +18,14 @@ from pixfeed._util.pickling import public
 from pixfeed._util.tensors import To
 from pixfeed.engine.compiled import Compiled, Shape
 from pixfeed.engine.engine import Column, Engine, Entry
+from pixfeed.engine.results import Batch
 from pixfeed.engine.sources import Decoded, Reader
 from pixfeed.io.convert import to_8_bits
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.source import Source, resolve
 from pixfeed.ops.conventions import convention
 from pixfeed.pipeline import arguments, storage
-from pixfeed.pipeline.calls import Batch, Call, OnBadFile
+from pixfeed.pipeline.calls import BatchTo, Call, OnBadFile
 from pixfeed.steps import presets
 from pixfeed.steps.apply import Apply
 from pixfeed.steps.base import Step
@@ -220,7 +221,7 @@ class Pipeline:
         sources: Iterable[Source | Clip],
         *,
         return_geometry: bool = False,
-        to: To = "numpy",
+        to: BatchTo = "numpy",
         on_error: OnBadFile = "raise",
         **options: Unpack[_BatchOptions],
     ) -> Any: ...
@@ -236,7 +237,7 @@ class Pipeline:
         source_channels: SourceChannels = "RGB",
         pad_to_multiple: int | None = None,
         on_error: OnBadFile = "raise",
-        to: To = "numpy",
+        to: BatchTo = "numpy",
         source_layout: Layout = "HWC",
     ) -> Any:
         """The sources' tensors as one array, in order. `threads` defaults to the cores this process may use.
@@ -244,6 +245,9 @@ class Pipeline:
         `pad_to_multiple` pads the right and bottom with 0, after every step, to the batch's largest size rounded up to
         that multiple. `on_error="fill"` gives a Batch whose `images` has zeros for a bad file, where `ok` is False.
         `on_error="skip"` leaves its row out, with a warning, and does not go with `out`.
+
+        `sources` may be an Arrow column of files, paths or image structs, in which a null is a bad file; under "fill",
+        so is None in a list. `to="arrow"` gives a FixedShapeTensorArray.
         """
         call = self._call(source_channels, source_layout, to, return_geometry)
         return call.batch(sources, out, threads, seed, on_error, pad_to_multiple)
@@ -259,7 +263,7 @@ class Pipeline:
         source_channels: SourceChannels = "RGB",
         pad_to_multiple: int | None = None,
         return_geometry: bool = False,
-        to: To = "numpy",
+        to: BatchTo = "numpy",
         source_layout: Layout = "HWC",
     ) -> Generator[Batch, None, None]:
         """Batches from an iterable of any length, read lazily and prepared a few batches ahead.
@@ -466,7 +470,7 @@ class Pipeline:
         names = [field.name for field in dataclasses.fields(self) if field.kw_only and field.init]
         return {name: getattr(self, name) for name in names} | self._compiled.target_rules._asdict()
 
-    def _call(self, source_channels: str, source_layout: str, to: To, geometry: bool) -> Call:
+    def _call(self, source_channels: str, source_layout: str, to: BatchTo, geometry: bool) -> Call:
         return Call(self._engine, source_channels, source_layout, to, geometry)
 
 

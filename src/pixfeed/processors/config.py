@@ -5,7 +5,7 @@ from typing import NamedTuple
 from pixfeed._util import checks
 from pixfeed._util.configs import refuse_unknown, section
 from pixfeed.processors.families import FAMILIES, VIDEOS
-from pixfeed.processors.families.family import DEFAULTS, Family
+from pixfeed.processors.families.family import DEFAULTS, TOKEN_LENGTHS, Family
 from pixfeed.processors.families.plain import Plain
 from pixfeed.processors.settings import Settings, Values, as_json
 
@@ -23,7 +23,7 @@ _STORED = (
     *("transformers_version", "crop_pct", "max_size", "pad_and_return_pixel_mask", "use_square_size"),
 )
 # A whole processor's settings that give the number of tokens.
-_ABOUT_TOKENS = ("image_seq_len", "image_seq_length", "spatial_merge_size")
+_ABOUT_TOKENS = (*TOKEN_LENGTHS, "spatial_merge_size")
 _ABOUT_LLAVA_TOKENS = ("patch_size", "num_additional_image_tokens", "vision_feature_select_strategy")
 
 # With neither, the classes of the PIL back end disagree about the dtype.

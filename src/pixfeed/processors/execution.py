@@ -16,10 +16,12 @@ from pixfeed.engine.keys import Key
 from pixfeed.engine.running import run_batch
 from pixfeed.engine.samples import BatchOptions, Samples
 from pixfeed.engine.sources import Decoded, Reader
+from pixfeed.errors import DecodeError
+from pixfeed.io.options import ReadOptions
 from pixfeed.processors.blocks import FLOAT32, UINT8, Write
 from pixfeed.processors.pictures import Picture
 from pixfeed.processors.programs import program
-from pixfeed.processors.sources import Opened, read_options
+from pixfeed.processors.sources import Opened, for_files
 
 _Task = tuple[Any, list[Write]]  # a file's bytes or what gives pixels, and what is made of it
 
@@ -51,8 +53,13 @@ def _program(picture: Picture, view: Array) -> _core.Program:
 _name = functools.cache(dtype_name)  # NumPy takes microseconds to name a dtype
 
 
-def run(opened: list[Opened], writes: list[Write], threads: int | None) -> None:
-    """Pictures that others are made from come first, in a round of their own."""
+def run(
+    opened: list[Opened], writes: list[Write], options: ReadOptions, threads: int | None, skips: bool = False
+) -> dict[int, DecodeError]:
+    """Pictures that others are made from come first, in a round of their own.
+
+    It returns the errors that it `skips`, by the image's number.
+    """
     bases: dict[int, Array] = {}
     by_image: dict[int, list[Write]] = defaultdict(list)
     later: list[_Task] = []
@@ -66,15 +73,18 @@ def run(opened: list[Opened], writes: list[Write], threads: int | None) -> None:
             by_image[base.origin.number].append(Write(base, bases[id(base)]))
         later.append((bases[id(base)].view, [write]))
 
-    engine = _engine(opened[0].picture.origin.pixel_limit)
+    engine = _engine(options)
     order = sorted(by_image, key=lambda number: (opened[number].turn, number))
     for tasks in [(opened[number].source, by_image[number]) for number in order], later:
         if tasks:
             count = threads or (usable_cores() if len(tasks) > 1 else 1)
-            run_batch(engine, _Images(tasks, opened), BatchOptions(count))
+            batch_options = BatchOptions(count, on_error="skip" if skips else "raise")
+            if failures := run_batch(engine, _Images(tasks, opened), batch_options).failures:
+                return {tasks[row][1][0].picture.origin.number: error for row, error in failures}
+    return {}
 
 
 @functools.lru_cache(maxsize=8)
-def _engine(pixel_limit: int) -> Engine:
+def _engine(options: ReadOptions) -> Engine:
     """It has no columns, since each image brings its own outputs."""
-    return Engine([Entry(Reader(read_options(pixel_limit), Compiled([])))], [])
+    return Engine([Entry(Reader(for_files(options), Compiled([])))], [])

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, NoReturn, TypeVar
 
 from pixfeed._util.checks import Size
-from pixfeed.errors import LimitError
-from pixfeed.ops.programs import plans_for
+from pixfeed.errors import DecodeError, LimitError
+from pixfeed.io.failures import MissingOptionError
+from pixfeed.ops.moves import Move
+from pixfeed.ops.programs import as_moves, plans_for
 from pixfeed.processors.programs import program
 from pixfeed.processors.settings import Filter
 from pixfeed.steps.base import Step
@@ -35,28 +37,32 @@ class Picture(NamedTuple):
     steps: tuple[Step, ...] = ()
     base: "Picture | None" = None
 
-    def refuse(self, reason: str) -> NoReturn:
-        raise self._unsuitable(reason)
-
-    def _unsuitable(self, reason: str) -> ValueError:
+    def refuse(self, reason: str, *, is_bad_file: bool = False) -> NoReturn:
+        """A bad file, which may be skipped, is one whose size no setting would make up for."""
         height, width = self.origin.size
-        return ValueError(f"{self.origin.name}, {height} high and {width} wide, does not suit this processor: {reason}")
+        cause = f"at {height} high and {width} wide it does not suit this processor: {reason}"
+        raise (DecodeError if is_bad_file else MissingOptionError)(self.origin.name, cause) from None
 
     def refuse_longer_than(self, ratio: int, size: tuple[float, float] | None = None) -> None:
         sides = size or self.size
         if max(sides) / min(sides) > ratio:
-            self.refuse(f"its long side may be at most {ratio} times its short side")
+            self.refuse(f"its long side may be at most {ratio} times its short side", is_bad_file=True)
 
     def size_after(self, steps: tuple[Step, ...], size: Size | None = None) -> Size:
         try:
             compiled = program(steps, self.origin.like, 3, None, self.origin.pixel_limit)
             return plans_for(compiled, size or self.size, 3)[0].size
         except LimitError as error:
-            raise LimitError(
-                self.origin.name, f"the result of {error.cause}".replace("max_pixels", "pixel_limit")
-            ) from None
+            raise LimitError(self.origin.name, f"the result of {error.cause}") from None
         except ValueError as error:
-            raise self._unsuitable(str(error)) from None
+            self.refuse(str(error), is_bad_file=True)
+
+    def moves(self) -> list[Move]:
+        """From the origin."""
+        compiled = program(
+            (self.base.steps if self.base else ()) + self.steps, self.origin.like, 3, None, self.origin.pixel_limit
+        )
+        return as_moves(plans_for(compiled, self.origin.size, 3)[0].moves)
 
     def then(self, steps: tuple[Step, ...]) -> "Picture":
         """After steps that find their own sizes."""
@@ -94,7 +100,7 @@ class Picture(NamedTuple):
 
     def _check(self, size: Size) -> None:
         if min(size) < 1:
-            self.refuse(f"it would have a side of no pixels, at {size}")
+            self.refuse(f"it would have a side of no pixels, at {size}", is_bad_file=True)
         if size[0] * size[1] > self.origin.pixel_limit:
             limit = self.origin.pixel_limit
             raise LimitError(self.origin.name, f"it would become {size}, which is past the limit pixel_limit={limit}")

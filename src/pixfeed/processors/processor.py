@@ -2,23 +2,30 @@
 
 import copy
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Generator, Iterable, Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, cast
 
 from pixfeed._util import checks, configs
 from pixfeed._util.checks import Size
 from pixfeed._util.files import PathLike
-from pixfeed._util.names import DtypeObject, PretrainedLike
+from pixfeed._util.names import DtypeObject, OnError, PretrainedLike
 from pixfeed._util.pickling import public
 from pixfeed._util.threads import thread_count
+from pixfeed.engine.results import Batch
 from pixfeed.errors import LimitError
+from pixfeed.io.options import Background, ReadOptions
+from pixfeed.io.source import ResolvedSource
+from pixfeed.ops.moves import Framed
 from pixfeed.processors import execution, results, sources, video_config, video_sources
 from pixfeed.processors.config import Config, check_names, family_name, known_settings
 from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.processors.families.plain import Plain
 from pixfeed.processors.pictures import Origin, Picture, Request
 from pixfeed.processors.results import Features
 from pixfeed.processors.settings import Values, as_json
+from pixfeed.processors.streaming import Stream
+from pixfeed.targets.geometry import Geometry
 
 Tensors = Literal["np", "pt"] | None
 Dtype = Literal["uint8", "float16", "bfloat16", "float32"] | DtypeObject | None
@@ -26,6 +33,9 @@ Layout = Literal["channels_first", "channels_last"] | None
 
 _MOST_SIZES, _MOST_VARIANTS = 256, 16  # that a processor remembers
 _MOST_VALUES = 8  # for each pixel of the limit: room for four channels in two frames
+_AS_TRANSFORMERS = ReadOptions()
+# Reading options that a call may change. The limits are not among them, since a server may pass on a client's settings.
+_FOR_A_CALL = frozenset({"background", "color", "orient", "page", "truncated", "value_range"})
 
 
 @dataclass(frozen=True)
@@ -45,16 +55,21 @@ class OutputInfo:
 
 @public()
 class Processor:
-    """A model's image and video processors, without transformers. Immutable, picklable, and safe between threads."""
+    """A model's image and video processors, without transformers. Immutable, picklable, and safe between threads.
+
+    Its results are those of transformers 5.27, whichever version is installed.
+    """
 
     # Beside an image processor: the model's video processor, or why there is none.
     _video: "Processor | str" = f"the model's files name no video processor, as {video_config.VIDEO_PREPROCESSOR} does"
 
-    def __init__(self, config: Config, dtype: Dtype = None, pixel_limit: int = checks.MAX_PIXELS) -> None:
+    def __init__(
+        self, config: Config, dtype: Dtype = None, options: ReadOptions = _AS_TRANSFORMERS, paths: bool = True
+    ) -> None:
         if not isinstance(config, Config):
             raise TypeError("a Processor is made by Processor.from_pretrained")
-        self._config, self._dtype = config, results.checked_dtype(dtype)
-        self._pixel_limit = checks.integer("pixel_limit", pixel_limit, least=1)
+        self._config, self._dtype, self._paths = config, results.checked_dtype(dtype), paths
+        self._options = replace(options, orient=True, page=None) if config.family.sampler else options
         self._recipe: Recipe = config.family.recipe(config.settings)
         self._converts = config.converts
         self._variants: dict[str, Processor] = {}  # by a call's settings
@@ -69,6 +84,14 @@ class Processor:
         like: PretrainedLike = "torch",
         dtype: Dtype = None,
         pixel_limit: int = checks.MAX_PIXELS,
+        paths: bool = True,
+        containers: Iterable[str] | None = None,
+        background: Background = "auto",
+        color: Literal["srgb"] | None = None,
+        orient: bool = True,
+        page: int | None = None,
+        truncated: Literal["raise", "pad"] = "raise",
+        value_range: tuple[float, float] | None = None,
         **settings: Any,
     ) -> "Processor":
         """From a hub name, a model's folder, a config file, or the dict that such a file holds.
@@ -76,10 +99,14 @@ class Processor:
         `settings` override the file's, under transformers' names. `like="pillow"` gives its PIL back end. `dtype` is
         that of the pixels; "uint8" leaves out rescaling and normalising. An image or a result of more than
         `pixel_limit` pixels is a LimitError. A class or setting that is not understood is a ValueError.
+
+        With `paths=False` no file is ever opened by name: a path, or text other than a data URL, is a DecodeError.
+        The other options are those of `read`, except that `background="auto"` treats alpha as transformers does.
         """
         checks.choice("like", like, ("torch", "pillow", "pillow-12"))
         results.checked_dtype(dtype)
-        checks.integer("pixel_limit", pixel_limit, least=1)
+        limit, paths = checks.integer("pixel_limit", pixel_limit, least=1), checks.flag("paths", paths)
+        options = ReadOptions(orient, background, truncated, limit, cast(Any, containers), value_range, color, page)
         where, found, model, for_video = _files(name_or_folder, revision)
         video: Processor | str = cls._video
         shared: frozenset[str] = frozenset()
@@ -88,7 +115,7 @@ class Processor:
                 stated = (for_video or (found.stated if found else {})) | settings
                 if name := video_config.video_name(stated, model):
                     shared = known_settings(name) | {"video_processor_type"}
-                    video = cls(video_config.video_config(name, stated, like), dtype, pixel_limit)
+                    video = cls(video_config.video_config(name, stated, like), dtype, options, paths)
         except ValueError as error:
             if found is None:
                 raise
@@ -103,7 +130,7 @@ class Processor:
             settings = {key: value for key, value in settings.items() if key in own or key not in shared}
             config = Config.loaded(found.stated | settings, model, found.whole, like)
             check_names(name, {key: value for key, value in settings.items() if key != "image_processor_type"})
-            processor = cls(config, dtype, pixel_limit)
+            processor = cls(config, dtype, options, paths)
         processor._video = video
         return processor
 
@@ -132,15 +159,13 @@ class Processor:
         """transformers' result for one image, a list, or a list for each prompt.
 
         `return_tensors` is "np", "pt" (torch), or None for arrays in the lists that transformers would leave.
-        `settings` hold for this call. `input_data_format` says where arrays have their channels.
+        `settings`, and reading options other than the limits, hold for this call. `input_data_format` says where
+        arrays have their channels.
 
         `videos` is one video or a list. Each is a file, a Video, a Frames, a 4-D array or a list of pictures.
         `video_metadata` gives the rate and duration of those that are not files, for sampling by time.
         """
-        checks.choice("return_tensors", return_tensors, ("np", "pt", None))
-        form = results.Form(
-            return_tensors is not None, return_tensors == "pt", results.checked_dtype(dtype) or self._dtype
-        )
+        form = self._form(return_tensors, dtype)
         if videos is None and self._config.family.sampler:
             images, videos = None, images
         fields: Fields = {}
@@ -149,7 +174,8 @@ class Processor:
             if video is self and images is not None:
                 raise ValueError(f"images must be None, since {self.name} takes only videos")
             # Where there are both, each processor takes the settings that it knows.
-            names, own = known_settings(video._config.name), () if images is None else known_settings(self._config.name)
+            names = known_settings(video._config.name) | _FOR_A_CALL
+            own = () if images is None else known_settings(self._config.name) | _FOR_A_CALL
             video = video._with({key: value for key, value in settings.items() if key in names or key not in own})
             settings = {key: value for key, value in settings.items() if key in own}
             fields = video._run_videos(videos, video_metadata, form, input_data_format, threads)
@@ -160,6 +186,52 @@ class Processor:
             fields = of_images | fields
         return Features(results.plain_lists(fields))
 
+    def stream(
+        self,
+        iterable: Iterable[Any],
+        *,
+        batch_size: int,
+        on_error: OnError = "raise",
+        return_tensors: Tensors = "np",
+        dtype: Dtype = None,
+        threads: int | None = None,
+        input_data_format: Layout = None,
+        **settings: Any,
+    ) -> Generator[Batch, None, None]:
+        """Batches from an iterable of images or an Arrow column, read lazily. Each one's `images` is a call's result.
+
+        With `on_error="skip"` a bad file, or a null, is left out and listed in the batch's `errors`.
+        """
+        if self._config.family.sampler:
+            raise ValueError(f"stream takes images, but {self.name} takes only videos")
+        if isinstance(iterable, str | bytes | os.PathLike | Mapping) or not isinstance(iterable, Iterable):
+            raise TypeError(f"iterable must be a list or an iterator of images, got {checks.shown(iterable)}")
+        processor, skips = self._with(settings), checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
+        form, threads = self._form(return_tensors, dtype), thread_count(threads)
+        stream = Stream(processor._reading(input_data_format), processor._described, form, threads, skips)
+        return stream.batches(iterable, checks.integer("batch_size", batch_size, least=1))
+
+    @sources.explaining()
+    def geometry(self, size: Size, **settings: Any) -> Geometry:
+        """Where the pixels of an upright image of (height, width) go, before they are cut into patches or tiles.
+
+        It maps a model's boxes and points back to the image. A ValueError if the image is shown at several scales.
+        """
+        processor, output = self._with(settings), results.Output(results.Form(True, False, None))
+        if self._config.family.sampler:
+            raise ValueError(f"geometry is that of an image, but {self.name} takes only videos")
+        request = processor._blank("size", size)
+        pixels = output.made(next(iter(processor._described(request).values())))
+        if len(pictures := {each.picture for each in output.writes}) != 1:
+            raise ValueError(
+                f"{self.name} makes {len(pictures)} pictures of an image of {size}, so no one geometry holds"
+            )
+        moves = (picture := pictures.pop()).moves()
+        if isinstance(self._config.family.recipe, Plain) and pixels.shape[-2:] != picture.size:
+            moves.append(Framed(picture.size, pixels.shape[-2:], (0, 0), "constant"))
+        return Geometry(request.images[0].size, moves)
+
+    @sources.explaining()
     def info(
         self,
         image: Any = None,
@@ -181,13 +253,11 @@ class Processor:
             (opened,) = processor._opened_videos([video], video_metadata, input_data_format, 1)
             request = video_sources.request([opened])
             frames = tuple(opened.metadata["frames_indices"] or range(len(opened.frames)))
-        elif isinstance(image, tuple | list):
-            processor, size = self._with(settings), checks.size("image", image)
-            origin = Origin(0, "the image", size, self._config.like, self._pixel_limit)
-            request = Request([Picture(origin, size, 3)], None)
+        elif isinstance(image, tuple | list) and not isinstance(image, ResolvedSource):
+            processor, request = self._with(settings), self._blank("image", image)
         else:
             processor = self._with(settings)
-            request = Request([processor._opened(0, image, input_data_format, header_only=True).picture], None)
+            request = Request([sources.opened(0, image, processor._reading(input_data_format), True).picture], None)
         fields = processor._described(request)
         shapes = {key: results.shape_of(value) for key, value in fields.items() if key != TOKENS}
         return OutputInfo(request.images[0].size, shapes, fields.get(TOKENS, [None])[0], frames)
@@ -199,13 +269,16 @@ class Processor:
             "settings": settings,
             "like": like,
             "dtype": self._dtype,
-            "pixel_limit": self._pixel_limit,
+            "pixel_limit": (reading := asdict(self._options)).pop("max_pixels"),
+            "reading": reading,
+            "paths": self._paths,
             "video": self._video,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         config = Config.checked(state["name"], state["settings"], state["like"])
-        Processor.__init__(self, config, state["dtype"], state["pixel_limit"])
+        options = ReadOptions(max_pixels=state["pixel_limit"], **state.get("reading", {}))
+        Processor.__init__(self, config, state["dtype"], options, state.get("paths", True))
         self._video = state.get("video", self._video)
 
     def __repr__(self) -> str:
@@ -217,9 +290,15 @@ class Processor:
         if (variant := self._variants.get(key := repr(as_json(settings)))) is None:
             if len(self._variants) >= _MOST_VARIANTS:
                 self._variants.clear()
+            if limits := settings.keys() & {"pixel_limit", "paths", "containers"}:
+                raise ValueError(f"{min(limits)} cannot be changed in a call; give it to from_pretrained")
+            options = replace(self._options, **{name: settings[name] for name in settings.keys() & _FOR_A_CALL})
+            settings = {name: value for name, value in settings.items() if name not in _FOR_A_CALL}
             if self._config.family.sampler:
                 settings = video_config.call_settings(self._config, settings)
-            variant = self._variants[key] = Processor(self._config.for_call(settings), self._dtype, self._pixel_limit)
+            variant = self._variants[key] = Processor(
+                self._config.for_call(settings), self._dtype, options, self._paths
+            )
         return variant
 
     def _for_videos(self) -> "Processor":
@@ -230,10 +309,15 @@ class Processor:
 
     def _reading(self, layout: Layout) -> sources.Reading:
         checks.choice("input_data_format", layout, ("channels_first", "channels_last", None))
-        return sources.Reading(self._converts, self._config.like, layout, self._pixel_limit)
+        return sources.Reading(self._converts, self._config.like, layout, self._options, self._paths)
 
-    def _opened(self, number: int, image: Any, layout: Layout, *, header_only: bool = False) -> sources.Opened:
-        return sources.opened(number, image, self._reading(layout), header_only)
+    def _form(self, return_tensors: Tensors, dtype: Dtype) -> results.Form:
+        is_stacked = checks.choice("return_tensors", return_tensors, ("np", "pt", None)) is not None
+        return results.Form(is_stacked, return_tensors == "pt", results.checked_dtype(dtype) or self._dtype)
+
+    def _blank(self, argument: str, size: Any) -> Request:
+        origin = Origin(0, "the image", checks.size(argument, size), self._config.like, self._options.max_pixels)
+        return Request([Picture(origin, origin.size, 3)], None)
 
     def _opened_videos(self, videos: Any, metadata: Any, layout: Layout, threads: int) -> list[video_sources.OpenVideo]:
         return video_sources.opened(videos, metadata, self._config, self._reading(layout), threads)
@@ -254,22 +338,25 @@ class Processor:
     def _describe(self, request: Request) -> Fields:
         fields = self._recipe(request)
         # Each picture has passed the limit, but padding and tiles multiply them.
-        most = _MOST_VALUES * self._pixel_limit * len(request.images)
+        most = _MOST_VALUES * self._options.max_pixels * len(request.images)
         for key, value in fields.items():
             if (count := results.value_count(value)) > most:
                 name = max(request.images, key=lambda image: max(image.size)).origin.name
                 raise LimitError(
-                    name, f"{key} would hold {count} values, past the limit pixel_limit={self._pixel_limit}"
+                    name, f"{key} would hold {count} values, past the limit pixel_limit={self._options.max_pixels}"
                 )
         return fields
 
+    @sources.explaining()
     def _run(
         self, images: list[Any], counts: list[int] | None, form: results.Form, layout: Layout, threads: int | None
     ) -> Fields:
         threads = thread_count(threads) if threads is not None else None
-        opened = [self._opened(number, image, layout) for number, image in enumerate(images)]
+        reading = self._reading(layout)
+        opened = [sources.opened(number, image, reading) for number, image in enumerate(images)]
         return self._made(Request([each.picture for each in opened], counts), opened, form, threads)
 
+    @sources.explaining()
     def _run_videos(
         self, videos: Any, metadata: Any, form: results.Form, layout: Layout, threads: int | None
     ) -> Fields:
@@ -283,8 +370,8 @@ class Processor:
 
     def _made(self, request: Request, opened: list[sources.Opened], form: results.Form, threads: int | None) -> Fields:
         output = results.Output(form)
-        fields = {key: output.made(value) for key, value in self._described(request).items() if key != TOKENS}
-        execution.run(opened, output.writes, threads)
+        fields = output.fields(self._described(request))
+        execution.run(opened, output.writes, self._options, threads)
         return fields
 
 

@@ -11,7 +11,7 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.tensors import BFLOAT16, To, check_to, handed_over
 from pixfeed.processors.blocks import Block, Join, Listed, Shape, Write, stack_alike
-from pixfeed.processors.families.family import Fields, Verbatim
+from pixfeed.processors.families.family import TOKENS, Fields, Verbatim
 
 _DTYPES: dict[str, np.dtype[Any]] = {
     "uint8": np.dtype(np.uint8),
@@ -71,6 +71,9 @@ class Output:
         self._to: To = "torch" if form.tensors else "numpy"
         check_to(self._to)
         self.writes: list[Write] = []
+
+    def fields(self, described: Fields) -> Fields:
+        return {key: self.made(value) for key, value in described.items() if key != TOKENS}
 
     def made(self, value: Any) -> Any:
         """Nothing in the result is shared with `value`."""

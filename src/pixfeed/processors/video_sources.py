@@ -68,9 +68,11 @@ def opened(videos: Any, metadata: Any, config: Config, reading: sources.Reading,
         raise ValueError(f"video_metadata must have an entry for each of the {len(videos)} videos, got {len(stated)}")
     runs: list[_Run] = []
     for place, (video, given) in enumerate(zip(videos, stated, strict=True)):
+        if not reading.paths:
+            sources.refuse_path(video.source if isinstance(video, Frames) else video, f"videos[{place}]")
         own = source_name(video)
         name = f"videos[{place}]" if own.startswith("<") else f"videos[{place}] ({own})"
-        whole, numbers = open_clip(video, sources.read_options(reading.pixel_limit), name)
+        whole, numbers = open_clip(video, sources.for_files(reading.options), name)
         is_chosen = isinstance(video, Frames) and (video.indices, video.seconds) != (None, None)
         facts = _facts(whole, given)
         if config.settings.flag("do_sample_frames") and not is_chosen:
@@ -80,7 +82,7 @@ def opened(videos: Any, metadata: Any, config: Config, reading: sources.Reading,
         if given is None or isinstance(whole, Video) or config.settings.flag("do_sample_frames"):
             facts["frames_indices"] = list(numbers)
         if isinstance(whole, Video):
-            origin = Origin(first, name, (whole.height, whole.width), reading.like, reading.pixel_limit)
+            origin = Origin(first, name, (whole.height, whole.width), reading.like, reading.options.max_pixels)
             frames = _decoded_later(whole, list(numbers), Picture(origin, origin.size, 3), runs, threads)
         else:
             frames = [_opened_frame(whole[number], first + at, name, reading) for at, number in enumerate(numbers)]

@@ -1,6 +1,6 @@
 """What describes one of transformers' image processors."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
@@ -15,6 +15,7 @@ Fields = dict[str, Any]
 Recipe = Callable[[Request], Fields]
 
 TOKENS = "tokens"  # not one of transformers' keys: for each image, how many tokens the model makes of it
+TOKEN_LENGTHS = ("image_seq_len", "image_seq_length", "num_image_tokens", "num_query_tokens")
 
 
 class Verbatim(list[Any]):
@@ -60,6 +61,12 @@ CLIP: Values = {"image_mean": CLIP_MEAN, "image_std": CLIP_STD}
 IDENTITY: Values = {"image_mean": (0, 0, 0), "image_std": (1, 1, 1)}
 UNNORMALIZED: Values = {"do_normalize": False, "image_mean": None, "image_std": None}
 NOT_SQUARE: Values = {"default_to_square": False}
+
+
+def token_counts(settings: Settings, counts: Sequence[int]) -> Fields:
+    """For models that make a fixed number of tokens of each image or tile, where their files say how many."""
+    each = next(filter(None, map(settings.optional, TOKEN_LENGTHS)), None)
+    return {TOKENS: [count * each for count in counts]} if each else {}
 
 
 def exact(height: int, width: int | None = None) -> Values:

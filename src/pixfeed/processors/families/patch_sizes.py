@@ -89,7 +89,7 @@ def glm_image(settings: Settings) -> Callable[[Picture], Picture]:
         short, long = sorted(image.size)
         image.refuse_longer_than(4)
         if short < unit:
-            image.refuse(f"its sides must be at least {unit}")
+            image.refuse(f"its sides must be at least {unit}", is_bad_file=True)
         scale = max(shortest / short, 1.0)
         scale = longest / long if long * scale > longest else scale
         sides = [max(round(side // 2 * scale / unit), 1) * unit for side in image.size]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pixfeed._util.checks import Size
 from pixfeed.processors.blocks import Block, Image, Ones, Padded, largest, stack_alike
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim, token_counts
 from pixfeed.processors.families.stages import Stage, Steps
 from pixfeed.processors.pictures import Picture, Request
 from pixfeed.processors.settings import Settings
@@ -28,7 +28,7 @@ class Plain:
     # do_pad, to the largest. "always": without do_pad.
     pads: Literal["asked", "batch", "always"] | None = None
     mask: bool = False  # a pixel_mask comes with the padding
-    stacks: Literal["padded", "always"] | None = None  # when it gives one tensor though none was asked for
+    stacks: Literal["padded", "on tensors"] | None = None  # when it gives one tensor though none was asked for
     bgr: bool | str = False  # or the setting that decides
     original_sizes: str | None = None  # the key for them
     resized_sizes: str | None = None  # the key for the sizes after the first stage
@@ -54,7 +54,7 @@ class Plain:
         first, *later = (stage(settings) for stage in self.stages)
         steps = sum(later, first)
         padded, pad_size, bgr = self._is_padded(settings), self._pad_size(settings), self.is_bgr(settings)
-        stacked = self.stacks == "always" or (self.stacks == "padded" and padded)
+        stacked = (self.stacks == "on tensors" and settings.on_tensors) or (self.stacks == "padded" and padded)
         finish = self.finish(settings) if self.finish else None
 
         def recipe(request: Request) -> Fields:
@@ -76,6 +76,7 @@ class Plain:
                 fields[self.original_sizes] = [image.size for image in request.images]
             if self.resized_sizes:
                 fields[self.resized_sizes] = [image.then(first).size for image in request.images]
+            fields |= token_counts(settings, [1] * len(pictures))
             return finish(request, fields) if finish else fields
 
         return recipe
@@ -110,6 +111,7 @@ def text_detector_sizes(settings: Settings) -> Callable[[Request, Fields], Field
 
 def as_videos(settings: Settings) -> Callable[[Request, Fields], Fields]:
     def finish(request: Request, fields: Fields) -> Fields:
-        return {"pixel_values": [stack_alike(frames) for frames in request.by_prompt(fields["pixel_values"])]}
+        videos = request.by_prompt(fields["pixel_values"])
+        return {"pixel_values": list(map(stack_alike, videos)) if settings.on_tensors else videos}
 
     return finish

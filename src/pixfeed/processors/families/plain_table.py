@@ -72,7 +72,7 @@ _SAM2 = plain(resize, crop, values, pads="asked", original_sizes="original_sizes
 _LIKE_CLIP = RGB | BICUBIC | CLIP | short_side(224) | cropped(224)
 _MOBILENET = short_side(256) | cropped(224)
 _DETR = IMAGENET | PADDED | short_side(800, 1333)
-_DETECTOR: dict[str, Any] = {"pads": "asked", "mask": True, "stacks": "always"}
+_DETECTOR: dict[str, Any] = {"pads": "asked", "mask": True, "stacks": "on tensors"}
 _LIKE_DETR = Family(plain(st.detr_resize, values, **_DETECTOR), _DETR, on_load=_detr_on_load)
 _MASKFORMER = Family(
     plain(st.maskformer_resize, values, pads="always", mask=True),

@@ -21,11 +21,11 @@ from pixfeed.processors.blocks import (
 )
 from pixfeed.processors.families import grids
 from pixfeed.processors.families import stages as st
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim, token_counts
 from pixfeed.processors.families.patch_sizes import area_rule, rounded_up
 from pixfeed.processors.families.patches import padded_patches
 from pixfeed.processors.families.stages import values
-from pixfeed.processors.families.tiles import one, prompts_padded, token_counts, windows
+from pixfeed.processors.families.tiles import one, prompts_padded, windows
 from pixfeed.processors.pictures import Picture, Request
 from pixfeed.processors.settings import Settings
 from pixfeed.steps.framing import PadToSquare
@@ -249,7 +249,7 @@ def deepseek_hybrid(settings: Settings) -> Recipe:
         return {
             "pixel_values": [Image(square.then(small)) for square in squares],
             "high_res_pixel_values": [Image(square.normalized(finish)) for square in squares],
-        }
+        } | token_counts(settings, [1] * len(squares))
 
     return recipe
 
@@ -273,7 +273,7 @@ def fuyu(settings: Settings) -> Recipe:
             for own in fitted
         ]
         return {
-            "images": stack_alike(list(map(stack_alike, pixels))),
+            "images": stack_alike(list(map(stack_alike, pixels))) if settings.on_tensors else pixels,
             "image_unpadded_heights": [[each.size[0]] for each in firsts],
             "image_unpadded_widths": [[each.size[1]] for each in firsts],
             "image_scale_factors": [[each.size[0] / each.origin.size[0]] for each in firsts],

@@ -22,7 +22,7 @@ from pixfeed.processors.blocks import (
     tiles,
 )
 from pixfeed.processors.families import grids
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim, token_counts
 from pixfeed.processors.families.stages import Steps, crop, resize, values
 from pixfeed.processors.pictures import Picture, Request
 from pixfeed.processors.settings import Settings
@@ -33,12 +33,6 @@ Chooser = Callable[[Settings, Size], Callable[[Size], Size]]  # settings and til
 
 def one(picture: Picture) -> Block:
     return Stack([Image(picture)])
-
-
-def token_counts(settings: Settings, counts: Sequence[int]) -> Fields:
-    """For models that make a fixed number of tokens of each tile, where their files say how many."""
-    each = settings.optional("image_seq_len") or settings.optional("image_seq_length")
-    return {TOKENS: [count * each for count in counts]} if each else {}
 
 
 def prompts_padded(request: Request, blocks: Sequence[Block], *, dtype: np.dtype[Any] | None = None) -> Block:

@@ -1,0 +1,124 @@
+"""Finds out where the installed transformers agrees with pixfeed. The caller has imported it."""
+
+import base64
+import functools
+import io
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pixfeed._util.checks import Size
+from pixfeed.io import read
+
+FOLLOWED = (5, 27)  # the version that the families describe
+_OLDEST_SWEPT = (5, 18)
+# From that version to the followed one, tests/processors/test_versions.py finds only these classes changed.
+_CHANGED = frozenset([])
+_FIRST_WITH_LANCZOS = (0, 27)  # of torchvision
+_ORIENTATION = 0x0112
+_MARGINS = (1, 1.1, 0.9)  # a limit may fall either side of an image's size, as the sides are rounded first
+
+
+def version(module: str = "transformers") -> tuple[int, ...]:
+    return tuple(int(part) for part in sys.modules[module].__version__.split(".")[:2])
+
+
+def has_same_rules(name: str, like: str) -> bool:
+    """Whether this class is known to size, resample and lay out RGB images as its family does."""
+    if like == "torch" and version("torchvision") < _FIRST_WITH_LANCZOS:
+        return False
+    return version() == FOLLOWED or (_OLDEST_SWEPT <= version() < FOLLOWED and name not in _CHANGED)
+
+
+def orients(fetch: Callable[[str], Any]) -> bool | None:
+    """Whether this loader turns files upright. None if it reads them unlike pixfeed either way."""
+    try:
+        fetched = [np.asarray(fetch(base64.b64encode(data).decode())) for data in _sample_files()]
+    except Exception:
+        return None
+    fetched = [each.transpose(1, 2, 0) if len(each) == 3 else each for each in fetched]
+    for orient in True, False:
+        if all(map(np.array_equal, fetched, (read(data, orient=orient, background=None) for data in _sample_files()))):
+            return orient
+    return None
+
+
+def leading_orientation(file: Any) -> int | None:
+    """What a file's first block of metadata says. torch's decoders look only there; others read XMP too."""
+    from PIL import Image
+
+    exif = Image.Exif()
+    try:
+        with Image.open(file if isinstance(file, str) else io.BytesIO(file), formats=["JPEG", "PNG"]) as image:
+            blocks = [data for marker, data in getattr(image, "applist", ()) if marker == "APP1"]
+            exif.load(blocks[0] if blocks else image.info["exif"])
+        return exif.get(_ORIENTATION)
+    except Exception:  # the original loader then reads the file
+        return None
+
+
+@functools.cache
+def _sample_files() -> list[bytes]:
+    from PIL import Image
+
+    exif, files = Image.Exif(), []
+    exif[_ORIENTATION] = 6
+    for mode, container in ("RGB", "JPEG"), ("L", "JPEG"), ("RGBA", "PNG"), ("P", "PNG"):
+        Image.fromarray(_noise((18, 21), 4)).convert(mode).save(file := io.BytesIO(), container, exif=exif)
+        files.append(file.getvalue())
+    return files
+
+
+class Comparison:
+    """Compares a processor with its original on noise, whenever an image is larger, smaller or thinner than any so far.
+
+    Versions differ in their limits on size, which show only on images that reach them.
+    """
+
+    def __init__(self) -> None:
+        self._reached = np.zeros(8)
+        self._differs = False
+
+    def check(self, sizes: list[Size], ours: Callable[[Any], Any], theirs: Callable[[Any], Any]) -> None:
+        for height, width in sizes:
+            measures = np.array([height, width, height * width, height / width])
+            if self._differs or not ((measures := np.append(measures, 1 / measures)) > self._reached).any():
+                continue
+            trials = [[(round(height * margin), round(width * margin))] for margin in _MARGINS]
+            trials += [] if self._reached.any() else [[(123, 167)], [(201, 78), (56, 56)]]
+            self._differs |= not all(_agree(list(map(_noise, trial)), ours, theirs) for trial in trials)
+            self._reached = np.maximum(self._reached, measures)
+        if self._differs:
+            raise ValueError(f"its results differ from those of transformers {sys.modules['transformers'].__version__}")
+
+
+def _noise(size: Size, channels: int = 3) -> Any:
+    return np.random.default_rng(0).integers(0, 256, (*size, channels), np.uint8)
+
+
+def _agree(arrays: list[Any], ours: Callable[[Any], Any], theirs: Callable[[Any], Any]) -> bool:
+    from PIL import Image
+
+    images = list(map(Image.fromarray, arrays))
+    try:
+        result = ours(images)
+    except ValueError:
+        return True  # such a call is left to the original
+    try:
+        return _alike(result, theirs(images))
+    except Exception:
+        return False
+
+
+def _alike(ours: Any, theirs: Any) -> bool:
+    if hasattr(theirs, "keys"):
+        return set(ours) == set(theirs) and all(_alike(ours[key], theirs[key]) for key in ours)
+    if isinstance(theirs, list | tuple):
+        return isinstance(ours, list | tuple) and len(ours) == len(theirs) and all(map(_alike, ours, theirs))
+    if type(ours) is not type(theirs):
+        return False
+    ours, theirs = np.asarray(ours), np.asarray(theirs)
+    is_same_form = (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
+    return is_same_form and (np.array_equal(ours, theirs) or np.allclose(ours, theirs, rtol=0, atol=1e-4))
