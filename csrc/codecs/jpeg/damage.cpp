@@ -52,6 +52,7 @@ struct Walker {
   bool is_progressive = false, is_refining = false;
   int first = 0, last = 63;   // the band, which is only coefficient 0 in a lossless file
   unsigned ended_blocks = 0;  // as in ScanReader
+  size_t last_overshoot = 0;  // the bit at which a run of zeros last left its block, which no encoder writes
 
   // In a progressive file, `mask` has a bit for each of the block's coefficients that is not zero.
   void pass(Interval& in, uint64_t& mask) {
@@ -74,7 +75,8 @@ struct Walker {
       // In a refinement, only zeros count toward a run, and each other coefficient takes a bit.
       for (; is_refining && k <= last && (mask >> k & 1 || run-- > 0); ++k) in.skip(mask >> k & 1);
       if (!is_refining) k += run;
-      if (is_progressive && size && k > last) throw Damage::bad_code;
+      if (size && k > last && is_progressive) throw Damage::bad_code;
+      if (k > last) last_overshoot = in.bit;
       if (size) mask |= uint64_t{1} << k % 64;
     }
     if (!ended_blocks) return;
@@ -86,8 +88,9 @@ struct Walker {
     // Where all blocks have the same codes, nothing brings a decoder back into step with the MCUs.
     const auto is_like_first = [&](const BlockCodes& codes) { return codes.dc.data == mcu[0].dc.data && codes.ac.data == mcu[0].ac.data; };
     if (std::all_of(mcu.begin(), mcu.end(), is_like_first)) mcu.resize(1);
+    const size_t middle = (in.bit + 8 * in.data.size) / 2;  // by which a decoder of true data is in step
     for (uint64_t mask = 0; in.bit + 7 < 8 * in.data.size || !in.is_padded();) pass(in, mask);
-    return true;
+    return last_overshoot <= middle;
   } catch (Damage) {
     return false;
   }

@@ -94,7 +94,7 @@ class Original:
         self.is_turned = header.orientation > 1
         self.is_transparent = "A" in header.pixel_format and bool(read(source, "RGBA")[:, :, 3].min() < 255)
         self.pixels = {}
-        backgrounds: tuple[Background, ...] = ("auto", None, 0) if self.is_transparent else ("auto",)
+        backgrounds: tuple[Background, ...] = (None, 255, 0) if self.is_transparent else ("auto",)
         for orient in (True, False)[: 1 + self.is_turned]:
             for background in backgrounds:
                 # A background that loses the picture cannot have made the tensor.
