@@ -61,13 +61,15 @@ def test_timm_values_equal_the_recipe_written_with_pillow(tmp_path):
 )
 def test_timm_steps(tmp_path, settings, size, resize, crop):
     steps = [Resize(**resize, interpolation="bicubic"), crop, Normalize(pf.IMAGENET_MEAN, pf.IMAGENET_STD)]
-    assert of_timm(tmp_path, settings, size=size) == Pipeline(steps)
+    assert of_timm(tmp_path, settings, size=size) == Pipeline(steps, background=None)
 
 
 def test_train_gives_a_crop_and_a_flip_at_the_models_size_and_statistics(tmp_path):
     settings = {**RESNET, "input_size": [3, 160, 192], "mean": [0.5] * 3, "std": [0.25] * 3}
     steps = [pf.RandomResizedCrop((160, 192), interpolation="bicubic"), pf.RandomFlip()]
-    assert of_timm(tmp_path, settings, train=True) == Pipeline([*steps, Normalize([0.5] * 3, [0.25] * 3)])
+    assert of_timm(tmp_path, settings, train=True) == Pipeline(
+        [*steps, Normalize([0.5] * 3, [0.25] * 3)], background=None
+    )
     for name, config, size in ("dino", DINO, None), ("detr", DETR, 64):
         (tmp_path / name).mkdir()
         evaluate, train = (of_transformers(tmp_path / name, config, size=size, train=each) for each in (False, True))
@@ -92,7 +94,7 @@ def test_transformers_back_ends(tmp_path, like, rounding, arithmetic):
         CenterCrop(224, rounding=rounding),
         Normalize(0.5, 0.5, scale=1 / 255, arithmetic=arithmetic),
     ]
-    assert of_transformers(tmp_path, CONVNEXT, like=like) == Pipeline(steps, like=like or "torch")
+    assert of_transformers(tmp_path, CONVNEXT, like=like) == Pipeline(steps, like=like or "torch", background=None)
 
 
 @pytest.mark.parametrize(

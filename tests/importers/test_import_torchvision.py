@@ -144,7 +144,7 @@ def test_timms_evaluation_transforms(options):
     ],
 )
 def test_random_steps(steps, expected, version):
-    assert Pipeline.from_torchvision(composed(steps, version)) == Pipeline(expected)
+    assert Pipeline.from_torchvision(composed(steps, version)) == Pipeline(expected, background=None)
 
 
 @frameworks

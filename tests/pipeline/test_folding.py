@@ -130,7 +130,7 @@ def test_tensorflow_floats_are_rounded_when_uint8_is_asked_for():
 def test_conversion_to_grey_or_rgb_comes_before_the_steps():
     image = textured(50, 77, 4)
     grey = np.asarray(Image.fromarray(image).convert("L"))
-    pipe = pf.Pipeline([pf.Resize((20, 31))], layout="HWC")
+    pipe = pf.Pipeline([pf.Resize((20, 31))], layout="HWC", background=None)
     np.testing.assert_array_equal(pipe(image), pf.resize(image[:, :, :3], (20, 31)))
     np.testing.assert_array_equal(pipe.replace(output_channels="L")(image)[:, :, 0], pf.resize(grey, (20, 31)))
     np.testing.assert_array_equal(pipe(grey), np.dstack([pf.resize(grey, (20, 31))] * 3))

@@ -113,9 +113,9 @@ class Reader:
         return Decoded(pixels, size, shrinkable, image.exif_orientation, image.name)
 
     def pixels(self, image: OpenImage, reduce: int = 1) -> Array:
-        pixels = image.pixels(self.mode, reduce)
-        if self.wants_depth and pixels.dtype == np.uint8 and image.dtype.itemsize > 1:
+        if self.wants_depth and image.dtype.itemsize > 1 and not image.keeps_depth:
             raise bands.depth_lost(image.name, image.dtype)
+        pixels = image.pixels(self.mode, reduce)
         return bands.in_working_dtype(pixels, image.name) if self.mode == "native" else pixels
 
     def snapshot(self, source: Any) -> Any:

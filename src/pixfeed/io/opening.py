@@ -29,6 +29,7 @@ class OpenImage:
     width: int
     bands: int  # of pixels("native")
     dtype: np.dtype[Any]  # likewise. A TIFF or a Pillow image may have any integer or float type
+    keeps_depth = False  # True for an array, whose colours stay in its dtype unless there is a `value_range`
     reducible: bool = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
     orientation: int = 1  # the EXIF orientation that pixels() applies
     exif_orientation: int = 1  # the file's, whether or not it is applied
@@ -58,7 +59,7 @@ class OpenImage:
 
 
 class _OpenArray(OpenImage):
-    name = "<ndarray>"
+    name, keeps_depth = "<ndarray>", True
 
     def __init__(self, source: Array, options: ReadOptions, source_channels: str) -> None:
         self._source, self._options, self._source_channels = source, options, source_channels
