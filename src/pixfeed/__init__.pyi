@@ -94,6 +94,7 @@ from .steps.augment import (
 )
 from .steps.buckets import Buckets
 from .steps.detection import (
+    ConvertBoundingBoxFormat,
     RandomIoUCrop,
     RandomPhotometricDistort,
     RandomResize,
@@ -113,6 +114,7 @@ __version__: str
 from .tools.hashes import phash
 
 __all__ = [
+    "ConvertBoundingBoxFormat",
     "JPEG",
     "AugMix",
     "ElasticTransform",

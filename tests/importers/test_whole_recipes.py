@@ -9,6 +9,7 @@ import torch
 from PIL import Image, ImageFilter, ImageOps
 from timm.data.transforms import RandomResizedCropAndInterpolation
 from torchvision import transforms as v1
+from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode as Mode
 from torchvision.transforms import v2
 
@@ -199,3 +200,13 @@ def test_what_stays_in_python_is_told_and_what_is_replaced_is_not():
     assert pipe.steps == (pf.RandomApply([pf.RandomApply([pf.GaussianBlur(None)], p=0.3)]), pf.RandomSolarize(128))
     with pytest.raises(ValueError, match="replace must give a pixfeed step"):
         pf.Pipeline.from_torchvision(transform, replace={Blur: 3})
+
+
+@pytest.mark.parametrize("form", ["XYXY", "XYWH", "CXCYWH"])
+def test_boxes_come_in_the_format_asked_for(form):
+    transform = v2.Compose([v2.ToImage(), FLOATS, v2.ConvertBoundingBoxFormat(form), v2.RandomHorizontalFlip(1)])
+    boxes = tv_tensors.BoundingBoxes([[3.0, 4, 20, 31]], format="XYXY", canvas_size=IMAGE.shape[:2])
+    image, target = converted(transform).transform(IMAGE, pf.Target(boxes=boxes))
+    wanted = transform(to_pillow(IMAGE), boxes)
+    np.testing.assert_array_equal(image, wanted[0])
+    np.testing.assert_array_equal(target.to_torchvision()["boxes"], wanted[1])

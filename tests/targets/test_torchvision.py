@@ -126,8 +126,8 @@ def test_sizes_and_boxes_have_v2s_distribution(text):
 def test_the_fill_for_masks_is_converted():
     crop = v2.RandomCrop(99, pad_if_needed=True, fill={tv_tensors.Mask: 255, "others": 0})
     assert pf.Pipeline.from_torchvision(v2.Compose([v2.RandomApply([crop])])).mask_fill == 255
-    with pytest.raises(ValueError, match="ConvertBoundingBoxFormat .* XYXY"):
-        pf.Pipeline.from_torchvision(v2.ConvertBoundingBoxFormat("CXCYWH"))
+    with pytest.raises(ValueError, match="ConvertBoundingBoxFormat .*XYXY"):
+        pf.Pipeline.from_torchvision(v2.ConvertBoundingBoxFormat("XYWHR"))
 
 
 @pytest.mark.parametrize("form", ["XYXY", "XYWH", "CXCYWH"])

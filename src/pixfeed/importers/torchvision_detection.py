@@ -33,8 +33,9 @@ def _sanitize(chain: Chain, transform: Any) -> None:
 
 
 def _box_format(chain: Chain, transform: Any) -> None:
-    if (name := getattr(transform.format, "name", transform.format).upper()) != "XYXY":
-        raise ValueError(f"a Target's boxes are XYXY, not {name}; leave it out, and see Target.to_transformers")
+    step = detection.ConvertBoundingBoxFormat(transform.format)
+    if step.format != "XYXY" or any(isinstance(each, type(step)) for each in chain.steps):
+        chain.steps.append(step)
 
 
 CONVERTERS: dict[str, Converter] = {

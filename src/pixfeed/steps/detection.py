@@ -5,13 +5,16 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed.ops.effects import between, choice, effect, within
 from pixfeed.ops.programs import Settings
+from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.base import Range, TorchvisionStep, checked_range, probability
 from pixfeed.steps.base import Step, one_or_each
 from pixfeed.steps.fixed import Resizing
 
 __all__ = [
+    "ConvertBoundingBoxFormat",
     "RandomIoUCrop",
     "RandomPhotometricDistort",
     "RandomResize",
@@ -179,3 +182,20 @@ def _options(name: str, value: Any) -> list[Any]:
     if not options:
         raise ValueError(f"{name} must hold at least one number, got {checks.shown(value)}")
     return options
+
+
+@dataclass(frozen=True, repr=False)
+class ConvertBoundingBoxFormat(PythonStep):
+    """Have the target's `to_torchvision()` give its boxes as "XYXY", "XYWH" or "CXCYWH". Its `boxes` stay corners."""
+
+    _is_random: ClassVar[bool] = False
+    _takes_any_form: ClassVar[bool] = True
+    _takes_target = True
+    format: str
+
+    def __post_init__(self) -> None:
+        name = str(getattr(self.format, "name", self.format)).upper()
+        self._store(format=checks.choice("format", name, ("XYXY", "XYWH", "CXCYWH")))
+
+    def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
+        return image, target._with(_box_format=self.format)

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 def to_torchvision(target: "Target", device: Any) -> dict[str, Any]:
     values: dict[str, Any] = dict(target.fields)
     if target.boxes is not None:
-        values |= {"boxes": target.boxes.astype(np.float32), "area": _areas(target.boxes)}
+        near, far, form = target.boxes[:, :2], target.boxes[:, 2:], getattr(target, "_box_format", "XYXY")
+        boxes = np.hstack([(near + far) / 2 if form == "CXCYWH" else near, far if form == "XYXY" else far - near])
+        values |= {"boxes": boxes.astype(np.float32), "area": _areas(target.boxes)}
     if target.labels is not None:
         values["labels"] = class_numbers(target.labels)
         if (values["labels"] < 1).any():
