@@ -12,29 +12,30 @@ bool is_over(const Batch& batch) { return batch.cancelled || batch.is_done(); }
 }  // namespace
 
 void Pool::submit(std::shared_ptr<Batch> batch) {
-  const std::lock_guard lock(mutex_);
-  batch->cancelled = closed_;
-  if (!closed_) batches_.push_back(std::move(batch));
-  has_work_.notify_all();
+  update(*batch, [&] {
+    batch->cancelled = closed_;
+    if (!closed_) batches_.push_back(batch);
+  });
 }
 
+// Only handing rows back and taking the next ones hold the lock. Freeing memory and waking threads come after.
 void Pool::work(const Batch* until, Clock::duration patience) {
   const Clock::time_point deadline = Clock::now() + patience;
-  std::unique_lock lock(mutex_);
-  while (!closed_ && !(until && (is_over(*until) || Clock::now() > deadline))) {
+  std::shared_ptr<Batch> batch;  // its owner may let go in the meantime
+  std::optional<Worker> worker;
+  for (bool goes_on = true; goes_on;) {
+    std::shared_ptr<Batch> next;
     std::optional<Task> task;
-    const auto found = std::find_if(batches_.begin(), batches_.end(), [&](auto& each) { return (task = each->take()).has_value(); });
-    if (!task) {
-      until ? void(has_work_.wait_until(lock, deadline)) : has_work_.wait(lock);
-      continue;
-    }
-    const std::shared_ptr<Batch> batch = *found;  // its owner may let go in the meantime
-    Worker worker(*this, *batch);
+    std::unique_lock lock(mutex_);
+    const News news = worker ? (worker->hand_back(), news_of(*batch)) : News{};
+    goes_on = !closed_ && !(until && (is_over(*until) || Clock::now() > deadline));
+    for (auto each = batches_.begin(); goes_on && !task && each != batches_.end(); ++each)
+      if ((task = (*each)->take()) && *each != batch) next = *each;
+    if (goes_on && !task && !worker) until ? void(has_work_.wait_until(lock, deadline)) : has_work_.wait(lock);
     lock.unlock();
-    worker.perform(*task);
-    lock.lock();
-    worker.hand_back();
-    wake(*batch);
+    tell(news);
+    if (next || !task) worker.reset(), batch = std::move(next);
+    if (task) (worker ? *worker : worker.emplace(*this, *batch)).perform(*task);
   }
 }
 
@@ -43,9 +44,11 @@ bool Pool::wait(const Batch& batch, Clock::duration patience) {
   return is_over(batch) || (patience.count() && has_ended_.wait_for(lock, patience, [&] { return is_over(batch); }));
 }
 
-void Pool::wake(const Batch& batch) {
-  if (is_over(batch)) has_ended_.notify_all();
-  if (is_over(batch) || batch.has_task()) has_work_.notify_all();
+Pool::News Pool::news_of(const Batch& batch) { return {is_over(batch), batch.has_task()}; }
+
+void Pool::tell(News news) {
+  if (news.is_over) has_ended_.notify_all();
+  if (news.is_over || news.has_task) has_work_.notify_all();
 }
 
 void Pool::cancel(Batch& batch) {

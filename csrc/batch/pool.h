@@ -27,9 +27,7 @@ class Pool {
 
   // Calls `change` with the lock held, and wakes the threads that it may concern.
   template <class Change> void update(Batch& batch, Change change) {
-    const std::lock_guard lock(mutex_);
-    change();
-    wake(batch);
+    tell(locked([&] { return change(), news_of(batch); }));
   }
 
   template <class Question> auto locked(Question question) {
@@ -43,7 +41,12 @@ class Pool {
   void close();
 
  private:
-  void wake(const Batch& batch);
+  struct News {
+    bool is_over, has_task;
+  };
+
+  static News news_of(const Batch& batch);
+  void tell(News news);  // without the lock, since waking a thread is a system call
 
   std::mutex mutex_;
   std::condition_variable has_work_, has_ended_;

@@ -14,6 +14,9 @@ _OVERHANG = 1.05  # tools let an object reach a little outside the picture
 
 def check_frame(target: Target, class_map: Array | None, image: Size, orientation: int, orient: bool | None) -> None:
     """`image` is the size as read, `orientation` the file's EXIF tag, and `orient` what the pipeline states."""
+    sizes, is_sideways = _sizes(target, class_map), orientation > 4 and image[0] != image[1]
+    if orientation == 1 and set(sizes.values()) <= {image}:
+        return
     upright = orient is not False
     read, other = ("upright", "stored") if upright else ("stored", "upright")
     turned = f"the file has the EXIF orientation {orientation}"
@@ -22,7 +25,6 @@ def check_frame(target: Target, class_map: Array | None, image: Size, orientatio
     if orientation != 1 and target.orient not in (None, upright):
         raise ValueError(f"{turned}, and the {other} picture was annotated; pass orient={not upright} to the pipeline")
 
-    sizes, is_sideways = _sizes(target, class_map), orientation > 4 and image[0] != image[1]
     reach = _reach(target) / _OVERHANG if is_sideways and not target._is_sized_by_header else np.zeros(2)
     fits, fits_other = bool((reach <= image).all()), bool((reach <= image[::-1]).all())
     only_fits = fits and not fits_other

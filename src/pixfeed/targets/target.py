@@ -1,5 +1,6 @@
 """The Target: what is annotated in one image."""
 
+import math
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -160,9 +161,11 @@ class Target:
         if len(set(counts.values())) > 1:
             listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
             raise ValueError(f"a target's arrays must have a row for each object, but {listed}")
+        if self.points is None or not len(self.points):
+            return
         skeletons = self.flip_pairs.values() if isinstance(self.flip_pairs, dict) else [self.flip_pairs or ()]
         last = max((max(pair) for pairs in skeletons for pair in pairs), default=-1)
-        if self.points is not None and len(self.points) and last >= self.points.shape[1]:
+        if last >= self.points.shape[1]:
             raise ValueError(f"flip_pairs names keypoint {last}, but each object has {self.points.shape[1]}")
 
     def _check(self) -> None:
@@ -176,20 +179,18 @@ class Target:
                         f"{name} must be in pixels, but they look like fractions, "
                         f"{checks.shown(coordinates.tolist())}; multiply them by the image's width and height"
                     )
-        if self.boxes is None:
-            return
-        good = np.isfinite(self.boxes).all(1) & (self.boxes[:, :2] <= self.boxes[:, 2:]).all(1)
-        if not good.all():
-            row = int(good.argmin())
-            raise ValueError(
-                f"boxes[{row}] must be finite (x1, y1, x2, y2) with x1 <= x2 and y1 <= y2, "
-                f"got {tuple(self.boxes[row].tolist())}"
-            )
+        # For the usual few boxes, a loop is several times quicker than NumPy's calls.
+        for row, (x1, y1, x2, y2) in enumerate(() if self.boxes is None else self.boxes.tolist()):
+            if not (-math.inf < x1 <= x2 < math.inf and -math.inf < y1 <= y2 < math.inf):
+                raise ValueError(
+                    f"boxes[{row}] must be finite (x1, y1, x2, y2) with x1 <= x2 and y1 <= y2, got {x1, y1, x2, y2}"
+                )
 
 
 def are_fractions(coordinates: Array) -> bool:
     """Whether they all lie within about a pixel of the corner, as only fractions of the image's size do."""
-    return bool(coordinates.size and np.abs(coordinates).max() <= MOST_FRACTION and (coordinates % 1).any())
+    may_be = coordinates.size and coordinates.item(-1) <= MOST_FRACTION  # one value usually settles it
+    return bool(may_be and np.abs(coordinates).max() <= MOST_FRACTION and (coordinates % 1).any())
 
 
 def _rows(name: str, values: Any) -> Array:

@@ -3,18 +3,20 @@
 import collections
 import dataclasses
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.datasets.storage.block_cache import ReadAhead
 from pixfeed.loader.order.buckets import Bucketed
 from pixfeed.loader.order.order import Order
 from pixfeed.loader.order.progress import Place
 from pixfeed.loader.order.sampled import Listed, Sampled
 from pixfeed.loader.order.sequence import EpochSequence, order_changed
 from pixfeed.loader.order.streams import Streamed
+
+if TYPE_CHECKING:
+    from pixfeed.datasets.storage.block_cache import ReadAhead
 
 
 class Round(NamedTuple):
