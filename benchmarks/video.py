@@ -61,7 +61,8 @@ def action(path):
 
     def with_torchcodec():
         torch.manual_seed(0)
-        return [theirs(decoder(path).get_frames_at(indices).data) for indices in clips]
+        for indices in clips:
+            theirs(decoder(path).get_frames_at(indices).data)
 
     def with_pixfeed():
         for seed, indices in enumerate(clips):
@@ -78,8 +79,8 @@ def robot(path):
     ours, opened = pf.Pipeline.from_torchvision(theirs, input="tensor"), decoder(path)
     pairs = [[start, start + 3] for start in np.random.default_rng(0).integers(140, size=SAMPLES).tolist()]
     return (
-        lambda: [theirs(opened.get_frames_at(pair).data) for pair in pairs],
-        lambda: [ours(pf.Frames(path, pair), seed=seed) for seed, pair in enumerate(pairs)],
+        lambda: [theirs(opened.get_frames_at(pair).data).shape for pair in pairs],
+        lambda: [ours(pf.Frames(path, pair), seed=seed).shape for seed, pair in enumerate(pairs)],
         SAMPLES,
     )
 

@@ -17,7 +17,7 @@ class VideoFolder(ImageFolder):
     are those of ImageFolder.
     """
 
-    _extensions, _noun = listing.VIDEO_EXTENSIONS, "videos"  # type: ignore[assignment]
+    _extensions, _noun = listing.VIDEO_EXTENSIONS, "videos"
 
     @functools.cached_property
     def _has_files(self) -> bool:
