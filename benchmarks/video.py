@@ -123,11 +123,13 @@ def main():
     arguments.videos.mkdir(exist_ok=True)
     photo = harness.jpeg_paths(arguments.photos)[0]
     small = made(arguments.videos / "action.mp4", photo, (256, 456), 300, H264)
+    keyed = made(arguments.videos / "action-60.mp4", photo, (256, 456), 300, (H264[0], H264[1] | {"g": "60"}))
     camera = made(arguments.videos / "robot.mp4", photo, (480, 640), 150, AV1)
     large = made(arguments.videos / "720p.mp4", photo, (720, 1280), 300, H264)
     rows = []
     for name, (theirs, ours, count) in {
-        "16 frames, 4 apart, of 456x256 H.264; resized crop, RandAugment": action(small),
+        "16 frames, 4 apart, of 456x256 H.264 with keyframes 60 apart; resized crop, RandAugment": action(keyed),
+        "the same, with keyframes 250 apart": action(small),
         "2 frames of 640x480 AV1; colour jitter, sharpness": robot(camera),
         "Qwen3-VL on 10 s of 720p H.264": qwen(large, None),
         "Qwen3-VL on its 20 frames, as an array": qwen(large, as_array),

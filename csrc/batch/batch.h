@@ -51,6 +51,7 @@ class Batch {
   // A guess is dropped, and arrays are asked for, if the first plan does not fit it.
   void set_arrays(std::vector<Array> arrays, bool guess);
   std::vector<Form> waiting_forms() const;
+  std::vector<Form> common_forms(const std::vector<int64_t>& rows) const;
   // Without the lock: whether the arrays are there to stay. If they are, the other two need none either.
   bool has_arrays() const { return state_ == ArrayState::set; }
   bool check_guess(int64_t row);
@@ -76,7 +77,6 @@ class Batch {
   bool wants_arrays() const;
   std::optional<int64_t> take_row(std::deque<int64_t>& rows);
   bool are_alike(int64_t one, int64_t other) const;
-  std::vector<Form> common_forms(const std::vector<int64_t>& rows) const;
 
   std::vector<int64_t> unfetched_, waiting_;
   std::atomic<size_t> fetches_{0};

@@ -146,7 +146,12 @@ Outcome Worker::advance(int64_t row, Sample& sample) {
       }
     }
   }
-  const bool has_arrays = batch_.has_arrays() || pool_.locked([&] { return batch_.check_guess(row); });
+  bool has_arrays = batch_.has_arrays() || pool_.locked([&] { return batch_.check_guess(row); });
+  if (!has_arrays && sample.is_borrowed && batch_.samples.size() == 1) {  // no other thread can want them; this spares a copy
+    auto arrays = blocking([&] { return host_.allocate(1, batch_.common_forms({row})); });
+    pool_.update(batch_, [&] { batch_.set_arrays(std::move(arrays), false); });
+    use_memory(), has_arrays = true;
+  }
   if (!has_arrays && !sample.is_borrowed) return Outcome::needs_arrays;
   if (has_arrays) batch_.set_destinations(row);
   for (Output& output : sample.outputs) {
