@@ -104,7 +104,7 @@ def read(
         and background is _DEFAULTS.background
         and truncated is _DEFAULTS.truncated
         and max_pixels is checks.MAX_PIXELS
-        and containers is value_range is color is page is None
+        and (containers is None and value_range is None and color is None and page is None)
         and (source_channels, source_layout) == ("RGB", "HWC")
     )
     if is_usual and type(source) is bytes and (pixels := _read_upright(source, mode)) is not None:

@@ -232,7 +232,7 @@ def _one_image(image: Writable, is_chw: bool) -> Array:
 
 def _check_holds(container: str, pixels: Array) -> None:
     height, width, channels = pixels.shape
-    if pixels.dtype.name not in _DTYPES[container] and (pixels.dtype, channels) != (bool, 1):
+    if pixels.dtype.name not in _DTYPES[container] and (pixels.dtype.kind, channels) != ("b", 1):
         holders = [each for each, dtypes in _DTYPES.items() if pixels.dtype.name in dtypes]
         advice = f"write it as {' or '.join(holders)}, or " if holders else ""
         raise ValueError(

@@ -77,8 +77,8 @@ def checked_sources(name: str, sources: Any, layout: str = "HWC", channels: int 
     )
     if single or not isinstance(sources, Iterable):
         raise TypeError(f"{name} must be a list of sources or an (N, H, W, C) array, got {checks.shown(sources)}")
-    is_stack = isinstance(sources, np.ndarray) and sources.ndim == 3 and sources.dtype.kind in "uif"
-    if is_stack and channels != 1 and len(sources) in (3, 4, channels or 3):
+    planes = len(sources) if isinstance(sources, np.ndarray) and sources.ndim == 3 else 0
+    if channels != 1 and planes in (3, 4, channels or 3):
         raise TypeError(
             f"{name} must be a list of sources or an (N, H, W, C) array, got {checks.shown(sources)}; for one CHW "
             "image, pass [image] and source_layout='CHW', and for a stack of grey ones, stack[..., None]"

@@ -9,4 +9,5 @@ from pixfeed.steps.base import Step
 class Recipe:
     def __init__(self, steps: Sequence[Step], **options: Any) -> None:
         # Unless a recipe says otherwise, its library drops alpha, as Pillow's convert and OpenCV's imread do.
-        self.steps, self.options = steps, {"background": None} | options
+        options.setdefault("background", None)
+        self.steps, self.options = steps, options
