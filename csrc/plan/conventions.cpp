@@ -85,6 +85,7 @@ Method opencv(const ResizeRequest& request) {
     return opencv_area(request, down, across);
   // The x86 wheels run Intel's closed code here, which the unquantised filter matches best.
   if (interpolation == Interpolation::bicubic) return float_sums(request, Sampling::opencv_point, Filter::sharp_cubic, Rounding::half_even);
+  if (interpolation == Interpolation::lanczos) return float_sums(request, Sampling::opencv_point, Filter::lanczos4, Rounding::half_up);
   const bool bytes = request.dtype == Dtype::uint8;
   // Weights of 8 bits on both axes leave every sum exact in float32.
   if (interpolation == Interpolation::linear_exact && bytes)

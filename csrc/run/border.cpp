@@ -1,4 +1,3 @@
-// The operations that move pixels, apart from stages.
 #include <cstring>
 
 #include "base/image/samples.h"
@@ -23,12 +22,6 @@ View apply(const plan::Border& border, const View& image, Scratch& scratch) {
       }
     }
   });
-  return result;
-}
-
-View apply(const remap::Remap& warp, const View& image, Scratch& scratch) {
-  const View result = scratch.next({warp.wanted.height, warp.wanted.width}, image.channels, image.dtype);
-  remap::run(warp, image, result);
   return result;
 }
 

@@ -41,7 +41,6 @@ class Scratch {
 };
 
 View apply(const plan::Border& border, const View& image, Scratch& scratch);
-View apply(const remap::Remap& warp, const View& image, Scratch& scratch);
 View apply(const plan::Lookup& lookup, const View& image, Scratch& scratch);
 View apply(const plan::Recolour& recolour, const View& image, Scratch& scratch);
 View apply(const plan::Permute& permute, const View& image, Scratch& scratch);

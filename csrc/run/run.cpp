@@ -53,6 +53,17 @@ const plan::Operation* canvas_writer(const std::vector<plan::Operation>& operati
   return before + 1 != last && std::holds_alternative<Stage>(*before) ? before : last;
 }
 
+// What a first stage would only copy for a warp, where the warp can read it in the source.
+std::optional<View> read_in_place(const Stage& stage, const View& source, int channels) {
+  if (!stage.only_crops() || source.channels != channels || !remap::takes_interleaved(channels, source.dtype) ||
+      source.pixel_step != channels || (channels > 1 && source.channel_step != 1) || source.row_step < 0)
+    return {};
+  return source.window(
+      {stage.y.start + stage.y.resize.first, stage.x.start + stage.x.resize.first, stage.size().height, stage.size().width});
+}
+
+std::optional<View> read_in_place(const Stage&, const resample::DecodedSource&, int) { return {}; }
+
 template <class Source> void run_operations(const Plan& plan, const Source& source, const View& canvas) {
   if (canvas.size() != plan.size() || canvas.channels != plan.channels() || canvas.dtype != plan.dtype())
     throw std::logic_error("the canvas does not fit the plan");
@@ -61,16 +72,32 @@ template <class Source> void run_operations(const Plan& plan, const Source& sour
   const plan::Operation* const writer = canvas_writer(operations);
   View image{};
   image.channels = plan.first_channels();
+  std::optional<remap::Warper> warper;  // whose rows the next stage takes as they are made
+  int slack = 0;
   for (const plan::Operation& operation : operations) {
     const auto perform = [&](const auto& each) {
-      if constexpr (std::is_same_v<decltype(each), const Stage&>) {
+      using Kind = std::decay_t<decltype(each)>;
+      if constexpr (std::is_same_v<Kind, Stage>) {
         if (&operation > writer) return canvas;
+        const bool is_first = &operation == &operations.front();
+        const bool feeds_warp = &operation != writer && std::holds_alternative<remap::Remap>(*(&operation + 1));
+        if (is_first && feeds_warp)
+          if (const std::optional<View> window = read_in_place(each, source, image.channels)) return *window;
         const View result = &operation == writer ? canvas
-                            : std::holds_alternative<remap::Remap>(*(&operation + 1))
-                                ? scratch.next_for_remap(each.size(), image.channels, each.dtype)
-                                : scratch.next(each.size(), image.channels, each.dtype);
-        if (&operation == &operations.front()) run_stage(each, source, result, plan.max_pixels());
+                            : feeds_warp         ? scratch.next_for_remap(each.size(), image.channels, each.dtype)
+                                                 : scratch.next(each.size(), image.channels, each.dtype);
+        if (is_first) run_stage(each, source, result, plan.max_pixels());
+        else if (warper)
+          run_stage(each, resample::DecodedSource{*warper, image.height, image.width, image.channels, 1}, result, plan.max_pixels());
         else run_stage(each, image, result, plan.max_pixels());
+        warper.reset(), slack = Buffer::kSlack;
+        return result;
+      } else if constexpr (std::is_same_v<Kind, remap::Remap>) {
+        warper.emplace(each, image, slack);
+        if (remap::takes_interleaved(image.channels, image.dtype) && std::holds_alternative<Stage>(*(&operation + 1)))
+          return View{nullptr, each.wanted.height, each.wanted.width, image.channels, image.dtype, 0, 0, 0};
+        const View result = scratch.next({each.wanted.height, each.wanted.width}, image.channels, image.dtype);
+        warper->write(result), warper.reset();
         return result;
       } else {
         return run::apply(each, image, scratch);

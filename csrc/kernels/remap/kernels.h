@@ -58,9 +58,11 @@ struct SourceAxis {
   ptrdiff_t step;
 };
 
-// One float32 plane, or up to four interleaved bytes a pixel. The 16 bytes after each row may be read.
+// One float32 plane, or up to four interleaved bytes a pixel.
 struct Sampler {
   const uint8_t* source;  // the first pixel that exists
+  int64_t readable;       // how many bytes from there on; at least four
+  ptrdiff_t ahead;        // from a pixel to about where the output will read a few rows later
   SourceAxis x, y;
   PadMode border;
   uint32_t fill;  // a pixel's bytes
@@ -74,7 +76,7 @@ struct Sampler {
 struct Kernels {
   void (*locate)(const Locator&, int axis, const Run&, const Places&);
   // Writes a plane for each channel.
-  void (*sample)(const Sampler&, const Places* x_and_y, int count, uint8_t* out, ptrdiff_t plane_step);
+  void (*sample)(const Sampler&, const Places* x_and_y, int count, uint8_t* const* planes);
 };
 
 PIXFEED_DECLARE_KERNELS(Kernels)

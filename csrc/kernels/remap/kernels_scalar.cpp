@@ -37,14 +37,14 @@ template <class Value> float filtered(const Sampler& job, float u, float v, Valu
   return sum;
 }
 
-void sample(const Sampler& job, const Places* places, int count, uint8_t* out, ptrdiff_t plane_step) {
+void sample(const Sampler& job, const Places* places, int count, uint8_t* const* planes) {
   for (int c = 0; c < std::max(job.bytes, 1); ++c) {
     for (int k = 0; k < count; ++k) {
       const auto value = [&](int j, int i) { return value_at(job, places[1].whole[k] + j, places[0].whole[k] + i, c); };
       float result = job.filter == Filter::nearest ? value(0, 0) : filtered(job, places[0].fraction[k], places[1].fraction[k], value);
       if (job.least != job.most) result = std::clamp(float(std::lrint(result)), job.least, job.most);
-      if (job.bytes) out[c * plane_step + k] = uint8_t(std::clamp(std::lrint(result + job.bias), 0L, 255L));
-      else std::memcpy(out + 4 * k, &result, sizeof result);
+      if (job.bytes) planes[c][k] = uint8_t(std::clamp(std::lrint(result + job.bias), 0L, 255L));
+      else std::memcpy(planes[0] + 4 * k, &result, sizeof result);
     }
   }
 }

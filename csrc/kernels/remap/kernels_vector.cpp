@@ -36,6 +36,14 @@ PIXFEED_INLINE Ints offset_of(const Axis& axis, Ints position) {
   return mul(clamped(sub(position, splat(axis.first)), splat(0), splat(axis.last - axis.first)), splat(int32_t(axis.step)));
 }
 
+// The last pixels of an array have fewer than four bytes from their start on.
+PIXFEED_INLINE Ints gather_within(const Sampler& job, Ints offsets) {
+  const Ints excess = below_zero(sub(splat(int32_t(job.readable - 4)), offsets));
+  if (!sign_bits(excess)) return gather(job.source, offsets);
+  constexpr uint8_t kInOrder[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return shuffle_bytes(gather(job.source, add(offsets, excess)), sub(repeat_block(kInOrder), mul(excess, splat(0x01010101))));
+}
+
 // The taps of any lanes, wherever they lie.
 template <int Taps> PIXFEED_INLINE void gather_taps(const Sampler& job, const Axis& across, const Axis& down, Ints x, Ints y, Ints* taps) {
   Ints columns[Taps], outside[Taps];
@@ -46,37 +54,40 @@ template <int Taps> PIXFEED_INLINE void gather_taps(const Sampler& job, const Ax
   for (int j = 0; j < Taps; ++j) {
     const Ints row = add(y, splat(j - (Taps - 1) / 2)), start = offset_of(down, row), off_rows = beyond(row, 0, down.length - 1);
     for (int i = 0; i < Taps; ++i) {
-      Ints& tap = taps[j * Taps + i] = gather(job.source, add(start, columns[i]));
+      Ints& tap = taps[j * Taps + i] = gather_within(job, add(start, columns[i]));
       if (job.border == PadMode::constant) tap = select_bytes(shift_right(bit_or(off_rows, outside[i]), 31), splat(int32_t(job.fill)), tap);
     }
   }
 }
 
-// Two neighbours in a row take one load for each lane, which is much quicker than two gathers.
-PIXFEED_INLINE void load_pairs(const uint8_t* const* pixels, ptrdiff_t offset, Ints order, Ints* taps) {
-  const Ints low = shuffle_bytes(zip_low64(load_blocks(pixels, offset), load_blocks(pixels + 1, offset)), order);
-  const Ints high = shuffle_bytes(zip_low64(load_blocks(pixels + 2, offset), load_blocks(pixels + 3, offset)), order);
-  taps[0] = zip_low64(low, high), taps[1] = zip_high64(low, high);
-}
-
-// The taps of lanes that are all clear of the edges.
-template <int Taps> PIXFEED_INLINE void load_taps(const Sampler& job, Ints x, Ints y, Ints order, Ints* taps) {
-  const auto offset = [](const SourceAxis& axis, Ints at) {
-    return mul(sub(at, splat(axis.first + (Taps - 1) / 2)), splat(int32_t(axis.step)));
-  };
-  const Ints corners = add(offset(job.x, x), offset(job.y, y));
-  if constexpr (Taps == 1) {
-    taps[0] = gather(job.source, corners);
-  } else {
-    uint32_t offsets[kLanes];
-    store(offsets, corners);
-    const uint8_t* pixels[kLanes];
-    for (int lane = 0; lane < kLanes; ++lane) pixels[lane] = job.source + static_cast<volatile uint32_t*>(offsets)[lane];
-    for (int k = 0; k < Taps * Taps; k += 2) load_pairs(pixels, k / Taps * job.y.step + k % Taps * job.x.step, order, taps + k);
+// The taps of lanes that are all clear of the edges. Two neighbours in a row take one load for each lane, which is much
+// quicker than two gathers. `starts` has where each such pair lies for a corner of 0.
+template <int Taps> PIXFEED_INLINE void load_taps(const uint8_t* const* starts, ptrdiff_t ahead, Ints corners, Ints order, Ints* taps) {
+  uint32_t stored[kLanes];
+  store(stored, corners);
+  const volatile uint32_t* const offsets = stored;  // or compilers take the register apart, which costs more
+  for (int half = 0; half < 2; ++half) {            // as many offsets as the registers hold
+    ptrdiff_t even[kBlocks], odd[kBlocks];
+    for (int b = 0; b < kBlocks; ++b) even[b] = offsets[4 * b + 2 * half], odd[b] = offsets[4 * b + 2 * half + 1];
+    for (int k = 0; k < Taps * Taps / 2; ++k) {
+      const uint8_t* pixels[kLanes] = {};
+      for (int b = 0; b < kBlocks; ++b) pixels[4 * b] = starts[k] + even[b], pixels[4 * b + 1] = starts[k] + odd[b];
+      taps[2 * k + half] = shuffle_bytes(zip_low64(load_blocks(pixels, 0), load_blocks(pixels + 1, 0)), order);
+    }
+    // A turned row crosses many of the source's, which the CPU's own prefetching does not follow.
+    for (int b = half; b < kBlocks; b += 2)
+      prefetch(reinterpret_cast<const void*>(reinterpret_cast<intptr_t>(starts[0]) + ahead + even[b]));
+  }
+  for (int k = 0; k < Taps * Taps; k += 2) {
+    const Ints low = taps[k], high = taps[k + 1];
+    taps[k] = zip_low64(low, high), taps[k + 1] = zip_high64(low, high);
   }
 }
 
-PIXFEED_INLINE Ints channel_of(Ints tap, int channel) { return bit_and(shift_right(tap, 8 * channel), splat(255)); }
+PIXFEED_INLINE Ints channel_of(Ints tap, int channel) {
+  constexpr uint8_t kFirstBytes[16] = {0, 128, 128, 128, 4, 128, 128, 128, 8, 128, 128, 128, 12, 128, 128, 128};
+  return channel ? shuffle_bytes(tap, add(repeat_block(kFirstBytes), splat(channel))) : bit_and(tap, splat(255));
+}
 
 template <class Value> PIXFEED_INLINE Floats cubic(Floats t, Value value) {
   const Floats one = splat(1.f), z = add(t, one);
@@ -105,19 +116,30 @@ PIXFEED_INLINE void filter(const Sampler& job, Floats u, Floats v, Value value, 
   }
 }
 
-template <int Taps, int Bytes> void sample_row(const Sampler& given, const Places* places, int count, uint8_t* out, ptrdiff_t plane_step) {
+template <int Taps, int Bytes> void sample_row(const Sampler& given, const Places* places, int count, uint8_t* const* planes) {
   constexpr int kBefore = (Taps - 1) / 2, kAfter = Taps / 2, kChannels = Bytes ? Bytes : 1;
   const Sampler job = given;  // copies, which the stores cannot be feared to change
   const Places xs = places[0], ys = places[1];
+  uint8_t* out[kChannels];
+  for (int c = 0; c < kChannels; ++c) out[c] = planes[c];
   const Axis across = axis_of(job.x, job.border), down = axis_of(job.y, job.border);
   uint8_t pairs[16];  // the first pixels of two lanes, then their second ones
   for (int i = 0; i < 16; ++i) pairs[i] = uint8_t(i % 4 + i / 4 % 2 * 8 + i / 8 * (Bytes ? Bytes : 4));
   const Ints order = repeat_block(pairs);
+  const int64_t room = job.readable - (Taps - 1) * (job.y.step + job.x.step) - 16;
+  const Ints last_corner = splat(int32_t(room < 0 ? -1 : room));
+  const uint8_t* starts[(Taps * Taps + 1) / 2] = {};
+  for (int k = 0; k < Taps * Taps && room >= 0; k += 2) starts[k / 2] = job.source + k / Taps * job.y.step + k % Taps * job.x.step;
   for (int k = 0; k < count; k += kLanes) {
     const Ints x = load_ints(xs.whole + k), y = load_ints(ys.whole + k);
     Ints taps[Taps * Taps];
-    if (!sign_bits(bit_or(beyond(x, job.x.first + kBefore, job.x.last - kAfter), beyond(y, job.y.first + kBefore, job.y.last - kAfter)))) {
-      load_taps<Taps>(job, x, y, order, taps);
+    const Ints column = sub(x, splat(job.x.first + kBefore)), row = sub(y, splat(job.y.first + kBefore));
+    const Ints corners = add(mul(column, splat(Bytes ? Bytes : 4)), mul(row, splat(int32_t(job.y.step))));
+    const Ints off_edges =
+        bit_or(beyond(column, 0, job.x.last - job.x.first - Taps + 1), beyond(row, 0, job.y.last - job.y.first - Taps + 1));
+    if (!sign_bits(bit_or(off_edges, sub(last_corner, corners)))) {
+      if constexpr (Taps == 1) taps[0] = gather(job.source, corners);
+      else load_taps<Taps>(starts, job.ahead, corners, order, taps);
     } else if (job.border == PadMode::constant && sign_bits(bit_or(beyond(x, -kAfter, job.x.length - 1 + kBefore),
                                                                    beyond(y, -kAfter, job.y.length - 1 + kBefore))) == kAllLanes) {
       for (Ints& tap : taps) tap = splat(int32_t(job.fill));
@@ -126,16 +148,16 @@ template <int Taps, int Bytes> void sample_row(const Sampler& given, const Place
     }
 
     if constexpr (Taps == 1) {
-      if (!Bytes) store(out + 4 * k, taps[0]);
-      for (int c = 0; c < Bytes; ++c) store_narrowed(out + c * plane_step + k, channel_of(taps[0], c));
+      if (!Bytes) store(out[0] + 4 * k, taps[0]);
+      for (int c = 0; c < Bytes; ++c) store_narrowed(out[c] + k, channel_of(taps[0], c));
     } else {
       Floats results[kChannels];
       const auto value = [&](int tap, int c) { return Bytes ? to_floats(channel_of(taps[tap], c)) : as_floats(taps[tap]); };
       filter<Taps, kChannels>(job, load_floats(xs.fraction + k), load_floats(ys.fraction + k), value, results);
       if (!Bytes && job.least != job.most)
         results[0] = to_floats(clamped(round_to_even(results[0]), splat(int32_t(job.least)), splat(int32_t(job.most))));
-      if (!Bytes) store(out + 4 * k, as_ints(results[0]));
-      for (int c = 0; c < Bytes; ++c) store_narrowed(out + c * plane_step + k, round_to_even(add(results[c], splat(job.bias))));
+      if (!Bytes) store(out[0] + 4 * k, as_ints(results[0]));
+      for (int c = 0; c < Bytes; ++c) store_narrowed(out[c] + k, round_to_even(add(results[c], splat(job.bias))));
     }
   }
 }
@@ -144,9 +166,9 @@ using Sample = decltype(Kernels::sample);
 template <int Taps>
 constexpr Sample kByBytes[] = {sample_row<Taps, 0>, sample_row<Taps, 1>, sample_row<Taps, 2>, sample_row<Taps, 3>, sample_row<Taps, 4>};
 
-void sample(const Sampler& job, const Places* places, int count, uint8_t* out, ptrdiff_t plane_step) {
+void sample(const Sampler& job, const Places* places, int count, uint8_t* const* planes) {
   constexpr const Sample* kByFilter[] = {kByBytes<1>, kByBytes<2>, kByBytes<4>, kByBytes<8>};
-  kByFilter[static_cast<int>(job.filter)][job.bytes](job, places, count, out, plane_step);
+  kByFilter[static_cast<int>(job.filter)][job.bytes](job, places, count, planes);
 }
 
 }  // namespace

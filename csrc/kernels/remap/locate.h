@@ -35,11 +35,8 @@ template <class Position> static inline void split(const Locator& locator, int c
   int32_t* const whole = out.whole;
   float* const fraction = out.fraction;
   const auto within = [=](int i) { return bounded(position(i)); };
-  if (locator.nearest && locator.arithmetic == Arithmetic::doubles) {  // a tie goes down
-    for (int i = 0; i < count; ++i) {
-      const Real value = within(i), nearest = rounded(value);
-      whole[i] = int32_t(nearest) - (nearest - value == Real(0.5));
-    }
+  if (locator.nearest && locator.arithmetic == Arithmetic::doubles) {  // a tie goes up
+    for (int i = 0; i < count; ++i) whole[i] = int32_t(double(within(i)) + (kMostSide + 0.5)) - int32_t(kMostSide);
   } else if (locator.nearest) {
     for (int i = 0; i < count; ++i) whole[i] = int32_t(rounded(within(i)));
   } else if (locator.arithmetic == Arithmetic::fixed_point) {
@@ -83,7 +80,7 @@ static inline void locate_by_matrix(const Locator& locator, int axis, const Run&
     const Line across{line.slope * 1024, 0, run.x, run.step};
     split(locator, run.count, out,
           [=, start = rounded(line.start * 1024) + 0.25](int i) { return (rounded(at(across, i)) + start) / 1024; });
-  } else if (locator.arithmetic == Arithmetic::doubles && !is_turned && !locator.nearest) {
+  } else if (locator.arithmetic == Arithmetic::doubles && (!is_turned || locator.nearest)) {
     split(locator, run.count, out, [=](int i) { return at(line, i); });
   } else {
     split(locator, run.count, out, [=](int i) { return float(at(line, i)); });
@@ -124,7 +121,14 @@ static inline void locate_by_field(const Locator& locator, int axis, const Run& 
 static void locate(const Locator& locator, int axis, const Run& run, const Places& out) {
   if (locator.kind == Kind::fields) locate_by_field(locator, axis, run, out);
   else if (locator.kind == Kind::lens) locate_by_lens(locator, axis, run, out);
-  else locate_by_matrix(locator, axis, run, out);
+  else if (locator.kind == Kind::perspective || locator.terms[3 * axis] != 0) locate_by_matrix(locator, axis, run, out);
+  else {  // every column is the same
+    locate_by_matrix(locator, axis, {run.y, run.x, run.step, 1, run.output_width}, out);
+    const auto repeat = [count = run.count](auto* values, auto first) {
+      for (int i = 0; i < count; ++i) values[i] = first;
+    };
+    repeat(out.whole, out.whole[0]), repeat(out.fraction, out.fraction[0]);
+  }
 }
 
 }  // namespace pixfeed::remap

@@ -11,7 +11,7 @@
 namespace pixfeed::remap {
 namespace {
 
-constexpr int kByteWeightOne = 1 << 15;
+constexpr int kByteWeightOne = 1 << 15, kRowsAhead = 4;
 
 std::array<float, 8> lanczos_weights(int step) {
   std::array<float, 8> weights;
@@ -112,6 +112,10 @@ Sampler sampler_of(const Remap& remap, const View& source, int channel) {
   sampler.source = source.row(0, channel);
   sampler.x = axis(remap.source.width, remap.held.left, source.width, source.pixel_step);
   sampler.y = axis(remap.source.height, remap.held.top, source.height, source.row_step);
+  const Terms& m = remap.mapping.terms;
+  const auto ahead = [&](double step) { return int64_t(std::clamp(step, -8.0, 8.0) * (remap.upside_down ? -kRowsAhead : kRowsAhead)); };
+  const bool is_matrix = remap.mapping.is_matrix();
+  sampler.ahead = ahead(is_matrix ? m[1] : 0) * source.pixel_step + ahead(is_matrix ? m[4] : 1) * source.row_step;
   sampler.border = remap.border, sampler.filter = remap.filter;
   sampler.bytes = source.dtype == Dtype::uint8 ? int(source.pixel_step) : 0;
   const auto fill = [&](int c) { return float(remap.fill[size_t(channel + c) % remap.fill.size()]); };
@@ -126,7 +130,7 @@ Sampler sampler_of(const Remap& remap, const View& source, int channel) {
   return sampler;
 }
 
-void blend_outline(const Remap& remap, const Places* places, const View& row) {
+void blend_outline(const Remap& remap, const Places* places, int count, int channels, uint8_t* const* planes) {
   const int32_t lengths[] = {int32_t(remap.source.width), int32_t(remap.source.height)};
   const auto is_inside = [&](int axis, int64_t x) { return uint32_t(places[axis].whole[x]) < uint32_t(lengths[axis] - 1); };
   const auto share = [&](int axis, int64_t x) {
@@ -135,17 +139,17 @@ void blend_outline(const Remap& remap, const Places* places, const View& row) {
     if (is_inside(axis, x) || (whole != -1 && whole != lengths[axis] - 1)) return float(is_inside(axis, x));
     return remap.outline == Outline::pillow ? float((fraction >= 0.5f) == (whole == -1)) : whole == -1 ? fraction : 1 - fraction;
   };
-  for (int64_t x = 0; x < row.width; ++x) {
+  for (int64_t x = 0; x < count; ++x) {
     if (is_inside(0, x) && is_inside(1, x)) continue;
     const float inside = share(0, x) * share(1, x);
-    for (int c = 0; c < row.channels; ++c) {
+    for (int c = 0; c < channels; ++c) {
       const float fill = float(remap.fill[size_t(c) % remap.fill.size()]);
       const auto blend = [&](auto& value, float half) {
         value = std::decay_t<decltype(value)>((float(value) - fill) * inside + fill + half);
       };
-      float* const floats = reinterpret_cast<float*>(row.row(0, c));
-      row.dtype == Dtype::uint8 ? blend(row.row(0, c)[x], 0.5f) : blend(floats[x], 0);
-      if (row.dtype != Dtype::uint8 && remap.values != Dtype::float32) floats[x] = std::nearbyint(floats[x]);
+      float* const floats = reinterpret_cast<float*>(planes[c]);
+      remap.values == Dtype::uint8 ? blend(planes[c][x], 0.5f) : blend(floats[x], 0);
+      if (remap.values != Dtype::uint8 && remap.values != Dtype::float32) floats[x] = std::nearbyint(floats[x]);
     }
   }
 }
@@ -160,10 +164,12 @@ RowPlaces::RowPlaces(int64_t width) {
 
 void RowPlaces::locate(const Locator& locator, const Run& run) {
   for (int axis = 0; axis < 2; ++axis) {
+    if (has_row_ && locator.kind == Kind::affine && locator.terms[3 * axis + 1] == 0) continue;  // every row is the same
     active_kernels().locate(locator, axis, run, places[axis]);
     // So that the spare lanes are no nearer to an edge than the others.
     std::fill_n(places[axis].whole + run.count, -run.count & (kMostLanes - 1), places[axis].whole[run.count - 1]);
   }
+  has_row_ = true;
 }
 
 Window needed_window(const Remap& remap) {
@@ -174,20 +180,32 @@ Window needed_window(const Remap& remap) {
   return {top, left, height, width};
 }
 
-void run(const Remap& remap, const View& source, const View& out) {
-  const int together = takes_interleaved(source.channels, source.dtype) ? source.channels : 1;
-  std::vector<Sampler> samplers;
-  for (int c = 0; c < source.channels; c += together) samplers.push_back(sampler_of(remap, source, c));
-  const Kernels& kernels = source.height * source.row_step < INT32_MAX ? active_kernels() : scalar::kKernels;  // lanes hold 32-bit offsets
-  const Locator locator = locator_of(remap.mapping, remap.arithmetic, remap.filter == Filter::nearest);
-  const int32_t x = int32_t(remap.wanted.left + (remap.mirror ? out.width - 1 : 0));
-  RowPlaces row(out.width);
+Warper::Warper(const Remap& remap, const View& source, int slack)
+    : remap_(remap), channels_(source.channels), locator_(locator_of(remap.mapping, remap.arithmetic, remap.filter == Filter::nearest)), row_(remap.wanted.width) {
+  const int64_t readable = (source.height - 1) * source.row_step + source.width * source.pixel_step + slack;
+  kernels_ = readable >= 4 && readable < INT32_MAX ? &active_kernels() : &scalar::kKernels;  // lanes hold 32-bit offsets
+  for (int c = 0; c < source.channels; c += takes_interleaved(source.channels, source.dtype) ? source.channels : 1)
+    samplers_.emplace_back(sampler_of(remap, source, c)).readable = readable;
+}
+
+void Warper::start(const Window& window) {
+  const int64_t x = remap_.wanted.left + (remap_.mirror ? remap_.wanted.width - 1 - window.left : window.left);
+  run_ = {0, int32_t(x), remap_.mirror ? -1 : 1, int(window.width), remap_.output.width};
+}
+
+void Warper::read(int64_t y, uint8_t* const* planes) {
+  run_.y = int32_t(remap_.wanted.top + (remap_.upside_down ? remap_.wanted.height - 1 - y : y));
+  row_.locate(locator_, run_);
+  for (size_t i = 0; i < samplers_.size(); ++i) kernels_->sample(samplers_[i], row_.places, run_.count, planes + i);
+  if (remap_.outline != Outline::opencv) blend_outline(remap_, row_.places, run_.count, channels_, planes);
+}
+
+void Warper::write(const View& out) {
+  start({0, 0, out.height, out.width});
+  std::vector<uint8_t*> planes(size_t(out.channels));
   for (int64_t y = 0; y < out.height; ++y) {
-    const int32_t line = int32_t(remap.wanted.top + (remap.upside_down ? out.height - 1 - y : y));
-    row.locate(locator, {line, x, remap.mirror ? -1 : 1, int(out.width), remap.output.width});
-    for (size_t i = 0; i < samplers.size(); ++i)
-      kernels.sample(samplers[i], row.places, int(out.width), out.row(y, int(i)), out.channel_step);
-    if (remap.outline != Outline::opencv) blend_outline(remap, row.places, out.window({y, 0, 1, out.width}));
+    for (int c = 0; c < out.channels; ++c) planes[size_t(c)] = out.row(y, c);
+    read(y, planes.data());
   }
 }
 

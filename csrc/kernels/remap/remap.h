@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/remap/mapping.h"
+#include "kernels/resample/row_reader.h"
 
 namespace pixfeed::remap {
 
@@ -20,7 +21,7 @@ struct Remap {
   std::vector<double> fill;  // one number, or one for each channel
   Dtype values;              // what the image holds; any but uint8 is stored as float32
   Size source, output;
-  Window held;    // the part of the source that `run` is given
+  Window held;    // the part of the source that exists
   Window wanted;  // the part of the output that it makes
   bool mirror = false, upside_down = false;
   Outline outline = Outline::opencv;
@@ -29,13 +30,10 @@ struct Remap {
 // A part of the source that holds every pixel which the wanted outputs read. It is never empty.
 Window needed_window(const Remap& remap);
 
-// Whether `run` takes such a source with its channels side by side. It takes any other as planes.
+// Whether a Warper takes such a source with its channels side by side. It takes any other as planes.
 inline bool takes_interleaved(int channels, Dtype dtype) { return dtype == Dtype::uint8 && channels <= 4; }
 
-// The result is planar. Both images have a Buffer's slack after each row.
-void run(const Remap& remap, const View& source, const View& out);
-
-// Memory for the places of one output row.
+// The places of one output row at a time, always for the same locator and columns.
 class RowPlaces {
  public:
   explicit RowPlaces(int64_t width);
@@ -46,6 +44,29 @@ class RowPlaces {
  private:
   std::vector<int32_t> wholes_;
   std::vector<float> fractions_;
+  bool has_row_ = false;
+};
+
+// Makes the wanted outputs a row at a time, so that a stage can take them as it takes a decoder's.
+class Warper final : public RowReader {
+ public:
+  // `slack` bytes after the source's last row may be read. Its rows ascend in memory.
+  Warper(const Remap& remap, const View& source, int slack);
+
+  void start(const Window& window) override;
+  void read(int64_t y, uint8_t* const* planes) override;
+  void finish() override {}
+  // All of them, to a planar image with a Buffer's slack.
+  void write(const View& out);
+
+ private:
+  const Remap& remap_;
+  const int channels_;
+  const Locator locator_;
+  const Kernels* kernels_;
+  std::vector<Sampler> samplers_;
+  RowPlaces row_;
+  Run run_{};
 };
 
 }  // namespace pixfeed::remap

@@ -13,6 +13,7 @@ inline double radius(Filter filter) {
     case Filter::linear:
     case Filter::hamming: return 1;
     case Filter::lanczos3: return 3;
+    case Filter::lanczos4: return 4;
     default: return 2;
   }
 }
@@ -36,6 +37,7 @@ inline double response(Filter filter, double x) {
     case Filter::cubic: return keys_cubic(d, -0.5);
     case Filter::sharp_cubic: return keys_cubic(d, -0.75);
     case Filter::lanczos3: return x >= -3 && x < 3 ? sinc(x) * sinc(x / 3) : 0;
+    case Filter::lanczos4: return d < 4 ? sinc(x) * sinc(x / 4) : 0;
     case Filter::mitchell:
       if (d < 1) return ((7.0 / 6 * d - 2) * d * d) + 8.0 / 9;
       return d < 2 ? ((-7.0 / 18 * d + 2) * d - 10.0 / 3) * d + 16.0 / 9 : 0;

@@ -109,6 +109,9 @@ struct Kernels {
   void (*interleave)(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out);
   // out[x] = in[x * step], for a step of either sign: one channel of a row, or a mirrored row.
   void (*line_up)(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out);
+  // These take `count` pixels of two to four interleaved bytes.
+  void (*mirror_pixels)(const uint8_t* in, int channels, ptrdiff_t count, uint8_t* out);
+  void (*normalize_pixels)(const uint8_t* in, const Formula* formulas, int channels, ptrdiff_t count, float* out);
 };
 
 PIXFEED_DECLARE_KERNELS(Kernels)

@@ -110,9 +110,19 @@ void line_up(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out) {
   for (ptrdiff_t x = 0; x < count; ++x) out[x] = in[x * step];
 }
 
+void mirror_pixels(const uint8_t* in, int channels, ptrdiff_t count, uint8_t* out) {
+  for (ptrdiff_t x = 0; x < count; ++x)
+    for (int c = 0; c < channels; ++c) out[x * channels + c] = in[(count - 1 - x) * channels + c];
+}
+
+void normalize_pixels(const uint8_t* in, const Formula* formulas, int channels, ptrdiff_t count, float* out) {
+  for (ptrdiff_t i = 0; i < count * channels; i += channels)
+    for (int c = 0; c < channels; ++c) normalize(in + i + c, formulas[c], 1, out + i + c);
+}
+
 }  // namespace
 
-const Kernels kKernels = {1,         fixed_horizontal, fixed_vertical, float_horizontal, float_vertical,
-                          normalize, normalize_patch,  interleave,     line_up};
+const Kernels kKernels = {1,          fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, normalize_patch,
+                          interleave, line_up,          mirror_pixels,  normalize_pixels};
 
 }  // namespace pixfeed::resample::scalar

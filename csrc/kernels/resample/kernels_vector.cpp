@@ -339,7 +339,7 @@ void float_vertical(const FloatColumn& given, ptrdiff_t offset, ptrdiff_t count,
 
 }  // namespace
 
-const Kernels kKernels = {kLanes,    fixed_horizontal, fixed_vertical, float_horizontal, float_vertical,
-                          normalize, normalize_patch,  interleave,     line_up};
+const Kernels kKernels = {kLanes,          fixed_horizontal, fixed_vertical, float_horizontal, float_vertical,  normalize,
+                          normalize_patch, interleave,       line_up,        mirror_pixels,    normalize_pixels};
 
 }  // namespace pixfeed::resample::PIXFEED_ISA

@@ -33,7 +33,7 @@ enum class Sampling {
 };
 
 // For the samplings that take one. sharp_cubic has a = -0.75 where cubic has a = -0.5.
-enum class Filter { box, linear, hamming, cubic, sharp_cubic, lanczos3, mitchell };
+enum class Filter { box, linear, hamming, cubic, sharp_cubic, lanczos3, mitchell, lanczos4 };
 
 enum class Arithmetic {
   pick,            // one tap, copied

@@ -135,7 +135,72 @@ template <int Step> void line_up_as(const uint8_t* in, ptrdiff_t count, uint8_t*
   }
 }
 
+// A block of 16 outputs is made of two loads, which together hold the pixels that it overlaps.
+template <int Channels> struct MirrorOrder {
+  int starts[Channels][2] = {};
+  uint8_t indices[Channels][2][16] = {};
+
+  constexpr MirrorOrder() {
+    for (int k = 0; k < Channels; ++k) {
+      const int end = (16 - 16 * k / Channels) * Channels;
+      starts[k][0] = (15 - (16 * k + 15) / Channels) * Channels, starts[k][1] = end - 16;
+      for (int i = 0; i < 16; ++i) {
+        const int from = (15 - (16 * k + i) / Channels) * Channels + (16 * k + i) % Channels, load = from >= starts[k][0] + 16;
+        indices[k][load][i] = static_cast<uint8_t>(from - starts[k][load]), indices[k][1 - load][i] = kZero;
+      }
+    }
+  }
+};
+
+template <int Channels> void mirror_as(const uint8_t* in, ptrdiff_t count, uint8_t* out) {
+  static constexpr MirrorOrder<Channels> kOrder;
+  for (ptrdiff_t next = 0; next < count; next += kBytes) {
+    const ptrdiff_t x = next + kBytes <= count ? next : count - kBytes;
+    for (int r = 0; r < Channels; ++r) {  // one register of the output, whose blocks differ in their order of channels
+      const uint8_t *sources[2][kLanes] = {}, *orders[2][kLanes] = {};
+      for (int b = 0; b < kBlocks; ++b) {
+        const int group = (r * kBlocks + b) / Channels, k = (r * kBlocks + b) % Channels;
+        for (int load = 0; load < 2; ++load)
+          sources[load][4 * b] = in + (count - x - 16 - 16 * group) * Channels + kOrder.starts[k][load],
+                            orders[load][4 * b] = kOrder.indices[k][load];
+      }
+      const auto part = [&](int load) { return shuffle_bytes(load_blocks(sources[load], 0), load_blocks(orders[load], 0)); };
+      store(out + x * Channels + r * kBytes, Channels == 3 ? bit_or(part(0), part(1)) : part(0));
+    }
+  }
+}
+
+template <int Channels> void normalize_pixels_as(const uint8_t* in, const Formula* formulas, ptrdiff_t count, float* out) {
+  float terms[5][Channels * kLanes];
+  for (int i = 0; i < Channels * kLanes; ++i) {
+    const Formula& formula = formulas[i % Channels];
+    terms[0][i] = formula.coarse, terms[1][i] = formula.fine, terms[2][i] = formula.mean, terms[3][i] = formula.deviation,
+    terms[4][i] = formula.factor;
+  }
+  bool divides = false;
+  for (int c = 0; c < Channels; ++c) divides |= formulas[c].deviation != 1;
+  for (ptrdiff_t next = 0; next < count; next += kLanes) {
+    const ptrdiff_t start = (next + kLanes <= count ? next : count - kLanes) * Channels;
+    for (int i = 0; i < Channels * kLanes; i += kLanes) {
+      const auto term = [&](int which) { return load_floats(terms[which] + i); };
+      const Floats value = to_floats(load_widened(in + start + i)), centred = sub(add(mul(value, term(0)), mul(value, term(1))), term(2));
+      prefetch_at(out + start + i, kOutputAhead);
+      store(out + start + i, mul(divides ? div(centred, term(3)) : centred, term(4)));
+    }
+  }
+}
+
 }  // namespace
+
+void mirror_pixels(const uint8_t* in, int channels, ptrdiff_t count, uint8_t* out) {
+  if (count < kBytes) return scalar::kKernels.mirror_pixels(in, channels, count, out);
+  (channels == 2 ? mirror_as<2> : channels == 3 ? mirror_as<3> : mirror_as<4>)(in, count, out);
+}
+
+void normalize_pixels(const uint8_t* in, const Formula* formulas, int channels, ptrdiff_t count, float* out) {
+  if (count < kLanes) return scalar::kKernels.normalize_pixels(in, formulas, channels, count, out);
+  (channels == 2 ? normalize_pixels_as<2> : channels == 3 ? normalize_pixels_as<3> : normalize_pixels_as<4>)(in, formulas, count, out);
+}
 
 void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float* out) {
   if (count < kLanes) return scalar::kKernels.normalize(in, formula, count, out);

@@ -17,5 +17,7 @@ void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float
 void normalize_patch(const PatchPlane& plane, const Formula& formula);
 void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out);
 void line_up(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out);
+void mirror_pixels(const uint8_t* in, int channels, ptrdiff_t count, uint8_t* out);
+void normalize_pixels(const uint8_t* in, const Formula* formulas, int channels, ptrdiff_t count, float* out);
 
 }  // namespace pixfeed::resample::PIXFEED_ISA

@@ -59,7 +59,10 @@ class PlainHorizontal final : public ComputedRows {
       const uint8_t* in = row + channel_offset(from, c);
       uint8_t* plane = *out + channel_offset(shape.format, c);
       if (from.sample_size == 1) {
-        for (int64_t x = 0; x < width; ++x) plane[x] = in[first[x] * from.pixel_step];
+        const auto pick = [=](ptrdiff_t step) {
+          for (int64_t x = 0; x < width; ++x) plane[x] = in[first[x] * step];
+        };
+        from.pixel_step == 1 ? pick(1) : pick(from.pixel_step);
       } else if (pass_.arithmetic == Arithmetic::pick) {
         for (int64_t x = 0; x < width; ++x) std::memcpy(plane + 4 * x, in + first[x] * from.pixel_step, 4);
       } else {

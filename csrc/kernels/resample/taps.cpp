@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <cstring>
 #include <stdexcept>
 #include <vector>
@@ -100,7 +101,9 @@ class Sampler {
       case Sampling::torch_point: return point(row, centre * scale_ - 0.5);
       case Sampling::torch_point_single: return point(row, static_cast<float>(centre * single_scale_ - 0.5));
       case Sampling::opencv_nearest: return row.add(floor_int(static_cast<double>(i) * opencv_scale_), 1);
-      case Sampling::opencv_point: return point(row, centre * opencv_scale_ - 0.5);
+      case Sampling::opencv_point:
+        if (method_.filter == Filter::lanczos4) return opencv_lanczos(row, static_cast<float>(centre * opencv_scale_ - 0.5));
+        return point(row, centre * opencv_scale_ - 0.5);
       case Sampling::opencv_linear: {
         const float x = static_cast<float>(centre * opencv_scale_ - 0.5);
         return opencv_pair(row, floor_int(x), x - std::floor(x));
@@ -152,6 +155,15 @@ class Sampler {
   void point(Row& row, double x) const {
     const int64_t reach = ceil_int(radius(method_.filter)), below = floor_int(x);
     for (int64_t j = below - reach + 1; j <= below + reach; ++j) row.add(j, response(method_.filter, static_cast<double>(j) - x));
+  }
+
+  // For bytes, each weight is rounded to 11 bits.
+  void opencv_lanczos(Row& row, float x) const {
+    const int64_t first = floor_int(x) - 3;
+    double weights[8], sum = 0;
+    for (int t = 0; t < 8; ++t) sum += weights[t] = response(Filter::lanczos4, static_cast<double>(first + t) - x);
+    for (int t = 0; t < 8; ++t)
+      row.add(first + t, method_.rounding == Rounding::none ? weights[t] / sum : std::nearbyint(weights[t] / sum * 2048) / 2048);
   }
 
   void opencv_pair(Row& row, int64_t j, float t) const {
@@ -216,6 +228,11 @@ Taps make_taps(const Method& method, const Axis& axis, bool vertical) {
   taps.stride = sampler.most_taps();
   if (taps.stride > kMostWeights / axis.count) throw std::length_error("the filter's weights would take over 1 GiB");
   taps.first.resize(axis.count);
+  if (method.sampling == Sampling::identity) {  // at once, since a crop has little else to do
+    std::iota(taps.first.begin(), taps.first.end(), static_cast<int32_t>(axis.first));
+    taps.size.assign(axis.count, 1), taps.weights.assign(axis.count * taps.stride, 1);
+    return taps;
+  }
   taps.size.resize(axis.count);
   taps.weights.resize(axis.count * taps.stride);
   for (int64_t i = 0; i < axis.count; ++i) {

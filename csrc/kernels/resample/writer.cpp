@@ -1,5 +1,6 @@
 #include "kernels/resample/writer.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <vector>
@@ -41,7 +42,12 @@ void normalize_channel(const uint8_t* in, ptrdiff_t in_step, const Formula& form
   active_kernels().normalize(in, formula, width, reinterpret_cast<float*>(out));
 }
 
-void fill_window(const View& canvas, const Window& window, const uint8_t* fill) {
+// The rows after the first are copies of it, where a row of a plane, or of whole pixels, has no gaps.
+void fill_window(const View& canvas, Window window, const uint8_t* fill) {
+  const ptrdiff_t size = canvas.sample_size();
+  const bool is_packed = canvas.channels > 1 && canvas.channel_step == size && canvas.pixel_step == canvas.channels * size;
+  const int64_t copies = window.width > 0 && (is_packed || canvas.pixel_step == size) ? std::max<int64_t>(window.height - 1, 0) : 0;
+  window.height -= copies;
   with_sample_type(canvas.sample_size(), [&](auto sample) {
     const ptrdiff_t step = canvas.pixel_step, width = window.width;
     for (int64_t y = window.top; y < window.top + window.height && width > 0; ++y) {
@@ -57,6 +63,38 @@ void fill_window(const View& canvas, const Window& window, const uint8_t* fill) 
       }
     }
   });
+  for (int c = 0; c < (is_packed ? 1 : canvas.channels); ++c) {
+    for (int64_t y = 1; y <= copies; ++y) {
+      uint8_t* const first = canvas.row(window.top, c) + window.left * canvas.pixel_step;
+      std::memcpy(first + y * canvas.row_step, first, size_t(window.width * canvas.pixel_step));
+    }
+  }
+}
+
+// To a target with two to four interleaved channels, as bytes or by formulas. It may be mirrored, and its channels reversed.
+void write_pixels(Rows& rows, const View& target, const Formula* given) {
+  const Kernels& kernels = active_kernels();
+  const RowFormat from = rows.shape.format;
+  const int channels = target.channels;
+  const bool mirrored = target.pixel_step < 0, backwards = target.channel_step < 0;
+  const auto channel_at = [&](int place) { return backwards ? channels - 1 - place : place; };
+  Formula formulas[4];
+  for (int c = 0; c < channels && given; ++c) formulas[c] = given[channel_at(c)];
+  const size_t bytes = size_t(target.width * channels);
+  std::vector<uint8_t> scratch(2 * bytes);
+  for (int64_t y = 0; y < target.height; ++y) {
+    uint8_t* const out = target.row(y, channel_at(0)) + (mirrored ? (target.width - 1) * target.pixel_step : 0);
+    const uint8_t* in = rows.row(y);
+    if (is_planar(from)) {
+      const uint8_t* planes[4];
+      for (int c = 0; c < channels; ++c) planes[c] = in + channel_offset(from, from.channels == 1 ? 0 : channel_at(c));
+      uint8_t* const to = mirrored || given ? scratch.data() : out;
+      kernels.interleave(planes, channels, target.width, to), in = to;
+    }
+    if (uint8_t* const to = given ? scratch.data() + bytes : out; mirrored) kernels.mirror_pixels(in, channels, target.width, to), in = to;
+    if (given) kernels.normalize_pixels(in, formulas, channels, target.width, reinterpret_cast<float*>(out));
+    else if (in != out) std::memcpy(out, in, bytes);
+  }
 }
 
 }  // namespace
@@ -64,28 +102,21 @@ void fill_window(const View& canvas, const Window& window, const uint8_t* fill) 
 void write_bytes(Rows& rows, const View& target, const uint8_t* table, const Formula* formulas) {
   const RowFormat from = rows.shape.format;
   const int channels = target.channels;
-  const bool packed = !table && channels >= 2 && channels <= 4 && std::abs(target.channel_step) == target.sample_size() &&
-                      target.pixel_step == channels * target.sample_size();
-  const bool same_packing =
-      packed && from.channels == channels && from.pixel_step == target.pixel_step && from.channel_step == target.channel_step;
   const bool aligned = (reinterpret_cast<intptr_t>(target.data) | target.row_step | target.channel_step) % 4 == 0;
+  const bool is_packed = channels >= 2 && channels <= 4 && std::abs(target.channel_step) == target.sample_size() &&
+                         std::abs(target.pixel_step) == channels * target.sample_size();
+  const bool same_order =
+      from.channels == channels && from.pixel_step == channels && from.channel_step * target.sample_size() == target.channel_step;
+  if (is_packed && (is_planar(from) || same_order) && (!table || (formulas && aligned))) return write_pixels(rows, target, formulas);
   const bool by_formula = formulas && aligned && target.sample_size() == 4 && std::abs(target.pixel_step) == 4;
   std::vector<uint8_t> scratch(by_formula ? target.width : 0);
   for (int64_t y = 0; y < target.height; ++y) {
     const uint8_t* in = rows.row(y);
     const auto input = [&](int c) { return in + channel_offset(from, from.channels == 1 ? 0 : c); };
     uint8_t* out = target.data + y * target.row_step;
-    const bool backwards = target.channel_step < 0;
-    uint8_t* lowest = out + (backwards ? (channels - 1) * target.channel_step : 0);
-    if (same_packing) {
-      std::memcpy(lowest, in, static_cast<size_t>(target.width * target.pixel_step));
-    } else if (by_formula) {
+    if (by_formula) {
       for (int c = 0; c < channels; ++c)
         normalize_channel(input(c), from.pixel_step, formulas[c], out + c * target.channel_step, target, scratch.data());
-    } else if (packed && from.pixel_step == 1) {
-      const uint8_t* planes[4];
-      for (int c = 0; c < channels; ++c) planes[c] = input(backwards ? channels - 1 - c : c);
-      active_kernels().interleave(planes, channels, target.width, lowest);
     } else {
       for (int c = 0; c < channels; ++c)
         write_channel(input(c), from.pixel_step, table ? table + c * 256 * target.sample_size() : nullptr, out + c * target.channel_step,

@@ -17,6 +17,7 @@ from pixfeed.ops.moves import (
     Dropped,
     Framed,
     Grouped,
+    Holes,
     Mirrored,
     Move,
     PixelMove,
@@ -46,6 +47,8 @@ def follow_boxes(boxes: Array, size: Size, moves: Sequence[Move], *, copies: boo
             if isinstance(move, Dropped):
                 kept = ~np.isin(rows, move.objects)
                 boxes, rows = boxes[kept], rows[kept]
+            elif isinstance(move, Holes) and move.boxes:
+                boxes, rows = _uncovered(boxes, rows, move, rules)
             elif isinstance(move, PixelMove) and len(boxes):
                 if copies and group and (tiles := _mirror_tiles(move, len(boxes))):
                     corners = np.sort(_on_tiles(boxes.reshape(-1, 2), tiles).reshape(-1, 2, 2), 1)
@@ -72,6 +75,27 @@ def _passing(boxes: Array, rows: Array, size: Size, rules: BoxRules) -> tuple[Ar
     if rules.max_accept_ratio < math.inf:
         kept &= np.maximum(width, height) <= rules.max_accept_ratio * (np.minimum(width, height) + _TINY)
     return inside[kept], rows[kept]
+
+
+def _uncovered(boxes: Array, rows: Array, move: Holes, rules: BoxRules) -> tuple[Array, Array]:
+    """Those of which the holes leave enough, each as the whole pixels round what is left."""
+    whole = (clipped(boxes, move.after) + _TINY).astype(int)
+    holes = np.array(move.boxes)
+    parts = np.clip(holes, np.tile(whole[:, None, :2], 2), np.tile(whole[:, None, 2:], 2))
+    overlaps = (parts[..., :2] < parts[..., 2:]).all(2)
+    areas = (whole[:, 2:] - whole[:, :2]).prod(1)
+    left = areas.copy()
+    for row in overlaps.any(1).nonzero()[0]:
+        start = np.tile(whole[row, :2], 2)
+        shown = np.ones(whole[row, :1:-1] - whole[row, 1::-1], bool)
+        for x1, y1, x2, y2 in (parts[row, overlaps[row]] - start).tolist():
+            shown[y1:y2, x1:x2] = False
+        left[row] = np.count_nonzero(shown)
+        if left[row]:
+            across, down = (shown.any(axis).nonzero()[0] for axis in (0, 1))
+            whole[row] = np.add(start, (across[0], down[0], across[-1] + 1, down[-1] + 1))
+    kept = (left > 0) & (left >= rules.min_area) & (left >= rules.min_visibility * areas)
+    return whole[kept].astype(float), rows[kept]
 
 
 def _moved_boxes(boxes: Array, move: PixelMove, group: Grouped | None) -> Array:
@@ -128,6 +152,10 @@ def follow_keypoints(
     for group, members in in_groups(moves):
         for move in members:
             size = move.after
+            if isinstance(move, Holes) and move.boxes and remove_invisible:
+                holes, places = np.array(move.boxes), points[:, None, :2]
+                kept = ~((holes[:, :2] <= places) & (places < holes[:, 2:])).all(2).any(1)
+                points, rows = points[kept], rows[kept]
             if not isinstance(move, PixelMove) or not len(points):
                 continue
             if tiles := _mirror_tiles(move, len(points)) if group else []:
