@@ -181,7 +181,8 @@ Window needed_window(const Remap& remap) {
 }
 
 Warper::Warper(const Remap& remap, const View& source, int slack)
-    : remap_(remap), channels_(source.channels), locator_(locator_of(remap.mapping, remap.arithmetic, remap.filter == Filter::nearest)), row_(remap.wanted.width) {
+    : remap_(remap), channels_(source.channels), locator_(locator_of(remap.mapping, remap.arithmetic, remap.filter == Filter::nearest)),
+      row_(remap.wanted.width) {
   const int64_t readable = (source.height - 1) * source.row_step + source.width * source.pixel_step + slack;
   kernels_ = readable >= 4 && readable < INT32_MAX ? &active_kernels() : &scalar::kKernels;  // lanes hold 32-bit offsets
   for (int c = 0; c < source.channels; c += takes_interleaved(source.channels, source.dtype) ? source.channels : 1)

@@ -13,20 +13,22 @@ import numpy as np
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.pickling import public
-from pixfeed.engine.keys import random_words, resolve_seed
+from pixfeed.engine.engine import engine_of
+from pixfeed.engine.keys import Key, random_words, resolve_seed
+from pixfeed.engine.running import run_batch
+from pixfeed.engine.samples import BatchOptions, Sample, Samples
 from pixfeed.io.options import ReadOptions
 from pixfeed.ops.following import followed
 from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, plans_for
-from pixfeed.pipeline import Pipeline, arguments
+from pixfeed.pipeline import Pipeline
 from pixfeed.steps import bands
 from pixfeed.steps.albumentations.annotations import BboxParams, KeypointParams
 from pixfeed.steps.albumentations.containers import Nestable, Sequential, flattened
 from pixfeed.steps.albumentations.values import ToTensorV2
-from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.base import probability
 from pixfeed.steps.augment.containers import Branching
-from pixfeed.steps.base import Step, walk
+from pixfeed.steps.base import Step
 from pixfeed.targets import Target
 from pixfeed.targets.class_maps import read_class_map
 
@@ -75,7 +77,8 @@ class Compose(Nestable):
         self.additional_targets: dict[str, str] = {}
         self.add_targets(additional_targets or {})
         self.set_random_seed(seed)
-        self._for_arrays = self._pipeline(self._steps, "native")
+        self._for_arrays = self._pipeline(self._steps, "native", mask_fill=0)
+        self._needs_annotations = self._for_arrays._compiled.needs_annotations
 
     def add_targets(self, additional_targets: Mapping[str, str]) -> None:
         if not isinstance(additional_targets, Mapping):
@@ -111,10 +114,10 @@ class Compose(Nestable):
 
     @functools.cached_property
     def _for_files(self) -> Pipeline:
-        return self._pipeline(self._steps, self._file_channels)
+        return self._pipeline(self._steps, self._file_channels, mask_fill=0)
 
-    def _pipeline(self, steps: Sequence[Step], channels: Any) -> Pipeline:
-        return Pipeline(steps, layout="CHW" if self._to_tensor else "HWC", output_channels=channels)
+    def _pipeline(self, steps: Sequence[Step], channels: Any, **options: Any) -> Pipeline:
+        return Pipeline(steps, layout="CHW" if self._to_tensor else "HWC", output_channels=channels, **options)
 
     def __call__(self, *args: Any, force_apply: bool = False, **data: Any) -> dict[str, Any]:
         if args:
@@ -173,15 +176,19 @@ class Compose(Nestable):
         is_array = isinstance(source, np.ndarray)
         pipeline = self._for_arrays if is_array else self._for_files
         compiled = pipeline._compiled
-        if is_array and source.dtype in bands.DTYPES and self._is_native:
-            pixels = checks.image("image", source)  # the engine's batches would cost more than a flip does
+        if is_array and source.dtype in bands.DTYPES and not (compiled.python_steps or compiled.needs_annotations):
+            # The engine's batches would cost more than a flip does.
+            pixels = source if source.ndim == 3 and source.size else checks.image("image", source)
             size = pixels.shape[:2]
-            (plan,) = plans_for(compiled.program, size, pixels.shape[2], pixels.dtype, arguments.sample_key(seed))
+            (plan,) = plans_for(compiled.program, size, pixels.shape[2], pixels.dtype, Key(seed[0], 0, seed[1]))
             image = np.empty(compiled.shape(plan.size, plan.channels), NUMPY_DTYPES[plan.dtype])
             plan.run(pixels, compiled.as_rgb_hwc(image))
             moves = as_moves(plan.moves) if wants_moves else []
-        elif wants_moves:
-            image, geometry = pipeline(source, seed=seed, return_geometry=True)
+        elif wants_moves or target is not None:
+            compiled.check_geometry_known()
+            samples = Samples([source if target is None else Sample(source, target)], Key(seed[0], 0, seed[1]))
+            result = run_batch(engine_of(pipeline), samples, BatchOptions(geometry=True))
+            image, geometry = result.images[0][0], result.geometries[0][0]
             size, moves = geometry.source_size, list(geometry._moves)
         else:
             image, size, moves = pipeline(source, seed=seed), (0, 0), []
@@ -189,24 +196,21 @@ class Compose(Nestable):
         return image[:, :, 0] if is_grey else image, size, moves
 
     @functools.cached_property
-    def _is_native(self) -> bool:
-        return not any(isinstance(step, PythonStep) for step in walk(self._steps)) and not self._needs_annotations
-
-    @functools.cached_property
-    def _needs_annotations(self) -> bool:
-        return any(step._needs_boxes or getattr(step, "_needs_mask", False) for step in walk(self._steps))
-
-    @functools.cached_property
     def _reader(self) -> Pipeline:
         return self._for_files.replace(steps=(), layout="HWC")
 
     def _drawn_from(self, data: Mapping[str, Any], size: Size) -> Target:
         """The boxes and the mask that some steps draw their windows from."""
-        boxes, mask = None, data.get("mask")
+        compiled = self._for_arrays._compiled
+        boxes, mask = None, data.get("mask") if compiled.needs_mask else None
         if self.bbox_params and data.get("bboxes") is not None:
             boxes = self.bbox_params._pixel_boxes("bboxes", data["bboxes"], size)
-        if mask is None and len(masks := _listed(data.get("masks", ()), "masks")):
+        if compiled.needs_mask and mask is None and len(masks := _listed(data.get("masks", ()), "masks")):
             mask = np.dstack([read_class_map(each, ReadOptions()) for each in masks])
+        if compiled.needs_boxes and boxes is None:
+            raise ValueError("a transform draws its crop from the boxes; give bboxes=, and give Compose bbox_params")
+        if compiled.needs_mask and mask is None:
+            raise ValueError(f"{compiled.needs_mask} draws its crop from the mask; give mask= or masks=")
         return Target(boxes=boxes, class_map=mask)
 
     def _moves_for(self, key: str, size: Size, wanted: Size, moves: list[Move], seed: Seed | None) -> list[Move]:

@@ -30,7 +30,7 @@ Form = tuple[Size, int, _core.Dtype, int]  # a result's size, channels, dtype, a
 _ANY_KEY = Key()
 
 NO_BOXES = (
-    "RandomIoUCrop draws from a target's boxes, but there are none; "
+    "a crop such as RandomIoUCrop draws from a target's boxes, but there are none; "
     "give a Target with boxes to pipe.transform, or as the label in a loader"
 )
 
@@ -56,6 +56,8 @@ def rounded_up(size: Size, multiple: int) -> Size:
 
 
 def _argument(name: str, value: Any) -> Any:
+    if isinstance(value, tuple):  # a map, as its width and its bytes
+        return np.frombuffer(value[1], FLOAT32).reshape(-1, value[0])
     if not isinstance(value, list):
         return value
     return one_or_each(name, value) if name == "fill" else tuple(value)

@@ -11,7 +11,7 @@ import pixfeed.albumentations as A
 pytestmark = pytest.mark.frameworks
 
 HEIGHT, WIDTH = 90, 124
-BOXES = [[10.4, 12, 60, 50.25], [70, 40, 118, 85], [2, 60, 21, 88]]
+BOXES = [[10.4, 12.1, 60.2, 50.25], [70, 40, 118, 85], [2, 60, 21, 88]]
 POINTS = [[20.5, 30, 40, 2], [100, 70.25, 250, 3], [5, 80, 135, 1]]
 
 
@@ -84,10 +84,12 @@ CLOSE = [
     ("Affine", {**TURN, "fit_output": True, "rotate_method": "ellipse"}),
     ("Affine", {"translate_percent": 0.13, "shear": {"x": 11.3}, "mask_interpolation": 1}),
     ("Affine", {"scale": 1.2}),
+    ("Affine", {"scale": 0.77, "translate_px": 3}),
     ("Affine", {}),
     ("Rotate", {"limit": twice(-31.3), "crop_border": True}),
     ("Rotate", {"limit": twice(12.1), "crop_border": True, "border_mode": 2}),
     ("ShiftScaleRotate", {"shift_limit": twice(0.1), "scale_limit": twice(-0.23), "rotate_limit": twice(70.7)}),
+    ("Resize", {"height": 61, "width": 150, "interpolation": 4}),
     ("Perspective", {"scale": (0, 0), "keep_size": False}),
     ("GridDistortion", {"distort_limit": twice(0.17), "normalized": False, **FILLS}),
     ("GridDistortion", {"distort_limit": twice(-0.2), "num_steps": 7}),
@@ -142,6 +144,9 @@ RANDOM = [
     ("RandomCrop", {"height": 100, "width": 70, "pad_if_needed": True, "pad_position": "random"}),
     ("RandomResizedCrop", {"size": (40, 50), "scale": (0.3, 1)}),
     ("RandomSizedCrop", {"min_max_height": (40, 100), "size": (40, 50), "w2h_ratio": 1.4}),
+    ("RandomSizedBBoxSafeCrop", {"height": 40, "width": 50, "erosion_rate": 0.4}),
+    ("CropNonEmptyMaskIfExists", {"height": 40, "width": 50, "ignore_values": [1, 2, 3, 4, 5, 6]}),
+    ("CoarseDropout", {"hole_height_range": (0.2, 0.6), "hole_width_range": (0.2, 0.6), "fill_mask": 3}),
     ("RandomScale", {"scale_limit": 0.4, "p": 0.7}),
     ("LongestMaxSize", {"max_size": [50, 70, 90]}),
     (

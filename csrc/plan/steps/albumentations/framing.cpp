@@ -1,6 +1,10 @@
 // Albumentations' resizes, padding and crops, where pixfeed's own steps differ from them. Python puts them in a Group.
+#include <numeric>
+
 #include "plan/errors.h"
+#include "plan/mask.h"
 #include "plan/sizes.h"
+#include "plan/steps/amount.h"
 #include "plan/steps/steps.h"
 
 namespace pixfeed::plan {
@@ -129,6 +133,47 @@ Step box_safe_crop(const Settings& step) {
   };
 }
 
+struct MaskCrop {
+  Size size;
+  std::vector<double> ignored_values, ignored_channels;
+
+  // Sets `marks` to 1 where row y shows an object, and counts those.
+  template <class Value> int32_t mark(const View& mask, int64_t y, std::vector<uint8_t>& marks) const {
+    const int64_t width = mask.width;
+    marks.assign(size_t(width), 0);
+    uint8_t* const out = marks.data();
+    for (int c = 0; c < mask.channels; ++c) {
+      if (mask.channels > 1 && std::count(ignored_channels.begin(), ignored_channels.end(), c)) continue;
+      const Value* const row = reinterpret_cast<const Value*>(mask.row(y, c));
+      if (ignored_values.empty())
+        for (int64_t x = 0; x < width; ++x) out[x] |= row[x] != 0;
+      else
+        for (int64_t x = 0; x < width; ++x) out[x] |= row[x] != 0 && !std::count(ignored_values.begin(), ignored_values.end(), row[x]);
+    }
+    return std::accumulate(marks.begin(), marks.end(), 0);
+  }
+
+  void operator()(Plan& plan, Draws& draws) const {
+    const Size image = plan.size();
+    Buffer memory;
+    const std::optional<View> mask = mask_window(plan, {0, 0, image.height, image.width}, 0, memory);
+    std::vector<uint8_t> marks;
+    const auto count = [&](int64_t y) {
+      return mask->dtype == Dtype::uint8 ? mark<uint8_t>(*mask, y, marks) : mark<float>(*mask, y, marks);
+    };
+    std::vector<double> counts;
+    for (int64_t y = 0; mask && y < image.height; ++y) counts.push_back(count(y));
+    if (std::accumulate(counts.begin(), counts.end(), 0.0) == 0) return crop_anywhere(plan, size.height, size.width, draws);
+    const int64_t y = int64_t(weighted_index(counts, draws));
+    count(y);
+    const int64_t x = int64_t(weighted_index({marks.begin(), marks.end()}, draws));
+    const int64_t top = std::clamp<int64_t>(y - draws.below(size.height), 0, image.height - size.height);
+    plan.reframe({top, std::clamp<int64_t>(x - draws.below(size.width), 0, image.width - size.width), size.height, size.width});
+  }
+};
+
+Step mask_crop(const Settings& step) { return MaskCrop{step.size("size"), step.numbers("values"), step.numbers("channels")}; }
+
 }  // namespace
 
 std::vector<StepKind> albumentations_framing_steps() {
@@ -139,6 +184,7 @@ std::vector<StepKind> albumentations_framing_steps() {
           {"ScaleByFactor", scale_by_factor},
           {"ScaleToFit", scale_to_fit},
           {"PadIfNeeded", pad_if_needed},
+          {"MaskCrop", mask_crop},
           {"SizedCrop", sized_crop},
           {"BoxSafeCrop", box_safe_crop}};
 }
