@@ -91,6 +91,7 @@ NO_TRANSFORMS = {
     "BboxParams",
     "KeypointParams",
     "NoOp",
+    "Original",
     "OneOf",
     "SomeOf",
     "RandomOrder",

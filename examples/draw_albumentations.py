@@ -1,4 +1,4 @@
-"""Draws the picture in docs/albumentations.md: a box and keypoints through twelve transforms."""
+"""A box and keypoints through twelve of Albumentations' transforms: python examples/draw_albumentations.py [OUTPUT]"""
 
 import sys
 from pathlib import Path

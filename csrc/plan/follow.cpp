@@ -8,6 +8,7 @@ namespace {
 struct Follower {
   Plan& plan;
   Following how;
+  bool is_mask;
 
   Size scaled(Size size) const { return {size.height * how.scale, size.width * how.scale}; }
   remap::Filter filter() const { return how.rule ? remap_filter(how.rule->interpolation) : remap::Filter::nearest; }
@@ -38,6 +39,14 @@ struct Follower {
                {filter(), move.border, how.fill, how.fixed_point});
   }
 
+  void operator()(const Holes& move) const {
+    if (!is_mask || !move.fills_masks) return;
+    std::vector<Window> windows;
+    for (const auto& [top, left, height, width] : move.windows)
+      windows.push_back({top * how.scale, left * how.scale, height * how.scale, width * how.scale});
+    plan.append(Erase{std::move(windows), Erase::Paint::colour, how.fill, 0}, plan.size());
+  }
+
   // The other kinds move no pixel.
   template <class Kind> void operator()(const Kind&) const {}
 };
@@ -48,7 +57,7 @@ void follow(Plan& plan, const std::vector<Move>& moves, const Following& how) {
   Following in_group = how;
   int64_t left_in_group = 0;
   for (const Move& move : moves) {
-    std::visit(Follower{plan, left_in_group-- > 0 ? in_group : how}, move);
+    std::visit(Follower{plan, left_in_group-- > 0 ? in_group : how, !how.rule}, move);
     if (const auto* group = std::get_if<Grouped>(&move); group && !how.rule) {
       in_group = how, left_in_group = group->count;
       in_group.rule = ResizeRule{Like::opencv, group->mask_interpolation, false};

@@ -125,6 +125,9 @@ Sampler sampler_of(const Remap& remap, const View& source, int channel) {
   if (remap.arithmetic == Arithmetic::fixed_point) sampler.bias = 0.5f / kByteWeightOne;  // its sums are exact, and ties go up
   if (remap.outline == Outline::pillow) sampler.border = PadMode::edge, sampler.bias = -0.4999f;
   if (remap.outline == Outline::torchvision) sampler.fill = 0;
+  // So they do in Intel's code for an upright picture with the edge border.
+  if (remap.arithmetic == Arithmetic::doubles && remap.border == PadMode::edge && m[1] == 0 && m[3] == 0 && m[6] == 0 && m[7] == 0)
+    sampler.bias = 0.5f / kByteWeightOne;
   if (remap.values == Dtype::uint16) sampler.most = 65535;
   if (remap.values == Dtype::int16) sampler.least = -32768, sampler.most = 32767;
   return sampler;
