@@ -68,7 +68,8 @@ class _Albumentations(Conversion):
         return home.rpartition(".")[2] if home.startswith("albumentations.") or "." not in home else None
 
     def label(self, transform: Any) -> str:
-        return str(transform.get(_NAME)) if isinstance(transform, Mapping) else type(transform).__name__
+        name = str(transform.get(_NAME)) if isinstance(transform, Mapping) else type(transform).__name__
+        return name if name.replace(".", "").isidentifier() else checks.shown(name)
 
     def parts(self, transform: Any) -> Iterable[Any] | None:
         given: Any = _arguments(transform) if self.name(transform) in ("Compose", "Sequential") else {"p": 0}
@@ -91,6 +92,8 @@ def from_albumentations(source: Any, *, unknown: str = "raise") -> dict[str, Any
         text = read_text(source)
         with blaming(os.fspath(source)):
             return from_albumentations(_parsed(text), unknown=unknown)
+    if isinstance(source, containers.Nestable):
+        return {name: vars(source)[name] for name in ("transforms", "p", "bbox_params", "keypoint_params")}
     compose = source.get("transform", source) if isinstance(source, Mapping) else source
     if not (_NAME in compose if isinstance(compose, Mapping) else hasattr(compose, "to_dict_private")):
         raise TypeError(
