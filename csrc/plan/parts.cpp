@@ -4,27 +4,18 @@
 #include "plan/sizes.h"
 
 namespace pixfeed::plan {
-namespace {
 
-// As YOLO's datasets do it: the other side is rounded up.
-Size with_long_side(Size size, int64_t length) {
-  const double factor = double(length) / double(std::max(size.height, size.width));
-  const auto scaled = [&](int64_t side) { return std::min(truncated(std::ceil(double(side) * factor)), length); };
-  return {scaled(size.height), scaled(size.width)};
-}
-
-}  // namespace
-
-Mosaic::Mosaic(const Settings& step)
-    : size(step.integer("size")), is_grid(step.flag("grid")), fill(step.numbers("fill")), rule(ResizeRule::from(step)) {}
-
-void Mosaic::arrange(std::vector<Part>& tiles, Draws& draws) const {
-  const bool is_alone = tiles.size() == 1;
+void arrange_mosaic(const Settings& step, std::vector<Part>& tiles, Draws& draws) {
+  const int64_t size = step.integer("size");
+  const bool is_grid = step.flag("grid"), is_alone = tiles.size() == 1;
+  const ResizeRule rule = ResizeRule::from(step);
   Size half = is_grid ? Size{0, 0} : Size{size, size};
   for (Part& tile : tiles) {
     Plan& plan = tile.plan;
     plan.round_to_bytes("Mosaic");
-    if (!is_grid) plan.resize(with_long_side(plan.size(), size), rule);
+    const double factor = double(size) / double(std::max(plan.size().height, plan.size().width));
+    const auto scaled = [&](int64_t side) { return std::min(truncated(std::ceil(double(side) * factor)), size); };  // as in YOLO
+    if (!is_grid) plan.resize({scaled(plan.size().height), scaled(plan.size().width)}, rule);
     else if (!is_alone) plan.resize(Sizing{Sizing::Rule::short_side, {size, size}}.output(plan.size()), rule);
     plan.round_to_bytes("Mosaic");  // TensorFlow's filters give floats
     half = {std::max(half.height, plan.size().height), std::max(half.width, plan.size().width)};
@@ -38,7 +29,7 @@ void Mosaic::arrange(std::vector<Part>& tiles, Draws& draws) const {
     Window place{below ? y : 0, right ? x : 0, below ? canvas.height - y : y, right ? canvas.width - x : x};
     int64_t top = below || is_grid ? place.top : y - height, left = right || is_grid ? place.left : x - width;
     if (is_alone) place = {0, 0, canvas.height, canvas.width}, top = (canvas.height - height) / 2, left = (canvas.width - width) / 2;
-    tiles[i].plan.reframe({-top, -left, canvas.height, canvas.width}, fill);
+    tiles[i].plan.reframe({-top, -left, canvas.height, canvas.width}, step.numbers("fill"));
     tiles[i].place = place;
   }
 }

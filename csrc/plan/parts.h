@@ -17,18 +17,8 @@ struct Part {
   double share = 1;              // below 1, it is blended with what is there
 };
 
-// Four pictures meet at a random point of a square canvas, or lie in a grid.
-struct Mosaic {
-  explicit Mosaic(const Settings& step);
-
-  // Resizes one picture or four, and puts each on the canvas.
-  void arrange(std::vector<Part>& tiles, Draws& draws) const;
-
-  int64_t size;
-  bool is_grid;
-  PerChannel fill;
-  ResizeRule rule;
-};
+// Resizes one picture or four as the Mosaic step says, and puts each on its canvas.
+void arrange_mosaic(const Settings& step, std::vector<Part>& tiles, Draws& draws);
 
 // Gives the second a share of at most a half: the smaller side of a draw from Beta(alpha, alpha).
 void blend(Part& first, Part& second, int64_t alpha, Draws& draws);

@@ -144,7 +144,7 @@ Part Program::begin_layer(int layer, std::vector<Picture>& pictures, const Key& 
   }
   if (!mosaic_) return std::move(tiles.at(0));
   Draws draws("mosaic", key);
-  mosaic_->arrange(tiles, draws);
+  arrange_mosaic(*mosaic_, tiles, draws);
   return joined(std::move(tiles), pictures);
 }
 

@@ -86,7 +86,7 @@ class Program {
   Part begin_layer(int layer, std::vector<Picture>& pictures, const Key& key) const;
   Part joined(std::vector<Part> parts, std::vector<Picture>& pictures) const;
 
-  std::optional<Mosaic> mosaic_;
+  std::optional<Settings> mosaic_;
   size_t blend_place_ = 0;   // among the entries
   int64_t blend_alpha_ = 0;  // 0 without a blend
   std::vector<Entry> entries_;

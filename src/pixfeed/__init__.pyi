@@ -24,7 +24,6 @@ from .errors import DecodeError, DecodeWarning, LimitError
 from .io import ImageInfo, PixelFormat, encode, info, read, write
 from .loader.loader import Loader
 from .loader.mix import Mix
-from .loader.yolo import YOLOLoader
 from .steps.mosaic import DetectionMixUp, Mosaic, RandomHSV, YOLOAffine
 from .ops import (
     IMAGENET_MEAN,
@@ -168,7 +167,6 @@ __all__ = [
     "DetectionMixUp",
     "RandomHSV",
     "YOLOAffine",
-    "YOLOLoader",
     "Normalize",
     "OutputInfo",
     "Pad",

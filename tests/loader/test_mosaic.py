@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
+from examples.train_yolo import TrainerLoader
 from tests.datasets.archives import write_parquet
 
 GRID = pf.Pipeline([pf.Mosaic(16, grid=True)])
@@ -131,7 +132,8 @@ def test_collate_yolo(dataset):
 
 @pytest.mark.frameworks
 def test_the_loader_for_a_trainer(dataset):
-    loader = pf.YOLOLoader(dataset, YOLO, batch_size=5, drop_last=True, threads=2)
+    dataset = [(path, pf.Target(boxes=target.boxes, labels=target.labels, size=32)) for path, target in dataset]
+    loader = TrainerLoader(dataset, YOLO.replace(steps=YOLO.steps[:-1]), batch_size=5, drop_last=True, threads=2)
     assert (len(loader), len(loader.sampler), loader.drop_last, loader.num_workers) == (4, 24, True, 2)
     assert loader.dataset.labels[3]["bboxes"].tolist() == [[0.5, 0.5, 0.75, 0.5]]
     batch = next(iter(loader))
@@ -139,5 +141,3 @@ def test_the_loader_for_a_trainer(dataset):
     assert len(batch["cls"]) > 5
     loader.dataset.close_mosaic(hyp=None), loader.reset(), loader.sampler.set_epoch(3)
     assert next(iter(loader))["batch_idx"].tolist() == [0, 1, 2, 3, 4]
-    with pytest.raises(ValueError, match="plain Normalize"):
-        pf.YOLOLoader(dataset, pf.Pipeline.preset("imagenet"), batch_size=5)

@@ -72,4 +72,4 @@ def test_distributions_are_those_of_its_dataset(tmp_path, settings, steps):
 
 
 def test_the_example_trains_and_closes_the_mosaic():
-    assert "Pipeline([Mosaic(64, p=0.0)" in run("examples/train_yolo.py", "--epochs", "2", "--size", "64")
+    assert "p=0.0), YOLOAffine(" in run("examples/train_yolo.py", "--epochs", "2", "--size", "64")

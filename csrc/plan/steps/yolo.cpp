@@ -13,9 +13,10 @@ constexpr double kLeastSide = 2, kMostAspect = 100;
 double either_way(double reach, Draws& draws) { return draws.uniform(-reach, reach); }
 
 struct YoloAffine {
-  Size size;
-  double degrees, translate, least_scale, most_scale, shear, perspective, min_visibility;
-  PerChannel fill;
+  Settings step;
+  Size size = step.size("size");
+  double degrees = step.number("degrees"), translate = step.number("translate"), shear = step.number("shear");
+  double perspective = step.number("perspective"), min_visibility = step.number("min_visibility");
 
   // From source to output: about the centre, the perspective, the turn and scale, the shear, and then the shift.
   remap::Terms matrix(Size source, double scale, Draws& draws) const {
@@ -41,11 +42,11 @@ struct YoloAffine {
   }
 
   void operator()(Plan& plan, Draws& draws) const {
-    const double scale = draws.uniform(least_scale, most_scale);
+    const double scale = draws.uniform(step.number("scale", 0), step.number("scale", 1));
     const remap::Terms forward = matrix(plan.size(), scale, draws);
     const Objects before = plan.objects();
     plan.remap({perspective > 0 ? remap::Kind::perspective : remap::Kind::affine, remap::inverse(forward), {}}, size,
-               {remap::Filter::bilinear, PadMode::constant, fill});
+               {remap::Filter::bilinear, PadMode::constant, step.numbers("fill")});
     Dropped dropped{size, {}};
     auto earlier = before.begin();
     for (const Object& object : plan.objects()) {
@@ -55,12 +56,6 @@ struct YoloAffine {
     if (!dropped.objects.empty()) plan.record(std::move(dropped));
   }
 };
-
-Step yolo_affine(const Settings& step) {
-  return YoloAffine{step.size("size"),          step.number("degrees"),        step.number("translate"),
-                    step.number("scale", 0),    step.number("scale", 1),       step.number("shear"),
-                    step.number("perspective"), step.number("min_visibility"), step.numbers("fill")};
-}
 
 Step random_hsv(const Settings& step) {
   return [hue = step.number("hue"), saturation = step.number("saturation"), value = step.number("value")](Plan& plan, Draws& draws) {
@@ -75,6 +70,8 @@ Step random_hsv(const Settings& step) {
 
 }  // namespace
 
-std::vector<StepKind> yolo_steps() { return {{"YOLOAffine", yolo_affine}, {"RandomHSV", random_hsv}}; }
+std::vector<StepKind> yolo_steps() {
+  return {{"YOLOAffine", [](const Settings& step) -> Step { return YoloAffine{step}; }}, {"RandomHSV", random_hsv}};
+}
 
 }  // namespace pixfeed::plan

@@ -9,7 +9,7 @@ import numpy as np
 
 from pixfeed import _core
 from pixfeed._util.checks import Array, Size
-from pixfeed.engine.combined import Combined, CombinedTarget
+from pixfeed.engine.combined import Combined
 from pixfeed.engine.compiled import Form, rounded_up
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key
@@ -22,8 +22,6 @@ from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, image_error
 from pixfeed.targets import Target
 from pixfeed.targets.geometry import Geometry
-
-_Prepared = tuple[list[Any], Annotations | None, list[tuple[int, int]]]
 
 
 class PendingBatch(Generic[SamplesType]):
@@ -79,11 +77,14 @@ class PendingBatch(Generic[SamplesType]):
 
     # What the core calls, on any thread.
 
-    def prepare(self, row: int, fetched: Any) -> _Prepared:
+    def prepare(self, row: int, fetched: Any) -> tuple[list[Any], Annotations | None, list[tuple[int, int]]]:
         """For each entry a source, or a list of frames or parts; what the planner needs of a target; and any roles."""
         source, target = fetched if isinstance(fetched, Sample) else (fetched, None)
         if self.engine.part_count:
-            return self._prepare_parts(row, Sample(source, target))
+            combined = Combined(self.engine, functools.partial(self._native.combined, row))
+            self._combined[row] = combined
+            self._targets.update({} if target is None else {row: combined})
+            return combined.prepare(self.samples, row, Sample(source, target))
         sources = self.engine.entry_sources(source)
         check_needs(self.engine, target, is_one_picture=source is sources[0])
         if target is not None:
@@ -163,16 +164,6 @@ class PendingBatch(Generic[SamplesType]):
         result = self._collected()
         result.finished = self._options.finish and self._options.finish(result)
         self._result = result
-
-    def _prepare_parts(self, row: int, own: Sample) -> _Prepared:
-        combined = self._combined[row] = Combined(self.engine, self.samples, row)
-        sources, layers = combined.fetch(own), combined.layers.values()
-        if combined.parts[0].target is None:
-            return [sources], None, [(layer, 0) for layer in layers]
-        target = self._targets[row] = CombinedTarget(
-            self.engine, combined, functools.partial(self._native.combined, row)
-        )
-        return [sources], target.annotations, list(zip(layers, target.box_counts, strict=True))
 
     def _key(self, row: int, entry: int) -> Key:
         return self.samples.key_of(row)._replace(view=self.engine.columns[entry].view if entry else 0)

@@ -5,6 +5,8 @@ import math
 import os
 from pathlib import Path
 
+import numpy as np
+
 from pixfeed._util import checks
 from pixfeed._util.files import PathLike, read_text
 from pixfeed._util.pickling import public
@@ -102,12 +104,15 @@ class YOLO(base.AnnotatedImages):
         for file, number in boxes_only if self._objects.has_outlines else ():
             self._refuse(f"{file}, line {number}", BOX_AMONG_OUTLINES)
         self._objects.group(len(paths))
+        self._sizes = np.zeros((len(paths), 2), np.int32)  # each header is read once; a mosaic asks four times an epoch
         for file in _files_without_images(paths, files) if self._faults is not None else ():
             self._refuse(file, "no image has this name")
 
     def _target(self, index: int, path: str) -> Target:
-        header = info(path, orient=self._orient is not False)
-        size, (width, height) = (header.height, header.width), (header.width, header.height)
+        if not self._sizes[index, 1]:
+            header = info(path, orient=self._orient is not False)
+            self._sizes[index] = header.height, header.width
+        height, width = size = tuple(self._sizes[index].tolist())
         objects, rows = self._objects, self._objects.rows(index)
         target = Target(
             boxes=objects.boxes(rows) * (width, height, width, height),

@@ -31,12 +31,10 @@ class Partners:
             self._places, self._lanes = np.argsort(self._pool), order.blocks.lanes if order.shuffle else 1
             self._reach = max(_LEAST_REACH, order.length // len(order.blocks.starts) // 2) * self._lanes
             self.margin = self._reach // order.sharding.parts + _BATCHES_AHEAD * (order.batch_size or 1)
-        elif order.blocks or order.stream:
-            pass
-        elif order.sampler is None or type(order.sampler).__name__ in _SAMPLERS_OF_ALL:
-            self._pool = range(order.length)
-        elif order.batch_size and isinstance(listed, list | tuple | range | np.ndarray):
-            self._pool = np.array(listed)
+        elif not (order.blocks or order.stream) and order.batch_size:
+            is_whole = order.sampler is None or type(order.sampler).__name__ in _SAMPLERS_OF_ALL
+            is_list = isinstance(listed, list | tuple | range | np.ndarray)
+            self._pool = range(order.length) if is_whole else np.array(listed) if is_list else None
 
     def draw(self, index: int, key: Key, count: int, batch: Sequence[int], bad: Collection[int]) -> list[int]:
         """`count` indices, all different if there are enough. One that is `bad` is replaced, and the others stay."""
