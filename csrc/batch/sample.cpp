@@ -5,7 +5,6 @@
 #include "base/image/samples.h"
 #include "kernels/resample/writer.h"
 #include "plan/errors.h"
-#include "run/parts.h"
 #include "run/run.h"
 
 namespace pixfeed::batch {
