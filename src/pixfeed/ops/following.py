@@ -39,7 +39,9 @@ def followed(
         stored = dtype.newbyteorder("=")
         if stored not in (UINT8, UINT16, INT16, FLOAT32):
             name = "an image" if interpolation else "with mask_interpolation, a mask"
-            raise TypeError(f"{name} must be uint8, uint16, int16 or float32 for the {min(blends)} filter, got {dtype}")
+            raise TypeError(
+                f"{name} must be uint8, uint16, int16 or float32 for the {blends.pop()} filter, got {dtype}"
+            )
     else:
         stored = UINT8 if _fit_bytes(array, *fills) else dtype
 

@@ -55,7 +55,7 @@ def follow_boxes(boxes: Array, size: Size, moves: Sequence[Move], *, copies: boo
                     boxes, rows = corners.reshape(-1, 4), np.tile(rows, len(tiles))
                 boxes = _moved_boxes(boxes, move, group)
                 if not rules.check_each_transform:
-                    kept = ((boxes[:, 2:] > 0) & (boxes[:, :2] < size[::-1])).all(1)
+                    kept = np.asarray(((boxes[:, 2:] > 0) & (boxes[:, :2] < size[::-1])).all(1))
                     boxes, rows = boxes[kept], rows[kept]
         if rules.check_each_transform:
             boxes, rows = _passing(boxes, rows, size, rules)
@@ -92,7 +92,7 @@ def _uncovered(boxes: Array, rows: Array, move: Holes, rules: BoxRules) -> tuple
             shown[y1:y2, x1:x2] = False
         left[row] = np.count_nonzero(shown)
         if left[row]:
-            across, down = (shown.any(axis).nonzero()[0] for axis in (0, 1))
+            across, down = (np.flatnonzero(shown.any(axis)) for axis in (0, 1))
             whole[row] = np.add(start, (across[0], down[0], across[-1] + 1, down[-1] + 1))
     kept = (left > 0) & (left >= rules.min_area) & (left >= rules.min_visibility * areas)
     return whole[kept].astype(float), rows[kept]
@@ -141,7 +141,7 @@ def _mirror_tiles(move: PixelMove, count: int) -> list[tuple[int, int, int, int]
 
 def _on_tiles(points: Array, tiles: list[tuple[int, int, int, int]]) -> Array:
     terms = np.array(tiles)[:, None]
-    return (points * terms[..., :2] + terms[..., 2:]).reshape(-1, 2)
+    return np.reshape(points * terms[..., :2] + terms[..., 2:], (-1, 2))
 
 
 def follow_keypoints(
@@ -154,7 +154,7 @@ def follow_keypoints(
             size = move.after
             if isinstance(move, Holes) and move.boxes and remove_invisible:
                 holes, places = np.array(move.boxes), points[:, None, :2]
-                kept = ~((holes[:, :2] <= places) & (places < holes[:, 2:])).all(2).any(1)
+                kept = ~np.any(((holes[:, :2] <= places) & (places < holes[:, 2:])).all(2), 1)
                 points, rows = points[kept], rows[kept]
             if not isinstance(move, PixelMove) or not len(points):
                 continue

@@ -70,7 +70,8 @@ def _mirrors(move: PixelMove) -> bool:
 
 def _mapped(points: Floats, move: PixelMove, forward: bool) -> Floats:
     if isinstance(move, Remapped):
-        return np.reshape(_core.remap_points(move, (points.reshape(-1, 2) - 0.5).tolist(), forward), points.shape) + 0.5
+        moved = _core.remap_points(move, (points.reshape(-1, 2) - 0.5).tolist(), forward)
+        return np.asarray(np.reshape(moved, points.shape) + 0.5)
     affine = move.affine(forward)
     a, b, c, d, e, f = affine.matrix
     result = points * (a, e)

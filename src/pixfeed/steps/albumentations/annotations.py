@@ -77,7 +77,7 @@ class BboxParams(Transform):
             boxes[:, 2:] += boxes[:, :2]
         if self.format in ("yolo", "albumentations"):
             boxes *= sides
-        inside = np.minimum(np.maximum(boxes, 0), sides)
+        inside: Array = np.minimum(np.maximum(boxes, 0), sides)
         if not (
             self.clip or self.filter_invalid_bboxes or (fits := (np.abs(inside - boxes) <= _SLACK * sides).all(1)).all()
         ):

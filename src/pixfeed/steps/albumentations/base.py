@@ -44,7 +44,8 @@ class Transform(Step):
 
     def __call__(self, *args: Any, force_apply: bool = False, **data: Any) -> dict[str, Any]:
         """Run it alone, as in `transform(image=image, mask=mask)`."""
-        result: dict[str, Any] = (dataclasses.replace(self, p=1) if force_apply else self)._alone(*args, **data)
+        step: Any = self
+        result: dict[str, Any] = (dataclasses.replace(step, p=1) if force_apply else step)._alone(*args, **data)
         return result
 
     @functools.cached_property
