@@ -11,6 +11,7 @@
 #include "plan/errors.h"
 #include "plan/program.h"
 #include "plan/sizes.h"
+#include "run/operations.h"
 #include "run/run.h"
 
 namespace nb = nanobind;
@@ -76,7 +77,7 @@ Calls calls(const Program& program, Pair size, int channels, const KeyTuple& key
 void execute(const Plan& plan, nb::handle source, nb::handle canvas) {
   const View from = image_view(source), to = image_view(canvas, PyBUF_WRITABLE);
   const WithoutGil released;
-  run::execute(plan, from, to);
+  if (!run::run_as_one_table(plan.operations(), from, to)) run::execute(plan, from, to);
 }
 
 void register_enums(nb::module_& module) {

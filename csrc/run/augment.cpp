@@ -17,6 +17,25 @@ View apply(const plan::Lookup& lookup, const View& image, Scratch&) {
   return image;
 }
 
+bool run_as_one_table(const std::vector<plan::Operation>& operations, const View& source, const View& canvas) {
+  const auto is_idle = [&](size_t place) { return std::get<plan::Stage>(operations[place]).does_nothing(); };
+  const auto is_packed = [&](const View& image) {
+    return image.dtype == Dtype::uint8 && image.size() == source.size() && image.channels == source.channels && image.channel_step == 1 &&
+           image.pixel_step == image.channels && image.row_step == image.width * image.channels;
+  };
+  const auto* lookup = operations.size() == 3 ? std::get_if<plan::Lookup>(&operations[1]) : nullptr;
+  if (!lookup || lookup->tables.size() > 1 || !is_idle(0) || !is_idle(2) || !is_packed(source) || !is_packed(canvas)) return false;
+  constexpr int64_t kPiece = 4096;  // whole registers, which stay in the cache between the copy and the table
+  const int64_t count = source.height * source.row_step;
+  int64_t done = 0;
+  for (; done + kPiece <= count; done += kPiece) {
+    std::memcpy(canvas.data + done, source.data + done, kPiece);
+    colour::apply_table({canvas.data + done, 1, kPiece, 1, 0, 0}, 0, lookup->tables[0]);
+  }
+  for (; done < count; ++done) canvas.data[done] = lookup->tables[0][source.data[done]];
+  return true;
+}
+
 View apply(const plan::Recolour& recolour, const View& image, Scratch& scratch) {
   using Kind = plan::Recolour::Kind;
   const Planes planes = planes_of(image);

@@ -58,6 +58,8 @@ View apply(const plan::Hue&, const View& image, Scratch& scratch);
 View apply(const plan::WindowFilter&, const View& image, Scratch& scratch);
 View apply(const plan::Noise&, const View& image, Scratch& scratch);
 View apply(const plan::Accumulate&, const View& image, Scratch& scratch);
+// Runs a plan that is one table and nothing else without taking the channels apart, and says whether it was one.
+bool run_as_one_table(const std::vector<plan::Operation>& operations, const View& source, const View& canvas);
 // This one takes any dtype and strides, so that it can work on the canvas.
 View apply(const plan::Erase& erase, const View& image, Scratch& scratch);
 

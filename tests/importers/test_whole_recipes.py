@@ -210,3 +210,8 @@ def test_boxes_come_in_the_format_asked_for(form):
     wanted = transform(to_pillow(IMAGE), boxes)
     np.testing.assert_array_equal(image, wanted[0])
     np.testing.assert_array_equal(target.to_torchvision()["boxes"], wanted[1])
+
+
+def test_an_empty_batch_has_the_channels_that_the_steps_leave():
+    pipe = pf.Pipeline([pf.Resize((4, 5)), pf.Grayscale(), pf.Normalize(0.5, 0.5)])
+    assert pipe.batch([]).shape == (0, 1, 4, 5)

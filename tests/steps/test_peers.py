@@ -228,11 +228,9 @@ def test_steps_take_torchvisions_enums():
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
-        ("T.ToTensor(), T.ColorJitter(0.1)", r"ColorJitter \(step 1\): .*before ToTensor"),
-        ("T.Resize(8), T.RandomApply([T.RandomChoice([T.AugMix()])])", r"AugMix \(step 1\)"),
+        ("T.Resize(8), T.RandomApply([T.RandomChoice([T.Lambda(abs)])])", r"Lambda \(step 1\)"),
         ("T.RandomApply([T.ToTensor()])", "RandomApply .*only some samples"),
         ("T.PILToTensor(), T.RandomErasing(value='random')", "RandomErasing .*needs floats"),
-        ("T.ColorJitter(0.1), T.Grayscale()", "Grayscale .*before ColorJitter"),
     ],
 )
 def test_what_cannot_be_converted_is_named(steps, message):

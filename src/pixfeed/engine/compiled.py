@@ -107,6 +107,8 @@ class Compiled:
         self.is_native = self.mode == "native"
         # For native bands, the count that the steps state, or else 0.
         self.channels = bands.stated_count(steps) if self.is_native else 1 if self.mode == "L" else 3
+        counts = (getattr(step, "_channels_out", None) for step in walk(steps))
+        self.result_channels = [self.channels, *filter(None, counts)][-1]
         self.wants_depth = not self.is_native and bands.expects_deep_values(steps)
         self.needs_boxes = any(step._needs_boxes for step in walk(steps))
         self.needs_mask = next((type(step).__name__ for step in walk(steps) if step._needs_mask), "")
@@ -148,7 +150,7 @@ class Compiled:
 
     def output_form(self, size: Size) -> tuple[Shape, np.dtype[Any]]:
         plan = self.plans(size)[-1]
-        return self.shape(plan.size, self.channels, self._frames), NUMPY_DTYPES[plan.dtype]
+        return self.shape(plan.size, self.result_channels, self._frames), NUMPY_DTYPES[plan.dtype]
 
     def empty_batch_form(self, pad_to_multiple: int | None = None) -> tuple[Shape, np.dtype[Any]]:
         """The shape and dtype of a batch of no images. A size that depends on the source is given as 0."""
@@ -158,9 +160,8 @@ class Compiled:
         except ValueError:
             unstated = FLOAT32 if any(isinstance(step, Normalize) for step in self._steps) else UINT8
             size, dtype = (0, 0), _core.Dtype[self.dtype or unstated.name]
-        return (0, *self.shape(rounded_up(size, pad_to_multiple or 1), self.channels, self._frames)), NUMPY_DTYPES[
-            dtype
-        ]
+        shape = self.shape(rounded_up(size, pad_to_multiple or 1), self.result_channels, self._frames)
+        return (0, *shape), NUMPY_DTYPES[dtype]
 
     def check_geometry_known(self) -> None:
         if self.part_count:
@@ -214,13 +215,13 @@ class Compiled:
 
         None where there is no rest, other steps come after a Normalize, or a resize gives floats.
         """
-        if self.is_native:
+        if self.is_native or self.result_channels != self.channels:
             return None
         count = len(self._steps)
         while count and isinstance(self._steps[count - 1], Normalize):
             count -= 1
         for step in walk(self._steps[:count]):
-            if isinstance(step, Normalize) or _gives_floats(step):
+            if isinstance(step, Normalize) or _gives_floats(step) or getattr(step, "_takes_any_form", False):
                 return None
         rest = self._with_steps(self._steps[count:], dtype=self.dtype, layout="CHW", max_pixels=2**60)
         (plan,) = rest.plans((1, 256))

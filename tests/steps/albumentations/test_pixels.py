@@ -244,3 +244,31 @@ def test_containers_choose_as_the_original_does(recipe):
 def test_a_bad_argument_is_named(name, arguments):
     with pytest.raises((ValueError, TypeError), match=next(iter(arguments))):
         getattr(A, name)(**arguments)
+
+
+@pytest.mark.parametrize("fill_mask", [None, 7])
+@pytest.mark.parametrize("rules", [{}, {"min_visibility": 0.6}, {"min_area": 100}])
+def test_holes_reach_masks_boxes_and_keypoints(fill_mask, rules):
+    given = {
+        "image": IMAGE,
+        "mask": IMAGE[:, :, 0] // 60,
+        # The original truncates corners after a round trip through float32, which can take a whole one down by 1.
+        "bboxes": np.array([[4, 3, 12, 7], [10, 5, 60, 30], [2, 1, 30, 9], [20, 8, 34, 13]]) + 0.3,
+        "keypoints": np.array([[3, 2], [2.9, 2], [18.9, 6.5], [19, 6], [100, 50]]),
+    }
+    found, wanted = (
+        library.Compose(
+            [library.GridDropout(0.5, False, holes_number_xy=(7, 4), shift_xy=(3, 2), fill_mask=fill_mask, p=1)],
+            library.BboxParams("pascal_voc", **rules),
+            library.KeypointParams("xy"),
+        )(**given)
+        for library in (A, original)
+    )
+    for key in given:
+        np.testing.assert_allclose(found[key], wanted[key], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["InvertImg", "Posterize", "Solarize"])
+def test_one_table_on_an_array(name):
+    found = A.Compose([getattr(A, name)(p=1)])(image=IMAGE)["image"]
+    np.testing.assert_array_equal(found, theirs(getattr(original, name)(p=1)))
