@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pixfeed import processors  # whose members are slow to import, and are loaded on first use
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
 from pixfeed.datasets.labels import Collate, check_collate, collated, with_rows_stacked, without_rows
@@ -25,11 +26,8 @@ from pixfeed.loader.order.epoch import Epoch
 from pixfeed.loader.order.order import Order
 from pixfeed.loader.order.partners import Partners
 from pixfeed.loader.order.ranks import default_threads
-from pixfeed.loader.processing import Processing
 from pixfeed.loader.samples import DatasetSamples
 from pixfeed.pipeline import Pipe, Pipeline
-from pixfeed.processors import Processor
-from pixfeed.processors.results import Features
 
 _Result = BatchResult[DatasetSamples]
 
@@ -40,7 +38,7 @@ class BatchMaker:
     def __init__(
         self,
         dataset: Any,
-        pipe: Pipe | Processor,
+        pipe: "Pipe | processors.Processor",
         *,
         threads: int | None,
         skip: bool,
@@ -56,7 +54,7 @@ class BatchMaker:
     ) -> None:
         self._options = {name: value for name, value in locals().items() if name not in ("self", "dataset", "pipe")}
         pipe = getattr(pipe, "pipeline", pipe)  # of an Albumentations Compose
-        if not isinstance(pipe, Pipe | Processor):
+        if not isinstance(pipe, Pipe) and not isinstance(pipe, processors.Processor):
             raise TypeError(
                 "pipe must be a Pipeline (see Pipeline.from_torchvision) or a Processor (see "
                 f"Processor.from_pretrained), got {checks.shown(pipe)}"
@@ -74,7 +72,9 @@ class BatchMaker:
         self._delivery = delivery_for(to, device)
         self._batch_options = BatchOptions(1, np.empty, "skip" if skip else "raise", pad_to_multiple, geometry)
         self._processing = None
-        if isinstance(pipe, Processor):
+        if not isinstance(pipe, Pipe):
+            from pixfeed.loader.processing import Processing
+
             if cache_bytes or pad_to_multiple or geometry or source_channels != "RGB":
                 raise ValueError("cache_bytes, pad_to_multiple, return_geometry and source_channels need a Pipeline")
             layout = "channels_first" if source_layout == "CHW" else "channels_last"
@@ -97,7 +97,7 @@ class BatchMaker:
     def threads(self) -> int:
         return self._threads or default_threads()
 
-    def changed(self, pipe: Pipe | Processor, mix: Mix | None) -> "BatchMaker":
+    def changed(self, pipe: "Pipe | processors.Processor", mix: Mix | None) -> "BatchMaker":
         """Another maker, since a pass under way goes on with this one. It keeps the cache if it decodes alike."""
         options: dict[str, Any] = self._options | {"mix": mix}
         other = BatchMaker(self.dataset, pipe, **options)
@@ -199,7 +199,7 @@ class BatchMaker:
     def _delivered(self, batch: _Result) -> tuple[Any, ...]:
         if self._processing:
             features, labels = self._delivery.deliver([], [], (batch.finished, self._labels(batch)))[1]
-            return Features(features), labels
+            return processors.Features(features), labels
         images = batch.images or self._engine.empty_batch(self._batch_options.pad_to_multiple)
         tables = [column.split and column.split.table for column in self._engine.columns]
         images, labels = self._delivery.deliver(images, tables, self._labels(batch))
@@ -212,7 +212,7 @@ def _namer(batch: _Result) -> Callable[[int], str]:
     return lambda place: batch.samples.name(batch.rows[place])
 
 
-def _check_mix(mix: Any, pipe: Pipe | Processor, pad_to_multiple: int | None, collate: Collate) -> None:
+def _check_mix(mix: Any, pipe: "Pipe | processors.Processor", pad_to_multiple: int | None, collate: Collate) -> None:
     if not isinstance(mix, Mix):
         raise TypeError(f"mix must be a Mix, such as Mix(classes=1000), got {checks.shown(mix)}")
     if not isinstance(pipe, Pipeline):

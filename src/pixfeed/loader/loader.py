@@ -7,6 +7,7 @@ import itertools
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
+from pixfeed import processors
 from pixfeed._util import checks
 from pixfeed._util.names import Layout, OnError, SourceChannels
 from pixfeed._util.tensors import To
@@ -31,7 +32,6 @@ from pixfeed.loader.state import State, describe_dataset
 from pixfeed.loader.trainers import BatchSampler, StreamProxy, as_keywords, shown_to_accelerate
 from pixfeed.pipeline import Pipe
 from pixfeed.pipeline.arguments import checked_multiple, skips_errors
-from pixfeed.processors import Processor
 
 
 class Loader:
@@ -81,7 +81,7 @@ class Loader:
     def __init__(
         self,
         dataset: Any,
-        pipe: Pipe | Processor,
+        pipe: "Pipe | processors.Processor",
         *,
         batch_size: int | None = None,
         image: Columns | None = None,
@@ -110,7 +110,7 @@ class Loader:
     ) -> None:
         pipe = getattr(pipe, "pipeline", pipe)  # of an Albumentations Compose
         names = engine_of(pipe).names if isinstance(pipe, Pipe) else ()
-        orients = getattr(pipe, "orient", isinstance(pipe, Processor))
+        orients = getattr(pipe, "orient", not isinstance(pipe, Pipe))
         selection = Selection(checked_columns("image", image), checked_columns("label", label), names, orients)
         stream = Stream(dataset, selection) if is_stream(dataset) else None
         self._given_dataset, dataset = dataset, [] if stream else dataset
@@ -166,12 +166,12 @@ class Loader:
         return StreamProxy.where_needed(self._given_dataset)
 
     @property
-    def pipe(self) -> Pipe | Processor:
+    def pipe(self) -> "Pipe | processors.Processor":
         """Setting it takes effect from the next pass."""
         return self._maker.pipe
 
     @pipe.setter
-    def pipe(self, pipe: Pipe | Processor) -> None:
+    def pipe(self, pipe: "Pipe | processors.Processor") -> None:
         maker = self._maker.changed(pipe, self.mix)
         self._maker, self._order = maker, self._with_buckets(self._order, maker.pipe)
 

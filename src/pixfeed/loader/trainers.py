@@ -6,8 +6,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from pixfeed import processors
 from pixfeed.loader.order.ranks import accelerate_state
-from pixfeed.processors.results import Features
 
 if TYPE_CHECKING:
     from pixfeed.loader.loader import Loader
@@ -104,5 +104,5 @@ def as_keywords(images: Any, labels: Any, geometries: Any = None) -> dict[str, A
     """A batch as the arguments of a transformers model."""
     if not isinstance(labels, dict):
         labels = {} if isinstance(labels, list) and labels and labels[0] is None else {"labels": labels}
-    inputs = images if isinstance(images, Features) else {"pixel_values": images}
+    inputs = images if isinstance(images, processors.Features) else {"pixel_values": images}
     return {**inputs, **labels, **({} if geometries is None else {"geometries": geometries})}

@@ -1,3 +1,4 @@
 from .processor import OutputInfo, Processor
+from .results import Features
 
-__all__ = ["OutputInfo", "Processor"]
+__all__ = ["Features", "OutputInfo", "Processor"]

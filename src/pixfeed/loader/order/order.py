@@ -8,16 +8,18 @@ sequence, so it stays meaningful under another number of ranks.
 import functools
 from collections.abc import Iterable, Sized
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pixfeed._util import checks
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.samplers import BalancedSampler, EndlessSampler
-from pixfeed.datasets.storage.blocks import Blocks
 from pixfeed.loader.order import user_samplers
 from pixfeed.loader.order.buckets import Bucketing
 from pixfeed.loader.order.ranks import Sharding
 from pixfeed.loader.order.streams import Stream
+
+if TYPE_CHECKING:
+    from pixfeed.datasets.storage.blocks import Blocks
 
 _DRAWS_PER_RANK = 2**44
 
@@ -31,7 +33,7 @@ class Order:
     drop_last: bool = False
     sampler: Any = None
     sharding: Sharding = field(default_factory=Sharding)
-    blocks: Blocks | None = None  # of a dataset that is read in blocks
+    blocks: "Blocks | None" = None  # of a dataset that is read in blocks
     repeats: int = 1  # each index comes this often in a row, and the epoch keeps its length
     buckets: Bucketing | None = None
     stream: Stream | None = None
