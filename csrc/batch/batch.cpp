@@ -16,10 +16,10 @@ void set_to_zero(const Array& array, int64_t row) {
 
 }  // namespace
 
-Batch::Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, Layout kind, bool wants_finish)
-    : samples(std::move(all)), entries(std::move(sample_entries)), layout(kind), outcomes_(samples.size()),
-      last_row_(int64_t(samples.size()) - 1), state_(kind == Layout::separate ? ArrayState::set : ArrayState::none),
-      finish_(wants_finish ? Finish::wanted : Finish::none) {
+Batch::Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, std::vector<Column> sample_columns, Layout kind, bool wants_finish)
+    : samples(std::move(all)), entries(std::move(sample_entries)), columns(std::move(sample_columns)), layout(kind),
+      outcomes_(samples.size()), last_row_(int64_t(samples.size()) - 1),
+      state_(kind == Layout::separate ? ArrayState::set : ArrayState::none), finish_(wants_finish ? Finish::wanted : Finish::none) {
   for (size_t row = 0; row < samples.size(); ++row) {
     if (samples[row].inputs.empty()) unfetched_.push_back(int64_t(row));
     else ready_.push_back(int64_t(row));

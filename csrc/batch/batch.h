@@ -28,10 +28,11 @@ class Batch {
   };
 
   // Samples without inputs are fetched. `wants_finish` ends the batch with a call of the host's `finish`.
-  Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, Layout kind, bool wants_finish);
+  Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, std::vector<Column> sample_columns, Layout kind, bool wants_finish);
 
   std::vector<Sample> samples;
   const std::vector<Entry> entries;
+  const std::vector<Column> columns;
   const Layout layout;
   std::unique_ptr<Host> host;
 

@@ -109,6 +109,7 @@ void Worker::move_targets() {
 Outcome Worker::run(int64_t row) {
   Sample& sample = batch_.samples[size_t(row)];
   if (sample.inputs.empty()) blocking([&] { host_.fetch(row, sample); });
+  if (sample.outputs.empty()) sample.add_outputs(batch_.columns);  // here, where the GIL is not held
   for (;;) {
     try {
       const Outcome outcome = advance(row, sample);

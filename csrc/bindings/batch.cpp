@@ -75,9 +75,9 @@ class BoundPool {
 // The handler keeps the programs and any destinations alive, and must call `close` to be freed itself.
 class BoundBatch {
  public:
-  BoundBatch(BoundPool& pool, nb::object handler, const std::vector<EntryTuple>& entry_tuples, const std::vector<ColumnTuple>& columns,
-             const nb::typed<nb::list, nb::any>& sources, bool bare, const KeyTuple& key, const std::vector<int64_t>& indices,
-             Batch::Layout layout, bool finish, const std::optional<Spans>& spans)
+  BoundBatch(BoundPool& pool, nb::object handler, const std::vector<EntryTuple>& entry_tuples,
+             const std::vector<ColumnTuple>& column_tuples, const nb::typed<nb::list, nb::any>& sources, bool bare, const KeyTuple& key,
+             const std::vector<int64_t>& indices, Batch::Layout layout, bool finish, const std::optional<Spans>& spans)
       : pool_(pool) {
     Objects& objects = *objects_;
     objects.handler = handler, objects.fetch = handler.attr("fetch"), objects.sources = sources, objects.takes_bare_sources = bare;
@@ -85,8 +85,9 @@ class BoundBatch {
     std::vector<Entry> entries;
     for (const auto& [reader, name, scale] : entry_tuples)
       objects.readers.push_back(reader), entries.push_back({reader.reading(), name, scale});
-    for (const auto& [program, entry, view, split] : columns)
-      objects.columns.push_back({program, entry, view, split ? split->first : nullptr, split ? split->second : nullptr});
+    std::vector<Column> columns;
+    for (const auto& [program, entry, view, split] : column_tuples)
+      columns.push_back({program, entry, view, split ? split->first : nullptr, split ? split->second : nullptr});
 
     std::vector<Sample> samples(indices.size());
     objects.borrowed.resize(samples.size());
@@ -95,11 +96,10 @@ class BoundBatch {
       Sample& sample = samples[row];
       sample.key = first, sample.key.index = indices[row];
       const nb::object source = sources[row];
-      if (bare && !source.is_none() && objects.add_input(sample, 0, source, objects.kept)) sample.add_outputs(objects.columns);
-      else sample.inputs.clear();
+      if (bare && !source.is_none() && !objects.add_input(sample, 0, source, objects.kept)) sample.inputs.clear();
     }
     if (bare && spans) add_spans(samples, *spans);
-    batch_ = std::make_shared<Batch>(std::move(samples), std::move(entries), layout, finish);
+    batch_ = std::make_shared<Batch>(std::move(samples), std::move(entries), std::move(columns), layout, finish);
     batch_->host = make_host(objects_);
   }
 
@@ -189,7 +189,6 @@ class BoundBatch {
         throw std::invalid_argument("the Arrow column is damaged: row " + std::to_string(row) + " lies outside its buffer");
       Input& input = samples.at(row).inputs.emplace_back();
       input.source = codec::Bytes{whole.data + offset, size_t(size)}, input.handle = Py_None;
-      samples[row].add_outputs(objects_->columns);
     }
   }
 

@@ -94,7 +94,6 @@ class PythonHost final : public Host {
         }
         if (!prepared[1].is_none()) sample.target = annotations_of(prepared[1], objects.kept);
       }
-      sample.add_outputs(objects.columns);
       sample.is_borrowed = !borrowed.empty() && !copy_small_arrays(sample, objects);
       if (!sample.is_borrowed) borrowed.clear();
     });

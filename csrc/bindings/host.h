@@ -20,8 +20,7 @@ inline FormTuple form_tuple(const batch::Form& form) {
 struct Objects {
   nanobind::object handler, fetch;  // null once the batch is closed
   nanobind::list sources;
-  std::vector<SourceReader> readers;  // for each entry
-  std::vector<batch::Column> columns;
+  std::vector<SourceReader> readers;                    // for each entry
   bool takes_bare_sources;                              // one source is a whole sample, so Python need not prepare it
   std::vector<nanobind::object> kept;                   // what the batch points into
   std::vector<std::vector<nanobind::object>> borrowed;  // by row: the same, until the sample has run

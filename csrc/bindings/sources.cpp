@@ -4,6 +4,9 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/tuple.h>
 
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/ndarraytypes.h>
+
 #include "bindings/gil.h"
 #include "bindings/image.h"
 #include "bindings/yuv.h"
@@ -40,11 +43,16 @@ Source byte_span(nb::handle source, std::vector<nb::object>& held) {
 }
 
 // Only plain uint8 pixels. Python converts any other array, or says what is wrong with it.
-Source plain_array(const SourceReader& reader, nb::handle array) {
-  const std::optional<ArrayView> found = array_view(array);
-  if (!reader.takes_arrays || !found || found->rank > 3 || found->view.dtype != Dtype::uint8) return Foreign{};
-  View view = found->view;
-  if (reader.channels_first && found->rank == 3) {
+// The buffer protocol would be most of the time for which a small one holds the GIL.
+Source plain_array(const SourceReader& reader, nb::handle object) {
+  PyArrayObject* const array = reinterpret_cast<PyArrayObject*>(object.ptr());
+  const int rank = PyArray_NDIM(array);
+  if (!reader.takes_arrays || rank < 2 || rank > 3 || PyArray_TYPE(array) != NPY_UBYTE) return Foreign{};
+  const npy_intp *shape = PyArray_DIMS(array), *steps = PyArray_STRIDES(array), channels = rank == 3 ? shape[2] : 1;
+  if (!shape[0] || !shape[1] || !channels || channels > INT32_MAX) return Foreign{};
+  uint8_t* const data = static_cast<uint8_t*>(PyArray_DATA(array));
+  View view{data, shape[0], shape[1], int(channels), Dtype::uint8, steps[0], steps[1], channels > 1 ? steps[2] : 1};
+  if (reader.channels_first && rank == 3) {
     if (view.height > 3) return Foreign{};
     view = {view.data, view.width, view.channels, int(view.height), view.dtype, view.pixel_step, view.channel_step, view.row_step};
   }

@@ -125,13 +125,18 @@ template <int Step> struct LineUpOrder {
 template <int Step> void line_up_as(const uint8_t* in, ptrdiff_t count, uint8_t* out) {
   static constexpr LineUpOrder<Step> kOrder;
   const uint8_t* blocks[kLanes] = {};
-  for (int b = 0; b < kBlocks; ++b) blocks[4 * b] = in + 16 * Step * b;
+  uint8_t* places[kLanes] = {};
+  const ptrdiff_t span = count < kBytes ? count : kBytes;  // in a shorter row than a vector, the blocks overlap
+  for (int b = 0; b < kBlocks; ++b) {
+    const ptrdiff_t x = 16 * b + 16 <= span ? 16 * b : span - 16;
+    blocks[4 * b] = in + Step * x, places[4 * b] = out + x;
+  }
   for (ptrdiff_t next = 0; next < count; next += kBytes) {
-    const ptrdiff_t x = next + kBytes <= count ? next : count - kBytes;
+    const ptrdiff_t x = next + span <= count ? next : count - span;
     Ints bytes = splat(0);
     for (int k = 0; k < kOrder.kLoads; ++k)
       bytes = bit_or(bytes, shuffle_bytes(load_blocks(blocks, x * Step + kOrder.starts[k]), repeat_block(kOrder.indices[k])));
-    store(out + x, bytes);
+    span == kBytes ? store(out + x, bytes) : store_blocks(places, x, bytes);
   }
 }
 
@@ -231,7 +236,7 @@ void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uin
 }
 
 void line_up(const uint8_t* in, ptrdiff_t step, ptrdiff_t count, uint8_t* out) {
-  if (count < kBytes || (step != -1 && step != 3 && step != -3)) return scalar::kKernels.line_up(in, step, count, out);
+  if (count < 16 || (step != -1 && step != 3 && step != -3)) return scalar::kKernels.line_up(in, step, count, out);
   (step == -1 ? line_up_as<-1> : step == 3 ? line_up_as<3> : line_up_as<-3>)(in, count, out);
 }
 

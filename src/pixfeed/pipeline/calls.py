@@ -179,7 +179,7 @@ def _numbered(sources: Iterable[Any], size: int, seed: int, on_error: str) -> It
 
 def _apart_from(out: Any, sources: Any) -> Any:
     """The sources, with a copy of any that writing to `out` would change."""
-    if not isinstance(out, np.ndarray) or isinstance(sources, ArrowColumn):
+    if not isinstance(out, np.ndarray) or isinstance(sources, ArrowColumn) or set(map(type, sources)) <= {str, bytes}:
         return sources
     arrays = (tensors.as_array("source", each) for each in sources)
     return [each.copy() if isinstance(each, np.ndarray) and np.may_share_memory(each, out) else each for each in arrays]
