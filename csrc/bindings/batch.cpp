@@ -173,6 +173,17 @@ class BoundBatch {
     return nb::make_tuple(pictures, numbers, boxes);
   }
 
+  // The rows of the target's boxes that are left after the output's moves, and their coordinates end to end.
+  std::pair<std::vector<int64_t>, std::vector<double>> moved_boxes(int64_t row, size_t column, int64_t frame) {
+    const Output& made = output(row, column, frame);
+    std::vector<int64_t> rows;
+    std::vector<double> values;
+    for (const auto& [number, box] :
+         plan::after_moves(plan::objects_in(at(row).inputs[made.input].size, at(row).target.value().boxes), made.moves))
+      rows.push_back(number), values.insert(values.end(), {box.x1, box.y1, box.x2, box.y2});
+    return {rows, values};
+  }
+
  private:
   Sample& at(int64_t row) { return batch_->samples.at(size_t(row)); }
 
@@ -278,6 +289,7 @@ void register_batch(nb::module_& module) {
           [](BoundBatch& self, int64_t row, size_t column, int64_t frame) { return as_list(self.output(row, column, frame).moves); },
           "row"_a, "column"_a, "frame"_a = 0)
       .def("combined", &BoundBatch::combined, "row"_a, "Each picture's size, orientation and path; the objects' numbers and boxes.")
+      .def("moved_boxes", &BoundBatch::moved_boxes, "row"_a, "column"_a, "frame"_a)
       .def("close", &BoundBatch::close);
   module.def("run_alone", &run_alone, "reader"_a, "program"_a, "source"_a.none(), "key"_a, "allocate"_a);
 }

@@ -1,6 +1,6 @@
 """A sample's target on its way through the engine's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import CORE_DTYPES
 from pixfeed.targets import Target
 from pixfeed.targets.class_maps import read_class_map
-from pixfeed.targets.moving import check_target, move_target, naming
+from pixfeed.targets.moving import MovedBoxes, check_target, move_target, naming
 
 Annotations = tuple[list[list[float]], Array | None]  # the boxes and the mask that steps may draw from
 
@@ -30,8 +30,12 @@ def check_needs(engine: Engine, target: Target | None, *, is_one_picture: bool) 
 
 
 class MovingTarget:
-    def __init__(self, engine: Engine, target: Target, name: str) -> None:
-        self._engine, self._name = engine, name
+    """`moved_boxes` gives the core's result for a column and a frame."""
+
+    def __init__(
+        self, engine: Engine, target: Target, name: str, moved_boxes: Callable[[int, int], MovedBoxes] | None = None
+    ) -> None:
+        self._engine, self._name, self._moved_boxes = engine, name, moved_boxes
         for column in engine.target_columns:
             engine.columns[column].compiled.check_targets_can_follow()
         self._target, self.annotations = self._prepared(target)
@@ -53,6 +57,7 @@ class MovingTarget:
             rules=compiled.target_rules,
             orientation=orientation if target is self._target else 1,
             padded=padded,
+            moved_boxes=self._moved_boxes(column, frame) if self._moved_boxes and target is self._target else None,
         )
 
     def replace(self, column: int, frame: int, target: Target, size: Size, moves_done: int) -> Annotations:

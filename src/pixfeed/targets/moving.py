@@ -19,6 +19,8 @@ from pixfeed.targets.move_objects import follow_boxes, has_own_rules
 from pixfeed.targets.move_points import clipped, follow_points, is_mirrored, map_boxes
 from pixfeed.targets.target import Target
 
+MovedBoxes = tuple[list[int], list[float]]  # the rows that are left, and their coordinates end to end
+
 _MASK_NEAREST = {None: None, "torch": Sampling.torch_nearest, "torch-exact": Sampling.torch_nearest_exact}
 
 
@@ -76,10 +78,11 @@ def move_target(
     rules: TargetRules,
     orientation: int = 1,
     padded: bool = False,
+    moved_boxes: MovedBoxes | None = None,
 ) -> Target:
     """A new target that shares no array with `target`. `orientation` is the image file's EXIF tag.
 
-    If `padded`, the last move is a batch's padding.
+    If `padded`, the last move is a batch's padding. `moved_boxes`, from the core, saves most of the time.
     """
     moves = [_for_masks(move, rules) for move in moves]
     with naming(name):
@@ -100,6 +103,9 @@ def move_target(
         has_only_boxes = target.masks is None and target.points is None
         boxes, rows = follow_boxes(clipped(target.boxes, source_size), source_size, own_moves, copies=has_only_boxes)
         kept = np.isin(np.arange(len(target)), rows)
+    elif target.boxes is not None and target.points is None and moved_boxes:
+        rows, boxes = np.array(moved_boxes[0], np.intp), clipped(np.array(moved_boxes[1]), size).reshape(-1, 4)
+        kept[:], kept[rows] = False, True
     elif target.boxes is not None:
         given_boxes = clipped(target.boxes, source_size)
         moved.boxes = clipped(map_boxes(given_boxes, own_moves, clip=True), size)
