@@ -51,7 +51,7 @@ def main(folder, output):
         ModelRegistry.register_model(
             name, getattr(import_module(f"vllm.model_executor.models.{MODULES[path.name]}"), name)
         )
-    configs = {path.name: ModelConfig(str(path), dtype="float32", max_model_len=4096) for path in models}
+    configs = {path.name: ModelConfig(str(path), dtype="float32", max_model_len=2048) for path in models}
     processors = {name: MULTIMODAL_REGISTRY.create_processor(config) for name, config in configs.items()}
     results = {}
     for path in sorted(Path(folder, "files").iterdir()):

@@ -27,6 +27,13 @@ from tests.support import PILLOW_LIKE
 pytestmark = pytest.mark.frameworks
 
 DOCS = Path(__file__).parents[2] / "docs/processors.md"
+NEED_A_SWITCH = {"LayoutLMv2", "LayoutLMv3", "Nougat", "PPFormulaNet"}  # their defaults ask for OCR or margin cropping
+# Written out, so that a class that pixfeed stops following fails the sweep, and cannot just move to another row.
+REFUSED = set(
+    """EfficientLoFTR Emu3 Idefics ImageGPT Inkling Inkling2 Kosmos2_5 LightGlue Llama4 Molmo2 OneFormer Owlv2
+    PerceptionLM Phi4Multimodal Pix2Struct PPDocLayoutV4 PPOCRV5ServerRec PPOCRV6SmallRec SLANeXt Step3p7 SuperGlue
+    Swin2SR TimmWrapper Tvp UVDoc VideoLlava VitMatte VitPose Vivit ZoeDepth""".split()
+)
 TABLE = re.compile(r"(?<=<!-- the sweep writes this table -->\n).*?\n(?=\n|\Z)", re.DOTALL)
 
 
@@ -114,9 +121,9 @@ def paths(tmp_path_factory):
 def test_the_defaults_are_the_classs(name):
     theirs = original(config_of(name))
     ours = pf.Processor.from_pretrained(
-        config_of(name, *OWN[name][:1]) if needs_a_switch(name) else config_of(name)
+        config_of(name, *OWN[name][:1]) if name in NEED_A_SWITCH else config_of(name)
     ).settings
-    for key in (DEFAULTS | FAMILIES[name].defaults).keys() - set(OWN[name][0] if needs_a_switch(name) else ()):
+    for key in (DEFAULTS | FAMILIES[name].defaults).keys() - set(OWN[name][0] if name in NEED_A_SWITCH else ()):
         value = getattr(theirs, key, None)
         value = as_json(dict(value) if type(value).__name__ == "SizeDict" else value)
         assert ours[key] == value or (ours[key] is None or (not ours[key] and not value)), key
@@ -125,11 +132,6 @@ def test_the_defaults_are_the_classs(name):
         "input_data_format",
         "return_tensors",
     }
-
-
-def needs_a_switch(name):
-    """Whether the class's defaults ask for something that pixfeed refuses."""
-    return isinstance(outcome(lambda: pf.Processor.from_pretrained(config_of(name))), ValueError)
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -144,7 +146,9 @@ def test_every_kind_of_request(name, paths):
 
 @pytest.mark.parametrize("name", FAMILIES)
 def test_the_defaults(name):
-    assert compare(name, config_of(name), some("landscape"))[0] == []
+    wrong, refused = compare(name, config_of(name), some("landscape"))
+    assert wrong == []
+    assert name in NEED_A_SWITCH or refused == []
 
 
 @pytest.mark.parametrize("name", FAMILIES)
@@ -173,6 +177,7 @@ def test_the_pil_back_end(name):
     configs = [(config_of(name, settings), cases) for settings in small_settings(name)]
     configs += [(config_of(name, small_settings(name)[0], change), some("portrait")) for change in CHANGES]
     assert hasattr(__import__("transformers"), f"{name}ImageProcessorPil")
+    assert compare(name, configs[0][0], some("landscape", "portrait"), PILLOW_LIKE, None) == ([], [])
     assert [text for config, chosen in configs for text in compare(name, config, chosen, PILLOW_LIKE)[0]] == []
 
 
@@ -207,8 +212,8 @@ def test_random_sizes(name):
 
 
 def test_other_classes_are_refused():
-    assert set(FAMILIES) <= set(installed_classes())
-    for name in set(installed_classes()) - set(FAMILIES):
+    assert set(FAMILIES) == set(installed_classes()) - REFUSED
+    for name in REFUSED:
         with pytest.raises(ValueError, match=f"unknown image processor '{name}ImageProcessor'.*wrap"):
             pf.Processor.from_pretrained(config_of(name))
 
@@ -227,7 +232,7 @@ def table():
     def kind(name):
         if name not in FAMILIES:
             return "refused; `wrap` leaves them to transformers"
-        if needs_a_switch(name):
+        if name in NEED_A_SWITCH:
             return "equal once OCR or margin cropping is turned off"
         form = "one image" if isinstance(FAMILIES[name].recipe, Plain) else "patches or tiles"
         return f"{'within 1e-4' if name in RESIZE_FLOATS else 'bit-equal'}: {form}"
@@ -243,7 +248,6 @@ def table():
 
 
 def test_the_docs_list_what_is_swept():
-    assert sum(not needs_a_switch(name) for name in FAMILIES) >= 90
     assert TABLE.search(DOCS.read_text("utf-8")).group() == table(), "run python -m tests.processors.test_sweep"
 
 
