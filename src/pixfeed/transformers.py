@@ -186,9 +186,7 @@ def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
     )
     if str(device) not in ("None", "cpu"):
         raise ValueError(f"it works on the CPU, and device is {device}")
-    has_same_rules = versions.has_same_rules(name, _like(wrapped))
-    if name in VIDEOS and not (has_same_rules and versions.version() == versions.FOLLOWED):
-        raise ValueError("it does not follow the video processors of this version of transformers or torchvision")
+    needs_comparing = versions.needs_comparing(name, _like(wrapped), name in VIDEOS)
     processor, comparison = _processor(wrapped, name, kwargs)
     tensors = returned == "pt" or (returned is None and _like(wrapped) == "torch")
     form = results.Form(checks.choice("return_tensors", returned, ("pt", "np", None)) is not None, tensors, None)
@@ -201,7 +199,7 @@ def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
     else:
         flat, counts = sources.listed(given)
         flat = [_taken(wrapped, image, processor._converts, layout) for image in flat]
-        if not has_same_rules:
+        if needs_comparing:
             comparison.check(
                 [processor.info(image, input_data_format=layout).size for image in flat],
                 lambda images: results.plain_lists(processor._run(images, None, form, None, threads)),

@@ -102,5 +102,5 @@ def test_vllm_gives_the_same_inputs_and_refusals(tmp_path):
     theirs, wrapped, _ = run("http")
     assert not any(wrapped)
     assert "VLLM_MAX_IMAGE_PIXELS" in ours["too large", "pil"][1]
-    assert ours["turned", "pil", "Qwen2VL"]["pixel_values"].shape[0] == 80
+    assert ours["turned", "pil", "Qwen2VL"]["image_grid_thw"].tolist() == [1, 10, 6]
     assert_same(ours, theirs)

@@ -29,11 +29,12 @@ pytestmark = pytest.mark.frameworks
 DOCS = Path(__file__).parents[2] / "docs/processors.md"
 NEED_A_SWITCH = {"LayoutLMv2", "LayoutLMv3", "Nougat", "PPFormulaNet"}  # their defaults ask for OCR or margin cropping
 # Written out, so that a class that pixfeed stops following fails the sweep, and cannot just move to another row.
-REFUSED = set(
-    """EfficientLoFTR Emu3 Idefics ImageGPT Inkling Inkling2 Kosmos2_5 LightGlue Llama4 Molmo2 OneFormer Owlv2
+_REFUSED = """
+    EfficientLoFTR Emu3 Idefics ImageGPT Inkling Inkling2 Kosmos2_5 LightGlue Llama4 Molmo2 OneFormer Owlv2
     PerceptionLM Phi4Multimodal Pix2Struct PPDocLayoutV4 PPOCRV5ServerRec PPOCRV6SmallRec SLANeXt Step3p7 SuperGlue
-    Swin2SR TimmWrapper Tvp UVDoc VideoLlava VitMatte VitPose Vivit ZoeDepth""".split()
-)
+    Swin2SR TimmWrapper Tvp UVDoc VideoLlava VitMatte VitPose Vivit ZoeDepth
+"""
+REFUSED = set(_REFUSED.split())
 TABLE = re.compile(r"(?<=<!-- the sweep writes this table -->\n).*?\n(?=\n|\Z)", re.DOTALL)
 
 

@@ -52,13 +52,15 @@ def files(tmp_path_factory):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", FAMILIES)
 def test_every_class_gives_the_originals_result(name, files):
-    first, *others = small_settings(name)
+    back_ends, (first, *others) = suffixes(), small_settings(name)
     everything = requests() | {"file": str(files["turned.jpg"]), "large": picture(420, 610)}
     few = {key: everything[key] for key in ("portrait", "mixed batch")}
     trials = [(first, everything), *((each, few) for each in others), ({}, {"landscape": everything["landscape"]})]
-    trials += [(first | change, {"portrait": everything["portrait"]}) for change in CHANGES]
+    # Where wrap compares itself with the original, each combination of settings costs several calls.
+    changes = CHANGES if versions.version() >= (5, 18) else CHANGES[::5]
+    trials += [(first | change, {"portrait": everything["portrait"]}) for change in changes]
     wrong = []
-    for suffix in suffixes():
+    for suffix in back_ends:
         for settings, cases in trials:
             if isinstance(theirs := outcome(functools.partial(original, config_of(name, settings), suffix)), Exception):
                 continue

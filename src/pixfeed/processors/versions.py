@@ -14,8 +14,8 @@ from pixfeed.io import read
 
 FOLLOWED = (5, 27)  # the version that the families describe
 _OLDEST_SWEPT = (5, 18)
-# From that version to the followed one, tests/processors/test_versions.py finds only these classes changed.
-_CHANGED = frozenset([])
+# Their rules for sizes have changed in ways that a few samples can miss.
+_CHANGED = ("GraniteDocling", "MiniCPMV4_6")
 _FIRST_WITH_LANCZOS = (0, 27)  # of torchvision
 _ORIENTATION = 0x0112
 _MARGINS = (1, 1.1, 0.9)  # a limit may fall either side of an image's size, as the sides are rounded first
@@ -25,11 +25,14 @@ def version(module: str = "transformers") -> tuple[int, ...]:
     return tuple(int(part) for part in sys.modules[module].__version__.split(".")[:2])
 
 
-def has_same_rules(name: str, like: str) -> bool:
-    """Whether this class is known to size, resample and lay out RGB images as its family does."""
-    if like == "torch" and version("torchvision") < _FIRST_WITH_LANCZOS:
-        return False
-    return version() == FOLLOWED or (_OLDEST_SWEPT <= version() < FOLLOWED and name not in _CHANGED)
+def needs_comparing(name: str, like: str, is_video: bool) -> bool:
+    """Whether this class may treat RGB images unlike its family. A ValueError if comparing could not settle it."""
+    is_swept = _OLDEST_SWEPT <= version() <= FOLLOWED and (
+        like != "torch" or version("torchvision") >= _FIRST_WITH_LANCZOS
+    )
+    if (name in _CHANGED and version() < FOLLOWED) or (is_video and not (is_swept and version() == FOLLOWED)):
+        raise ValueError("it does not follow this class in the installed transformers and torchvision")
+    return not is_swept
 
 
 def orients(fetch: Callable[[str], Any]) -> bool | None:
