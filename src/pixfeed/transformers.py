@@ -33,6 +33,8 @@ _T = TypeVar("_T")
 _PARTS = ("image_processor", "video_processor")
 _MOST_SETTINGS = 16  # combinations remembered by one processor
 
+_orients_by_class: dict[type, bool | None] = {}
+
 
 class FallbackWarning(UserWarning):
     """A call went to transformers' own code. Its result is right, but no quicker."""
@@ -121,7 +123,7 @@ class _Wrapped:
         if _like(self) == "torch" and (file := _plain_file(self, images)) is not None:
             try:
                 with sources.explaining():
-                    pixels = _decoder(_orients(type(self)), self._pixfeed.pixel_limit)(file)
+                    pixels = _decoder(_orients(self), self._pixfeed.pixel_limit)(file)
                 return sys.modules["torch"].from_numpy(pixels).permute(2, 0, 1)
             except ValueError as error:
                 if isinstance(error, LimitError):
@@ -148,16 +150,16 @@ def _like(processor: Any) -> str:
     return "pillow" if versions.version("PIL") >= (13, 0) else "pillow-12"
 
 
-@functools.cache
-def _orients(wrapped_class: type) -> bool | None:
-    """Versions and back ends differ, so the class's own loader is tried."""
-    blank: Any = object.__new__(wrapped_class)
-    return versions.orients(super(_Wrapped, blank).fetch_images)
+def _orients(wrapped: Any) -> bool | None:
+    """Versions and back ends differ, so each class's own loader is tried once."""
+    if type(wrapped) not in _orients_by_class:
+        _orients_by_class[type(wrapped)] = versions.orients(super(_Wrapped, wrapped).fetch_images)
+    return _orients_by_class[type(wrapped)]
 
 
 def _plain_file(processor: Any, image: Any) -> Any:
     """The source, if it is a file that this processor's loader reads as pixfeed does."""
-    if not isinstance(image, str | bytes | bytearray | memoryview | os.PathLike) or _orients(type(processor)) is None:
+    if not isinstance(image, str | bytes | bytearray | memoryview | os.PathLike) or _orients(processor) is None:
         return None
     try:
         header = info(file := resolve(image))
@@ -166,7 +168,7 @@ def _plain_file(processor: Any, image: Any) -> Any:
     except ValueError:
         return None
     is_usual = header.container in ("JPEG", "PNG") and bits_of(header.pixel_format) == 8
-    if is_usual and header.orientation != 1 and _orients(type(processor)):
+    if is_usual and header.orientation != 1 and _orients(processor):
         is_usual = versions.leading_orientation(file.content) == header.orientation
     return file if is_usual else None
 
@@ -257,9 +259,7 @@ def _processor(wrapped: Any, name: str, arguments: Values) -> tuple[Processor, v
                 stated.pop(ignored, None)
             stated = video_config.without_image_settings(name, _plain(stated)) if name in VIDEOS else _plain(stated)
             config = Config.checked(name, as_json(stated), _like(wrapped))
-            options = ReadOptions(
-                orient=name in VIDEOS or _orients(type(wrapped)) is not False, max_pixels=state.pixel_limit
-            )
+            options = ReadOptions(orient=name in VIDEOS or _orients(wrapped) is not False, max_pixels=state.pixel_limit)
             found = Processor(config, None, options)._with(_plain(arguments)), versions.Comparison()
         except (TypeError, ValueError) as error:
             found = str(error)

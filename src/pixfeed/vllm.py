@@ -26,8 +26,8 @@ def register() -> None:
 
     class Connector(media.MediaConnector):  # type: ignore[misc,name-defined]
         def _image_io(self, *args: Any, **kwargs: Any) -> Any:
-            image_io = object.__new__(ImageIO)
-            vars(image_io).update(vars(super()._image_io(*args, **kwargs)))
+            image_io = super()._image_io(*args, **kwargs)
+            image_io.__class__ = ImageIO  # which keeps whatever settings vLLM gave it
             return image_io
 
     media.MEDIA_CONNECTOR_REGISTRY.register(_NAME)(Connector)

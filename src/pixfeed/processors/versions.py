@@ -69,7 +69,8 @@ def _sample_files() -> list[bytes]:
     exif, files = Image.Exif(), []
     exif[_ORIENTATION] = 6
     for mode, container in ("RGB", "JPEG"), ("L", "JPEG"), ("RGBA", "PNG"), ("P", "PNG"):
-        Image.fromarray(_noise((18, 21), 4)).convert(mode).save(file := io.BytesIO(), container, exif=exif)
+        image = Image.fromarray(_noise((18, 21), 4 if mode == "RGBA" else 3)).convert(mode)
+        image.save(file := io.BytesIO(), container, exif=exif, transparency=3 if mode == "P" else None)
         files.append(file.getvalue())
     return files
 
