@@ -133,7 +133,7 @@ class BatchMaker:
         samples = (DatasetSamples(dataset, each, key, self._cache, self.skips, partners) for each in groups)
         if self._processing:
             return self._processing.run_ahead(samples, self.threads)
-        allocate = self._delivery.allocator(len(self._engine.columns), for_buckets=order.buckets is not None)
+        allocate = self._delivery.allocator(len(self._engine.columns), lasting=bool(order.buckets or partners))
         finish = functools.partial(self._mixed, self.mix, order.sharding.rank) if self.mix else None
         options = self._batch_options._replace(threads=self.threads, allocate=allocate, finish=finish)
         return run_ahead(self._engine, samples, options)

@@ -13,7 +13,7 @@ from pixfeed.engine.compiled import Shape, ValueTable
 from pixfeed.engine.samples import Allocate
 
 _KEPT_BATCHES = 3  # for reuse, since fresh pages cost a fifth of a cached image's time
-_KEPT_OF_BUCKETS = 8  # their batches are large and of many sizes, and an epoch may have only a few
+_KEPT_LASTING = 8  # batches of buckets or mosaics are large or of many sizes, and an epoch may have only a few
 
 
 class Delivery:
@@ -23,11 +23,11 @@ class Delivery:
         self._to = to
         self._lasting: Allocate | None = None
 
-    def allocator(self, arrays_per_batch: int, *, for_buckets: bool = False) -> Allocate:
-        """A pass's threads call it. Only that for buckets keeps its memory for the next pass."""
-        if not for_buckets:
+    def allocator(self, arrays_per_batch: int, *, lasting: bool = False) -> Allocate:
+        """A pass's threads call it. Only a `lasting` one keeps its memory for the next pass."""
+        if not lasting:
             return _core.Recycler(_KEPT_BATCHES * arrays_per_batch)
-        self._lasting = self._lasting or _core.Recycler(_KEPT_OF_BUCKETS * arrays_per_batch)
+        self._lasting = self._lasting or _core.Recycler(_KEPT_LASTING * arrays_per_batch)
         return self._lasting
 
     def deliver(self, images: list[Array], tables: list[ValueTable | None], labels: Any) -> tuple[list[Any], Any]:
@@ -82,7 +82,7 @@ class CudaDelivery(DeviceDelivery):
         self._stream = self._torch.cuda.Stream(device)
         self._sent: list[Any] = []
 
-    def allocator(self, arrays_per_batch: int, *, for_buckets: bool = False) -> Allocate:
+    def allocator(self, arrays_per_batch: int, *, lasting: bool = False) -> Allocate:
         return self._pinned
 
     def _pinned(self, shape: Shape, dtype: np.dtype[Any]) -> Array:
