@@ -19,7 +19,7 @@ void set_to_zero(const Array& array, int64_t row) {
 Batch::Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, std::vector<Column> sample_columns, Layout kind, bool wants_finish)
     : samples(std::move(all)), entries(std::move(sample_entries)), columns(std::move(sample_columns)), layout(kind),
       outcomes_(samples.size()), last_row_(int64_t(samples.size()) - 1),
-      state_(kind == Layout::separate ? ArrayState::set : ArrayState::none), finish_(wants_finish ? Finish::wanted : Finish::none) {
+      state_(kind == Layout::separate ? ArrayState::set : ArrayState::none), finish_(wants_finish ? Request::wanted : Request::none) {
   for (size_t row = 0; row < samples.size(); ++row) {
     if (samples[row].inputs.empty()) unfetched_.push_back(int64_t(row));
     else ready_.push_back(int64_t(row));
@@ -29,8 +29,8 @@ Batch::Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, std::ve
 std::optional<Task> Batch::take() {
   if (state_ == ArrayState::asked) return {};  // planning further would only hold more files in memory
   if (first_unsettled_ > last_row_) {
-    if (finish_ != Finish::wanted) return {};
-    finish_ = Finish::asked;
+    if (finish_ != Request::wanted) return {};
+    finish_ = Request::asked;
     return Task{Task::Kind::finish, {}};
   }
   if (wants_arrays()) {
@@ -40,7 +40,12 @@ std::optional<Task> Batch::take() {
   std::vector<int64_t> rows;
   for (std::optional<int64_t> row; rows.size() < rows_per_task && (row = take_row(ready_));) rows.push_back(*row);
   if (!rows.empty()) return Task{Task::Kind::run, std::move(rows)};
-  if (const size_t next = fetches_; next < unfetched_.size() && unfetched_[next] <= last_row_) return Task{Task::Kind::fetch, {}};
+  // While one thread reads for all the rows, the others go on to later batches.
+  if (const size_t next = fetches_; read_ != Request::asked && next < unfetched_.size() && unfetched_[next] <= last_row_) {
+    if (read_ == Request::none) return Task{Task::Kind::fetch, {}};
+    read_ = Request::asked;
+    return Task{Task::Kind::read_batch, {}};
+  }
   if (!targets_.empty()) return Task{Task::Kind::move_targets, {}};
   return {};
 }

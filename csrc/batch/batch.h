@@ -10,7 +10,7 @@
 namespace pixfeed::batch {
 
 struct Task {
-  enum class Kind { run, fetch, move_targets, allocate, finish };
+  enum class Kind { run, read_batch, fetch, move_targets, allocate, finish };
 
   Kind kind;
   std::vector<int64_t> rows;  // to run
@@ -59,8 +59,9 @@ class Batch {
   void set_destinations(int64_t row);
   bool fits(const Output& output) const;
 
-  void set_finished() { finish_ = Finish::none; }
-  bool is_done() const { return first_unsettled_ > last_row_ && finish_ == Finish::none; }
+  void set_read() { read_ = Request::none; }
+  void set_finished() { finish_ = Request::none; }
+  bool is_done() const { return first_unsettled_ > last_row_ && finish_ == Request::none; }
 
   // The rest is for when every row is settled, and needs no lock.
   // Rows after this one were given up: it failed, or its shape is unlike an earlier one's.
@@ -73,7 +74,7 @@ class Batch {
 
  private:
   enum class ArrayState { none, asked, guessed, set };
-  enum class Finish { none, wanted, asked };
+  enum class Request { none, wanted, asked };
 
   bool wants_arrays() const;
   std::optional<int64_t> take_row(std::deque<int64_t>& rows);
@@ -88,7 +89,7 @@ class Batch {
   bool is_whole_ = true;
   std::vector<Array> arrays_;
   std::atomic<ArrayState> state_;
-  Finish finish_;
+  Request read_ = Request::wanted, finish_;
 };
 
 }  // namespace pixfeed::batch

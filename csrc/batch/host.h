@@ -35,6 +35,8 @@ class Host {
   // Makes several of the calls below for the price of one: beside a busy thread, each wait for the GIL takes 5 ms.
   virtual void in_one_turn(const std::function<void()>& calls) = 0;
 
+  // Comes once, before any `fetch`, for a dataset that reads all its samples together.
+  virtual void read_batch() = 0;
   // Gives the sample its inputs, and any target.
   virtual void fetch(int64_t row, Sample& sample) = 0;
   // Replaces a source that the core cannot read: a file by its bytes, and bytes by pixels.

@@ -49,8 +49,8 @@ void Worker::perform(const Task& task) {
   try {
     if (task.kind == Task::Kind::run) {
       run_rows(task.rows);
-    } else if (task.kind == Task::Kind::fetch) {
-      fetch_rows();
+    } else if (task.kind == Task::Kind::read_batch || task.kind == Task::Kind::fetch) {
+      fetch_rows(task.kind == Task::Kind::read_batch);
     } else if (task.kind == Task::Kind::move_targets) {
       host_.in_one_turn([&] { move_targets(); });
     } else if (task.kind == Task::Kind::allocate) {
@@ -81,9 +81,10 @@ void Worker::run_rows(const std::vector<int64_t>& rows) {
 }
 
 // Fetches until the turn is over, or a sample comes that must run before the dataset is asked for another.
-void Worker::fetch_rows() {
+void Worker::fetch_rows(bool is_first) {
   std::optional<int64_t> borrowed;
   host_.in_one_turn([&] {
+    if (is_first) host_.read_batch(), pool_.update(batch_, [&] { batch_.set_read(); });
     const Clock::time_point start = Clock::now();
     Clock::time_point now = start, shared = start;
     for (std::optional<int64_t> row; !borrowed && now - start < kTurn && !batch_.cancelled && (row = batch_.take_unfetched());) {

@@ -16,7 +16,7 @@ class Worker {
 
  private:
   void run_rows(const std::vector<int64_t>& rows);
-  void fetch_rows();
+  void fetch_rows(bool is_first);
   void move_targets();
   Outcome run(int64_t row);
   Outcome advance(int64_t row, Sample& sample);

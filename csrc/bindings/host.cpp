@@ -69,6 +69,10 @@ class PythonHost final : public Host {
     calls();
   }
 
+  void read_batch() override {
+    for_batch([&](Objects& objects) { call(method(objects, "read_batch")); });
+  }
+
   void fetch(int64_t row, Sample& sample) override {
     with_objects([&](Objects& objects) {
       std::vector<nb::object>& borrowed = objects.borrowed[size_t(row)];

@@ -29,15 +29,14 @@ Program::Program(const Settings& settings)
   if (settings.has("dtype"))
     dtype_ = settings.choice<Dtype>("dtype", {"uint8", "uint16", "int16", "float16", "bfloat16", "float32", "float64"});
   std::vector<Settings> steps = settings.children("steps");
+  size_t shared = 0;
   if (!steps.empty() && steps[0].word("kind") == "Aligned") {
-    scale_ = steps[0].integer("scale");
-    for (const Settings& style : steps[0].children("styles")) {
-      add({steps[0].children("steps").at(shared_.size())}, "step ", false, shared_.size());
-      shared_.push_back({entries_.size(), {ResizeRule::from(style), style.numbers("fill"), scale_}});
-    }
+    scale_ = steps[0].integer("scale"), shared = steps[0].children("steps").size();
+    add(steps[0].children("steps"), "step ", false);
+    shared_end_ = entries_.size();
     steps.erase(steps.begin());
   }
-  add(steps, "step ", false, shared_.size());
+  add(steps, "step ", false, shared);
 }
 
 void Program::add(const std::vector<Settings>& steps, const std::string& stream, bool nested, size_t first_place) {
@@ -54,6 +53,8 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
     if (kind != "Branch") {
       entries_.push_back({kind == "Python" ? Step() : make_step(step), shares_draws, name, kind == "Python" ? python_steps_++ : 0});
       entries_.back().takes_any_form = step.flag("any_form");
+      if (const Settings* style = step.has("style") ? &step.children("style").at(0) : nullptr)
+        entries_.back().style = {ResizeRule::from(*style), style->numbers("fill"), scale_};
       continue;
     }
     const size_t fork = entries_.size();
@@ -76,7 +77,7 @@ Plan Program::begin(Size size, const Input& input, const Cursor& cursor) const {
   return plan;
 }
 
-void Program::advance(Plan& plan, Cursor& cursor, size_t end) const {
+void Program::advance(Plan& plan, Cursor& cursor, size_t end, Plan* larger) const {
   while (cursor.next_step < end && !cursor.python_step) {
     const Entry& entry = entries_[cursor.next_step];
     const size_t earlier_runs =
@@ -86,7 +87,9 @@ void Program::advance(Plan& plan, Cursor& cursor, size_t end) const {
     Draws& draws =
         entry.shares_draws ? cursor.shared_draws : own.emplace(entry.stream + std::string(earlier_runs, '+'), cursor.shared_draws.key());
     if (entry.step) {
+      const ptrdiff_t done = ptrdiff_t(plan.moves().size());
       entry.step(plan, draws);
+      if (larger && entry.style) follow(*larger, {plan.moves().begin() + done, plan.moves().end()}, *entry.style);
     } else if (entry.selection || entry.ends_option) {
       if (entry.selection) {
         const std::vector<size_t> options = entry.selection->draw(draws);
@@ -107,11 +110,7 @@ void Program::align(Plan& plan, const Input& input, Cursor& cursor) const {
   cursor.shared_draws = Draws("sample", own.of_view(0));
   Plan smaller = begin({input.size.height / scale_, input.size.width / scale_}, input, cursor);
   Plan& first = scale_ == 1 ? plan : smaller;
-  for (const Shared& step : shared_) {
-    const ptrdiff_t done = ptrdiff_t(first.moves().size());
-    advance(first, cursor, step.end);
-    if (scale_ > 1) follow(plan, {first.moves().begin() + done, first.moves().end()}, step.style);
-  }
+  advance(first, cursor, shared_end_, scale_ == 1 ? nullptr : &plan);
   if (!std::all_of(first.operations().begin(), first.operations().end(), only_moves_pixels))
     throw Mistake("in Aligned, steps must only move pixels; put those that change values in an entry's own pipeline");
   if (own.view) cursor.shared_draws = Draws("sample", own);

@@ -66,19 +66,14 @@ class Program {
     std::optional<Selection> selection = {};
     std::vector<size_t> targets = {};
     bool ends_option = false;
-    bool takes_any_form = false;  // a Python step that is given any dtype, and may change the number of channels
-  };
-
-  // One of the first steps, which aligned pictures share: where its entries end, and how a larger picture follows it.
-  struct Shared {
-    size_t end;
-    Following style;
+    bool takes_any_form = false;          // a Python step that is given any dtype, and may change the number of channels
+    std::optional<Following> style = {};  // how a larger aligned picture repeats its moves
   };
 
   void add(const std::vector<Settings>& steps, const std::string& stream, bool nested, size_t first_place = 0);
   Plan begin(Size size, const Input& input, const Cursor& cursor) const;
-  // Adds entries to the plan, up to `end` or a Python step.
-  void advance(Plan& plan, Cursor& cursor, size_t end) const;
+  // Adds entries to the plan, up to `end` or a Python step. `larger` is an aligned picture's plan, which follows.
+  void advance(Plan& plan, Cursor& cursor, size_t end, Plan* larger = nullptr) const;
   void align(Plan& plan, const Input& input, Cursor& cursor) const;
 
   // The first plan of a program that combines pictures, as far as the step that does so.
@@ -90,8 +85,8 @@ class Program {
   size_t blend_place_ = 0;   // among the entries
   int64_t blend_alpha_ = 0;  // 0 without a blend
   std::vector<Entry> entries_;
-  std::vector<Shared> shared_;
-  int64_t scale_ = 0;  // of an aligned picture, against the first
+  size_t shared_end_ = 0;  // where the entries that aligned pictures share end
+  int64_t scale_ = 0;      // of an aligned picture, against the first
   int python_steps_ = 0;
   int channels_;
   std::optional<Dtype> dtype_;

@@ -332,3 +332,21 @@ def test_the_thread_count_follows_the_processs_own_cgroup(tmp_path, membership, 
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text + "\n")
     assert _cgroup_quota(tmp_path / "membership", tmp_path) == cores
+
+
+def test_other_threads_read_later_batches_while_one_reads_its_own():
+    both = threading.Barrier(2, timeout=20)
+
+    class Rows(pf.Dataset):
+        def __len__(self):
+            return 16
+
+        def __getitem__(self, index):
+            return np.zeros((4, 4, 3), np.uint8), index
+
+        def __getitems__(self, indices):
+            both.wait()
+            return [self[index] for index in indices]
+
+    batches = pf.Loader(Rows(), pf.Pipeline([]), batch_size=8, threads=2)
+    assert [label for _, labels in batches for label in labels] == list(range(16))

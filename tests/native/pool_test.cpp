@@ -46,6 +46,7 @@ class TestHost final : public Host {
   TestHost(std::weak_ptr<Memory> memory, const plan::Program& program) : memory_(std::move(memory)), program_(program) {}
 
   void in_one_turn(const std::function<void()>& calls) override { calls(); }
+  void read_batch() override { std::this_thread::yield(); }
   void fetch(int64_t row, Sample& sample) override {
     if (row == kBadRow) throw std::runtime_error("a bad file");
     give_pixels(*memory(), sample, program_);

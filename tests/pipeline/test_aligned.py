@@ -218,3 +218,26 @@ def test_the_example_learns():
     output = subprocess.run([sys.executable, example], capture_output=True, text=True, check=True).stdout
     first, *_, last = (float(line.split()[-1]) for line in output.splitlines())
     assert last < first / 2
+
+
+def test_at_a_scale_each_step_inside_another_keeps_its_own_filter_and_fill():
+    steps = [pf.Pad(1, fill=7), pf.RandomRotation((5, 5)), pf.Resize(11, interpolation="bicubic"), pf.Pad(2, fill=200)]
+    flat, nested = (
+        pf.Aligned(each, {"low": BYTES, "high": BYTES}, scales={"high": 4})(pair(), seed=0)
+        for each in (steps, [pf.RandomApply([pf.RandomChoice([steps])], p=1)])
+    )
+    np.testing.assert_equal(nested, flat)
+
+
+def test_each_view_is_cached_at_the_scale_that_its_own_draws_ask_for():
+    pipe = pf.Pipeline([pf.RandomResizedCrop(16, scale=(0.01, 1))], shrink_on_load=True)
+    views, data = pf.Views({"left": pipe, "right": pipe}), encode(textured(256, 320), "JPEG")
+    rows = [{"left": data, "right": data}] * 16
+    plain, cached = (list(pf.Loader(rows, views, batch_size=16, seed=1, cache_bytes=size)) for size in (0, 2**26))
+    np.testing.assert_equal(cached, plain)
+
+
+def test_a_null_picture_fills_its_sample():
+    sources = [pair(), {**pair(), "high": None}, None]
+    for batch in PAIR.batch(sources, on_error="fill"), *PAIR.stream(iter(sources), batch_size=3, on_error="fill"):
+        assert batch.ok.tolist() == [True, False, False]

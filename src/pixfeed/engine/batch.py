@@ -16,6 +16,7 @@ from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import BatchOptions, BatchResult, Sample, SamplesType, unequal_shapes
 from pixfeed.engine.targets import Annotations, MovingTarget, check_needs
 from pixfeed.errors import DecodeError
+from pixfeed.io.arrow import unless_null
 from pixfeed.io.source import source_name
 from pixfeed.ops.moves import Framed, Move
 from pixfeed.ops.padding import check_pixel_count
@@ -32,7 +33,7 @@ class PendingBatch(Generic[SamplesType]):
     ) -> None:
         """With a right `guess` at the forms, no thread has to stop and ask for the batch's memory."""
         self.engine, self.samples, self._options = engine, samples, options
-        self.fetch = samples.fetch
+        self.read_batch, self.fetch = samples.read_batch, samples.fetch
         self.forms: list[Form] = []
         self._images: list[Array] = []
         self._errors: dict[int, BaseException] = {}
@@ -91,10 +92,10 @@ class PendingBatch(Generic[SamplesType]):
             moving = self._targets[row] = MovingTarget(self.engine, target, self.samples.name(row))
         entries = []
         for number, (entry, each) in enumerate(zip(self.engine.entries, sources, strict=False)):
-            name = self._name(row, number, each)
+            name, each = self._name(row, number, each), unless_null(each) if self.samples.takes_nulls else each
             # Aligned clips take the same frames.
             prepared = entry.reader.prepare(each, name, self._key(row, 0 if self.engine.is_aligned else number))
-            substitute = functools.partial(self.samples.substitute, row, number, name=name)
+            substitute = functools.partial(self.samples.substitute, row, number, self._key(row, number), name)
             if isinstance(prepared, list):
                 self._clips.add(row)
             entries.append(list(map(substitute, prepared)) if isinstance(prepared, list) else substitute(prepared))

@@ -48,7 +48,7 @@ class Combined(MovingTarget):
                 check_target(target, name)
                 self._targets.append(target)
             boxes += (its_boxes := [] if target is None or target.boxes is None else target.boxes.tolist())
-            sources.append(samples.substitute(row, 0, source, name, self.at))
+            sources.append(samples.substitute(row, 0, key, name, source, self.at))
             self._names.append(name)
             self._roles.append((layer, len(its_boxes)))
         if self._targets:

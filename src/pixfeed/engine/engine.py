@@ -139,7 +139,7 @@ class Engine:
 
     def snapshot(self, source: Any) -> Any:
         """A sample's source as it is now, whatever its owner does with it next."""
-        if not self.names:
+        if not self.names or source is None:
             return self.entries[0].reader.snapshot(source)
         sources = zip(self.entries, self.entry_sources(source), strict=False)
         taken = {entry.name: entry.reader.snapshot(each) for entry, each in sources}

@@ -70,6 +70,9 @@ class Samples:
         """What to add to an error that does not name the sample."""
         return f"in item {self.indices[row]}" if self._is_numbered else ""
 
+    def read_batch(self) -> None:
+        """Called on one worker thread, before any `fetch`."""
+
     def fetch(self, row: int) -> Any:
         source = self.sources[row] if self.column is None else self.column[row]
         if isinstance(source := unless_null(source) if self.takes_nulls else source, DecodeError):
@@ -94,7 +97,7 @@ class Samples:
         """Whether `part` will give another sample in place of the one that raised this error."""
         return False
 
-    def substitute(self, row: int, entry: int, source: Any, name: str, part: int = 0) -> Any:
+    def substitute(self, row: int, entry: int, key: Key, name: str, source: Any, part: int = 0) -> Any:
         """What to use in place of one picture of a Sample, such as its pixels from a cache."""
         return source
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import sys
-import threading
 import types
 from collections.abc import Sequence
 from typing import Any
@@ -57,7 +56,6 @@ class DatasetSamples(Samples):
         self._taken: list[Any] | None
         self._labels: Array | list[Any]
         self._taken, self._labels = dataset.get_batch(samples[:, 0]) or (None, [None] * len(samples))
-        self._may_read_batch, self._reading = self._taken is None, threading.Lock()
         if self._taken is None or (isinstance(self._labels, list) and hold_targets(self._labels)):
             sources = [None] * len(samples)
         else:
@@ -88,9 +86,13 @@ class DatasetSamples(Samples):
     def note(self, row: int) -> str:
         return f"while {'preparing' if self._is_read(row) else 'reading'} {self.name(row)}"
 
+    def read_batch(self) -> None:
+        if self._taken is None:
+            with contextlib.suppress(OSError, DecodeError):  # reading each sample will show which file is bad
+                batch = self._dataset.read_batch(np.array(self.dataset_indices))
+                self._taken, self._labels = batch or (None, self._labels)
+
     def fetch(self, row: int) -> Any:
-        if self._may_read_batch:
-            self._read_batch()
         if self._taken is not None:
             source, label = self._taken[row], self._labels[row]
         else:
@@ -124,11 +126,11 @@ class DatasetSamples(Samples):
             self._bad_parts.setdefault(row, set()).add(self._parts[row][number])
         return replaces
 
-    def substitute(self, row: int, entry: int, source: Any, name: str, part: int = 0) -> Any:
+    def substitute(self, row: int, entry: int, key: Key, name: str, source: Any, part: int = 0) -> Any:
         if not self._cache:
             return source
         index = self._parts[row][part] if part else self.dataset_indices[row]
-        return self._cache.get(entry, source, index, name, self.key_of(row))
+        return self._cache.get(entry, source, index, name, key)
 
     def blame(self, row: int, error: BaseException) -> BaseException:
         is_mistake = type(error) in (ValueError, TypeError) and self._is_read(row)
@@ -139,15 +141,6 @@ class DatasetSamples(Samples):
             if self._skip and _is_bad_file(error) and not self._is_read(row)
             else error
         )
-
-    def _read_batch(self) -> None:
-        """The first worker reads for all. After a bad file, reading each sample shows which is at fault."""
-        with self._reading:
-            if self._may_read_batch:
-                with contextlib.suppress(OSError, DecodeError):
-                    batch = self._dataset.read_batch(np.array(self.dataset_indices))
-                    self._taken, self._labels = batch or (None, self._labels)
-                self._may_read_batch = False
 
     def _source(self, row: int) -> Any:
         return self._named[row] if self._taken is None else self._taken[row]

@@ -1,11 +1,13 @@
 """The steps that aligned pictures share, as one of those pictures takes them."""
 
 import dataclasses
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import works_on_bytes
+from pixfeed.steps.augment.containers import Branching
 from pixfeed.steps.base import Step, as_tuple, walk
 from pixfeed.steps.fixed import Resizing
 
@@ -27,7 +29,11 @@ class SharedSteps(Step):
 
     def _settings(self) -> Settings:
         steps = [{**step._settings(), "needs_bytes": works_on_bytes(step, self.is_native)} for step in self.steps]
-        return {"kind": "Aligned", "steps": steps, "scale": self.scale, "styles": list(map(_style, self.steps))}
+        plain = (step for step in walk(self.steps) if not isinstance(step, Branching))
+        styles = (_style(step) for step in plain for _ in _leaves([step._settings()]))
+        for leaf, style in zip(_leaves(steps), styles, strict=True):
+            leaf["style"] = [style]
+        return {"kind": "Aligned", "steps": steps, "scale": self.scale}
 
 
 def restyled(value: Any, interpolation: str | None, fill: Any) -> Any:
@@ -46,12 +52,20 @@ def restyled(value: Any, interpolation: str | None, fill: Any) -> Any:
     return dataclasses.replace(value, **fields)
 
 
+def _leaves(steps: Iterable[Settings]) -> Iterator[Settings]:
+    """The engine's steps in the order in which they are written, with each branch replaced by its options."""
+    for step in steps:
+        if step["kind"] == "Branch":
+            yield from _leaves(each for option in step["options"] for each in option["steps"])
+        else:
+            yield step
+
+
 def _style(step: Step) -> Settings:
-    """How a larger picture repeats the step's moves: with the first filter and fill that the step states."""
-    fill = next((each.fill for each in walk([step]) if hasattr(each, "fill")), 0)
-    filtering = next((each for each in walk([step]) if hasattr(each, "interpolation")), None)
-    if isinstance(filtering, Resizing):
-        return {**filtering._rule._asdict(), "fill": fill}
-    name = as_tuple(getattr(filtering, "interpolation", "nearest"))[0]
+    """The filter and fill with which a larger picture repeats the step's moves."""
+    fill = getattr(step, "fill", 0)
+    if isinstance(step, Resizing):
+        return {**step._rule._asdict(), "fill": fill}
+    name = as_tuple(getattr(step, "interpolation", "nearest"))[0]
     like, name = ("opencv", _OPENCV_FILTERS[name]) if isinstance(name, int) else ("pillow", name)
     return {"like": like, "interpolation": name, "fill": fill}
