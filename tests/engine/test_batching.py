@@ -158,11 +158,11 @@ def test_files_that_their_generator_closes():
 def test_a_file_object_that_fails_while_drawn_is_skipped_in_its_place():
     class Failing:
         def read(self, size):
-            raise OSError("the member is damaged")
+            raise OSError(13, "Permission denied")
 
     (batch,) = PIPE.stream([SOURCES[0], Failing(), SOURCES[2]], batch_size=3, on_error="skip")
     assert batch.indices.tolist() == [0, 2]
-    assert [(index, str(error)) for index, error in batch.errors] == [(1, "item 1 (<Failing>): the member is damaged")]
+    assert [(index, str(error)) for index, error in batch.errors] == [(1, "item 1 (<Failing>): Permission denied")]
 
 
 def test_errors_say_which_nameless_item_failed():

@@ -35,21 +35,20 @@ struct Memory {
   }
 };
 
-void give_pixels(Memory& memory, Sample& sample, const plan::Program& program) {
+void give_pixels(Memory& memory, Sample& sample) {
   sample.inputs.emplace_back().source = Pixels{{memory.source.data(), kSide, kSide, 3, Dtype::uint8, kSide * 3, 3, 1}, {kSide, kSide}};
-  sample.add_outputs({Column{&program}});
 }
 
 // Every third row has to be fetched. One of those fails, some are borrowed, and some have a target.
 class TestHost final : public Host {
  public:
-  TestHost(std::weak_ptr<Memory> memory, const plan::Program& program) : memory_(std::move(memory)), program_(program) {}
+  explicit TestHost(std::weak_ptr<Memory> memory) : memory_(std::move(memory)) {}
 
   void in_one_turn(const std::function<void()>& calls) override { calls(); }
   void read_batch() override { std::this_thread::yield(); }
   void fetch(int64_t row, Sample& sample) override {
     if (row == kBadRow) throw std::runtime_error("a bad file");
-    give_pixels(*memory(), sample, program_);
+    give_pixels(*memory(), sample);
     sample.is_borrowed = row % 2;
     if (row % 4 == 0) sample.target.emplace();
   }
@@ -57,7 +56,7 @@ class TestHost final : public Host {
   void run_step(int64_t, Sample&, Output&) override { throw std::logic_error("there is no Python step"); }
   void release(int64_t) override {}
   void move_target(int64_t) override {}
-  bool tolerates(int64_t row, std::exception_ptr) override { return row == kBadRow; }
+  Verdict judge(int64_t row, std::exception_ptr) override { return row == kBadRow ? Verdict::skip : Verdict::fail; }
   void finish() override {}
 
   std::vector<Array> allocate(int64_t rows, const std::vector<Form>& forms) override {
@@ -74,7 +73,6 @@ class TestHost final : public Host {
   }
 
   const std::weak_ptr<Memory> memory_;
-  const plan::Program& program_;
 };
 
 struct Owned {
@@ -85,13 +83,14 @@ struct Owned {
     std::vector<Sample> samples(kRows);
     for (int row = 0; row < kRows; ++row) {
       samples[size_t(row)].key = {std::to_string(round), 0, row};
-      if (row % 3 != 1) give_pixels(*memory, samples[size_t(row)], program);
+      if (row % 3 != 1) give_pixels(*memory, samples[size_t(row)]);
     }
     const auto layout = round % 2 ? Batch::Layout::padded : Batch::Layout::stacked;
     Reading reading{};
     reading.channels = 3;
-    batch = std::make_shared<Batch>(std::move(samples), std::vector<Entry>{{reading}}, layout, round % 3 == 0);
-    batch->host = std::make_unique<TestHost>(memory, program);
+    batch =
+        std::make_shared<Batch>(std::move(samples), std::vector<Entry>{{reading}}, std::vector<Column>{{&program}}, layout, round % 3 == 0);
+    batch->host = std::make_unique<TestHost>(memory);
     const int64_t guess = round % 8 ? 1 : kResultSide;
     if (round % 8 == 0 || round % 8 == 2) batch->set_arrays(batch->host->allocate(kRows, {{{guess, guess}, 3, Dtype::float32}}), true);
   }
