@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pixfeed._util.files import read_text
-from pixfeed.datasets.tables import Row, read_rows
+from pixfeed.datasets.table.rows import Row, read_rows
 
 SYNSET = re.compile(r"n\d{8}")
 INDEX = re.compile(r"\d{1,9}(?:\.0+)?", re.ASCII)  # a spreadsheet may write 3 as 3.0

@@ -17,7 +17,7 @@ from pixfeed.datasets.folders import ImageFolder
 from pixfeed.datasets.images import Images
 from pixfeed.datasets.paths import expand_paths
 from pixfeed.datasets.samplers import random_order
-from pixfeed.datasets.shards.shards import CLASSES_FILE
+from pixfeed.datasets.shards.sidecars import CLASSES_FILE
 from pixfeed.datasets.splits import chosen
 from pixfeed.datasets.table import Table
 from pixfeed.datasets.videos import VideoFolder

@@ -13,7 +13,7 @@ from pixfeed._util.checks import Array
 from pixfeed.datasets.base import Batch, Dataset, Labels, stored_labels
 from pixfeed.datasets.fingerprints import digest, file_name, label_text
 from pixfeed.datasets.items import USUAL, Columns, Selection, checked_columns, column_names, picked, sample_index
-from pixfeed.datasets.labels import collate_labels
+from pixfeed.datasets.labels import collate_labels, taken
 from pixfeed.io import info
 
 if TYPE_CHECKING:
@@ -104,8 +104,7 @@ class Subset(Dataset):
 
     @functools.cached_property
     def labels(self) -> Labels:
-        labels = labels_of(self._whole)
-        return labels[self.indices] if isinstance(labels, np.ndarray) else [labels[i] for i in self.indices.tolist()]
+        return taken(labels_of(self._whole), self.indices)
 
     @functools.cached_property
     def targets(self) -> list[Any]:

@@ -1,11 +1,13 @@
 """The checks that keep a class's number the same in every part of a dataset."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pixfeed._util import checks
-from pixfeed.datasets.tables import folded
+
+_JOIN_OR_LIST = "pass classes= a function that gives both one label, or a list that has both"
 
 
 def class_names(classes: Any) -> list[str]:
@@ -21,15 +23,13 @@ def class_names(classes: Any) -> list[str]:
     return [str(name) for name in names]
 
 
-def check_spellings(where: str, names: Iterable[str]) -> None:
+def check_spellings(where: str, names: Iterable[str], advice: str = _JOIN_OR_LIST) -> None:
     """Single letters are exempt: in a dataset of characters, "a" and "A" are two classes."""
     spellings: dict[str, str] = {}
     for name in names:
         if (other := spellings.setdefault(folded(name), name)) != name and len(name) > 1:
-            raise ValueError(
-                f"{where}: {other!r} and {name!r} differ only in case or spacing; spell them alike, or pass classes= "
-                "a function that gives both one label, or a list that has both"
-            )
+            cause = f"{other!r} and {name!r} differ only in case or spacing"
+            raise ValueError(f"{where}: {cause}; spell them alike, or {advice}")
 
 
 def check_numbering(where: str, names: Sequence[str], other_place: str, others: Sequence[str], advice: str) -> None:
@@ -43,3 +43,8 @@ def check_numbering(where: str, names: Sequence[str], other_place: str, others: 
 
 def listed(names: Sequence[str]) -> str:
     return ", ".join(map(repr, names[:5])) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def folded(name: str) -> str:
+    """A name without the differences that people do not mean: case, spaces and the way accents are stored."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".\0")

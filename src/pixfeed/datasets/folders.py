@@ -18,7 +18,7 @@ from pixfeed.datasets.base import Batch, Dataset, Labels
 from pixfeed.datasets.class_names import check_numbering, check_spellings, class_names, listed
 from pixfeed.datasets.fingerprints import digest, label_text
 from pixfeed.datasets.items import sample_index
-from pixfeed.datasets.labels import collate_labels
+from pixfeed.datasets.labels import collate_labels, taken
 from pixfeed.datasets.paths import local_path
 from pixfeed.datasets.splits import chosen, merged_error, split_folders, training_twin
 from pixfeed.datasets.strings import Strings
@@ -97,7 +97,7 @@ class ImageFolder(Dataset):
     @property
     def labels(self) -> Labels:
         """Every sample's label: numbers as an array, anything else as a list."""
-        return self._labels_of(self._folder_of) if self._samples is None else labels_of(self._samples)
+        return taken(self._collated_labels, self._folder_of) if self._samples is None else labels_of(self._samples)
 
     @functools.cached_property
     def class_to_idx(self) -> dict[str, Any]:
@@ -125,7 +125,7 @@ class ImageFolder(Dataset):
             return as_dataset(self._samples).get_batch(indices)
         folders = self._folder_of[indices]
         paths = map(operator.add, self._folders.take(folders, self._prefix), self._names.take(indices))
-        return list(paths), self._labels_of(folders)
+        return list(paths), taken(self._collated_labels, folders)
 
     def _files(self, tree: listing.ClassFolders, name: str) -> Iterable[tuple[str, listing.Names]]:
         """A class's own folder and then those inside it, each with the names of its samples."""
@@ -144,10 +144,6 @@ class ImageFolder(Dataset):
     def _listed(self, index: int) -> tuple[str, Any]:
         folder = self._folder_of.item(index)
         return self._prefix + self._folders[folder] + self._names[index], self._folder_labels[folder]
-
-    def _labels_of(self, folders: Array) -> Labels:
-        labels = self._collated_labels
-        return list(map(labels.__getitem__, folders.tolist())) if isinstance(labels, list) else labels[folders]
 
     @functools.cached_property
     def _collated_labels(self) -> Labels:

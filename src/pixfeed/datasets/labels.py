@@ -45,6 +45,10 @@ def with_rows_stacked(labels: Any) -> Any:
     return np.array(labels) if are_rows else labels
 
 
+def taken(values: Array | list[Any], indices: Array) -> Array | list[Any]:
+    return values[indices] if isinstance(values, np.ndarray) else list(map(values.__getitem__, indices.tolist()))
+
+
 def without_rows(labels: Any) -> Any:
     """Collated labels of the same form, for no samples."""
     if isinstance(labels, dict):

@@ -13,8 +13,8 @@ from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
 from pixfeed._util.pickling import public
 from pixfeed.datasets.base import Batch, Dataset
-from pixfeed.datasets.idx import read_idx
 from pixfeed.datasets.items import sample_index, sample_indices
+from pixfeed.datasets.storage.idx import read_idx
 from pixfeed.errors import DecodeError
 
 
@@ -118,12 +118,9 @@ class MNIST(Dataset):
         return images.reshape(-1, self.images.shape[1] * self.images.shape[2]) / np.float32(255)
 
 
-def _checked_mirrors(mirrors: Any) -> Sequence[str]:
-    if (
-        not isinstance(mirrors, list | tuple)
-        or not mirrors
-        or not all(isinstance(url, str) and "://" in url for url in mirrors)
-    ):
+def _checked_mirrors(mirrors: Sequence[str]) -> Sequence[str]:
+    are_urls = isinstance(mirrors, list | tuple) and all(isinstance(url, str) and "://" in url for url in mirrors)
+    if not (are_urls and mirrors):
         raise TypeError(f"mirrors must be a list of one or more URLs, got {checks.shown(mirrors)}")
     return mirrors
 

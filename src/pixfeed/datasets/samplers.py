@@ -8,7 +8,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.datasets.classes import class_numbers
+from pixfeed.datasets.adapters import labels_of
 from pixfeed.engine.keys import random_words, resolve_seed
 
 _BLOCK = 1024
@@ -90,3 +90,21 @@ class EndlessSampler:
         # The remainder's bias is length / 2**64.
         blocks = (random_words((seed, epoch, block), "endless", _BLOCK) % length for block in itertools.count(first))
         return itertools.islice(itertools.chain.from_iterable(map(np.ndarray.tolist, blocks)), offset, None)
+
+
+def class_numbers(dataset: Any, purpose: str) -> Array:
+    """The classes that occur, numbered from 0 in sorted order."""
+    labels = labels_of(dataset)
+    if isinstance(labels, np.ndarray) and labels.ndim == 1:
+        is_whole = labels.dtype.kind in "biuUS" or (labels.dtype.kind == "f" and (labels == labels.round()).all())
+        if is_whole:
+            return np.unique(labels, return_inverse=True)[1]
+    if all(isinstance(label, str) for label in labels):
+        number_of = {name: number for number, name in enumerate(sorted(set(labels)))}
+        return np.fromiter(map(number_of.__getitem__, labels), np.int64, len(labels))
+    if all(label is None for label in labels):
+        raise TypeError(f"{purpose} needs one class for each sample, but this dataset has no labels")
+    first = labels[:3].tolist() if isinstance(labels, np.ndarray) else labels[:3]
+    raise TypeError(
+        f"{purpose} needs one class for each sample, an integer or a string; the labels begin {checks.shown(first)}"
+    )

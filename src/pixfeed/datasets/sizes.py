@@ -1,4 +1,4 @@
-"""Every image's size, from its header, kept in the cache folder for the next run."""
+"""Every image's size: as a dataset states it, or from its header and then kept in the cache folder."""
 
 import contextlib
 import functools
@@ -17,11 +17,14 @@ from pixfeed.datasets.adapters import blocks_of
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.errors import DecodeError
+from pixfeed.io import info
 from pixfeed.io.file_range import FileRange
+from pixfeed.io.source import is_hub_image
 
 UNKNOWN = (0, 0)
 
 _CHUNK = 256
+_COMPARED = 5
 _QUIET_SECONDS = 2  # before the progress bar appears in a log
 
 
@@ -57,6 +60,23 @@ def image_sizes(dataset: Dataset, size_of: Callable[[Any], Size], reading: str, 
             bar.update(count)
     scan.save()
     return scan.sizes
+
+
+def confirmed_sizes(dataset: Dataset, columns: list[Any]) -> Array | None:
+    """Heights and widths as an (N, 2) array, if a few headers agree. They may be a box's, or an original's."""
+    try:
+        sizes = np.array(columns, np.float64).T
+    except (TypeError, ValueError):
+        return None
+    if sizes.shape != (len(dataset), 2) or not ((sizes >= 1) & (sizes < 2**31)).all():
+        return None
+    for index in np.linspace(0, len(sizes) - 1, _COMPARED).astype(int).tolist():
+        with contextlib.suppress(DecodeError):
+            source = dataset.read_sample(index)[0]
+            header = info(next(iter(source.values())) if type(source) is dict and not is_hub_image(source) else source)
+            if [header.height, header.width] != sizes[index].tolist():
+                return None
+    return sizes.astype(np.int32)
 
 
 class _Scan:

@@ -29,16 +29,16 @@ def split_of(name: str) -> str | None:
     return next(filter(None, (_SPLIT_OF.get(word.lower()) for word in reversed(_WORD.findall(name)))), None)
 
 
-def _other_words(name: str) -> tuple[str, ...]:
+def other_words(name: str) -> tuple[str, ...]:
     return tuple(word for word in map(str.lower, _WORD.findall(name)) if word not in _SPLIT_OF and word not in _FILLERS)
 
 
 def split_folders(parent: str, names: Sequence[str]) -> list[str]:
     """Those of a folder's subfolders that are splits, if it is divided into splits. "test_tube" is a class."""
     named = [name for name in names if split_of(name)]
-    alike = collections.Counter(map(_other_words, named))
+    alike = collections.Counter(map(other_words, named))
     with_classes = [name for name in named if _has_subfolders(os.path.join(parent, name))]
-    found = [name for name in named if not (rest := _other_words(name)) or alike[rest] > 1 or name in with_classes]
+    found = [name for name in named if not (rest := other_words(name)) or alike[rest] > 1 or name in with_classes]
     return found if len(set(map(split_of, found))) > 1 or with_classes == list(names) else []
 
 
@@ -94,7 +94,7 @@ def training_twin(path: str, depth: int = 3) -> str | None:
         for folder in filter(None, (parent, outer)):
             with contextlib.suppress(PermissionError, FileNotFoundError, NotADirectoryError):
                 twins = [each for each in os.listdir(folder) if split_of(each) == "train"]
-                if twins := [each for each in twins if _other_words(each) == _other_words(name)]:
+                if twins := [each for each in twins if other_words(each) == other_words(name)]:
                     digits = re.findall(r"\d+", name)  # those of a fold, or a year
                     return os.path.join(folder, min(twins, key=lambda each: (re.findall(r"\d+", each) != digits, each)))
     return os.path.join(outer, name) if outer and os.path.exists(os.path.join(outer, name)) else None

@@ -11,8 +11,7 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.datasets.adapters import Subset, check_indexed
 from pixfeed.datasets.base import Dataset
-from pixfeed.datasets.classes import class_numbers
-from pixfeed.datasets.samplers import random_order
+from pixfeed.datasets.samplers import class_numbers, random_order
 from pixfeed.datasets.shards.shards import Shards
 from pixfeed.engine.keys import resolve_seed
 
@@ -71,9 +70,8 @@ def _held_groups(groups: Array, classes: Array, held: int, seed: int) -> Array:
     by_class = order[np.argsort(classes[firsts][order], kind="stable")]
     own = classes[firsts][by_class]
     totals, places = np.bincount(own, sizes[by_class]), np.empty(len(sizes))
-    places[by_class] = (np.cumsum(sizes[by_class]) - sizes[by_class] / 2 - (totals.cumsum() - totals)[own]) / totals[
-        own
-    ]
+    middles = np.cumsum(sizes[by_class]) - sizes[by_class] / 2
+    places[by_class] = (middles - (totals.cumsum() - totals)[own]) / totals[own]
     order = order[np.argsort(places[order], kind="stable")]
     count = np.abs(np.cumsum(sizes[order])[:-1] - held).argmin() + 1
     return np.isin(groups, order[:count])

@@ -106,18 +106,15 @@ class SplitCheck:
             size, target = (header.height, header.width), self.dataset[index][1]
             check_target(target, path)
             options, rules = ReadOptions(orient=orient is not False), TargetRules(orient=orient)
-            ids = move_target(
-                target, path, size, [], options=options, rules=rules, orientation=header.orientation
-            ).class_map
+            moved = move_target(target, path, size, [], options=options, rules=rules, orientation=header.orientation)
         except ValueError as error:
-            is_unreadable = isinstance(error, DecodeError) and error.name == path and not isinstance(error, LimitError)
-            return None, [] if is_unreadable else [
-                (path, str(error).removeprefix(f"{path}: "))
-            ]  # listed with the images
+            if isinstance(error, DecodeError) and error.name == path and not isinstance(error, LimitError):
+                return None, []  # it is listed with the unreadable images
+            return None, [(path, str(error).removeprefix(f"{path}: "))]
         counts: dict[int, Counter[str]] = defaultdict(Counter)
         for label in () if target.labels is None else target.labels.tolist():
             counts[label]["objects"] += 1
-        if ids is not None and ids.dtype.kind != "f":
+        if (ids := moved.class_map) is not None and ids.dtype.kind != "f":
             for label, count in zip(*np.unique(ids, return_counts=True), strict=True):
                 counts[int(label)]["pixels"] = int(count)
         return counts, [(path, cause) for cause in _lost_objects(target, size)]

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pixfeed.datasets.shards import index as tar_index
-from pixfeed.datasets.shards.shards import CLASSES_FILE
+from pixfeed.datasets.shards.sidecars import CLASSES_FILE
 from pixfeed.datasets.shards.tar import RECORD
 from pixfeed.datasets.storage.data_files import INDEX_SUFFIX, DataFile
 from pixfeed.tools.replace_files import STAGING_PREFIX, replace_files

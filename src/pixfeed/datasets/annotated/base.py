@@ -1,7 +1,6 @@
 """What the annotated datasets share."""
 
 import os
-import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
@@ -9,7 +8,7 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Size
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import sample_index
-from pixfeed.datasets.splits import chosen, split_of
+from pixfeed.datasets.splits import chosen, other_words, split_of
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import info
 from pixfeed.targets import Target
@@ -82,21 +81,16 @@ def chosen_split(names: Collection[str], split: str | None, where: str) -> str:
     found = sorted(names) if split is None else chosen(sorted(names), split, where)
     if split is None or len(found) > 1:
         example = min(found, key=lambda name: (split_of(name) != "train", name))
-        error = SeveralSplitsError(
-            f"{where} holds the splits {checks.shown(found)}; choose one, as in split={example!r}"
-        )
+        advice = f"choose one, as in split={example!r}"
+        error = SeveralSplitsError(f"{where} holds the splits {checks.shown(found)}; {advice}")
         error.names = found
         raise error
     return found[0]
 
 
-def other_words(name: str) -> set[str]:
-    return {word for word in re.findall("[a-z]+", name.lower()) if not split_of(word)}
-
-
 def own_split(folder: str) -> str | None:
     """The split that a folder is, as `valid` and Darknet's `obj_train_data` are, and `my_test_project` is not."""
-    return split_of(folder) if other_words(folder) <= {"obj", "data"} else None
+    return split_of(folder) if other_words(folder) in ((), ("obj",)) else None
 
 
 def rows_of_split(splits: list[str | None], split: str | None, where: str) -> list[int]:

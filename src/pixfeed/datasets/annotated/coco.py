@@ -178,11 +178,8 @@ def _entries(record: dict[str, Any], key: str) -> list[dict[str, Any]]:
 
 def annotation_files(root: str) -> list[Path]:
     """The JSON files where COCO's layout and its imitators keep them. Beside `instances`, the others are left out."""
-    folders = [
-        Path(root),
-        *(each for each in Path(root).iterdir() if split_of(each.name) or each.name == "annotations"),
-    ]
-    files = sorted(file for folder in folders for file in folder.glob("[!.]*.json"))
+    folders = [name for name in os.listdir(root) if split_of(name) or name == "annotations"]
+    files = sorted(file for name in ("", *folders) for file in Path(root, name).glob("[!.]*.json"))
     return [file for file in files if file.name.startswith("instances")] or files
 
 

@@ -15,7 +15,8 @@ from pixfeed._util.files import PathLike, read_text
 from pixfeed._util.pickling import public
 from pixfeed.datasets.annotated import base
 from pixfeed.datasets.annotated.objects import Objects
-from pixfeed.datasets.splits import split_of
+from pixfeed.datasets.class_names import check_spellings
+from pixfeed.datasets.splits import other_words, split_of
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import listing
 from pixfeed.targets import Target
@@ -81,13 +82,13 @@ class VOC(base.AnnotatedImages):
                 self._refuse(images[stem], f"it has no mask, {self._mask(stem)}", FileNotFoundError)
 
         # Every split's names count, so that all number their classes alike.
-        files = {
-            str(file): _read_xml(file) for folder in (top, *_other_splits(top)) for file in folder.rglob("[!.]*.xml")
-        }
+        folders = top, *_other_splits(top)
+        files = {str(file): _read_xml(file) for folder in folders for file in folder.rglob("[!.]*.xml")}
         if not files and not self._has_masks:
             raise FileNotFoundError(f"no XML files found in {top}")
-        names = given or _class_names({name for each in files.values() for name, *_ in each.objects})
-        self.classes = dict(enumerate(names, first_label))
+        found = {name for each in files.values() for name, *_ in each.objects}
+        check_spellings(self.root, () if given else sorted(found), "list both in classes=")
+        self.classes = dict(enumerate(given or (_CLASSES if found <= set(_CLASSES) else sorted(found)), first_label))
         self._objects = self._read_objects(images, files, difficult) if files else None
 
     def _read_objects(self, images: dict[str, str], files: dict[str, _Annotation], difficult: bool) -> Objects:
@@ -138,9 +139,8 @@ class VOC(base.AnnotatedImages):
 
 def _top_folder(root: str) -> str:
     """Goes down through `VOCdevkit` and the folder of a year."""
-    years = sorted(
-        str(each.parent) for depth in ("", "VOC*/", "VOC*/VOC*/") for each in Path(root).glob(f"{depth}JPEGImages")
-    )
+    patterns = "JPEGImages", "VOC*/JPEGImages", "VOC*/VOC*/JPEGImages"
+    years = sorted(str(each.parent) for pattern in patterns for each in Path(root).glob(pattern))
     if len(years) > 1 and root not in years:
         raise ValueError(f"root must be one dataset, but {root} holds {checks.shown(years)}")
     return years[0] if len(years) == 1 else root
@@ -148,9 +148,9 @@ def _top_folder(root: str) -> str:
 
 def _other_splits(top: Path) -> list[Path]:
     """The folders beside `top` whose names differ from its own only in the split."""
-    own, words = split_of(top.name), base.other_words(top.name)
+    own, words = split_of(top.name), other_words(top.name)
     beside = top.parent.iterdir() if own else ()
-    return [each for each in beside if split_of(each.name) not in (None, own) and base.other_words(each.name) == words]
+    return [each for each in beside if split_of(each.name) not in (None, own) and other_words(each.name) == words]
 
 
 def _images(top: Path, split: str | None, masks: bool | None) -> dict[str, str]:
@@ -177,40 +177,23 @@ def _images(top: Path, split: str | None, masks: bool | None) -> dict[str, str]:
     return {stem: images[stem] for stem in stems}
 
 
-def _class_names(found: set[str]) -> list[str]:
-    if found <= set(_CLASSES):
-        return list(_CLASSES)
-    by_case: dict[str, str] = {}
-    for name in sorted(found):
-        if by_case.setdefault(name.casefold(), name) != name:
-            twins = f"{by_case[name.casefold()]!r} and {name!r}"
-            raise ValueError(f"the classes {twins} differ only in case; mend the files, or list both in classes=")
-    return sorted(found)
-
-
 def _read_xml(file: Path) -> _Annotation:
     """Faults are kept for later, because they matter only in the chosen split."""
     try:
         root = ElementTree.parse(file).getroot()
         height, width = (int(float(root.findtext(f"size/{side}") or 0)) for side in ("height", "width"))
-        found = _Annotation(
-            (checks.side("height", height), checks.side("width", width)) if height and width else (0, 0), [], []
-        )
+        found = _Annotation(checks.size("size", (height, width)) if height and width else (0, 0), [], [])
     except (ElementTree.ParseError, ValueError, OverflowError, LookupError) as error:
         return _Annotation((0, 0), [], [(str(file), f"not a valid annotation: {error}")])
     for number, element in enumerate(root.findall("object")):  # not `iter`: a person's parts have boxes too
-        name, texts = (
-            (element.findtext("name") or "").strip(),
-            [element.findtext(f"bndbox/{each}") for each in _CORNERS],
-        )
+        name, difficult = (element.findtext(tag, "").strip() for tag in ("name", "difficult"))
+        texts = [element.findtext(f"bndbox/{each}", "") for each in _CORNERS]
         try:
-            corners = [float(text or "") for text in texts]
+            corners = list(map(float, texts))
         except ValueError:
             corners = [math.nan] * 4
         if name and math.isfinite(sum(corners)) and corners[0] <= corners[2] and corners[1] <= corners[3]:
-            found.objects.append(
-                (name, corners, (element.findtext("difficult") or "").strip().lower() in ("1", "true"))
-            )
+            found.objects.append((name, corners, difficult.lower() in ("1", "true")))
         else:
             got = f"{checks.shown(name)} and {checks.shown(texts)}"
             cause = f"it needs a name, and a bndbox with xmin <= xmax and ymin <= ymax; got {got}"

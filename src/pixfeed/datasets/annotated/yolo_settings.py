@@ -130,11 +130,7 @@ def _flip_pairs(listed: Any, keypoints: tuple[int, int] | None) -> FlipPairs:
         return checked_pairs([tuple(map(int, pair)) for pair in listed]) or None
     twins = [int(twin) if str(twin).isdecimal() else -1 for twin in listed]
     count = keypoints[0] if keypoints else len(twins)
-    if (
-        sorted(twins) != list(range(len(twins)))
-        or len(twins) != count
-        or any(twins[twin] != k for k, twin in enumerate(twins))
-    ):
+    if len(twins) != count or not all(0 <= twin < count and twins[twin] == k for k, twin in enumerate(twins)):
         raise ValueError(f"flip_idx must give the twin of each of the {count} keypoints, got {checks.shown(listed)}")
     return tuple((point, twin) for point, twin in enumerate(twins) if point < twin)
 

@@ -20,8 +20,8 @@ from pixfeed.datasets.items import Columns, checked_columns, column_names, picke
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.parquet.files import Footer, read_footer, read_group, sources_in
 from pixfeed.datasets.paths import Paths
+from pixfeed.datasets.sizes import confirmed_sizes
 from pixfeed.datasets.splits import Split
-from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.storage.block_cache import Block, BlockCache, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
 from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files

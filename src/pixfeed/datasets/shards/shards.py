@@ -20,11 +20,10 @@ from pixfeed.datasets.paths import Paths
 from pixfeed.datasets.shards.columns import Column, block_starts, columns_of
 from pixfeed.datasets.shards.index import Keys, index_of
 from pixfeed.datasets.shards.members import check_not_pickled, decode_member
-from pixfeed.datasets.shards.sidecars import CLASSES_FILE as CLASSES_FILE
 from pixfeed.datasets.shards.sidecars import classes_beside, one_of_each_folder, stated_sizes
 from pixfeed.datasets.shards.tar import RECORD
+from pixfeed.datasets.sizes import confirmed_sizes
 from pixfeed.datasets.splits import Split
-from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.storage.block_cache import Block, BlockCache, Item, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
 from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
@@ -116,9 +115,7 @@ class Shards(Dataset):
         return owned(source), label
 
     def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        return (
-            self._blocks.cache.in_order(self.__getitem__) if self._blocks else map(self.__getitem__, range(len(self)))
-        )
+        return self._blocks.cache.in_order(self.__getitem__) if self._blocks else super().__iter__()
 
     def __repr__(self) -> str:
         return f"<Shards {shown_files(self._files)}: {len(self)} samples>"
@@ -238,9 +235,8 @@ class Shards(Dataset):
             if not (record := column.record.item(index)):
                 raise DecodeError("", f"it has no {column.shown} member")
             if (size := column.size.item(index)) > MAX_MEMBER_BYTES:
-                raise LimitError(
-                    "", f"its {column.shown} member has {size} bytes, past the limit of {MAX_MEMBER_BYTES}"
-                )
+                cause = f"its {column.shown} member has {size} bytes, past the limit of {MAX_MEMBER_BYTES}"
+                raise LimitError("", cause)
             return read(record * RECORD, size)
 
     @contextlib.contextmanager
@@ -252,9 +248,8 @@ class Shards(Dataset):
 
     def _check_members(self, present: list[str]) -> None:
         """A member that no sample has is a mistake. One that only some lack makes those samples unreadable."""
-        for argument, column in [("image", each) for each in self._images.values()] + [
-            ("label", each) for each in self._labels.values()
-        ]:
+        for place, column in enumerate([*self._images.values(), *self._labels.values()]):
+            argument = "image" if place < len(self._images) else "label"
             if len(missing := np.flatnonzero(column.record == 0)):
                 first = f"{self.sample_name(missing[0])}: it has no {column.shown} member"
                 if len(missing) == len(self._first_image.record):

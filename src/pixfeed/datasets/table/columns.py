@@ -12,8 +12,9 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.files import read_text
 from pixfeed._util.urls import shown_url
+from pixfeed.datasets.class_names import folded
 from pixfeed.datasets.table.cells import Cells
-from pixfeed.datasets.tables import folded, read_rows
+from pixfeed.datasets.table.rows import read_rows
 
 _JSON_LINES = (".jsonl", ".ndjson")
 

@@ -46,7 +46,8 @@ def _one_column(column: Cells, classes: Any) -> tuple[Labels, list[str] | None]:
 def _numbered(column: Cells, classes: Any) -> tuple[Any, list[str]]:
     if classes is None:
         classes = sorted(set(map(composed, set(column.cells))))
-        check_spellings(f"{column.where}, column {column.name!r}", classes)
+        advice = "pass classes= a function that gives both one label, a list that has both, or str for captions"
+        check_spellings(f"{column.where}, column {column.name!r}", classes, advice)
     names = class_names(classes)
     position = {composed(name): label for label, name in enumerate(names)}
     label_of = {cell: position.get(composed(cell), -1) for cell in dict.fromkeys(column.cells)}

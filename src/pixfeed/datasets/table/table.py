@@ -16,21 +16,15 @@ from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike
 from pixfeed._util.pickling import public
 from pixfeed._util.urls import is_url
+from pixfeed.datasets import items
 from pixfeed.datasets.base import Batch, Dataset
 from pixfeed.datasets.class_names import check_numbering
 from pixfeed.datasets.fingerprints import digest, file_name
-from pixfeed.datasets.items import (
-    Columns,
-    checked_columns,
-    column_names,
-    picked,
-    picked_rows,
-    sample_index,
-    sample_indices,
-)
+from pixfeed.datasets.items import Columns, sample_index
+from pixfeed.datasets.labels import taken
 from pixfeed.datasets.paths import local_path
+from pixfeed.datasets.sizes import confirmed_sizes
 from pixfeed.datasets.splits import Split, chosen, merged_error, split_of, training_twin
-from pixfeed.datasets.stated_sizes import confirmed_sizes
 from pixfeed.datasets.strings import Strings
 from pixfeed.datasets.table.cells import Cells
 from pixfeed.datasets.table.columns import read_columns
@@ -78,8 +72,8 @@ class Table(Dataset):
     ) -> None:
         if not isinstance(extension, str):
             raise TypeError(f"extension must be a string, got {checks.shown(extension)}")
-        self._image = checked_columns("image", image) or ""
-        images, names = column_names(self._image), checks.names("label", label)
+        self._image = items.checked_columns("image", image) or ""
+        images, names = items.column_names(self._image), checks.names("label", label)
         self.path = local_path(path, "path") if isinstance(path, str | bytes | os.PathLike) else None
         self._table = copy.copy(path) if self.path is None else os.path.abspath(self.path)
         self.root = os.path.abspath(os.path.dirname(self.path or "") if root is None else local_path(root, "root"))
@@ -102,13 +96,13 @@ class Table(Dataset):
 
     def __getitem__(self, index: Any) -> Any:
         if not isinstance(index, int) and (isinstance(index, slice) or np.ndim(index)):
-            return self._part(sample_indices(index, len(self._rows)))
+            return self._part(items.sample_indices(index, len(self._rows)))
         index = sample_index(index, len(self._rows))
         label = self.labels[index]
         if isinstance(self.labels, np.ndarray):
             label = label.copy() if label.ndim else label.item()
         row = {name: self._source(sources[index]) for name, sources in self._sources.items()}
-        return picked(row, self._image), label
+        return items.picked(row, self._image), label
 
     def __repr__(self) -> str:
         return f"<Table{f' {self.path!r}' if self.path else ''}: {len(self)} images>"
@@ -123,7 +117,7 @@ class Table(Dataset):
 
     def get_batch(self, indices: Array) -> Batch:
         columns = {name: self._take(name, indices) for name in self._sources}
-        return picked_rows(columns, self._image), _taken(self.labels, indices)
+        return items.picked_rows(columns, self._image), taken(self.labels, indices)
 
     def image_sizes(self) -> Array | None:
         columns = read_columns(self._table, list(self._sources), ("height", "width"))
@@ -137,9 +131,9 @@ class Table(Dataset):
 
     def _part(self, indices: Array) -> "Table":
         part = copy.copy(self)
-        part._rows, part.labels = self._rows[indices], _taken(self.labels, indices)
+        part._rows, part.labels = self._rows[indices], taken(self.labels, indices)
         part._sources = {
-            name: Strings(each.take(indices)) if isinstance(each, Strings) else _taken(each, indices)
+            name: Strings(each.take(indices)) if isinstance(each, Strings) else taken(each, indices)
             for name, each in self._sources.items()
         }
         return part
@@ -150,7 +144,7 @@ class Table(Dataset):
     def _take(self, name: str, indices: Array) -> list[Any]:
         if isinstance(sources := self._sources[name], Strings):
             return sources.take(indices, os.path.join(self.root, ""))
-        return list(map(self._source, _taken(sources, indices)))
+        return list(map(self._source, taken(sources, indices)))
 
     def _is_total(self, cell: Any, ending: str) -> bool:
         """A spreadsheet's row of sums is no sample."""
@@ -176,10 +170,6 @@ class Table(Dataset):
             advice = "root= names the images' folder, and extension= adds an ending"
             message = f"{self.path or 'the frame'}: its files, such as {tried[0]}, do not exist; {advice}"
             warnings.warn(message, stacklevel=3)
-
-
-def _taken(values: Any, indices: Array) -> Any:
-    return values[indices] if isinstance(values, np.ndarray) else list(map(values.__getitem__, indices.tolist()))
 
 
 def _rows_of_split(columns: list[Cells], split: Split, where: str) -> list[bool] | None:

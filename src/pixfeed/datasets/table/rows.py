@@ -5,10 +5,10 @@ import io
 import itertools
 import os
 import re
-import unicodedata
 from collections.abc import Iterator, Sequence
 
 from pixfeed._util.files import read_text
+from pixfeed.datasets.class_names import folded
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
 
@@ -72,8 +72,3 @@ def _is_plain(text: str, header_line: int) -> bool:
     cells = [cell.strip() for line in lines if '"' in line for cell in line.split("\t") if '"' in cell]
     # A writer that leaves the header bare quotes only the cells that need it, or that hold a list separator.
     return not all(_QUOTED.fullmatch(cell) and re.search('[",;]', cell[1:-1]) for cell in cells)
-
-
-def folded(name: str) -> str:
-    """A name without the differences that people do not mean: case, spaces and the way accents are stored."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".\0")
