@@ -101,3 +101,42 @@ def test_packs_must_number_their_classes_alike(tmp_path):
         pf.Shards([tmp_path / "more", tmp_path / "val"])
     with pytest.raises(ValueError, match="class 1 is 'c' here, but 'b' in"):
         pf.Shards(tmp_path / "val")
+
+
+@pytest.mark.parametrize(("train", "val"), [("train", "val_blurred"), ("traindata", "testdata"), ("train", "holdout")])
+def test_any_evaluation_folder_agrees_with_the_training_folder(tmp_path, train, val):
+    touch(tmp_path, *(f"{train}/{name}/1.png" for name in "Aab"), f"{val}/a/1.png")
+    with pytest.raises(ValueError, match="class 0 is 'a' here, but 'A' in"):
+        pf.ImageFolder(tmp_path / val)
+
+
+def test_hugging_face_splits_of_any_name_stay_apart(tmp_path):
+    for label, name in enumerate(["test", "test_hard", "extra"]):
+        pq.write_table(pa.table({"image": [jpeg(0)], "label": [label]}), tmp_path / f"{name}-00000-of-00001.parquet")
+    with pytest.raises(ValueError, match="divided into splits"):
+        pf.Parquet(tmp_path)
+    for split, labels in ("test", [0]), ("test_hard", [1]), (["extra", "test"], [2, 0]):
+        assert pf.Parquet(tmp_path, split=split).labels.tolist() == labels
+
+
+def test_images_of_several_splits_are_not_merged_by_a_wildcard_or_from_above(tmp_path):
+    touch(tmp_path, "images/train/1.png", "images/val/1.png", "labels/train/1.txt")
+    for paths in tmp_path, tmp_path / "images/*/*.png":
+        with pytest.raises(ValueError, match="images is divided into splits"):
+            pf.Images(paths)
+    assert len(pf.Images(tmp_path / "images/{train,val}/*.png")) == 2
+
+
+def test_lists_that_the_samples_would_not_follow_cannot_be_assigned(tmp_path):
+    class Relabelled(pf.Shards):
+        def __getitem__(self, index):
+            return super().__getitem__(index)[0], self.labels[index]
+
+    touch(tmp_path, "1.png")
+    write_tar(tmp_path / "0.tar", members_of([(jpeg(0), 1), (jpeg(1), 2)]))
+    shards, own = pf.Shards(tmp_path), Relabelled(tmp_path)
+    for dataset, name in (pf.Images(tmp_path), "paths"), (shards, "labels"), (pf.split(shards, 1)[0], "labels"):
+        with pytest.raises(AttributeError, match=f"{name} cannot be assigned"):
+            setattr(dataset, name, getattr(dataset, name)[:1])
+    own.labels = [5, 6]
+    assert [label for _, label in own] == [5, 6]

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -87,6 +88,11 @@ def test_targets_are_moved_on_the_workers():
         (3, {"truth": np.array([[1.0, 2, 8, 9]])}),
         np.array([[0, 0.5, 0.5, 0.2, 0.2]]),
         np.array([[3.0, 4], [12, 5]]),
+        np.array([[-1.0, 2, 8, 9]]),
+        np.array([[1, 2, 8, 9, 0.9, 0]]),
+        {"x_min": 1, "y_min": 2, "x_max": 8, "y_max": 9},
+        SimpleNamespace(boxes=[[0, 0, 4, 4]]),
+        SimpleNamespace(truth=pf.Target(boxes=[[0, 0, 4, 4]])),
         np.zeros((9, 14), np.uint8),
         np.zeros((3, 9, 14), bool),
         Image.new("P", (9, 9)),
@@ -120,6 +126,20 @@ def test_annotations_outside_a_target_are_an_error_if_pixels_move(label, collate
 def test_other_labels_are_not(label):
     ((_, (given,)),) = pf.Loader([(textured(9, 14), label)], pf.Pipeline([pf.RandomFlip()]), batch_size=1)
     assert given is label
+
+
+def test_a_tables_columns_of_box_corners_are_annotations_too(tmp_path):
+    (path := tmp_path / "boxes.csv").write_text("file,x,y,w,h\ncat.jpg,1,2,8,9\n")
+    table, mirror = pf.Table(path, image="file", label=list("xywh"), root="examples/photos"), pf.Pipeline([pf.Flip()])
+    with pytest.raises(ValueError, match="would not move with the image"):
+        list(pf.Loader(table, mirror, batch_size=1))
+    assert next(iter(pf.Loader(table, mirror, batch_size=1, return_geometry=True)))[1].tolist() == [[1, 2, 8, 9]]
+
+
+def test_a_class_map_may_not_be_a_jpeg_inside_a_tiff(tmp_path):
+    Image.new("L", (14, 9)).save(tmp_path / "ids.tif", compression="jpeg")
+    with pytest.raises(ValueError, match="must not be a JPEG"):
+        pf.Pipeline([]).transform(textured(9, 14), pf.Target(class_map=tmp_path / "ids.tif"))
 
 
 def test_a_target_moves_beside_a_label_for_the_whole_image():

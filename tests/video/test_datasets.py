@@ -108,6 +108,12 @@ def test_check(root):
     np.testing.assert_allclose(report["stats"][0]["mean"], frames.mean((0, 1, 2, 3)) / 255)
 
 
+def test_check_reads_the_videos_in_shards(root, tmp_path):
+    run_cli("pack", root, "-o", tmp_path / "shards")
+    report = json.loads(run_cli("check", tmp_path / "shards" / "shard-000000.tar", "--json").stdout)
+    assert (report["formats"], report["unreadable"]) == ({"MP4 h264": 6}, [])
+
+
 def test_prepare(root, tmp_path):
     arguments = "prepare", root, "--size", "16", "-o", tmp_path / "out.npy"
     assert "--frames says how many" in run_cli(*arguments).stderr

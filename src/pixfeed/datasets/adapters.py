@@ -10,7 +10,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.datasets.base import Batch, Dataset, Labels, stored_labels
+from pixfeed.datasets.base import Batch, Dataset, Labels, read_only, stored_labels
 from pixfeed.datasets.fingerprints import digest, file_name, label_text
 from pixfeed.datasets.items import USUAL, Columns, Selection, checked_columns, column_names, picked, sample_index
 from pixfeed.datasets.labels import collate_labels, taken
@@ -102,7 +102,7 @@ class Subset(Dataset):
     def class_to_idx(self) -> Any:
         return self.dataset.class_to_idx
 
-    @functools.cached_property
+    @read_only
     def labels(self) -> Labels:
         return taken(labels_of(self._whole), self.indices)
 

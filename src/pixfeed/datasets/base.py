@@ -1,7 +1,8 @@
 """The base class of datasets."""
 
+import functools
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 Labels = Array | list[Any]
 Batch = tuple[list[Any], Labels]  # the sources and labels of several samples
+_T = TypeVar("_T")
 
 
 @public()
@@ -86,6 +88,15 @@ class Dataset:
     def get_blocks(self) -> "Blocks | None":
         """The runs of samples that are stored together, where reading at random is slow. A loader shuffles by them."""
         return None
+
+
+class read_only(functools.cached_property[_T]):
+    """Refuses a value that the samples would not follow. A subclass's own `__getitem__` may follow it."""
+
+    def __set__(self, dataset: Any, value: _T) -> None:
+        if type(dataset).__getitem__.__module__ == self.func.__module__:
+            raise AttributeError(f"{self.attrname} cannot be assigned; give the loader a list of (source, label)")
+        vars(dataset)[self.attrname] = value
 
 
 def stored_labels(dataset: Any) -> Any:

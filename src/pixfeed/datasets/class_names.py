@@ -7,6 +7,7 @@ from typing import Any
 
 from pixfeed._util import checks
 
+_Numbered = Sequence[str] | Mapping[int, str]
 _JOIN_OR_LIST = "pass classes= a function that gives both one label, or a list that has both"
 
 
@@ -32,13 +33,18 @@ def check_spellings(where: str, names: Iterable[str], advice: str = _JOIN_OR_LIS
             raise ValueError(f"{where}: {cause}; spell them alike, or {advice}")
 
 
-def check_numbering(where: str, names: Sequence[str], other_place: str, others: Sequence[str], advice: str) -> None:
+def check_numbering(where: str, names: _Numbered, other_place: str, others: _Numbered, advice: str) -> None:
     """Two parts that share no class, as in few-shot learning, have nothing to agree on."""
-    if set(map(folded, names)).isdisjoint(map(folded, others)):
+    ours, theirs = (each if isinstance(each, Mapping) else dict(enumerate(each)) for each in (names, others))
+    spelled, known = set(theirs.values()), set(map(folded, theirs.values()))
+    if known.isdisjoint(map(folded, ours.values())):
         return
-    for number, (name, other) in enumerate(zip(names, others, strict=False)):
-        if folded(name) != folded(other):
-            raise ValueError(f"{where}: class {number} is {name!r} here, but {other!r} in {other_place}; {advice}")
+    for number, name in ours.items():
+        other = theirs.get(number, "")
+        is_same = name == other if name in spelled else folded(name) == folded(other)
+        if not is_same and (other or folded(name) in known):
+            there = repr(other) if other else "unused"
+            raise ValueError(f"{where}: class {number} is {name!r} here, but {there} in {other_place}; {advice}")
 
 
 def listed(names: Sequence[str]) -> str:

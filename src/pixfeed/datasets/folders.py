@@ -44,7 +44,6 @@ class ImageFolder(Dataset):
 
     _extensions: listing.Extensions = listing.IMAGE_EXTENSIONS
     _noun = "images"
-    _label_of: dict[str, Any] | None = None  # where a function gives the labels
     _samples: list[Any] | None = None  # once the user has them, they are the dataset
 
     def __init__(
@@ -61,9 +60,12 @@ class ImageFolder(Dataset):
                 raise merged_error(self.root, splits, "If they are classes, list them in classes=")
         if classes is None:
             classes = _own_classes(self.root, tree.names, as_in_training=inner_split != split)
-        self.classes, label_of = _choose_classes(tree.names, classes)
         if callable(classes):
-            self._label_of = label_of
+            self.class_to_idx = {name: label for name in tree.names if (label := classes(name)) is not None}
+        else:
+            self.class_to_idx = {name: label for label, name in enumerate(classes)}
+        self.classes = list(self.class_to_idx)
+        label_of = {name: self.class_to_idx[name] for name in tree.names if name in self.class_to_idx}
 
         self._names, self._folders = Strings(), Strings()
         self._folder_labels: list[Any] = []
@@ -78,6 +80,7 @@ class ImageFolder(Dataset):
         if not folder_sizes:
             raise FileNotFoundError(self._nothing_found(tree, list(label_of)))
         self._folder_of = np.repeat(np.arange(len(folder_sizes), dtype=np.uint32), folder_sizes)
+        self._collated_labels = collate_labels(self._folder_labels)
 
         if not callable(classes) and (unlisted := [name for name in tree.names if name not in label_of]):
             check_spellings(self.root, [*(name for name in self.classes if name not in label_of), *unlisted])
@@ -98,12 +101,6 @@ class ImageFolder(Dataset):
     def labels(self) -> Labels:
         """Every sample's label: numbers as an array, anything else as a list."""
         return taken(self._collated_labels, self._folder_of) if self._samples is None else labels_of(self._samples)
-
-    @functools.cached_property
-    def class_to_idx(self) -> dict[str, Any]:
-        if self._label_of is None:
-            return {name: label for label, name in enumerate(self.classes)}
-        return dict(self._label_of)
 
     @functools.cached_property
     def targets(self) -> list[Any]:
@@ -145,10 +142,6 @@ class ImageFolder(Dataset):
         folder = self._folder_of.item(index)
         return self._prefix + self._folders[folder] + self._names[index], self._folder_labels[folder]
 
-    @functools.cached_property
-    def _collated_labels(self) -> Labels:
-        return collate_labels(self._folder_labels)
-
     def fingerprint(self) -> str:
         if self._samples is not None and self._samples != list(map(self._listed, range(len(self._folder_of)))):
             return as_dataset(self._samples).fingerprint()
@@ -184,12 +177,3 @@ def _own_classes(root: str, names: list[str], *, as_in_training: bool) -> list[s
             return others
         check_numbering(root, names, twin, others, "pass classes= the training dataset's .classes")
     return names
-
-
-def _choose_classes(subfolders: list[str], classes: Any) -> tuple[list[str], dict[str, Any]]:
-    """The class names, and the label of each subfolder that is used."""
-    if callable(classes):
-        label_of = {name: label for name in subfolders if (label := classes(name)) is not None}
-        return list(label_of), label_of
-    position = {name: label for label, name in enumerate(classes)}
-    return classes, {name: position[name] for name in subfolders if name in position}

@@ -1,6 +1,6 @@
 """A dataset of images without labels."""
 
-import functools
+import itertools
 import os
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.files import read_text
 from pixfeed._util.pickling import public
-from pixfeed.datasets.base import Batch, Dataset
+from pixfeed.datasets.base import Batch, Dataset, read_only
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import sample_index
 from pixfeed.datasets.paths import Paths, expand_paths, local_path
@@ -37,7 +37,7 @@ class Images(Dataset):
     def __init__(self, folder_or_paths: Paths, *, captions: str | None = None, split: Split = None) -> None:
         if not isinstance(captions, str | None) or captions == "":
             raise TypeError(f"captions must be an extension such as '.txt', got {checks.shown(captions)}")
-        found = expand_paths(folder_or_paths, argument="folder_or_paths")
+        found = expand_paths(folder_or_paths, argument="folder_or_paths", choose=_of_one_split)
         where, self._prefix = "the list", ""
         if isinstance(folder_or_paths, str | os.PathLike):
             where = os.path.abspath(local_path(folder_or_paths, "folder_or_paths"))
@@ -64,7 +64,7 @@ class Images(Dataset):
     def __repr__(self) -> str:
         return f"<Images: {len(self)} files>"
 
-    @functools.cached_property
+    @read_only
     def paths(self) -> list[str]:
         return self._names.take(np.arange(len(self._names)), self._prefix)
 
@@ -93,9 +93,19 @@ class Images(Dataset):
 
 
 def _in_folder(folder: str, split: Split) -> Iterator[str]:
-    subfolders = listing.ClassFolders(folder).names
     if split is not None:
-        return expand_paths([os.path.join(folder, name) for name in chosen(subfolders, split, folder)])
-    if len(subfolders) > 1 and (splits := split_folders(folder, subfolders)):
-        raise merged_error(folder, splits, "To read several together, give split= a list")
-    return listing.walk_images(folder)
+        names = chosen(listing.ClassFolders(folder).names, split, folder)
+        return expand_paths([os.path.join(folder, name) for name in names])
+    found = {each: names for each, names in listing.walk_folders(folder) if names}
+    _of_one_split([os.path.join(each, "") for each in found])
+    return itertools.chain.from_iterable(itertools.starmap(listing.paths, found.items()))
+
+
+def _of_one_split(paths: list[str]) -> list[str]:
+    """The same paths. An error if the folders at which they part are splits."""
+    folders = set(map(os.path.abspath, set(map(os.path.dirname, paths))))
+    top = os.path.commonpath(folders or ["."])
+    names = sorted({folder[len(top) :].lstrip(os.sep).partition(os.sep)[0] for folder in folders} - {""})
+    if len(names) > 1 and (splits := split_folders(top, names)):
+        raise merged_error(top, splits, "split= goes with that folder alone, and also takes a list")
+    return paths

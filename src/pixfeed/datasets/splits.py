@@ -13,11 +13,12 @@ Split = str | Sequence[str] | None
 
 _SPELLINGS = {
     "train": ("train", "training", "trainval"),
-    "val": ("val", "valid", "validation", "validate", "dev", "eval", "evaluation", "minival"),
+    "val": ("val", "valid", "validation", "validate", "dev", "eval", "evaluation", "minival", "holdout"),
     "test": ("test", "testing"),
 }
-_SPLIT_OF = {word + ending: split for split, words in _SPELLINGS.items() for word in words for ending in ("", "set")}
 _FILLERS = ("set", "split", "data", "dataset", "images", "imgs", "img")
+_SPLIT_OF = {word + end: split for split, words in _SPELLINGS.items() for word in words for end in ("", *_FILLERS)}
+_HUB_PART = re.compile(r"-\d{5}-of-\d{5}.*")  # Hugging Face puts a split's name, whatever it is, before this
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 
 
@@ -74,10 +75,11 @@ def files_of_split(paths: list[str], split: Split) -> list[str]:
     """The files of `split`. With None, all of them, which must not be of several splits."""
     shown = list(map(shown_url, paths))
     start = re.sub(r"[A-Za-z]*$", "", os.path.commonprefix(shown))  # noqa: RUF071
-    names = [name.removeprefix(start) for name in shown]
+    names = [_HUB_PART.sub("", name.removeprefix(start)) for name in shown]
     splits = set(filter(None, map(split_of, names)))
     if split is None:
-        if len(splits) > 1:
+        declared = {_HUB_PART.sub("", os.path.basename(name)) for name in shown if _HUB_PART.search(name)}
+        if len(splits) > 1 or (splits and len(declared) > 1):
             raise merged_error(f"{start}*", names, "To read several together, give split= a list")
         return paths
     if not splits:  # the part that they share may name it
@@ -87,14 +89,15 @@ def files_of_split(paths: list[str], split: Split) -> list[str]:
 
 
 def training_twin(path: str, depth: int = 3) -> str | None:
-    """What is to training as `path` is to validation or testing: train.csv for val.csv, train/images for val/images."""
+    """What is to training as `path` is to validation or testing: train.csv for val_b.csv, train/a for val/a."""
     parent, name = os.path.split(os.path.abspath(path))
     outer = training_twin(parent, depth - 1) if depth > 1 else None
     if split_of(name) in ("val", "test"):
         for folder in filter(None, (parent, outer)):
             with contextlib.suppress(PermissionError, FileNotFoundError, NotADirectoryError):
-                twins = [each for each in os.listdir(folder) if split_of(each) == "train"]
-                if twins := [each for each in twins if other_words(each) == other_words(name)]:
+                twins = [each for each in sorted(os.listdir(folder)) if split_of(each) == "train"]
+                if twins := [each for each in twins if set(other_words(each)) <= set(other_words(name))]:
                     digits = re.findall(r"\d+", name)  # those of a fold, or a year
-                    return os.path.join(folder, min(twins, key=lambda each: (re.findall(r"\d+", each) != digits, each)))
+                    best = max(twins, key=lambda each: (len(other_words(each)), re.findall(r"\d+", each) == digits))
+                    return os.path.join(folder, best)
     return os.path.join(outer, name) if outer and os.path.exists(os.path.join(outer, name)) else None

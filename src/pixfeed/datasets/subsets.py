@@ -98,20 +98,18 @@ def _column(dataset: Any, name: str) -> Any:
 
 
 def _strata(dataset: Any, stratify: bool | None) -> Array:
-    if stratify is None:
-        whole = dataset
-        while isinstance(whole, Subset):
-            whole = whole.dataset
-        if _lists_labels(whole):
-            with contextlib.suppress(TypeError):
-                return class_numbers(dataset, "")
-    elif checks.flag("stratify", stratify):
+    if stratify is not None and checks.flag("stratify", stratify):
         return class_numbers(dataset, "stratify=True")
+    if stratify is None and _lists_labels(dataset):
+        with contextlib.suppress(TypeError):
+            return class_numbers(dataset, "")
     return np.zeros(len(dataset), np.int64)
 
 
 def _lists_labels(dataset: Any) -> bool:
     """Whether its labels can be had without reading its images."""
+    if isinstance(dataset, Subset):
+        return _lists_labels(dataset.dataset)
     if isinstance(dataset, Shards):
         return dataset._indexed_labels(slice(None)) is not None
     if isinstance(dataset, Dataset) and type(dataset).all_labels is not Dataset.all_labels:

@@ -34,6 +34,7 @@ class StoredImage(ABC):
     pages = 1  # more for a TIFF with several of full size, unless one was chosen
     reducible = False
     packed_bits = 8  # fewer for a TIFF whose samples are stretched to 0..255
+    is_lossy = False  # for a container that has both kinds of compression
     has_colours = True  # False if it is not known which bands make up the picture
 
     read_inner_header: Callable[[bytes], "StoredImage"]  # for a file that holds other image files

@@ -11,6 +11,7 @@ from pixfeed._util.checks import Size
 from pixfeed.datasets.adapters import Subset
 from pixfeed.datasets.annotated.base import AnnotatedImages
 from pixfeed.datasets.base import Dataset
+from pixfeed.datasets.table import Table
 from pixfeed.engine.compiled import Compiled
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key
@@ -28,7 +29,6 @@ from pixfeed.targets.moving import check_movable, move_target, naming
 
 _HEADERS = 1000  # more would delay the start for minutes on a network's disk
 _DRAWS = 32
-_FIRST_LABELS = 8
 
 
 class AnnotationChecks:
@@ -39,8 +39,10 @@ class AnnotationChecks:
         self._movable: set[tuple[bool, bool]] = set()  # the kinds of target that have passed
 
     def check_orientations(self, dataset: Dataset) -> None:
-        """Of pictures from all over an annotated dataset."""
+        """A table's columns, and the orientations of pictures from all over an annotated dataset."""
         whole, rules = dataset.dataset if isinstance(dataset, Subset) else dataset, self._compiled(0).target_rules
+        if self._may_hold_unmoved and type(whole) is Table:  # its array of numbers has lost their names
+            self._check_nothing_stays(dict.fromkeys(whole._label_columns), None)
         if not self._is_first or type(whole).__getitem__ is not AnnotatedImages.__getitem__:
             return
         if rules.orient is not None or not isinstance(whole, AnnotatedImages) or whole._orient:
@@ -54,8 +56,8 @@ class AnnotationChecks:
                     move_target(target, path, size, [], options=options, rules=rules, orientation=header.orientation)
 
     def check_labels(self, batch: BatchResult[DatasetSamples]) -> None:
-        """A few of the first batch's, and then each batch's first, which costs the training thread little."""
-        rows = batch.rows[: _FIRST_LABELS if self._is_first else 1]
+        """The first batch's, and then each batch's first, which costs the training thread little."""
+        rows = batch.rows if self._is_first else batch.rows[:1]
         self._is_first = False
         for row, label in zip(rows, batch.samples.labels(rows), strict=True):
             if type(label) in SCALARS:

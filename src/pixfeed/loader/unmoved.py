@@ -4,6 +4,8 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from dataclasses import is_dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -11,13 +13,14 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.io.source import is_hub_image, is_picture
-from pixfeed.targets.labels import DEPTH, nested_entries
+from pixfeed.targets.labels import DEPTH, hold_targets, nested_entries
+from pixfeed.targets.target import Target
 
 # A key counts only if its value has the right form: "mask" may be a class, and "attention_mask" is about tokens.
 _BOX_KEY = re.compile(r"(^|_)(b?box(es)?|bndbox|bounding_?box(es)?|xyxy|xywh)($|_)")
 _POINT_KEY = re.compile(r"(^|_)(key_?points?|kpts?|landmarks?|joints_2d|polygons?|segmentation)($|_)")
 _MASK_KEY = re.compile(r"^(gt_|instance_|semantic_)?(masks?|seg|seg_?map|segmentations?|class_map|label_map)$")
-_CORNER_KEYS = ({"xmin", "ymin", "xmax", "ymax"}, {"x1", "y1", "x2", "y2"})
+_KEY_SETS = ("xmin ymin xmax ymax", "x1 y1 x2 y2", "x y w h", "x y width height", "counts size")
 
 
 def annotation_in(value: Any, size: Size | None, key: Any = "", depth: int = DEPTH + 1) -> str | None:
@@ -30,7 +33,11 @@ def annotation_in(value: Any, size: Size | None, key: Any = "", depth: int = DEP
         return "a picture"
     if _MASK_KEY.search(key) and isinstance(value, str | os.PathLike) and os.path.isfile(value):
         return f"a file under the key {key!r}"
-    if isinstance(value, Mapping) and any(value.keys() >= keys for keys in (*_CORNER_KEYS, {"counts", "size"})):
+    has_attributes = isinstance(value, SimpleNamespace) or (is_dataclass(value) and not isinstance(value, Target))
+    if has_attributes and hold_targets([value := getattr(value, "__dict__", {})]):
+        return "a Target that is an attribute, and not in a dict or tuple"
+    spelled = {str(name).lower().replace("_", "") for name in value} if isinstance(value, Mapping) else set()
+    if spelled and any(spelled.issuperset(keys.split()) for keys in _KEY_SETS):
         return f"the keys {checks.shown(list(value))}"
     if (array := _as_numbers(value)) is not None:
         if _fits_key(array, key):
@@ -65,6 +72,9 @@ def _looks_spatial(array: Array, size: Size | None) -> bool:
     if size in (array.shape[:2], array.shape[-2:]):
         return True
     columns = array.shape[-1]
+    # In pixels, perhaps over the picture's edge, or with a score and a class.
+    if array.ndim == 2 and 4 <= columns <= 6 and array.size and (array[:, 2:4] > np.maximum(array[:, :2], 4)).all():
+        return True
     if not array.size or array.ndim > 3 or columns > 5 or not (array >= 0).all():
         return False
     if array.dtype.kind == "f" and np.allclose(array.sum(-1), 1):  # probabilities

@@ -60,7 +60,7 @@ def holding(dtype: np.dtype[Any], *values: int) -> np.dtype[Any]:
 def _is_lossy(stored: StoredImage, source: Any) -> bool:
     if stored.container == "WEBP":
         return b"VP8L" not in stored.data  # the chunk of a lossless picture
-    return (stored.container or getattr(source, "format", None)) in ("JPEG", "MPO")
+    return stored.is_lossy or (stored.container or getattr(source, "format", None)) in ("JPEG", "MPO")
 
 
 def _as_stored(samples: Array, stored: StoredImage, source: Any) -> Array:

@@ -32,12 +32,11 @@ def check_frame(target: Target, class_map: Array | None, image: Size, orientatio
         return  # some tools show the upright picture, but record the stored size
     if wrong := next(((what, size) for what, size in sizes.items() if size != image), None):
         (what, size), advice = wrong, ""
-        if is_sideways and size == image[::-1]:
+        if is_sideways and size == image[::-1] and target._is_sized_by_header:
+            advice = f"; {turned}, so pass orient={upright} to the dataset too"
+        elif is_sideways and size == image[::-1]:
             either = if_read if only_fits else f"{if_other}; {if_read}" if fits else if_other
             advice = f"; {turned}, so {either if what == _RECORDED else if_other}"
-            advice = (
-                f"; {turned}, so pass orient={upright} to the dataset too" if target._is_sized_by_header else advice
-            )
         elif class_map is not None and class_map.shape[1:] == image:
             advice = "; a class_map has its planes last"
         raise ValueError(

@@ -89,13 +89,11 @@ class Report:
             self.transparent.append(found.name)
         if found.orientation != 1:
             self.rotated.append((found.name, found.orientation))
-        if (
-            found.digest
-            and (first := self._first_with.setdefault(found.digest, this := (found.name, label))) is not this
-        ):
+        this = found.name, label
+        if found.digest and (first := self._first_with.setdefault(found.digest, this)) is not this:
             self._copies.setdefault(found.digest, [first]).append(this)
         if found.phash is not None:
-            self._hashed.append((found.name, label))
+            self._hashed.append(this)
             self._hashes.append(found.phash)
         if found.moments is not None:
             known = self._moments.get(channels := found.moments.shape[1])
@@ -177,13 +175,8 @@ def _examine_video(name: str, source: Any, settings: Settings) -> _Finding:
     digest = videos.digest(video) if settings.duplicates else None
     phash = None if settings.near_distance is None else int(thumbnail_hashes(THUMBNAIL(video[len(video) // 2]))[0])
     facts = videos.facts(video)
-    header = (
-        (video.height, video.width),
-        f"{facts['container']} {video.codec}",
-        facts["pixel_format"],
-        facts["orientation"],
-    )
-    return _Finding(name, *header, None, False, digest, moments, phash)
+    size, kind = (video.height, video.width), f"{facts['container']} {video.codec}"
+    return _Finding(name, size, kind, facts["pixel_format"], facts["orientation"], None, False, digest, moments, phash)
 
 
 def _examine_image(name: str, source: Any, settings: Settings) -> _Finding:

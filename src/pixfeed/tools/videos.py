@@ -18,10 +18,9 @@ _CONTAINER_NAMES = {"mov": "MP4", "matroska": "Matroska", "mpegts": "MPEG-TS"}
 
 def is_video(item: Item) -> bool:
     """A file goes by its extension, and the bytes of a shard's or table's sample by their start."""
-    data = item.source.get("bytes") if isinstance(item.source, dict) else None
-    if data is not None:
+    if isinstance(data := getattr(item.source, "content", item.source), bytes):
         return is_video_head(data[: sniff.HEAD_BYTES])
-    return isinstance(item.source, str) and item.source.lower().endswith(VIDEO_EXTENSIONS)
+    return isinstance(data, str) and data.lower().endswith(VIDEO_EXTENSIONS)
 
 
 def facts(video: Video, orient: bool = True) -> dict[str, Any]:

@@ -234,3 +234,23 @@ def test_a_file_of_several_splits_needs_one_chosen(tmp_path, key):
     with pytest.raises(ValueError, match="holds the splits"):
         dataset(tmp_path, content)
     assert [(each.image_id, len(each)) for _, each in dataset(tmp_path, content, split="val")] == [(3, 1)]
+
+
+@pytest.mark.parametrize("name", ["instances_{}2017.json", "{}/_annotations.coco.json"])
+@pytest.mark.parametrize(("ids", "first_label"), [((1, 2), None), ((1, 7), None), ((1, 3), 1)])
+def test_categories_are_numbered_as_in_the_training_file(tmp_path, name, ids, first_label):
+    def opened(split, categories, **options):
+        (path := tmp_path / name.format(split)).parent.mkdir(exist_ok=True)
+        objects = [{"image_id": 1, "category_id": each, "bbox": [1, 1, 5, 5]} for each in categories]
+        content = {"categories": [{"id": each, "name": name} for each, name in categories.items()]}
+        path.write_text(json.dumps(content | {"images": [{"id": 1, "file_name": "a.png"}], "annotations": objects}))
+        return pf.COCO(tmp_path, path, first_label=first_label, **options)
+
+    train, lacking = opened("train", {1: "ant", 2: "bee", 3: "cat"}), dict(zip(ids, ["ant", "cat"], strict=True))
+    with pytest.raises(ValueError, match="is 'cat' here, but .* in .*train.*; pass classes="):
+        opened("val", lacking)
+    val = opened("val", lacking, classes=train.classes)
+    assert (val[0][1].labels.tolist(), val.classes, val.category_ids) == ([1, 3], train.classes, {1: 1, 3: ids[1]})
+    assert opened("val", {1: "ant", 2: "bee"})[0][1].labels.tolist() == [1, 2]
+    with pytest.raises(ValueError, match=r"classes must list .*\['dog'\]"):
+        opened("val", {1: "dog"}, classes=train.classes)

@@ -69,6 +69,7 @@ def test_own_classes_are_numbered_alike_in_every_split(tmp_path):
         (xml("cat", box=(1, 1, "", 5)), "a.xml, object 0"),
         (xml("cat", box=(0.1, 0.1, 0.5, 0.5)), "fractions"),
         (xml("cat", "Cat"), "differ only in case"),
+        (xml("red fox", "red  fox"), "differ only in case or spacing"),
         (xml("cat")[:-9], "a.xml: not a valid annotation"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +13,9 @@ from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike, read_text
 from pixfeed._util.pickling import public
 from pixfeed.datasets.annotated import base
-from pixfeed.datasets.annotated.coco_reader import Reader, whole
-from pixfeed.datasets.splits import split_of
+from pixfeed.datasets.annotated.coco_reader import Reader, category_names, whole
+from pixfeed.datasets.class_names import check_numbering
+from pixfeed.datasets.splits import split_of, training_twin
 from pixfeed.datasets.strings import Strings
 from pixfeed.io import info
 from pixfeed.targets import Target
@@ -37,6 +39,7 @@ class COCO(base.AnnotatedImages):
         masks: False skips polygons and run-length masks, which saves their time and memory.
         crowds: False leaves out the objects marked "iscrowd".
         first_label: Number the categories from this, in the order of their ids. By default a label is the id itself.
+        classes: The training split's `classes`, to number the categories by their names as it does.
         flip_pairs: As in `Target`. By default, each category's keypoints whose names differ only in their side.
         orient: As in `Target`. If it is given, it overrules a recorded size that is a quarter turn out.
 
@@ -54,6 +57,7 @@ class COCO(base.AnnotatedImages):
         masks: bool = True,
         crowds: bool = True,
         first_label: int | None = None,
+        classes: Mapping[int, str] | None = None,
         flip_pairs: GivenPairs = None,
         orient: bool | None = None,
     ) -> None:
@@ -63,6 +67,8 @@ class COCO(base.AnnotatedImages):
             root = folder.parent if folder.name == "annotations" else folder
         self.root, self._orient = base.existing_folder("root", root), base.checked_orient(orient)
         first_label = None if first_label is None else checks.integer("first_label", first_label, least=0)
+        if not isinstance(classes, Mapping | None):
+            raise TypeError(f"classes must be a dict from labels to names, got {checks.shown(classes)}")
         self._flip_pairs = checked_pairs(flip_pairs)
         self._file = base.checked_path("annotations", annotations or _find_file(self.root, split))
         reader = Reader(checks.flag("masks", masks), checks.flag("crowds", crowds), self._refuse)
@@ -72,7 +78,7 @@ class COCO(base.AnnotatedImages):
             del text
             self._objects = reader.objects
             self._read_images(_entries(record, "images"), reader, split)
-            self._read_categories(_entries(record, "categories") if "categories" in record else [], first_label)
+            self._read_categories(_entries({"categories": []} | record, "categories"), first_label, classes)
             if are_fractions(self._objects.boxes(slice(None))):
                 raise ValueError('"bbox" must be in pixels, but all are fractions; multiply them by the image\'s size')
         except base.SeveralSplitsError:
@@ -81,6 +87,13 @@ class COCO(base.AnnotatedImages):
             raise ValueError(f"{self._file}: {error}") from None
         if is_found and len(self):
             self.root = _find_images(Path(self.root), Path(self._file), self._names[0])
+        if classes is None and (twin := training_twin(self._file)):
+            names = category_names(twin)
+            others = names if first_label is None else dict(enumerate(names.values(), first_label))
+            try:
+                check_numbering("categories", self.classes, twin, others, "pass classes= that dataset's .classes")
+            except ValueError as error:
+                self._refuse(self._file, error)
 
     def image_sizes(self) -> Array | None:
         return self._sizes if self._orient is None and self._sizes.all() else None
@@ -123,7 +136,7 @@ class COCO(base.AnnotatedImages):
             splits = base.split_folders(names)
         return base.rows_of_split(splits, split, self._file)
 
-    def _read_categories(self, categories: list[dict[str, Any]], first_label: int | None) -> None:
+    def _read_categories(self, categories: list[dict[str, Any]], first_label: int | None, classes: Any) -> None:
         labels = self._objects.labels
         used = np.unique(labels).tolist()
         ids = [whole("a category's id", category.get("id")) for category in categories]
@@ -134,11 +147,16 @@ class COCO(base.AnnotatedImages):
         by_id = dict(zip(ids, categories, strict=True)) or {each: {} for each in used}
         for unknown in (each for each in used if each not in by_id):
             self._refuse("annotations", f'some have category ids that are not in "categories": {unknown}')
-        ids = sorted(by_id)
-        self.category_ids = {each: each for each in ids} if first_label is None else dict(enumerate(ids, first_label))
-        self.classes = {label: str(by_id[each].get("name") or each) for label, each in self.category_ids.items()}
-        if first_label is not None:
-            labels[:] = np.searchsorted(ids, labels) + first_label
+        names = {each: str(by_id[each].get("name") or each) for each in sorted(by_id)}
+        label_of = {each: each if first_label is None else first_label + place for place, each in enumerate(names)}
+        if classes is not None:
+            by_name = {name: label for label, name in classes.items()}
+            if unlisted := [names[each] for each in used if names[each] not in by_name]:
+                raise ValueError(f"classes must list every category that has objects; add {checks.shown(unlisted)}")
+            label_of = {each: by_name[name] for each, name in names.items() if name in by_name}
+        self.category_ids = {label: each for each, label in label_of.items()}
+        self.classes = dict(classes or {label: names[each] for each, label in label_of.items()})
+        labels[:] = np.array([label_of.get(each, each) for each in used], np.int64)[np.searchsorted(used, labels)]
         if self._flip_pairs is None:
             listed = {label: by_id[each].get("keypoints") for label, each in self.category_ids.items()}
             skeletons = {label: names for label, names in listed.items() if names and isinstance(names, list)}

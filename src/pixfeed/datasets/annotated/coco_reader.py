@@ -1,7 +1,9 @@
 """Parses a COCO file's annotations, in the forms that exporters write them."""
 
+import contextlib
 import json
 import math
+import mmap
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +12,7 @@ from pixfeed._util.checks import Size
 from pixfeed.datasets.annotated import outlines
 from pixfeed.datasets.annotated.objects import Objects
 
+_MOST_CATEGORY_BYTES = 1 << 24
 _TAKEN = object()  # stands in the parsed file for an annotation that has gone into the arrays
 
 Corners = tuple[float, float, float, float]
@@ -79,6 +82,17 @@ class Reader:
         for each in runs:
             self.mask_sizes.setdefault((image, each["size"]), _named(self._seen, entry.get("id")))
         self.objects.add(image, label, box, flag=bool(crowd), polygons=polygons, run_lengths=runs, points=points)
+
+
+def category_names(path: str) -> dict[int, str]:
+    """By id, in order; nothing for a file of another kind. Only they are parsed, since the rest may take a minute."""
+    with contextlib.suppress(OSError, ValueError, TypeError, LookupError, RecursionError), open(path, "rb") as file:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            file.seek(data.rfind(b'"categories"'))
+        text = file.read(_MOST_CATEGORY_BYTES).decode(errors="replace").partition(":")[2].lstrip()
+        categories, _ = json.JSONDecoder().raw_decode(text)
+        return dict(sorted((whole("id", each["id"]), str(each["name"])) for each in categories))
+    return {}
 
 
 def whole(name: str, value: Any) -> int:

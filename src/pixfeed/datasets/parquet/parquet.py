@@ -14,7 +14,7 @@ from pixfeed._util.checks import Array
 from pixfeed._util.extras import require
 from pixfeed._util.pickling import public
 from pixfeed._util.thread_pool import ThreadPool
-from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.base import Batch, Dataset, Labels, read_only
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import Columns, checked_columns, column_names, picked_rows, sample_index
 from pixfeed.datasets.labels import collate_labels
@@ -116,7 +116,7 @@ class Parquet(Dataset):
     def __repr__(self) -> str:
         return f"<Parquet {shown_files(self._files)}: {len(self)} rows>"
 
-    @functools.cached_property
+    @read_only
     def labels(self) -> Labels:
         """Every row's label, read without the images."""
         if not self._labels:

@@ -12,7 +12,7 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
-from pixfeed.datasets.base import Batch, Dataset, Labels
+from pixfeed.datasets.base import Batch, Dataset, Labels, read_only
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import Columns, checked_columns, column_names, picked, picked_rows, sample_index
 from pixfeed.datasets.labels import collate_labels
@@ -120,7 +120,7 @@ class Shards(Dataset):
     def __repr__(self) -> str:
         return f"<Shards {shown_files(self._files)}: {len(self)} samples>"
 
-    @functools.cached_property
+    @read_only
     def labels(self) -> Labels:
         """Every sample's label. Integers come from the index; any other kind is read from the files."""
         if (indexed := self._indexed_labels(slice(None))) is not None:

@@ -46,7 +46,6 @@ def _restored(public: Any, token: str) -> Secret:
 
 def public_options(options: Mapping[str, Any]) -> dict[str, Any]:
     kept = {name: value for name, value in options.items() if name in _HARMLESS}
+    kept |= {name: shown_url(value) for name, value in kept.items() if isinstance(value, str)}
     nested = {name: public_options(value) for name, value in options.items() if isinstance(value, Mapping)}
-    return {name: shown_url(value) if isinstance(value, str) else value for name, value in kept.items()} | {
-        name: value for name, value in nested.items() if value
-    }
+    return kept | {name: value for name, value in nested.items() if value}

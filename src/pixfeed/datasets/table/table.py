@@ -74,6 +74,7 @@ class Table(Dataset):
             raise TypeError(f"extension must be a string, got {checks.shown(extension)}")
         self._image = items.checked_columns("image", image) or ""
         images, names = items.column_names(self._image), checks.names("label", label)
+        self._label_columns = names
         self.path = local_path(path, "path") if isinstance(path, str | bytes | os.PathLike) else None
         self._table = copy.copy(path) if self.path is None else os.path.abspath(self.path)
         self.root = os.path.abspath(os.path.dirname(self.path or "") if root is None else local_path(root, "root"))
@@ -148,9 +149,8 @@ class Table(Dataset):
 
     def _is_total(self, cell: Any, ending: str) -> bool:
         """A spreadsheet's row of sums is no sample."""
-        return (
-            isinstance(cell, str) and bool(_TOTAL.fullmatch(cell)) and not os.path.lexists(self._source(cell + ending))
-        )
+        is_named_so = isinstance(cell, str) and _TOTAL.fullmatch(cell) is not None
+        return is_named_so and not os.path.lexists(self._source(cell + ending))
 
     def _files(self, column: Cells, ending: str) -> Strings | list[Any]:
         """Names below the root are packed. A frame may also hold the images themselves."""

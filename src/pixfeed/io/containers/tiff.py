@@ -72,6 +72,7 @@ class TiffImage(StoredImage):
         self._bits, self._count = tags.integer(_BITS, 1), tags.integer(_SAMPLES, 1)
         self.packed_bits = min(self._bits, 8)
         self._compression = tags.integer(_COMPRESSION, UNCOMPRESSED)
+        self.is_lossy = self._compression in _PICTURE_CODECS
         number = tags.integer(_SAMPLE_FORMAT, _UNSIGNED)
         self._number = _UNSIGNED if number == _UNSTATED else number
         self._colours = tags.integer(_PHOTOMETRIC, _Colours.ZERO_IS_WHITE)
