@@ -134,7 +134,7 @@ class Table(Dataset):
         part = copy.copy(self)
         part._rows, part.labels = self._rows[indices], taken(self.labels, indices)
         part._sources = {
-            name: Strings(each.take(indices)) if isinstance(each, Strings) else taken(each, indices)
+            name: Strings(each.take(indices)) if isinstance(each, Strings) else list(taken(each, indices))
             for name, each in self._sources.items()
         }
         return part
