@@ -24,7 +24,7 @@ def whole_numbers(shape):
     return np.random.default_rng(shape).integers(-999, 999, shape).astype(np.float64)
 
 
-@pytest.mark.parametrize("mode", ["constant", "edge", "reflect"])
+@pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "symmetric", "wrap"])
 @given(forms, lengths, lengths, st.tuples(*[st.integers(0, 14)] * 4))
 def test_pad_backward_is_the_adjoint_of_pad(mode, form, height, width, sides):
     layout, before, after = form
@@ -60,7 +60,7 @@ def test_wrong_arguments():
     for message, mistake in [
         ("larger than its padding", lambda: pf.pad_backward(grad, 2, 0, 3, 0)),
         ("left must be at least 0", lambda: pf.pad_backward(grad, -1, 0, 0, 0)),
-        ("mode must be one of", lambda: pf.pad_backward(grad, 1, 1, 1, 1, mode="wrap")),
+        ("mode must be one of", lambda: pf.pad_backward(grad, 1, 1, 1, 1, mode="mean")),
         ("grad must have 4 dimensions", lambda: pf.pad_backward(grad, 1, 1, 1, 1, layout="NCHW")),
         ("grad must be 5 high and 4 wide", lambda: pf.crop_backward(grad, (0, 0, 4, 5), 9)),
         ("reaches outside", lambda: pf.crop_backward(grad, (5, 0, 10, 4), 9)),

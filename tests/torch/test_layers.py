@@ -47,7 +47,7 @@ def run(modules, *inputs):
     return inputs[0]
 
 
-@pytest.mark.parametrize("mode", ["constant", "edge", "reflect"])
+@pytest.mark.parametrize("mode", ["constant", "edge", "reflect", "symmetric", "wrap"])
 def test_pad_equals_the_numpy_functions(torch, layers, mode):
     rng = np.random.default_rng(0)
     for (layout, shape), sides in itertools.product(SHAPES, [(1, 0, 3, 2), (0, 0, 0, 0), (11, 7, 5, 13)]):

@@ -20,7 +20,7 @@ def pad_backward(
 ) -> Array:
     """The gradient of `pad`'s image, given the gradient of its result and the same arguments.
 
-    For "constant" that is the crop. For "edge" and "reflect" each border pixel is added to the pixel it copied, and
+    For "constant" that is the crop. In the other modes each border pixel is added to the pixel it copied, and
     integers widen as in `numpy.sum`.
     """
     grad = checks.array("grad", grad)

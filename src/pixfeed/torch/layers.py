@@ -93,11 +93,11 @@ class Pad(nn.Module):
         if self.mode == "edge":
             return nn.functional.pad(x, (left, right, top, bottom), "replicate")
         height, width = x.shape[-2:]
-        if max(left, right) < width and max(top, bottom) < height:
+        if self.mode == "reflect" and max(left, right) < width and max(top, bottom) < height:
             return nn.functional.pad(x, (left, right, top, bottom), "reflect")
-        # torch's op reflects only once, which a border as wide as the image outruns.
-        rows = x.index_select(-2, _reflected(height, top, bottom, x.device))
-        return rows.index_select(-1, _reflected(width, left, right, x.device))
+        # torch's op has no "symmetric", and takes no border as wide as the image.
+        rows = x.index_select(-2, _copied(height, top, bottom, self.mode, x.device))
+        return rows.index_select(-1, _copied(width, left, right, self.mode, x.device))
 
     def output_shape(self, shape: Sequence[int | None]) -> Shape:
         """The shape that an input of `shape` gives. None stands for a length that is not known yet."""
@@ -167,7 +167,8 @@ def _pad_with_fill(x: Tensor, sides: Sequence[int], fill: tuple[float, ...]) -> 
     return torch.stack(planes, -3)
 
 
-def _reflected(length: int, before: int, after: int, device: torch.device) -> Tensor:
-    period = max(2 * (length - 1), 1)
+def _copied(length: int, before: int, after: int, mode: str, device: torch.device) -> Tensor:
+    """`padding.border_indices`, in operations that torch can trace."""
+    period = length if mode == "wrap" else 2 * length if mode == "symmetric" else max(2 * length - 2, 1)
     phase = torch.arange(-before, length + after, device=device) % period
-    return torch.minimum(phase, period - phase)
+    return torch.where(phase < length, phase, period - phase - int(mode == "symmetric"))
