@@ -111,3 +111,12 @@ def test_tensors():
     assert_array_equal(pillow(pf.encode(torch.tensor(image), "PNG")), image)
     assert_array_equal(pillow(pf.encode(torch.tensor(image).permute(2, 0, 1), "PNG", source_layout="CHW")), image)
     assert_array_equal(pillow(pf.encode(torch.tensor(mask()).long()[None], "PNG"), "L")[:, :, 0], mask())
+
+
+@pytest.mark.parametrize("noise", [2, 6, 20])
+def test_a_grey_photo_stored_as_rgb_is_no_larger_than_pillows(noise):
+    grey = textured(200, 300)[:, :, :1] + np.random.default_rng(0).normal(0, noise, (200, 300, 1))
+    image = grey.clip(0, 255).astype(np.uint8).repeat(3, axis=2)
+    data = pf.encode(image, "PNG")
+    assert_array_equal(pillow(data), image)
+    assert len(data) <= 1.1 * len(encode(image, "PNG"))

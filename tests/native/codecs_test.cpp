@@ -157,7 +157,9 @@ void try_strips(int longest_side) {
 }
 
 void try_png(int longest_side) {
-  const Picture picture{size_t(between(1, longest_side)), size_t(between(1, longest_side)), size_t(between(1, 4))};
+  Picture picture{size_t(between(1, longest_side)), size_t(between(1, longest_side)), size_t(between(1, 4))};
+  const bool is_grey_as_rgb = picture.channels == 3 && engine() % 2;
+  for (size_t i = 0; is_grey_as_rgb && i < picture.pixels.size(); ++i) picture.pixels[i] = picture.pixels[i / 3 * 3];
   require(decoded(png_file(picture), codec::Form::samples) == picture.pixels, "a PNG reads as it was written");
 }
 

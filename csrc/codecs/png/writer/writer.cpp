@@ -12,7 +12,7 @@
 namespace pixfeed::png {
 namespace {
 
-constexpr size_t kWindow = 32768, kShortestMatch = 6, kLongestMatch = 258;
+constexpr size_t kWindow = 32768, kLongestMatch = 258;
 
 uint64_t load_little(const uint8_t* bytes) {
   uint64_t word;
@@ -30,17 +30,25 @@ constexpr auto kLiteralCosts = [] {
   return costs;
 }();
 
+// Going by the middle row. Such a file has only 256 different pixels, so even a match of one pixel pays.
+bool is_grey_as_rgb(codec::Bytes filtered, RowShape shape) {
+  const uint8_t* const row = filtered.data + filtered.size / (shape.size + 1) / 2 * (shape.size + 1) + 1;
+  size_t at = 0;
+  while (shape.step == 3 && at + 3 <= shape.size && row[at] == row[at + 1] && row[at] == row[at + 2]) at += 3;
+  return at == shape.size;
+}
+
 // Finds matches greedily. It tries the pixel to the left, the row above, and the last places that began alike.
 class Matcher {
  public:
-  Matcher(codec::Bytes data, RowShape shape) : data_(data), shape_(shape) {}
+  Matcher(codec::Bytes data, RowShape shape) : data_(data), shape_(shape), shortest_(is_grey_as_rgb(data, shape) ? 3 : 6) {}
 
   // Adds the matches that start from `at` to `end`, and moves `at` past them. Returns about how many bits they save.
   size_t search(size_t& at, size_t end, std::vector<Match>& matches) {
     size_t saved = 0, misses = 0, literals = at;
     for (const size_t last = std::min(end, data_.size - std::min<size_t>(data_.size, 8)); at < last;) {
       Match best = longest_at(at, misses == 0);
-      const int gain = best.length >= kShortestMatch ? gain_of(best) : 0;
+      const int gain = best.length >= shortest_ ? gain_of(best) : 0;
       if (gain <= 0) {
         at += 1 + std::min<size_t>(misses++ / 16, 4);
         continue;
@@ -62,22 +70,24 @@ class Matcher {
  private:
   static constexpr int kHashBits = 13;
 
-  // Returns the distances to the last places whose first six, and first eight, bytes had the same hash.
+  // Returns the distances to the last places whose first `shortest_`, and first eight, bytes had the same hash.
   std::pair<size_t, size_t> remember(size_t at) {
     constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
     const uint64_t bytes = load_little(data_.data + at);
     const auto swap = [at](uint16_t& place) { return size_t{uint16_t(at - std::exchange(place, uint16_t(at)))}; };
-    return {swap(by_six_[(bytes << 16) * kMixer >> (64 - kHashBits)]), swap(by_eight_[bytes * kMixer >> (64 - kHashBits)])};
+    return {swap(by_start_[(bytes << (64 - 8 * shortest_)) * kMixer >> (64 - kHashBits)]),
+            swap(by_eight_[bytes * kMixer >> (64 - kHashBits)])};
   }
 
   // The first eight bytes are compared without a branch, since in a photo the outcome cannot be predicted.
   Match longest_at(size_t at, bool follows_match) {
     const uint8_t* const here = data_.data + at;
-    const auto [by_six, by_eight] = remember(at);
+    const auto [by_start, by_eight] = remember(at);
     // Among literals, one look is enough to pass over nearly every place.
-    if (!follows_match && (by_six - 1 >= at || (load_little(here) ^ load_little(here - by_six)) << 16)) return {at, 0, 0};
+    if (!follows_match && (by_start - 1 >= at || (load_little(here) ^ load_little(here - by_start)) << (64 - 8 * shortest_)))
+      return {at, 0, 0};
     size_t best = 0;  // the length, then how much nearer than the window's edge it is
-    for (const size_t distance : {shape_.step, shape_.size + 1, by_eight, by_six}) {
+    for (const size_t distance : {shape_.step, shape_.size + 1, by_eight, by_start}) {
       const bool is_in_reach = distance - 1 < std::min(at, kWindow);
       const uint64_t differing = (load_little(here) ^ load_little(here - (is_in_reach ? distance : 0))) | !is_in_reach;
       const size_t length = differing ? size_t(jpeg::trailing_zeros(differing)) / 8 : long_length(at, distance);
@@ -106,7 +116,8 @@ class Matcher {
 
   const codec::Bytes data_;
   const RowShape shape_;
-  uint16_t by_six_[1 << kHashBits] = {}, by_eight_[1 << kHashBits] = {};  // the low bits of places
+  const size_t shortest_;                                                   // of a match
+  uint16_t by_start_[1 << kHashBits] = {}, by_eight_[1 << kHashBits] = {};  // the low bits of places
 };
 
 // In most photos matches save next to nothing, and the search for them is most of the work. So wherever a piece gains
