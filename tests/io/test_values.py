@@ -54,8 +54,9 @@ def test_hot_pixels_and_a_fill_do_not_hide_a_loss(dtype):
     samples = (GREY * np.uint16(16)).astype(dtype)
     for place, values in (np.s_[3, 3], 32767), (np.s_[5, :3, 0], (9000, 17000, 30000)), (np.s_[:8], 32767):
         samples[place] = values
-        with pytest.raises(ValueError, match="value_range"):
+        with pytest.raises(ValueError, match="value_range") as caught:
             pf.Pipeline([]).batch([tiff(samples)], on_error="skip")
+        assert dtype != "u2" or f"to {16 * int(GREY.max())}, apart from strays" in str(caught.value)
 
 
 def test_dark_pictures_read():

@@ -81,7 +81,7 @@ def _check_values_survive(stored: StoredImage, samples: Array, bits: int | None)
             return
         values = colour[crowd] if bits else colour[crowd & (colour >= 0)]
         if len(np.unique(values)) >= 2 * max(1, len(np.unique(levels[crowd]))):
-            raise _needs_range(colour, white, "nearly all of them would fall on a few levels")
+            raise _needs_range(values, white, "they would fall on a few levels", has_strays=not crowd.all())
 
 
 def _crowded_levels(levels: Array, span: int) -> Array | None:
@@ -109,10 +109,11 @@ def _extremes(values: Array) -> tuple[float, float]:
     return low, high
 
 
-def _needs_range(values: Array, white: int, loss: str) -> NeedsOption:
+def _needs_range(values: Array, white: int, loss: str, has_strays: bool = False) -> NeedsOption:
     low, high = _extremes(values)
     return NeedsOption(
-        f"its values run from {low:.7g} to {high:.7g}, but 0 to {white} becomes 0 to 255, so {loss}; "
+        f"its values run from {low:.7g} to {high:.7g}{', apart from strays' * has_strays}, "
+        f"but 0 to {white} becomes 0 to 255, so {loss}; "
         "value_range=(low, high) says which values are black and white; 'native' keeps them all"
     )
 
