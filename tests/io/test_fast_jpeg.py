@@ -198,7 +198,7 @@ def test_damage_is_declined_unless_the_library_sees_none(restarts, progressive):
     taken, complaints = 0, []
     for _ in range(1500):
         damaged = bytearray(intact)
-        damaged[rng.integers(len(damaged))] ^= 1 << rng.integers(8)
+        damaged[at := rng.integers(len(damaged))] ^= 1 << rng.integers(8)
         if (pixels := by_fast_path(bytes(damaged))) is not None:
             taken += 1
             try:
@@ -207,6 +207,7 @@ def test_damage_is_declined_unless_the_library_sees_none(restarts, progressive):
                 )
             except ValueError as error:
                 complaints.append(str(error))
+                assert at < intact.index(b"\xff\xda") or at > len(intact) - 200  # in a table, or the last two MCUs
     assert len(complaints) <= 15  # of 1500: damage near the end can look like spare bytes
     assert all("extraneous bytes before marker 0xd9" in complaint for complaint in complaints)
     assert 100 < taken < 1400 if has_fast_path() else taken == 0

@@ -3,12 +3,13 @@
 import functools
 import inspect
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import click
 
 from pixfeed.cli.outputs import check_inputs_survive, check_picture_name
+from pixfeed.cli.read_flags import add_flags
 from pixfeed.cli.terminal import file_table, paragraph, printable, progress, table, with_flags
 from pixfeed.io.writing import write
 from pixfeed.pipeline.files import load_pipeline
@@ -36,17 +37,7 @@ _FLAGS: dict[str, dict[str, Any]] = {
     "colors": {"help": "With --masks, each class's colour.", "type": _colours, "metavar": "'R,G,B R,G,B...'"},
 }
 
-
-def annotation_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the flags, which reach the command as one parameter: `annotated`, a dict of those that were given."""
-
-    @functools.wraps(command)
-    def with_annotated(**given: Any) -> None:
-        command(annotated={name: value for name in _FLAGS if (value := given.pop(name)) is not None}, **given)
-
-    for name in reversed(_FLAGS):
-        click.option(f"--{name.replace('_', '-')}", name, **_FLAGS[name])(with_annotated)
-    return with_annotated
+annotation_options = functools.partial(add_flags, "annotated", _FLAGS)
 
 
 def check_annotations(

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-_NONE = "none"  # click's own None stands for a flag that was not given
+_Command = Callable[..., None]
+_NONE = object()  # click's own None stands for a flag that was not given
 
 
 def _value_range(text: str) -> tuple[float, float]:
@@ -18,10 +19,10 @@ def _value_range(text: str) -> tuple[float, float]:
     return low, high
 
 
-def _background(text: str) -> tuple[int, ...] | str:
+def _background(text: str) -> object:
     from PIL import ImageColor
 
-    if text.lower() == _NONE:
+    if text.lower() == "none":
         return _NONE
     levels = text.strip("()[] ").replace(",", " ").split()
     if len(levels) in (1, 3) and all(level.isdecimal() and int(level) < 256 for level in levels):
@@ -52,18 +53,19 @@ _FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
-def read_options(*left_out: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Adds the flags, which reach the command as one parameter: `reading`, the keywords of `read` that were given."""
-    names = [name for name in _FLAGS if name not in left_out]
+def read_options(*left_out: str) -> Callable[[_Command], _Command]:
+    """Adds the flags, which reach the command as `reading`: the keywords of `read` that were given."""
+    return functools.partial(add_flags, "reading", {name: _FLAGS[name] for name in _FLAGS if name not in left_out})
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @functools.wraps(command)
-        def with_reading(**given: Any) -> None:
-            values = {name: value for name in names if (value := given.pop(name)) is not None}
-            command(reading={name: None if value == _NONE else value for name, value in values.items()}, **given)
 
-        for name in reversed(names):
-            click.option(f"--{name.replace('_', '-')}", name, **_FLAGS[name])(with_reading)
-        return with_reading
+def add_flags(parameter: str, flags: dict[str, dict[str, Any]], command: _Command) -> _Command:
+    """The command gets one `parameter`, a dict of the `flags` that were given."""
 
-    return decorate
+    @functools.wraps(command)
+    def with_flags(**given: Any) -> None:
+        values = {name: value for name in flags if (value := given.pop(name)) is not None}
+        command(**{parameter: {name: None if value is _NONE else value for name, value in values.items()}}, **given)
+
+    for name in reversed(flags):
+        click.option(f"--{name.replace('_', '-')}", name, **flags[name])(with_flags)
+    return with_flags

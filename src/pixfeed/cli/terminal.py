@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from pixfeed._util.urls import shown_url
 from pixfeed.errors import DecodeError
+from pixfeed.io.failures import MissingOptionError
 
 _ZERO_WIDTH_JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian, Indic scripts and emoji
 _NARROWEST_COLUMN = 12
@@ -44,7 +45,7 @@ def spreadsheet_cell(text: str) -> str:
 def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if isinstance(error, DecodeError):
+    if isinstance(error, DecodeError | MissingOptionError):
         return f"{error.name}: {with_flags(error.cause)}"
     return "out of memory" if isinstance(error, MemoryError) else with_flags(str(error))
 

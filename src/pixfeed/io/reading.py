@@ -1,6 +1,7 @@
 """`read` and `info`."""
 
 import io
+import os
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, cast
@@ -18,10 +19,10 @@ from pixfeed.io.failures import DATA_ERRORS
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.native import FORMS, decode_native, open_native
-from pixfeed.io.opening import NamingErrors, check_source_channels, frame_pixels, open_stored
+from pixfeed.io.opening import NamingErrors, check_source_channels, encoded_bytes, frame_pixels, open_stored
 from pixfeed.io.options import WHITE, Background, ReadOptions
 from pixfeed.io.pixel_format import PixelFormat, channels_of
-from pixfeed.io.source import Source, resolve
+from pixfeed.io.source import ResolvedSource, Source, resolve
 from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
 from pixfeed.io.yuv import frame_size, is_frame
 
@@ -98,7 +99,7 @@ def read(
         DecodeError: The file is missing, damaged or not an image.
         ValueError: The picture would be lost or incomplete without `background`, `value_range` or `page`.
     """
-    # Checking options and naming the source would take longer than decoding a small file.
+    # Checking the options would take longer than decoding a small file.
     is_usual = (
         orient is True
         and background is _DEFAULTS.background
@@ -107,9 +108,13 @@ def read(
         and (containers is None and value_range is None and color is None and page is None)
         and (source_channels, source_layout) == ("RGB", "HWC")
     )
-    if is_usual and type(source) is bytes and (pixels := _read_upright(source, mode)) is not None:
-        return pixels
+    data = source
     checks.choice("mode", mode, _MODES)
+    if is_usual and isinstance(source, str | os.PathLike):
+        path = resolve(source)
+        source = ResolvedSource(data := encoded_bytes(path, _DEFAULTS), path.name)  # a pipe can be read only once
+    if is_usual and type(data) is bytes and mode in FORMS and (pixels := _read_upright(data, mode)) is not None:
+        return pixels
     check_source_channels(source_channels)
     given = orient, background, truncated, max_pixels, cast(Any, containers), value_range, color, page
     options = _DEFAULTS if is_usual else ReadOptions(*given)
@@ -136,10 +141,8 @@ def read(
     return pixels if is_ours and channels is None else packed(pixels, channels)
 
 
-def _read_upright(data: bytes, mode: Any) -> Array | None:
+def _read_upright(data: bytes, mode: str) -> Array | None:
     """With the default options, a regular file that needs no turning."""
-    if type(mode) is not str or mode not in FORMS:
-        return None
     if (file := open_native(data)) and file.orientation == 1 and _USUAL_READING.takes(file):
         return decode_native(file, FORMS[mode], 1, WHITE)
     if data[8:15] == b"WEBPVP8" and data.startswith(b"RIFF"):

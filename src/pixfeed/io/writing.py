@@ -3,8 +3,7 @@
 import io
 import os
 import struct
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias, Union
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -77,10 +76,18 @@ def write(
     """
     if not isinstance(path, str | os.PathLike):
         raise TypeError(f"path must be a str or a Path, got {checks.shown(path)}")
-    container = _container(os.fsdecode(path), container)
-    save = _saver(image, container, quality, lossless, compression, palette, source_channels, source_layout)
+    data = encode(
+        image,
+        _container_of(os.fsdecode(path)) if container is None else container,
+        quality=quality,
+        lossless=lossless,
+        compression=compression,
+        palette=palette,
+        source_channels=source_channels,
+        source_layout=source_layout,
+    )
     with replacing(path) as file:
-        save(file)
+        file.write(data)
 
 
 def encode(
@@ -95,24 +102,8 @@ def encode(
     source_layout: Layout = "HWC",
 ) -> bytes:
     """The bytes that `write` would save in `container`: "PNG", "JPEG", "BMP", "TIFF" or "WEBP"."""
-    file = io.BytesIO()
-    _saver(image, _named_container(container), quality, lossless, compression, palette, source_channels, source_layout)(
-        file
-    )
-    return file.getvalue()
-
-
-def _saver(
-    image: Writable,
-    container: str,
-    quality: int | None,
-    lossless: bool | None,
-    compression: int | None,
-    palette: ArrayLike | None,
-    source_channels: SourceChannels,
-    source_layout: Layout,
-) -> Callable[[BinaryIO], None]:
-    """Checks the arguments, before any file is made."""
+    usual = EXTENSIONS.get(container.lower().removeprefix("."), container) if isinstance(container, str) else container
+    container = checks.choice("container", usual, _DTYPES)
     check_source_channels(source_channels)
     is_chw = checks.choice("source_layout", source_layout, ("HWC", "CHW")) == "CHW"
     if is_picture(image):
@@ -136,26 +127,19 @@ def _saver(
         pixels = packed(pixels)
     pixels = pixels.astype(pixels.dtype.newbyteorder("="), copy=False)
     if container == "TIFF":
-        return lambda file: _write_tiff(file, pixels, level != 0)
+        return _tiff(pixels, level != 0)
     if container == "PNG":
-        return lambda file: file.writelines(png_chunks(pixels, colours, level))
+        return b"".join(png_chunks(pixels, colours, level))
     if container == "BMP" and pixels.shape[2] == 4:
-        return lambda file: _write_bmp_with_alpha(file, pixels)
+        return _bmp_with_alpha(pixels)
     settings: dict[str, dict[str, Any]] = {
         "JPEG": {"quality": quality},
         "WEBP": {"lossless": True, "exact": True} if lossless else {"quality": quality},
     }
-    return lambda file: _write_with_pillow(file, pixels, container, settings.get(container, {}))
+    return _by_pillow(pixels, container, **settings.get(container, {}))
 
 
-def _named_container(name: str) -> str:
-    usual = EXTENSIONS.get(name.lower().removeprefix("."), name) if isinstance(name, str) else name
-    return checks.choice("container", usual, _DTYPES)
-
-
-def _container(path: str, asked: str | None) -> str:
-    if asked is not None:
-        return _named_container(asked)
+def _container_of(path: str) -> str:
     extension = os.path.basename(path).rpartition(".")[2].lower() if "." in os.path.basename(path) else ""
     if extension not in EXTENSIONS:
         raise ValueError(f"path must end in .{', .'.join(EXTENSIONS)}, or container= must be given; got {path!r}")
@@ -253,34 +237,32 @@ def _check_holds(container: str, pixels: Array) -> None:
         )
 
 
-def _write_with_pillow(file: BinaryIO, pixels: Array, container: str, settings: dict[str, Any]) -> None:
+def _by_pillow(pixels: Array, container: str, **settings: Any) -> bytes:
     from PIL import Image
 
-    # Given a real file, Pillow writes to its descriptor and misses a write that a full disk cuts short.
-    encoded = io.BytesIO()
-    Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels).save(encoded, container, **settings)
-    file.write(encoded.getbuffer())
+    file = io.BytesIO()
+    Image.fromarray(pixels[:, :, 0] if pixels.shape[2] == 1 else pixels).save(file, container, **settings)
+    return file.getvalue()
 
 
-def _write_bmp_with_alpha(file: BinaryIO, pixels: Array) -> None:
+def _bmp_with_alpha(pixels: Array) -> bytes:
     """Pillow writes the old header, whose fourth channel readers ignore. Version 4 gives it a mask."""
     height, width, _ = pixels.shape
     header = struct.pack("<IiiHHII16x", 108, width, height, 1, 32, 3, pixels.nbytes)
     header += struct.pack("<4I4s48x", 0xFF0000, 0xFF00, 0xFF, 0xFF000000, b"BGRs")
     start = 14 + len(header)
-    file.write(struct.pack("<2sI4xI", b"BM", start + pixels.nbytes, start) + header)
-    file.write(packed(pixels[::-1], [2, 1, 0, 3]).data)
+    header = struct.pack("<2sI4xI", b"BM", start + pixels.nbytes, start) + header
+    return header + packed(pixels[::-1], [2, 1, 0, 3]).data
 
 
-def _write_tiff(file: BinaryIO, pixels: Array, deflates: bool) -> None:
+def _tiff(pixels: Array, deflates: bool) -> bytes:
     channels = pixels.shape[2]
     if pixels.dtype == np.uint8 or (channels == 1 and pixels.dtype.name in ("uint16", "int32", "float32")):
-        _write_with_pillow(file, pixels, "TIFF", {"compression": "tiff_adobe_deflate"} if deflates else {})
-        return
+        return _by_pillow(pixels, "TIFF", compression="tiff_adobe_deflate" if deflates else "raw")
     try:
         with codec("tifffile", f"writing {pixels.dtype} {LAYOUTS[channels]} as TIFF") as tifffile:
             tifffile.imwrite(
-                file,
+                file := io.BytesIO(),
                 pixels[:, :, 0] if channels == 1 else pixels,
                 photometric="rgb" if channels > 2 else "minisblack",
                 planarconfig="contig" if channels > 1 else None,
@@ -290,3 +272,4 @@ def _write_tiff(file: BinaryIO, pixels: Array, deflates: bool) -> None:
             )
     except Unreadable as error:
         raise ImportError(str(error)) from None
+    return file.getvalue()

@@ -1,15 +1,12 @@
 """An image's or video's bytes for a shard: unchanged, or made smaller."""
 
-import io
 import os
 import stat
 import warnings
 from typing import Any, Literal
 
-from PIL import Image
-
 from pixfeed.errors import DecodeError
-from pixfeed.io import info, read
+from pixfeed.io import encode, info, read
 from pixfeed.io.failures import blames_the_file
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 from pixfeed.io.pixel_format import bits_of, channels_of, layout_of
@@ -55,12 +52,9 @@ def _encoded(path: str, mode: _Mode, size: tuple[int, int], quality: int, readin
         pixels = pixels[:, :, :3]
     if size != pixels.shape[:2]:
         pixels = resize(pixels, size, interpolation="bicubic")
-    image, output = Image.fromarray(pixels[:, :, 0] if mode == "L" else pixels), io.BytesIO()
-    if image.mode == "RGBA" or max(size) > _JPEG_MAX_SIDE:
-        image.save(output, "PNG")
-        return output.getvalue(), "png"
-    image.save(output, "JPEG", quality=quality)
-    return output.getvalue(), "jpg"
+    if pixels.shape[2] == 4 or max(size) > _JPEG_MAX_SIDE:
+        return encode(pixels, "PNG"), "png"
+    return encode(pixels, "JPEG", quality=quality), "jpg"
 
 
 def _file_bytes(path: str) -> bytes:
