@@ -25,6 +25,9 @@ def test_three_planes_are_a_batch_only_for_a_grey_pipeline():
     stack = IMAGE.transpose(2, 0, 1)
     with pytest.raises(TypeError, match="one CHW image"):
         pf.Pipeline([]).batch(stack)
+    with pytest.raises(TypeError, match="one CHW image"):
+        pf.Loader(stack, pf.Pipeline([]), batch_size=3)
+    assert len(pf.Loader(stack, pf.Pipeline([], output_channels="L"), batch_size=1)) == 3
     assert pf.Pipeline([]).batch(stack[..., None]).shape == (3, 3, 20, 30)
     for count in 1, 2, 3:
         assert_array_equal(pf.Pipeline([], output_channels="L").batch(stack[:count]), stack[:count, None])

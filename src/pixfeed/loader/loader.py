@@ -31,7 +31,7 @@ from pixfeed.loader.order.streams import Stream
 from pixfeed.loader.state import State, describe_dataset
 from pixfeed.loader.trainers import BatchSampler, StreamProxy, as_keywords, shown_to_accelerate
 from pixfeed.pipeline import Pipe
-from pixfeed.pipeline.arguments import checked_multiple, skips_errors
+from pixfeed.pipeline.arguments import checked_multiple, checked_sources, skips_errors
 
 
 class Loader:
@@ -112,6 +112,8 @@ class Loader:
         names = engine_of(pipe).names if isinstance(pipe, Pipe) else ()
         orients = getattr(pipe, "orient", not isinstance(pipe, Pipe))
         selection = Selection(checked_columns("image", image), checked_columns("label", label), names, orients)
+        if hasattr(dataset, "__dlpack__") and isinstance(pipe, Pipe):  # an array may be one image
+            checked_sources("dataset", dataset, source_layout, engine_of(pipe).columns[0].compiled.channels)
         stream = Stream(dataset, selection) if is_stream(dataset) else None
         self._given_dataset, dataset = dataset, [] if stream else dataset
         dataset = as_dataset(dataset, image, label, source_names=names, orients=orients)
