@@ -60,6 +60,7 @@ def test_a_folder_that_cannot_be_listed_is_an_error(tree, monkeypatch):
         ("pipe:curl -H 'Authorization: word' http://host", "pipe:curl ..."),
         ("could not get http://host/a?sig=1 twice", "could not get http://host/a twice"),
         ("hf://datasets/me/set@main/a.parquet", None),
+        ("/data/https:/me:word@host/a.jpg?sig=1", "/data/https://host/a.jpg"),
         ("/photos/what?@home.jpg", None),
     ],
 )

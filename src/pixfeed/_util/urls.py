@@ -24,4 +24,7 @@ def shown_url(text: str) -> str:
     """
     if text.startswith("pipe:"):
         return f"pipe:{''.join(text[5:].split()[:1]).partition('=')[0]} ..."
-    return re.sub(_QUERY, r"\1", re.sub(_USER, "", text)) if "://" in text else text
+    if ":/" not in text:
+        return text
+    text = re.sub(r"\b(https?|ftp):/(?!/)", r"\1://", text)  # pathlib and normpath drop a slash
+    return re.sub(_QUERY, r"\1", re.sub(_USER, "", text))
