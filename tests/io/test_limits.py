@@ -227,3 +227,42 @@ def test_a_corrupt_tiff_is_refused_in_silence_without_the_extra(compression, rem
     with pytest.raises(pf.DecodeError, match="corrupt"):
         pf.read(overwritten(encode(IMAGE, "TIFF", compression=compression), 99, b"\xff" * 99))
     assert capfd.readouterr() == ("", "")
+
+
+SHARED_STEPS = """
+import resource, signal
+import pixfeed as pf
+import pixfeed.albumentations as A
+
+resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
+signal.alarm(60)
+
+
+def nested(hold, step):
+    for _ in range(40):
+        step = hold([step] * 200)
+    return step
+
+
+def saved(steps):
+    return {"__class_fullname__": "Compose", "transforms": steps}
+
+
+for make in (
+    lambda: pf.Pipeline([nested(pf.RandomApply, pf.Flip())]),
+    lambda: pf.RandomChoice(nested(list, [])),
+    lambda: nested(A.OneOf, A.HorizontalFlip()),
+    lambda: nested(A.Compose, A.HorizontalFlip()),
+    lambda: pf.Pipeline.from_albumentations(nested(saved, saved([]))),
+):
+    try:
+        make()
+    except pf.LimitError:
+        continue
+    raise SystemExit("not refused")
+"""
+
+
+def test_steps_that_multiply_by_being_shared_are_past_a_limit():
+    result = run_python(SHARED_STEPS)
+    assert result.returncode == 0, result.stderr

@@ -11,6 +11,8 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from pixfeed.errors import LimitError
+
 Array = NDArray[Any]
 Size = tuple[int, int]
 
@@ -34,6 +36,21 @@ def shown(value: object) -> str:
     if hasattr(value, "__dlpack__") and getattr(value, "ndim", 0) > 1 and hasattr(value, "shape"):
         return f"a tensor of shape {tuple(value.shape)}"
     return reprlib.repr(value)
+
+
+def not_expanding(name: str, value: Any, most: int = 2**14) -> None:
+    """Refuses nested steps, lists and dicts that are few in memory, but so often shared that a walk would not end."""
+    counts: dict[int, int] = {}
+
+    def count(part: Any) -> int:
+        inner = part.values() if isinstance(part, dict) else getattr(part, "transforms", part)
+        if id(part) not in counts and (isinstance(part, dict) or isinstance(inner, list | tuple)):
+            counts[id(part)] = most  # for one that holds itself
+            counts[id(part)] = 1 + sum(map(count, inner))
+        return counts.get(id(part), 1)
+
+    if count(value) > most:
+        raise LimitError(name, f"with shared parts and aliases written out, it is past the limit of {most:,} values")
 
 
 def integer(name: str, value: Any, *, least: int | None = None, most: int | None = None) -> int:

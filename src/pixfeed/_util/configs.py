@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from pixfeed._util import checks, hub
 from pixfeed._util.files import PathLike, read_text
 from pixfeed._util.names import Interpolation
+from pixfeed.errors import LimitError
 
 Values = dict[str, Any]
 
@@ -85,6 +86,8 @@ def blaming(where: str) -> Iterator[None]:
     """A value of the wrong type in a file is not the caller's TypeError."""
     try:
         yield
+    except LimitError as error:
+        raise LimitError(where, error.cause) from None
     except (TypeError, ValueError) as error:
         raise ValueError(f"{where}: {error}") from None
 

@@ -49,6 +49,7 @@ class Conversion:
     def convert(self, transforms: Iterable[Any]) -> None:
         """A whole recipe. Raises ValueError naming every transform that the table lacks, unless they are to run."""
         checks.choice("unknown", self.unknown, ("raise", "apply"))
+        checks.not_expanding("transforms", transforms)
         for self.place, transform in enumerate(self.flattened(transforms)):  # noqa: B020
             try:
                 self.add(transform)

@@ -25,7 +25,7 @@ DTYPES = ("uint8", "float16", "bfloat16", "float32", "float64")
 def checked_steps(steps: Any) -> tuple[Step, ...]:
     if not isinstance(steps, Iterable) or isinstance(steps, str):
         raise TypeError(f"steps must be a list of steps, got {checks.shown(steps)}")
-    checked = tuple(steps)
+    checks.not_expanding("steps", checked := tuple(steps))
     for index, step in enumerate(checked):
         if not isinstance(step, Step):
             raise TypeError(

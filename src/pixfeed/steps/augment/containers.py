@@ -44,6 +44,7 @@ class Branching(Step):
             raise TypeError(f"transforms must be a list of steps, got {checks.shown(self.transforms)}")
         if not self.transforms:
             raise ValueError("transforms must hold at least one step, got none")
+        checks.not_expanding("transforms", self.transforms)
         checked = (_checked(f"transforms[{index}]", each) for index, each in enumerate(self.transforms))
         self._store(transforms=tuple(checked))
 
