@@ -11,7 +11,7 @@ _MODULES = """
     data data.mix pipeline.apply pipeline.steps pipeline.detection_steps pipeline.framing_steps pipeline.random_steps
     pipeline.augment pipeline.augment.colour_steps pipeline.augment.containers pipeline.augment.erasing
     pipeline.augment.policies pipeline.augment.timm_policies pipeline.augment.warp_steps
-    pipeline.processors pipeline.processors.processor pipeline.targets pipeline.targets.target
+    pipeline.geometry pipeline.processors pipeline.processors.processor pipeline.targets pipeline.targets.target
 """
 
 

@@ -241,3 +241,15 @@ def test_a_null_picture_fills_its_sample():
     sources = [pair(), {**pair(), "high": None}, None]
     for batch in PAIR.batch(sources, on_error="fill"), *PAIR.stream(iter(sources), batch_size=3, on_error="fill"):
         assert batch.ok.tolist() == [True, False, False]
+
+
+def test_only_the_first_entry_may_take_the_target():
+    takes = pf.Pipeline([pf.Apply(lambda image, target, rng: (image, target), target=True)])
+    with pytest.raises(ValueError, match="first entry, 'image', but a step of 'depth'"):
+        pf.Aligned([], {"image": takes, "depth": takes})
+
+
+def test_an_entry_may_be_a_hub_image_whose_path_is_a_path_object(tmp_path):
+    ((paths, _),) = saved(tmp_path, 1)
+    images = {name: {"bytes": None, "path": Path(path)} for name, path in paths.items()}
+    np.testing.assert_equal(PAIR(images, seed=0), PAIR(paths, seed=0))

@@ -63,3 +63,10 @@ def test_a_pickle_loads_in_a_process_that_has_not_imported_pixfeed(name):
     code = "import pickle, sys; pickle.loads(pickle.load(open(sys.argv[1], 'rb'))[sys.argv[2]])"
     result = run_python(code, cases.STORED / "pickles-0.2.bin", name, cwd=cases.STORED.parents[1])
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_geometry_opens_by_the_name_that_the_releases_gave_it():
+    geometry = pf.Pipeline.preset("yolo").geometry((40, 50))
+    old = pickle.dumps(geometry, 2).replace(b"pixfeed\nGeometry", b"pixfeed.pipeline.geometry\nGeometry")
+    assert b"pipeline.geometry" in old
+    assert pickle.loads(old) == geometry

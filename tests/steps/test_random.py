@@ -88,7 +88,8 @@ def test_apply_takes_pillow_images_and_may_change_the_size():
     [
         (pf.Apply(lambda image, rng: None), "must return a uint8 array"),
         (pf.Apply(lambda image, rng: image / 255), "got a float64 array"),
-        (pf.Apply(lambda image, rng: image.T), r"\(height, width, 3\)"),
+        (pf.Apply(lambda image, rng: image.T), "looks like CHW"),
+        (pf.Apply(lambda image, rng: image[..., :2]), r"\(height, width, 3\)"),
         (pf.Apply(lambda image, rng: image[1:], moves_pixels=False), "moves_pixels=False"),
     ],
 )
@@ -107,5 +108,15 @@ def test_giving_torchvision_an_array_is_an_error():
     for each in transform, v2.Compose([transform]), v2.RandomHorizontalFlip(0), v2.RandAugment():
         with pytest.raises(TypeError, match="input='pil'"):
             pf.Pipeline([pf.Apply(lambda image, rng, each=each: each(image))])(IMAGE)
+
+    class Holder:
+        held = transform
+
+        def augment(self, image, rng):
+            return self.held(image)
+
+    for function in Holder().augment, lambda image, rng: Holder.held(image):
+        with pytest.raises(TypeError, match="input='pil'"):
+            pf.Pipeline([pf.Apply(function)])(IMAGE)
     assert pf.Pipeline([pf.Apply(lambda image, rng: image)])(IMAGE).shape == (3, 90, 130)
     assert pf.Pipeline([pf.Apply(lambda image, rng: transform(image), input="pil")])(IMAGE).shape == (3, 90, 130)

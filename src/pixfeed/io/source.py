@@ -64,7 +64,7 @@ def resolve(source: Any, layout: str = "HWC", name: str = "") -> ResolvedSource:
     if isinstance(source, ResolvedSource):
         source = source.content
     elif is_hub_image(source):
-        source = source.get("path") if source.get("bytes") is None else source["bytes"]
+        return resolve(source.get("path") if source.get("bytes") is None else source["bytes"], layout, name)
     if isinstance(source, str):
         return ResolvedSource(_from_text(source, name), name)
     if isinstance(source, bytes | bytearray | memoryview | FileRange) or is_frame(source):

@@ -43,6 +43,7 @@ class Aligned(Group):
         like: The convention of `steps`.
     """
 
+    _format = "pixfeed-aligned"
     steps: Sequence[Step]
     pipelines: Mapping[str, Pipeline]
     _: KW_ONLY
@@ -68,6 +69,8 @@ class Aligned(Group):
             )
         entries, columns, whole = [], [], {}
         for view, (name, pipe) in enumerate(self.pipelines.items()):
+            if view and any(step._takes_target for step in pipe._compiled.python_steps):
+                raise ValueError(f"a target belongs to the first entry, {first!r}, but a step of {name!r} takes one")
             steps = tuple(
                 restyled(step, filters.get(name), fills.get(name))._resolved(self.like) for step in self.steps
             )

@@ -1,36 +1,35 @@
 """What Views and Aligned share."""
 
 import json
-from collections.abc import Generator, Iterable, Mapping
-from typing import Any, Self
+from collections.abc import Iterable, Mapping
+from typing import Any, ClassVar, Self
 
 from pixfeed._util import checks
 from pixfeed._util.names import Layout, SourceChannels
 from pixfeed._util.tensors import To
-from pixfeed.engine.engine import Engine
-from pixfeed.engine.results import Batch
 from pixfeed.io.source import Source
 from pixfeed.pipeline import storage
-from pixfeed.pipeline.calls import BatchTo, Call, OnBadFile
-from pixfeed.pipeline.pipeline import Pipeline, Seed
+from pixfeed.pipeline.base import Pipe, Seed
+from pixfeed.pipeline.calls import BatchTo, OnBadFile
+from pixfeed.pipeline.pipeline import Pipeline
 from pixfeed.targets import Target
 
 _JSON_VERSION = 1
 
 
-class Group:
+class Group(Pipe):
     """Several pipelines that stand where one does. The methods take Pipeline's arguments."""
 
-    _engine: Engine
+    _format: ClassVar[str]
 
     def to_json(self) -> str:
         """As versioned JSON, which holds each pipeline as Pipeline.to_json writes it."""
         fields = {name: _as_records(value) for name, value in self._json_fields().items()}
-        return json.dumps({"format": self._format(), "version": _JSON_VERSION, **fields}, indent=2) + "\n"
+        return json.dumps({"format": self._format, "version": _JSON_VERSION, **fields}, indent=2) + "\n"
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        with storage.reading(text, cls._format(), _JSON_VERSION) as (_, record):
+        with storage.reading(text, cls._format, _JSON_VERSION) as (_, record):
             return cls._from_json_fields(**{name: _from_records(value) for name, value in record.items()})
 
     def _json_fields(self) -> dict[str, Any]:
@@ -39,10 +38,6 @@ class Group:
     @classmethod
     def _from_json_fields(cls, **fields: Any) -> Self:
         return cls(**fields)
-
-    @classmethod
-    def _format(cls) -> str:
-        return f"pixfeed-{cls.__name__.lower()}"
 
     def __call__(
         self,
@@ -55,11 +50,11 @@ class Group:
         to: To = "numpy",
     ) -> Any:
         """Each picture's tensor; with `return_geometry`, those and each picture's Geometry."""
-        return Call(self._engine, source_channels, source_layout, to, return_geometry).one(source, seed)
+        return self._call(source_channels, source_layout, to, return_geometry).one(source, seed)
 
     def transform(self, source: Source, target: Target, seed: Seed = None, *, to: To = "numpy") -> tuple[Any, Any]:
         """Each picture's tensor, and the moved target: one for each of Views, and one for all of Aligned."""
-        return Call(self._engine, "RGB", "HWC", to, False).annotated(source, target, seed)
+        return self._call("RGB", "HWC", to, False).annotated(source, target, seed)
 
     def batch(
         self,
@@ -75,41 +70,8 @@ class Group:
         source_layout: Layout = "HWC",
     ) -> Any:
         """Each picture's batch."""
-        call = Call(self._engine, source_channels, source_layout, to, return_geometry)
+        call = self._call(source_channels, source_layout, to, return_geometry)
         return call.batch(sources, None, threads, seed, on_error, pad_to_multiple)
-
-    def stream(
-        self,
-        iterable: Iterable[Source],
-        *,
-        batch_size: int,
-        on_error: OnBadFile = "raise",
-        threads: int | None = None,
-        seed: int | None = None,
-        source_channels: SourceChannels = "RGB",
-        pad_to_multiple: int | None = None,
-        return_geometry: bool = False,
-        to: BatchTo = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Generator[Batch, None, None]:
-        """Batches whose `images` holds each picture's array."""
-        call = Call(self._engine, source_channels, source_layout, to, return_geometry)
-        return call.stream(iterable, batch_size, threads, seed, on_error, pad_to_multiple)
-
-    def map(
-        self,
-        sources: Iterable[Source],
-        *,
-        threads: int | None = None,
-        seed: int | None = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        to: To = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Generator[Any, None, None]:
-        """For each source, each picture's tensor."""
-        call = Call(self._engine, source_channels, source_layout, to, return_geometry)
-        return call.map(sources, threads, seed)
 
 
 def checked_pipelines(pipelines: Any) -> dict[str, Pipeline]:

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import os
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
 from typing import Any, Literal, TypedDict, Unpack, cast, get_args, overload
@@ -18,14 +18,14 @@ from pixfeed._util.pickling import public
 from pixfeed._util.tensors import To
 from pixfeed.engine.compiled import Compiled, Shape
 from pixfeed.engine.engine import Column, Engine, Entry
-from pixfeed.engine.results import Batch
 from pixfeed.engine.sources import Decoded, Reader
 from pixfeed.io.convert import to_8_bits
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.source import Source, resolve
 from pixfeed.ops.conventions import convention
 from pixfeed.pipeline import arguments, storage
-from pixfeed.pipeline.calls import BatchTo, Call, OnBadFile
+from pixfeed.pipeline.base import Clip, Pipe, Seed
+from pixfeed.pipeline.calls import BatchTo, OnBadFile
 from pixfeed.steps import presets
 from pixfeed.steps.apply import Apply
 from pixfeed.steps.base import Step
@@ -34,14 +34,8 @@ from pixfeed.steps.recipe import Recipe
 from pixfeed.targets import Target
 from pixfeed.targets.geometry import Geometry
 from pixfeed.targets.moving import TargetRules
-from pixfeed.video.frames import Frames
-from pixfeed.video.video import Video
 
-__all__ = ["Batch", "Pipeline", "Seed"]
-
-Seed = int | tuple[int, int] | None
 OutputLayout = Literal["CHW", "HWC", "TCHW", "CTHW", "THWC"]
-Clip = Frames | Video
 MaskNearest = Literal["torch", "torch-exact"]
 
 
@@ -81,7 +75,7 @@ class _Fields(TypedDict, total=False):
 
 @public()
 @dataclass(frozen=True, repr=False)
-class Pipeline:
+class Pipeline(Pipe):
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
 
     `like` gives each step the rules that it leaves open; `steps` holds them filled in. `layout` is "CHW" or "HWC",
@@ -252,43 +246,6 @@ class Pipeline:
         call = self._call(source_channels, source_layout, to, return_geometry)
         return call.batch(sources, out, threads, seed, on_error, pad_to_multiple)
 
-    def stream(
-        self,
-        iterable: Iterable[Source | Clip],
-        *,
-        batch_size: int,
-        on_error: OnBadFile = "raise",
-        threads: int | None = None,
-        seed: int | None = None,
-        source_channels: SourceChannels = "RGB",
-        pad_to_multiple: int | None = None,
-        return_geometry: bool = False,
-        to: BatchTo = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Generator[Batch, None, None]:
-        """Batches from an iterable of any length, read lazily and prepared a few batches ahead.
-
-        With `on_error="skip"` a bad file leaves its batch a row short, and is listed in the batch's `errors`.
-        What an iterator yields is taken as it is at that moment. Arrays in a list are not copied: do not overwrite
-        one before its batch is out.
-        """
-        call = self._call(source_channels, source_layout, to, return_geometry)
-        return call.stream(iterable, batch_size, threads, seed, on_error, pad_to_multiple)
-
-    def map(
-        self,
-        sources: Iterable[Source | Clip],
-        *,
-        threads: int | None = None,
-        seed: int | None = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        to: To = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Generator[Any, None, None]:
-        """Each source's tensor, of any size: lazily, in order, and prepared a little ahead on threads."""
-        return self._call(source_channels, source_layout, to, return_geometry).map(sources, threads, seed)
-
     def transform(
         self,
         source: Source | Clip | Sequence[Source],
@@ -412,10 +369,7 @@ class Pipeline:
         `like="pillow"` gives transformers' PIL back end. `size` overrides the input size; "test" is timm's test size.
         `train=True` gives a random resized crop and a flip, with the model's size, filter and statistics.
         """
-        from pixfeed.importers import (
-            from_pretrained,  # slow to import, and seldom needed
-            training_steps,  # slow to import, and seldom needed
-        )
+        from pixfeed.importers import from_pretrained, training_steps  # slow to import, and seldom needed
 
         train = checks.flag("train", train)
         pipe = from_pretrained(_from_recipe, name_or_folder, like=like, revision=revision, size=size)
@@ -469,9 +423,6 @@ class Pipeline:
     def _options(self) -> dict[str, Any]:
         names = [field.name for field in dataclasses.fields(self) if field.kw_only and field.init]
         return {name: getattr(self, name) for name in names} | self._compiled.target_rules._asdict()
-
-    def _call(self, source_channels: str, source_layout: str, to: BatchTo, geometry: bool) -> Call:
-        return Call(self._engine, source_channels, source_layout, to, geometry)
 
 
 def _from_recipe(recipe: Recipe) -> Pipeline:

@@ -9,8 +9,9 @@ from pixfeed._util.checks import Size
 from pixfeed._util.pickling import public
 from pixfeed.engine.engine import Column, Engine, engine_of
 from pixfeed.pipeline.arguments import sample_key
+from pixfeed.pipeline.base import Seed
 from pixfeed.pipeline.group import Group, checked_pipelines
-from pixfeed.pipeline.pipeline import Pipeline, Seed
+from pixfeed.pipeline.pipeline import Pipeline
 
 
 @public()
@@ -23,6 +24,7 @@ class Views(Group):
     A dict of views also takes a dict of sources, such as a robot's cameras, of which each takes its own entry.
     """
 
+    _format = "pixfeed-views"
     pipelines: Sequence[Pipeline] | Mapping[str, Pipeline]
 
     def __post_init__(self) -> None:

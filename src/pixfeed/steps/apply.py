@@ -17,6 +17,7 @@ from pixfeed.steps.base import Step
 from pixfeed.targets import Target
 
 _REMEDY = "write Apply(lambda image, rng: transform(image), input='pil')"
+_IGNORED = f"Apply's function gave an array to torchvision, which ignores arrays; {_REMEDY}"
 
 
 class PythonStep(Step):
@@ -73,27 +74,35 @@ class Apply(PythonStep):
     def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
         rng = np.random.Generator(np.random.PCG64(seed))
         given = as_pillow(image) if self.input == "pil" else image
+        try:
+            result = self.function(given, target, rng) if self.target else self.function(given, rng)
+        except TypeError as error:
+            if given is image and self._only_calls_torchvision:
+                error.add_note(_IGNORED)
+            raise
         if self.target:
-            result = self.function(given, target, rng)
             if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Target)):
                 raise TypeError(
                     f"with target=True, Apply's function must return (image, Target), got {checks.shown(result)}"
                 )
             result, target = result
-        else:
-            result = self.function(given, rng)
         if result is image and self._only_calls_torchvision:
-            raise TypeError(f"Apply's function gave an array to torchvision, which ignores arrays; {_REMEDY}")
+            raise TypeError(_IGNORED)
         return self._checked(result, image, native), target
 
     @functools.cached_property
     def _only_calls_torchvision(self) -> bool:
         """torchvision hands an array back untouched, just as an augmentation does that chose not to fire."""
-        if not inspect.isfunction(self.function):
+        if not inspect.isfunction(function := getattr(self.function, "__func__", self.function)):
             return False
-        names = inspect.getclosurevars(self.function)
-        used = [*names.nonlocals.values(), *names.globals.values()]
-        return bool(used) and all(map(_is_torchvision, used)) and not names.unbound
+        names = inspect.getclosurevars(function)
+        used = [*names.nonlocals.values(), *names.globals.values(), *(function.__defaults__ or ())]
+        used += [self.function.__self__] if inspect.ismethod(self.function) else []
+        if len(used) == 1 and names.unbound:  # as in self.transform(image)
+            used = [getattr(used[0], name, None) for name in names.unbound]
+        elif names.unbound:
+            return False
+        return bool(used) and all(map(_is_torchvision, used))
 
     def _checked(self, result: Any, image: Array, native: bool) -> Array:
         channels = image.shape[2]
