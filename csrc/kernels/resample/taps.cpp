@@ -146,8 +146,14 @@ class Sampler {
     const int64_t begin = std::clamp<int64_t>(static_cast<int64_t>(centre - reach + 0.5), 0, n_ - 1);
     const int64_t end = std::clamp<int64_t>(static_cast<int64_t>(centre + reach + 0.5), begin + 1, n_);
     row.first = begin;
-    for (int64_t j = begin; j < end; ++j)
-      row.weights[row.size++] = remembered_response(method_.filter, (static_cast<double>(j) - centre + 0.5) * inverse);
+    const auto fill = [&, weights = row.weights](auto curve) {
+      for (int64_t j = begin; j < end; ++j) weights[j - begin] = curve((static_cast<double>(j) - centre + 0.5) * inverse);
+    };
+    // The usual curves are named, so that each is inlined.
+    if (method_.filter == Filter::linear) fill([](double x) { return response(Filter::linear, x); });
+    else if (method_.filter == Filter::cubic) fill([](double x) { return response(Filter::cubic, x); });
+    else fill([&](double x) { return remembered_response(method_.filter, x); });
+    row.size = end - begin;
     row.normalise();
   }
 
@@ -252,7 +258,7 @@ int fraction_bits(const Method& method, const Axis& axis, const Taps& taps) {
   Sampler sampler(method, axis, false);
   std::vector<double> weights(sampler.most_taps());
   double largest = 0;
-  for (const double weight : taps.weights) largest = std::max(largest, weight);
+  for (int64_t i = 0; i < taps.count(); ++i) largest = std::max(largest, *std::max_element(taps.weight(i), taps.weight(i) + taps.size[i]));
   for (int64_t i = 0; i < axis.resized && largest < 1; ++i) {
     if (i >= axis.first && i < axis.first + axis.count) continue;  // it is among the taps
     Row row{axis.length, weights.data()};
