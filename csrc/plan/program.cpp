@@ -82,7 +82,8 @@ void Program::advance(Plan& plan, Cursor& cursor, size_t end, Plan* larger) cons
     const Entry& entry = entries_[cursor.next_step];
     const size_t earlier_runs =
         cursor.pending.empty() ? 0 : size_t(std::count(cursor.visited.begin(), cursor.visited.end(), cursor.next_step));
-    cursor.visited.push_back(cursor.next_step++);
+    if (!cursor.pending.empty()) cursor.visited.push_back(cursor.next_step);  // only a step in a branch can run again
+    ++cursor.next_step;
     std::optional<Draws> own;
     Draws& draws =
         entry.shares_draws ? cursor.shared_draws : own.emplace(entry.stream + std::string(earlier_runs, '+'), cursor.shared_draws.key());

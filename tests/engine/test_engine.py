@@ -262,8 +262,8 @@ for _ in range(300):
     cycle.append(cycle)
     next(cycle[0])
 del cycle
-gc.collect()
 while threading.active_count() > 1:
+    gc.collect()  # which does nothing while a worker is in a collection of its own
     time.sleep(0.01)
 """
     result = run_python(code)

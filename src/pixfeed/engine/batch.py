@@ -89,7 +89,8 @@ class PendingBatch(Generic[SamplesType]):
         sources = self.engine.entry_sources(source)
         check_needs(self.engine, target, is_one_picture=source is sources[0])
         if target is not None:
-            moving = self._targets[row] = MovingTarget(self.engine, target, self.samples.name(row))
+            moved_boxes = functools.partial(self._native.moved_boxes, row)
+            moving = self._targets[row] = MovingTarget(self.engine, target, self.samples.name(row), moved_boxes)
         entries = []
         for number, (entry, each) in enumerate(zip(self.engine.entries, sources, strict=False)):
             name, each = self._name(row, number, each), unless_null(each) if self.samples.takes_nulls else each
