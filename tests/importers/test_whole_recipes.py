@@ -2,6 +2,7 @@
 
 import pickle
 import random
+import time
 
 import numpy as np
 import pytest
@@ -73,6 +74,13 @@ def test_tensors_get_their_own_arithmetic(code, white, library):
         [lambda image: torch.from_numpy(np.array(image)).permute(2, 0, 1) / 99, NORMALIZE],
         [np.array, lambda array: array[::2], v1.ToTensor(), v1.CenterCrop(9)],
         [v1.Pad(-3), v1.ToTensor(), v1.ToPILImage(), v1.PILToTensor()],
+        [v1.ToTensor(), lambda x: x.flip(1), v1.ToPILImage(), v1.RandomInvert(1), v1.ToTensor(), NORMALIZE],
+        [lambda image: image.convert("HSV"), v1.Resize(30), lambda image: image.convert("RGB"), v1.ToTensor()],
+        [lambda image: image.convert("YCbCr"), v1.Grayscale(), v1.Resize(30), v1.ToTensor()],
+        [lambda image: image.convert("1"), v1.Resize(30), v1.ToTensor()],
+        [v1.RandomApply([lambda image: image.convert("HSV")], 1), v1.Grayscale(3), v1.ToTensor()],
+        [lambda image: np.array(image).transpose(2, 0, 1), torch.from_numpy, v2.CenterCrop(9)],
+        [v1.ToTensor(), lambda x: x[None], lambda x: torch.nn.functional.avg_pool2d(x, 2), torch.squeeze, NORMALIZE],
     ],
 )
 def test_steps_that_draw_nothing_are_equal(steps):
@@ -186,6 +194,22 @@ def test_crops_are_views_as_in_chexnet(crops):
     np.testing.assert_array_equal(converted(transform, unknown="apply")(IMAGE), transform(to_pillow(IMAGE)))
     with pytest.raises(ValueError, match="one image for each of the"):
         converted(v1.Compose([crops, stacked, lambda each: each.mean(0)]), unknown="apply")
+
+
+class Dimmer:
+    def __call__(self, image):
+        self.factor = random.random()
+        image[0] *= self.factor
+        time.sleep(0.001)
+        image[1] *= self.factor
+        return image
+
+
+def test_a_transform_that_keeps_its_draws_in_itself_takes_one_image_at_a_time():
+    pipe = converted(v1.Compose([v1.ToTensor(), Dimmer()]), unknown="apply")
+    images = pipe.batch([np.full((4, 4, 3), 200, np.uint8)] * 24, threads=4)
+    np.testing.assert_array_equal(images[:, 0], images[:, 1])
+    assert not converted(RECIPES["MAE"], unknown="apply").steps[0].locked
 
 
 def test_what_stays_in_python_is_told_and_what_is_replaced_is_not():

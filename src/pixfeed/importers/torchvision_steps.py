@@ -31,6 +31,7 @@ class Chain(Conversion):
     is_float: bool = False
     is_grey: bool = False
     version: str = "v1"  # of the transform at hand
+    odd_result: Any = None  # of a step in Python, if no native step can take it, so that the next joins that step
     like: str | None = None
     may_read_grey: bool = True
     reads_grey: bool = False

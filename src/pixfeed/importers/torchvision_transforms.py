@@ -5,6 +5,7 @@ import copy
 import dataclasses
 import enum
 import functools
+import pickle
 import random
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,12 +14,14 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from pixfeed._util import checks
+from pixfeed._util import checks, tensors
 from pixfeed.importers import torchvision_augment, torchvision_detection
 from pixfeed.importers.torchvision_steps import Chain, Converter
+from pixfeed.io.source import is_picture
 from pixfeed.steps import augment
 from pixfeed.steps.base import Step, as_size
 from pixfeed.steps.clips import UniformClip
+from pixfeed.steps.fixed import Normalize
 from pixfeed.steps.foreign import ApplyTransform, Form, as_pixels
 from pixfeed.steps.recipe import Recipe
 
@@ -33,26 +36,18 @@ _LIBRARIES = {
 _TIMMS_OWN = ("timm.data.auto_augment", "timm.data.random_erasing")  # whose names are torchvision's too
 # Classes that self-supervised scripts define for themselves. Their code may be anything, so they only get a hint.
 _USUAL_STEPS = {
-    "GaussianBlur": "pf.GaussianBlur(None, sigma=(least, most))",
+    "GaussianBlur": "lambda own: pf.RandomApply([pf.GaussianBlur(None, sigma=(least, most))], p=its_p_or_1)",
     **dict.fromkeys(("Solarize", "Solarization"), "pf.RandomSolarize(128, p=p)"),
 }
 
 
 def _nested(chain: Chain, transforms: Iterable[Any]) -> list[Step]:
     branch = chain.branch(transforms)
-    if (branch.is_pil, branch.is_float, branch.is_grey, branch.crops) != (
-        chain.is_pil,
-        chain.is_float,
-        chain.is_grey,
-        chain.crops,
-    ):
+    kept = ("is_pil", "is_float", "is_grey", "crops")
+    if branch.odd_result is not None or any(getattr(branch, name) != getattr(chain, name) for name in kept):
         raise ValueError("it must not change the image's type or number of channels for only some samples")
     chain.like = branch.like
     return branch.steps
-
-
-def _each_nested(chain: Chain, transform: Any) -> list[list[Step]]:
-    return [_nested(chain, [each]) for each in transform.transforms]
 
 
 def _random_apply(chain: Chain, transform: Any) -> None:
@@ -60,12 +55,8 @@ def _random_apply(chain: Chain, transform: Any) -> None:
         chain.steps.append(augment.RandomApply(steps, p=transform.p))
 
 
-def _random_choice(chain: Chain, transform: Any) -> None:
-    chain.steps.append(augment.RandomChoice(_each_nested(chain, transform), p=transform.p))
-
-
-def _random_order(chain: Chain, transform: Any) -> None:
-    chain.steps.append(augment.RandomOrder(_each_nested(chain, transform)))
+def _options(chain: Chain, transform: Any) -> list[list[Step]]:
+    return [_nested(chain, [each]) for each in transform.transforms]
 
 
 @dataclass(kw_only=True)
@@ -76,8 +67,8 @@ class _Torchvision(Chain):
         **torchvision_augment.CONVERTERS,
         **torchvision_detection.CONVERTERS,
         "RandomApply": _random_apply,
-        "RandomChoice": _random_choice,
-        "RandomOrder": _random_order,
+        "RandomChoice": lambda chain, each: chain.steps.append(augment.RandomChoice(_options(chain, each), p=each.p)),
+        "RandomOrder": lambda chain, each: chain.steps.append(augment.RandomOrder(_options(chain, each))),
         "Resize": Chain.resize,
         "CenterCrop": Chain.center_crop,
         "FiveCrop": Chain.five_crop,
@@ -120,7 +111,11 @@ class _Torchvision(Chain):
 
     def add(self, transform: Any) -> None:
         self.version = str(_version(transform))
-        super().add(transform)
+        if self.odd_result is None:
+            super().add(transform)
+        else:
+            self.left.append((self.label(transform), self.place))
+            self.run_as_it_is(transform, is_known=False)
 
     def advice(self) -> str:
         names = dict.fromkeys(name for name, _ in self.left if name in _USUAL_STEPS)
@@ -130,12 +125,11 @@ class _Torchvision(Chain):
         """What follows depends on what it returns, so it is tried once on a made-up image."""
         form: Form = "array" if self.is_array else "pil" if self.is_pil else "tensor"
         step = ApplyTransform(transform, input=form, crops=self.crops_come_as)
-        size = next(
-            (as_size(size) for each in reversed(self.steps) if (size := getattr(each, "size", None))), (256, 256)
-        )
-        image = np.random.default_rng(0).integers(
-            0, 256, (*(self.crop_size or size), 1 if self.is_grey else 3), np.uint8
-        )
+        if self.odd_result is not None and isinstance(last := self.steps.pop(), ApplyTransform):
+            step = dataclasses.replace(last, then=(*last.then, transform))
+        sizes = [(256, 256), *(each.size for each in self.steps if getattr(each, "size", None))]  # type: ignore[attr-defined]
+        shape = (*(self.crop_size or as_size(sizes[-1])), 1 if self.is_grey else 3)
+        image, before = np.random.default_rng(0).integers(0, 256, shape, np.uint8), _attributes(transform)
         images = [image / np.float32(255) if self.is_float else image.copy() for _ in self.crops or [0]]
         try:
             with _generators_restored():
@@ -145,20 +139,43 @@ class _Torchvision(Chain):
                 raise ValueError(f"it fails on the {form} image that reaches it: {error}") from None
             self.steps.append(step)  # it may only need another size, and most transforms keep the form
             return
+        # One that keeps its draws in itself, as SimCLR's blur does, would mix up those of several threads.
+        self.steps.append(dataclasses.replace(step, locked=step.locked or _attributes(transform) != before))
         if self.crops:
             if not hasattr(result, "__len__") or len(result) != len(images) or getattr(result, "ndim", 4) != 4:
                 raise ValueError(f"it must return one image for each of the {len(images)} crops")
             self.crops_come_as, result = "tuple" if isinstance(result, list | tuple) else "stack", result[0]
-        pixels, form = as_pixels(result, transform)
+        self.odd_result = result
+        dtype = _native_dtype(result)
+        if dtype == "float32" or (dtype and not any(isinstance(each, Normalize) for each in self.steps)):
+            self.end_python_step()
+
+    def end_python_step(self) -> None:
+        """Native steps go on from the result of the last step."""
+        step: Any = self.steps.pop()
+        (pixels, form), self.odd_result = as_pixels(self.odd_result, step.transform), None
+        channels = pixels.shape[2]
         self.steps.append(
-            dataclasses.replace(step, channels=pixels.shape[2] if pixels.shape[2] != image.shape[2] else None)
+            dataclasses.replace(step, channels=None if channels == (1 if self.is_grey else 3) else channels)
         )
-        self.is_pil, self.is_array, self.is_tv_image = (
-            form != "tensor",
-            form == "array",
-            self.is_tv_image and form == "tensor",
-        )
-        self.is_float, self.is_grey = pixels.dtype == np.float32, pixels.shape[2] == 1
+        self.is_pil, self.is_array = form != "tensor", form == "array"
+        self.is_tv_image &= form == "tensor"
+        self.is_float, self.is_grey = pixels.dtype == np.float32, channels == 1
+
+
+def _native_dtype(image: Any) -> str | None:
+    """None if native steps would not treat it as torchvision does, as with a Pillow image in mode HSV."""
+    if is_picture(image):
+        return "uint8" if image.mode in ("RGB", "L") else None
+    shape, dtype = getattr(image, "shape", ()), str(getattr(image, "dtype", "")).removeprefix("torch.")
+    is_image = len(shape) == 3 and shape[0 if tensors.is_torch(image) else 2] in (1, 3)
+    return dtype if is_image and dtype in ("uint8", "float32") else None
+
+
+def _attributes(transform: Any) -> bytes | None:
+    with contextlib.suppress(Exception):
+        return pickle.dumps(vars(transform))
+    return None
 
 
 def from_torchvision(
@@ -176,6 +193,8 @@ def from_torchvision(
     for view in {id(each): each for each in views or [transform]}.values():
         chain = _Torchvision(is_pil=is_pil, unknown=unknown, replace=replace or {}, may_read_grey=not views)
         chain.convert([view])
+        if chain.odd_result is not None:
+            chain.end_python_step()
         options = {"like": chain.like or "pillow", "output_channels": "L" if chain.reads_grey else "RGB"}
         options |= torchvision_detection.mask_options(chain.flattened([view]))
         recipes[id(view)] = [Recipe(steps, **options) for steps in chain.steps_of_views()]

@@ -1,5 +1,8 @@
 """Another library's transform as a step, for what an importer cannot convert."""
 
+import contextlib
+import os
+import threading
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from importlib import import_module
@@ -15,14 +18,17 @@ from pixfeed.steps.apply import PythonStep, as_pillow
 
 Form = Literal["pil", "tensor", "array"]
 
+_LOCKS: dict[int, threading.RLock] = {}  # by process, because one may be held at a fork
+
 
 @dataclass(frozen=True, repr=False)
 class ApplyTransform(PythonStep):
     """Run `transform(image)`, as a torchvision Compose would, on a Pillow image, a CHW "tensor" or an HWC "array".
 
-    It may return any of the three, in any dtype, so it may stand after Normalize. `channels` says how many its result
-    has, if that changes. It draws from its own generators, which no seed of pixfeed's reaches, and is called from
-    several threads at once. With `crops`, it is given the image in a "tuple" or a "stack" of one, as after FiveCrop.
+    It may return any of the three, in any dtype, so it may stand after Normalize. The transforms in `then` run on its
+    result as it is. `channels` says how many the last result has, if that changes. It draws from its own generators,
+    which no seed of pixfeed's reaches, and is called from several threads at once unless `locked`. With `crops`, it is
+    given the image in a "tuple" or a "stack" of one, as after FiveCrop.
     """
 
     _takes_any_form: ClassVar[bool] = True
@@ -32,6 +38,8 @@ class ApplyTransform(PythonStep):
     input: Form = "pil"
     channels: int | None = None
     crops: Literal["tuple", "stack"] | None = None
+    then: tuple[Callable[[Any], Any], ...] = ()
+    locked: bool = False
 
     def __post_init__(self) -> None:
         if not callable(self.transform):
@@ -45,9 +53,13 @@ class ApplyTransform(PythonStep):
         given = [as_pillow(each) if self.input == "pil" else each for each in images]
         if self.input == "tensor":
             given = [tensors.handed_over(np.ascontiguousarray(each.transpose(2, 0, 1)), "torch") for each in images]
+        result: Any = tuple(given) if self.crops else given[0]
         if self.crops == "stack":
-            return self.transform((import_module("torch") if self.input == "tensor" else np).stack(given))
-        return self.transform(tuple(given) if self.crops else given[0])
+            result = (import_module("torch") if self.input == "tensor" else np).stack(given)
+        with _LOCKS.setdefault(os.getpid(), threading.RLock()) if self.locked else contextlib.nullcontext():
+            for transform in self.transform, *self.then:
+                result = transform(result)
+        return result
 
     def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
         result = self._called([image])
