@@ -143,7 +143,7 @@ def test_any_other_dataset_is_refused(photos, plain):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "version 2"),
+        ({"version": 3}, "version 3"),
         ({"seed": 1}, "seed=1.*seed=0"),
         ({"order": "shuffled"}, "'shuffled'.*'sequential'"),
         ({"position": -4}, "position"),

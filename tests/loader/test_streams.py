@@ -91,6 +91,23 @@ def test_a_stream_that_begins_otherwise_is_not_resumed(photos, plain):
     assert labels_of(resumed) == list(range(18, -1, -1))
 
 
+@pytest.mark.parametrize("step", [pf.Resize((8, 8)), pf.Buckets([(8, 16), (8, 8)])], ids=str)
+@pytest.mark.parametrize("lost", [slice(6, 7), slice(6, None)])
+def test_a_stream_that_lost_later_items_is_not_resumed(photos, step, lost):
+    items = list(photos)
+    loader, resumed = (pf.Loader(Again(items), pf.Pipeline([step]), batch_size=4) for _ in range(2))
+    list(itertools.islice(loader, 3))
+    resumed.load_state_dict(json.loads(json.dumps(loader.state_dict())))
+    del items[lost]
+    with pytest.raises(ValueError, match="stream's first items"):
+        next(iter(resumed))
+
+
+def test_a_short_stream_of_bad_files_is_an_error(plain):
+    with pytest.raises(pf.DecodeError, match=r"most files fail \(9 of 9"):
+        list(pf.Loader(Again([(b"no image", 0)] * 9), plain, batch_size=4, on_error="skip"))
+
+
 def test_ranks_share_a_stream_by_whole_batches_and_stay_in_step(photos, plain):
     def run(shard):
         options = {"batch_size": 4, "on_error": "skip", "shard": shard, "world_size": 2}

@@ -140,7 +140,7 @@ def test_json_pickle_and_repr(step):
 
 def test_stored_json_still_opens_and_draws_the_same():
     pipe = Pipeline.from_json((Path(__file__).parents[1] / "stored/augmentation-2.json").read_text())
-    assert pipe == Pipeline(STEPS)
+    assert pipe == Pipeline(STEPS, background=None, mask_fill=0, orient=True)  # the defaults of version 2
     names = " ".join(name for seed in range(20) for name, _ in pipe.operations((300, 400), seed=seed))
     assert zlib.crc32(names.encode()) == 3088064440
 

@@ -124,6 +124,8 @@ class BatchMaker:
                     )
                 # Every rank counts the same rounds, so that any rank's state resumes them all.
                 yield self._delivered(batch) if batch.rows or order.sharding.parts > 1 else None
+        if order.stream and order.sharding.parts == 1 and not epoch.place.position:
+            failures.end_stream()
 
     def _fill(
         self, groups: Iterable[Array], order: Order, epoch: Epoch, partners: Partners | None

@@ -8,7 +8,7 @@ from pixfeed._util import checks
 from pixfeed.datasets.base import Dataset
 from pixfeed.errors import DecodeError
 
-VERSION = 1
+VERSION = 2
 _PROBES = 9
 _KINDS = {"order": str, "sampler_head": str, "dataset_listing": str, "dataset_probes": list, "details": dict}
 
@@ -23,21 +23,24 @@ class State:
     dataset_length: int
     dataset_listing: str  # digest of every file name and label, where those are at hand, else ""
     dataset_probes: list[str]  # digests of the contents of a few samples
-    # These are left out of the dict while they have their defaults.
+    # Version 2 added these. They are left out while they have their defaults, and a state without any is of version 1.
     cycle: int = 0  # see Place
     rank: int = 0  # see Order.own_rank
     details: dict[str, Any] | None = None  # see EpochSequence.details
 
     def to_dict(self) -> dict[str, Any]:
         defaults = {field.name: field.default for field in fields(self)}
-        return {"version": VERSION} | {name: value for name, value in asdict(self).items() if value != defaults[name]}
+        stored = {name: value for name, value in asdict(self).items() if value != defaults[name]}
+        return {"version": VERSION if self.cycle or self.rank or self.details else 1} | stored
 
     @classmethod
     def from_dict(cls, stored: Any) -> "State":
         if not isinstance(stored, Mapping) or "version" not in stored:
             raise ValueError(f"state must be what Loader.state_dict() returned, got {checks.shown(stored)}")
-        if checks.integer("state['version']", stored["version"]) != VERSION:
-            raise ValueError(f"state has version {stored['version']}, but this pixfeed reads {VERSION}; upgrade it")
+        if checks.integer("state['version']", stored["version"], least=1) > VERSION:
+            raise ValueError(
+                f"state has version {stored['version']}, but this pixfeed reads up to {VERSION}; upgrade it"
+            )
         values = {
             each.name: stored.get(each.name, None if each.default is MISSING else each.default) for each in fields(cls)
         }

@@ -18,8 +18,6 @@ from pixfeed.loader.order.progress import Place
 from pixfeed.loader.order.sequence import Entries, EpochSequence, as_samples, order_changed
 from pixfeed.loader.state import probe
 
-_PROBES = 4
-
 
 @dataclass(frozen=True, eq=False)
 class Stream:
@@ -54,7 +52,7 @@ class Streamed(EpochSequence):
     """A sample's index is its position in the stream.
 
     It resumes by the stream's own state, if it has one and `may_use_state`. Otherwise the stream is read again, and
-    must begin as it did.
+    its first item and the last one taken must be where they were.
     """
 
     stream_items: Dataset
@@ -70,11 +68,10 @@ class Streamed(EpochSequence):
                 self._iterable.set_epoch(saved["stream_epoch"])
             self._iterable.load_state_dict(copy.deepcopy(saved["stream_state"]))
         rest = iter(() if saved.get("stream_has_ended") else self._iterable)
-        self._probes: list[str] = list(saved.get("stream_probes", ()))
-        first = dict(enumerate(itertools.islice(rest, len(self._probes))))
-        if self._probes != [probe(stream.dataset_of(first), index) for index in first]:
-            raise order_changed("the stream's first items are not those", place, "seed it, or give it a state_dict")
-        self._rest = itertools.islice(itertools.chain(first.values(), rest), 0 if is_restored else place.position, None)
+        self._probes: dict[str, str] = dict(saved.get("stream_probes", {}))  # by position
+        if self._probes:
+            rest = _compared(rest, dict(self._probes), stream, place)
+        self._rest = itertools.islice(rest, 0 if is_restored else place.position, None)
 
     def take(self, count: int) -> Array:
         first, items = self._position, list(itertools.islice(self._rest, count))
@@ -85,13 +82,14 @@ class Streamed(EpochSequence):
         samples = as_samples(np.arange(first, self._position))
         if len(self.start) < self._start_size:
             self.start = np.concatenate([self.start, samples])[: self._start_size]
-        while len(self._probes) < _PROBES and len(self._probes) in self._items and not self._has_state:
-            self._probes.append(probe(self.stream_items, len(self._probes)))
+        if items and not self._has_state:
+            head, last = self._probes.get("0") if first else probe(self.stream_items, 0), self._position - 1
+            self._probes = ({"0": head} if head else {}) | {str(last): probe(self.stream_items, last)}
         return samples
 
     def details(self) -> dict[str, Any]:
         if not self._has_state:
-            return {"stream_probes": list(self._probes)}
+            return {"stream_probes": self._probes}
         if self._has_ended:  # by now its own state may be that of the next pass
             return {"stream_has_ended": True}
         epoch = getattr(self._iterable, "epoch", None) if hasattr(self._iterable, "set_epoch") else None
@@ -104,3 +102,14 @@ class Streamed(EpochSequence):
         last_kept = self.start[-1][0] if len(self.start) else -1
         for index in samples[samples[:, 0] > last_kept, 0].tolist():
             self._items.pop(index, None)
+
+
+def _compared(items: Iterator[Any], probes: dict[str, str], stream: Stream, place: Place) -> Iterator[Any]:
+    for index, item in enumerate(items):
+        if str(index) in probes:
+            if probes[str(index)] != probe(stream.dataset_of({index: item}), index):
+                break
+            del probes[str(index)]
+        yield item
+    if probes:
+        raise order_changed("the stream's first items are not those", place, "seed it, or give it a state_dict")
