@@ -1,5 +1,7 @@
 """Albumentations' recipes and single transforms on one thread, beside Albumentations, augrs and OpenCV."""
 
+import contextlib
+import importlib
 import itertools
 import os
 import warnings
@@ -11,7 +13,6 @@ os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 os.environ["RAYON_NUM_THREADS"] = "1"
 
 import albumentations
-import augrs
 import cv2
 import numpy as np
 
@@ -19,7 +20,9 @@ import pixfeed as pf
 import pixfeed.albumentations
 from benchmarks import harness
 
-LIBRARIES = {"Albumentations": albumentations, "augrs": augrs, "pixfeed": pixfeed.albumentations}
+LIBRARIES = {"Albumentations": albumentations, "pixfeed": pixfeed.albumentations}
+with contextlib.suppress(ImportError):  # it is timed where it is installed
+    LIBRARIES["augrs"] = importlib.import_module("augrs")
 
 
 def light(a: ModuleType, *more: Any) -> list:

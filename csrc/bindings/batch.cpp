@@ -227,7 +227,8 @@ class BoundBatch {
 // One picture on the caller's thread, without the cost of a pool and a batch, which would be most of a small one's time.
 // False where it needs Python; then the bytes of any file that was read come too.
 std::pair<bool, std::optional<nb::bytes>> run_alone(const SourceReader& reader, const plan::Program& program, nb::handle source,
-                                                    const KeyTuple& key, const nb::typed<nb::callable, nb::any(FormTuple)>& allocate) {
+                                                    const KeyTuple& key, const nb::typed<nb::callable, nb::any(FormTuple)>& allocate,
+                                                    std::optional<MoveList> moves) {
   std::vector<nb::object> held;
   Sample sample;
   Input& input = sample.inputs.emplace_back();
@@ -243,6 +244,7 @@ std::pair<bool, std::optional<nb::bytes>> run_alone(const SourceReader& reader, 
   try {
     if (plan()) {
       output.destination = image_view(held.emplace_back(safe_at_exit([&] { return allocate(form_tuple(output.form)); })), PyBUF_WRITABLE);
+      if (moves) moves->extend(as_list(output.moves));
       const WithoutGil released;
       sample.execute(output, true);
       return {true, std::nullopt};
@@ -291,7 +293,7 @@ void register_batch(nb::module_& module) {
       .def("combined", &BoundBatch::combined, "row"_a, "Each picture's size, orientation and path; the objects' numbers and boxes.")
       .def("moved_boxes", &BoundBatch::moved_boxes, "row"_a, "column"_a, "frame"_a)
       .def("close", &BoundBatch::close);
-  module.def("run_alone", &run_alone, "reader"_a, "program"_a, "source"_a.none(), "key"_a, "allocate"_a);
+  module.def("run_alone", &run_alone, "reader"_a, "program"_a, "source"_a.none(), "key"_a, "allocate"_a, "moves"_a.none());
 }
 
 }  // namespace pixfeed::bindings

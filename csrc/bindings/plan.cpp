@@ -1,3 +1,4 @@
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/variant.h>
@@ -56,9 +57,13 @@ Settings settings_of(const nb::dict& description) {
 }
 
 // One plan for each stretch between Python steps, which are taken to keep the size.
-std::vector<Plan> plans(const Program& program, Pair size, int channels, Dtype dtype, const KeyTuple& key, int shrinkable) {
+std::vector<Plan> plans(const Program& program, Pair size, int channels, Dtype dtype, const KeyTuple& key, int shrinkable,
+                        const std::vector<std::array<double, 4>>& corners) {
   if (std::min(size.first, size.second) < 1 || channels < 1) throw std::logic_error("an image cannot be empty");
   Cursor cursor(key_of(key));
+  std::vector<Box> boxes;
+  for (const auto& [x1, y1, x2, y2] : corners) boxes.push_back({x1, y1, x2, y2});
+  cursor.objects = objects_in({size.first, size.second}, boxes);
   std::vector<Plan> result{program.plan({{size.first, size.second}, channels, dtype, shrinkable}, cursor)};
   while (cursor.python_step)
     result.push_back(program.plan({result.back().size(), result.back().channels(), result.back().dtype()}, cursor));
@@ -112,7 +117,7 @@ void register_plan(nb::module_& module) {
       .def(
           "__init__", [](Program* self, const Description& settings) { new (self) Program(settings_of(settings)); }, "settings"_a)
       .def("calls", &calls, "size"_a, "channels"_a, "key"_a)
-      .def("plans", &plans, "size"_a, "channels"_a, "dtype"_a, "key"_a, "shrinkable"_a = 0);
+      .def("plans", &plans, "size"_a, "channels"_a, "dtype"_a, "key"_a, "shrinkable"_a = 0, "boxes"_a = nb::tuple());
 
   register_moves(module);
   module.def(

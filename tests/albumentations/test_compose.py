@@ -206,3 +206,27 @@ def test_geometry_takes_points_through_warps_and_back():
 def test_mistakes_are_named(call, message):
     with pytest.raises((ValueError, TypeError), match=message):
         call()
+
+
+@pytest.mark.parametrize("bands", [2, 4, 5])
+def test_a_loader_never_takes_an_arrays_band_for_alpha(bands):
+    image = np.random.default_rng(0).integers(0, 256, (9, 11, bands), np.uint8)
+    compose = A.Compose([A.HorizontalFlip(p=1)])
+    with pytest.raises(ValueError, match="output_channels='native'"):
+        next(iter(pf.Loader([(image, 0)], compose, batch_size=1)))
+    images, _ = next(iter(pf.Loader([(image, 0)], compose.pipeline.replace(output_channels="native"), batch_size=1)))
+    np.testing.assert_array_equal(images[0], image[:, ::-1])
+
+
+def test_a_mask_follows_a_python_step_that_moves_it():
+    def roll(image, target, rng):
+        return np.roll(image, 3, 1), pf.Target(class_map=np.roll(target.class_map, 3, 1))
+
+    image = np.random.default_rng(0).integers(0, 256, (9, 11), np.uint8)
+    compose = A.Compose([A.VerticalFlip(p=1), pf.Apply(roll, target=True)], A.BboxParams("coco"))
+    result = compose(image=image, mask=image.astype(np.int64), name="a")
+    for key in "image", "mask":
+        np.testing.assert_array_equal(result[key], np.roll(image[::-1], 3, 1))
+    assert (result["mask"].dtype, result["name"]) == (np.int64, "a")
+    with pytest.raises(ValueError, match=r"not bboxes.*pipeline\.transform"):
+        compose(image=image, bboxes=[[1, 1, 2, 2]])

@@ -138,6 +138,13 @@ template <int Taps, int Bytes> void sample_row(const Sampler& given, const Place
     const Ints off_edges =
         bit_or(beyond(column, 0, job.x.last - job.x.first - Taps + 1), beyond(row, 0, job.y.last - job.y.first - Taps + 1));
     if (!sign_bits(bit_or(off_edges, sub(last_corner, corners)))) {
+      if constexpr (Taps == 1 && Bytes == 1) {  // a mask, whose bytes are sooner copied one by one than gathered
+        uint32_t stored[kLanes];
+        store(stored, corners);
+        const volatile uint32_t* const offsets = stored;
+        for (int i = 0; i < kLanes; ++i) static_cast<volatile uint8_t*>(out[0])[k + i] = job.source[offsets[i]];
+        continue;
+      }
       if constexpr (Taps == 1) taps[0] = gather(job.source, corners);
       else load_taps<Taps>(starts, job.ahead, corners, order, taps);
     } else if (job.border == PadMode::constant && sign_bits(bit_or(beyond(x, -kAfter, job.x.length - 1 + kBefore),

@@ -102,13 +102,19 @@ static inline void locate_by_field(const Locator& locator, int axis, const Run& 
   const auto field = locator.fields[axis];
   const int count = run.count, left = run.step > 0 ? run.x : run.x - count + 1;
   float* const sums = out.fraction;
-  for (int k = 0; k < field.taps; ++k) {
-    const float *const row = field.rows + (field.first[run.y] + k) * run.output_width + left,
-                       weight = field.weights[int64_t{run.y} * field.taps + k];
-    if (k == 0)
-      for (int i = 0; i < count; ++i) sums[i] = weight * row[i];
-    else
-      for (int i = 0; i < count; ++i) sums[i] += weight * row[i];
+  const int64_t width = run.output_width;
+  const float *row = field.rows + field.first[run.y] * width + left, *weight = field.weights + int64_t{run.y} * field.taps;
+  const float first = weight[0];
+  for (int i = 0; i < count; ++i) sums[i] = first * row[i];
+  int k = 1;
+  for (; k + 4 <= field.taps; k += 4) {  // four rows in a pass, to load and store the sums less often
+    const float *const next = row + k * width, a = weight[k], b = weight[k + 1], c = weight[k + 2], d = weight[k + 3];
+    for (int i = 0; i < count; ++i)
+      sums[i] = sums[i] + a * next[i] + b * next[width + i] + c * next[2 * width + i] + d * next[3 * width + i];
+  }
+  for (; k < field.taps; ++k) {
+    const float *const next = row + k * width, a = weight[k];
+    for (int i = 0; i < count; ++i) sums[i] += a * next[i];
   }
   for (int i = 0, j = count - 1; run.step < 0 && i < j; ++i, --j) {
     const float kept = sums[i];

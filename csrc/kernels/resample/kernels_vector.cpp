@@ -289,7 +289,35 @@ template <int Channels> void two_tap_horizontal(const Span& span, const FloatTap
   }
 }
 
+// In a plane of bytes one load holds both taps of four outputs, unless they lie far apart. Says whether it could be done.
+bool two_tap_planes(const Span& given, const FloatTaps taps) {
+  const Span span = given;  // a copy, which the stores cannot alias
+  const ptrdiff_t last_safe = span.format.readable - 16;
+  for (int64_t x = span.begin; x < span.end; x += 4)
+    if (last_safe < 0 || taps.first[x + 3] - taps.first[x] > 14) return false;
+  for (int64_t x = span.begin; x < span.end; x += kLanes) {
+    int32_t starts[kLanes];
+    for (int k = 0; k < kLanes; ++k) starts[k] = taps.first[x + k / 4 * 4] < last_safe ? taps.first[x + k / 4 * 4] : int32_t(last_safe);
+    const Ints near = bit_or(sub(load_ints(taps.first + x), load_ints(starts)), splat(int32_t(kZero * 0x01010100u)));
+    const Ints far = add(near, splat(1));
+    const Floats left = load_floats(taps.near_weights + x), right = load_floats(taps.far_weights + x);
+    for (int r = 0; r < kLanes; ++r) {
+      const uint8_t* blocks[kLanes] = {};
+      for (int k = 0; k < kLanes; k += 4) blocks[k] = span.in[r] + starts[k];
+      uint8_t* const out = span.out[r] + 4 * x;
+      for (int c = 0; c < span.format.channels; ++c) {
+        const Ints bytes = load_blocks(blocks, channel_offset(span.format, c));
+        const Floats a = to_floats(shuffle_bytes(bytes, near)), b = to_floats(shuffle_bytes(bytes, far));
+        store(reinterpret_cast<float*>(out + c * span.out_plane_step),
+              taps.lerp ? add(a, mul(sub(b, a), right)) : add(mul(a, left), mul(b, right)));
+      }
+    }
+  }
+  return true;
+}
+
 void float_horizontal(const Span& span, const FloatTaps& taps) {
+  if (taps.near_weights && span.format.sample_size == 1 && is_planar(span.format) && two_tap_planes(span, taps)) return;
   if (taps.near_weights && span.format.sample_size == 1 && !is_planar(span.format)) {
     void (*const by_count[])(const Span&, FloatTaps) = {two_tap_horizontal<1>, two_tap_horizontal<2>, two_tap_horizontal<3>,
                                                         two_tap_horizontal<4>};
@@ -318,10 +346,17 @@ void float_vertical(const FloatColumn& given, ptrdiff_t offset, ptrdiff_t count,
   const FloatColumn column = given;  // a copy, which the stores cannot alias
   const auto at = [&](int64_t t, ptrdiff_t i) { return load_floats(reinterpret_cast<const float*>(column.rows[t] + offset) + i); };
   if (column.arithmetic == Arithmetic::opencv_linear) {
-    const Ints weights[] = {truncate(splat(column.weights[0])), truncate(splat(column.weights[1]))};
-    const auto term = [&](int t, ptrdiff_t i) { return shift_right(dot_halves(shift_right(truncate(at(t, i)), 4), weights[t]), 16); };
-    const auto value = [&](ptrdiff_t i) { return to_floats(shift_right(add(add(term(0, i), term(1, i)), splat(2)), 2)); };
-    store_rounded(value, column.rounding, count, out);
+    const uint8_t* const rows[] = {column.rows[0] + offset, column.rows[1] + offset};
+    const int weights[] = {int(column.weights[0]), int(column.weights[1])};
+    const auto both = [](int half) { return splat(half * 0x10001); };
+    const auto term = [&](int t, ptrdiff_t i) {
+      const auto part = [&](ptrdiff_t x) { return shift_right(truncate(load_floats(reinterpret_cast<const float*>(rows[t]) + x)), 4); };
+      return mul_high_halves(pack_to_int16(part(i), part(i + kLanes)), both(weights[t]));
+    };
+    const auto value = [&](ptrdiff_t i) {  // in 16-bit halves, whose sums are too small to carry
+      return mul_high_halves(add(add(term(0, i), term(1, i)), both(2)), both(1 << 14));
+    };
+    for (ptrdiff_t i = 0; i < count; i += kBytes) store(out + i, order_packed(pack_to_uint8(value(i), value(i + 2 * kLanes))));
   } else if (column.arithmetic == Arithmetic::block_mean) {
     const auto value = [&](ptrdiff_t i) {
       Ints sum = splat(0);

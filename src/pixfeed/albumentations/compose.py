@@ -15,13 +15,14 @@ from pixfeed._util.checks import Array, Size
 from pixfeed._util.pickling import public
 from pixfeed.engine.engine import engine_of
 from pixfeed.engine.keys import Key, random_words, resolve_seed
-from pixfeed.engine.running import run_batch
+from pixfeed.engine.running import run_alone, run_batch
 from pixfeed.engine.samples import BatchOptions, Sample, Samples
 from pixfeed.io.options import ReadOptions
 from pixfeed.ops.following import followed
 from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, plans_for
 from pixfeed.pipeline import Pipeline
+from pixfeed.pipeline.arguments import check_one_source
 from pixfeed.steps import bands
 from pixfeed.steps.albumentations.annotations import BboxParams, KeypointParams
 from pixfeed.steps.albumentations.containers import Nestable, Sequential, flattened
@@ -79,6 +80,7 @@ class Compose(Nestable):
         self.set_random_seed(seed)
         self._for_arrays = self._pipeline(self._steps, "native", mask_fill=0)
         self._needs_annotations = self._for_arrays._compiled.needs_annotations
+        self._moves_in_python = any(step.moves_pixels for step in self._for_arrays._compiled.python_steps)
 
     def add_targets(self, additional_targets: Mapping[str, str]) -> None:
         if not isinstance(additional_targets, Mapping):
@@ -126,7 +128,7 @@ class Compose(Nestable):
         if self.p < 1 and not force_apply and random_words((*seed, 0), "compose", 1)[0] >= self.p * 2.0**64:
             return Compose([], self.bbox_params, self.keypoint_params, self.additional_targets)(**data)
         if len(data) == 1 and data.get("image") is not None and not self._needs_annotations:
-            return {"image": self._handed_over(self._run(data["image"], seed, None, False)[0])}
+            return {"image": self._handed_over(self._run(data["image"], seed, {}, False)[0])}
 
         kinds = self._kinds_in(data)
         images = {key: _listed(data[key], kind) for key, kind in kinds.items() if kind in ("image", "images")}
@@ -135,11 +137,14 @@ class Compose(Nestable):
             raise ValueError(f"image must be given, as in compose(image=image); got {list(data)}")
         if len(sources) > 1 or self._needs_annotations:  # their sizes are needed first
             sources = [each if isinstance(each, np.ndarray) else self._reader(each) for each in sources]
-        target = self._drawn_from(data, sources[0].shape[:2]) if self._needs_annotations else None
-        first, size, moves = self._run(sources[0], seed, target, len(kinds) > len(images))
+        if len(kinds) > len(images) and self._moves_in_python:
+            return data | self._as_target(data, kinds, seed)
+        drawn_from = self._drawn_from(data, sources[0].shape[:2]) if self._needs_annotations else {}
+        first, moves = self._run(sources[0], seed, drawn_from, len(kinds) > len(images))
+        size = moves[0].before if moves else first.shape[1:] if self._to_tensor else first.shape[:2]
         for source in sources[1:]:
             self._moves_for("image", source.shape[:2], sources[0].shape[:2], [], None)
-        made = iter([first, *(self._run(source, seed, target, False)[0] for source in sources[1:])])
+        made = iter([first, *(self._run(source, seed, drawn_from, False)[0] for source in sources[1:])])
 
         result = dict(data)
         for key, kind in kinds.items():
@@ -171,47 +176,65 @@ class Compose(Nestable):
                 raise ValueError(f"{min(unknown)} is in neither additional_targets nor label_fields, and strict=True")
         return kinds
 
-    def _run(self, source: Any, seed: Seed, target: Target | None, wants_moves: bool) -> tuple[Array, Size, list[Move]]:
-        """The image and, where they are wanted, the source's size and its moves."""
-        is_array = isinstance(source, np.ndarray)
+    def _run(self, source: Any, seed: Seed, drawn_from: dict[str, Any], wants_moves: bool) -> tuple[Array, list[Move]]:
+        """The image and, where they are wanted, its moves."""
+        is_array, key = isinstance(source, np.ndarray), Key(seed[0], 0, seed[1])
         pipeline = self._for_arrays if is_array else self._for_files
-        compiled = pipeline._compiled
-        if is_array and source.dtype in bands.DTYPES and not (compiled.python_steps or compiled.needs_annotations):
+        compiled, image = pipeline._compiled, None
+        records: list[Any] = []
+        if is_array and source.dtype in bands.DTYPES and not (compiled.python_steps or compiled.needs_mask):
             # The engine's batches would cost more than a flip does.
             pixels = source if source.ndim == 3 and source.size else checks.image("image", source)
-            size = pixels.shape[:2]
-            (plan,) = plans_for(compiled.program, size, pixels.shape[2], pixels.dtype, Key(seed[0], 0, seed[1]))
+            (plan,) = plans_for(compiled.program, pixels.shape[:2], pixels.shape[2], pixels.dtype, key, **drawn_from)
             image = np.empty(compiled.shape(plan.size, plan.channels), NUMPY_DTYPES[plan.dtype])
             plan.run(pixels, compiled.as_rgb_hwc(image))
-            moves = as_moves(plan.moves) if wants_moves else []
-        elif wants_moves or target is not None:
-            compiled.check_geometry_known()
-            samples = Samples([source if target is None else Sample(source, target)], Key(seed[0], 0, seed[1]))
-            result = run_batch(engine_of(pipeline), samples, BatchOptions(geometry=True))
-            image, geometry = result.images[0][0], result.geometries[0][0]
-            size, moves = geometry.source_size, list(geometry._moves)
-        else:
-            image, size, moves = pipeline(source, seed=seed), (0, 0), []
-        is_grey = is_array and source.ndim == 2 and image.shape[2] == 1 and not self._to_tensor
-        return image[:, :, 0] if is_grey else image, size, moves
+            records = plan.moves if wants_moves else records
+        elif not is_array and engine_of(pipeline).needs_only_the_core:
+            image, source = run_alone(engine_of(pipeline), source, key, records if wants_moves else None)
+        moves = as_moves(records) if records else []
+        if image is None:
+            check_one_source(source, False)
+            if wants_moves:
+                compiled.check_geometry_known()
+            samples = Samples([Sample(source, Target(**drawn_from)) if drawn_from else source], key)
+            result = run_batch(engine_of(pipeline), samples, BatchOptions(geometry=wants_moves))
+            image, moves = result.images[0][0], list(result.geometries[0][0]._moves) if wants_moves else []
+        return self._like(source, image), moves
+
+    def _like(self, source: Any, image: Array) -> Array:
+        """An array without an axis of channels comes back without one."""
+        is_grey = isinstance(source, np.ndarray) and source.ndim == 2 and image.shape[2] == 1 and not self._to_tensor
+        return image[:, :, 0] if is_grey else image
 
     @functools.cached_property
     def _reader(self) -> Pipeline:
         return self._for_files.replace(steps=(), layout="HWC")
 
-    def _drawn_from(self, data: Mapping[str, Any], size: Size) -> Target:
+    def _drawn_from(self, data: Mapping[str, Any], size: Size) -> dict[str, Any]:
         """The boxes and the mask that some steps draw their windows from."""
         compiled = self._for_arrays._compiled
         boxes, mask = None, data.get("mask") if compiled.needs_mask else None
         if self.bbox_params and data.get("bboxes") is not None:
-            boxes = self.bbox_params._pixel_boxes("bboxes", data["bboxes"], size)
+            boxes = self.bbox_params._pixel_boxes("bboxes", data["bboxes"], size).tolist()
         if compiled.needs_mask and mask is None and len(masks := _listed(data.get("masks", ()), "masks")):
             mask = np.dstack([read_class_map(each, ReadOptions()) for each in masks])
         if compiled.needs_boxes and boxes is None:
             raise ValueError("a transform draws its crop from the boxes; give bboxes=, and give Compose bbox_params")
         if compiled.needs_mask and mask is None:
             raise ValueError(f"{compiled.needs_mask} draws its crop from the mask; give mask= or masks=")
-        return Target(boxes=boxes, class_map=mask)
+        return {"boxes": boxes} if mask is None else {"boxes": boxes, "class_map": mask}
+
+    def _as_target(self, data: Mapping[str, Any], kinds: Mapping[str, str], seed: Seed) -> dict[str, Any]:
+        """Where a Python step moves pixels, it must move the mask too, which it gets in a Target."""
+        if others := kinds.keys() - {"image", "mask"}:
+            raise ValueError(
+                f"only mask can follow an Apply or Original that moves pixels, not {min(others)}; if it moves none, "
+                "give Apply moves_pixels=False, or else call compose.pipeline.transform(image, pf.Target(...))"
+            )
+        pipeline = self._for_arrays if isinstance(given := data["image"], np.ndarray) else self._for_files
+        image, target = pipeline.transform(given, Target(class_map=data["mask"]), seed=seed)
+        mask = np.asarray(target.class_map, getattr(data["mask"], "dtype", None))
+        return {"image": self._handed_over(self._like(given, image)), "mask": self._handed_over(self._mask_form(mask))}
 
     def _moves_for(self, key: str, size: Size, wanted: Size, moves: list[Move], seed: Seed | None) -> list[Move]:
         if size == wanted:
@@ -230,7 +253,9 @@ class Compose(Nestable):
         channels = checks.image(key, mask).shape[2]
         moves = self._moves_for(key, mask.shape[:2], size, moves, seed)
         is_rare = channels == 2 or mask.dtype not in (bool, np.uint8, np.uint16, np.float32)
-        mask = followed(mask, moves, 0, fixed_point=is_rare)
+        return self._mask_form(followed(mask, moves, 0, fixed_point=is_rare))
+
+    def _mask_form(self, mask: Array) -> Array:
         is_transposed = mask.ndim == 3 and self._to_tensor and self._to_tensor.transpose_mask
         return np.ascontiguousarray(mask.transpose(2, 0, 1)) if is_transposed else mask
 

@@ -15,6 +15,7 @@ from pixfeed.engine.keys import Key
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, planning_errors, plans_for
 from pixfeed.steps import bands
+from pixfeed.steps.albumentations.base import Transform
 from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.base import works_on_bytes
 from pixfeed.steps.base import Step, one_or_each, walk
@@ -110,6 +111,8 @@ class Compiled:
         counts = (getattr(step, "_channels_out", None) for step in walk(steps))
         self.result_channels = [self.channels, *filter(None, counts)][-1]
         self.wants_depth = not self.is_native and bands.expects_deep_values(steps)
+        # Albumentations keeps an array's second or fourth band, so reading it as alpha would be a surprise.
+        self.knows_no_alpha = not self.is_native and any(isinstance(step, Transform) for step in walk(steps))
         self.needs_boxes = any(step._needs_boxes for step in walk(steps))
         self.needs_mask = next((type(step).__name__ for step in walk(steps) if step._needs_mask), "")
         self.needs_annotations = bool(self.needs_boxes or self.needs_mask)

@@ -30,8 +30,11 @@ _THREAD_NAME = "pixfeed-worker"
 _PATIENCE_SECONDS = 0.5
 
 
-def run_alone(engine: Engine, source: Any, key: Key) -> tuple[Array | None, Any]:
-    """The only column's result, if it needs no Python. If it does: None, and the source to give to `run_batch`."""
+def run_alone(engine: Engine, source: Any, key: Key, moves: list[Any] | None = None) -> tuple[Array | None, Any]:
+    """The only column's result, if it needs no Python. If it does: None, and the source to give to `run_batch`.
+
+    The records of the result's moves are added to `moves`.
+    """
     compiled, made = engine.columns[0].compiled, []
 
     def allocate(form: Form) -> Array:
@@ -39,7 +42,7 @@ def run_alone(engine: Engine, source: Any, key: Key) -> tuple[Array | None, Any]
         return compiled.as_rgb_hwc(made[0])
 
     try:
-        is_done, data = _core.run_alone(engine.entries[0].reader.native, compiled.program, source, key, allocate)
+        is_done, data = _core.run_alone(engine.entries[0].reader.native, compiled.program, source, key, allocate, moves)
     except (ValueError, OverflowError) as error:
         raise image_error(source_name(source), error) from None
     return made[0] if is_done else None, source if data is None else ResolvedSource(data, source_name(source))

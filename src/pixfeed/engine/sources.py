@@ -97,7 +97,10 @@ class Reader:
                     f"got {checks.shown(array)}"
                 )
             source = resolve(source, "CHW")
-        return open_source(source, self.options, self._source_channels)
+        image = open_source(source, self.options, self._source_channels)
+        if self.first.knows_no_alpha and isinstance(source.content, np.ndarray) and image.bands not in (1, 3):
+            raise bands.bands_lost(image.bands)
+        return image
 
     def reduction(self, size: Size, shrinkable: int, key: Key) -> int:
         if not shrinkable:

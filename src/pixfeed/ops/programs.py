@@ -41,10 +41,11 @@ def plans_for(
     channels: int,
     dtype: np.dtype[Any] = UINT8,
     key: tuple[int, int, int, int] = (0, 0, 0, 0),
+    boxes: Sequence[Sequence[float]] = (),
 ) -> list[_core.Plan]:
     """One plan for each stretch between Python steps, which are taken to keep the size."""
     with planning_errors():
-        return program.plans(size, channels, CORE_DTYPES[dtype], key)
+        return program.plans(size, channels, CORE_DTYPES[dtype], key, 0, boxes)
 
 
 @contextlib.contextmanager

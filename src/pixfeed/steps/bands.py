@@ -44,6 +44,13 @@ def depth_lost(name: str, dtype: np.dtype[Any]) -> ValueError:
     )
 
 
+def bands_lost(count: int) -> ValueError:
+    return ValueError(
+        f"an array has {count} bands, which Albumentations would keep, but this pipeline reads colours; to keep them, "
+        "use compose.pipeline.replace(output_channels='native'), and if the last is alpha, give a Pillow image"
+    )
+
+
 def in_working_dtype(pixels: Array, name: str) -> Array:
     """A file's samples in one of DTYPES. Any other type becomes float32, which must hold its integers exactly."""
     if pixels.dtype in DTYPES:
