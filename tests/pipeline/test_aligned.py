@@ -253,3 +253,10 @@ def test_an_entry_may_be_a_hub_image_whose_path_is_a_path_object(tmp_path):
     ((paths, _),) = saved(tmp_path, 1)
     images = {name: {"bytes": None, "path": Path(path)} for name, path in paths.items()}
     np.testing.assert_equal(PAIR(images, seed=0), PAIR(paths, seed=0))
+
+
+def test_out_is_refused_where_there_are_several_arrays():
+    out = np.empty((1, 12, 12, 3), np.uint8)
+    for call in lambda: PAIR(pair(), out=out[0]), lambda: pf.Views([BYTES]).batch([out[0]], out=out):
+        with pytest.raises(TypeError, match="out is for the one array"):
+            call()

@@ -1,6 +1,5 @@
 """One batch of a dataset's samples, as the engine takes them."""
 
-import contextlib
 import sys
 import types
 from collections.abc import Sequence
@@ -88,9 +87,14 @@ class DatasetSamples(Samples):
 
     def read_batch(self) -> None:
         if self._taken is None:
-            with contextlib.suppress(OSError, DecodeError):  # reading each sample will show which file is bad
+            try:
                 batch = self._dataset.read_batch(np.array(self.dataset_indices))
-                self._taken, self._labels = batch or (None, self._labels)
+            except (OSError, DecodeError):
+                return  # reading each sample will show which file is bad
+            except Exception as error:
+                error.add_note(f"while reading the dataset's items {shown(self.dataset_indices)}")
+                raise
+            self._taken, self._labels = batch or (None, self._labels)
 
     def fetch(self, row: int) -> Any:
         if self._taken is not None:

@@ -53,7 +53,7 @@ class Call:
         arguments.check_one_source(source, self._engine.has_clip_step or self._engine.part_count > 0)
         sources, made = [source], []
         if out is not None:
-            sources = _apart_from(target := tensors.as_array("out", out), sources)
+            sources = _apart_from(target := self._out_array(out), sources)
 
         def allocate(shape: Shape, dtype: np.dtype[Any]) -> Array:
             made.append(np.empty(shape[1:], dtype) if out is None else arguments.output_array(target, shape[1:], dtype))
@@ -77,7 +77,7 @@ class Call:
         if out is not None:
             if on_error == "skip":
                 raise ValueError("on_error='skip' would shift the rows of out; pass on_error='fill', which keeps them")
-            taken = _apart_from(target := tensors.as_array("out", out), taken)
+            taken = _apart_from(target := self._out_array(out), taken)
             options = options._replace(allocate=_rows_of(target, on_error == "fill"))
         samples = _samples(taken, 0, resolve_seed(seed), on_error)
         result = run_batch(self._engine, samples, options) if taken else BatchResult(samples, [], [], [])
@@ -147,6 +147,11 @@ class Call:
             name, sources, self._source_layout, self._engine.columns[0].compiled.channels
         )
         return sources if isinstance(sources, STABLE_COLLECTIONS) else map(self._engine.snapshot, sources)
+
+    def _out_array(self, out: Any) -> Any:
+        if self._engine.names or self._engine.gives_list:
+            raise TypeError("out is for the one array that a Pipeline gives, but Views and Aligned give several")
+        return tensors.as_array("out", out)
 
     def _rows(self, batch: Array) -> Any:
         return tensor_column(batch) if self._to == "arrow" else tensors.handed_over(batch, self._to)

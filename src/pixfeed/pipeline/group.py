@@ -1,24 +1,19 @@
 """What Views and Aligned share."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from pixfeed._util import checks
-from pixfeed._util.names import Layout, SourceChannels
-from pixfeed._util.tensors import To
-from pixfeed.io.source import Source
 from pixfeed.pipeline import storage
-from pixfeed.pipeline.base import Pipe, Seed
-from pixfeed.pipeline.calls import BatchTo, OnBadFile
+from pixfeed.pipeline.base import Runnable
 from pixfeed.pipeline.pipeline import Pipeline
-from pixfeed.targets import Target
 
 _JSON_VERSION = 1
 
 
-class Group(Pipe):
-    """Several pipelines that stand where one does. The methods take Pipeline's arguments."""
+class Group(Runnable[Any, Any, Any]):
+    """Several pipelines that stand where one does."""
 
     _format: ClassVar[str]
 
@@ -38,40 +33,6 @@ class Group(Pipe):
     @classmethod
     def _from_json_fields(cls, **fields: Any) -> Self:
         return cls(**fields)
-
-    def __call__(
-        self,
-        source: Source,
-        *,
-        seed: Seed = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        source_layout: Layout = "HWC",
-        to: To = "numpy",
-    ) -> Any:
-        """Each picture's tensor; with `return_geometry`, those and each picture's Geometry."""
-        return self._call(source_channels, source_layout, to, return_geometry).one(source, seed)
-
-    def transform(self, source: Source, target: Target, seed: Seed = None, *, to: To = "numpy") -> tuple[Any, Any]:
-        """Each picture's tensor, and the moved target: one for each of Views, and one for all of Aligned."""
-        return self._call("RGB", "HWC", to, False).annotated(source, target, seed)
-
-    def batch(
-        self,
-        sources: Iterable[Source],
-        *,
-        threads: int | None = None,
-        seed: int | None = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        pad_to_multiple: int | None = None,
-        on_error: OnBadFile = "raise",
-        to: BatchTo = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Any:
-        """Each picture's batch."""
-        call = self._call(source_channels, source_layout, to, return_geometry)
-        return call.batch(sources, None, threads, seed, on_error, pad_to_multiple)
 
 
 def checked_pipelines(pipelines: Any) -> dict[str, Pipeline]:

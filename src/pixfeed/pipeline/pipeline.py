@@ -1,4 +1,4 @@
-"""The Pipeline: steps and options, and every way of running them."""
+"""The Pipeline: steps and options, and the ways to make and inspect one."""
 
 import dataclasses
 import functools
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array, Size
-from pixfeed._util.names import Layout, Like, OnError, OutputChannels, Preset, PretrainedLike, SourceChannels, Truncated
+from pixfeed._util.names import Layout, Like, OutputChannels, Preset, PretrainedLike, SourceChannels, Truncated
 from pixfeed._util.pickling import public
 from pixfeed._util.tensors import To
 from pixfeed.engine.compiled import Compiled, Shape
@@ -24,8 +24,7 @@ from pixfeed.io.options import ReadOptions
 from pixfeed.io.source import Source, resolve
 from pixfeed.ops.conventions import convention
 from pixfeed.pipeline import arguments, storage
-from pixfeed.pipeline.base import Clip, Pipe, Seed
-from pixfeed.pipeline.calls import BatchTo, OnBadFile
+from pixfeed.pipeline.base import Runnable, Seed, ThreadOptions
 from pixfeed.steps import presets
 from pixfeed.steps.apply import Apply
 from pixfeed.steps.base import Step
@@ -37,21 +36,6 @@ from pixfeed.targets.moving import TargetRules
 
 OutputLayout = Literal["CHW", "HWC", "TCHW", "CTHW", "THWC"]
 MaskNearest = Literal["torch", "torch-exact"]
-
-
-class _CallOptions(TypedDict, total=False):
-    out: Any
-    source_channels: SourceChannels
-    source_layout: Layout
-
-
-class _ThreadOptions(_CallOptions, total=False):
-    threads: int | None
-    seed: int | None
-
-
-class _BatchOptions(_ThreadOptions, total=False):
-    pad_to_multiple: int | None
 
 
 class _Fields(TypedDict, total=False):
@@ -75,7 +59,7 @@ class _Fields(TypedDict, total=False):
 
 @public()
 @dataclass(frozen=True, repr=False)
-class Pipeline(Pipe):
+class Pipeline(Runnable[Array, Geometry, Target]):
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
 
     `like` gives each step the rules that it leaves open; `steps` holds them filled in. `layout` is "CHW" or "HWC",
@@ -139,136 +123,12 @@ class Pipeline(Pipe):
     _engine: Engine = dataclasses.field(init=False, compare=False)
 
     @overload
-    def __call__(
-        self,
-        source: Source | Clip,
-        *,
-        seed: Seed = None,
-        return_geometry: Literal[False] = False,
-        to: Literal["numpy"] = "numpy",
-        **options: Unpack[_CallOptions],
-    ) -> Array: ...
-
-    @overload
-    def __call__(
-        self,
-        source: Source | Clip,
-        *,
-        seed: Seed = None,
-        return_geometry: Literal[True],
-        to: Literal["numpy"] = "numpy",
-        **options: Unpack[_CallOptions],
-    ) -> tuple[Array, Geometry]: ...
-
-    @overload
-    def __call__(
-        self,
-        source: Source | Clip,
-        *,
-        seed: Seed = None,
-        return_geometry: bool = False,
-        to: To = "numpy",
-        **options: Unpack[_CallOptions],
-    ) -> Any: ...
-
-    def __call__(
-        self,
-        source: Source | Clip,
-        *,
-        out: Any = None,
-        seed: Seed = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        source_layout: Layout = "HWC",
-        to: To = "numpy",
-    ) -> Any:
-        """One source's tensor. `out` is a C-contiguous array or CPU tensor to write it into; after an error it holds
-        no result. `seed=(seed, i)` repeats item i of a batch. `source_channels` and `source_layout` describe arrays.
-        """
-        return self._call(source_channels, source_layout, to, return_geometry).one(source, seed, out)
-
-    @overload
-    def batch(
-        self,
-        sources: Iterable[Source | Clip],
-        *,
-        return_geometry: Literal[False] = False,
-        to: Literal["numpy"] = "numpy",
-        on_error: OnError = "raise",
-        **options: Unpack[_BatchOptions],
-    ) -> Array: ...
-
-    @overload
-    def batch(
-        self,
-        sources: Iterable[Source | Clip],
-        *,
-        return_geometry: Literal[True],
-        to: Literal["numpy"] = "numpy",
-        on_error: OnError = "raise",
-        **options: Unpack[_BatchOptions],
-    ) -> tuple[Array, list[Geometry]]: ...
-
-    @overload
-    def batch(
-        self,
-        sources: Iterable[Source | Clip],
-        *,
-        return_geometry: bool = False,
-        to: BatchTo = "numpy",
-        on_error: OnBadFile = "raise",
-        **options: Unpack[_BatchOptions],
-    ) -> Any: ...
-
-    def batch(
-        self,
-        sources: Iterable[Source | Clip],
-        *,
-        out: Any = None,
-        threads: int | None = None,
-        seed: int | None = None,
-        return_geometry: bool = False,
-        source_channels: SourceChannels = "RGB",
-        pad_to_multiple: int | None = None,
-        on_error: OnBadFile = "raise",
-        to: BatchTo = "numpy",
-        source_layout: Layout = "HWC",
-    ) -> Any:
-        """The sources' tensors as one array, in order. `threads` defaults to the cores this process may use.
-
-        `pad_to_multiple` pads the right and bottom with 0, after every step, to the batch's largest size rounded up to
-        that multiple. `on_error="fill"` gives a Batch whose `images` has zeros for a bad file, where `ok` is False.
-        `on_error="skip"` leaves its row out, with a warning, and does not go with `out`.
-
-        `sources` may be an Arrow column of files, paths or image structs, in which a null is a bad file; under "fill",
-        so is None in a list. `to="arrow"` gives a FixedShapeTensorArray.
-        """
-        call = self._call(source_channels, source_layout, to, return_geometry)
-        return call.batch(sources, out, threads, seed, on_error, pad_to_multiple)
-
-    def transform(
-        self,
-        source: Source | Clip | Sequence[Source],
-        target: Target | Sequence[Target],
-        seed: Seed = None,
-        *,
-        source_channels: SourceChannels = "RGB",
-        source_layout: Layout = "HWC",
-        to: To = "numpy",
-    ) -> tuple[Any, Target]:
-        """One source's tensor, and a new target that has moved with it. The tensor is that of `pipe(source, seed=)`.
-
-        With a Mosaic, both are lists of four. A DetectionMixUp doubles their length.
-        """
-        return self._call(source_channels, source_layout, to, False).annotated(source, target, seed)
-
-    @overload
     def crops(
-        self, source: Source, boxes: ArrayLike, *, to: Literal["numpy"] = "numpy", **options: Unpack[_ThreadOptions]
+        self, source: Source, boxes: ArrayLike, *, to: Literal["numpy"] = "numpy", **options: Unpack[ThreadOptions]
     ) -> Array: ...
 
     @overload
-    def crops(self, source: Source, boxes: ArrayLike, *, to: To, **options: Unpack[_ThreadOptions]) -> Any: ...
+    def crops(self, source: Source, boxes: ArrayLike, *, to: To, **options: Unpack[ThreadOptions]) -> Any: ...
 
     def crops(
         self,
