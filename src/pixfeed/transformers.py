@@ -204,7 +204,9 @@ def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
         if needs_comparing:
             comparison.check(
                 [processor.info(image, input_data_format=layout).size for image in flat],
-                lambda images: results.plain_lists(processor._run(images, None, form, None, threads)),
+                counts,
+                returned,
+                lambda images: results.plain_lists(processor._run(*sources.listed(images), form, None, threads)),
                 functools.partial(super(_Wrapped, wrapped).preprocess, **kwargs, return_tensors=returned),
             )
         fields = processor._run(flat, counts, form, layout, threads)

@@ -108,5 +108,7 @@ def test_the_main_families_need_nothing_of_the_original(name, files, monkeypatch
     is_swept = (5, 18) <= versions.version() <= versions.FOLLOWED
     if is_swept:
         monkeypatch.setattr(type(theirs), "_preprocess", None)
+    else:  # where some classes take no paths
+        images = theirs.fetch_images(images)
     with warnings.catch_warnings(action="error" if is_swept else "ignore", category=FallbackWarning):
         assert_same([wrap(theirs)(image, return_tensors="pt") for image in images], expected)

@@ -12,6 +12,8 @@ import numpy as np
 from pixfeed._util.checks import Size
 from pixfeed.io import read
 
+_Call = Callable[[Any], Any]
+
 FOLLOWED = (5, 27)  # the version that the families describe
 _OLDEST_SWEPT = (5, 18)
 # Their rules for sizes have changed in ways that a few samples can miss.
@@ -19,6 +21,7 @@ _CHANGED = ("GraniteDocling", "MiniCPMV4_6")
 _FIRST_WITH_LANCZOS = (0, 27)  # of torchvision
 _ORIENTATION = 0x0112
 _MARGINS = (1, 1.1, 0.9)  # a limit may fall either side of an image's size, as the sides are rounded first
+_PAIRS = ((123, 167), (123, 167)), ((201, 78), (56, 56))  # of sizes: alike, and needing padding
 
 
 def version(module: str = "transformers") -> tuple[int, ...]:
@@ -76,36 +79,48 @@ def _sample_files() -> list[bytes]:
 
 
 class Comparison:
-    """Compares a processor with its original on noise, whenever an image is larger, smaller or thinner than any so far.
+    """Compares a processor with its original on noise, whenever a call is unlike all before it.
 
-    Versions differ in their limits on size, which show only on images that reach them.
+    Versions differ in their limits on size, which show only on images that reach them, and in how they list and pad.
     """
 
     def __init__(self) -> None:
-        self._reached = np.zeros(8)
+        self._reached = np.zeros(8)  # the most and the least of each measure of size
+        self._forms: set[tuple[Any, ...]] = set()
         self._differs = False
 
-    def check(self, sizes: list[Size], ours: Callable[[Any], Any], theirs: Callable[[Any], Any]) -> None:
+    def check(self, sizes: list[Size], counts: list[int] | None, returned: Any, ours: _Call, theirs: _Call) -> None:
+        """`counts` has the number of images in each prompt, and `returned` is the call's return_tensors."""
+        trials: list[Any] = []
+        prompts = sorted({min(count, 2) for count in counts or ()})
+        if (form := (returned, *prompts)) not in self._forms:
+            for pair in _PAIRS:
+                trials.append([list(pair[:count]) for count in prompts * 2] if prompts else list(pair))
+        reached = self._reached
         for height, width in sizes:
             measures = np.array([height, width, height * width, height / width])
-            if self._differs or not ((measures := np.append(measures, 1 / measures)) > self._reached).any():
-                continue
-            trials = [[(round(height * margin), round(width * margin))] for margin in _MARGINS]
-            trials += [] if self._reached.any() else [[(123, 167)], [(201, 78), (56, 56)]]
-            self._differs |= not all(_agree(list(map(_noise, trial)), ours, theirs) for trial in trials)
-            self._reached = np.maximum(self._reached, measures)
-        if self._differs:
+            if ((measures := np.append(measures, 1 / measures)) > reached).any():
+                trials += [(round(height * margin), round(width * margin)) for margin in _MARGINS]
+                reached = np.maximum(reached, measures)
+        if self._differs or not all(_agree(_images(trial), ours, theirs) for trial in trials):
+            self._differs = True
             raise ValueError(f"its results differ from those of transformers {sys.modules['transformers'].__version__}")
+        self._reached = reached
+        self._forms.add(form)
+
+
+def _images(sizes: Any) -> Any:
+    """For a size, or nested lists of them."""
+    from PIL import Image
+
+    return list(map(_images, sizes)) if isinstance(sizes, list) else Image.fromarray(_noise(sizes))
 
 
 def _noise(size: Size, channels: int = 3) -> Any:
     return np.random.default_rng(0).integers(0, 256, (*size, channels), np.uint8)
 
 
-def _agree(arrays: list[Any], ours: Callable[[Any], Any], theirs: Callable[[Any], Any]) -> bool:
-    from PIL import Image
-
-    images = list(map(Image.fromarray, arrays))
+def _agree(images: Any, ours: _Call, theirs: _Call) -> bool:
     try:
         result = ours(images)
     except ValueError:
