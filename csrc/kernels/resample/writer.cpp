@@ -46,7 +46,8 @@ void normalize_channel(const uint8_t* in, ptrdiff_t in_step, const Formula& form
 void fill_window(const View& canvas, Window window, const uint8_t* fill) {
   const ptrdiff_t size = canvas.sample_size();
   const bool is_packed = canvas.channels > 1 && canvas.channel_step == size && canvas.pixel_step == canvas.channels * size;
-  const int64_t copies = window.width > 0 && (is_packed || canvas.pixel_step == size) ? std::max<int64_t>(window.height - 1, 0) : 0;
+  const bool pays = is_packed ? window.width > 0 : canvas.pixel_step == size && window.width > 16;  // a call for each row
+  const int64_t copies = pays ? std::max<int64_t>(window.height - 1, 0) : 0;
   window.height -= copies;
   with_sample_type(canvas.sample_size(), [&](auto sample) {
     const ptrdiff_t step = canvas.pixel_step, width = window.width;

@@ -29,6 +29,7 @@ Shape = tuple[int, ...]
 Form = tuple[Size, int, _core.Dtype, int]  # a result's size, channels, dtype, and frames if it is a clip
 
 _ANY_KEY = Key()
+_CHANNELS_LAST = {3: (1, 2, 0), 4: (0, 2, 3, 1), 5: (0, 1, 3, 4, 2)}  # by the number of axes
 
 NO_BOXES = (
     "a crop such as RandomIoUCrop draws from a target's boxes, but there are none; "
@@ -210,7 +211,7 @@ class Compiled:
     def as_rgb_hwc(self, tensor: Array) -> Array:
         """A view of one output, or a batch, with the channels last and in RGB order. Not for layout "CTHW"."""
         if self._planar:
-            tensor = tensor.swapaxes(-3, -2).swapaxes(-2, -1)
+            tensor = tensor.transpose(_CHANNELS_LAST[tensor.ndim])
         return tensor[..., ::-1] if self._backwards else tensor
 
     def split_at_values(self) -> Split | None:

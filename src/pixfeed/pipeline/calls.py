@@ -26,7 +26,7 @@ from pixfeed.targets import Target
 
 OnBadFile = Literal["raise", "skip", "fill"]
 BatchTo = Literal["numpy", "torch", "arrow"]
-_NO_DRAWS = Key()
+_ON_BAD_FILE, _NO_DRAWS = get_args(OnBadFile), Key()
 _Results = Generator[BatchResult[Samples], None, None]
 
 
@@ -135,7 +135,7 @@ class Call:
         )
 
     def _options(self, threads: Any, on_error: Any, pad_to_multiple: Any) -> BatchOptions:
-        checks.choice("on_error", on_error, get_args(OnBadFile))
+        checks.choice("on_error", on_error, _ON_BAD_FILE)
         multiple = arguments.checked_multiple(pad_to_multiple)
         return BatchOptions(thread_count(threads), np.empty, on_error, multiple, self._geometry)
 
