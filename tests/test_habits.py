@@ -293,3 +293,16 @@ def test_copy_replace_changes_the_convention():
     replace = getattr(copy, "replace", pf.Pipeline.__replace__)  # from Python 3.13
     expected = pf.normalize(pf.resize(IMAGE, (24, 32), like="opencv"), pf.IMAGENET_MEAN, pf.IMAGENET_STD)
     np.testing.assert_array_equal(replace(PIPE, like="opencv", layout="HWC")(IMAGE), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "unneeded"),
+    [
+        ("read", "pixfeed.io.writing"),
+        ("Pipeline", "pixfeed.steps.augment.policies"),
+        ("Loader", "pixfeed.processors.processor pixfeed.datasets.annotated.coco numpy.random email"),
+    ],
+)
+def test_a_name_does_not_import_what_is_seldom_needed(name, unneeded):
+    result = run_python(f"import sys, pixfeed; pixfeed.{name}; print(set({unneeded.split()}) & set(sys.modules))")
+    assert result.stdout.strip() == "set()"

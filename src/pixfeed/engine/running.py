@@ -105,7 +105,8 @@ class _Workers:
         """The oldest batch, once it is done."""
         result = self.pending[0].result(work)
         self._last_forms = self.pending[0].forms
-        self._is_large = sum(each.nbytes for each in result.images) >= _LARGE_SHARE * self._most_threads
+        if not work:
+            self._is_large = sum(each.nbytes for each in result.images) >= _LARGE_SHARE * self._most_threads
         self.pending.popleft().close()
         return result
 

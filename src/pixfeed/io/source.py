@@ -36,6 +36,8 @@ class ResolvedSource(NamedTuple):
 
     @property
     def is_encoded(self) -> bool:
+        if type(self.content) in (bytes, str):
+            return True
         return not (isinstance(self.content, np.ndarray) or is_picture(self.content) or is_frame(self.content))
 
 
@@ -58,6 +60,8 @@ Source: TypeAlias = Union[
 def resolve(source: Any, layout: str = "HWC", name: str = "") -> ResolvedSource:
     """Any source in one of a few forms. Nothing is read. An array gets its channels last; `name` replaces its own."""
     channels_first = layout != "HWC" and checks.choice("source_layout", layout, ("HWC", "CHW"))
+    if type(source) is bytes:  # the tests below would show in the time of a whole call
+        return ResolvedSource(source, name or "<bytes>")
     if isinstance(source, os.PathLike):
         source = os.fsdecode(source)
     name = name or source_name(source)
@@ -77,6 +81,8 @@ def resolve(source: Any, layout: str = "HWC", name: str = "") -> ResolvedSource:
 
 def source_name(source: Any) -> str:
     """What to call a source in an error. One without a name of its own gets its type's, in angle brackets."""
+    if type(source) in (bytes, np.ndarray):
+        return f"<{type(source).__name__}>"
     if isinstance(source, str | os.PathLike):
         path = os.fsdecode(source)
         return "<data URL>" if _is_data_url(path) else shown_url(path)
