@@ -15,11 +15,10 @@ from pixfeed._util import checks
 from pixfeed._util.extras import install_hint
 from pixfeed._util.threads import thread_count
 from pixfeed.errors import LimitError
-from pixfeed.io import info
+from pixfeed.io import info, read
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixel_format import bits_of
 from pixfeed.io.source import is_picture, resolve
-from pixfeed.pipeline import Pipeline
 from pixfeed.processors import Processor, results, sources, versions, video_config, video_sources
 from pixfeed.processors.config import BY_CLASS, Config, check_names, known_settings
 from pixfeed.processors.families import VIDEOS
@@ -31,6 +30,7 @@ __all__ = ["FallbackWarning", "wrap"]
 _T = TypeVar("_T")
 
 _PARTS = ("image_processor", "video_processor")
+_ABOUT_THE_CALL = ("return_tensors", "input_data_format", "device")
 _MOST_SETTINGS = 16  # combinations remembered by one processor
 
 _orients_by_class: dict[type, bool | None] = {}
@@ -122,18 +122,12 @@ class _Wrapped:
             return [self.fetch_images(image) for image in images]
         if _like(self) == "torch" and (file := _plain_file(self, images)) is not None:
             try:
-                with sources.explaining():
-                    pixels = _decoder(_orients(self), self._pixfeed.pixel_limit)(file)
+                pixels = read(file, background=None, orient=bool(_orients(self)), max_pixels=self._pixfeed.pixel_limit)
                 return sys.modules["torch"].from_numpy(pixels).permute(2, 0, 1)
             except ValueError as error:
                 if isinstance(error, LimitError):
-                    raise
+                    raise sources.explained(error) from None
         return super().fetch_images(_as_text(images))  # type: ignore[misc]
-
-
-@functools.lru_cache(maxsize=8)
-def _decoder(orient: bool, pixel_limit: int) -> Pipeline:
-    return Pipeline(layout="HWC", background=None, orient=orient, max_pixels=pixel_limit)
 
 
 def _as_text(image: Any) -> Any:
@@ -182,10 +176,7 @@ def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
         raise ValueError("it takes only images, without annotations or maps")
     given = args[0] if args else kwargs.pop("videos" if name in VIDEOS else "images", None)
     metadata = kwargs.pop("video_metadata", None) if name in VIDEOS else None
-    returned, layout, device = (
-        as_json(kwargs.pop(key, getattr(wrapped, key, None)))
-        for key in ("return_tensors", "input_data_format", "device")
-    )
+    returned, layout, device = (as_json(kwargs.pop(key, getattr(wrapped, key, None))) for key in _ABOUT_THE_CALL)
     if str(device) not in ("None", "cpu"):
         raise ValueError(f"it works on the CPU, and device is {device}")
     needs_comparing = versions.needs_comparing(name, _like(wrapped), name in VIDEOS)
@@ -257,8 +248,7 @@ def _processor(wrapped: Any, name: str, arguments: Values) -> tuple[Processor, v
     state: _State = wrapped._pixfeed
     if (found := state.processors.get(key := repr((stated, arguments)))) is None:
         try:
-            for ignored in "return_tensors", "input_data_format", "device":
-                stated.pop(ignored, None)
+            stated = {key: value for key, value in stated.items() if key not in _ABOUT_THE_CALL}
             stated = video_config.without_image_settings(name, _plain(stated)) if name in VIDEOS else _plain(stated)
             config = Config.checked(name, as_json(stated), _like(wrapped))
             options = ReadOptions(orient=name in VIDEOS or _orients(wrapped) is not False, max_pixels=state.pixel_limit)

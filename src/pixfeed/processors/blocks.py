@@ -56,16 +56,8 @@ class Patches(Block):
         if height % (patch[0] * group) or width % (patch[1] * group):
             picture.refuse(f"{picture.size} does not divide into squares of {group} by {group} patches of {patch}")
         self.grid = height // patch[0], width // patch[1]
-        counts = (
-            self.grid[0] // group,
-            group,
-            patch[0],
-            self.grid[1] // group,
-            group,
-            patch[1],
-            picture.channels,
-            frames,
-        )
+        rows, columns = self.grid[0] // group, self.grid[1] // group
+        counts = rows, group, patch[0], columns, group, patch[1], picture.channels, frames
         lengths = dict(zip(AXES, counts, strict=True))
         order = layout.replace(" ", "")
         order += "".join(axis for axis in AXES if axis not in order)
@@ -144,9 +136,7 @@ class Join(Block):
         others = {(*block.shape[:axis], *block.shape[axis + 1 :]) for block in blocks}
         if len(others) > 1:
             shapes = sorted({block.shape for block in blocks})
-            raise ValueError(
-                f"the images give shapes that cannot be joined, {shapes}; if one is grey, convert it to RGB"
-            )
+            raise ValueError(f"the images give shapes that cannot be joined, {shapes}; convert grey ones to RGB")
         self._blocks, self._axis = blocks, axis
         first = blocks[0].shape
         self.shape = (*first[:axis], sum(block.shape[axis] for block in blocks), *first[axis + 1 :])

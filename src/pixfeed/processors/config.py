@@ -113,10 +113,8 @@ def family_name(stated: Values, model: Values) -> str:
         own_code = section(config, "auto_map")
         if name := own_code.get("AutoImageProcessor") or own_code.get("AutoFeatureExtractor"):
             raise ValueError(f"auto_map names the model's own code, {checks.shown(name)}, which pixfeed cannot follow")
-    name = (
-        stated.get("image_processor_type") or stated.get("feature_extractor_type") or model.get("image_processor_type")
-    )
-    if name:
+    name = stated.get("image_processor_type") or stated.get("feature_extractor_type")
+    if name := name or model.get("image_processor_type"):
         if str(name) not in BY_CLASS:
             raise ValueError(
                 f"unknown image processor {name!r}; {_REMEDY}. The supported ones are {', '.join(FAMILIES)}"

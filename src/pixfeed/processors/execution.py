@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed import _core
 from pixfeed._util.checks import Array
 from pixfeed._util.tensors import dtype_name
-from pixfeed._util.threads import usable_cores
+from pixfeed._util.threads import thread_count
 from pixfeed.engine.compiled import Compiled
 from pixfeed.engine.engine import Engine, Entry
 from pixfeed.engine.keys import Key
@@ -19,8 +18,6 @@ from pixfeed.engine.sources import Decoded, Reader
 from pixfeed.errors import DecodeError
 from pixfeed.io.options import ReadOptions
 from pixfeed.processors.blocks import FLOAT32, UINT8, Write
-from pixfeed.processors.pictures import Picture
-from pixfeed.processors.programs import program
 from pixfeed.processors.sources import Opened, for_files
 
 _Task = tuple[Any, list[Write]]  # a file's bytes or what gives pixels, and what is made of it
@@ -32,7 +29,7 @@ class _Images(Samples):
             [source if isinstance(source, bytes) else None for source, _ in tasks], Key(), [0] * len(tasks)
         )
         self._tasks, self._opened = tasks, opened
-        self.outputs = [[(_program(each, view), view) for each, view in writes] for _, writes in tasks]
+        self.outputs = [[(each.program(_name(view.dtype)), view) for each, view in writes] for _, writes in tasks]
 
     def note(self, row: int) -> str:
         return ""
@@ -44,10 +41,6 @@ class _Images(Samples):
     def fetch(self, row: int) -> Any:
         pixels = self._tasks[row][0]()
         return Decoded(pixels, pixels.shape[:2]) if isinstance(pixels, np.ndarray) else pixels
-
-
-def _program(picture: Picture, view: Array) -> _core.Program:
-    return program(picture.steps, picture.origin.like, picture.channels, _name(view.dtype), picture.origin.pixel_limit)
 
 
 _name = functools.cache(dtype_name)  # NumPy takes microseconds to name a dtype
@@ -77,8 +70,9 @@ def run(
     order = sorted(by_image, key=lambda number: (opened[number].turn, number))
     for tasks in [(opened[number].source, by_image[number]) for number in order], later:
         if tasks:
-            count = threads or (usable_cores() if len(tasks) > 1 else 1)
-            batch_options = BatchOptions(count, on_error="skip" if skips else "raise")
+            batch_options = BatchOptions(
+                thread_count(threads) if len(tasks) > 1 else 1, on_error="skip" if skips else "raise"
+            )
             if failures := run_batch(engine, _Images(tasks, opened), batch_options).failures:
                 return {tasks[row][1][0].picture.origin.number: error for row, error in failures}
     return {}

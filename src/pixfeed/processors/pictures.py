@@ -4,12 +4,12 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn, TypeVar
 
+from pixfeed import _core
 from pixfeed._util.checks import Size
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io.failures import MissingOptionError
 from pixfeed.ops.moves import Move
-from pixfeed.ops.programs import as_moves, plans_for
-from pixfeed.processors.programs import program
+from pixfeed.ops.programs import Settings, as_moves, compile_steps, plans_for
 from pixfeed.processors.settings import Filter
 from pixfeed.steps.base import Step
 from pixfeed.steps.fixed import Crop, Normalize, Pad, Resize
@@ -50,19 +50,20 @@ class Picture(NamedTuple):
 
     def size_after(self, steps: tuple[Step, ...], size: Size | None = None) -> Size:
         try:
-            compiled = program(steps, self.origin.like, 3, None, self.origin.pixel_limit)
+            compiled = _program(steps, self.origin.like, 3, None, self.origin.pixel_limit)
             return plans_for(compiled, size or self.size, 3)[0].size
         except LimitError as error:
             raise LimitError(self.origin.name, f"the result of {error.cause}") from None
         except ValueError as error:
             self.refuse(str(error), is_bad_file=True)
 
+    def program(self, dtype: str | None) -> _core.Program:
+        return _program(self.steps, self.origin.like, self.channels, dtype, self.origin.pixel_limit)
+
     def moves(self) -> list[Move]:
         """From the origin."""
-        compiled = program(
-            (self.base.steps if self.base else ()) + self.steps, self.origin.like, 3, None, self.origin.pixel_limit
-        )
-        return as_moves(plans_for(compiled, self.origin.size, 3)[0].moves)
+        whole = self._replace(steps=(self.base.steps if self.base else ()) + self.steps)
+        return as_moves(plans_for(whole.program(None), self.origin.size, 3)[0].moves)
 
     def then(self, steps: tuple[Step, ...]) -> "Picture":
         """After steps that find their own sizes."""
@@ -139,3 +140,21 @@ _pad = functools.lru_cache(maxsize=256)(Pad)
 @functools.lru_cache(maxsize=1024)
 def _resize(size: Size, how: Filter) -> Step:
     return Resize(size, interpolation=how.interpolation, antialias=how.antialias)
+
+
+@functools.lru_cache(maxsize=1024)
+def _program(steps: tuple[Step, ...], like: str, channels: int, dtype: str | None, pixel_limit: int) -> _core.Program:
+    """With dtype "uint8", rescaling and normalising are left out."""
+    if dtype == "uint8":
+        first = next((place for place, step in enumerate(steps) if isinstance(step, Normalize)), len(steps))
+        if any(isinstance(step, Resize) for step in steps[first:]):
+            raise ValueError("dtype 'uint8' cannot hold the pixels of this processor, which resizes floats")
+        steps = tuple(step for step in steps if not isinstance(step, Normalize))
+    return compile_steps(
+        [_settings(step, like) for step in steps], channels=channels, dtype=dtype, max_pixels=pixel_limit
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def _settings(step: Step, like: str) -> Settings:
+    return step._resolved(like)._settings()

@@ -171,8 +171,6 @@ class Processor:
         fields: Fields = {}
         if videos is not None:
             video = self._for_videos()
-            if video is self and images is not None:
-                raise ValueError(f"images must be None, since {self.name} takes only videos")
             # Where there are both, each processor takes the settings that it knows.
             names = known_settings(video._config.name) | _FOR_A_CALL
             own = () if images is None else known_settings(self._config.name) | _FOR_A_CALL
@@ -180,7 +178,8 @@ class Processor:
             settings = {key: value for key, value in settings.items() if key in own}
             fields = video._run_videos(videos, video_metadata, form, input_data_format, threads)
         if images is not None or videos is None:
-            of_images = self._with(settings)._run(*sources.listed(images), form, input_data_format, threads)
+            processor = self._for_images()._with(settings)
+            of_images = processor._run(*sources.listed(images), form, input_data_format, threads)
             if clashes := of_images.keys() & fields.keys():
                 raise ValueError(f"images and videos both give {sorted(clashes)}; pass them in separate calls")
             fields = of_images | fields
@@ -202,11 +201,10 @@ class Processor:
 
         With `on_error="skip"` a bad file, or a null, is left out and listed in the batch's `errors`.
         """
-        if self._config.family.sampler:
-            raise ValueError(f"stream takes images, but {self.name} takes only videos")
         if isinstance(iterable, str | bytes | os.PathLike | Mapping) or not isinstance(iterable, Iterable):
             raise TypeError(f"iterable must be a list or an iterator of images, got {checks.shown(iterable)}")
-        processor, skips = self._with(settings), checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
+        processor = self._for_images()._with(settings)
+        skips = checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
         form, threads = self._form(return_tensors, dtype), thread_count(threads)
         stream = Stream(processor._reading(input_data_format), processor._described, form, threads, skips)
         return stream.batches(iterable, checks.integer("batch_size", batch_size, least=1))
@@ -217,9 +215,7 @@ class Processor:
 
         It maps a model's boxes and points back to the image. A ValueError if the image is shown at several scales.
         """
-        processor, output = self._with(settings), results.Output(results.Form(True, False, None))
-        if self._config.family.sampler:
-            raise ValueError(f"geometry is that of an image, but {self.name} takes only videos")
+        processor, output = self._for_images()._with(settings), results.Output(results.Form(True, False, None))
         request = processor._blank("size", size)
         pixels = output.made(next(iter(processor._described(request).values())))
         if len(pictures := {each.picture for each in output.writes}) != 1:
@@ -250,7 +246,8 @@ class Processor:
         frames = None
         if video is not None:
             processor = self._for_videos()._with(settings)
-            (opened,) = processor._opened_videos([video], video_metadata, input_data_format, 1)
+            reading = processor._reading(input_data_format)
+            (opened,) = video_sources.opened([video], video_metadata, processor._config, reading, 1)
             request = video_sources.request([opened])
             frames = tuple(opened.metadata["frames_indices"] or range(len(opened.frames)))
         elif isinstance(image, tuple | list) and not isinstance(image, ResolvedSource):
@@ -263,17 +260,9 @@ class Processor:
         return OutputInfo(request.images[0].size, shapes, fields.get(TOKENS, [None])[0], frames)
 
     def __getstate__(self) -> dict[str, Any]:
-        name, settings, like = self._config
-        return {
-            "name": name,
-            "settings": settings,
-            "like": like,
-            "dtype": self._dtype,
-            "pixel_limit": (reading := asdict(self._options)).pop("max_pixels"),
-            "reading": reading,
-            "paths": self._paths,
-            "video": self._video,
-        }
+        reading = asdict(self._options)
+        state = dict(zip(("name", "settings", "like"), self._config, strict=True), dtype=self._dtype, video=self._video)
+        return state | {"pixel_limit": reading.pop("max_pixels"), "reading": reading, "paths": self._paths}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         config = Config.checked(state["name"], state["settings"], state["like"])
@@ -301,6 +290,11 @@ class Processor:
             )
         return variant
 
+    def _for_images(self) -> "Processor":
+        if self._config.family.sampler:
+            raise ValueError(f"images must be None, since {self.name} takes only videos")
+        return self
+
     def _for_videos(self) -> "Processor":
         video = self if self._config.family.sampler else self._video
         if isinstance(video, str):
@@ -319,17 +313,13 @@ class Processor:
         origin = Origin(0, "the image", checks.size(argument, size), self._config.like, self._options.max_pixels)
         return Request([Picture(origin, origin.size, 3)], None)
 
-    def _opened_videos(self, videos: Any, metadata: Any, layout: Layout, threads: int) -> list[video_sources.OpenVideo]:
-        return video_sources.opened(videos, metadata, self._config, self._reading(layout), threads)
-
     def _described(self, request: Request) -> Fields:
         """The caller must not change the result."""
         if len(request.images) > 1:
             return self._describe(request)
         image = request.images[0]
-        if (
-            fields := self._by_size.get(key := (image.size, image.channels, image.floats, str(request.counts)))
-        ) is None:
+        key = image.size, image.channels, image.floats, str(request.counts)
+        if (fields := self._by_size.get(key)) is None:
             if len(self._by_size) >= _MOST_SIZES:
                 self._by_size.clear()
             fields = self._by_size[key] = self._describe(request)
@@ -342,9 +332,8 @@ class Processor:
         for key, value in fields.items():
             if (count := results.value_count(value)) > most:
                 name = max(request.images, key=lambda image: max(image.size)).origin.name
-                raise LimitError(
-                    name, f"{key} would hold {count} values, past the limit pixel_limit={self._options.max_pixels}"
-                )
+                limit = self._options.max_pixels
+                raise LimitError(name, f"{key} would hold {count} values, past the limit pixel_limit={limit}")
         return fields
 
     @sources.explaining()
@@ -361,7 +350,7 @@ class Processor:
         self, videos: Any, metadata: Any, form: results.Form, layout: Layout, threads: int | None
     ) -> Fields:
         threads = thread_count(threads)
-        opened = self._opened_videos(videos, metadata, layout, threads)
+        opened = video_sources.opened(videos, metadata, self._config, self._reading(layout), threads)
         frames = [frame for video in opened for frame in video.frames]
         fields = self._made(video_sources.request(opened), frames, form, threads)
         if self._config.settings.flag("return_metadata"):

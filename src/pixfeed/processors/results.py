@@ -1,6 +1,7 @@
 """Turns a recipe's description of a result into arrays, lists and tensors."""
 
 import copy
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed._util.tensors import BFLOAT16, To, check_to, handed_over
+from pixfeed._util.tensors import BFLOAT16, check_to, handed_over
 from pixfeed.processors.blocks import Block, Join, Listed, Shape, Write, stack_alike
 from pixfeed.processors.families.family import TOKENS, Fields, Verbatim
 
@@ -41,11 +42,8 @@ class Features(dict[str, Any]):
         def moved(value: Any) -> Any:
             if not hasattr(value, "is_floating_point"):
                 return value
-            return (
-                value.to(*args, **kwargs)
-                if value.is_floating_point()
-                else value.to(value.new_empty(0).to(*args, **kwargs).device)
-            )
+            wanted = value.new_empty(0).to(*args, **kwargs)
+            return value.to(*args, **kwargs) if value.is_floating_point() else value.to(wanted.device)
 
         return Features({key: moved(value) for key, value in self.items()})
 
@@ -68,8 +66,8 @@ class Output:
 
     def __init__(self, form: Form) -> None:
         self._form = form
-        self._to: To = "torch" if form.tensors else "numpy"
-        check_to(self._to)
+        check_to("torch" if form.tensors else "numpy")
+        self._handed = functools.partial(handed_over, to="torch" if form.tensors else "numpy")
         self.writes: list[Write] = []
 
     def fields(self, described: Fields) -> Fields:
@@ -87,9 +85,8 @@ class Output:
                 return [tile for run in value for tile in self.made(run)]
             return [self.made(each) for each in value]
         if isinstance(first, np.ndarray):
-            return (
-                self._handed(np.array(value)) if value is first or self._form.stacked else list(map(self.made, value))
-            )
+            is_one = value is first or self._form.stacked
+            return self._handed(np.array(value)) if is_one else list(map(self.made, value))
         if not self._form.stacked:
             return copy.deepcopy(value)
         return self._handed(np.array(value, np.float32 if self._form.tensors and isinstance(first, float) else None))
@@ -100,9 +97,6 @@ class Output:
         array: Array = (_recycler if is_large else np.empty)(block.shape, dtype)
         block.place(array, self.writes)
         return array
-
-    def _handed(self, array: Array) -> Any:
-        return handed_over(array, self._to)
 
 
 def _first(value: Any) -> Any:

@@ -91,9 +91,7 @@ def opened(number: int, image: Any, reading: Reading, header_only: bool = False,
             channels = _pillow_channels(image, name, reading.converts)
             source = functools.partial(_pillow_pixels, resolved, reading)
     if (floats or channels % 2 == 0) and reading.like != "torch":
-        raise ValueError(
-            f"{name} has floats or alpha, which pixfeed does not take with the PIL back end; convert it to RGB"
-        )
+        raise ValueError(f"{name} has floats or alpha, which the PIL back end's rules do not cover; convert it to RGB")
     if size[0] * size[1] > options.max_pixels:
         with NamingErrors(name):
             check_size(*size, options.max_pixels)
@@ -157,9 +155,7 @@ def _pillow_channels(image: Any, name: str, converts: bool) -> int:
     if converts:
         return 3
     if image.mode == "1" or is_deep(image):
-        raise ValueError(
-            f"{name} has mode {image.mode!r}, and this processor does not convert; pass do_convert_rgb=True"
-        )
+        raise ValueError(f"{name} has mode {image.mode!r}, which this processor keeps; pass do_convert_rgb=True")
     return len(image.getbands())
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from pixfeed._util.checks import Size
 from pixfeed.io import read
@@ -53,8 +54,6 @@ def orients(fetch: Callable[[str], Any]) -> bool | None:
 
 def leading_orientation(file: Any) -> int | None:
     """What a file's first block of metadata says. torch's decoders look only there; others read XMP too."""
-    from PIL import Image
-
     exif = Image.Exif()
     try:
         with Image.open(file if isinstance(file, str) else io.BytesIO(file), formats=["JPEG", "PNG"]) as image:
@@ -67,8 +66,6 @@ def leading_orientation(file: Any) -> int | None:
 
 @functools.cache
 def _sample_files() -> list[bytes]:
-    from PIL import Image
-
     exif, files = Image.Exif(), []
     exif[_ORIENTATION] = 6
     for mode, container in ("RGB", "JPEG"), ("L", "JPEG"), ("RGBA", "PNG"), ("P", "PNG"):
@@ -111,8 +108,6 @@ class Comparison:
 
 def _images(sizes: Any) -> Any:
     """For a size, or nested lists of them."""
-    from PIL import Image
-
     return list(map(_images, sizes)) if isinstance(sizes, list) else Image.fromarray(_noise(sizes))
 
 

@@ -46,16 +46,8 @@ class Joined:
         time = (1,) if self.grid_key.endswith("thw") else ()
 
         def recipe(request: Request) -> Fields:
-            blocks = [
-                Patches(
-                    (fit(image) if fit else image).normalized(finish),
-                    (patch, patch),
-                    self.layout,
-                    group=group,
-                    frames=frames,
-                )
-                for image in request.images
-            ]
+            pictures = ((fit(image) if fit else image).normalized(finish) for image in request.images)
+            blocks = [Patches(each, (patch, patch), self.layout, group=group, frames=frames) for each in pictures]
             fields: Fields = {
                 "pixel_values": Join(blocks),
                 self.grid_key: np.array([(*time, *block.grid) for block in blocks], np.int64),

@@ -84,11 +84,8 @@ class Plain:
     def _check_shape(self, image: Picture, first: Steps) -> None:
         if self.longest:
             image.refuse_longer_than(self.longest)
-        if (
-            isinstance(step := first[0], Resize)
-            and step.sizing in _VANISHES_FROM
-            and max(image.size) > 8 * min(image.size)
-        ):
+        is_thin = max(image.size) > 8 * min(image.size)
+        if is_thin and isinstance(step := first[0], Resize) and step.sizing in _VANISHES_FROM:
             image.refuse_longer_than(_VANISHES_FROM[step.sizing] * (max(image.size_after(first[:1])) + 1))
 
 
