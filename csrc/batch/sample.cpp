@@ -65,6 +65,16 @@ void Sample::check_sizes(const std::vector<Entry>& entries) const {
       throw plan::Mistake(message("aligned pictures must agree in size, but '", entries[0].name, "' is ", first, " and '", entry.name,
                                   "' is ", input.size, ", where a scale of ", entry.scale, " needs ", wanted, "; see scales="));
   }
+  for (const Input& input : inputs) {
+    const Entry& entry = entries[input.entry];
+    const bool sizes_settle_it = input.orientation > 4 && input.size.height != input.size.width;
+    if (!entry.scale || entry.states_orient || input.orientation == 1 || sizes_settle_it) continue;
+    for (const Input& other : inputs)
+      if (other.entry != input.entry && other.orientation != input.orientation)
+        throw plan::Mistake(
+            message("'", entry.name, "' has the EXIF orientation ", input.orientation, ", unlike '", entries[other.entry].name,
+                    "'; give its pipeline orient=True if the upright pictures match, or orient=False if the stored ones do"));
+  }
 }
 
 std::vector<plan::Picture> Sample::pictures() const {

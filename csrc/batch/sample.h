@@ -16,6 +16,7 @@ struct Entry {
   Reading reading;
   std::string name = {};
   int64_t scale = 0;  // if not 0, its sides must be this many times those of the first entry
+  bool states_orient = false;
 };
 
 // How each sample fills its row of one of the batch's arrays.

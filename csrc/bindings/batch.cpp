@@ -24,7 +24,7 @@ namespace {
 
 using namespace batch;
 using Programs = const plan::Program*;
-using EntryTuple = std::tuple<SourceReader, std::string, int64_t>;
+using EntryTuple = std::tuple<SourceReader, std::string, int64_t, bool>;
 using ColumnTuple = std::tuple<Programs, size_t, int, std::optional<std::pair<Programs, Programs>>>;
 // Buffers, and for each row the (buffer, offset, size) of its file in them. A row of size 0 has none.
 using Spans = std::pair<nb::typed<nb::list, nb::any>, nb::ndarray<const int64_t, nb::shape<-1, 3>, nb::device::cpu>>;
@@ -83,8 +83,8 @@ class BoundBatch {
     objects.handler = handler, objects.fetch = handler.attr("fetch"), objects.sources = sources, objects.takes_bare_sources = bare;
     objects.kept.push_back(handler.attr("engine"));
     std::vector<Entry> entries;
-    for (const auto& [reader, name, scale] : entry_tuples)
-      objects.readers.push_back(reader), entries.push_back({reader.reading(), name, scale});
+    for (const auto& [reader, name, scale, states_orient] : entry_tuples)
+      objects.readers.push_back(reader), entries.push_back({reader.reading(), name, scale, states_orient});
     std::vector<Column> columns;
     for (const auto& [program, entry, view, split] : column_tuples)
       columns.push_back({program, entry, view, split ? split->first : nullptr, split ? split->second : nullptr});

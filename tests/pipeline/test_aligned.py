@@ -260,3 +260,17 @@ def test_out_is_refused_where_there_are_several_arrays():
     for call in lambda: PAIR(pair(), out=out[0]), lambda: pf.Views([BYTES]).batch([out[0]], out=out):
         with pytest.raises(TypeError, match="out is for the one array"):
             call()
+
+
+@pytest.mark.parametrize(("orientation", "size"), [(3, (20, 27)), (6, (20, 20))])
+def test_a_turn_that_only_one_file_asks_for_must_be_settled_where_sizes_cannot(orientation, size):
+    stored, exif = textured(*size), Image.Exif()
+    exif[0x0112] = orientation
+    source = {"image": encode(stored, exif=exif), "depth": encode(stored)}
+    with pytest.raises(ValueError, match=f"'image' has the EXIF orientation {orientation}.*orient=False"):
+        pf.Aligned(FLIPS, {"image": BYTES, "depth": BYTES})(source)
+    for pipe, depth in (BYTES.replace(orient=False), stored), (BYTES.replace(orient=True), BYTES(source["image"])):
+        result = pf.Aligned(FLIPS, {"image": pipe, "depth": BYTES})({**source, "depth": depth})
+        assert np.array_equal(*result.values())
+    alike = pf.Aligned(FLIPS, {"image": BYTES, "depth": BYTES})(dict.fromkeys(source, source["image"]))
+    assert np.array_equal(*alike.values())

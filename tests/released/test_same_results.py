@@ -65,8 +65,9 @@ def test_a_pickle_loads_in_a_process_that_has_not_imported_pixfeed(name):
     assert (result.returncode, result.stderr) == (0, "")
 
 
-def test_a_geometry_opens_by_the_name_that_the_releases_gave_it():
+def test_a_geometry_is_pickled_by_its_public_name_and_opens_by_its_old_one():
     geometry = pf.Pipeline.preset("yolo").geometry((40, 50))
+    assert modules_in(pickle.dumps(geometry)) == {"pixfeed"}
     old = pickle.dumps(geometry, 2).replace(b"pixfeed\nGeometry", b"pixfeed.pipeline.geometry\nGeometry")
     assert b"pipeline.geometry" in old
     assert pickle.loads(old) == geometry

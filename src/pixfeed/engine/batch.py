@@ -178,7 +178,7 @@ class PendingBatch(Generic[SamplesType]):
 
     def _collected(self) -> BatchResult[SamplesType]:
         rows: Sequence[int] = range(len(self.samples.sources))
-        failures = []
+        failures: list[tuple[int, DecodeError]] = []
         if not self._native.is_whole:
             rows, failures = self._sound_rows()
             before, fills = self.forms, self._options.on_error == "fill"

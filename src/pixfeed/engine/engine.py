@@ -81,8 +81,11 @@ class Engine:
         return self.takes_bare_sources and not self.gives_list and not self.columns[0].compiled.python_steps
 
     @cached_property
-    def native_entries(self) -> list[tuple[_core.SourceReader, str, int]]:
-        return [(reader.native, name, scale) for reader, name, scale in self.entries]
+    def native_entries(self) -> list[tuple[_core.SourceReader, str, int, bool]]:
+        return [
+            (reader.native, name, scale, reader.first.target_rules.orient is not None)
+            for reader, name, scale in self.entries
+        ]
 
     @cached_property
     def native_columns(self) -> list[tuple[_core.Program, int, int, tuple[_core.Program, _core.Program] | None]]:

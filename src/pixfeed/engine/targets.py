@@ -75,7 +75,7 @@ class MovingTarget:
                     mask = read_class_map(target.class_map, self._engine.entries[0].reader.options)
                 target = target._with(class_map=mask)  # so that it is read once
             elif target.masks is not None:
-                mask = target.masks.any(0).view(np.uint8)
+                mask = np.asarray(target.masks.any(0)).view(np.uint8)
         if mask is not None and mask.dtype not in CORE_DTYPES:
             mask = mask.astype(np.float32)
         return target, ([] if target.boxes is None else target.boxes.tolist(), mask)

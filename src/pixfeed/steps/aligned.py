@@ -52,7 +52,7 @@ def restyled(value: Any, interpolation: str | None, fill: Any) -> Any:
     return dataclasses.replace(value, **fields)
 
 
-def _leaves(steps: Iterable[Settings]) -> Iterator[Settings]:
+def _leaves(steps: Iterable[Settings]) -> Iterator[Any]:
     """The engine's steps in the order in which they are written, with each branch replaced by its options."""
     for step in steps:
         if step["kind"] == "Branch":
@@ -66,6 +66,7 @@ def _style(step: Step) -> Settings:
     fill = getattr(step, "fill", 0)
     if isinstance(step, Resizing):
         return {**step._rule._asdict(), "fill": fill}
-    name = as_tuple(getattr(step, "interpolation", "nearest"))[0]
+    filters: Any = getattr(step, "interpolation", "nearest")
+    name: Any = as_tuple(filters)[0]
     like, name = ("opencv", _OPENCV_FILTERS[name]) if isinstance(name, int) else ("pillow", name)
     return {"like": like, "interpolation": name, "fill": fill}

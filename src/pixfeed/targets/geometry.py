@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pixfeed._core import Sampling
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import ArrayLayout
 from pixfeed._util.pickling import public
 from pixfeed.ops.moves import Dropped, Framed, Mirrored, Move, Scaled
 from pixfeed.ops.padding import checked_fill, spatial_axes
+from pixfeed.ops.programs import as_moves
 from pixfeed.targets.move_masks import move_mask, picture_mask
 from pixfeed.targets.move_points import clipped, map_boxes, map_points
 
@@ -34,6 +36,21 @@ class Geometry:
 
     def __hash__(self) -> int:
         return hash((self.source_size, self._moves))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """With the moves as plain data, so that the pickle names no other class."""
+        moves = [
+            (type(move).__name__, *({"sampling": each.name} if isinstance(each, Sampling) else each for each in move))
+            for move in self._moves
+        ]
+        return {"source_size": self.source_size, "output_size": self.output_size, "moves": moves}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        records = (
+            tuple(Sampling[each["sampling"]] if isinstance(each, dict) else each for each in record)
+            for record in state.pop("moves", ())
+        )
+        vars(self).update({"_moves": tuple(as_moves(records)), **state})  # 0.2 stored `_moves` itself
 
     def __repr__(self) -> str:
         return f"<Geometry from {self.source_size} to {self.output_size}>"
