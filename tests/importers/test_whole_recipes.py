@@ -239,3 +239,4 @@ def test_boxes_come_in_the_format_asked_for(form):
 def test_an_empty_batch_has_the_channels_that_the_steps_leave():
     pipe = pf.Pipeline([pf.Resize((4, 5)), pf.Grayscale(), pf.Normalize(0.5, 0.5)])
     assert pipe.batch([]).shape == (0, 1, 4, 5)
+    np.testing.assert_array_equal(pipe.restore(pipe(IMAGE)), pf.grayscale(pf.resize(IMAGE, (4, 5)))[..., :1])

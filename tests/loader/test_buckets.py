@@ -158,6 +158,30 @@ def test_the_sizes_in_shards_and_parquet_files_are_read_once(photos, headers_rea
     assert len(headers_read) == 2 * 23
 
 
+def test_a_rare_bucket_does_not_keep_its_blocks_in_memory(tmp_path, monkeypatch):
+    import pyarrow.parquet
+
+    usual, rare = encode(textured(12, 12), "PNG"), encode(textured(8, 16), "PNG")
+    table = pyarrow.table({"image": ([rare] + [usual] * 39) * 15, "label": list(range(600))})
+    pyarrow.parquet.write_table(table, tmp_path / "rows.parquet", row_group_size=40)
+    dataset = pf.Parquet(tmp_path / "rows.parquet", window_bytes=1000)
+    loader, cache, seen = pf.Loader(dataset, PIPE, batch_size=16, threads=1), dataset.get_blocks().cache, []
+    monkeypatch.setattr(cache, "loaded_item", None)  # no block is read twice
+    for _, labels in loader:
+        seen += labels.tolist()
+        blocks = [each.result() for each in list(cache.passes[0].held.values())]
+        assert sum(item is not None for block in blocks for item in block) <= 200
+    assert sorted(seen) == list(range(600))
+
+
+@pytest.mark.frameworks
+def test_a_dataset_with_its_own_to_tensor_is_told_so():
+    import torch
+
+    with pytest.raises(ValueError, match="its own ToTensor"):
+        list(pf.Loader([(torch.rand(3, 20, 30), 0)] * 3, PIPE, batch_size=2, on_error="skip"))
+
+
 def test_a_batch_that_fails_whole_is_replaced_from_one_bucket(photos):
     damage(photos, *range(4, 8))
     loader = pf.Loader(photos, PIPE, batch_size=4, on_error="skip", shard=False, rank=0, world_size=2)

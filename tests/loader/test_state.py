@@ -208,10 +208,10 @@ def summary(loader):
     return {"labels": labels_of(batches), "pixels": pixels.hexdigest()}
 
 
-@pytest.mark.parametrize("order", ["shuffled", "sampler", "endless"])
-def test_version_1_states_resume_with_the_same_samples_and_crops(order):
+@pytest.mark.parametrize(("version", "order"), [(1, "shuffled"), (1, "sampler"), (1, "endless"), (2, "sampler")])
+def test_stored_states_resume_with_the_same_samples_and_crops(version, order):
     """Users' checkpoints are like these. If this fails, fix the code or add a version; never rewrite the file."""
-    stored = json.loads((Path(__file__).parents[1] / "stored/loader-state-1.json").read_text())[order]
+    stored = json.loads((Path(__file__).parents[1] / f"stored/loader-state-{version}.json").read_text())[order]
     loader = stored_sample_loader(order)
     loader.load_state_dict(stored["state"])
     assert loader.state_dict() == stored["state"]

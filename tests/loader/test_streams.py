@@ -152,6 +152,8 @@ def test_a_hugging_face_stream(photos, augment, monkeypatch):
         streamed, listed = make(format=format), pf.Loader(photos, augment, batch_size=4)
         assert [contents(streamed), contents(streamed)] == [contents(listed), contents(listed)]
     assert_resumes(make)
+    untyped = datasets.Dataset.from_dict({"image": paths, "label": labels}).to_iterable_dataset(2).map(lambda row: row)
+    assert_resumes(lambda: pf.Loader(untyped, augment, batch_size=8))
     loader, resumed = make(), make()
     loader.set_epoch(2)  # which shuffles its shards
     first = labels_of([next(batches := iter(loader))])

@@ -161,14 +161,14 @@ class Pipeline(Runnable[Array, Geometry, Target]):
         if compiled.is_native:
             raise ValueError("restore gives 8-bit colours, which output_channels='native' does not have")
         array = array.swapaxes(-4, -3) if self.layout == "CTHW" and array.ndim > 3 else array
-        if array.ndim not in (3, 4, 5) or (image := compiled.as_rgb_hwc(array)).shape[-1] != compiled.channels:
-            wanted = f"{self.layout} with {compiled.channels} channel(s), or a batch of those"
+        if array.ndim not in (3, 4, 5) or (image := compiled.as_rgb_hwc(array)).shape[-1] != compiled.result_channels:
+            wanted = f"{self.layout} with {compiled.result_channels} channel(s), or a batch of those"
             raise ValueError(f"tensor must be {wanted}, got {checks.shown(array)}")
         rules = [step._rule for step in self.steps if isinstance(step, Normalize)]
         if not rules and image.dtype == np.uint16:
             image = to_8_bits(image, 16)
         for rule in reversed(rules):
-            image = rule.fitted(compiled.channels, 255).undo(image)
+            image = rule.fitted(compiled.result_channels, 255).undo(image)
         return np.rint(np.nan_to_num(image.astype(np.float32))).clip(0, 255).astype(np.uint8, order="C")
 
     def output_shape(self, size: Size) -> Shape:

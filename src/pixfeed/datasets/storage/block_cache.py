@@ -63,8 +63,8 @@ class BlockCache:
     def block_of(self, indices: Any) -> Any:
         return self.starts.searchsorted(indices, "right") - 1
 
-    def read_ahead(self, sequence: Array, margin: int = 0) -> "ReadAhead":
-        reader = ReadAhead(self, sequence, margin)
+    def read_ahead(self, sequence: Array, margin: int = 0, by_sample: bool = False) -> "ReadAhead":
+        reader = ReadAhead(self, sequence, margin, by_sample)
         with self.lock:
             self._recent.clear()
             self.passes = (reader, *self.passes)
@@ -144,9 +144,13 @@ class BlockCache:
 class ReadAhead:
     """One pass over a known sequence. Each block is fetched shortly before its first use and dropped after its last."""
 
-    def __init__(self, cache: BlockCache, sequence: Array, margin: int) -> None:
-        """A block is also held for `margin` samples before and after, for those that they are combined with."""
-        self.held: dict[int, Future[Block]] = {}
+    def __init__(self, cache: BlockCache, sequence: Array, margin: int, by_sample: bool) -> None:
+        """A block is also held for `margin` samples before and after, for those that they are combined with.
+
+        With `by_sample`, a block's samples are copied out of it, and each is replaced by None after its own last use.
+        """
+        self.held: dict[int, Future[Any]] = {}
+        self._uses_left = np.bincount(sequence, minlength=cache.starts[-1]) if by_sample else None
         self._cache, self._sequence = cache, sequence
         blocks, places = cache.block_of(sequence), np.arange(len(sequence))
         first, last = np.full(len(cache.sizes), len(sequence)), np.full(len(cache.sizes), -1)
@@ -156,7 +160,7 @@ class ReadAhead:
         self._to_fetch, self._to_drop = used[first[used].argsort()], used[last[used].argsort()]
         self._first_uses, self._last_uses = first[self._to_fetch] - margin, last[self._to_drop] + margin
         self._bytes_before = np.concatenate([[0], np.cumsum(cache.sizes[self._to_fetch])])
-        self._fetched = self._dropped = self._announced = 0
+        self._fetched = self._dropped = self._announced = self._finished = 0
         self._waiting: collections.deque[tuple[int, set[int]]] = collections.deque()  # a batch's end, and its unread
         self._pool = ThreadPool(cache.threads)
 
@@ -170,7 +174,7 @@ class ReadAhead:
             needed = self._first_uses.searchsorted(self._announced)
             ahead = self._bytes_before.searchsorted(self._bytes_before[needed] + self._cache.ahead_bytes)
             for number in self._to_fetch[self._fetched : max(ahead, needed + 1)].tolist():
-                self.held[number] = self._pool.submit(self._cache.load, number)
+                self.held[number] = self._pool.submit(self._load, number)
                 self._fetched += 1
             self.served(set())
 
@@ -180,7 +184,9 @@ class ReadAhead:
             unread -= found
             indices -= found
         while self._waiting and (not self._waiting[0][1] or self._is_overdue(self._waiting[0][0])):
-            finished = int(self._last_uses.searchsorted(self._waiting.popleft()[0]))
+            start, self._finished = self._finished, self._waiting.popleft()[0]
+            self._drop_samples(self._sequence[start : self._finished])
+            finished = int(self._last_uses.searchsorted(self._finished))
             for number in self._to_drop[self._dropped : finished].tolist():
                 self.held.pop(number, None)
             self._dropped = finished
@@ -190,6 +196,24 @@ class ReadAhead:
             self._cache.passes = tuple(reader for reader in self._cache.passes if reader is not self)
             self.held, self._waiting = {}, collections.deque()
         self._pool.shutdown()
+
+    def _load(self, number: int) -> list[Any]:
+        block: list[Any] = self._cache.load(number)
+        if self._uses_left is None:
+            return block
+        pairs = zip(block, self._uses_left[self._cache.starts[number] :], strict=False)
+        return [
+            None if not uses else (owned(each[0]), each[1]) if type(each) is tuple else each for each, uses in pairs
+        ]
+
+    def _drop_samples(self, indices: Array) -> None:
+        if self._uses_left is None:
+            return
+        np.subtract.at(self._uses_left, indices, 1)
+        for index in indices[self._uses_left[indices] == 0]:
+            future = self.held.get(number := int(self._cache.block_of(index)))
+            if future and future.done() and not future.exception():
+                future.result()[index - self._cache.starts[number]] = None
 
     def _is_overdue(self, end: int) -> bool:
         return len(self._waiting) > _MOST_WAITING_BATCHES and self._announced - end > _MOST_WAITING_SAMPLES

@@ -49,9 +49,9 @@ class Blocks:
         chosen = indices if self.chosen is None else self.chosen[indices]
         return replace(self, starts=np.searchsorted(indices, self.starts), chosen=chosen)
 
-    def read_ahead(self, sequence: Array, margin: int = 0) -> ReadAhead:
+    def read_ahead(self, sequence: Array, margin: int = 0, *, by_sample: bool = False) -> ReadAhead:
         """Prepares to fetch the blocks that `sequence` needs, in its order."""
-        return self.cache.read_ahead(sequence if self.chosen is None else self.chosen[sequence], margin)
+        return self.cache.read_ahead(sequence if self.chosen is None else self.chosen[sequence], margin, by_sample)
 
     def shuffled(self, seed: int, epoch: int) -> Array:
         if self.refusal:

@@ -91,7 +91,10 @@ class Bucketing:
             source = source.get(self.first_name, source)
         if is_clip(source) or engine_of(self.pipelines[0]).has_clip_step:
             source = first_frame(source, engine_of(self.pipelines[0]).entries[0].reader.options)
-        found = info(source, orient=bool(self.pipelines[0].orient), source_layout=self.source_layout)
+        try:
+            found = info(source, orient=bool(self.pipelines[0].orient), source_layout=self.source_layout)
+        except ValueError:
+            return UNKNOWN  # its batch raises, with the sample's name and advice that fits a loader
         return found.height, found.width
 
     def _shapes(self, size: Any) -> tuple[Any, ...]:

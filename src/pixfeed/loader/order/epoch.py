@@ -40,7 +40,9 @@ class Epoch:
         """Rows of (index in the dataset, index of its draws). A dataset that is read in blocks fetches them ahead."""
         order, rounds = self._order, self._rounds()
         if order.blocks and order.sampler is None and (listed := list(rounds)):
-            self._read_ahead = order.blocks.read_ahead(np.concatenate([each.samples[:, 0] for each in listed]), margin)
+            indices = np.concatenate([each.samples[:, 0] for each in listed])
+            # A sample of a rare bucket waits long, and must not keep its whole block in memory.
+            self._read_ahead = order.blocks.read_ahead(indices, margin, by_sample=bool(order.buckets) and not margin)
             rounds = iter(listed)
         first_draw = np.array([0, order.first_draw])
         for each in rounds:

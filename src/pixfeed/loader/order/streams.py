@@ -38,7 +38,8 @@ class Stream:
         library, rows = sys.modules.get("datasets"), self.iterable
         if not library or type(rows) is not getattr(library, "IterableDataset", None):
             return rows
-        fresh = copy.copy(rows)
+        fresh = object.__new__(type(rows))  # copy.copy's result would share the attributes' dict with the original
+        vars(fresh).update(vars(rows))
         # The library's own decoding turns photos upright. A cast would lose a state that the user has loaded.
         if rows.features and self.selection.orients and not getattr(rows, "_starting_state_dict", None):
             for name in column_names(self.selection.columns(list(rows.features), 0)[0]):
