@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from pixfeed._util import checks
+from pixfeed._util.configs import blaming
 from pixfeed._util.files import decode_text, read_text
 from pixfeed.datasets.annotated.base import own_split
 from pixfeed.datasets.splits import split_of
-from pixfeed.errors import LimitError
 from pixfeed.io import listing
 from pixfeed.targets.skeletons import FlipPairs, checked_pairs, pairs_of_skeletons
 
@@ -83,19 +83,12 @@ def read_yaml(file: Path) -> Settings:
 
     text = read_text(file)
     try:
-        record = yaml.load(text, yaml.BaseLoader)  # all text, so that a class named "no" or "1.0" keeps its name
-        if _value_count(record, {}) <= _MOST_VALUES:
+        with blaming(str(file)):
+            record = yaml.load(text, yaml.BaseLoader)  # all text, so that a class named "no" or "1.0" keeps its name
+            checks.not_expanding("the file", record, _MOST_VALUES)
             return _settings(record, file)
-    except (yaml.YAMLError, ValueError, TypeError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(f"{file}: {error}") from None
-    raise LimitError(str(file), f"with its aliases written out, it is past the limit of {_MOST_VALUES:,} values")
-
-
-def _value_count(value: Any, known: dict[int, int]) -> int:
-    if isinstance(value, list | dict) and id(value) not in known:
-        parts = value.values() if isinstance(value, dict) else value
-        known[id(value)] = 1 + sum(_value_count(part, known) for part in parts)
-    return known.get(id(value), 1)
 
 
 def _settings(record: Any, file: Path) -> Settings:
