@@ -10,7 +10,7 @@ import pytest
 import pixfeed as pf
 from pixfeed.video.container import Container
 from tests.support import encode, textured
-from tests.video.making import decoded, video_bytes
+from tests.video.making import decoded, remuxed, video_bytes
 
 KINDS = [("h264", "mp4"), ("h264", "matroska"), ("vp9", "webm"), ("mpeg4", "avi"), ("h264", "mpegts")]
 
@@ -37,6 +37,32 @@ def test_lost_packets_give_an_error_and_never_another_frame(kind):
         except pf.DecodeError:
             errors += 1
     assert errors
+
+
+@pytest.mark.parametrize("kind", [(c, k) for c in ("h264", "hevc") for k in ("mp4", "matroska", "mpegts")], ids=str)
+def test_zeros_inside_a_frame_are_noticed(kind):
+    data = video_bytes(*kind)
+    with av.open(io.BytesIO(data)) as container:
+        keyframes = [bytes(packet) for packet in container.demux(video=0) if packet.is_keyframe]
+    # Transport streams cut a frame into pieces, so take bytes that lie together in the file.
+    lost = next(piece for back in (300, 200) if (piece := keyframes[1][-back:][:40]) in data)
+    video = pf.Video(data.replace(lost, bytes(40)))
+    assert np.array_equal(video[:4], decoded(data)[:4])
+    with pytest.raises(pf.DecodeError, match="overwritten with zeros"):
+        video[18]
+
+
+@pytest.mark.parametrize("codec", ["h264", "hevc"])
+def test_zeros_that_pad_a_frame_are_no_damage(codec):
+    data, padded = video_bytes(codec, "mpegts"), io.BytesIO()
+    with av.open(io.BytesIO(data)) as source, av.open(padded, "w", format="mpegts") as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for packet in filter(lambda each: each.size, source.demux(video=0)):
+            longer = av.Packet(bytes(packet) + bytes(64))
+            longer.pts, longer.dts, longer.time_base, longer.stream = packet.pts, packet.dts, packet.time_base, stream
+            output.mux(longer)
+    for each in padded.getvalue(), remuxed(padded.getvalue(), "mp4"):
+        assert np.array_equal(pf.Video(each)[:], decoded(data))
 
 
 def test_changed_bytes_give_frames_or_a_decode_error():

@@ -10,6 +10,7 @@ from pixfeed.io import sniff
 from pixfeed.io.failures import Unreadable, Unsupported, refusal
 from pixfeed.io.stored import check_size
 from pixfeed.video.files import VideoFile
+from pixfeed.video.nal import NalReader
 from pixfeed.video.structure import check_whole, is_mp4
 
 # No format here refers to other files, as playlists do. Nor is any protocol allowed, so FFmpeg can open nothing.
@@ -68,6 +69,7 @@ class Container:
             if other is not self.stream:
                 other.discard = av.stream.Discard.all
         self.codec_name: str = self.codec.codec.canonical_name
+        self.nal = NalReader(self.codec_name, self.codec.extradata or b"")
         # Without `explode`, FFmpeg hides damage with earlier pixels. The H.264 decoder marks such frames instead, and
         # with `explode` it would refuse to start inside an open group.
         self.codec.options = limit | ({} if self.codec_name == "h264" else {"err_detect": "crccheck+explode"})
@@ -89,6 +91,8 @@ class Container:
 
     def decode(self, packet: Any) -> list[Any]:
         """The frames that this packet completes. None gives the last ones."""
+        if packet is not None and self.nal.has_hole(packet):
+            raise Unreadable("the video is corrupt: part of a frame has been overwritten with zeros")
         frames: list[Any] = self.codec.decode(packet)
         for frame in frames:
             check_size(frame.height, frame.width, self._max_pixels)

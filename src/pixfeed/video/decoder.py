@@ -8,7 +8,6 @@ from typing import Any
 from pixfeed.io.failures import Unreadable
 from pixfeed.video.container import Container
 from pixfeed.video.index import NO_TIME, Index
-from pixfeed.video.references import disposable_test
 
 
 class Decoder:
@@ -16,7 +15,6 @@ class Decoder:
 
     def __init__(self, container: Container, index: Index) -> None:
         self._container, self.index = container, index
-        self._is_disposable = disposable_test(container.codec_name, container.codec.extradata or b"")
         self._stop()
 
     def _stop(self) -> None:
@@ -52,10 +50,8 @@ class Decoder:
         number, _, position, _ = keys[key].tolist()
 
         def is_before(packet: Any) -> bool:
-            return (packet.pos or 0, packet.is_keyframe) < (
-                position,
-                True,
-            )  # some containers give several frames one byte
+            # Some containers give several frames the same position.
+            return (packet.pos or 0, packet.is_keyframe) < (position, True)
 
         # Containers differ in where a seek lands, so the keyframe is recognised by its byte.
         for _, _, byte, time in keys[max(key - 1, 0) : key + 1][::-1].tolist() if self.index.can_seek else ():
@@ -111,7 +107,7 @@ class Decoder:
             return False  # it may refer to frames before the keyframe. Other decoders drop such a frame themselves
         if time in wanted or time > last:  # the next call may want a later frame
             self._newest_before[time] = max(self._newest_sent, time)
-        elif self._is_disposable(packet):
+        elif self._container.nal.is_disposable(packet):
             return False
         self._newest_sent = max(self._newest_sent, time)
         return True

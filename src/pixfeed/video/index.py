@@ -7,7 +7,7 @@ timestamps, and by decoding. Times are in the stream's ticks.
 import array
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -142,19 +142,13 @@ def _stated_times(container: Container, packets: Array, start: int) -> Array | N
     if packets["corrupt"].any():
         raise Unreadable(f"the video is corrupt: data is missing from packet {packets['corrupt'].argmax()}")
     if (shown < stamps[start]).any():  # frames before the first keyframe may refer to ones that are not in the file
-        container.rewind()
-        decoded = (container.decode(each) for each in itertools.chain(_numbered(container, start), [None]))
-        first = next(itertools.chain.from_iterable(decoded), None)
-        is_shown &= first is not None and stamps >= stamps[first.pts]
+        first = next(_shown_packets(container, start), None)
+        is_shown &= first is not None and stamps >= stamps[first]
     return np.where(is_shown, stamps, NO_TIME)
 
 
 def _decoded_times(container: Container, packets: Array, start: int) -> Array:
-    container.rewind()
-    decoded = (container.decode(each) for each in itertools.chain(_numbered(container, start), [None]))
-    order = np.array(
-        [*dict.fromkeys(frame.pts for frames in decoded for frame in frames if frame.pts is not None)], int
-    )
+    order = np.array([*dict.fromkeys(_shown_packets(container, start))], int)
     times = np.sort(packets["dts"][order]) if container.format == "avi" else packets["pts"][order]
     if (times == NO_TIME).any() or (times[1:] <= times[:-1]).any():  # as in two recordings joined end to end
         ticks = 1 / ((container.stream.guessed_rate or 25) * container.stream.time_base)
@@ -164,11 +158,13 @@ def _decoded_times(container: Container, packets: Array, start: int) -> Array:
     return stamps
 
 
-def _numbered(container: Container, start: int) -> Any:
-    """The packets from `start` on, with their numbers in place of their times. A decoder copies those to the frames."""
-    for number, packet in itertools.islice(enumerate(container.packets()), start, None):
-        packet.pts = number
-        yield packet
+def _shown_packets(container: Container, start: int) -> Iterator[int]:
+    """Decodes from packet `start` on, and gives the number of each frame's packet."""
+    container.rewind()
+    for number, packet in itertools.islice(enumerate(itertools.chain(container.packets(), [None])), start, None):
+        if packet is not None:
+            packet.pts = number  # which the decoder copies to the frame
+        yield from (frame.pts for frame in container.decode(packet) if frame.pts is not None)
 
 
 def _fps(stream: Any, times: Array, tick: float) -> float:

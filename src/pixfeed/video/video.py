@@ -8,7 +8,6 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed._util.extras import require
 from pixfeed._util.pickling import public
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io.opening import NamingErrors
@@ -46,7 +45,6 @@ class Video:
         self._source = (resolved := resolve(source, name=name)).content
         if not resolved.is_encoded:
             raise TypeError(f"source must be a video's path, bytes or binary file, got {checks.shown(source)}")
-        require("av", "video", "reading video")
         with NamingErrors(self.name), ffmpeg_errors():
             self._file = VideoFile(self._source)
             self._key = (self._file.key, self._max_pixels)
@@ -90,7 +88,7 @@ class Video:
 
     @property
     def duration(self) -> float:
-        """In seconds, from the start of the first frame to the end of the last."""
+        """In seconds. The last frame is taken to last as long as the others do on average."""
         return len(self) / self.fps
 
     @property
