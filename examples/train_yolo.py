@@ -9,7 +9,6 @@ example does import it, so a program that you build on the example is bound by U
 """
 
 import argparse
-import dataclasses
 import os
 import tempfile
 from pathlib import Path
@@ -17,45 +16,6 @@ from pathlib import Path
 import numpy as np
 
 import pixfeed as pf
-
-
-class TrainerSamples:
-    """What the trainer asks of a loader's `dataset` and `sampler`."""
-
-    def __init__(self, loader):
-        self.loader, self.set_epoch = loader, loader.set_epoch
-        self.labels = []
-        for _, target in loader.dataset:
-            near, far = np.split(target.boxes / (target.size[::-1] * 2), 2, axis=1)
-            self.labels.append({"cls": target.labels[:, None], "bboxes": np.hstack([(near + far) / 2, far - near])})
-
-    def __len__(self):
-        return len(self.labels)
-
-    def close_mosaic(self, hyp=None):
-        """From the next epoch, each sample stands alone."""
-        pipe, combining = self.loader.pipe, (pf.Mosaic, pf.DetectionMixUp)
-        steps = [dataclasses.replace(step, p=0) if isinstance(step, combining) else step for step in pipe.steps]
-        self.loader.pipe = pipe.replace(steps=steps)
-
-
-class TrainerLoader:
-    """A `pf.Loader` with what the trainer asks of one. `pipe` must give uint8, which the trainer divides by 255."""
-
-    def __init__(self, dataset, pipe, *, batch_size, drop_last=False, **options):
-        options |= {"batch_size": batch_size, "drop_last": drop_last, "shuffle": True, "shard": "pad"}
-        self.loader = pf.Loader(dataset, pipe, collate="yolo", to="torch", **options)
-        self.batch_size, self.drop_last, self.num_workers = batch_size, drop_last, self.loader.threads
-        self.dataset = self.sampler = TrainerSamples(self.loader)
-
-    def __len__(self):
-        return len(self.loader)
-
-    def __iter__(self):
-        return ({"img": images, **labels} for images, labels in self.loader)
-
-    def reset(self):
-        """Nothing to do: no batch of an epoch is made before it starts."""
 
 
 def import_ultralytics_offline(folder):
@@ -98,14 +58,21 @@ def train(data, epochs, size, folder):
                 return super().get_dataloader(dataset_path, batch_size, rank, mode)
             dataset = pf.YOLO(self.args.data, split="train", masks=False, orient=True)
             pipe = pf.Pipeline.preset("yolo-train", size=self.args.imgsz)
-            pipe = pipe.replace(steps=pipe.steps[:-1])  # without Normalize
-            return TrainerLoader(dataset, pipe, batch_size=batch_size, seed=self.args.seed)
+            pipe = pipe.replace(steps=pipe.steps[:-1])  # without Normalize, since the trainer divides by 255
+            options = {"batch_size": batch_size, "shuffle": True, "seed": self.args.seed, "shard": "pad"}
+            loader = pf.Loader(dataset, pipe, collate="yolo", to="torch", **options)
+            dataset.close_mosaic = lambda hyp: loader.close_mosaic()  # the trainer looks for it on the dataset
+            return loader
+
+        def preprocess_batch(self, batch):
+            images, labels = batch
+            return super().preprocess_batch({"img": images, **labels})
 
     options = {"model": "yolo11n.yaml", "data": str(data), "epochs": epochs, "imgsz": size, "batch": 8, "nbs": 8}
     options |= {"close_mosaic": 1, "device": "cpu", "workers": 0, "project": str(folder)}
     trainer = Trainer(overrides=options | {"pretrained": False, "amp": False, "plots": False})
     trainer.train()
-    print("the last epoch's steps:", trainer.train_loader.loader.pipe)
+    print("the last epoch's steps:", trainer.train_loader.pipe)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from examples.train_yolo import TrainerLoader
+from examples.train_yolo import paint_dataset
 from tests.datasets.archives import write_parquet
 
 GRID = pf.Pipeline([pf.Mosaic(16, grid=True)])
@@ -130,14 +130,39 @@ def test_collate_yolo(dataset):
         next(iter(pf.Loader([(dataset[0][0], 1)], pf.Pipeline([]), batch_size=1, collate="yolo")))
 
 
+def test_collate_yolo_keeps_masks_and_keypoints():
+    image, mask = np.zeros((10, 20, 3), np.uint8), np.zeros((1, 10, 20), bool)
+    mask[0, 2:8, 5:15] = True
+    posed = pf.Target(boxes=[(5, 2, 15, 8)], labels=[1], masks=mask, points=[[(5, 5, 2), (9, 9, 0)]])
+    items = [(image, pf.Target()), (image, posed), (image, pf.Target(boxes=posed.boxes, labels=[1]))]
+    ((_, labels),) = pf.Loader(items[:2], pf.Pipeline([pf.Resize((20, 40))]), batch_size=2, collate="yolo")
+    assert labels["keypoints"].tolist() == [[[0.25, 0.5, 2], [0, 0, 0]]]
+    assert np.array_equal(labels["masks"], mask.repeat(2, 1).repeat(2, 2))
+    with pytest.raises(ValueError, match=r"must have the same arrays, but dataset\[1\]"):
+        list(pf.Loader(items, pf.Pipeline([]), batch_size=3, collate="yolo"))
+
+
 @pytest.mark.frameworks
-def test_the_loader_for_a_trainer(dataset):
-    dataset = [(path, pf.Target(boxes=target.boxes, labels=target.labels, size=32)) for path, target in dataset]
-    loader = TrainerLoader(dataset, YOLO.replace(steps=YOLO.steps[:-1]), batch_size=5, drop_last=True, threads=2)
-    assert (len(loader), len(loader.sampler), loader.drop_last, loader.num_workers) == (4, 24, True, 2)
-    assert loader.dataset.labels[3]["bboxes"].tolist() == [[0.5, 0.5, 0.75, 0.5]]
-    batch = next(iter(loader))
-    assert str(batch["img"].dtype) == "torch.uint8"
-    assert len(batch["cls"]) > 5
-    loader.dataset.close_mosaic(hyp=None), loader.reset(), loader.sampler.set_epoch(3)
-    assert next(iter(loader))["batch_idx"].tolist() == [0, 1, 2, 3, 4]
+@pytest.mark.parametrize("kind", ["RandomSampler", "SequentialSampler"])
+def test_a_torch_sampler_over_the_first_samples_brings_in_no_others(dataset, kind):
+    import torch
+
+    found = parts(pf.Loader(dataset, GRID, batch_size=6, sampler=getattr(torch.utils.data, kind)(range(12))))
+    assert np.max(found) == 11
+
+
+def test_what_a_trainer_asks_of_the_loader(tmp_path):
+    dataset = pf.YOLO(paint_dataset(tmp_path, [np.zeros((64, 96, 3), np.uint8)] * 11))
+    ((_, plain),) = pf.Loader(dataset, pf.Pipeline([]), batch_size=11, collate="yolo")
+    for key in "cls", "bboxes":
+        assert np.allclose(np.concatenate([each[key] for each in dataset.labels]), plain[key], atol=1e-6)
+    assert sorted(map(len, pf.split(dataset, 3))) == [3, 8]
+
+    pipe = pf.Pipeline([pf.Mosaic(32), pf.DetectionMixUp()])
+    loader = pf.Loader(dataset, pipe, batch_size=5, drop_last=True, collate="yolo")
+    assert (len(loader), len(loader.sampler), loader.drop_last, loader.num_workers) == (2, 11, True, 0)
+    own = plain["cls"][plain["batch_idx"] < 5]
+    assert len(next(iter(loader))[1]["cls"]) > len(own)
+    loader.close_mosaic(), loader.reset(), loader.sampler.set_epoch(3)
+    assert np.array_equal(next(iter(loader))[1]["cls"], own)
+    assert loader.epoch == 3

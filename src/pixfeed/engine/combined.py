@@ -20,6 +20,8 @@ from pixfeed.targets.joining import joined
 from pixfeed.targets.move_objects import has_own_rules
 from pixfeed.targets.moving import check_target, move_target, naming
 
+_EMPTY = Target()
+
 
 class Combined(MovingTarget):
     """`planned` gives each part's size, orientation and moves on to the canvas, and the objects that are left."""
@@ -51,8 +53,10 @@ class Combined(MovingTarget):
             sources.append(samples.substitute(row, 0, key, name, source, self.at))
             self._names.append(name)
             self._roles.append((layer, len(its_boxes)))
+        if len({target.class_map is None for target in self._targets}) > 1:
+            raise ValueError(f"of {self._names}, which are put together, only some have a class_map")
         if self._targets:
-            super().__init__(self._engine, Target(), self._names[0])
+            super().__init__(self._engine, _EMPTY, self._names[0])
         self.at = 0
         return [sources], (boxes, None) if self._targets else None, self._roles
 
@@ -73,11 +77,11 @@ class Combined(MovingTarget):
             for target, name, (own_size, turn, _) in zip(self._targets, self._names, parts, strict=True):
                 with naming(name):
                     check_frame(target, None, own_size, turn, self._compiled.target_rules.orient)
-            result = joined(self._targets, self._names).select(numbers)
+            result = joined(self._targets, self._names.__getitem__).select(numbers)
             result.boxes, result.source_size = np.array(boxes).reshape(-1, 4), result.source_size or size
             return result._with(size=paths[0][-1 - padded].after if len(paths[0]) > padded else size)
         moved = [self._moved(part, parts[part][0], parts[part][1], path, padded) for part, path in enumerate(paths)]
-        result = joined(moved, self._names)
+        result = joined(moved, self._names.__getitem__)
         for part in range(1, len(moved) if result.class_map is not None else 0):
             if self._roles[part][0] == 0:
                 shown = followed(np.ones(parts[part][0] + (1,) * (result.class_map.ndim - 2), bool), paths[part], False)
@@ -89,11 +93,8 @@ class Combined(MovingTarget):
         for place, move in enumerate(path):
             if isinstance(move, Dropped):  # which numbers the objects of all parts in turn
                 path[place] = move._replace(objects=tuple(n - first for n in move.objects if 0 <= n - first < count))
-        target, options, rules = (
-            self._targets[part],
-            self._engine.entries[0].reader.options,
-            self._compiled.target_rules,
-        )
+        target, rules = self._targets[part], self._compiled.target_rules
+        options = self._engine.entries[0].reader.options
         with self.working_on(part) as name:
             return move_target(target, name, size, path, options=options, rules=rules, orientation=turn, padded=padded)
 

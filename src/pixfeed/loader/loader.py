@@ -29,9 +29,10 @@ from pixfeed.loader.order.progress import Place, Progress
 from pixfeed.loader.order.ranks import ShardRequest
 from pixfeed.loader.order.streams import Stream
 from pixfeed.loader.state import State, describe_dataset
-from pixfeed.loader.trainers import BatchSampler, StreamProxy, as_keywords, shown_to_accelerate
-from pixfeed.pipeline import Pipe
+from pixfeed.loader.trainers import BatchSampler, OwnSampler, StreamProxy, as_keywords, shown_to_accelerate
+from pixfeed.pipeline import Pipe, Pipeline
 from pixfeed.pipeline.arguments import checked_multiple, checked_sources, skips_errors
+from pixfeed.steps.mosaic import uncombined
 
 
 class Loader:
@@ -68,7 +69,7 @@ class Loader:
             largest size rounded up to this multiple.
         return_geometry: Give `(images, labels, geometries)`, with a Geometry for each image.
         collate: "stack" stacks arrays, lists of numbers, and dicts of them. "yolo" gives the objects of all Targets as
-            "cls", "bboxes" and "batch_idx". A function gets the list of labels.
+            "cls", "bboxes", "batch_idx" and any "keypoints" and "masks". A function gets the list of labels.
         repeats: Repeated augmentation: each sample comes this often in a row, with other draws each time. An epoch
             keeps its length, and so holds fewer different samples.
         mix: MixUp and CutMix, which give soft labels.
@@ -76,7 +77,7 @@ class Loader:
             dict give their own entries.
     """
 
-    prefetch_factor = None  # accelerate copies it to a torch DataLoader that has no workers
+    num_workers, prefetch_factor = 0, None  # it has threads, not processes. accelerate copies these to a DataLoader
 
     def __init__(
         self,
@@ -198,8 +199,15 @@ class Loader:
         return self._skipping.next_batch()
 
     @property
-    def sampler(self) -> Iterable[int] | None:
-        return self._order.sampler if self._order.batch_size else None
+    def sampler(self) -> Any:
+        """The one given, or else one that has only `len()` and `set_epoch`. None with a batch sampler or a stream."""
+        if not self._order.batch_size or self._order.stream:
+            return None
+        return OwnSampler(self) if self._order.sampler is None else self._order.sampler
+
+    @property
+    def drop_last(self) -> bool:
+        return self._order.drop_last
 
     @property
     def batch_size(self) -> int | None:
@@ -234,6 +242,14 @@ class Loader:
         self._move_to(self._progress.at_epoch(checks.integer("epoch", epoch, least=0)))
         if self._order.stream and hasattr(self._given_dataset, "set_epoch"):
             self._given_dataset.set_epoch(epoch)
+
+    def close_mosaic(self) -> None:
+        """From the next pass, no sample is combined with others: Mosaic and DetectionMixUp get `p=0`."""
+        if isinstance(self.pipe, Pipeline):
+            self.pipe = self.pipe.replace(steps=uncombined(self.pipe.steps))
+
+    def reset(self) -> None:
+        """For trainers that drop prefetched batches. There are none to drop, since a pass makes only its own."""
 
     def state_dict(self) -> dict[str, Any]:
         """The place of the next batch not yet handed over, as plain data that JSON can hold."""

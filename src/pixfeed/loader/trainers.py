@@ -3,8 +3,8 @@
 import contextlib
 import itertools
 import sys
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
 
 from pixfeed import processors
 from pixfeed.loader.order.ranks import accelerate_state
@@ -13,8 +13,14 @@ if TYPE_CHECKING:
     from pixfeed.loader.loader import Loader
 
 
-class _EpochSetter(NamedTuple):
-    set_epoch: Callable[[int], None]
+class OwnSampler:
+    """Stands for a loader's own order. Trainers set the epoch and count the samples through it; it gives no indices."""
+
+    def __init__(self, loader: "Loader") -> None:
+        self._loader, self.set_epoch = loader, loader._set_lightning_epoch
+
+    def __len__(self) -> int:
+        return self._loader._current_order().samples_per_rank() or 0
 
 
 class BatchSampler:
@@ -27,7 +33,7 @@ class BatchSampler:
     def __init__(self, loader: "Loader") -> None:
         self._loader, self.batch_size = loader, loader.batch_size
         self.set_epoch = loader.set_epoch  # transformers' Trainer calls this one
-        self.sampler = _EpochSetter(loader._set_lightning_epoch)  # and Lightning this
+        self.sampler = OwnSampler(loader)  # and Lightning this
         self._reached = 0  # the number of the last entry given
         self._batches: Iterator[Any] | None = None
 

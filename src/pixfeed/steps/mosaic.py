@@ -1,7 +1,7 @@
 """The steps that make one picture of several samples, and the rest of YOLO's training recipe."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import ClassVar
 
 from pixfeed._util import checks
@@ -99,6 +99,10 @@ class RandomHSV(Augmentation):
 
     def __post_init__(self) -> None:
         self._store(**{name: within(name, getattr(self, name), 0, 1) for name in ("hue", "saturation", "value")})
+
+
+def uncombined(steps: Sequence[Step]) -> list[Step]:
+    return [replace(step, p=0) if isinstance(step, Mosaic | DetectionMixUp) else step for step in steps]
 
 
 def combining_steps(steps: Sequence[Step]) -> tuple[Mosaic | None, DetectionMixUp | None]:

@@ -31,7 +31,7 @@ def to_torchvision(target: "Target", device: Any) -> dict[str, Any]:
     if target.masks is not None:
         values["masks"] = (target.masks != 0).view(np.uint8)
     if target.points is not None:
-        values["keypoints"] = _keypoints(target)
+        values["keypoints"] = keypoints(target)
     if target.class_map is not None:
         values["class_map"] = read_class_map(target.class_map, ReadOptions()).astype(np.int64)
     return _tensors(values, device) | ({} if target.image_id is None else {"image_id": target.image_id})
@@ -55,7 +55,7 @@ def to_transformers(target: "Target", size: Size, device: Any) -> dict[str, Any]
     if target.masks is not None:
         values["masks"] = target.masks != 0
     if target.points is not None:
-        values["keypoints"] = _keypoints(target)
+        values["keypoints"] = keypoints(target)
     return _tensors(values, device)
 
 
@@ -84,7 +84,7 @@ def class_numbers(labels: Array) -> Array:
     return labels.astype(np.int64)
 
 
-def _keypoints(target: "Target") -> Array:
+def keypoints(target: "Target") -> Array:
     """(x, y, visibility), all 0 for a point that is not seen, as in COCO."""
     points, seen = np.asarray(target.points), np.asarray(target.visible)[..., None]
     return np.where(seen, points if points.shape[2] == 3 else np.dstack([points, seen]), 0).astype(np.float32)

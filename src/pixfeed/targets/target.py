@@ -92,7 +92,10 @@ class Target:
         self._check_counts()
 
     def __len__(self) -> int:
-        return next((len(values) for values in self._per_object().values()), 0)
+        for rows in self.boxes, self.labels, self.masks, self.points, *self.fields.values():
+            if rows is not None:
+                return len(rows)
+        return 0
 
     def __bool__(self) -> bool:
         return True  # an image with no objects still has a target

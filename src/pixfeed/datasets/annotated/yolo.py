@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from pixfeed._util import checks
+from pixfeed._util.checks import Array
 from pixfeed._util.files import PathLike, read_text
 from pixfeed._util.pickling import public
 from pixfeed.datasets.annotated import base
@@ -19,6 +20,8 @@ from pixfeed.io import info, listing
 from pixfeed.targets import Target
 from pixfeed.targets.skeletons import GivenPairs, checked_pairs
 from pixfeed.targets.target import MOST_FRACTION
+
+_UNLABELLED = Target()._with(_is_in_pixels=True, _is_sized_by_header=True)
 
 
 @public()
@@ -74,6 +77,13 @@ class YOLO(base.AnnotatedImages):
         self.classes = {label + first_label: name for label, name in names.items()}
         self._objects.labels[:] += first_label
 
+    @property
+    def labels(self) -> list[dict[str, Array]]:
+        """Each image's "cls" and "bboxes", as `collate="yolo"` gives them, for Ultralytics' trainer."""
+        near, far = np.split(self._objects.boxes(slice(None)).astype(np.float32), 2, axis=1)
+        boxes, labels = np.hstack([(near + far) / 2, far - near]), self._objects.labels[:, None].astype(np.float32)
+        return [{"cls": labels[rows], "bboxes": boxes[rows]} for rows in map(self._objects.rows, range(len(self)))]
+
     def _read_labels(self, paths: list[str], shape: tuple[int, int] | None, masks: bool, names: dict[int, str]) -> None:
         self._objects, boxes_only = Objects(), []
         files = [next(filter(os.path.isfile, _label_files(path)), None) for path in paths]
@@ -114,17 +124,18 @@ class YOLO(base.AnnotatedImages):
             self._sizes[index] = header.height, header.width
         height, width = size = tuple(self._sizes[index].tolist())
         objects, rows = self._objects, self._objects.rows(index)
-        target = Target(
+        # The labels were checked when they were read, and checking again would cost a mosaic a tenth of its time.
+        return _UNLABELLED._with(
             boxes=objects.boxes(rows) * (width, height, width, height),
             labels=objects.labels[rows],
             masks=objects.masks(rows, size, path, scale=(width, height)) if objects.has_outlines else None,
             points=objects.points(rows) * (width, height, 1) if objects.point_count else None,
+            fields={},
             flip_pairs=self._flip_pairs,
             size=size,
             image_id=index,
             orient=self._orient,
         )
-        return target._with(_is_in_pixels=True, _is_sized_by_header=True)
 
 
 def _declared_images(settings: Settings, split: str | None) -> list[str]:

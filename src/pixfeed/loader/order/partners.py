@@ -32,9 +32,12 @@ class Partners:
             self._reach = max(_LEAST_REACH, order.length // len(order.blocks.starts) // 2) * self._lanes
             self.margin = self._reach // order.sharding.parts + _BATCHES_AHEAD * (order.batch_size or 1)
         elif not (order.blocks or order.stream) and order.batch_size:
-            is_whole = order.sampler is None or type(order.sampler).__name__ in _SAMPLERS_OF_ALL
-            is_list = isinstance(listed, list | tuple | range | np.ndarray)
-            self._pool = range(order.length) if is_whole else np.array(listed) if is_list else None
+            if order.sampler is None or type(order.sampler).__name__ in _SAMPLERS_OF_ALL:
+                # One of torch's may have been made over only the dataset's first samples.
+                covered = getattr(order.sampler, "data_source", getattr(order.sampler, "dataset", range(order.length)))
+                self._pool = range(min(len(covered), order.length))
+            elif isinstance(listed, list | tuple | range | np.ndarray):
+                self._pool = np.array(listed)
 
     def draw(self, index: int, key: Key, count: int, batch: Sequence[int], bad: Collection[int]) -> list[int]:
         """`count` indices, all different if there are enough. One that is `bad` is replaced, and the others stay."""
