@@ -38,7 +38,7 @@ MISTAKES = [
     'pf.resize(image, 8, like="cv2")',
     'pf.Resize(8, interpolation="bilnear")',
     "pf.Resize(224, 224)",
-    'pf.Pad(4, mode="wrap")',
+    'pf.Pad(4, mode="mirror")',
     'pf.Pipeline.preset("imagnet")',
     'pipe.batch([image], on_error="ignore")',
     'pipe(image, source_layout="NCHW")',

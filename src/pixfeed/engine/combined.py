@@ -38,7 +38,8 @@ class Combined(MovingTarget):
         key, mosaic, blend = samples.key_of(row), self._compiled.mosaic, self._compiled.blend
         chances = [(word >> 11) * 2**-53 for word in random_words(key, "parts", 3).tolist()]
         tiles = [4 if mosaic and chance < mosaic.p else 1 for chance in chances[:2]]
-        sources, boxes = [], []
+        sources: list[Any] = []
+        boxes: list[list[float]] = []
         for self.at, layer in enumerate([0] * tiles[0] + [1] * (tiles[1] if blend and chances[2] < blend.p else 0)):
             source, target, name = samples.part(row, self.at, own, self._compiled.part_count)
             check_needs(self._engine, target, is_one_picture=True)
