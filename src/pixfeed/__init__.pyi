@@ -60,7 +60,8 @@ from .ops.crop_resize import crop_and_resize, crop_and_resize_backward
 from .ops.erasing import erase
 from .ops.gradients import crop_backward, pad_backward
 from .ops.warps import affine, perspective, remap, rotate
-from .pipeline import Aligned, Batch, Pipeline, Views
+from .engine.results import Batch
+from .pipeline import Aligned, Pipeline, Views
 from .processors import OutputInfo, Processor
 from .steps.apply import Apply
 from .steps.augment import (

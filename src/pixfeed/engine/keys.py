@@ -4,7 +4,6 @@ The generator is SHAKE-128 of that counter, so results depend on no thread, timi
 Stored loader states rely on these streams: they must never change. The steps' draws are in csrc/plan/draws.h.
 """
 
-import hashlib
 import os
 from typing import Any, NamedTuple
 
@@ -32,5 +31,7 @@ def resolve_seed(seed: Any) -> int:
 
 def random_words(key: tuple[int, ...], purpose: str, count: int) -> NDArray[np.uint64]:
     """`count` uniform 64-bit words. Each purpose has its own stream."""
+    import hashlib  # slow to load, and a plain pipeline never gets here
+
     stream = hashlib.shake_128(f"{purpose},{key[0]},{key[1]},{key[2]}".encode())
     return np.frombuffer(stream.digest(8 * count), "<u8")

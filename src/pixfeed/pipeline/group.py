@@ -58,3 +58,6 @@ def _from_records(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _from_records(each) for name, each in value.items()}
     return list(map(_from_records, value)) if isinstance(value, list) else value
+
+
+Pipe = Pipeline | Group  # whatever stands where a pipeline does

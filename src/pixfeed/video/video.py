@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from pixfeed import _core
+from pixfeed import video as parts  # its modules are loaded on first use, since every pipeline imports this one
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
@@ -13,11 +14,7 @@ from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io.opening import NamingErrors
 from pixfeed.io.source import resolve, source_name
 from pixfeed.io.yuv import av_orientation, av_planes, frame_rgb, frame_size
-from pixfeed.video import cache
-from pixfeed.video.container import Container, ffmpeg_errors
-from pixfeed.video.decoder import Decoder
 from pixfeed.video.files import VideoFile
-from pixfeed.video.index import build_index
 
 MOST_FRAMES = 2**16  # in one clip
 
@@ -45,18 +42,18 @@ class Video:
         self._source = (resolved := resolve(source, name=name)).content
         if not resolved.is_encoded:
             raise TypeError(f"source must be a video's path, bytes or binary file, got {checks.shown(source)}")
-        with NamingErrors(self.name), ffmpeg_errors():
+        with NamingErrors(self.name), parts.container.ffmpeg_errors():
             self._file = VideoFile(self._source)
             self._key = (self._file.key, self._max_pixels)
             # What is not a file on disk is kept only as long as this object.
-            self._decoders = cache.decoders if self._file.key else cache.Cache(cache.DECODER_PIXELS)
-            index = cache.indexes.get(self._key)
+            self._decoders = parts.cache.decoders if self._file.key else parts.cache.Cache(parts.cache.DECODER_PIXELS)
+            index = parts.cache.indexes.get(self._key)
             if index is None:
-                container = Container(self._file, self._max_pixels, check=True)
-                index = build_index(container)
-                self._keep(Decoder(container, index))
+                container = parts.container.Container(self._file, self._max_pixels, check=True)
+                index = parts.index.build_index(container)
+                self._keep(parts.decoder.Decoder(container, index))
                 if self._file.key:
-                    cache.indexes.put(self._key, index, index.nbytes)
+                    parts.cache.indexes.put(self._key, index, index.nbytes)
         self._index = index
 
     def __getstate__(self) -> dict[str, Any]:
@@ -159,9 +156,11 @@ class Video:
         for place, number in enumerate(numbers):
             places.setdefault(number, []).append(place)
         order, first = sorted(places), None
-        with NamingErrors(self.name), ffmpeg_errors():
+        with NamingErrors(self.name), parts.container.ffmpeg_errors():
             decoder = self._decoders.get(self._key, remove=True)
-            decoder = decoder or Decoder(Container(self._file, self._max_pixels, check=False), self._index)
+            decoder = decoder or parts.decoder.Decoder(
+                parts.container.Container(self._file, self._max_pixels, check=False), self._index
+            )
             for number, frame in zip(order, decoder.frames(order), strict=True):
                 size = frame_size(frame)
                 if first is None:
@@ -177,8 +176,8 @@ class Video:
         if later != first:
             raise DecodeError(self.name, f"its frames change from {first} to {later} pixels")
 
-    def _keep(self, decoder: Decoder) -> None:
-        cost = max(decoder.index.pixels, cache.DECODER_PIXELS // cache.MOST_OPEN_FILES)
+    def _keep(self, decoder: "parts.decoder.Decoder") -> None:
+        cost = max(decoder.index.pixels, parts.cache.DECODER_PIXELS // parts.cache.MOST_OPEN_FILES)
         self._decoders.put(self._key, decoder, cost)
 
 

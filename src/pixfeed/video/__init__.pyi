@@ -1,0 +1,3 @@
+from . import cache, container, decoder, index
+
+__all__ = ["cache", "container", "decoder", "index"]
