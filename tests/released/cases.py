@@ -90,7 +90,9 @@ def case(like, number):
             0, pf.Apply(lambda image, rng: image ^ np.uint8(rng.bit_generator.random_raw() % 256), moves_pixels=False)
         )
     options = {"layout": pick("CHW", "HWC"), "dtype": pick(None, None, "float16", "float32", "float64")}
-    pipe = pf.Pipeline(steps, like=like, output_channels=channels, shrink_on_load=pick(True, False), **options)
+    pipe = pf.Pipeline(
+        steps, like=like, output_channels=channels, shrink_on_load=pick(True, False), background=None, **options
+    )
     return pipe, source, (pick(number, -5, 10**200), upto(10**6))
 
 
