@@ -118,8 +118,7 @@ class Selection:
             raise ValueError(f"__getitems__ must give an item for each of {len(indices)} indices, got {len(items)}")
         if self.is_given or not set(map(type, items)) <= {tuple, list} or set(map(len, items)) != {2}:
             items = list(map(self.divide, items, indices))
-        sources, labels = zip(*items, strict=True)
-        return list(sources), list(labels)
+        return [item[0] for item in items], [item[1] for item in items]  # zip's iterators would set off the collector
 
     def columns(self, row: Collection[str], index: int) -> tuple[str | dict[str, str], str | dict[str, str] | None]:
         """The image and label columns of a row that has the columns `row`."""
