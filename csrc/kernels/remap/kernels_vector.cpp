@@ -10,7 +10,6 @@ using namespace simd;
 constexpr unsigned kAllLanes = (1u << kLanes) - 1;
 
 PIXFEED_INLINE Ints below_zero(Ints a) { return bit_and(a, shift_right(a, 31)); }
-PIXFEED_INLINE Ints lesser(Ints a, Ints b) { return add(b, below_zero(sub(a, b))); }
 PIXFEED_INLINE Ints clamped(Ints a, Ints least, Ints most) { return lesser(sub(a, below_zero(sub(a, least))), most); }
 // Negative where `a` is not from `least` to `most`.
 PIXFEED_INLINE Ints beyond(Ints a, int32_t least, int32_t most) { return bit_or(sub(a, splat(least)), sub(splat(most), a)); }
