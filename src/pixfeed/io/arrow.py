@@ -53,6 +53,10 @@ class ArrowColumn(Sequence[Any]):
         spans, kind = np.zeros((len(chunk), 3), np.int64), str(chunk.type)
         if kind not in ("binary", "large_binary", "binary_view"):
             return spans
+        try:
+            chunk.validate(full=True)  # Arrow's file readers do not, and the core trusts a view's buffer index
+        except self._arrow.ArrowException as error:
+            raise ValueError(f"the Arrow column is damaged, so a row may lie outside its buffer: {error}") from None
         _, places, *data = chunk.buffers()
         if kind == "binary_view":
             views = np.frombuffer(places, np.int32, 4 * len(chunk), 16 * chunk.offset).reshape(-1, 4)
