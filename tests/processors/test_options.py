@@ -98,7 +98,8 @@ def test_without_paths_no_file_is_opened_by_name(tmp_path, monkeypatch):
         for call in processor, processor.info, lambda each: processor(each, max_pixels=9999):
             with pytest.raises(pf.DecodeError, match="paths=False"):
                 call(source)
-    for video in "a.mp4", str(tmp_path), ["a.jpg"] * 2, pf.Frames(tmp_path), pf.Frames([path, path]):
+    hidden = {"bytes": "a.mp4"}, {"path": {"path": "a.mp4"}}, pf.Frames({"bytes": "a.mp4"})
+    for video in "a.mp4", str(tmp_path), ["a.jpg"] * 2, pf.Frames(tmp_path), pf.Frames([path, path]), *hidden:
         with pytest.raises(pf.DecodeError, match="paths=False"):
             processor(videos=video)
     url = "data:image/jpeg;base64," + base64.b64encode(JPEG).decode()

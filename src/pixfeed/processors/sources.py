@@ -100,9 +100,9 @@ def opened(number: int, image: Any, reading: Reading, header_only: bool = False,
 
 
 def refuse_path(source: Any, name: str) -> None:
-    if is_hub_image(source) and source.get("bytes") is None:
-        source = source.get("path")
-    if isinstance(source, str | os.PathLike | FileRange):
+    if is_hub_image(source):  # as in `resolve`, either entry may hold any kind of source
+        refuse_path(source.get("path") if source.get("bytes") is None else source["bytes"], name)
+    elif isinstance(source, str | os.PathLike | FileRange):
         raise DecodeError(name, "it is text or a path, which paths=False never opens; pass the file's bytes")
 
 
