@@ -162,6 +162,8 @@ def _plain_file(processor: Any, image: Any) -> Any:
     except ValueError:
         return None
     is_usual = header.container in ("JPEG", "PNG") and bits_of(header.pixel_format) == 8
+    if header.bands % 2 == 0 and _like(processor) != "torch":
+        return None  # Pillow's conversion to RGB keeps a PNG's transparent colour, which may then be made white
     if is_usual and header.orientation != 1 and _orients(processor):
         is_usual = versions.leading_orientation(file.content) == header.orientation
     return file if is_usual else None

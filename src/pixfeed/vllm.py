@@ -31,7 +31,7 @@ def register() -> None:
             return image_io
 
     media.MEDIA_CONNECTOR_REGISTRY.register(_NAME)(Connector)
-    # vLLM has no hook for this, but looks the function up in its module at each use.
+    # vLLM has no hook for this, but its input processing looks the function up in its module at each use.
     vars(loading)["cached_get_processor"] = functools.lru_cache(functools.partial(_wrapped, loading.get_processor))
 
 

@@ -34,7 +34,10 @@ def files(tmp_path_factory):
     ink[..., :3] = 0
     picture(40, 61).convert("CMYK").save(cmyk := io.BytesIO(), "JPEG")
     picture(40, 61).save(pages := io.BytesIO(), "TIFF", save_all=True, append_images=[picture(40, 61, 1)])
+    picture(40, 61).quantize(4).save(palette := io.BytesIO(), "PNG", transparency=2)
     contents = {
+        "transparent index.png": palette.getvalue(),
+        "transparent grey.png": encode(textured(40, 61, 1) & 192, transparency=64),
         "turned.jpg": encode(textured(97, 131), "JPEG", exif=exif),
         "turned.png": encode(textured(61, 83, 4), exif=exif),
         "xmp.jpg": encode(textured(40, 61), "JPEG", xmp=xmp),
