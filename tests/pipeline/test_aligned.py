@@ -274,3 +274,12 @@ def test_a_turn_that_only_one_file_asks_for_must_be_settled_where_sizes_cannot(o
         assert np.array_equal(*result.values())
     alike = pf.Aligned(FLIPS, {"image": BYTES, "depth": BYTES})(dict.fromkeys(source, source["image"]))
     assert np.array_equal(*alike.values())
+
+
+def test_a_subclass_is_stored_as_its_base():
+    class Twice(pf.Views):
+        def __init__(self, pipe):
+            super().__init__([pipe, pipe])
+
+    views = Twice(BYTES)
+    assert pickle.loads(pickle.dumps(views)) == pf.Views.from_json(views.to_json()) == pf.Views([BYTES, BYTES])

@@ -1,13 +1,10 @@
 """Pictures that share their moves."""
 
-import dataclasses
-import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 from pixfeed._util import checks
-from pixfeed._util.checks import Size
 from pixfeed._util.names import Interpolation, Like
 from pixfeed._util.pickling import public
 from pixfeed.engine.engine import Column, Engine, engine_of
@@ -67,7 +64,7 @@ class Aligned(Group):
                 f"scales are relative to the first entry, {first!r}, on whose pixels the crops are drawn; "
                 "put the smallest picture first"
             )
-        entries, columns, whole = [], [], {}
+        entries, columns = [], []
         for view, (name, pipe) in enumerate(self.pipelines.items()):
             if view and any(step._takes_target for step in pipe._compiled.python_steps):
                 raise ValueError(f"a target belongs to the first entry, {first!r}, but a step of {name!r} takes one")
@@ -76,22 +73,13 @@ class Aligned(Group):
             )
             clip = steps[:1] if steps and isinstance(steps[0], ClipStep) else ()
             shared = SharedSteps(steps[len(clip) :], scales.get(name, 1), pipe.output_channels == "native")
-            whole[name] = _joined(name, clip, shared, pipe)
-            entries.append(engine_of(whole[name]).entries[0]._replace(name=name, scale=shared.scale))
-            columns.append(Column(whole[name]._compiled, view, view))
-        vars(self).update(_whole=whole, _engine=Engine(entries, columns))
-
-    _whole: dict[str, Pipeline] = dataclasses.field(init=False, repr=False, compare=False)
-
-    def output_shape(self, size: Size) -> dict[str, tuple[int, ...]]:
-        """Each tensor's shape, where the first picture is (height, width)."""
-        height, width = checks.size("size", size)
-        pairs = zip(self._whole.items(), self._engine.entries, strict=True)
-        return {name: pipe.output_shape((height * each.scale, width * each.scale)) for (name, pipe), each in pairs}
+            whole = _joined(name, clip, shared, pipe)
+            entries.append(engine_of(whole).entries[0]._replace(name=name, scale=shared.scale))
+            columns.append(Column(whole._compiled, view, view))
+        vars(self).update(_engine=Engine(entries, columns))
 
     def _json_fields(self) -> dict[str, Any]:
-        shared = Pipeline(self.steps, like=self.like, output_channels="native")
-        return {**self._options(), "steps": shared, "pipelines": self.pipelines}
+        return self._fields() | {"steps": Pipeline(self.steps, like=self.like, output_channels="native")}
 
     @classmethod
     def _from_json_fields(cls, steps: Any = None, **fields: Any) -> Self:
@@ -99,12 +87,6 @@ class Aligned(Group):
 
     def __hash__(self) -> int:
         return hash((*self.steps, *self.pipelines))
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return functools.partial(Aligned, self.steps, self.pipelines, **self._options()), ()
-
-    def _options(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("scales", "interpolation", "fill", "like")}
 
     def _by_name(self, option: str, check: Callable[[str, Any], Any]) -> dict[str, Any]:
         """Checks an option that has a value for some of the entries, and stores it so."""

@@ -1,5 +1,7 @@
 """What Views and Aligned share."""
 
+import dataclasses
+import functools
 import json
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
@@ -27,8 +29,22 @@ class Group(Runnable[Any, Any, Any]):
         with storage.reading(text, cls._format, _JSON_VERSION) as (_, record):
             return cls._from_json_fields(**{name: _from_records(value) for name, value in record.items()})
 
-    def _json_fields(self) -> dict[str, Any]:
-        raise NotImplementedError
+    def output_shape(self, size: checks.Size) -> Any:
+        """Each tensor's shape, where the first picture is (height, width)."""
+        height, width = checks.size("size", size)
+        pairs = ((each.compiled, self._engine.entries[each.entry].scale or 1) for each in self._engine.columns)
+        return self._engine.arranged([each.output_form((height * scale, width * scale))[0] for each, scale in pairs])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(self._public_class(), **self._fields()), ()
+
+    def _public_class(self) -> Any:  # a user's subclass may take other arguments
+        return next(kind for kind in type(self).__mro__ if kind.__module__ == "pixfeed")
+
+    def _fields(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self._public_class())}
+
+    _json_fields = _fields
 
     @classmethod
     def _from_json_fields(cls, **fields: Any) -> Self:

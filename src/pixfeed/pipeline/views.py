@@ -52,25 +52,12 @@ class Views(Group):
     def __hash__(self) -> int:
         return hash(tuple(self.pipelines))
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Views, (self.pipelines,)
-
-    def output_shape(self, size: Size) -> Any:
-        """Each view's shape."""
-        return self._engine.arranged([pipe.output_shape(size) for pipe in self._each()])
-
     def operations(self, size: Size, *, seed: Seed = None) -> Any:
         """Each view's operations."""
         if seed is None and self._engine.is_random:
             raise ValueError("seed must be given, because a view is random")
         size, key, columns = checks.size("size", size), sample_key(seed), self._engine.columns
         return self._engine.arranged([each.compiled.operations(size, key._replace(view=each.view)) for each in columns])
-
-    def _json_fields(self) -> dict[str, Any]:
-        return {"pipelines": self.pipelines}
-
-    def _each(self) -> Iterable[Pipeline]:
-        return self.pipelines.values() if isinstance(self.pipelines, Mapping) else self.pipelines
 
 
 def _sharing_a_decode(given: Any) -> tuple[Pipeline, ...]:
