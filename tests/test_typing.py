@@ -11,7 +11,7 @@ import pytest
 import pixfeed as pf
 from pixfeed._util import names
 from pixfeed.ops import conventions
-from pixfeed.pipeline.pipeline import _Fields
+from pixfeed.pipeline.single import _Fields
 from pixfeed.steps.presets import PRESETS
 from tests.support import run_python
 

@@ -14,17 +14,14 @@ from .datasets.samplers import BalancedSampler, EndlessSampler
 from .datasets.shards.shards import Shards
 from .datasets.subsets import split
 from .datasets.table import Table
-from .diagnosis import Match, diagnose
-from .video.video import Video
-from .io.yuv import YUVFrame
-from .video.frames import Frames
-from .steps.clips import RandomClip, CenterClip, UniformClip
 from .datasets.videos import VideoFolder
+from .diagnosis import Match, diagnose
+from .engine.results import Batch
 from .errors import DecodeError, DecodeWarning, LimitError
 from .io import ImageInfo, PixelFormat, encode, info, read, write
+from .io.yuv import YUVFrame
 from .loader.loader import Loader
 from .loader.mix import Mix
-from .steps.mosaic import DetectionMixUp, Mosaic, RandomHSV, YOLOAffine
 from .ops import (
     IMAGENET_MEAN,
     IMAGENET_STD,
@@ -60,21 +57,18 @@ from .ops.crop_resize import crop_and_resize, crop_and_resize_backward
 from .ops.erasing import erase
 from .ops.gradients import crop_backward, pad_backward
 from .ops.warps import affine, perspective, remap, rotate
-from .engine.results import Batch
 from .pipeline import Aligned, Pipeline, Views
 from .processors import OutputInfo, Processor
 from .steps.apply import Apply
 from .steps.augment import (
     JPEG,
     AugMix,
-    ElasticTransform,
-    GaussianNoise,
-    Grayscale,
-    RandomOrder,
-    RandomPerspective,
     AutoAugment,
     ColorJitter,
+    ElasticTransform,
     GaussianBlur,
+    GaussianNoise,
+    Grayscale,
     RandAugment,
     RandomAdjustSharpness,
     RandomAffine,
@@ -85,6 +79,8 @@ from .steps.augment import (
     RandomErasing,
     RandomGrayscale,
     RandomInvert,
+    RandomOrder,
+    RandomPerspective,
     RandomPosterize,
     RandomRotation,
     RandomSolarize,
@@ -93,6 +89,7 @@ from .steps.augment import (
     TrivialAugmentWide,
 )
 from .steps.buckets import Buckets
+from .steps.clips import CenterClip, RandomClip, UniformClip
 from .steps.detection import (
     ConvertBoundingBoxFormat,
     RandomIoUCrop,
@@ -106,56 +103,52 @@ from .steps.detection import (
 from .steps.fixed import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize
 from .steps.foreign import ApplyTransform
 from .steps.framing import CenterCropFraction, PadToMultiple, PadToSquare
+from .steps.mosaic import DetectionMixUp, Mosaic, RandomHSV, YOLOAffine
 from .steps.random import RandomCrop, RandomFlip, RandomResizedCrop
 from .targets import Target
 from .targets.geometry import Geometry
+from .video.frames import Frames
+from .video.video import Video
 
 __version__: str
 from .tools.hashes import phash
 
 __all__ = [
-    "ConvertBoundingBoxFormat",
-    "JPEG",
-    "AugMix",
-    "ElasticTransform",
-    "GaussianNoise",
-    "Grayscale",
-    "RandomOrder",
-    "RandomPerspective",
-    "ApplyTransform",
-    "VideoFolder",
-    "RandomClip",
-    "CenterClip",
-    "UniformClip",
-    "Frames",
-    "phash",
-    "YUVFrame",
-    "Video",
     "COCO",
     "IMAGENET_MEAN",
     "IMAGENET_STD",
+    "JPEG",
     "MNIST",
     "VOC",
     "YOLO",
     "Aligned",
     "Apply",
+    "ApplyTransform",
+    "AugMix",
     "AutoAugment",
     "BalancedSampler",
-    "Buckets",
     "Batch",
+    "Buckets",
+    "CenterClip",
     "CenterCrop",
     "CenterCropFraction",
     "Classification",
     "Classifier",
     "ColorJitter",
+    "ConvertBoundingBoxFormat",
     "Crop",
     "Dataset",
     "DecodeError",
     "DecodeWarning",
+    "DetectionMixUp",
+    "ElasticTransform",
     "EndlessSampler",
     "Flip",
+    "Frames",
     "GaussianBlur",
+    "GaussianNoise",
     "Geometry",
+    "Grayscale",
     "ImageFolder",
     "ImageInfo",
     "Images",
@@ -165,9 +158,6 @@ __all__ = [
     "Match",
     "Mix",
     "Mosaic",
-    "DetectionMixUp",
-    "RandomHSV",
-    "YOLOAffine",
     "Normalize",
     "OutputInfo",
     "Pad",
@@ -186,13 +176,17 @@ __all__ = [
     "RandomApply",
     "RandomAutocontrast",
     "RandomChoice",
+    "RandomClip",
     "RandomCrop",
     "RandomEqualize",
     "RandomErasing",
     "RandomFlip",
     "RandomGrayscale",
+    "RandomHSV",
     "RandomInvert",
     "RandomIoUCrop",
+    "RandomOrder",
+    "RandomPerspective",
     "RandomPhotometricDistort",
     "RandomPosterize",
     "RandomResize",
@@ -210,7 +204,12 @@ __all__ = [
     "TimmAutoAugment",
     "TimmRandAugment",
     "TrivialAugmentWide",
+    "UniformClip",
+    "Video",
+    "VideoFolder",
     "Views",
+    "YOLOAffine",
+    "YUVFrame",
     "adjust_brightness",
     "adjust_contrast",
     "adjust_hue",
@@ -241,11 +240,12 @@ __all__ = [
     "pad",
     "pad_backward",
     "permute_channels",
+    "perspective",
+    "phash",
     "posterize",
     "read",
-    "resize",
-    "perspective",
     "remap",
+    "resize",
     "rotate",
     "solarize",
     "solarize_add",

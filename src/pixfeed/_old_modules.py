@@ -11,8 +11,14 @@ _MODULES = """
     data data.mix pipeline.apply pipeline.steps pipeline.detection_steps pipeline.framing_steps pipeline.random_steps
     pipeline.augment pipeline.augment.colour_steps pipeline.augment.containers pipeline.augment.erasing
     pipeline.augment.policies pipeline.augment.timm_policies pipeline.augment.warp_steps
-    pipeline.geometry pipeline.processors pipeline.processors.processor pipeline.targets pipeline.targets.target
+    pipeline.geometry pipeline.pipeline
+    pipeline.processors pipeline.processors.processor pipeline.targets pipeline.targets.target
 """
+
+
+def _pipeline(steps: Any, **options: Any) -> Any:
+    options = import_module("pixfeed.pipeline.storage").with_earlier_defaults(options)
+    return import_module("pixfeed").Pipeline(steps, **options)
 
 
 def _apply(function: Callable[..., Any], kind: str, moves_pixels: bool) -> Any:
@@ -27,7 +33,7 @@ def _processor(version: int, name: str, settings: dict[str, Any], like: str, dty
     return processor
 
 
-_FUNCTIONS = {"_rebuilt": _apply, "_unpickled": _processor}
+_FUNCTIONS = {"Pipeline": _pipeline, "_rebuilt": _apply, "_unpickled": _processor}
 
 
 class _OldModule(ModuleType):

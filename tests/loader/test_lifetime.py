@@ -115,6 +115,7 @@ def test_memory_is_flat_over_ten_epochs(photos, options):
     for epoch in range(12):
         for _ in itertools.islice(loader, 2 if epoch in (4, 6) else None):
             pass
+        gc.collect()  # which also empties Python's free lists
         in_use.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
     assert in_use[-1] - in_use[1] < 64 * 64 * 3 * 4  # one image

@@ -79,6 +79,7 @@ def objects(version):
         "detection": pf.Pipeline(boxes, mask_fill=0),
         "views": pf.Views([augment, made["pipeline"]]),
         "target": pf.Target(**target, flip_pairs=[(0, 1)], fields={"area": [7]}, image_id=3),
+        "native": pf.Pipeline([pf.CenterCrop(8)], output_channels="native"),
         "mix": pf.Mix(classes=3),
         "processor": pf.Processor.from_pretrained(QWEN),
     }
@@ -100,6 +101,8 @@ def results(made):
         elif name == "mix":
             samples = [(pattern(9, 9) + np.uint8(k), k) for k in range(3)]
             done[name] = next(iter(pf.Loader(samples, pf.Pipeline([pf.Normalize()]), batch_size=3, mix=each)))
+        elif name == "native":
+            done[name] = [each(STORED / "pattern.jpg")]
         elif name == "processor":
             done[name] = [each(image[:, :, :3])["pixel_values"]]
         elif name != "target":
@@ -114,6 +117,6 @@ if __name__ == "__main__":
     made = record.objects(version)
     stored = {name: pickle.dumps(value) for name, value in made.items()} | {"layers": pickle.dumps(layers())}
     if version != "0.1":
-        stored["json"] = made["detection"].to_json()
+        stored["json"] = {name: made[name].to_json() for name in ("detection", "native")}
     (STORED / f"pickles-{version}.bin").write_bytes(pickle.dumps(stored))
     np.savez_compressed(STORED / f"results-{version}.npz", **results(made))

@@ -41,9 +41,9 @@ def test_stored_objects_do_what_they_did_and_are_pickled_again_by_public_names(v
 
 
 def test_json_of_version_2_keeps_the_defaults_that_it_left_out():
-    pipe = pf.Pipeline.from_json(stored("0.2")["json"])
-    assert pipe == pickle.loads(stored("0.2")["detection"])
-    assert (pipe.background, pipe.mask_fill) == (None, 0)
+    pipes = {name: pf.Pipeline.from_json(text) for name, text in stored("0.2")["json"].items()}
+    assert pipes == {name: pickle.loads(stored("0.2")[name]) for name in pipes}
+    assert (pipes["detection"].background, pipes["detection"].mask_fill, pipes["native"].ycbcr) == (None, 0, True)
 
 
 @pytest.mark.frameworks

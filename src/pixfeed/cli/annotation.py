@@ -49,7 +49,7 @@ def _names(inputs: Iterable[str], roots: Sequence[str]) -> Iterator[str]:
 
 def save_annotated(path: str, source: Source, best: Prediction, pipeline: Pipeline, given: Iterable[str]) -> None:
     """Reads as the pipeline does, but only the flags in `given` may put a background behind the picture."""
-    names = {field.name for field in dataclasses.fields(ReadOptions)} - ({"orient", "background"} - set(given))
+    names = {field.name for field in dataclasses.fields(ReadOptions)} - ({"orient", "background", "ycbcr"} - set(given))
     picture = over_contrast(read(source, "RGBA", **{name: getattr(pipeline, name) for name in names}), 255)
     height, width = picture.shape[:2]
     caption = f"{best.score:.2f} {' '.join(best.label.split())[:_LONGEST_LABEL]}"

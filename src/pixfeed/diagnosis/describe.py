@@ -10,7 +10,7 @@ from pixfeed.diagnosis.match import EXACT_LEVELS, Case
 from pixfeed.diagnosis.normalization import line_of
 from pixfeed.diagnosis.pipeline_code import TO_GREY
 from pixfeed.io.options import ReadOptions
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.base import Step, as_size
 from pixfeed.steps.fixed import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Resizing
 

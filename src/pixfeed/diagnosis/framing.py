@@ -11,7 +11,7 @@ from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import Like, OneSideSizing, PadMode
 from pixfeed.ops.padding import Box
 from pixfeed.ops.sizes import CROP_ROUNDINGS
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.base import Step
 from pixfeed.steps.fixed import CenterCrop, Crop, Letterbox, Pad, PadTo, Resize
 

@@ -16,7 +16,7 @@ from pixfeed.diagnosis.normalization import likely_steps
 from pixfeed.diagnosis.pipeline_code import closest_spelling, code_for, pipeline_for
 from pixfeed.diagnosis.search import Search, Trial
 from pixfeed.io.source import Source
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 
 MAX_BATCH = 256
 MOST_MATCHES = 5

@@ -17,7 +17,7 @@ from pixfeed.io import read
 from pixfeed.ops.conventions import BILINEAR, ResizeRule, resize_rule
 from pixfeed.ops.programs import FLOAT32, run_steps
 from pixfeed.ops.values import ARITHMETICS
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.apply import Apply
 from pixfeed.steps.base import Step
 from pixfeed.steps.fixed import Flip, Letterbox, Normalize

@@ -12,7 +12,7 @@ from pixfeed.diagnosis.alignment import Locator
 from pixfeed.diagnosis.match import Case
 from pixfeed.io.source import Source
 from pixfeed.ops import resize
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 
 _SAME_PICTURE = 0.9
 _SAME_ONCE_MENDED = 0.7  # a mistake may have cost detail, as a cast to uint8 does

@@ -13,7 +13,7 @@ from pixfeed.diagnosis.normalization import Line, fit_line
 from pixfeed.io import read
 from pixfeed.ops.conventions import CONVENTIONS, ResizeRule
 from pixfeed.ops.padding import PAD_MODES
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.base import Step
 from pixfeed.steps.fixed import Letterbox, Normalize
 

@@ -90,8 +90,8 @@ class _OpenStored(OpenImage):
 
     def _samples(self) -> Array:
         with NamingErrors(self.name):
-            is_ycbcr = self._stored.pixel_format.startswith("YCbCr")
-            return self._stored.rgb_samples() if is_ycbcr else self._stored.samples()
+            converts = self._stored.pixel_format.startswith("YCbCr") and not self._options.ycbcr
+            return self._stored.rgb_samples() if converts else self._stored.samples()
 
 
 class NamingErrors:

@@ -31,6 +31,7 @@ class ReadOptions:
     value_range: tuple[float, float] | None = None
     color: Literal["srgb"] | None = None
     page: int | None = None
+    ycbcr: bool = False  # a "native" pipeline leaves such a file's samples as they are
 
     def __post_init__(self) -> None:
         vars(self).update(
@@ -42,6 +43,7 @@ class ReadOptions:
             value_range=None if self.value_range is None else _value_range(self.value_range),
             color=checks.choice("color", self.color, (None, "srgb")),
             page=None if self.page is None else checks.integer("page", self.page, least=0),
+            ycbcr=checks.flag("ycbcr", self.ycbcr),
         )
 
     @property

@@ -1,6 +1,6 @@
 from .aligned import Aligned
 from .group import Pipe
-from .pipeline import Pipeline
+from .single import Pipeline
 from .views import Views
 
 __all__ = ["Aligned", "Pipe", "Pipeline", "Views"]

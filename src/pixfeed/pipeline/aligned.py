@@ -12,7 +12,7 @@ from pixfeed.engine.keys import Key
 from pixfeed.ops.conventions import INTERPOLATIONS, convention, usual_spelling
 from pixfeed.pipeline import arguments
 from pixfeed.pipeline.group import Group, checked_pipelines
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.aligned import SharedSteps, restyled
 from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.base import Step, one_or_each, walk

@@ -3,7 +3,7 @@
 import os
 
 from pixfeed._util.files import PathLike, read_text
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 
 
 def load_pipeline(path: PathLike) -> Pipeline:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from pixfeed._util import checks
 from pixfeed.pipeline import storage
 from pixfeed.pipeline.base import Runnable
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 
 _JSON_VERSION = 1
 

@@ -18,9 +18,17 @@ FORMAT = "pixfeed-pipeline"
 VERSION = 3
 _READERS = {FORMAT: "Pipeline", "pixfeed-views": "Views", "pixfeed-aligned": "Aligned"}
 
-# What an option that is left out meant in versions 1 and 2.
-_EARLIER_DEFAULTS: dict[str, Any] = {"background": None, "mask_fill": 0, "orient": True}
 _Pipeline = TypeVar("_Pipeline")
+
+
+def with_earlier_defaults(options: dict[str, Any]) -> dict[str, Any]:
+    """The options of a pipeline that 0.1 or 0.2 stored, with what those releases did where they are silent."""
+    return {
+        "background": None,
+        "mask_fill": 0,
+        "orient": True,
+        "ycbcr": options.get("output_channels") == "native",
+    } | options
 
 
 def dumps(given: Sequence[Step], resolved: Sequence[Step], options: dict[str, Any]) -> str:
@@ -70,7 +78,7 @@ def loads(text: str | bytes, make: Callable[..., _Pipeline]) -> _Pipeline:
     with reading(text, FORMAT, VERSION) as (version, record):
         if not isinstance(steps := record.pop("steps", None), list):
             raise ValueError(f'"steps" must be a list, got {checks.shown(steps)}')
-        record = _EARLIER_DEFAULTS | record if version < 3 else record
+        record = with_earlier_defaults(record) if version < 3 else record
         return make([_step(number, each, record.get("like", "pillow")) for number, each in enumerate(steps)], **record)
 
 

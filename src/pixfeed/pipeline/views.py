@@ -11,7 +11,7 @@ from pixfeed.engine.engine import Column, Engine, engine_of
 from pixfeed.pipeline.arguments import sample_key
 from pixfeed.pipeline.base import Seed
 from pixfeed.pipeline.group import Group, checked_pipelines
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 
 
 @public()

@@ -12,7 +12,7 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed._util.files import replacing, to_one_line
 from pixfeed.errors import DecodeError
-from pixfeed.pipeline.pipeline import Pipeline
+from pixfeed.pipeline.single import Pipeline
 from pixfeed.tools.items import Item
 
 _BATCH_BYTES = 2**23

@@ -53,6 +53,7 @@ class _Fields(TypedDict, total=False):
     value_range: tuple[float, float] | None
     color: Literal["srgb"] | None
     page: int | None
+    ycbcr: bool
     mask_fill: int | None
     mask_nearest: MaskNearest | None
 
@@ -63,8 +64,8 @@ class Pipeline(Runnable[Array, Geometry, Target]):
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
 
     `like` gives each step the rules that it leaves open; `steps` holds them filled in. `layout` is "CHW" or "HWC",
-    which for a clip mean "TCHW" and "THWC", or "CTHW". `output_channels` is
-    "RGB", "BGR", "L", or "native" for every stored band at its stored depth.
+    which for a clip mean "TCHW" and "THWC", or "CTHW". `output_channels` is "RGB", "BGR", "L", or "native" for
+    every stored band at its stored depth; a colour JPEG then gives RGB, or with `ycbcr` what it stores.
     `dtype` is uint8, float16, bfloat16, float32 or float64; None keeps
     what the steps give: float32 after a Normalize or a TensorFlow filter, else the image's own. `shrink_on_load`
     decodes large JPEGs at reduced scale, which changes values.
@@ -89,6 +90,7 @@ class Pipeline(Runnable[Array, Geometry, Target]):
     value_range: tuple[float, float] | None = None
     color: Literal["srgb"] | None = None
     page: int | None = None
+    ycbcr: bool = False
     mask_fill: int | None = dataclasses.field(default=None, compare=False)
     mask_nearest: MaskNearest | None = dataclasses.field(default=None, compare=False)
 
@@ -108,6 +110,8 @@ class Pipeline(Runnable[Array, Geometry, Target]):
         }
         if self.output_channels == "native":
             options.check_keeps_samples("native")
+        elif options.ycbcr:
+            raise ValueError(f"ycbcr=True needs output_channels='native', got {self.output_channels!r}")
         compiled = Compiled(steps, max_pixels=options.max_pixels, target_rules=rules, **output)
         arguments.check_order(steps, None if compiled.is_native else compiled.channels, output["dtype"])
         vars(self).update({name: getattr(options, name) for name in names}, **output, steps=steps)
