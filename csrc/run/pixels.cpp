@@ -86,7 +86,8 @@ View apply(const plan::Clahe& clahe, const View& image, Scratch& scratch) {
 }
 
 View apply(const plan::ToGrey& to_grey, const View& image, Scratch& scratch) {
-  const View result = scratch.next(image.size(), to_grey.channels, image.dtype);
+  const View result =
+      to_grey.grey && to_grey.channels == image.channels ? image : scratch.next(image.size(), to_grey.channels, image.dtype);
   if (to_grey.grey) pixels::grey(image, *to_grey.grey, result);
   for (int c = to_grey.grey ? 1 : 0; c < result.channels; ++c)
     copy_samples(channel_of(to_grey.grey ? result : image, 0), channel_of(result, c));

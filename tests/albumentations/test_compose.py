@@ -230,3 +230,9 @@ def test_a_mask_follows_a_python_step_that_moves_it():
     assert (result["mask"].dtype, result["name"]) == (np.int64, "a")
     with pytest.raises(ValueError, match=r"not bboxes.*pipeline\.transform"):
         compose(image=image, bboxes=[[1, 1, 2, 2]])
+
+
+def test_one_channel_has_an_axis_only_where_it_came_with_one():
+    image = np.zeros((4, 5, 3), np.uint8)
+    assert A.Compose([A.ToGray(1, p=1)], save_applied_params=False)(image=image)["image"].shape == (4, 5)
+    assert A.Compose([A.InvertImg(p=1)])(image=image[:, :, :1])["image"].shape == (4, 5, 1)

@@ -48,14 +48,20 @@ void convert_hsv(const Planes& image, bool back) {
       g = descaled(chroma * rounded(Float(255 * 4096) / Float(max(value, 1))), 12);
       r = hue + ((hue >> 31) & 180), b = value;
     });
-  // OpenCV truncates in its vector loop, and rounds the last pixels of a row. This truncates everywhere.
-  change_pixels<uint8_t>(image, [](Int& h, Int& s, Int& v) {
-    const Float sixths = Float(h) * (6.f / 180), saturation = Float(s) * (1.f / 255), value = Float(v) * (1.f / 255);
-    const Int sector = truncated(sixths);
-    const Float part = sixths - Float(sector), fall = where(is_odd(sector), part, 1 - part);
-    const auto level = [&](Float depth) { return truncated(value * (1 - depth) * 255); };
-    from_sector(sector, truncated(value * 255), level(saturation * fall), level(saturation), h, s, v);
-  });
+  const auto to_rgb = [](const Planes& part, auto whole) {
+    change_pixels<uint8_t>(part, [=](Int& h, Int& s, Int& v) {
+      const Float sixths = Float(h) * (6.f / 180), saturation = Float(s) * (1.f / 255), value = Float(v) * (1.f / 255);
+      const Int sector = truncated(sixths);
+      const Float way = sixths - Float(sector), fall = where(is_odd(sector), way, 1 - way);
+      const auto level = [&](Float depth) { return whole(value * (1 - depth) * 255); };
+      from_sector(sector, whole(value * 255), level(saturation * fall), level(saturation), h, s, v);
+    });
+  };
+  // OpenCV truncates in its vector loop, which with AVX-512 takes 64 pixels, and rounds the rest of a row.
+  Planes vectors = image, rest = image;
+  rest.width %= 64, vectors.width -= rest.width, rest.data += vectors.width;
+  to_rgb(vectors, [](Float level) { return truncated(level); });
+  to_rgb(rest, [](Float level) { return rounded(level); });
 }
 
 PIXFEED_INLINE Int dot(const int32_t* weights, Int a, Int b, Int c) { return a * weights[0] + b * weights[1] + c * weights[2]; }

@@ -160,9 +160,10 @@ void blend_outline(const Remap& remap, const Places* places, int count, int chan
 }  // namespace
 
 RowPlaces::RowPlaces(int64_t width) {
-  const size_t room = size_t(width / kMostLanes + 1) * kMostLanes;
+  const size_t room = size_t(width / kMostLanes + 1);
   wholes_.resize(2 * room), fractions_.resize(2 * room);
-  for (size_t axis = 0; axis < 2; ++axis) places[axis] = {&wholes_[axis * room], &fractions_[axis * room]};
+  for (size_t axis = 0; axis < 2; ++axis)
+    places[axis] = {reinterpret_cast<int32_t*>(&wholes_[axis * room]), reinterpret_cast<float*>(&fractions_[axis * room])};
 }
 
 void RowPlaces::locate(const Locator& locator, const Run& run) {

@@ -42,8 +42,12 @@ class RowPlaces {
   Places places[2];  // x, then y
 
  private:
-  std::vector<int32_t> wholes_;
-  std::vector<float> fractions_;
+  template <class Value> struct alignas(64) Lanes {  // so that no load straddles two cache lines
+    Value values[kMostLanes];
+  };
+
+  std::vector<Lanes<int32_t>> wholes_;
+  std::vector<Lanes<float>> fractions_;
   bool has_row_ = false;
 };
 

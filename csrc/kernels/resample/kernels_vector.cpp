@@ -342,22 +342,26 @@ template <class Value> PIXFEED_INLINE void store_rounded(Value value, Rounding r
   }
 }
 
+// In 16-bit halves, whose sums are too small to carry.
+void opencv_linear_vertical(const FloatColumn& column, ptrdiff_t offset, ptrdiff_t count, uint8_t* out) {
+  const auto both = [](int half) { return splat(half * 0x10001); };
+  const uint8_t *const upper = column.rows[0] + offset, *const lower = column.rows[1] + offset;
+  const Ints upper_weight = both(int(column.weights[0])), lower_weight = both(int(column.weights[1]));
+  const auto term = [](const uint8_t* row, Ints weight, ptrdiff_t i) {
+    const auto part = [=](ptrdiff_t x) { return shift_right(truncate(load_floats(reinterpret_cast<const float*>(row) + x)), 4); };
+    return mul_high_halves(pack_to_int16(part(i), part(i + kLanes)), weight);
+  };
+  const auto value = [&](ptrdiff_t i) {
+    return mul_high_halves(add(add(term(upper, upper_weight, i), term(lower, lower_weight, i)), both(2)), both(1 << 14));
+  };
+  for (ptrdiff_t i = 0; i < count; i += kBytes) store(out + i, order_packed(pack_to_uint8(value(i), value(i + 2 * kLanes))));
+}
+
 void float_vertical(const FloatColumn& given, ptrdiff_t offset, ptrdiff_t count, uint8_t* out) {
+  if (given.arithmetic == Arithmetic::opencv_linear) return opencv_linear_vertical(given, offset, count, out);
   const FloatColumn column = given;  // a copy, which the stores cannot alias
   const auto at = [&](int64_t t, ptrdiff_t i) { return load_floats(reinterpret_cast<const float*>(column.rows[t] + offset) + i); };
-  if (column.arithmetic == Arithmetic::opencv_linear) {
-    const uint8_t* const rows[] = {column.rows[0] + offset, column.rows[1] + offset};
-    const int weights[] = {int(column.weights[0]), int(column.weights[1])};
-    const auto both = [](int half) { return splat(half * 0x10001); };
-    const auto term = [&](int t, ptrdiff_t i) {
-      const auto part = [&](ptrdiff_t x) { return shift_right(truncate(load_floats(reinterpret_cast<const float*>(rows[t]) + x)), 4); };
-      return mul_high_halves(pack_to_int16(part(i), part(i + kLanes)), both(weights[t]));
-    };
-    const auto value = [&](ptrdiff_t i) {  // in 16-bit halves, whose sums are too small to carry
-      return mul_high_halves(add(add(term(0, i), term(1, i)), both(2)), both(1 << 14));
-    };
-    for (ptrdiff_t i = 0; i < count; i += kBytes) store(out + i, order_packed(pack_to_uint8(value(i), value(i + 2 * kLanes))));
-  } else if (column.arithmetic == Arithmetic::block_mean) {
+  if (column.arithmetic == Arithmetic::block_mean) {
     const auto value = [&](ptrdiff_t i) {
       Ints sum = splat(0);
       for (int64_t t = 0; t < column.size; ++t) sum = add(sum, truncate(at(t, i)));

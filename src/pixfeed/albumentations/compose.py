@@ -25,7 +25,7 @@ from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.arguments import check_one_source
 from pixfeed.steps import bands
 from pixfeed.steps.albumentations.annotations import BboxParams, KeypointParams
-from pixfeed.steps.albumentations.containers import Nestable, Sequential, flattened
+from pixfeed.steps.albumentations.containers import Nestable, Sequential, as_list, flattened
 from pixfeed.steps.albumentations.values import ToTensorV2
 from pixfeed.steps.augment.base import probability
 from pixfeed.steps.augment.containers import Branching
@@ -63,11 +63,11 @@ class Compose(Nestable):
         strict: bool = False,
         mask_interpolation: int | None = None,
         seed: int | None = None,
+        save_applied_params: bool = False,
     ) -> None:
-        if isinstance(transforms, Step | Compose):
-            transforms = [transforms]
-        if not isinstance(transforms, list | tuple):
-            raise TypeError(f"transforms must be a list of transforms, got {checks.shown(transforms)}")
+        if save_applied_params:
+            raise ValueError("save_applied_params must be False; compose.pipeline.operations lists a sample's draws")
+        transforms = as_list(transforms)
         if mask_interpolation is not None:
             transforms = _with_mask_filter(flattened(transforms), mask_interpolation)
         self.transforms, self.p = tuple(transforms), probability(p)
@@ -202,8 +202,8 @@ class Compose(Nestable):
         return self._like(source, image), moves
 
     def _like(self, source: Any, image: Array) -> Array:
-        """An array without an axis of channels comes back without one."""
-        is_grey = isinstance(source, np.ndarray) and source.ndim == 2 and image.shape[2] == 1 and not self._to_tensor
+        """One channel has an axis only if the source's one channel had."""
+        is_grey = image.shape[2] == 1 and not self._to_tensor and getattr(source, "shape", ())[2:] != (1,)
         return image[:, :, 0] if is_grey else image
 
     @functools.cached_property

@@ -32,10 +32,12 @@ def followed(
     outer, inner, dtype = array.shape[:y_axis], array.shape[y_axis + 2 :], array.dtype
     if not moves or not array.size:
         return np.empty((*outer, *moves[-1].after, *inner), dtype) if moves else array.copy()
-    groups = [move for move in moves if isinstance(move, Grouped)]
-    channels = math.prod(inner)
-    fills = [np.full(channels, fill, dtype), *(_group_fill(group, channels, dtype) for group in groups)]
-    if blends := {interpolation, *(group.mask_interpolation for group in groups)} - {None, "nearest", "nearest-exact"}:
+    moves, channels = list(moves), math.prod(inner)
+    groups = {place: move for place, move in enumerate(moves) if isinstance(move, Grouped)}
+    filling = {place: group for place, group in groups.items() if group.mask_fill not in ((), (0,))}
+    fills = [np.full(channels, fill, dtype), *(_group_fill(group, channels, dtype) for group in filling.values())]
+    filters = {interpolation, *(group.mask_interpolation for group in groups.values())}
+    if blends := filters - {None, "nearest", "nearest-exact"}:
         stored = dtype.newbyteorder("=")
         if stored not in (UINT8, UINT16, INT16, FLOAT32):
             name = "an image" if interpolation else "with mask_interpolation, a mask"
@@ -49,9 +51,9 @@ def followed(
         """Where nothing is blended, a pixel of any dtype moves as so many bytes."""
         return values if blends or stored == UINT8 else np.ascontiguousarray(values).view(UINT8)
 
-    colours = (samples(each.astype(stored)).tolist() for each in fills)
-    colour = next(colours)
-    moves = [move._replace(mask_fill=next(colours)) if isinstance(move, Grouped) else move for move in moves]
+    colour, *colours = (samples(each.astype(stored)).tolist() for each in fills)
+    for (place, group), own in zip(filling.items(), colours, strict=True):
+        moves[place] = group._replace(mask_fill=own)
     result = np.empty((*outer, *moves[-1].after, *inner), stored)
     canvases = samples(result.reshape(math.prod(outer), *moves[-1].after, -1))
     with planning_errors():
@@ -65,7 +67,7 @@ def followed(
 
 def _group_fill(group: Grouped, channels: int, dtype: np.dtype[Any]) -> Array:
     if not any(group.mask_fill):
-        return np.zeros(channels if group.mask_fill else 0, dtype)
+        return np.zeros(channels, dtype)
     try:
         return checked_fill(group.mask_fill, channels, dtype)
     except ValueError as error:

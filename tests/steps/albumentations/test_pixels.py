@@ -268,6 +268,13 @@ def test_holes_reach_masks_boxes_and_keypoints(fill_mask, rules):
         np.testing.assert_allclose(found[key], wanted[key], atol=1e-4)
 
 
+@pytest.mark.parametrize("width", [15, 143])  # every build of OpenCV leaves 15 pixels after its whole vectors
+def test_hsv_rounds_the_end_of_a_row(width, isa):
+    image, shifts = textured(77, width), [(9, 9)] * 3
+    found = ours(A.HueSaturationValue(*shifts, p=1), image)
+    assert (found != theirs(original.HueSaturationValue(*shifts, p=1), image)).mean() <= 0.002
+
+
 @pytest.mark.parametrize("name", ["InvertImg", "Posterize", "Solarize"])
 def test_one_table_on_an_array(name):
     found = A.Compose([getattr(A, name)(p=1)])(image=IMAGE)["image"]

@@ -21,20 +21,24 @@ class Nestable:
     p: float
 
 
-def as_steps(transforms: Any) -> list[Any]:
-    """With each Compose as a Sequential. One transform may stand for a list."""
+def as_list(transforms: Any) -> list[Any]:
+    """One transform may stand for a list."""
     if isinstance(transforms, Step | Nestable):
-        transforms = [transforms]
+        return [transforms]
     if not isinstance(transforms, list | tuple):
         raise TypeError(f"transforms must be a list of transforms, got {checks.shown(transforms)}")
-    return [Sequential(each.transforms, each.p) if isinstance(each, Nestable) else each for each in transforms]
+    return list(transforms)
 
 
-def flattened(transforms: Any) -> list[Any]:
+def _as_step(transform: Any) -> Any:
+    return Sequential(transform.transforms, transform.p) if isinstance(transform, Nestable) else transform
+
+
+def flattened(transforms: Sequence[Any]) -> list[Any]:
     """A Compose's steps. Those inside a Compose that always runs take its place, so that they may normalise."""
     steps: list[Any] = []
-    for each in transforms if isinstance(transforms, list | tuple) else [transforms]:
-        steps += flattened(each.transforms) if isinstance(each, Nestable) and each.p == 1 else as_steps([each])
+    for each in transforms:
+        steps += flattened(each.transforms) if isinstance(each, Nestable) and each.p == 1 else [_as_step(each)]
     return steps
 
 
@@ -51,7 +55,7 @@ class NoOp(Transform):
 
 class _Container(Transform, Branching):  # type: ignore[override]
     def __post_init__(self) -> None:
-        self._store(transforms=as_steps(self.transforms) or [NoOp()])
+        self._store(transforms=[*map(_as_step, as_list(self.transforms))] or [NoOp()])
         Branching.__post_init__(self)
         super().__post_init__()
 

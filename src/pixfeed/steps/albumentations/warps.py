@@ -69,7 +69,7 @@ class Affine(_Warp):
     scale: Annotated[PerAxis, _per_axis(1)] = (1.0, 1.0)
     translate_percent: Annotated[PerAxis | None, optional(_per_axis(0))] = None
     translate_px: Annotated[PerAxis | None, optional(_per_axis(0))] = None
-    rotate: Annotated[float | Range, _fixed_or_range] = (0.0, 0.0)
+    rotate: Annotated[float | Range, _fixed_or_range] = 0.0
     shear: Annotated[PerAxis, _per_axis(1)] = (0.0, 0.0)
     interpolation: WarpFilter = LINEAR
     mask_interpolation: WarpFilter = NEAREST
