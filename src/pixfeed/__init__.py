@@ -4,7 +4,7 @@ import lazy_loader
 
 from pixfeed import _old_modules as _old_modules
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported on first use, so that a program pays only for the parts it needs.
 __getattr__, __dir__, _names = lazy_loader.attach_stub(__name__, __file__)
