@@ -25,12 +25,12 @@ bool run_as_one_table(const std::vector<plan::Operation>& operations, const View
   };
   const auto* lookup = operations.size() == 3 ? std::get_if<plan::Lookup>(&operations[1]) : nullptr;
   if (!lookup || lookup->tables.size() > 1 || !is_idle(0) || !is_idle(2) || !is_packed(source) || !is_packed(canvas)) return false;
-  constexpr int64_t kPiece = 4096;  // whole registers, which stay in the cache between the copy and the table
   const int64_t count = source.height * source.row_step;
   int64_t done = 0;
-  for (; done + kPiece <= count; done += kPiece) {
-    std::memcpy(canvas.data + done, source.data + done, kPiece);
-    colour::apply_table({canvas.data + done, 1, kPiece, 1, 0, 0}, 0, lookup->tables[0]);
+  // Whole registers, which stay in the cache between the copy and the table.
+  for (int64_t piece; (piece = std::min<int64_t>((count - done) / 64 * 64, 16384)); done += piece) {
+    std::memcpy(canvas.data + done, source.data + done, size_t(piece));
+    colour::apply_table({canvas.data + done, 1, piece, 1, 0, 0}, 0, lookup->tables[0]);
   }
   for (; done < count; ++done) canvas.data[done] = lookup->tables[0][source.data[done]];
   return true;

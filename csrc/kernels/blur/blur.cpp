@@ -101,7 +101,9 @@ void convolve(const Planes& padded, bool floats, const std::vector<float>& weigh
     used.push_back(weights[i]), total += std::abs(weights[i]);
     offsets.push_back(i / width * padded.row_step + i % width * (floats ? 4 : 1));
   }
-  const Kernel kernel = {used.data(), offsets.data(), int64_t(used.size()), float(used.size() + 1) * total * 256 * 0x1p-23f};
+  const bool is_exact =
+      total < 256 && std::all_of(used.begin(), used.end(), [](float each) { return each * 256 == std::floor(each * 256); });
+  const Kernel kernel = {used.data(), offsets.data(), int64_t(used.size()), is_exact ? 0 : float(used.size() + 1) * total * 256 * 0x1p-23f};
   for (int c = 0; c < out.channels; ++c)
     for (int64_t y = 0; y < out.height; ++y) active_kernels().convolve[floats](row_of(padded, c, y), kernel, out.width, row_of(out, c, y));
 }

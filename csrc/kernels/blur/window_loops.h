@@ -39,8 +39,20 @@ void convolve_bytes(const uint8_t* in, const Kernel& settings, int64_t count, ui
   }
 }
 
+// The usual windows, whose sums fit 16 bits. Compilers vectorise this, the division too.
+template <int Side> void small_box_row(const uint8_t* entering, const uint8_t* leaving, int64_t count, uint16_t* sums, uint8_t* out) {
+  for (int64_t x = 0; x < count + Side - 1; ++x) sums[x] = uint16_t(sums[x] + entering[x] - leaving[x]);
+  for (int64_t x = 0; out && x < count; ++x) {
+    uint16_t sum = Side * Side / 2;
+    for (int k = 0; k < Side; ++k) sum = uint16_t(sum + sums[x + k]);
+    out[x] = uint8_t(sum / (Side * Side));
+  }
+}
+
 // The mean of an odd square is never a half, so the product's own rounding does not show.
 void box_row(const uint8_t* entering, const uint8_t* leaving, int64_t side, int64_t count, int32_t* sums, uint8_t* out) {
+  if (const auto quicker = side == 3 ? small_box_row<3> : side == 5 ? small_box_row<5> : side == 7 ? small_box_row<7> : nullptr)
+    return quicker(entering, leaving, count, reinterpret_cast<uint16_t*>(sums), out);
   for (int64_t x = 0; x < count + side - 1; x += kLanes) write(sums + x, read(sums + x) + read(entering + x) - read(leaving + x));
   const Float share = 1.f / static_cast<float>(side * side);
   for (int64_t x = 0; out && x < count; x += kLanes) {

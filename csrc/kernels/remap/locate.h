@@ -29,12 +29,13 @@ template <class Real> static inline Real bounded(Real value) {
   return value;
 }
 
-// `position(i)` is a float or a double.
-template <class Position> static inline void split(const Locator& locator, int count, const Places& out, Position position) {
+// `position(i)` is a float or a double. Without `Bounds`, it is known to be within kMostSide.
+template <bool Bounds = true, class Position>
+static inline void split(const Locator& locator, int count, const Places& out, Position position) {
   using Real = decltype(position(0));
   int32_t* const whole = out.whole;
   float* const fraction = out.fraction;
-  const auto within = [=](int i) { return bounded(position(i)); };
+  const auto within = [=](int i) { return Bounds ? bounded(position(i)) : position(i); };
   if (locator.nearest && locator.arithmetic == Arithmetic::doubles) {  // a tie goes up
     for (int i = 0; i < count; ++i) whole[i] = int32_t(double(within(i)) + (kMostSide + 0.5)) - int32_t(kMostSide);
   } else if (locator.nearest) {
@@ -80,10 +81,13 @@ static inline void locate_by_matrix(const Locator& locator, int axis, const Run&
     const Line across{line.slope * 1024, 0, run.x, run.step};
     split(locator, run.count, out,
           [=, start = rounded(line.start * 1024) + 0.25](int i) { return (rounded(at(across, i)) + start) / 1024; });
-  } else if (locator.arithmetic == Arithmetic::doubles && (!is_turned || locator.nearest)) {
-    split(locator, run.count, out, [=](int i) { return at(line, i); });
   } else {
-    split(locator, run.count, out, [=](int i) { return float(at(line, i)); });
+    const auto is_near = [=](int i) { return at(line, i) > -kMostSide && at(line, i) < kMostSide; };
+    const auto along = [&](auto position) {
+      is_near(0) && is_near(run.count - 1) ? split<false>(locator, run.count, out, position) : split(locator, run.count, out, position);
+    };
+    if (locator.arithmetic == Arithmetic::doubles && (!is_turned || locator.nearest)) along([=](int i) { return at(line, i); });
+    else along([=](int i) { return float(at(line, i)); });
   }
 }
 
