@@ -58,6 +58,9 @@ struct StageAxis {
   bool is_whole() const { return resize.count == resize.length && !is_padded(); }
 };
 
+// How many source pixels each way, at most, a filter reads when it shrinks by `scale`.
+double filter_reach(double scale);
+
 // Crop, resize, crop or pad, flip and map the values, in that order, in one pass over the rows.
 struct Stage {
   StageAxis y, x;

@@ -15,7 +15,6 @@ using resample::Arithmetic;
 
 // A reduced decode leaves the real filter at least this much to shrink, which hides the decoder's rougher filter.
 constexpr double kLeftToFilter = 2;
-constexpr double kWidestFilter = 3;           // Lanczos reaches this many pixels each way
 constexpr int64_t kMostFlatReduction = 1000;  // with more taps, the weights' rounding could add up to a level
 
 Rounded range_of(Dtype dtype) {
@@ -53,7 +52,7 @@ void resize_axis(StageAxis& axis, int64_t wanted, Ratio ratio) {
 // Leaves to the fill those outputs of a resize whose taps all lie in the padding of the stage before.
 void skip_padding(StageAxis& axis, const StageAxis& padded) {
   const double outputs = double(axis.resize.resized), scale = axis.resize.extent / outputs;
-  const double reach = kWidestFilter * std::max(scale, 1.0) + 1, begin = double(padded.canvas_offset);
+  const double reach = filter_reach(scale), begin = double(padded.canvas_offset);
   axis.canvas_offset = axis.resize.first = int64_t(std::max((begin - reach) / scale, 0.0));
   axis.resize.count = int64_t(std::min((begin + double(padded.resize.count) + reach) / scale + 1, outputs)) - axis.resize.first;
 }
@@ -79,6 +78,8 @@ void reduce_axis(StageAxis& axis, int factor, int64_t side, bool backwards) {
 }
 
 }  // namespace
+
+double filter_reach(double scale) { return 3 * std::max(scale, 1.0) + 1; }  // Lanczos is the widest
 
 void Stage::reframe(const Window& window) {
   reframe_axis(y, window.top, window.height, upside_down);

@@ -1,5 +1,6 @@
 #include "run/run.h"
 
+#include <algorithm>
 #include <stdexcept>
 #include <type_traits>
 
@@ -65,6 +66,21 @@ std::optional<View> read_in_place(const Stage& stage, const View& source, int ch
 
 std::optional<View> read_in_place(const Stage&, const resample::DecodedSource&, int) { return {}; }
 
+// The part of a padded stage's canvas that a resize after it reads. Of a zoomed-out image, that is a small part.
+std::optional<Window> read_by_resize(const Stage& stage, const plan::Operation& following) {
+  const Stage* const next = std::get_if<Stage>(&following);
+  if (!stage.is_padded() || !next || next->method.arithmetic != resample::Arithmetic::fixed22) return {};
+  const auto read = [](const plan::StageAxis& axis, int64_t side) {
+    const double scale = axis.resize.extent / double(axis.resize.resized), reach = plan::filter_reach(scale);
+    const int64_t begin = std::clamp<int64_t>(axis.start + int64_t(double(axis.resize.first) * scale - reach), 0, side - 1);
+    const int64_t end = axis.start + int64_t(double(axis.resize.first + axis.resize.count) * scale + reach) + 1;
+    return std::pair{begin, std::clamp(end, begin + 1, side) - begin};
+  };
+  const auto [top, height] = read(next->y, stage.size().height);
+  const auto [left, width] = read(next->x, stage.size().width);
+  return Window{top, left, height, width};
+}
+
 template <class Source> void run_operations(const Plan& plan, const Source& source, const View& canvas) {
   if (canvas.size() != plan.size() || canvas.channels != plan.channels() || canvas.dtype != plan.dtype())
     throw std::logic_error("the canvas does not fit the plan");
@@ -87,10 +103,15 @@ template <class Source> void run_operations(const Plan& plan, const Source& sour
         const View result = &operation == writer ? canvas
                             : feeds_warp         ? scratch.next_for_remap(each.size(), image.channels, each.dtype)
                                                  : scratch.next(each.size(), image.channels, each.dtype);
-        if (is_first) run_stage(each, source, result, plan.max_pixels());
-        else if (warper)
-          run_stage(each, resample::DecodedSource{*warper, image.height, image.width, image.channels, 1}, result, plan.max_pixels());
-        else run_stage(each, image, result, plan.max_pixels());
+        const std::optional<Window> part = &operation == writer ? std::nullopt : read_by_resize(each, *(&operation + 1));
+        std::optional<Stage> cropped;
+        if (part) cropped.emplace(each).reframe(*part);
+        const auto run_from = [&](const auto& input) {
+          run_stage(part ? *cropped : each, input, part ? result.window(*part) : result, plan.max_pixels());
+        };
+        if (is_first) run_from(source);
+        else if (warper) run_from(resample::DecodedSource{*warper, image.height, image.width, image.channels, 1});
+        else run_from(image);
         warper.reset(), slack = Buffer::kSlack;
         return result;
       } else if constexpr (std::is_same_v<Kind, remap::Remap>) {

@@ -6,6 +6,7 @@ import pickle
 import cv2
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
 import pixfeed as pf
 import pixfeed.albumentations as A
@@ -234,3 +235,17 @@ MOSAIC = pf.Pipeline([pf.Mosaic(32)])
 def test_mistakes(call, message):
     with pytest.raises(ValueError, match=message):
         call(*samples())
+
+
+@pytest.mark.parametrize("interpolation", ["bilinear", "lanczos"])
+def test_deims_warp_padding_and_resize_are_pillows(interpolation):
+    """Wide enough for the vector kernel of the warp, and only the part of the padding that the resize reads is made."""
+    rng = np.random.default_rng(0)
+    for _ in range(25):
+        image, angle = rng.integers(0, 256, (*rng.integers(70, 260, 2), 3), np.uint8), rng.uniform(-40, 40)
+        angle += rng.choice([0, 180])
+        edges, size = tuple(rng.integers(0, 400, 4).tolist()), tuple(rng.integers(20, 500, 2).tolist())
+        steps = [pf.RandomRotation((angle, angle)), pf.Pad(*edges, fill=(9, 130, 255))]
+        pipe = pf.Pipeline([*steps, pf.Resize(size, interpolation=interpolation)], layout="HWC")
+        expected = ImageOps.expand(Image.fromarray(image).rotate(angle), edges, (9, 130, 255))
+        assert np.array_equal(pipe(image), expected.resize(size[::-1], Image.Resampling[interpolation.upper()]))

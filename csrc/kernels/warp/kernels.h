@@ -15,10 +15,17 @@ struct Interpolation {
   const int64_t *begins, *ends;  // for each output row, the run that is inside the source
 };
 
+// Where a row of outputs starts in the source, and how it advances, in 16.16 fixed point.
+struct Walk {
+  int64_t x, y, x_step, y_step;
+};
+
 struct Kernels {
   // `scratch` holds scratch_size(job) bytes.
   void (*interpolate)(const Interpolation&, void* scratch);
   size_t (*scratch_size)(const Interpolation&);
+  // The nearest pixels for the outputs `begin` to `end` of row `y`, which all fall inside the source.
+  void (*pick)(const Planes& source, const Walk&, int64_t begin, int64_t end, const Planes& out, int64_t y);
 };
 
 PIXFEED_DECLARE_KERNELS(Kernels)

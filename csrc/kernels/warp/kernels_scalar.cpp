@@ -31,9 +31,21 @@ void interpolate(const Interpolation& job, void*) {
 
 size_t scratch_size(const Interpolation&) { return 0; }
 
+template <int Channels> void pick_channels(const Planes source, const Walk walk, int64_t begin, int64_t end, uint8_t* out, ptrdiff_t step) {
+  for (int64_t x = begin; x < end; ++x) {
+    const uint8_t* in = row_of(source, 0, (walk.y + x * walk.y_step) >> 16) + ((walk.x + x * walk.x_step) >> 16);
+    for (int c = 0; c < (Channels ? Channels : source.channels); ++c) out[c * step + x] = in[c * source.plane_step];
+  }
+}
+
+void pick(const Planes& source, const Walk& walk, int64_t begin, int64_t end, const Planes& out, int64_t y) {
+  const auto for_count = source.channels == 3 ? pick_channels<3> : source.channels == 1 ? pick_channels<1> : pick_channels<0>;
+  for_count(source, walk, begin, end, row_of(out, 0, y), out.plane_step);
+}
+
 }  // namespace
 
-const Kernels kKernels = {interpolate, scratch_size};
+const Kernels kKernels = {interpolate, scratch_size, pick};
 
 }  // namespace scalar
 }  // namespace pixfeed::warp

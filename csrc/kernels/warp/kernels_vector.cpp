@@ -253,8 +253,54 @@ void interpolate(const Interpolation& job, void* scratch) {
   for (; first < job.out.channels; ++first) interpolate_channels<1>(job, first, scratch);
 }
 
+// For each of kBytes positions that are `step` apart: its pixel, counted from the least in its block.
+PIXFEED_INLINE Ints within_blocks(int64_t first, int64_t step) {
+  static constexpr int32_t kPlaces[] = {0, 1, 2, 3, 16, 17, 18, 19, 32, 33, 34, 35, 48, 49, 50, 51};
+  const Ints along = mul(load_ints(kPlaces), splat(int32_t(step)));
+  Widened pixels;
+  for (int k = 0; k < 4; ++k) pixels.part[k] = bit_and(shift_right(add(along, splat(int32_t(first + 4 * k * step))), 16), splat(255));
+  const Ints bytes = narrow(pixels);
+  return sub_bytes(bytes, shuffle_bytes(bytes, splat_byte(step < 0 ? 15 : 0)));
+}
+
+// Under a slight turn, a block's 16 outputs lie in a few pieces of 16 bytes. Shuffling those beats a load for each.
+void pick(const Planes& source, const Walk& given, int64_t begin, int64_t end, const Planes& out, int64_t y) {
+  constexpr int64_t kMostPieces = 12;
+  const Walk walk = given;
+  const auto reach = [](int64_t step) { return (15 * (step < 0 ? -step : step) >> 16) + 1; };
+  const int64_t rows = reach(walk.y_step) + 1, across = reach(walk.x_step) / 16 + 1;
+  if (source.channels != 3 || end - begin < kBytes || rows > kMostPieces / across)
+    return scalar::kKernels.pick(source, walk, begin, end, out, y);
+  for (int64_t next = begin; next < end; next += kBytes) {
+    const int64_t x = next + kBytes > end ? end - kBytes : next;
+    const uint8_t* corners[kLanes] = {};
+    bool passes_bottom = false;
+    for (int b = 0; b < kBlocks; ++b) {
+      const auto least = [&](int64_t start, int64_t step) { return (start + (x + 16 * b + (step < 0 ? 15 : 0)) * step) >> 16; };
+      corners[4 * b] = row_of(source, 0, least(walk.y, walk.y_step)) + least(walk.x, walk.x_step);
+      passes_bottom |= least(walk.y, walk.y_step) + rows > source.height;
+    }
+    if (passes_bottom) {
+      scalar::kKernels.pick(source, walk, x, x + kBytes, out, y);
+      continue;
+    }
+    const Ints right = within_blocks(walk.x + x * walk.x_step, walk.x_step), down = within_blocks(walk.y + x * walk.y_step, walk.y_step);
+    const Ints place = bit_and(right, splat_byte(15)), left = sub_bytes(right, place);
+    Ints picked[3] = {splat(0), splat(0), splat(0)};
+    for (int row = 0; row < rows; ++row)
+      for (int column = 0; column < 16 * across; column += 16) {
+        const Ints is_here = bit_and(equal_bytes(down, splat_byte(row)), equal_bytes(left, splat_byte(column)));
+        for (int c = 0; c < 3; ++c) {
+          const Ints piece = load_blocks(corners, c * source.plane_step + row * source.row_step + column);
+          picked[c] = select_bytes(is_here, shuffle_bytes(piece, place), picked[c]);
+        }
+      }
+    for (int c = 0; c < 3; ++c) store(row_of(out, c, y) + x, picked[c]);
+  }
+}
+
 }  // namespace
 
-const Kernels kKernels = {interpolate, scratch_size};
+const Kernels kKernels = {interpolate, scratch_size, pick};
 
 }  // namespace pixfeed::warp::PIXFEED_ISA

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <vector>
 
+#include "kernels/warp/kernels.h"
 #include "kernels/warp/span.h"
 #include "kernels/warp/warp.h"
 
@@ -41,30 +42,13 @@ bool fits_fixed_point(const Matrix& m, const Planes& out) {
   return true;
 }
 
-// Where a row of outputs starts in the source, and how it advances, in 16.16 fixed point.
-struct Walk {
-  int64_t x, y, x_step, y_step;
-};
-
-// Plain loads, which measure quicker than AVX2's gathers.
-template <int Channels>
-void pick_run(const Planes source, int first, const Walk walk, const Span span, uint8_t* out, ptrdiff_t plane_step) {
-  const uint8_t* const planes = row_of(source, first, 0);
-  for (int64_t x = span.begin; x < span.end; ++x) {
-    const uint8_t* in = planes + ((walk.y + x * walk.y_step) >> 16) * source.row_step + ((walk.x + x * walk.x_step) >> 16);
-    for (int c = 0; c < Channels; ++c) out[c * plane_step + x] = in[c * source.plane_step];
-  }
-}
-
 void pick_fixed_point(const Planes& source, const Matrix& m, const Planes& out) {
   const auto fixed = [](double value) { return static_cast<int64_t>(std::floor(value * 65536 + 0.5)); };
   Walk walk = {fixed(m[2] + m[0] * 0.5 + m[1] * 0.5), fixed(m[5] + m[3] * 0.5 + m[4] * 0.5), fixed(m[0]), fixed(m[3])};
   for (int64_t y = 0; y < out.height; ++y, walk.x += fixed(m[1]), walk.y += fixed(m[4])) {
     Span span = inside({0, out.width}, [&](int64_t x) { return walk.x + x * walk.x_step; }, source.width << 16);
     span = inside(span, [&](int64_t x) { return walk.y + x * walk.y_step; }, source.height << 16);
-    int c = 0;
-    for (; c + 3 <= out.channels; c += 3) pick_run<3>(source, c, walk, span, row_of(out, c, y), out.plane_step);
-    for (; c < out.channels; ++c) pick_run<1>(source, c, walk, span, row_of(out, c, y), out.plane_step);
+    active_kernels().pick(source, walk, span.begin, span.end, out, y);
   }
 }
 
