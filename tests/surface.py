@@ -14,7 +14,7 @@ from pixfeed.cli import group
 
 ROOT = Path(__file__).parent.parent
 PIN, REFERENCE = ROOT / "tests/stored/public-api.txt", ROOT / "docs/reference.md"
-BASE_MODULES = ("pixfeed", "pixfeed.draw")
+BASE_MODULES = ("pixfeed", "pixfeed.draw", "pixfeed.albumentations")
 FRAMEWORK_MODULES = ("pixfeed.torch", "pixfeed.jax", "pixfeed.ray", "pixfeed.transformers")
 _SPECIAL = ("__call__", "__len__", "__getitem__", "__iter__")
 
