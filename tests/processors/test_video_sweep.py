@@ -141,6 +141,7 @@ def test_changed_settings_are_followed_or_refused(name):
     assert [text for wrong, _, _ in outcomes for text in wrong] == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", VIDEOS)
 def test_sampling_in_a_call(name):
     config = config_of(name, small(name)[-1] if name == "SmolVLMVideo" else small(name)[0])
@@ -149,6 +150,7 @@ def test_sampling_in_a_call(name):
     assert any(equal for _, _, equal in outcomes)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", {family.sampler: name for name, family in VIDEOS.items()}.values())
 def test_sampling_at_any_length(name):
     """A rule's rounding shows only at some lengths and rates."""

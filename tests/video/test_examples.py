@@ -65,6 +65,7 @@ def test_reading_lerobots_layout(version, tmp_path, monkeypatch):
     assert action.tolist() == [32, -32]
 
 
+@pytest.mark.slow
 @pytest.mark.frameworks
 def test_fine_tuning_learns(tmp_path):
     import transformers

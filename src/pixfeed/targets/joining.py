@@ -46,9 +46,9 @@ def yolo_batch(given: Sequence[Target | None], name: Callable[[int], str]) -> di
                 class_numbers(target.labels)
     whole, places = joined(targets or [Target()], name), np.repeat(np.arange(len(targets)), list(map(len, targets)))
     sides = np.reshape([target.size or (1, 1) for target in targets], (-1, 2))[places, None, ::-1]
-    near, far = (np.reshape(whole.boxes if len(whole) else [], (-1, 2, 2)) / sides).transpose(1, 0, 2)
-    labels = np.reshape(whole.labels if len(whole) else [], (-1, 1))
-    arrays = {"cls": labels, "bboxes": np.hstack([(near + far) / 2, far - near]), "batch_idx": places}
+    boxes, labels = (np.empty(0) if each is None else each for each in (whole.boxes, whole.labels))
+    near, far = (boxes.reshape(-1, 2, 2) / sides).transpose(1, 0, 2)
+    arrays = {"cls": labels.reshape(-1, 1), "bboxes": np.hstack([(near + far) / 2, far - near]), "batch_idx": places}
     if whole.points is not None:
         points = keypoints(whole)
         arrays["keypoints"] = np.dstack([points[..., :2] / sides, points[..., 2]])
