@@ -10,7 +10,7 @@ OLD, NEW = ((STORED / name).read_text("utf-8").splitlines() for name in ("public
 
 def parameters(line):
     """The positional names, all names, and those that have defaults."""
-    arguments = ast.parse(f"def f{line[line.index('(') :]}: pass").body[0].args
+    arguments = ast.parse(f"def f{line[line.index('(') :]}: pass".replace("<factory>", "None")).body[0].args
     positional, keywords = ([each.arg for each in group] for group in (arguments.args, arguments.kwonlyargs))
     optional = {name for name, value in zip(keywords, arguments.kw_defaults, strict=True) if value}
     return positional, {*positional, *keywords}, {*positional[len(positional) - len(arguments.defaults) :], *optional}
