@@ -53,11 +53,44 @@ class CodecFile:
     @property
     def has_profile(self) -> bool: ...
 
-    def pixel_bytes(self, form: Form) -> int: ...
+    def shape(self, form: Form, reduce: int) -> tuple[int, int, int]:
+        """Height, width, and the bytes in a pixel."""
 
-    def decode_into(self, out: Annotated[NDArray, dict(shape=(None, None, None), order='C', device='cpu')], form: Form, reduce: int) -> bool: ...
+    def decode_into(self, out: Annotated[NDArray, dict(shape=(None, None, None), order='C', device='cpu')], form: Form, reduce: int, background: Sequence[int] | None) -> bool: ...
+
+class Reading:
+    """The options of reading, as far as the native decoders follow them."""
+
+    def __init__(self, *, channels: int, orient: bool, background: Sequence[int] | None, applies_profile: bool, containers: Sequence[str], max_pixels: int) -> None: ...
+
+    def takes(self, file: CodecFile) -> bool: ...
 
 def open_codec(data: bytes) -> CodecFile | None: ...
+
+def arrange(source: Annotated[NDArray[numpy.uint8], dict(shape=(None, None, None), device='cpu', writable=False)], channels: Sequence[int], background: Sequence[int] | None, out: Annotated[NDArray, dict(shape=(None, None, None), order='C', device='cpu')]) -> None: ...
+
+class JpegDamage(enum.Enum):
+    none = 0
+
+    cut_short = 1
+
+    bad_table = 2
+
+    bad_code = 3
+
+    bad_restart = 4
+
+    zeroed = 5
+
+    left_over = 6
+
+def find_jpeg_damage(scans: Sequence[tuple[bytes, bytes, int]]) -> JpegDamage: ...
+
+def filter_png_rows(rows: Annotated[NDArray[numpy.uint8], dict(shape=(None, None), order='C', device='cpu', writable=False)], step: int, out: Annotated[NDArray[numpy.uint8], dict(order='C', device='cpu')]) -> None: ...
+
+def png_pixel_chunks(rows: Annotated[NDArray[numpy.uint8], dict(shape=(None, None), order='C', device='cpu', writable=False)], step: int) -> bytes: ...
+
+FLAT_LEVELS: int = 2
 
 class Dtype(enum.Enum):
     uint8 = 0
@@ -121,19 +154,33 @@ class Plan:
 class Program:
     def __init__(self, settings: dict[str, Any]) -> None: ...
 
-    def calls(self, size: tuple[int, int], channels: int, key: str) -> list[tuple[str, list[tuple[str, bool | int | float | str | list[int] | list[float]]]]]: ...
+    def calls(self, size: tuple[int, int], channels: int, key: tuple[int, int, int, int]) -> list[tuple[str, list[tuple[str, bool | int | float | str | list[int] | list[float] | tuple[int, bytes]]]]]: ...
 
-    def plans(self, size: tuple[int, int], channels: int, dtype: Dtype, key: str = '0,0,0', shrinkable: int = 0) -> list[Plan]: ...
+    def plans(self, size: tuple[int, int], channels: int, dtype: Dtype, key: tuple[int, int, int, int], shrinkable: int = 0, boxes: Sequence[Sequence[float]] = ()) -> list[Plan]: ...
 
-def picks(sampling: Sampling, length: int, extent: float, resized: int, first: int, count: int) -> list[int]:
-    """The source pixel that a nearest rule takes for each output."""
+def following(moves: Sequence, channels: int, dtype: Dtype, fill: Sequence[float], interpolation: str | None, fixed_point: bool) -> Plan:
+    """
+    The plan for a picture that makes these moves, with one of OpenCV's filters or, without one, as a mask.
+    """
+
+def inverse_matrix(terms: Sequence[float]) -> list[float]: ...
+
+def remap_points(move: object, points: Sequence[Sequence[float]], forward: bool) -> list[list[float]]:
+    """Pixel centres are at whole numbers."""
+
+def remap_boxes(move: object, boxes: Sequence[Sequence[float]]) -> list[list[float]]: ...
+
+def first_outputs(move: object, boxes: Sequence[Sequence[int]]) -> list[list[int]]:
+    """
+    The (x, y) of the first output pixel that shows part of each box. y is -1 where none does.
+    """
 
 def centre_offset(length: int, wanted: int, rounding: str) -> int: ...
 
 def letterbox_size(source: tuple[int, int], target: tuple[int, int], upscale: bool) -> tuple[int, int]: ...
 
 class CropRules:
-    def __init__(self, like_torch: bool, nearest: bool, clamp: bool, fill: float) -> None: ...
+    def __init__(self, like_torch: bool, tolerant: bool, nearest: bool, clamp: bool, fill: float) -> None: ...
 
 @overload
 def crop_and_resize(images: Annotated[NDArray[numpy.float32], dict(shape=(None, None, None, None, None), order='C', device='cpu', writable=False)], boxes: Annotated[NDArray[numpy.float32], dict(shape=(None, 4), order='C', device='cpu', writable=False)], box_indices: Annotated[NDArray[numpy.int64], dict(shape=(None,), order='C', device='cpu', writable=False)], rules: CropRules, threads: int, out: Annotated[NDArray[numpy.float32], dict(shape=(None, None, None, None, None), order='C', device='cpu')]) -> None: ...
@@ -173,24 +220,7 @@ def list_folder(path: bytes) -> tuple[bytes, bytes]:
 class SourceReader:
     """Which sources the engine reads by itself, and how."""
 
-    def __init__(self, *, channels: int, orient: bool, composites: bool, applies_profile: bool, jpeg: bool, png: bool, max_pixels: int, arrays: bool, bgr: bool, channels_first: bool, array_type: type, range_type: type, decoded_type: type, path_type: type) -> None: ...
-
-class Need(enum.Enum):
-    fetch = 2
-
-    load = 3
-
-    decode = 4
-
-    apply = 5
-
-    report = 6
-
-    follow = 7
-
-    output = 8
-
-    finish = 9
+    def __init__(self, *, reading: Reading, arrays: bool, bgr: bool, channels_first: bool, array_type: type, range_type: type, decoded_type: type, frame_type: type, path_type: type) -> None: ...
 
 class Layout(enum.Enum):
     stacked = 0
@@ -199,72 +229,61 @@ class Layout(enum.Enum):
 
     separate = 2
 
+class Verdict(enum.Enum):
+    fail = 0
+
+    skip = 1
+
+    retry = 2
+
 class Pool:
     def __init__(self) -> None: ...
 
-    def work(self, until: Batch | None = None) -> tuple[int, Need, int] | None:
-        """Runs jobs until one needs Python: (batch id, need, row)."""
+    def work(self) -> None:
+        """Lends this thread until the pool is closed."""
 
     def close(self) -> None: ...
 
 class Batch:
-    def __init__(self, pool: Pool, reader: SourceReader, programs: Sequence[Program], sources: list[Any], key: str, numbers: Sequence[int] | None, layout: Layout, finish: bool) -> None: ...
+    def __init__(self, pool: Pool, handler: object, entries: Sequence[tuple[SourceReader, str, int, bool]], columns: Sequence[tuple[Program, int, int, tuple[Program, Program] | None]], sources: list[Any], bare: bool, key: tuple[int, int, int, int], indices: Sequence[int], layout: Layout, finish: bool, spans: tuple[list[Any], Annotated[NDArray[numpy.int64], dict(shape=(None, 3), device='cpu', writable=False)]] | None) -> None: ...
 
-    def start(self, id: int) -> None: ...
+    def set_outputs(self, row: int, pairs: list[Any]) -> None:
+        """Pairs of a program and its destination."""
 
-    def wait(self) -> bool:
-        """Whether it was done or cancelled within a moment."""
+    def start(self, guess: Sequence[tuple[tuple[int, int], int, Dtype, int]]) -> None: ...
 
-    def is_done(self) -> bool: ...
-
-    def outcome(self) -> tuple[int, bool]:
-        """The last row that matters, and whether every row lies in the outputs."""
-
-    def set_programs(self, row: int, programs: Sequence[Program], destinations: Sequence[object] | None = None) -> None: ...
-
-    def set_outputs(self, arrays: Sequence[object], guess: bool) -> None: ...
-
-    def wanted_forms(self) -> list[tuple[tuple[int, int], int, Dtype]]: ...
-
-    def take_another(self, need: Need) -> int | None: ...
-
-    def set_target(self, row: int, boxes: Sequence[Sequence[float]]) -> None:
-        """The row will end with a follow task."""
-
-    def set_followed(self, row: int) -> None: ...
-
-    def give(self, row: int, source: object | None, now: bool) -> bool:
+    def wait(self, work: bool) -> bool:
         """
-        False if the engine cannot read the source. With `now` it runs at once, and the source is not kept.
+        Whether it was done within a moment. With `work`, this thread takes its share.
         """
 
-    def file_bytes(self, row: int) -> bytes | None:
-        """What the engine read for this row, if it read a file."""
+    @property
+    def last_row(self) -> int: ...
 
-    def applies(self, row: int) -> list[tuple[int, int] | None]: ...
+    @property
+    def is_whole(self) -> bool: ...
 
-    def resume(self, row: int, applied: Sequence[object | None]) -> None: ...
+    def first_unlike(self, rows: Sequence[int]) -> int | None: ...
 
-    def take_pixels(self, row: int, result: int) -> NDArray[numpy.uint8]:
-        """The bytes of a result that is not in the outputs."""
+    def assemble(self, rows: Sequence[int]) -> None: ...
 
-    def has_pixels(self, row: int, result: int) -> bool: ...
+    def source(self, row: int, column: int) -> tuple[tuple[int, int], int]:
+        """The picture's upright size and its EXIF orientation."""
 
-    def form(self, row: int, result: int) -> tuple[tuple[int, int], int, Dtype]: ...
+    def form(self, row: int, column: int) -> tuple[tuple[int, int], int, Dtype, int]: ...
 
-    def source_size(self, row: int) -> tuple[int, int]: ...
+    def moves(self, row: int, column: int, frame: int = 0) -> list[tuple[Any, ...]]: ...
 
-    def moves(self, row: int, result: int) -> list[tuple[Any, ...]]: ...
+    def combined(self, row: int) -> tuple[Any, Any, Any]:
+        """
+        Each picture's size, orientation and path; the objects' numbers and boxes.
+        """
 
-    def raise_error(self, row: int) -> None: ...
+    def moved_boxes(self, row: int, column: int, frame: int) -> tuple[list[int], list[float]]: ...
 
-    def fail(self, row: int, fatal: bool) -> None: ...
+    def close(self) -> None: ...
 
-    def set_finished(self) -> None: ...
-
-    def cancel(self) -> None: ...
-
-def run_alone(reader: SourceReader, program: Program, source: object | None, key: str, allocate: Callable[[tuple[int, int], int, Dtype], Any]) -> tuple[bool, bytes | None]: ...
+def run_alone(reader: SourceReader, program: Program, source: object | None, key: tuple[int, int, int, int], allocate: Callable[[tuple[tuple[int, int], int, Dtype, int]], Any], moves: list[tuple[Any, ...]] | None) -> tuple[bool, bytes | None]: ...
 
 class Recycler:
     """
@@ -276,4 +295,8 @@ class Recycler:
     def __call__(self, shape: tuple[int, ...], dtype: Any, /) -> Any: ...
 
 def mix_with_partners(batch: object, weights: object, boxes: object) -> None:
-    """In place, on (images, planes, lines, samples). See csrc/mix/mix.h."""
+    """
+    In place, on (images, planes, lines, samples). See csrc/kernels/mix/mix.h.
+    """
+
+def yuv_to_rgb(frame: object, out: object) -> None: ...
