@@ -29,7 +29,7 @@ native() {
 # sanitized NAME SANITIZERS: builds and runs them with Clang.
 sanitized() {
   native "$1" -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None \
-    "-DCMAKE_CXX_FLAGS=-O1 -g -fsanitize=$2 -fno-sanitize-recover=all"
+    "-DCMAKE_CXX_FLAGS=-O1 -gline-tables-only -fsanitize=$2 -fno-sanitize-recover=all"
   ctest --test-dir "build/$1" --output-on-failure -j "$(nproc)"
 }
 

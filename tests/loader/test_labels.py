@@ -109,9 +109,9 @@ def test_a_dataset_may_give_just_a_source(photos, plain):
     ],
 )
 def test_no_python_runs_for_each_label(photos, plain, label, options):
-    loader = pf.Loader([photos[0][0] if label is ... else (IMAGE, label)] * 800, plain, batch_size=800, **options)
+    loader = pf.Loader([photos[0][0] if label is ... else (IMAGE, label)] * 2000, plain, batch_size=2000, **options)
     list(loader)
-    assert python_calls(lambda: list(loader)) < 500
+    assert python_calls(lambda: list(loader)) < 1000
 
 
 def test_a_dataset_that_can_only_be_iterated_is_told_what_to_use(photos):

@@ -23,7 +23,7 @@ from pixfeed.engine.keys import Key, resolve_seed
 from pixfeed.engine.running import in_groups, run_ahead
 from pixfeed.engine.samples import BatchOptions, BatchResult, Samples
 from pixfeed.engine.sources import STABLE_COLLECTIONS
-from pixfeed.io.source import Source, source_name
+from pixfeed.io.source import SourceLike, source_name
 from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.arguments import checked_sources
 
@@ -34,7 +34,7 @@ _CPU_BATCH, _ACCELERATOR_BATCH, _LARGEST_BATCH = 8, 64, 4096
 class _Sources(Samples):
     """A batch, with each source as it was given beside what was taken from it."""
 
-    def __init__(self, group: list[tuple[int, Source, Any]], seed: int) -> None:
+    def __init__(self, group: list[tuple[int, SourceLike, Any]], seed: int) -> None:
         numbers, self.given, taken = zip(*group, strict=True)
         super().__init__(list(taken), Key(seed), numbers)
 
@@ -109,7 +109,12 @@ class Classifier:
         return f"<Classifier {self._name!r}: {len(self.labels)} classes on {self._engine.runtime}>"
 
     def __call__(
-        self, source: Source, *, top: int = 5, source_channels: SourceChannels = "RGB", source_layout: Layout = "HWC"
+        self,
+        source: SourceLike,
+        *,
+        top: int = 5,
+        source_channels: SourceChannels = "RGB",
+        source_layout: Layout = "HWC",
     ) -> list[Prediction]:
         """The `top` most likely classes, best first."""
         top = checks.integer("top", top, least=1)
@@ -121,7 +126,7 @@ class Classifier:
 
     def batch(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[SourceLike],
         *,
         top: int = 5,
         source_channels: SourceChannels = "RGB",
@@ -133,7 +138,7 @@ class Classifier:
 
     def stream(
         self,
-        sources: Iterable[Source],
+        sources: Iterable[SourceLike],
         *,
         top: int = 5,
         on_error: OnError = "raise",
@@ -212,7 +217,7 @@ class Classifier:
             f"preprocessing: {self.pipeline!r}",
         ]
 
-    def _classification(self, source: Source, row: Array, top: int) -> Classification:
+    def _classification(self, source: SourceLike, row: Array, top: int) -> Classification:
         if len(row) != len(self.labels):
             raise ValueError(f"{self._name} gave {len(row)} outputs for an image, but has {len(self.labels)} classes")
         if flaw := scoring.flaw(row):

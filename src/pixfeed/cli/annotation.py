@@ -15,7 +15,7 @@ from pixfeed.draw.viewing import over_contrast
 from pixfeed.io import read, write
 from pixfeed.io.listing import holds
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import Source
+from pixfeed.io.source import SourceLike
 from pixfeed.pipeline import Pipeline
 
 _SMALLEST_TEXT, _LARGEST_TEXT = 12, 256
@@ -47,7 +47,7 @@ def _names(inputs: Iterable[str], roots: Sequence[str]) -> Iterator[str]:
         yield stem + suffix
 
 
-def save_annotated(path: str, source: Source, best: Prediction, pipeline: Pipeline, given: Iterable[str]) -> None:
+def save_annotated(path: str, source: SourceLike, best: Prediction, pipeline: Pipeline, given: Iterable[str]) -> None:
     """Reads as the pipeline does, but only the flags in `given` may put a background behind the picture."""
     names = {field.name for field in dataclasses.fields(ReadOptions)} - ({"orient", "background", "ycbcr"} - set(given))
     picture = over_contrast(read(source, "RGBA", **{name: getattr(pipeline, name) for name in names}), 255)

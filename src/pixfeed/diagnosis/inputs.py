@@ -14,7 +14,7 @@ from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
 from pixfeed.io.failures import MissingOptionError
 from pixfeed.io.options import Background
-from pixfeed.io.source import Source, resolve
+from pixfeed.io.source import SourceLike, resolve
 
 MIN_SIDE = 8
 MAX_TENSOR_PIXELS = 2**24
@@ -84,7 +84,7 @@ class Decoding(NamedTuple):
 class Original:
     """The source under every decoding that gives different pixels."""
 
-    def __init__(self, source: Source, source_channels: SourceChannels, source_layout: Layout) -> None:
+    def __init__(self, source: SourceLike, source_channels: SourceChannels, source_layout: Layout) -> None:
         content, name = resolved = resolve(source, source_layout)
         if isinstance(content, np.ndarray) and content.dtype != np.uint8:
             raise TypeError(f"source must be uint8 when it is an array, got {checks.shown(content)}")

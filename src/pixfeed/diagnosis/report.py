@@ -10,7 +10,7 @@ from pixfeed._util.checks import Array
 from pixfeed.diagnosis import describe, mistakes
 from pixfeed.diagnosis.alignment import Locator
 from pixfeed.diagnosis.match import Case
-from pixfeed.io.source import Source
+from pixfeed.io.source import SourceLike
 from pixfeed.ops import resize
 from pixfeed.pipeline.single import Pipeline
 
@@ -19,7 +19,7 @@ _SAME_ONCE_MENDED = 0.7  # a mistake may have cost detail, as a cast to uint8 do
 
 
 class Report:
-    def __init__(self, source: Source, tensor: Any, index: int | None = None) -> None:
+    def __init__(self, source: SourceLike, tensor: Any, index: int | None = None) -> None:
         self._case = Case(source, tensor, index)
         self.matches = self._case.matches()
 

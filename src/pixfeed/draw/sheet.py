@@ -15,14 +15,14 @@ from pixfeed.draw.canvas import Canvas
 from pixfeed.draw.colors import Color, readable_on, rgba
 from pixfeed.draw.fonts import Font, Typeface
 from pixfeed.draw.viewing import fitted, scaled, viewable
-from pixfeed.io.source import Source
+from pixfeed.io.source import SourceLike
 
 _LARGEST_CELL = 256
 _CAPTION_ROOM = 96
 
 
 def grid(
-    images: Iterable[Source],
+    images: Iterable[SourceLike],
     captions: Iterable[object] | None = None,
     *,
     columns: int | None = None,
@@ -81,7 +81,7 @@ def grid(
     return sheet
 
 
-def _sources(images: Iterable[Source]) -> list[Source]:
+def _sources(images: Iterable[SourceLike]) -> list[SourceLike]:
     if isinstance(images, str | bytes) or not isinstance(images, Iterable):
         raise TypeError(f"images must be a list of images or a batch, got {checks.shown(images)}")
     if isinstance(images, np.ndarray) and (images.ndim == 2 or (images.ndim == 3 and images.shape[2] <= 4)):

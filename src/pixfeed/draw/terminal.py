@@ -10,7 +10,7 @@ from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import SourceChannels
 from pixfeed.draw.colors import BLACK, WHITE
 from pixfeed.draw.viewing import fitted, scaled, viewable
-from pixfeed.io.source import Source
+from pixfeed.io.source import SourceLike
 
 MAX_CHARACTERS = 2**24
 
@@ -23,7 +23,7 @@ _CUBE_LEVELS = np.array([0, 95, 135, 175, 215, 255])  # of the 256-colour palett
 
 
 def ascii(
-    image: Source,
+    image: SourceLike,
     *,
     width: int | None = None,
     height: int | None = None,
@@ -46,7 +46,7 @@ def ascii(
     return "\n".join(row.tobytes().decode() for row in characters)
 
 
-def color_blocks(image: Source, *, width: int | None, height: int | None, true_color: bool) -> str:
+def color_blocks(image: SourceLike, *, width: int | None, height: int | None, true_color: bool) -> str:
     """Two pixels to a character: the upper half block in one colour, on a background of the other."""
     picture = viewable("image", image, BLACK, "RGB")
     rows, columns = _text_size(picture, height, width)

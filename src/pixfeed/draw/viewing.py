@@ -12,10 +12,10 @@ from pixfeed.io import read
 from pixfeed.io.convert import composited, to_grey
 from pixfeed.io.failures import MissingOptionError
 from pixfeed.io.opening import check_source_channels
-from pixfeed.io.source import Source, resolve
+from pixfeed.io.source import SourceLike, resolve
 
 
-def viewable(name: str, source: Source, background: Rgba, source_channels: SourceChannels) -> Image.Image:
+def viewable(name: str, source: SourceLike, background: Rgba, source_channels: SourceChannels) -> Image.Image:
     """The source as an RGB picture, with `background` behind what is transparent."""
     check_source_channels(source_channels)
     source = resolve(source)

@@ -17,7 +17,7 @@ from pixfeed.engine.compiled import Form
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import BatchOptions, BatchResult, SamplesType
-from pixfeed.io.source import ResolvedSource, source_name
+from pixfeed.io.source import Source, source_name
 from pixfeed.ops.programs import NUMPY_DTYPES, image_error
 
 _Item = TypeVar("_Item")
@@ -45,7 +45,7 @@ def run_alone(engine: Engine, source: Any, key: Key, moves: list[Any] | None = N
         is_done, data = _core.run_alone(engine.entries[0].reader.native, compiled.program, source, key, allocate, moves)
     except (ValueError, OverflowError) as error:
         raise image_error(source_name(source), error) from None
-    return made[0] if is_done else None, source if data is None else ResolvedSource(data, source_name(source))
+    return made[0] if is_done else None, source if data is None else Source(data, source_name(source))
 
 
 def run_batch(engine: Engine, samples: SamplesType, options: BatchOptions) -> BatchResult[SamplesType]:

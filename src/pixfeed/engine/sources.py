@@ -17,7 +17,7 @@ from pixfeed.errors import DecodeError
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.opening import OpenImage, encoded_bytes, open_source
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import ResolvedSource, is_picture, resolve
+from pixfeed.io.source import Source, is_picture, resolve
 from pixfeed.io.yuv import YUVFrame, av_planes, frame_size, is_av_frame, is_frame
 from pixfeed.steps import bands
 from pixfeed.video.frames import is_clip
@@ -89,7 +89,7 @@ class Reader:
             return encoded_bytes(resolved, self.options)
         return self.decode(self.open(resolved), key)
 
-    def open(self, source: ResolvedSource) -> OpenImage:
+    def open(self, source: Source) -> OpenImage:
         if self._source_layout == "CHW" and isinstance(array := source.content, np.ndarray) and array.ndim == 3:
             if len(array) > 4 and self.mode != "native":
                 raise ValueError(

@@ -16,7 +16,7 @@ from pixfeed.io.failures import MissingOptionError, Unreadable, blames_the_file,
 from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import ResolvedSource, Source, resolve
+from pixfeed.io.source import Source, SourceLike, resolve
 from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
 from pixfeed.io.yuv import frame_rgb, frame_size, is_frame
 
@@ -113,7 +113,7 @@ class NamingErrors:
             error.add_note(f"while reading {self._name[:300]}")
 
 
-def open_source(source: Source, options: ReadOptions, source_channels: str = "RGB") -> OpenImage:
+def open_source(source: SourceLike, options: ReadOptions, source_channels: str = "RGB") -> OpenImage:
     """Read the header and apply the limits. `source_channels` concerns arrays only."""
     if source_channels != "RGB":
         check_source_channels(source_channels)
@@ -131,14 +131,14 @@ def open_source(source: Source, options: ReadOptions, source_channels: str = "RG
     return image
 
 
-def frame_pixels(frame: ResolvedSource, options: ReadOptions) -> Array:
+def frame_pixels(frame: Source, options: ReadOptions) -> Array:
     """A video or camera frame as RGB, once it has passed the limits."""
     with NamingErrors(frame.name):
         check_size(*frame_size(frame.content), options.max_pixels)
         return frame_rgb(frame.content, options.orient)
 
 
-def open_stored(source: ResolvedSource, options: ReadOptions) -> StoredImage:
+def open_stored(source: Source, options: ReadOptions) -> StoredImage:
     """The reader for any source but an array, past the limits and ready to decode."""
     with NamingErrors(source.name):
         if source.is_encoded:
@@ -148,7 +148,7 @@ def open_stored(source: ResolvedSource, options: ReadOptions) -> StoredImage:
         return PillowImage(source.content)
 
 
-def encoded_bytes(source: ResolvedSource, options: ReadOptions) -> bytes:
+def encoded_bytes(source: Source, options: ReadOptions) -> bytes:
     with NamingErrors(source.name):
         return source.content.load() if isinstance(source.content, FileRange) else encoded.load(source.content, options)
 

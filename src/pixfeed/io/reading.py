@@ -22,7 +22,7 @@ from pixfeed.io.native import FORMS, decode_native, open_native
 from pixfeed.io.opening import NamingErrors, check_source_channels, encoded_bytes, frame_pixels, open_stored
 from pixfeed.io.options import WHITE, Background, ReadOptions
 from pixfeed.io.pixel_format import PixelFormat, channels_of
-from pixfeed.io.source import ResolvedSource, Source, resolve
+from pixfeed.io.source import Source, SourceLike, resolve
 from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
 from pixfeed.io.yuv import frame_size, is_frame
 
@@ -62,7 +62,7 @@ class ImageInfo:
 
 
 def read(
-    source: Source,
+    source: SourceLike,
     mode: Literal["RGB", "BGR", "RGBA", "L", "native", "index"] = "RGB",
     *,
     orient: bool = True,
@@ -112,7 +112,7 @@ def read(
     checks.choice("mode", mode, _MODES)
     if is_usual and isinstance(source, str | os.PathLike):
         path = resolve(source)
-        source = ResolvedSource(data := encoded_bytes(path, _DEFAULTS), path.name)  # a pipe can be read only once
+        source = Source(data := encoded_bytes(path, _DEFAULTS), path.name)  # a pipe can be read only once
     if is_usual and type(data) is bytes and mode in FORMS and (pixels := _read_upright(data, mode)) is not None:
         return pixels
     check_source_channels(source_channels)
@@ -177,7 +177,7 @@ def _in_mode(stored: StoredImage, mode: str, options: ReadOptions) -> tuple[Arra
 
 
 def info(
-    source: Source,
+    source: SourceLike,
     *,
     orient: bool = True,
     page: int | None = None,

@@ -28,7 +28,7 @@ class Tensor(Protocol):
     def __dlpack__(self, *args: Any, **options: Any) -> Any: ...
 
 
-class ResolvedSource(NamedTuple):
+class Source(NamedTuple):
     # Encoded: a path as a str, a FileRange, bytes or a binary file. Or pixels: an array, a Pillow image or a
     # video frame.
     content: Any
@@ -41,7 +41,7 @@ class ResolvedSource(NamedTuple):
         return not (isinstance(self.content, np.ndarray) or is_picture(self.content) or is_frame(self.content))
 
 
-Source: TypeAlias = Union[
+SourceLike: TypeAlias = Union[
     str,
     os.PathLike[str],
     bytes,
@@ -53,30 +53,30 @@ Source: TypeAlias = Union[
     Mapping[str, Any],
     "Image.Image",
     YUVFrame,
-    ResolvedSource,
+    Source,
 ]
 
 
-def resolve(source: Any, layout: str = "HWC", name: str = "") -> ResolvedSource:
+def resolve(source: Any, layout: str = "HWC", name: str = "") -> Source:
     """Any source in one of a few forms. Nothing is read. An array gets its channels last; `name` replaces its own."""
     channels_first = layout != "HWC" and checks.choice("source_layout", layout, ("HWC", "CHW"))
     if type(source) is bytes:  # the tests below would show in the time of a whole call
-        return ResolvedSource(source, name or "<bytes>")
+        return Source(source, name or "<bytes>")
     if isinstance(source, os.PathLike):
         source = os.fsdecode(source)
     name = name or source_name(source)
-    if isinstance(source, ResolvedSource):
+    if isinstance(source, Source):
         source = source.content
     elif is_hub_image(source):
         return resolve(source.get("path") if source.get("bytes") is None else source["bytes"], layout, name)
     if isinstance(source, str):
-        return ResolvedSource(_from_text(source, name), name)
+        return Source(_from_text(source, name), name)
     if isinstance(source, bytes | bytearray | memoryview | FileRange) or is_frame(source):
-        return ResolvedSource(source, name)
+        return Source(source, name)
     if isinstance(array := as_array("source", source), np.ndarray):
-        return ResolvedSource(widened(array.transpose(1, 2, 0) if channels_first and array.ndim == 3 else array), name)
+        return Source(widened(array.transpose(1, 2, 0) if channels_first and array.ndim == 3 else array), name)
     _check_picture_or_file(source, name)
-    return ResolvedSource(source, name)
+    return Source(source, name)
 
 
 def source_name(source: Any) -> str:

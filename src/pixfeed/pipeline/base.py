@@ -7,7 +7,7 @@ from pixfeed._util.names import Layout, OnError, SourceChannels
 from pixfeed._util.tensors import To
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.results import Batch
-from pixfeed.io.source import Source
+from pixfeed.io.source import SourceLike
 from pixfeed.pipeline.calls import BatchTo, Call, OnBadFile
 from pixfeed.targets import Target
 from pixfeed.video.frames import Frames
@@ -43,7 +43,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
     @overload
     def __call__(
         self,
-        source: Source | Clip,
+        source: SourceLike | Clip,
         *,
         seed: Seed = None,
         return_geometry: Literal[False] = False,
@@ -54,7 +54,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
     @overload
     def __call__(
         self,
-        source: Source | Clip,
+        source: SourceLike | Clip,
         *,
         seed: Seed = None,
         return_geometry: Literal[True],
@@ -65,7 +65,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
     @overload
     def __call__(
         self,
-        source: Source | Clip,
+        source: SourceLike | Clip,
         *,
         seed: Seed = None,
         return_geometry: bool = False,
@@ -75,7 +75,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
 
     def __call__(
         self,
-        source: Source | Clip,
+        source: SourceLike | Clip,
         *,
         out: Any = None,
         seed: Seed = None,
@@ -93,7 +93,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
     @overload
     def batch(
         self,
-        sources: Iterable[Source | Clip],
+        sources: Iterable[SourceLike | Clip],
         *,
         return_geometry: Literal[False] = False,
         to: Literal["numpy"] = "numpy",
@@ -104,7 +104,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
     @overload
     def batch(
         self,
-        sources: Iterable[Source | Clip],
+        sources: Iterable[SourceLike | Clip],
         *,
         return_geometry: Literal[True],
         to: Literal["numpy"] = "numpy",
@@ -115,7 +115,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
     @overload
     def batch(
         self,
-        sources: Iterable[Source | Clip],
+        sources: Iterable[SourceLike | Clip],
         *,
         return_geometry: bool = False,
         to: BatchTo = "numpy",
@@ -125,7 +125,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
 
     def batch(
         self,
-        sources: Iterable[Source | Clip],
+        sources: Iterable[SourceLike | Clip],
         *,
         out: Any = None,
         threads: int | None = None,
@@ -151,7 +151,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
 
     def stream(
         self,
-        iterable: Iterable[Source | Clip],
+        iterable: Iterable[SourceLike | Clip],
         *,
         batch_size: int,
         on_error: OnBadFile = "raise",
@@ -174,7 +174,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
 
     def map(
         self,
-        sources: Iterable[Source | Clip],
+        sources: Iterable[SourceLike | Clip],
         *,
         threads: int | None = None,
         seed: int | None = None,
@@ -188,7 +188,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
 
     def transform(
         self,
-        source: Source | Clip | Sequence[Source],
+        source: SourceLike | Clip | Sequence[SourceLike],
         target: Target | Sequence[Target],
         seed: Seed = None,
         *,

@@ -21,7 +21,7 @@ from pixfeed.engine.engine import Column, Engine, Entry
 from pixfeed.engine.sources import Decoded, Reader
 from pixfeed.io.convert import to_8_bits
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import Source, resolve
+from pixfeed.io.source import SourceLike, resolve
 from pixfeed.ops.conventions import convention
 from pixfeed.pipeline import arguments, storage
 from pixfeed.pipeline.base import Runnable, Seed, ThreadOptions
@@ -128,15 +128,15 @@ class Pipeline(Runnable[Array, Geometry, Target]):
 
     @overload
     def crops(
-        self, source: Source, boxes: ArrayLike, *, to: Literal["numpy"] = "numpy", **options: Unpack[ThreadOptions]
+        self, source: SourceLike, boxes: ArrayLike, *, to: Literal["numpy"] = "numpy", **options: Unpack[ThreadOptions]
     ) -> Array: ...
 
     @overload
-    def crops(self, source: Source, boxes: ArrayLike, *, to: To, **options: Unpack[ThreadOptions]) -> Any: ...
+    def crops(self, source: SourceLike, boxes: ArrayLike, *, to: To, **options: Unpack[ThreadOptions]) -> Any: ...
 
     def crops(
         self,
-        source: Source,
+        source: SourceLike,
         boxes: ArrayLike,
         *,
         out: Any = None,

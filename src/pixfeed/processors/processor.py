@@ -15,7 +15,7 @@ from pixfeed._util.threads import thread_count
 from pixfeed.engine.results import Batch
 from pixfeed.errors import LimitError
 from pixfeed.io.options import Background, ReadOptions
-from pixfeed.io.source import ResolvedSource
+from pixfeed.io.source import Source
 from pixfeed.ops.moves import Framed
 from pixfeed.processors import execution, results, sources, video_config, video_sources
 from pixfeed.processors.config import Config, check_names, family_name, known_settings
@@ -250,7 +250,7 @@ class Processor:
             (opened,) = video_sources.opened([video], video_metadata, processor._config, reading, 1)
             request = video_sources.request([opened])
             frames = tuple(opened.metadata["frames_indices"] or range(len(opened.frames)))
-        elif isinstance(image, tuple | list) and not isinstance(image, ResolvedSource):
+        elif isinstance(image, tuple | list) and not isinstance(image, Source):
             processor, request = self._with(settings), self._blank("image", image)
         else:
             processor = self._with(settings)

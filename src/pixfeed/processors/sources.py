@@ -21,7 +21,7 @@ from pixfeed.io.file_range import FileRange
 from pixfeed.io.in_memory import PillowImage, as_array
 from pixfeed.io.opening import NamingErrors, encoded_bytes, open_source
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import ResolvedSource, is_hub_image, resolve, source_name
+from pixfeed.io.source import Source, is_hub_image, resolve, source_name
 from pixfeed.io.stored import check_size
 from pixfeed.io.yuv import frame_size, is_frame
 from pixfeed.processors.pictures import Origin, Picture
@@ -159,12 +159,12 @@ def _pillow_channels(image: Any, name: str, converts: bool) -> int:
     return len(image.getbands())
 
 
-def _read(source: ResolvedSource, options: ReadOptions) -> Array:
+def _read(source: Source, options: ReadOptions) -> Array:
     """Pixels in memory, by pixfeed's own rules. As in transformers, they are not turned upright."""
     return open_source(source, dataclasses.replace(options, orient=False, page=None)).pixels("RGB")
 
 
-def _pillow_pixels(source: ResolvedSource, reading: Reading) -> Array:
+def _pillow_pixels(source: Source, reading: Reading) -> Array:
     if reading.converts and source.content.has_transparency_data and not is_deep(source.content):
         return _read(source, reading.options)
     with NamingErrors(source.name):

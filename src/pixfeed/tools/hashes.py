@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.io.source import Source
+from pixfeed.io.source import SourceLike
 from pixfeed.pipeline import Pipeline
 from pixfeed.steps.fixed import Resize
 
@@ -21,7 +21,7 @@ THUMBNAIL = Pipeline(
 )
 
 
-def phash(sources: Iterable[Source], *, threads: int | None = None, **options: Any) -> Array:
+def phash(sources: Iterable[SourceLike], *, threads: int | None = None, **options: Any) -> Array:
     """Each source's 64-bit perceptual hash, as uint64: `int(str(imagehash.phash(Image.open(source))), 16)`.
 
     Pictures that look alike differ in few bits: `np.bitwise_count(a ^ b)`. As in imagehash, EXIF orientation and
