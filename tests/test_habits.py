@@ -86,8 +86,7 @@ def test_to_torch_holds_when_out_is_an_array():
     import torch
 
     out, own = np.zeros((2, 3, 24, 32), np.float32), torch.empty(3, 24, 32)
-    with pytest.warns(pf.DecodeWarning):
-        (row,) = PIPE.batch([b"not an image", IMAGE], out=out, on_error="skip", to="torch")
+    row, _ = PIPE.batch([IMAGE, b"not an image"], out=out, on_error="fill", to="torch").images
     for result, memory in (row, out[0]), (PIPE(IMAGE, out=out[1], to="torch"), out[1]):
         assert torch.equal(result, torch.from_numpy(PIPE(IMAGE)))
         assert result.data_ptr() == memory.ctypes.data

@@ -32,7 +32,9 @@ def test_tensors_share_the_memory_that_the_threads_wrote(photos, plain, monkeypa
     from pixfeed.loader.delivery import Delivery
 
     written = []
-    monkeypatch.setattr(Delivery, "allocator", lambda *_: lambda *form: written.append(np.empty(*form)) or written[-1])
+    monkeypatch.setattr(
+        Delivery, "allocator", lambda *_, **__: lambda *form: written.append(np.empty(*form)) or written[-1]
+    )
     ((images, labels),) = pf.Loader(photos, plain, batch_size=30, to="torch")
     assert images.data_ptr() == written[0].ctypes.data
     assert torch.equal(labels, torch.arange(23))

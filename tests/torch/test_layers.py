@@ -121,7 +121,7 @@ def test_wrong_arguments(torch, layers):
     x = torch.zeros(3, 4, 5, dtype=torch.uint8)
     for message, mistake in [
         ("top must be at least 0", lambda: layers.Pad(1, -1, 1, 1)),
-        ("mode must be one of", lambda: layers.Pad(1, 1, 1, 1, mode="wrap")),
+        ("mode must be one of", lambda: layers.Pad(1, 1, 1, 1, mode="mirror")),
         ("that torch.uint8 holds", lambda: layers.Pad(1, 1, 1, 1, fill=300)(x)),
         ("each of the 3 channels", lambda: layers.Pad(1, 1, 1, 1, fill=(1, 2))(x)),
         ("past the limit", lambda: layers.Pad(10**5, 10**5, 0, 0)(x)),
