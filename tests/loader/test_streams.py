@@ -6,6 +6,7 @@ import json
 import tarfile
 import weakref
 
+import numpy as np
 import pytest
 
 import pixfeed as pf
@@ -176,3 +177,17 @@ def test_a_webdataset(photos, plain, tmp_path):
     expected = contents(pf.Loader(photos, plain, batch_size=4))
     assert contents(pf.Loader(stream, plain, batch_size=4)) == expected
     assert contents(pf.Loader(stream.to_tuple("jpg", "cls"), plain, batch_size=4)) == expected
+
+
+def test_a_generator_may_reuse_its_row_and_its_array():
+    def rows():
+        row = {"image": np.zeros((4, 4, 3), np.uint8)}
+        for number in range(6):
+            row["image"][...] = row["label"] = number
+            yield row
+
+    batches = list(pf.Loader(rows(), pf.Pipeline([]), batch_size=3))
+    assert [(images[:, 0, 0, 0].tolist(), labels.tolist()) for images, labels in batches] == [
+        ([0, 1, 2], [0, 1, 2]),
+        ([3, 4, 5], [3, 4, 5]),
+    ]

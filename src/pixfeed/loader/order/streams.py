@@ -10,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed._util.tensors import is_torch
 from pixfeed.datasets.adapters import as_dataset
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import Selection, column_names
+from pixfeed.io.source import is_picture
 from pixfeed.loader.failure_limit import MOST_FAILURES
 from pixfeed.loader.order.progress import Place
 from pixfeed.loader.order.sequence import Entries, EpochSequence, as_samples, order_changed
@@ -75,7 +77,7 @@ class Streamed(EpochSequence):
         self._rest = itertools.islice(rest, 0 if is_restored else place.position, None)
 
     def take(self, count: int) -> Array:
-        first, items = self._position, list(itertools.islice(self._rest, count))
+        first, items = self._position, list(map(_snapshot, itertools.islice(self._rest, count)))
         if not items and not first and isinstance(self._iterable, Iterator):
             raise ValueError("dataset is an iterator and is used up; for several epochs pass another iterable")
         self._items.update(enumerate(items, first))
@@ -103,6 +105,17 @@ class Streamed(EpochSequence):
         last_kept = self.start[-1][0] if len(self.start) else -1
         for index in samples[samples[:, 0] > last_kept, 0].tolist():
             self._items.pop(index, None)
+
+
+def _snapshot(item: Any) -> Any:
+    """The item as it is now. A generator may fill the same array or dict again for the next one."""
+    if type(item) is dict:
+        return {name: _snapshot(value) for name, value in item.items()}
+    if type(item) in (tuple, list):
+        return type(item)(map(_snapshot, item))
+    if isinstance(item, np.ndarray | bytearray) or (is_picture(item) and getattr(item, "is_animated", False)):
+        return item.copy()
+    return item.clone() if is_torch(item) else item
 
 
 def _compared(items: Iterator[Any], probes: dict[str, str], stream: Stream, place: Place) -> Iterator[Any]:
