@@ -9,7 +9,10 @@ from hypothesis import settings
 from pixfeed import _core
 
 TIERS = ("corpus", "hub", "frameworks", "slow")
+# These make their cases with a framework, so they cannot even be collected without it.
+IMPORT_FRAMEWORKS = ("test_import_albumentations.py", "test_whole_recipes.py", "test_pixels.py")
 
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -18,10 +21,18 @@ def pytest_addoption(parser):
     parser.addoption("--with", dest="tiers", default="", help=f"also run these tiers: {','.join(TIERS)}, or all")
 
 
+def tiers_left_out(config):
+    asked = config.getoption("tiers").split(",")
+    return set() if "all" in asked else set(TIERS) - set(asked)
+
+
+def pytest_ignore_collect(collection_path, config):
+    return (collection_path.name in IMPORT_FRAMEWORKS and "frameworks" in tiers_left_out(config)) or None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    asked = config.getoption("tiers").split(",")
-    left_out = set() if "all" in asked else set(TIERS) - set(asked)
+    left_out = tiers_left_out(config)
     kept, dropped = [], []
     for item in items:
         if "corpus" in item.fixturenames:
