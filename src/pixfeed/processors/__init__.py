@@ -1,5 +1,5 @@
 """transformers' image processors, without transformers."""
 
-import lazy_loader
+from pixfeed import _lazy
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = _lazy.attach_stub(__name__, __file__)
