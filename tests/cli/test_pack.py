@@ -129,9 +129,11 @@ def test_a_failure_or_an_interruption_leaves_the_folder_as_it_was(pets, tmp_path
 
 # Each child of this program is ended by the signal at another of the calls that change files.
 INTERRUPTING = """
-import itertools, json, os, shutil, sys
+import itertools, os, shutil, signal, sys
 import pixfeed as pf
 from pixfeed.cli import main, pack
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background jobs start with it ignored.
 
 def stop_at(point):
     calls = itertools.count()
