@@ -19,7 +19,7 @@ from .diagnosis import Match, diagnose
 from .engine.results import Batch
 from .errors import DecodeError, DecodeWarning, LimitError
 from .io import ImageInfo, PixelFormat, encode, info, read, write
-from .io.yuv import YUVFrame
+from .io.sources.yuv import YUVFrame
 from .loader.loader import Loader
 from .loader.mix import Mix
 from .ops import (

@@ -8,6 +8,7 @@ from typing import Any
 
 # What they held is public in pixfeed. The packages above a module are imported too, so they are listed.
 _MODULES = """
+    io.pixel_format
     data data.mix pipeline.apply pipeline.steps pipeline.detection_steps pipeline.framing_steps pipeline.random_steps
     pipeline.augment pipeline.augment.colour_steps pipeline.augment.containers pipeline.augment.erasing
     pipeline.augment.policies pipeline.augment.timm_policies pipeline.augment.warp_steps

@@ -17,8 +17,8 @@ from pixfeed._util.threads import thread_count
 from pixfeed.errors import LimitError
 from pixfeed.io import info, read
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.pixel_format import bits_of
-from pixfeed.io.source import is_picture, resolve
+from pixfeed.io.pixels.pixel_format import bits_of
+from pixfeed.io.sources.source import is_picture, resolve
 from pixfeed.processors import Processor, results, sources, versions, video_config, video_sources
 from pixfeed.processors.config import BY_CLASS, Config, check_names, known_settings
 from pixfeed.processors.families import VIDEOS

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import pixfeed as pf
-from pixfeed.io.arrow import ArrowColumn
+from pixfeed.io.sources.arrow import ArrowColumn
 from tests.support import encode, textured
 
 PIPE = pf.Pipeline([pf.RandomResizedCrop(16), pf.Normalize()])

@@ -23,7 +23,7 @@ from pixfeed.engine.keys import Key, resolve_seed
 from pixfeed.engine.running import in_groups, run_ahead
 from pixfeed.engine.samples import BatchOptions, BatchResult, Samples
 from pixfeed.engine.sources import STABLE_COLLECTIONS
-from pixfeed.io.source import SourceLike, source_name
+from pixfeed.io.sources.source import SourceLike, source_name
 from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.arguments import checked_sources
 

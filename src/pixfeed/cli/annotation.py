@@ -15,7 +15,7 @@ from pixfeed.draw.viewing import over_contrast
 from pixfeed.io import read, write
 from pixfeed.io.listing import holds
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import SourceLike
+from pixfeed.io.sources.source import SourceLike
 from pixfeed.pipeline import Pipeline
 
 _SMALLEST_TEXT, _LARGEST_TEXT = 12, 256

@@ -9,7 +9,7 @@ from pixfeed.cli.inputs import IMAGES_AND_VIDEOS, Inputs, input_options
 from pixfeed.cli.terminal import describe, file_table, progress, warn
 from pixfeed.errors import DecodeError
 from pixfeed.io import ImageInfo, info
-from pixfeed.io.pixel_format import channels_of
+from pixfeed.io.pixels.pixel_format import channels_of
 from pixfeed.tools import videos
 from pixfeed.video.video import Video
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pixfeed.io.source import resolve
+from pixfeed.io.sources.source import resolve
 
 _CONTENT_BYTES = 65536
 

@@ -12,7 +12,7 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.urls import shown_url
-from pixfeed.io.source import is_hub_image
+from pixfeed.io.sources.source import is_hub_image
 
 # One column; a list of columns, each under its own name; or a dict from names to columns.
 Columns = str | Sequence[str] | Mapping[str, str]

@@ -18,8 +18,8 @@ from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.errors import DecodeError
 from pixfeed.io import info
-from pixfeed.io.file_range import FileRange
-from pixfeed.io.source import is_hub_image
+from pixfeed.io.sources.file_range import FileRange
+from pixfeed.io.sources.source import is_hub_image
 
 UNKNOWN = (0, 0)
 

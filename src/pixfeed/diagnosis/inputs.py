@@ -14,7 +14,7 @@ from pixfeed.errors import DecodeError
 from pixfeed.io import info, read
 from pixfeed.io.failures import MissingOptionError
 from pixfeed.io.options import Background
-from pixfeed.io.source import SourceLike, resolve
+from pixfeed.io.sources.source import SourceLike, resolve
 
 MIN_SIDE = 8
 MAX_TENSOR_PIXELS = 2**24

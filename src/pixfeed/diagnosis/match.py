@@ -15,7 +15,7 @@ from pixfeed.diagnosis.inputs import Decoding, Original, Tensor, tensor_batch
 from pixfeed.diagnosis.normalization import likely_steps
 from pixfeed.diagnosis.pipeline_code import closest_spelling, code_for, pipeline_for
 from pixfeed.diagnosis.search import Search, Trial
-from pixfeed.io.source import SourceLike
+from pixfeed.io.sources.source import SourceLike
 from pixfeed.pipeline.single import Pipeline
 
 MAX_BATCH = 256

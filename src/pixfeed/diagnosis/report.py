@@ -10,7 +10,7 @@ from pixfeed._util.checks import Array
 from pixfeed.diagnosis import describe, mistakes
 from pixfeed.diagnosis.alignment import Locator
 from pixfeed.diagnosis.match import Case
-from pixfeed.io.source import SourceLike
+from pixfeed.io.sources.source import SourceLike
 from pixfeed.ops import resize
 from pixfeed.pipeline.single import Pipeline
 

@@ -15,7 +15,7 @@ from pixfeed.draw.canvas import Canvas
 from pixfeed.draw.colors import Color, readable_on, rgba
 from pixfeed.draw.fonts import Font, Typeface
 from pixfeed.draw.viewing import fitted, scaled, viewable
-from pixfeed.io.source import SourceLike
+from pixfeed.io.sources.source import SourceLike
 
 _LARGEST_CELL = 256
 _CAPTION_ROOM = 96

@@ -10,7 +10,7 @@ from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import SourceChannels
 from pixfeed.draw.colors import BLACK, WHITE
 from pixfeed.draw.viewing import fitted, scaled, viewable
-from pixfeed.io.source import SourceLike
+from pixfeed.io.sources.source import SourceLike
 
 MAX_CHARACTERS = 2**24
 

@@ -9,10 +9,10 @@ from pixfeed._util.names import SourceChannels
 from pixfeed.draw.canvas import checked_image, to_pillow
 from pixfeed.draw.colors import Rgba
 from pixfeed.io import read
-from pixfeed.io.convert import composited, to_grey
 from pixfeed.io.failures import MissingOptionError
 from pixfeed.io.opening import check_source_channels
-from pixfeed.io.source import SourceLike, resolve
+from pixfeed.io.pixels.convert import composited, to_grey
+from pixfeed.io.sources.source import SourceLike, resolve
 
 
 def viewable(name: str, source: SourceLike, background: Rgba, source_channels: SourceChannels) -> Image.Image:

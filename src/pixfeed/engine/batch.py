@@ -16,8 +16,8 @@ from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import BatchOptions, BatchResult, Sample, SamplesType, unequal_shapes
 from pixfeed.engine.targets import Annotations, MovingTarget, check_needs
 from pixfeed.errors import DecodeError
-from pixfeed.io.arrow import unless_null
-from pixfeed.io.source import source_name
+from pixfeed.io.sources.arrow import unless_null
+from pixfeed.io.sources.source import source_name
 from pixfeed.ops.moves import Framed, Move
 from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, image_error

@@ -10,8 +10,8 @@ from pixfeed._util.checks import Size
 from pixfeed.engine.keys import Key, random_words
 from pixfeed.errors import LimitError
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import is_picture, resolve, source_name
-from pixfeed.io.yuv import YUVFrame
+from pixfeed.io.sources.source import is_picture, resolve, source_name
+from pixfeed.io.sources.yuv import YUVFrame
 from pixfeed.steps.clips import ClipStep
 from pixfeed.video.files import VideoFile
 from pixfeed.video.frames import Frames, open_clip

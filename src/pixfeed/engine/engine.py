@@ -12,7 +12,7 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.engine.compiled import Compiled, Split
 from pixfeed.engine.sources import Reader
-from pixfeed.io.source import is_hub_image
+from pixfeed.io.sources.source import is_hub_image
 
 
 class Entry(NamedTuple):

@@ -17,7 +17,7 @@ from pixfeed.engine.compiled import Form
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import BatchOptions, BatchResult, SamplesType
-from pixfeed.io.source import Source, source_name
+from pixfeed.io.sources.source import Source, source_name
 from pixfeed.ops.programs import NUMPY_DTYPES, image_error
 
 _Item = TypeVar("_Item")

@@ -11,8 +11,8 @@ from pixfeed._util.checks import Array, Size, shown
 from pixfeed.engine.compiled import Shape
 from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
-from pixfeed.io.arrow import ArrowColumn, unless_null
-from pixfeed.io.source import source_name
+from pixfeed.io.sources.arrow import ArrowColumn, unless_null
+from pixfeed.io.sources.source import source_name
 from pixfeed.targets import Target
 
 # (shape of the whole batch, dtype) -> a C-contiguous array. It may be called on a worker thread.

@@ -14,11 +14,11 @@ from pixfeed.engine.clips import frames_of, snapshot_of_clip
 from pixfeed.engine.compiled import Compiled
 from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
-from pixfeed.io.file_range import FileRange
 from pixfeed.io.opening import OpenImage, encoded_bytes, open_source
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import Source, is_picture, resolve
-from pixfeed.io.yuv import YUVFrame, av_planes, frame_size, is_av_frame, is_frame
+from pixfeed.io.sources.file_range import FileRange
+from pixfeed.io.sources.source import Source, is_picture, resolve
+from pixfeed.io.sources.yuv import YUVFrame, av_planes, frame_size, is_av_frame, is_frame
 from pixfeed.steps import bands
 from pixfeed.video.frames import is_clip
 

@@ -17,7 +17,7 @@ import numpy as np
 from pixfeed._util import checks, tensors
 from pixfeed.importers import torchvision_augment, torchvision_detection
 from pixfeed.importers.torchvision_steps import Chain, Converter
-from pixfeed.io.source import is_picture
+from pixfeed.io.sources.source import is_picture
 from pixfeed.steps import augment
 from pixfeed.steps.base import Step, as_size
 from pixfeed.steps.clips import UniformClip

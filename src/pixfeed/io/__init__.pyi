@@ -1,4 +1,4 @@
-from .pixel_format import PixelFormat
+from .pixels.pixel_format import PixelFormat
 from .reading import ImageInfo, info, read
 from .writing import encode, write
 

@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, BinaryIO, cast
 
+from pixfeed._util.locks import lock_for
 from pixfeed.io import sniff
 from pixfeed.io.failures import NeedsOption, Unreadable, blames_the_file
-from pixfeed.io.locks import lock_for
 from pixfeed.io.native import NativeImage, open_native
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
+from pixfeed.io.pixels.stored import StoredImage, check_is_first_page, check_size
 
 # A larger file is loaded only once its header has passed, since it may be a video or past the limits.
 _LOADED_UNSEEN = 2**24
@@ -26,7 +26,7 @@ _READERS = {
     "GIF": ("gif", "GifImage"),
     "WEBP": ("webp", "WebpImage"),
     "BMP": ("bmp", "open_bmp"),
-    "TIFF": ("tiff", "TiffImage"),
+    "TIFF": ("tiff.reader", "TiffImage"),
     "HDR": ("hdr", "HdrImage"),
     "AVIF": ("heif", "AvifImage"),
     "HEIF": ("heif", "HeifImage"),

@@ -9,8 +9,8 @@ from pixfeed import _core
 from pixfeed._core import CodecFile, Form
 from pixfeed._util.checks import Array
 from pixfeed.io.options import Colour
-from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
-from pixfeed.io.stored import StoredImage, named_format
+from pixfeed.io.pixels.pixel_format import LAYOUTS, PixelFormat
+from pixfeed.io.pixels.stored import StoredImage, named_format
 
 FORMS = {"RGB": Form.rgb, "BGR": Form.bgr, "RGBA": Form.rgba}
 

@@ -10,15 +10,15 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
-from pixfeed.io.convert import to_grey, upright, upright_size, without_alpha
-from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.failures import MissingOptionError, Unreadable, blames_the_file, decode_error
-from pixfeed.io.file_range import FileRange
-from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import Source, SourceLike, resolve
-from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
-from pixfeed.io.yuv import frame_rgb, frame_size, is_frame
+from pixfeed.io.pixels.convert import to_grey, upright, upright_size, without_alpha
+from pixfeed.io.pixels.eight_bits import eight_bit_colours
+from pixfeed.io.pixels.in_memory import ArrayImage, PillowImage, band_array, image_array
+from pixfeed.io.pixels.stored import StoredImage, check_is_first_page, check_size
+from pixfeed.io.sources.file_range import FileRange
+from pixfeed.io.sources.source import Source, SourceLike, resolve
+from pixfeed.io.sources.yuv import frame_rgb, frame_size, is_frame
 
 
 class OpenImage:

@@ -11,20 +11,21 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.names import Layout, SourceChannels, Truncated
+from pixfeed._util.pickling import public
 from pixfeed.io import encoded
 from pixfeed.io.containers.webp import WebpImage
-from pixfeed.io.convert import packed, to_grey, upright, upright_size, without_alpha
-from pixfeed.io.eight_bits import eight_bit_colours, profile_name
 from pixfeed.io.failures import DATA_ERRORS
-from pixfeed.io.file_range import FileRange
-from pixfeed.io.in_memory import ArrayImage, PillowImage, band_array, image_array
 from pixfeed.io.native import FORMS, decode_native, open_native
 from pixfeed.io.opening import NamingErrors, check_source_channels, encoded_bytes, frame_pixels, open_stored
 from pixfeed.io.options import WHITE, Background, ReadOptions
-from pixfeed.io.pixel_format import PixelFormat, channels_of
-from pixfeed.io.source import Source, SourceLike, resolve
-from pixfeed.io.stored import StoredImage, check_is_first_page, check_size
-from pixfeed.io.yuv import frame_size, is_frame
+from pixfeed.io.pixels.convert import packed, to_grey, upright, upright_size, without_alpha
+from pixfeed.io.pixels.eight_bits import eight_bit_colours, profile_name
+from pixfeed.io.pixels.in_memory import ArrayImage, PillowImage, band_array, image_array
+from pixfeed.io.pixels.pixel_format import PixelFormat, channels_of
+from pixfeed.io.pixels.stored import StoredImage, check_is_first_page, check_size
+from pixfeed.io.sources.file_range import FileRange
+from pixfeed.io.sources.source import Source, SourceLike, resolve
+from pixfeed.io.sources.yuv import frame_size, is_frame
 
 __all__ = ["ImageInfo", "info", "read"]
 
@@ -33,6 +34,7 @@ _DEFAULTS = ReadOptions()
 _USUAL_READING = _DEFAULTS.for_core(3)
 
 
+@public()
 @dataclass(frozen=True)
 class ImageInfo:
     """What an image's header says.

@@ -14,12 +14,12 @@ from pixfeed._util.files import PathLike, replacing
 from pixfeed._util.names import Layout, SourceChannels
 from pixfeed._util.tensors import as_array, widened
 from pixfeed.io.containers.png_writer import png_chunks
-from pixfeed.io.convert import packed
 from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.opening import check_source_channels
-from pixfeed.io.pixel_format import LAYOUTS
+from pixfeed.io.pixels.convert import packed
+from pixfeed.io.pixels.pixel_format import LAYOUTS
 from pixfeed.io.reading import read
-from pixfeed.io.source import Tensor, is_picture
+from pixfeed.io.sources.source import Tensor, is_picture
 
 if TYPE_CHECKING:
     from PIL import Image

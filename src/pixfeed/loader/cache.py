@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Size
+from pixfeed._util.locks import lock_for
 from pixfeed.engine.engine import Entry
 from pixfeed.engine.keys import Key
 from pixfeed.engine.sources import Decoded
-from pixfeed.io.file_range import FileRange
-from pixfeed.io.locks import lock_for
 from pixfeed.io.opening import encoded_bytes
-from pixfeed.io.source import resolve
+from pixfeed.io.sources.file_range import FileRange
+from pixfeed.io.sources.source import resolve
 
 _BOOKKEEPING = 700  # bytes of Python objects around one cached array
 

@@ -14,7 +14,7 @@ from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import Part, Sample, Samples
 from pixfeed.errors import DecodeError
 from pixfeed.io.failures import blames_the_file
-from pixfeed.io.source import is_picture
+from pixfeed.io.sources.source import is_picture
 from pixfeed.loader.cache import ImageCache
 from pixfeed.loader.order.partners import Partners
 from pixfeed.targets import Target

@@ -12,7 +12,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
-from pixfeed.io.source import is_hub_image, is_picture
+from pixfeed.io.sources.source import is_hub_image, is_picture
 from pixfeed.targets.labels import DEPTH, hold_targets, nested_entries
 from pixfeed.targets.target import Target
 

@@ -7,7 +7,7 @@ from pixfeed._util.names import Layout, OnError, SourceChannels
 from pixfeed._util.tensors import To
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.results import Batch
-from pixfeed.io.source import SourceLike
+from pixfeed.io.sources.source import SourceLike
 from pixfeed.pipeline.calls import BatchTo, Call, OnBadFile
 from pixfeed.targets import Target
 from pixfeed.video.frames import Frames

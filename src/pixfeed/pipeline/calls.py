@@ -20,7 +20,7 @@ from pixfeed.engine.running import in_groups, run_ahead, run_alone, run_batch
 from pixfeed.engine.samples import Allocate, BatchOptions, BatchResult, Sample, Samples
 from pixfeed.engine.sources import STABLE_COLLECTIONS
 from pixfeed.errors import DecodeWarning
-from pixfeed.io.arrow import ArrowColumn, as_rows, tensor_column
+from pixfeed.io.sources.arrow import ArrowColumn, as_rows, tensor_column
 from pixfeed.pipeline import arguments
 from pixfeed.targets import Target
 

@@ -19,9 +19,9 @@ from pixfeed._util.tensors import To
 from pixfeed.engine.compiled import Compiled, Shape
 from pixfeed.engine.engine import Column, Engine, Entry
 from pixfeed.engine.sources import Decoded, Reader
-from pixfeed.io.convert import to_8_bits
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import SourceLike, resolve
+from pixfeed.io.pixels.convert import to_8_bits
+from pixfeed.io.sources.source import SourceLike, resolve
 from pixfeed.ops.conventions import convention
 from pixfeed.pipeline import arguments, storage
 from pixfeed.pipeline.base import Runnable, Seed, ThreadOptions

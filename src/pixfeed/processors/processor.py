@@ -15,7 +15,7 @@ from pixfeed._util.threads import thread_count
 from pixfeed.engine.results import Batch
 from pixfeed.errors import LimitError
 from pixfeed.io.options import Background, ReadOptions
-from pixfeed.io.source import Source
+from pixfeed.io.sources.source import Source
 from pixfeed.ops.moves import Framed
 from pixfeed.processors import execution, results, sources, video_config, video_sources
 from pixfeed.processors.config import Config, check_names, family_name, known_settings

@@ -14,16 +14,16 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
-from pixfeed.io.arrow import as_rows
-from pixfeed.io.convert import upright_size
 from pixfeed.io.failures import MissingOptionError, NeedsOption
-from pixfeed.io.file_range import FileRange
-from pixfeed.io.in_memory import PillowImage, as_array
 from pixfeed.io.opening import NamingErrors, encoded_bytes, open_source
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import Source, is_hub_image, resolve, source_name
-from pixfeed.io.stored import check_size
-from pixfeed.io.yuv import frame_size, is_frame
+from pixfeed.io.pixels.convert import upright_size
+from pixfeed.io.pixels.in_memory import PillowImage, as_array
+from pixfeed.io.pixels.stored import check_size
+from pixfeed.io.sources.arrow import as_rows
+from pixfeed.io.sources.file_range import FileRange
+from pixfeed.io.sources.source import Source, is_hub_image, resolve, source_name
+from pixfeed.io.sources.yuv import frame_size, is_frame
 from pixfeed.processors.pictures import Origin, Picture
 
 _Error = TypeVar("_Error", bound=Exception)

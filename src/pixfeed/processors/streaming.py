@@ -11,8 +11,8 @@ from pixfeed.engine.results import Batch
 from pixfeed.engine.running import in_groups
 from pixfeed.engine.sources import STABLE_COLLECTIONS
 from pixfeed.errors import DecodeError
-from pixfeed.io.arrow import as_rows, unless_null
-from pixfeed.io.yuv import is_av_frame
+from pixfeed.io.sources.arrow import as_rows, unless_null
+from pixfeed.io.sources.yuv import is_av_frame
 from pixfeed.processors import execution, results, sources
 from pixfeed.processors.families.family import Fields
 from pixfeed.processors.pictures import Request

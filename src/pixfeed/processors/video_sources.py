@@ -11,8 +11,8 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed.errors import LimitError
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
-from pixfeed.io.source import is_picture, source_name
-from pixfeed.io.yuv import frame_size, is_frame
+from pixfeed.io.sources.source import is_picture, source_name
+from pixfeed.io.sources.yuv import frame_size, is_frame
 from pixfeed.processors import sources
 from pixfeed.processors.config import Config
 from pixfeed.processors.families.frame_sampling import Timing

@@ -10,7 +10,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.io.source import is_picture
+from pixfeed.io.sources.source import is_picture
 from pixfeed.ops.programs import Settings
 from pixfeed.steps import bands
 from pixfeed.steps.base import Step

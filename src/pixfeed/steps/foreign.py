@@ -12,7 +12,7 @@ import numpy as np
 
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
-from pixfeed.io.source import is_picture
+from pixfeed.io.sources.source import is_picture
 from pixfeed.steps import bands
 from pixfeed.steps.apply import PythonStep, as_pillow
 

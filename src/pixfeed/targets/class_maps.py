@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.io.convert import upright
 from pixfeed.io.failures import Unreadable
 from pixfeed.io.opening import NamingErrors, open_stored
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.pixel_format import bits_of, channels_of, layout_of
-from pixfeed.io.source import resolve
-from pixfeed.io.stored import StoredImage
+from pixfeed.io.pixels.convert import upright
+from pixfeed.io.pixels.pixel_format import bits_of, channels_of, layout_of
+from pixfeed.io.pixels.stored import StoredImage
+from pixfeed.io.sources.source import resolve
 
 Colours = Mapping[tuple[int, ...], int]
 

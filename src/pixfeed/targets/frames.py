@@ -5,7 +5,7 @@ import os
 import numpy as np
 
 from pixfeed._util.checks import Array, Size
-from pixfeed.io.source import source_name
+from pixfeed.io.sources.source import source_name
 from pixfeed.targets.target import Target
 
 _RECORDED = "the size that the annotation records"

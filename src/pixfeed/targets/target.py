@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.pickling import public
-from pixfeed.io.source import resolve
+from pixfeed.io.sources.source import resolve
 from pixfeed.targets import frameworks
 from pixfeed.targets.skeletons import FlipPairs, GivenPairs, checked_pairs
 

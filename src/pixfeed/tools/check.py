@@ -12,13 +12,13 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
-from pixfeed.io.convert import upright, without_alpha
-from pixfeed.io.eight_bits import eight_bit_colours
 from pixfeed.io.failures import MissingOptionError
 from pixfeed.io.opening import NamingErrors
 from pixfeed.io.options import ReadOptions
+from pixfeed.io.pixels.convert import upright, without_alpha
+from pixfeed.io.pixels.eight_bits import eight_bit_colours
 from pixfeed.io.reading import described
-from pixfeed.io.source import resolve
+from pixfeed.io.sources.source import resolve
 from pixfeed.tools import videos
 from pixfeed.tools.hashes import THUMBNAIL, near_groups, thumbnail_hashes
 from pixfeed.tools.items import Item, splits_among

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.io.source import SourceLike
+from pixfeed.io.sources.source import SourceLike
 from pixfeed.pipeline import Pipeline
 from pixfeed.steps.fixed import Resize
 

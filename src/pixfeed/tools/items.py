@@ -10,7 +10,7 @@ from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.splits import split_of
 from pixfeed.errors import DecodeError
 from pixfeed.io.listing import ClassFolders
-from pixfeed.io.source import resolve
+from pixfeed.io.sources.source import resolve
 
 
 class Item(NamedTuple):

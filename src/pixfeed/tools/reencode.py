@@ -9,7 +9,7 @@ from pixfeed.errors import DecodeError
 from pixfeed.io import encode, info, read
 from pixfeed.io.failures import blames_the_file
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
-from pixfeed.io.pixel_format import bits_of, channels_of, layout_of
+from pixfeed.io.pixels.pixel_format import bits_of, channels_of, layout_of
 from pixfeed.io.sniff import container_of
 from pixfeed.ops import resize
 

@@ -8,7 +8,7 @@ from typing import Any
 from pixfeed._util.extras import require
 from pixfeed.io import sniff
 from pixfeed.io.failures import Unreadable, Unsupported, refusal
-from pixfeed.io.stored import check_size
+from pixfeed.io.pixels.stored import check_size
 from pixfeed.video.files import VideoFile
 from pixfeed.video.nal import NalReader
 from pixfeed.video.structure import check_whole, is_mp4

@@ -6,9 +6,9 @@ import stat
 from collections.abc import Hashable
 from typing import Any
 
+from pixfeed._util.locks import lock_for
 from pixfeed.io.failures import Unreadable
-from pixfeed.io.file_range import FileRange, identity_of
-from pixfeed.io.locks import lock_for
+from pixfeed.io.sources.file_range import FileRange, identity_of
 
 
 class VideoFile:

@@ -14,7 +14,7 @@ from pixfeed.errors import DecodeError
 from pixfeed.io import listing
 from pixfeed.io.opening import NamingErrors
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.source import source_name
+from pixfeed.io.sources.source import source_name
 from pixfeed.video.video import Video, checked_indices, checked_seconds, frame_numbers
 
 

@@ -12,8 +12,8 @@ from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io.opening import NamingErrors
-from pixfeed.io.source import resolve, source_name
-from pixfeed.io.yuv import av_orientation, av_planes, frame_rgb, frame_size
+from pixfeed.io.sources.source import resolve, source_name
+from pixfeed.io.sources.yuv import av_orientation, av_planes, frame_rgb, frame_size
 from pixfeed.video.files import VideoFile
 
 MOST_FRAMES = 2**16  # in one clip

@@ -28,7 +28,7 @@ from pixfeed.datasets.storage.block_cache import Block, BlockCache, Item, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
 from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
 from pixfeed.errors import DecodeError, LimitError
-from pixfeed.io.file_range import FileRange, replaced
+from pixfeed.io.sources.file_range import FileRange, replaced
 
 MAX_MEMBER_BYTES = 1 << 30
 _USUAL_LABEL = "cls"

@@ -15,7 +15,7 @@ from pixfeed.datasets.splits import Split, files_of_split
 from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS, Version
 from pixfeed.datasets.storage.remote import Store
 from pixfeed.datasets.storage.secret import Secret, public_options
-from pixfeed.io.file_range import Identity, identity_of, replaced
+from pixfeed.io.sources.file_range import Identity, identity_of, replaced
 
 INDEX_SUFFIX = ".pfidx"
 _REMOTE_BUFFER = 8 << 20

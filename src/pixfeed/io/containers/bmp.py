@@ -10,8 +10,8 @@ from PIL import BmpImagePlugin
 from pixfeed._util.checks import Array
 from pixfeed.io.containers.pillow import PluginReader
 from pixfeed.io.failures import Unreadable, cut_short
-from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
-from pixfeed.io.stored import StoredImage, named_format
+from pixfeed.io.pixels.pixel_format import LAYOUTS, PixelFormat
+from pixfeed.io.pixels.stored import StoredImage, named_format
 
 _OLDEST_HEADER = 12
 _MASKS, _MASKS_WITH_ALPHA = 3, 6

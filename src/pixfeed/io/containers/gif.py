@@ -9,9 +9,9 @@ from PIL import Image
 from pixfeed._util.checks import Array
 from pixfeed.io.containers.pillow import decode_stream
 from pixfeed.io.failures import Unreadable, cut_short
-from pixfeed.io.in_memory import as_array
-from pixfeed.io.pixel_format import PixelFormat
-from pixfeed.io.stored import StoredImage, look_up
+from pixfeed.io.pixels.in_memory import as_array
+from pixfeed.io.pixels.pixel_format import PixelFormat
+from pixfeed.io.pixels.stored import StoredImage, look_up
 
 _EXTENSION, _FRAME, _TRAILER, _FRAME_CONTROL = b"!", b",", b";", b"\xf9"
 _GREY_RAMP = bytes(level for level in range(256) for _ in "RGB")

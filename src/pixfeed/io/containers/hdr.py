@@ -6,10 +6,10 @@ from typing import BinaryIO
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.io.convert import upright, upright_size
 from pixfeed.io.failures import Unreadable, codec, cut_short
-from pixfeed.io.pixel_format import PixelFormat
-from pixfeed.io.stored import LARGEST_METADATA, StoredImage
+from pixfeed.io.pixels.convert import upright, upright_size
+from pixfeed.io.pixels.pixel_format import PixelFormat
+from pixfeed.io.pixels.stored import LARGEST_METADATA, StoredImage
 
 _SIZE_LINE = re.compile(rb"\n\r?\n([-+][XY]) +(\d{1,10}) +([-+][XY]) +(\d{1,10}) *\r?\n")
 # The directions of the rows and of the pixels in them, as the EXIF orientation that undoes them.

@@ -11,8 +11,8 @@ from pixfeed._util.checks import Array
 from pixfeed.io.containers.coded_sizes import av1_sizes, hevc_sizes
 from pixfeed.io.containers.pillow import first_avif_frame
 from pixfeed.io.failures import PastLimit, Unreadable, codec, cut_short, refusal
-from pixfeed.io.pixel_format import layout_of
-from pixfeed.io.stored import StoredImage, check_inner_size, named_format
+from pixfeed.io.pixels.pixel_format import layout_of
+from pixfeed.io.pixels.stored import StoredImage, check_inner_size, named_format
 
 _ALPHA_KINDS = (b"urn:mpeg:mpegB:cicp:systems:auxiliary:alpha", b"urn:mpeg:hevc:2015:auxid:1")
 _LARGEST_HEADER = 2**26

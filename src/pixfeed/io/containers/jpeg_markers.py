@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
-from pixfeed.io.stored import find
+from pixfeed.io.pixels.stored import find
 
 SOI, EOI, SOS, DQT, DRI, DHT, DAC = 0xD8, 0xD9, 0xDA, 0xDB, 0xDD, 0xC4, 0xCC
 APP0, APP1, APP2, APP13, APP14, DNL, COM = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xDC, 0xFE

@@ -15,10 +15,10 @@ from pixfeed.io.containers.pillow import Plugin, PluginReader
 from pixfeed.io.containers.png import PngImage
 from pixfeed.io.containers.png_writer import SIGNATURE
 from pixfeed.io.failures import PastLimit, Unreadable, Unsupported, codec, refusal
-from pixfeed.io.in_memory import PillowImage
-from pixfeed.io.pixel_format import layout_of
+from pixfeed.io.pixels.in_memory import PillowImage
+from pixfeed.io.pixels.pixel_format import layout_of
+from pixfeed.io.pixels.stored import StoredImage, check_inner_size, named_format
 from pixfeed.io.sniff import HEAD_BYTES, PILLOW_PLUGINS
-from pixfeed.io.stored import StoredImage, check_inner_size, named_format
 
 _LARGEST_ICON = 2**24  # bytes
 

@@ -17,9 +17,9 @@ from PIL import Image, ImageFile
 
 from pixfeed._util.checks import Array
 from pixfeed.io.failures import PastLimit, Unreadable, Unsupported, cut_short
-from pixfeed.io.in_memory import PillowImage
-from pixfeed.io.pixel_format import PixelFormat
-from pixfeed.io.stored import StoredImage
+from pixfeed.io.pixels.in_memory import PillowImage
+from pixfeed.io.pixels.pixel_format import PixelFormat
+from pixfeed.io.pixels.stored import StoredImage
 
 Outcome = Literal["whole", "cut short", "corrupt"]
 _OUTCOMES: dict[str, Outcome] = {"not enough image data": "cut short", "cannot decode image data": "corrupt"}

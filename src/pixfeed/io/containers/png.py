@@ -18,8 +18,8 @@ from pixfeed.io.containers.ifd import orientation_in
 from pixfeed.io.containers.pillow import decode_stream
 from pixfeed.io.containers.png_writer import SIGNATURE, chunk
 from pixfeed.io.failures import Unreadable, codec, cut_short
-from pixfeed.io.in_memory import as_array
-from pixfeed.io.stored import LARGEST_METADATA, LARGEST_PROFILE, StoredImage, find, look_up, named_format
+from pixfeed.io.pixels.in_memory import as_array
+from pixfeed.io.pixels.stored import LARGEST_METADATA, LARGEST_PROFILE, StoredImage, find, look_up, named_format
 
 _GREY, _COLOUR, _PALETTE, _GREY_ALPHA, _COLOUR_ALPHA = 0, 2, 3, 4, 6
 _LAYOUTS = {_GREY: "Y", _COLOUR: "RGB", _PALETTE: "RGB", _GREY_ALPHA: "YA", _COLOUR_ALPHA: "RGBA"}

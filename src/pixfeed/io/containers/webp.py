@@ -13,8 +13,8 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed.io.containers.ifd import orientation_in
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
-from pixfeed.io.pixel_format import PixelFormat
-from pixfeed.io.stored import LARGEST_METADATA, LARGEST_PROFILE, StoredImage
+from pixfeed.io.pixels.pixel_format import PixelFormat
+from pixfeed.io.pixels.stored import LARGEST_METADATA, LARGEST_PROFILE, StoredImage
 
 _LOSSY, _LOSSLESS, _FRAME = b"VP8 ", b"VP8L", b"ANMF"
 _ALPHA_FLAG = 0x10

@@ -17,7 +17,7 @@ from pixfeed.datasets.sizes import UNKNOWN, image_sizes, read_source, size_or_un
 from pixfeed.engine.clips import first_frame
 from pixfeed.engine.engine import engine_of
 from pixfeed.io import info
-from pixfeed.io.source import is_hub_image
+from pixfeed.io.sources.source import is_hub_image
 from pixfeed.loader.order.sequence import Entries, EpochSequence
 from pixfeed.pipeline import Pipeline
 from pixfeed.steps.base import walk

@@ -14,7 +14,7 @@ from pixfeed._util.tensors import is_torch
 from pixfeed.datasets.adapters import as_dataset
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import Selection, column_names
-from pixfeed.io.source import is_picture
+from pixfeed.io.sources.source import is_picture
 from pixfeed.loader.failure_limit import MOST_FAILURES
 from pixfeed.loader.order.progress import Place
 from pixfeed.loader.order.sequence import Entries, EpochSequence, as_samples, order_changed

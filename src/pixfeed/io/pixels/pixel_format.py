@@ -2,9 +2,12 @@
 
 from enum import StrEnum
 
+from pixfeed._util.pickling import public
+
 __all__ = ["PixelFormat"]
 
 
+@public()
 class PixelFormat(StrEnum):
     """The channels that an image stores, then the bits in each, or F for floating point. Y is grey and A is alpha.
 

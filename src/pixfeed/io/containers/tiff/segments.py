@@ -10,7 +10,7 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed.io.containers.ifd import Directory
 from pixfeed.io.failures import PastLimit, Unreadable, cut_short
-from pixfeed.io.stored import StoredImage
+from pixfeed.io.pixels.stored import StoredImage
 
 UNCOMPRESSED = 1
 

@@ -12,8 +12,8 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
 from pixfeed._util.tensors import as_array
-from pixfeed.io.convert import upright, upright_size
 from pixfeed.io.failures import Unsupported
+from pixfeed.io.pixels.convert import upright, upright_size
 
 Matrix = Literal["bt601", "bt709", "bt2020", "fcc", "smpte240m"]
 

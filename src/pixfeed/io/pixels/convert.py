@@ -5,7 +5,7 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util.checks import Array
 from pixfeed.io.failures import NeedsOption
-from pixfeed.io.pixel_format import PixelFormat, bits_of, channels_of, layout_of
+from pixfeed.io.pixels.pixel_format import PixelFormat, bits_of, channels_of, layout_of
 
 _GREY_WEIGHTS = (19595, 38470, 7471)  # of 65536
 _TILE = 128  # pixels along each side of a piece that is transposed within the cache

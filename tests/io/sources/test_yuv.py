@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from pixfeed.io.yuv import av_planes
+from pixfeed.io.sources.yuv import av_planes
 
 MATRIX_CODES = {"bt709": 1, "fcc": 4, "bt601": 6, "smpte240m": 7, "bt2020": 9}
 # FFmpeg's own result differs a little on other CPUs.

@@ -13,8 +13,8 @@ from pixfeed._util.checks import Array
 from pixfeed._util.tensors import as_array, widened
 from pixfeed._util.urls import is_url, shown_url
 from pixfeed.errors import DecodeError
-from pixfeed.io.file_range import FileRange
-from pixfeed.io.yuv import YUVFrame, is_frame
+from pixfeed.io.sources.file_range import FileRange
+from pixfeed.io.sources.yuv import YUVFrame, is_frame
 
 if TYPE_CHECKING:
     from PIL import Image

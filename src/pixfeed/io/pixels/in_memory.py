@@ -6,11 +6,11 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.io.convert import packed
+from pixfeed._util.locks import lock_for
 from pixfeed.io.failures import Unreadable, refusal
-from pixfeed.io.locks import lock_for
-from pixfeed.io.pixel_format import LAYOUTS, PixelFormat
-from pixfeed.io.stored import StoredImage
+from pixfeed.io.pixels.convert import packed
+from pixfeed.io.pixels.pixel_format import LAYOUTS, PixelFormat
+from pixfeed.io.pixels.stored import StoredImage
 
 if TYPE_CHECKING:
     from PIL import Image

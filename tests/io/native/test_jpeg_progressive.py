@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import pixfeed as pf
-from tests.io.test_fast_jpeg import (
+from tests.io.native.test_jpeg import (
     END,
     SAMPLINGS,
     assert_crops_equal,

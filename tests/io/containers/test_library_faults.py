@@ -13,7 +13,8 @@ from numpy.testing import assert_array_equal
 from PIL import Image, TiffImagePlugin, _avif
 
 import pixfeed as pf
-from pixfeed.io.containers import libtiff, webp
+from pixfeed.io.containers import webp
+from pixfeed.io.containers.tiff import libtiff
 from tests.io.makers import deep, overwritten, pillow, saved, tiff
 from tests.support import encode, textured, to_pillow
 

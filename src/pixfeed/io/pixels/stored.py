@@ -8,9 +8,9 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.io.convert import to_colours
 from pixfeed.io.failures import NeedsOption, PastLimit, Unreadable
-from pixfeed.io.pixel_format import PixelFormat, bits_of, channels_of
+from pixfeed.io.pixels.convert import to_colours
+from pixfeed.io.pixels.pixel_format import PixelFormat, bits_of, channels_of
 
 LARGEST_METADATA = 2**20  # bytes searched for an orientation
 LARGEST_PROFILE = 2**24  # bytes; the most that a JPEG can hold

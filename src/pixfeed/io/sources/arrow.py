@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pixfeed._util.checks import BFLOAT16, Array
 from pixfeed.errors import DecodeError
-from pixfeed.io.source import is_hub_image
+from pixfeed.io.sources.source import is_hub_image
 
 _INLINE_BYTES = 12  # a binary view holds a value this short in place of its offset
 

@@ -16,16 +16,16 @@ from PIL import TiffImagePlugin
 
 from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeWarning
-from pixfeed.io.containers import libtiff
 from pixfeed.io.containers.ifd import ORIENTATION_TAG, Directory, valid_orientation
 from pixfeed.io.containers.pillow import load
-from pixfeed.io.containers.tiff_pages import Pages
-from pixfeed.io.containers.tiff_segments import SHAPE_TAGS, TILE_WIDTH, UNCOMPRESSED, Segments
-from pixfeed.io.convert import to_colours
+from pixfeed.io.containers.tiff import libtiff
+from pixfeed.io.containers.tiff.pages import Pages
+from pixfeed.io.containers.tiff.segments import SHAPE_TAGS, TILE_WIDTH, UNCOMPRESSED, Segments
 from pixfeed.io.failures import NeedsCodecs, NeedsOption, Unreadable, Unsupported, codec, refusal
-from pixfeed.io.in_memory import PillowImage
-from pixfeed.io.pixel_format import PixelFormat, channels_of, layout_of
-from pixfeed.io.stored import LARGEST_PROFILE, StoredImage, look_up, named_format
+from pixfeed.io.pixels.convert import to_colours
+from pixfeed.io.pixels.in_memory import PillowImage
+from pixfeed.io.pixels.pixel_format import PixelFormat, channels_of, layout_of
+from pixfeed.io.pixels.stored import LARGEST_PROFILE, StoredImage, look_up, named_format
 
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER = 256, 257, 258, 259, 262, 266
 _SAMPLES, _PLANAR, _PREDICTOR, _EXTRA_SAMPLES, _SAMPLE_FORMAT, _PROFILE = 277, 284, 317, 338, 339, 34675

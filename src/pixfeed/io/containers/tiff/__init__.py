@@ -1,0 +1,1 @@
+"""TIFF: its pages, their strips or tiles, and the libraries that decode those."""

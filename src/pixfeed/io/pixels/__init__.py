@@ -1,0 +1,1 @@
+"""Stored samples, and their conversion to the pixels that a caller asks for."""

@@ -1,0 +1,1 @@
+"""The kinds of source: the forms in which a picture may be given."""
