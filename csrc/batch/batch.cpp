@@ -16,38 +16,64 @@ void set_to_zero(const Array& array, int64_t row) {
 
 }  // namespace
 
-Batch::Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, std::vector<Column> sample_columns, Layout kind, bool wants_finish)
-    : samples(std::move(all)), entries(std::move(sample_entries)), columns(std::move(sample_columns)), layout(kind),
-      outcomes_(samples.size()), last_row_(int64_t(samples.size()) - 1),
-      state_(kind == Layout::separate ? ArrayState::set : ArrayState::none), finish_(wants_finish ? Request::wanted : Request::none) {
-  for (size_t row = 0; row < samples.size(); ++row) {
-    if (samples[row].inputs.empty()) unfetched_.push_back(int64_t(row));
-    else ready_.push_back(int64_t(row));
+Batch::Batch(std::vector<Row> rows, plan::Key key, std::vector<Entry> sample_entries, std::vector<Column> sample_columns, Options options)
+    : entries(std::move(sample_entries)), columns(std::move(sample_columns)), layout(options.layout), rows_(std::move(rows)),
+      key_(std::move(key)), keeps_moves_(options.keeps_moves), outcomes_(rows_.size()), last_row_(size() - 1),
+      state_(layout == Layout::separate ? ArrayState::set : ArrayState::none),
+      finish_(options.wants_finish ? Request::wanted : Request::none) {
+  for (int64_t row = 0; row < size(); ++row) {
+    if (std::holds_alternative<Foreign>(rows_[size_t(row)].source)) unfetched_.push_back(row);
+    else ready_.push_back(row);
   }
 }
 
-std::optional<Task> Batch::take() {
-  if (state_ == ArrayState::asked) return {};  // planning further would only hold more files in memory
+Sample& Batch::sample(int64_t row) {
+  Row& given = rows_.at(size_t(row));
+  if (given.sample) return *given.sample;
+  Sample& made = *(given.sample = std::make_unique<Sample>());
+  made.key = key_, made.key.index = given.index;
+  if (given.size.height) {
+    made.inputs.emplace_back().size = given.size;
+    made.add_outputs(columns);
+    for (Output& output : made.outputs) output.form = arrays_[output.number].form;
+    set_destinations(row);
+  } else if (!std::holds_alternative<Foreign>(given.source)) {
+    Input& input = made.inputs.emplace_back();
+    input.source = std::move(given.source), input.handle = given.handle;
+  }
+  return made;
+}
+
+void Batch::free_sample(int64_t row) {
+  Row& given = rows_[size_t(row)];
+  const Sample& done = *given.sample;
+  if (layout != Layout::stacked || keeps_moves_ || done.inputs.size() > 1 || done.has_own_pixels()) return;
+  given.size = done.inputs[0].size;
+  given.sample.reset();
+}
+
+Task Batch::take(std::vector<int64_t>& rows, size_t shares) {
+  if (state_ == ArrayState::asked) return Task::none;  // planning further would only hold more files in memory
   if (first_unsettled_ > last_row_) {
-    if (finish_ != Request::wanted) return {};
+    if (finish_ != Request::wanted) return Task::none;
     finish_ = Request::asked;
-    return Task{Task::Kind::finish, {}};
+    return Task::finish;
   }
   if (wants_arrays()) {
     state_ = ArrayState::asked;
-    return Task{Task::Kind::allocate, {}};
+    return Task::allocate;
   }
-  std::vector<int64_t> rows;
-  for (std::optional<int64_t> row; rows.size() < rows_per_task && (row = take_row(ready_));) rows.push_back(*row);
-  if (!rows.empty()) return Task{Task::Kind::run, std::move(rows)};
+  const size_t most = std::clamp<size_t>(ready_.size() / shares, 1, rows_per_task);
+  rows.clear();
+  for (std::optional<int64_t> row; rows.size() < most && (row = take_row(ready_));) rows.push_back(*row);
+  if (!rows.empty()) return Task::run;
   // While one thread reads for all the rows, the others go on to later batches.
   if (const size_t next = fetches_; read_ != Request::asked && next < unfetched_.size() && unfetched_[next] <= last_row_) {
-    if (read_ == Request::none) return Task{Task::Kind::fetch, {}};
+    if (read_ == Request::none) return Task::fetch;
     read_ = Request::asked;
-    return Task{Task::Kind::read_batch, {}};
+    return Task::read_batch;
   }
-  if (!targets_.empty()) return Task{Task::Kind::move_targets, {}};
-  return {};
+  return targets_.empty() ? Task::none : Task::move_targets;
 }
 
 bool Batch::has_task() const {
@@ -73,13 +99,14 @@ std::optional<int64_t> Batch::take_row(std::deque<int64_t>& rows) {
 }
 
 void Batch::put(int64_t row, Outcome outcome) {
+  if (row > last_row_) return;  // the owner may be reading the rows before it
   if (outcome == Outcome::fetched || (outcome == Outcome::needs_arrays && has_arrays())) return ready_.push_back(row);
   if (outcome == Outcome::needs_arrays) {
     waiting_.push_back(row);
   } else if (outcome == Outcome::needs_target_moved) {
     targets_.push_back(row);
   } else if (outcome == Outcome::done) {
-    for (const Output& output : samples[size_t(row)].outputs) is_whole_ &= !output.own;
+    if (const auto& kept = rows_[size_t(row)].sample) is_whole_ &= !kept->has_own_pixels();
     if (first_success_ < 0) first_success_ = row;
     // Two sound pictures of different shapes are an error, which the rows so far are enough to name.
     if (!is_whole_ && !are_alike(row, first_success_)) last_row_ = std::min<int64_t>(last_row_, std::max(row, first_success_));
@@ -88,9 +115,8 @@ void Batch::put(int64_t row, Outcome outcome) {
     if (outcome == Outcome::failed) last_row_ = std::min<int64_t>(last_row_, row);
   }
   outcomes_[size_t(row)] = outcome;
-  const int64_t count = int64_t(outcomes_.size());
-  while (first_unplanned_ < count && outcomes_[size_t(first_unplanned_)] >= Outcome::needs_arrays) ++first_unplanned_;
-  while (first_unsettled_ < count && outcomes_[size_t(first_unsettled_)] >= Outcome::done) ++first_unsettled_;
+  while (first_unplanned_ < size() && outcomes_[size_t(first_unplanned_)] >= Outcome::needs_arrays) ++first_unplanned_;
+  while (first_unsettled_ < size() && outcomes_[size_t(first_unsettled_)] >= Outcome::done) ++first_unsettled_;
 }
 
 void Batch::set_arrays(std::vector<Array> arrays, bool guess) {
@@ -100,7 +126,7 @@ void Batch::set_arrays(std::vector<Array> arrays, bool guess) {
   waiting_.clear();
 }
 
-std::vector<Form> Batch::waiting_forms() const {
+std::vector<Form> Batch::waiting_forms() {
   std::vector<int64_t> rows = waiting_;
   std::sort(rows.begin(), rows.end());
   rows.erase(
@@ -110,7 +136,7 @@ std::vector<Form> Batch::waiting_forms() const {
 }
 
 bool Batch::check_guess(int64_t row) {
-  const std::vector<Output>& outputs = samples[size_t(row)].outputs;
+  const std::vector<Output>& outputs = sample(row).outputs;
   if (state_ == ArrayState::guessed)
     state_ =
         std::all_of(outputs.begin(), outputs.end(), [&](const Output& each) { return fits(each); }) ? ArrayState::set : ArrayState::none;
@@ -118,10 +144,9 @@ bool Batch::check_guess(int64_t row) {
 }
 
 void Batch::set_destinations(int64_t row) {
-  Sample& sample = samples[size_t(row)];
-  for (Output& output : sample.outputs)
+  for (Output& output : sample(row).outputs)
     if (layout != Layout::separate && fits(output))
-      output.destination = arrays_[output.number].place(row, sample.inputs[output.input].frame);
+      output.destination = arrays_[output.number].place(row, sample(row).inputs[output.input].frame);
 }
 
 bool Batch::fits(const Output& output) const {
@@ -129,24 +154,24 @@ bool Batch::fits(const Output& output) const {
   return output.form == Form{output.destination->size(), output.destination->channels, output.destination->dtype};
 }
 
-bool Batch::are_alike(int64_t one, int64_t other) const {
-  const std::vector<Output>&first = samples[size_t(one)].outputs, &second = samples[size_t(other)].outputs;
+bool Batch::are_alike(int64_t one, int64_t other) {
+  const std::vector<Output>&first = sample(one).outputs, &second = sample(other).outputs;
   return std::equal(first.begin(), first.end(), second.begin(), second.end(), [&](const Output& a, const Output& b) {
     return (layout == Layout::padded || a.form.size == b.form.size) && a.form.channels == b.form.channels &&
            a.form.frames == b.form.frames && (a.form.dtype == b.form.dtype || a.column.rest);
   });
 }
 
-std::optional<int64_t> Batch::first_unlike(const std::vector<int64_t>& rows) const {
+std::optional<int64_t> Batch::first_unlike(const std::vector<int64_t>& rows) {
   const auto found = std::find_if(rows.begin(), rows.end(), [&](int64_t row) { return !are_alike(rows[0], row); });
   return found == rows.end() ? std::nullopt : std::optional(*found);
 }
 
-std::vector<Form> Batch::common_forms(const std::vector<int64_t>& rows) const {
+std::vector<Form> Batch::common_forms(const std::vector<int64_t>& rows) {
   std::vector<Form> forms;
   for (const int64_t row : rows) {
     if (row < 0) continue;
-    for (const Output& output : samples[size_t(row)].outputs) {
+    for (const Output& output : sample(row).outputs) {
       if (output.number == forms.size()) forms.push_back(output.form);
       Form& form = forms[output.number];
       form.size = {std::max(form.size.height, output.form.size.height), std::max(form.size.width, output.form.size.width)};
@@ -157,17 +182,17 @@ std::vector<Form> Batch::common_forms(const std::vector<int64_t>& rows) const {
 }
 
 void Batch::assemble(const std::vector<int64_t>& rows) {
-  const std::vector<Form> forms = common_forms(rows);
+  const std::vector<Form> forms = common_forms(rows);  // which brings freed samples back while their arrays are here
   const auto same = [](const Form& form, const Array& array) { return form == array.form; };
-  if (rows.size() != samples.size() || !std::equal(forms.begin(), forms.end(), arrays_.begin(), arrays_.end(), same))
+  if (rows.size() != rows_.size() || !std::equal(forms.begin(), forms.end(), arrays_.begin(), arrays_.end(), same))
     arrays_ = host->allocate(int64_t(rows.size()), forms);
   for (size_t k = 0; k < rows.size(); ++k) {
     if (rows[k] < 0) {
       for (const Array& array : arrays_) set_to_zero(array, int64_t(k));
       continue;
     }
-    Sample& sample = samples[size_t(rows[k])];
-    for (Output& output : sample.outputs) output.move_to(arrays_[output.number].place(int64_t(k), sample.inputs[output.input].frame));
+    Sample& moved = sample(rows[k]);
+    for (Output& output : moved.outputs) output.move_to(arrays_[output.number].place(int64_t(k), moved.inputs[output.input].frame));
   }
 }
 

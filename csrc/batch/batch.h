@@ -9,11 +9,15 @@
 
 namespace pixfeed::batch {
 
-struct Task {
-  enum class Kind { run, read_batch, fetch, move_targets, allocate, finish };
+enum class Task { none, run, read_batch, fetch, move_targets, allocate, finish };
 
-  Kind kind;
-  std::vector<int64_t> rows;  // to run
+// A Sample takes long to make and to free, so the thread that runs a row does both, and not the batch's owner.
+struct Row {
+  int64_t index;           // of its key
+  Source source = {};      // a Foreign one is fetched
+  void* handle = nullptr;  // as in Input
+  std::unique_ptr<Sample> sample = {};
+  Size size = {};  // of the source, once the sample has been freed
 };
 
 // Where a row stands when a thread hands it back.
@@ -27,10 +31,20 @@ class Batch {
     separate,  // each output has its destination from the start
   };
 
-  // Samples without inputs are fetched. `wants_finish` ends the batch with a call of the host's `finish`.
-  Batch(std::vector<Sample> all, std::vector<Entry> sample_entries, std::vector<Column> sample_columns, Layout kind, bool wants_finish);
+  struct Options {
+    Layout layout;
+    bool wants_finish;  // the batch ends with a call of the host's `finish`
+    bool keeps_moves;   // of samples without a target too
+  };
 
-  std::vector<Sample> samples;
+  Batch(std::vector<Row> rows, plan::Key key, std::vector<Entry> sample_entries, std::vector<Column> sample_columns, Options options);
+
+  int64_t size() const { return int64_t(rows_.size()); }
+  // For the thread that has the row, or anyone once it is settled. A freed sample comes back with its places, but no moves.
+  Sample& sample(int64_t row);
+  // For the thread that has just finished the row: frees its sample, if the arrays say all that may be asked of it.
+  void free_sample(int64_t row);
+
   const std::vector<Entry> entries;
   const std::vector<Column> columns;
   const Layout layout;
@@ -42,7 +56,8 @@ class Batch {
   std::atomic<size_t> rows_per_task{1};  // quick samples are taken several at a time, to keep the lock free
 
   // Rows are taken in order, so that the first failure in order is always found.
-  std::optional<Task> take();
+  // Those to run, of which it takes at most one part in `shares`, are put in `rows`.
+  Task take(std::vector<int64_t>& rows, size_t shares);
   bool has_task() const;  // may be wrongly true
   // These come after the rows that can run, so that one turn with the GIL does many. The first needs no lock.
   std::optional<int64_t> take_unfetched();
@@ -51,8 +66,8 @@ class Batch {
 
   // A guess is dropped, and arrays are asked for, if the first plan does not fit it.
   void set_arrays(std::vector<Array> arrays, bool guess);
-  std::vector<Form> waiting_forms() const;
-  std::vector<Form> common_forms(const std::vector<int64_t>& rows) const;
+  std::vector<Form> waiting_forms();
+  std::vector<Form> common_forms(const std::vector<int64_t>& rows);
   // Without the lock: whether the arrays are there to stay. If they are, the other two need none either.
   bool has_arrays() const { return state_ == ArrayState::set; }
   bool check_guess(int64_t row);
@@ -68,7 +83,7 @@ class Batch {
   int64_t last_row() const { return last_row_; }
   bool is_whole() const { return is_whole_; }  // every row lies in the arrays
   // The first of these rows that cannot share a batch with the first.
-  std::optional<int64_t> first_unlike(const std::vector<int64_t>& rows) const;
+  std::optional<int64_t> first_unlike(const std::vector<int64_t>& rows);
   // Makes arrays whose row k is rows[k], or zeros where that is -1.
   void assemble(const std::vector<int64_t>& rows);
 
@@ -78,8 +93,11 @@ class Batch {
 
   bool wants_arrays() const;
   std::optional<int64_t> take_row(std::deque<int64_t>& rows);
-  bool are_alike(int64_t one, int64_t other) const;
+  bool are_alike(int64_t one, int64_t other);
 
+  std::vector<Row> rows_;
+  const plan::Key key_;
+  const bool keeps_moves_;
   std::vector<int64_t> unfetched_, waiting_;
   std::atomic<size_t> fetches_{0};
   std::deque<int64_t> ready_, targets_;

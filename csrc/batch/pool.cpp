@@ -23,20 +23,25 @@ void Pool::work(const Batch* until, Clock::duration patience) {
   const Clock::time_point deadline = Clock::now() + patience;
   std::shared_ptr<Batch> batch;  // its owner may let go in the meantime
   std::optional<Worker> worker;
+  std::vector<int64_t> rows;
+  ++threads_;
   for (bool goes_on = true; goes_on;) {
     std::shared_ptr<Batch> next;
-    std::optional<Task> task;
+    Task task = Task::none;
     std::unique_lock lock(mutex_);
     const News news = worker ? (worker->hand_back(), news_of(*batch)) : News{};
     goes_on = !closed_ && !(until && (is_over(*until) || Clock::now() > deadline));
-    for (auto each = batches_.begin(); goes_on && !task && each != batches_.end(); ++each)
-      if ((task = (*each)->take()) && *each != batch) next = *each;
-    if (goes_on && !task && !worker) until ? void(has_work_.wait_until(lock, deadline)) : has_work_.wait(lock);
+    // The last batch's tasks shrink towards its end, so that the threads finish together.
+    for (auto each = batches_.begin(); goes_on && task == Task::none && each != batches_.end(); ++each)
+      if ((task = (*each)->take(rows, *each == batches_.back() ? 2 * threads_ : 1)) != Task::none && *each != batch) next = *each;
+    const bool is_idle = task == Task::none;
+    if (goes_on && is_idle && !worker) until ? void(has_work_.wait_until(lock, deadline)) : has_work_.wait(lock);
     lock.unlock();
     tell(news);
-    if (next || !task) worker.reset(), batch = std::move(next);
-    if (task) (worker ? *worker : worker.emplace(*this, *batch)).perform(*task);
+    if (next || is_idle) worker.reset(), batch = std::move(next);
+    if (!is_idle) (worker ? *worker : worker.emplace(*this, *batch)).perform(task, rows);
   }
+  --threads_;
 }
 
 bool Pool::wait(const Batch& batch, Clock::duration patience) {

@@ -51,6 +51,7 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable has_work_, has_ended_;
   std::deque<std::shared_ptr<Batch>> batches_;
+  std::atomic<size_t> threads_{0};  // inside `work`
   bool closed_ = false;
 };
 

@@ -43,6 +43,10 @@ void Output::move_to(const View& place) {
   own.reset(), memory = {};
 }
 
+bool Sample::has_own_pixels() const {
+  return std::any_of(outputs.begin(), outputs.end(), [](const Output& each) { return each.own.has_value(); });
+}
+
 void Sample::add_outputs(const std::vector<Column>& columns) {
   const size_t last_entry = inputs.back().entry;  // a sample that has only its first entry uses that for all
   outputs.reserve(std::max(columns.size(), inputs.size()));

@@ -99,6 +99,7 @@ struct Sample {
   bool is_borrowed = false;  // it points into memory that the host wants back soon, so it must not wait for a destination
   bool has_run = false;
 
+  bool has_own_pixels() const;  // in any output
   // Gives it an output for each column and frame.
   void add_outputs(const std::vector<Column>& columns);
   // Once every input is open.

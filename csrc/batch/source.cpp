@@ -99,9 +99,9 @@ bool OpenSource::open(const Source& source, const Reading& reading) {
     input_ = {pixels->size, pixels_.channels, pixels_.dtype, pixels->shrinkable};
     return true;
   }
-  if (const yuv::Frame* frame = std::get_if<yuv::Frame>(&source)) {
-    frame_ = *frame, orientation_ = frame->orientation;
-    input_ = {Turn::of(orientation_).upright(frame->y.size()), reading.channels, Dtype::uint8, 0};
+  if (const Frame* frame = std::get_if<Frame>(&source)) {
+    frame_ = *frame, orientation_ = frame_->orientation;
+    input_ = {Turn::of(orientation_).upright(frame_->y.size()), reading.channels, Dtype::uint8, 0};
     return true;
   }
   auto file = codec::open(std::get<codec::Bytes>(source));

@@ -30,7 +30,9 @@ struct Pixels {
   int exif_orientation = 1;  // of the file that it came from
 };
 
-using Source = std::variant<Foreign, FileRange, codec::Bytes, Pixels, yuv::Frame>;
+using Frame = std::shared_ptr<const yuv::Frame>;  // held apart, since it would double the size of every Source
+
+using Source = std::variant<Foreign, FileRange, codec::Bytes, Pixels, Frame>;
 
 // The pipeline's options for reading. A file that they rule out is left to Python, which says why.
 struct Reading {
@@ -68,7 +70,7 @@ class OpenSource {
 
   std::unique_ptr<uint8_t[]> bytes_;
   std::unique_ptr<codec::File> file_;
-  std::optional<yuv::Frame> frame_;  // in place of a file
+  Frame frame_;  // in place of a file
   int orientation_ = 1, exif_orientation_ = 1;
   codec::Background background_;
   plan::Input input_{};

@@ -10,8 +10,8 @@ using namespace std::chrono_literals;
 using Clock = Pool::Clock;
 
 constexpr Clock::duration kTurn = 4ms;    // with the GIL; Python itself takes it away after 5 ms
-constexpr Clock::duration kTask = 100us;  // between two uses of the pool's lock, for samples that are quicker than that
-constexpr size_t kMostRowsPerTask = 32;
+constexpr Clock::duration kTask = 400us;  // between two uses of the pool's lock, for samples that are quicker than that
+constexpr size_t kMostRowsPerTask = 128;
 
 }  // namespace
 
@@ -37,24 +37,24 @@ template <class Work> void Worker::attempt(int64_t row, Work work) {
     error = std::current_exception();
   }
   if (error) {
-    batch_.samples[size_t(row)].close();
+    batch_.sample(row).close();
     const Verdict verdict = blocking([&] { return host_.judge(row, error); });
     if (verdict == Verdict::skip) outcome = Outcome::skipped;
-    if (verdict == Verdict::retry) batch_.samples[size_t(row)].clear(), outcome = Outcome::fetched;  // `run` fetches it
+    if (verdict == Verdict::retry) batch_.sample(row).clear(), outcome = Outcome::fetched;  // `run` fetches it
   }
   if (outcome != Outcome::none) outcomes_.emplace_back(row, outcome);
 }
 
-void Worker::perform(const Task& task) {
+void Worker::perform(Task task, const std::vector<int64_t>& rows) {
   try {
-    if (task.kind == Task::Kind::run) {
-      run_rows(task.rows);
-    } else if (task.kind == Task::Kind::read_batch || task.kind == Task::Kind::fetch) {
-      fetch_rows(task.kind == Task::Kind::read_batch);
-    } else if (task.kind == Task::Kind::move_targets) {
+    if (task == Task::run) {
+      run_rows(rows);
+    } else if (task == Task::read_batch || task == Task::fetch) {
+      fetch_rows(task == Task::read_batch);
+    } else if (task == Task::move_targets) {
       host_.in_one_turn([&] { move_targets(); });
-    } else if (task.kind == Task::Kind::allocate) {
-      auto arrays = host_.allocate(int64_t(batch_.samples.size()), pool_.locked([&] { return batch_.waiting_forms(); }));
+    } else if (task == Task::allocate) {
+      auto arrays = host_.allocate(batch_.size(), pool_.locked([&] { return batch_.waiting_forms(); }));
       pool_.update(batch_, [&] { batch_.set_arrays(std::move(arrays), false); });
     } else {
       host_.finish();
@@ -89,7 +89,7 @@ void Worker::fetch_rows(bool is_first) {
     Clock::time_point now = start, shared = start;
     for (std::optional<int64_t> row; !borrowed && now - start < kTurn && !batch_.cancelled && (row = batch_.take_unfetched());) {
       attempt(*row, [&] {
-        Sample& sample = batch_.samples[size_t(*row)];
+        Sample& sample = batch_.sample(*row);
         host_.fetch(*row, sample);
         if (sample.is_borrowed) borrowed = row;
         return sample.is_borrowed ? Outcome::none : Outcome::fetched;
@@ -108,13 +108,14 @@ void Worker::move_targets() {
 }
 
 Outcome Worker::run(int64_t row) {
-  Sample& sample = batch_.samples[size_t(row)];
+  Sample& sample = batch_.sample(row);
   if (sample.inputs.empty()) blocking([&] { host_.fetch(row, sample); });
   if (sample.outputs.empty()) sample.add_outputs(batch_.columns);  // here, where the GIL is not held
   for (;;) {
     try {
       const Outcome outcome = advance(row, sample);
       if (std::exchange(sample.is_borrowed, false)) blocking([&] { host_.release(row); });
+      if (outcome == Outcome::done) batch_.free_sample(row);
       return outcome;
     } catch (const DeclinedInput& declined) {
       sample.restart(declined.input);
@@ -149,7 +150,7 @@ Outcome Worker::advance(int64_t row, Sample& sample) {
     }
   }
   bool has_arrays = batch_.has_arrays() || pool_.locked([&] { return batch_.check_guess(row); });
-  if (!has_arrays && sample.is_borrowed && batch_.samples.size() == 1) {  // no other thread can want them; this spares a copy
+  if (!has_arrays && sample.is_borrowed && batch_.size() == 1) {  // no other thread can want them; this spares a copy
     auto arrays = blocking([&] { return host_.allocate(1, batch_.common_forms({row})); });
     pool_.update(batch_, [&] { batch_.set_arrays(std::move(arrays), false); });
     use_memory(), has_arrays = true;

@@ -10,7 +10,7 @@ class Worker {
   Worker(Pool& pool, Batch& batch) : pool_(pool), batch_(batch), host_(*batch.host), memory_(batch.memory, std::defer_lock) {}
 
   // Without the pool's lock. An error that belongs to no row cancels the batch; the host knows why.
-  void perform(const Task& task);
+  void perform(Task task, const std::vector<int64_t>& rows);
   // With the lock: tells the batch where the rows stand.
   void hand_back();
 

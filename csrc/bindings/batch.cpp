@@ -28,6 +28,7 @@ using EntryTuple = std::tuple<SourceReader, std::string, int64_t, bool>;
 using ColumnTuple = std::tuple<Programs, size_t, int, std::optional<std::pair<Programs, Programs>>>;
 // Buffers, and for each row the (buffer, offset, size) of its file in them. A row of size 0 has none.
 using Spans = std::pair<nb::typed<nb::list, nb::any>, nb::ndarray<const int64_t, nb::shape<-1, 3>, nb::device::cpu>>;
+using Indices = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
 using Places = std::vector<std::pair<Programs, nb::object>>;
 
 // Long enough to cost nothing, and short enough for Ctrl-C.
@@ -77,7 +78,7 @@ class BoundBatch {
  public:
   BoundBatch(BoundPool& pool, nb::object handler, const std::vector<EntryTuple>& entry_tuples,
              const std::vector<ColumnTuple>& column_tuples, const nb::typed<nb::list, nb::any>& sources, bool bare, const KeyTuple& key,
-             const std::vector<int64_t>& indices, Batch::Layout layout, bool finish, const std::optional<Spans>& spans)
+             const Indices& indices, Batch::Layout layout, bool finish, bool moves, const std::optional<Spans>& spans)
       : pool_(pool) {
     Objects& objects = *objects_;
     objects.handler = handler, objects.fetch = handler.attr("fetch"), objects.sources = sources, objects.takes_bare_sources = bare;
@@ -89,17 +90,16 @@ class BoundBatch {
     for (const auto& [program, entry, view, split] : column_tuples)
       columns.push_back({program, entry, view, split ? split->first : nullptr, split ? split->second : nullptr});
 
-    std::vector<Sample> samples(indices.size());
-    objects.borrowed.resize(samples.size());
-    const plan::Key first = key_of(key);
-    for (size_t row = 0; row < samples.size(); ++row) {
-      Sample& sample = samples[row];
-      sample.key = first, sample.key.index = indices[row];
-      const nb::object source = sources[row];
-      if (bare && !source.is_none() && !objects.add_input(sample, 0, source, objects.kept)) sample.inputs.clear();
+    std::vector<Row> rows;
+    rows.reserve(indices.size());
+    objects.borrowed.resize(indices.size());
+    for (size_t row = 0; row < indices.size(); ++row) {
+      PyObject* const source = nb::object(sources[row]).ptr();  // the list keeps it alive
+      rows.push_back({indices(row), bare && source != Py_None ? objects.readers[0].convert(source, objects.kept) : Foreign{}, source});
     }
-    if (bare && spans) add_spans(samples, *spans);
-    batch_ = std::make_shared<Batch>(std::move(samples), std::move(entries), std::move(columns), layout, finish);
+    if (bare && spans) add_spans(rows, *spans);
+    batch_ = std::make_shared<Batch>(std::move(rows), key_of(key), std::move(entries), std::move(columns),
+                                     Batch::Options{layout, finish, moves});
     batch_->host = make_host(objects_);
   }
 
@@ -123,7 +123,7 @@ class BoundBatch {
   void start(const std::vector<FormTuple>& guess) {
     std::vector<Form> forms;
     for (const auto& [size, channels, dtype, frames] : guess) forms.push_back({{size.first, size.second}, channels, dtype, frames});
-    if (!forms.empty()) reporting([&] { batch_->set_arrays(batch_->host->allocate(int64_t(batch_->samples.size()), forms), true); });
+    if (!forms.empty()) reporting([&] { batch_->set_arrays(batch_->host->allocate(batch_->size(), forms), true); });
     pool_.get().submit(batch_);
   }
 
@@ -151,7 +151,7 @@ class BoundBatch {
     objects_->fetch.reset(), objects_->error.reset(), objects_->handler.reset();
   }
 
-  const Batch& get() const { return *batch_; }
+  Batch& get() { return *batch_; }
 
   Output& output(int64_t row, size_t column, int64_t frame = 0) {
     std::vector<Output>& outputs = at(row).outputs;
@@ -185,9 +185,9 @@ class BoundBatch {
   }
 
  private:
-  Sample& at(int64_t row) { return batch_->samples.at(size_t(row)); }
+  Sample& at(int64_t row) { return batch_->sample(row); }
 
-  void add_spans(std::vector<Sample>& samples, const Spans& given) {
+  void add_spans(std::vector<Row>& rows, const Spans& given) {
     const auto& [buffers, spans] = given;
     std::optional<int64_t> held;
     codec::Bytes whole{};
@@ -198,8 +198,7 @@ class BoundBatch {
       held = buffer;
       if (offset < 0 || size < 0 || size > int64_t(whole.size) - offset)
         throw std::invalid_argument("the Arrow column is damaged: row " + std::to_string(row) + " lies outside its buffer");
-      Input& input = samples.at(row).inputs.emplace_back();
-      input.source = codec::Bytes{whole.data + offset, size_t(size)}, input.handle = Py_None;
+      rows.at(row).source = codec::Bytes{whole.data + offset, size_t(size)};
     }
   }
 
@@ -270,9 +269,9 @@ void register_batch(nb::module_& module) {
       .def("close", &BoundPool::close);
   nb::class_<BoundBatch>(module, "Batch")
       .def(nb::init<BoundPool&, nb::object, const std::vector<EntryTuple>&, const std::vector<ColumnTuple>&,
-                    const nb::typed<nb::list, nb::any>&, bool, const KeyTuple&, const std::vector<int64_t>&, Batch::Layout, bool,
+                    const nb::typed<nb::list, nb::any>&, bool, const KeyTuple&, const Indices&, Batch::Layout, bool, bool,
                     const std::optional<Spans>&>(),
-           "pool"_a, "handler"_a, "entries"_a, "columns"_a, "sources"_a, "bare"_a, "key"_a, "indices"_a, "layout"_a, "finish"_a,
+           "pool"_a, "handler"_a, "entries"_a, "columns"_a, "sources"_a, "bare"_a, "key"_a, "indices"_a, "layout"_a, "finish"_a, "moves"_a,
            "spans"_a.none(), nb::keep_alive<1, 2>())
       .def("set_outputs", &BoundBatch::set_outputs, "row"_a, "pairs"_a, "Pairs of a program and its destination.")
       .def("start", &BoundBatch::start, "guess"_a)

@@ -77,9 +77,13 @@ class PythonHost final : public Host {
     with_objects([&](Objects& objects) {
       std::vector<nb::object>& borrowed = objects.borrowed[size_t(row)];
       const nb::object fetched = call(objects.fetch, row);
-      const auto add = [&](size_t entry, nb::handle source) {
-        const bool is_stable = objects.readers[entry].is_stable(source);
-        return objects.add_input(sample, entry, source, is_stable ? objects.kept : borrowed);
+      const auto add = [&](size_t entry, nb::handle source) {  // false if only Python can read it
+        const SourceReader& reader = objects.readers[entry];
+        std::vector<nb::object>& held = reader.is_stable(source) ? objects.kept : borrowed;
+        Input& input = sample.inputs.emplace_back();
+        input.entry = entry, input.handle = source.ptr();
+        input.source = reader.convert(held.emplace_back(nb::borrow(source)), held);
+        return !std::holds_alternative<Foreign>(input.source);
       };
       if (objects.takes_bare_sources && add(0, fetched)) {
         if (borrowed.empty()) objects.sources[size_t(row)] = fetched;  // for its name
@@ -223,13 +227,6 @@ class PythonHost final : public Host {
 };
 
 }  // namespace
-
-bool Objects::add_input(Sample& sample, size_t entry, nb::handle source, std::vector<nb::object>& held) const {
-  Input& input = sample.inputs.emplace_back();
-  input.entry = entry, input.handle = source.ptr();
-  input.source = readers[entry].convert(held.emplace_back(nb::borrow(source)), held);
-  return !std::holds_alternative<Foreign>(input.source);
-}
 
 std::unique_ptr<Host> make_host(std::weak_ptr<Objects> objects) { return std::make_unique<PythonHost>(std::move(objects)); }
 

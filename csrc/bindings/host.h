@@ -25,9 +25,6 @@ struct Objects {
   std::vector<nanobind::object> kept;                   // what the batch points into
   std::vector<std::vector<nanobind::object>> borrowed;  // by row: the same, until the sample has run
   nanobind::object error;                               // of the batch as a whole
-
-  // Gives the sample an input. False if only Python can read the source.
-  bool add_input(batch::Sample& sample, size_t entry, nanobind::handle source, std::vector<nanobind::object>& held) const;
 };
 
 // The batch may outlive its owner's objects, on a thread that is blocked. The host then throws Cancelled.

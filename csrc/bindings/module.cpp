@@ -21,6 +21,7 @@ NB_MODULE(_core, module) {
   bindings::register_crop_resize(module);
   bindings::register_listing(module);
   bindings::register_batch(module);
+  bindings::register_items(module);
   bindings::register_recycler(module);
   bindings::register_mix(module);
   bindings::register_yuv(module);

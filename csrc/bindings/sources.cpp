@@ -66,20 +66,20 @@ Source plain_array(const SourceReader& reader, nb::handle object) {
 Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) const {
   PyObject* object = source.ptr();
   if (PyUnicode_Check(object)) return file_range(source);
+  if (is_a(source, array_type)) return plain_array(*this, source);
   if (is_a(source, range_type))
     return file_range(source[0], nb::cast<int64_t>(source[1]), nb::cast<int64_t>(source[2]),
                       nb::cast<decltype(FileRange::identity)>(source[4]));
   if (PyByteArray_Check(object) || PyMemoryView_Check(object)) return byte_span(source, held);
   if (PyBytes_Check(object))
     return codec::Bytes{reinterpret_cast<const uint8_t*>(PyBytes_AS_STRING(object)), size_t(PyBytes_GET_SIZE(object))};
-  if (is_a(source, array_type)) return plain_array(*this, source);
   if (is_a(source, decoded_type)) {
     const auto [height, width] = nb::cast<std::pair<int64_t, int64_t>>(source[1]);
     return Pixels{image_view(nb::object(source[0])), {height, width}, nb::cast<int>(source[2]), nb::cast<int>(source[3])};
   }
   if (takes_arrays && is_a(source, frame_type)) {
     const yuv::Frame frame = yuv_frame(source);
-    if (frame.y.height <= options.max_pixels / frame.y.width) return frame;
+    if (frame.y.height <= options.max_pixels / frame.y.width) return std::make_shared<yuv::Frame>(frame);
   }
   // Any other path-like object may be slow to give its path, as one that downloads is, so a worker asks it.
   return source.type().is(path_type) ? file_range(source) : Foreign{};

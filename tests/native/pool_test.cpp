@@ -35,9 +35,7 @@ struct Memory {
   }
 };
 
-void give_pixels(Memory& memory, Sample& sample) {
-  sample.inputs.emplace_back().source = Pixels{{memory.source.data(), kSide, kSide, 3, Dtype::uint8, kSide * 3, 3, 1}, {kSide, kSide}};
-}
+Pixels pixels_of(Memory& memory) { return {{memory.source.data(), kSide, kSide, 3, Dtype::uint8, kSide * 3, 3, 1}, {kSide, kSide}}; }
 
 // Every third row has to be fetched. One of those fails, some are borrowed, and some have a target.
 class TestHost final : public Host {
@@ -48,7 +46,7 @@ class TestHost final : public Host {
   void read_batch() override { std::this_thread::yield(); }
   void fetch(int64_t row, Sample& sample) override {
     if (row == kBadRow) throw std::runtime_error("a bad file");
-    give_pixels(*memory(), sample);
+    sample.inputs.emplace_back().source = pixels_of(*memory());
     sample.is_borrowed = row % 2;
     if (row % 4 == 0) sample.target.emplace();
   }
@@ -80,16 +78,13 @@ struct Owned {
   std::shared_ptr<Batch> batch;
 
   Owned(const plan::Program& program, int round) {
-    std::vector<Sample> samples(kRows);
-    for (int row = 0; row < kRows; ++row) {
-      samples[size_t(row)].key = {std::to_string(round), 0, row};
-      if (row % 3 != 1) give_pixels(*memory, samples[size_t(row)]);
-    }
+    std::vector<Row> rows;
+    for (int row = 0; row < kRows; ++row) rows.push_back({row, row % 3 == 1 ? Source{} : pixels_of(*memory)});
     const auto layout = round % 2 ? Batch::Layout::padded : Batch::Layout::stacked;
     Reading reading{};
     reading.channels = 3;
-    batch =
-        std::make_shared<Batch>(std::move(samples), std::vector<Entry>{{reading}}, std::vector<Column>{{&program}}, layout, round % 3 == 0);
+    batch = std::make_shared<Batch>(std::move(rows), plan::Key{std::to_string(round)}, std::vector<Entry>{{reading}},
+                                    std::vector<Column>{{&program}}, Batch::Options{layout, round % 3 == 0, round % 7 == 0});
     batch->host = std::make_unique<TestHost>(memory);
     const int64_t guess = round % 8 ? 1 : kResultSide;
     if (round % 8 == 0 || round % 8 == 2) batch->set_arrays(batch->host->allocate(kRows, {{{guess, guess}, 3, Dtype::float32}}), true);

@@ -56,6 +56,7 @@ class PendingBatch(Generic[SamplesType]):
             samples.indices,
             _core.Layout[layout],
             options.finish is not None,
+            options.geometry,
             None if samples.column is None else (samples.column.buffers, samples.column.spans),
         )
         try:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pixfeed import _core
 from pixfeed._util.checks import Array, Size, shown
@@ -46,14 +47,15 @@ class Samples:
     column: ArrowColumn | None = None  # in place of `sources`, which are then all None
     takes_nulls = False  # whether None is a bad file, and not a mistake
 
-    def __init__(self, sources: list[Any] | ArrowColumn, key: Key, indices: Sequence[int] | None = None) -> None:
+    def __init__(self, sources: list[Any] | ArrowColumn, key: Key, indices: ArrayLike | None = None) -> None:
         if isinstance(sources, ArrowColumn):
             self.column, sources = sources, [None] * len(sources)
-        self.sources, self.key, self.indices = sources, key, [key.index] if indices is None else indices
+        self.sources, self.key = sources, key
+        self.indices = np.asarray([key.index] if indices is None else indices, np.int64)
         self._is_numbered = indices is not None
 
     def key_of(self, row: int) -> Key:
-        return self.key._replace(index=self.indices[row])
+        return self.key._replace(index=self.indices.item(row))
 
     def index(self, row: int) -> int | None:
         """The sample's place among its caller's sources."""

@@ -1,5 +1,6 @@
 """One batch of a dataset's samples, as the engine takes them."""
 
+import functools
 import sys
 import types
 from collections.abc import Sequence
@@ -49,7 +50,7 @@ class DatasetSamples(Samples):
         self._parts: dict[int, list[int]] = {}  # by row: the indices of the samples that it may be made of
         self._bad_parts: dict[int, set[int]] = {}
         self._dataset, self._cache, self._skip = dataset, cache, skip
-        self.dataset_indices: list[int] = samples[:, 0].tolist()
+        self._index_array = samples[:, 0]
         self._named: dict[int, Any] = {}  # by row: what its name is made from, once it has been read
         # A dataset that cannot give a whole batch at once may be slow or may fail, so the workers index it.
         self._taken: list[Any] | None
@@ -59,7 +60,11 @@ class DatasetSamples(Samples):
             sources = [None] * len(samples)
         else:
             sources = cache.known(self._taken) if cache else list(self._taken)
-        super().__init__(sources, key, samples[:, 1].tolist())
+        super().__init__(sources, key, samples[:, 1])
+
+    @functools.cached_property
+    def dataset_indices(self) -> list[int]:
+        return list(self._index_array.tolist())
 
     def labels(self, rows: Sequence[int]) -> Array | list[Any]:
         if len(rows) == len(self._labels) and isinstance(rows, range):
@@ -88,7 +93,7 @@ class DatasetSamples(Samples):
     def read_batch(self) -> None:
         if self._taken is None:
             try:
-                batch = self._dataset.read_batch(np.array(self.dataset_indices))
+                batch = self._dataset.read_batch(self._index_array.copy())
             except (OSError, DecodeError):
                 return  # reading each sample will show which file is bad
             except Exception as error:

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from pixfeed import _core
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
 from pixfeed._util.extras import require
@@ -53,7 +54,7 @@ class Call:
         arguments.check_one_source(source, self._engine.has_clip_step or self._engine.part_count > 0)
         sources, made = [source], []
         if out is not None:
-            sources = _apart_from(target := self._out_array(out), sources)
+            _copy_overlapping(sources, target := self._out_array(out))
 
         def allocate(shape: Shape, dtype: np.dtype[Any]) -> Array:
             made.append(np.empty(shape[1:], dtype) if out is None else arguments.output_array(target, shape[1:], dtype))
@@ -77,7 +78,7 @@ class Call:
         if out is not None:
             if on_error == "skip":
                 raise ValueError("on_error='skip' would shift the rows of out; pass on_error='fill', which keeps them")
-            taken = _apart_from(target := self._out_array(out), taken)
+            _copy_overlapping(taken, target := self._out_array(out))
             options = options._replace(allocate=_rows_of(target, on_error == "fill"))
         samples = _samples(taken, 0, resolve_seed(seed), on_error)
         result = run_batch(self._engine, samples, options) if taken else BatchResult(samples, [], [], [])
@@ -129,8 +130,8 @@ class Call:
             result.geometries = [[None] * len(result.rows) for _ in empty]
         return Batch(
             self._engine.arranged(list(map(self._rows, result.images))),
-            np.array([numbers[row] for row in result.rows] if result.failures else numbers, np.int64),
-            [(numbers[row], error) for row, error in result.failures],
+            numbers[list(result.rows)] if result.failures else numbers,
+            [(numbers.item(row), error) for row, error in result.failures],
             geometries=self._engine.arranged(result.geometries) if self._geometry else None,
         )
 
@@ -170,7 +171,7 @@ class Call:
 
 
 def _samples(sources: Any, first: int, seed: int, on_error: str) -> Samples:
-    samples = Samples(sources, Key(seed), range(first, first + len(sources)))
+    samples = Samples(sources, Key(seed), np.arange(first, first + len(sources)))
     samples.takes_nulls = on_error == "fill"
     return samples
 
@@ -182,12 +183,13 @@ def _numbered(sources: Iterable[Any], size: int, seed: int, on_error: str) -> It
     return (_samples(group, number * size, seed, on_error) for number, group in enumerate(groups))
 
 
-def _apart_from(out: Any, sources: Any) -> Any:
-    """The sources, with a copy of any that writing to `out` would change."""
-    if not isinstance(out, np.ndarray) or isinstance(sources, ArrowColumn) or set(map(type, sources)) <= {str, bytes}:
-        return sources
-    arrays = (tensors.as_array("source", each) for each in sources)
-    return [each.copy() if isinstance(each, np.ndarray) and np.may_share_memory(each, out) else each for each in arrays]
+def _copy_overlapping(sources: list[Any] | ArrowColumn, out: Any) -> None:
+    """Puts a copy in place of each source that writing to `out` would change."""
+    if isinstance(sources, ArrowColumn):
+        return
+    for row in _core.may_overlap(sources, out):
+        if isinstance(array := tensors.as_array("source", sources[row]), np.ndarray):
+            sources[row] = array.copy() if np.may_share_memory(array, out) else array
 
 
 def _rows_of(out: Any, tolerates_bad_files: bool) -> Allocate:
