@@ -19,7 +19,9 @@ namespace {
 using List = nb::typed<nb::list, nb::any>;
 using Indices = nb::ndarray<const int64_t, nb::ndim<1>, nb::device::cpu>;
 
-bool is_path_or_bytes(PyObject* object) { return PyUnicode_Check(object) || PyBytes_Check(object); }
+bool is_path_or_bytes(PyObject* object) {
+  return PyUnicode_Check(object) || PyBytes_Check(object) || nb::hasattr(nb::handle(object).type(), "__fspath__");
+}
 
 // An int64 array if they are all integers that fit one.
 nb::object collated(const nb::list& labels) {
@@ -43,7 +45,7 @@ std::optional<std::pair<List, nb::typed<nb::object, nb::any>>> take_pairs(nb::ha
     if (indices(row) < 0 || indices(row) >= PySequence_Fast_GET_SIZE(items.ptr())) return {};
     PyObject* const item = PySequence_Fast_GET_ITEM(items.ptr(), indices(row));
     const bool is_pair = (PyTuple_CheckExact(item) || PyList_CheckExact(item)) && PySequence_Fast_GET_SIZE(item) == 2;
-    if (!is_pair && !is_path_or_bytes(item) && !PyArray_CheckExact(item)) return {};
+    if (!is_pair && !PyArray_CheckExact(item) && !is_path_or_bytes(item)) return {};
     sources.append(nb::handle(is_pair ? PySequence_Fast_GET_ITEM(item, 0) : item));
     labels.append(nb::handle(is_pair ? PySequence_Fast_GET_ITEM(item, 1) : Py_None));
   }

@@ -245,7 +245,7 @@ class Pool:
     def close(self) -> None: ...
 
 class Batch:
-    def __init__(self, pool: Pool, handler: object, entries: Sequence[tuple[SourceReader, str, int, bool]], columns: Sequence[tuple[Program, int, int, tuple[Program, Program] | None]], sources: list[Any], bare: bool, key: tuple[int, int, int, int], indices: Sequence[int], layout: Layout, finish: bool, spans: tuple[list[Any], Annotated[NDArray[numpy.int64], dict(shape=(None, 3), device='cpu', writable=False)]] | None) -> None: ...
+    def __init__(self, pool: Pool, handler: object, entries: Sequence[tuple[SourceReader, str, int, bool]], columns: Sequence[tuple[Program, int, int, tuple[Program, Program] | None]], sources: list[Any], bare: bool, key: tuple[int, int, int, int], indices: Annotated[NDArray[numpy.int64], dict(shape=(None,), device='cpu', writable=False)], layout: Layout, finish: bool, moves: bool, spans: tuple[list[Any], Annotated[NDArray[numpy.int64], dict(shape=(None, 3), device='cpu', writable=False)]] | None) -> None: ...
 
     def set_outputs(self, row: int, pairs: list[Any]) -> None:
         """Pairs of a program and its destination."""
@@ -284,6 +284,14 @@ class Batch:
     def close(self) -> None: ...
 
 def run_alone(reader: SourceReader, program: Program, source: object | None, key: tuple[int, int, int, int], allocate: Callable[[tuple[tuple[int, int], int, Dtype, int]], Any], moves: list[tuple[Any, ...]] | None) -> tuple[bool, bytes | None]: ...
+
+def take_pairs(items: object, indices: Annotated[NDArray[numpy.int64], dict(shape=(None,), device='cpu', writable=False)]) -> tuple[list[Any], Any] | None:
+    """
+    The sources and labels of these items of a list. None unless each is a pair, or a path, bytes or an array alone.
+    """
+
+def may_overlap(sources: list[Any], out: object) -> list[int]:
+    """The rows of the sources that may share memory with the array `out`."""
 
 class Recycler:
     """

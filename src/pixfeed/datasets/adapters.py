@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.datasets.base import Batch, Dataset, Labels, read_only, stored_labels
@@ -18,8 +19,6 @@ from pixfeed.io import info
 
 if TYPE_CHECKING:
     from pixfeed.datasets.storage.blocks import Blocks
-
-_PLAIN_SOURCES = (str, os.PathLike, bytes, bytearray, memoryview)
 
 
 def as_dataset(
@@ -203,12 +202,10 @@ class _Indexed(Dataset):
 
 class _List(_Indexed):
     def get_batch(self, indices: Array) -> Batch | None:
-        items = list(map(self._items.__getitem__, indices.tolist()))
-        kinds = set(map(type, items))
-        if self._takes_pairs and all(issubclass(kind, _PLAIN_SOURCES) or kind is np.ndarray for kind in kinds):
-            return items, [None] * len(items)
+        if self._takes_pairs and (pairs := _core.take_pairs(self._items, indices)):
+            return pairs
         try:
-            return self._selection.divide_all(items, indices.tolist())
+            return self._selection.divide_all(list(map(self._items.__getitem__, indices.tolist())), indices.tolist())
         except (TypeError, ValueError):
             return None  # the error comes again in its sample's turn
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.urls import shown_url
@@ -113,11 +114,12 @@ class Selection:
             raise TypeError(f"dataset[{index}] must be (source, label) or a source, got {checks.shown(item)}")
         return item, None
 
-    def divide_all(self, items: list[Any], indices: list[int]) -> tuple[list[Any], list[Any]]:
+    def divide_all(self, items: list[Any], indices: list[int]) -> tuple[list[Any], Array | list[Any]]:
         if len(items) != len(indices):
             raise ValueError(f"__getitems__ must give an item for each of {len(indices)} indices, got {len(items)}")
-        if self.is_given or not set(map(type, items)) <= {tuple, list} or set(map(len, items)) != {2}:
-            items = list(map(self.divide, items, indices))
+        if not self.is_given and (pairs := _core.take_pairs(items, np.arange(len(items)))):
+            return pairs
+        items = list(map(self.divide, items, indices))
         return [item[0] for item in items], [item[1] for item in items]  # zip's iterators would set off the collector
 
     def columns(self, row: Collection[str], index: int) -> tuple[str | dict[str, str], str | dict[str, str] | None]:
