@@ -297,7 +297,7 @@ def test_copy_replace_changes_the_convention():
 @pytest.mark.parametrize(
     ("name", "unneeded"),
     [
-        ("read", "pixfeed.io.writing"),
+        ("read", "pixfeed.io.writing pixfeed.io.opening dataclasses PIL"),
         ("Pipeline", "pixfeed.steps.augment.policies"),
         ("Loader", "pixfeed.processors.processor pixfeed.datasets.annotated.coco numpy.random email"),
     ],

@@ -9,6 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "batch/source.h"
 #include "bindings/gil.h"
@@ -84,6 +85,19 @@ void arrange(BytePixels source, const std::vector<int>& channels, const codec::B
   }
 }
 
+using Palette = nb::ndarray<const uint8_t, nb::shape<256, 4>, nb::c_contig, nb::device::cpu>;
+
+// Writes each index's entry, or only its colour where `out` has three channels.
+void look_up(nb::ndarray<const uint8_t, nb::c_contig, nb::device::cpu> indices, Palette palette, Pixels out) {
+  const size_t count = indices.size(), step = out.shape(2);
+  if (!count || step < 3 || step > 4 || out.nbytes() != count * step) throw nb::value_error("out must be RGB or RGBA for each index");
+  const WithoutGil unlocked;
+  const uint8_t *index = indices.data(), *entries = palette.data();
+  uint8_t* pixels = static_cast<uint8_t*>(out.data());
+  for (size_t i = 0; i + 1 < count; ++i) std::memcpy(pixels + i * step, entries + 4 * index[i], 4);  // may spill into the next pixel
+  std::memcpy(pixels + (count - 1) * step, entries + 4 * index[count - 1], step);
+}
+
 void make_reading(batch::Reading* self, int channels, bool orient, const codec::Background& background, bool applies_profile,
                   const std::vector<std::string>& containers, int64_t max_pixels) {
   unsigned allowed = 0;
@@ -148,10 +162,10 @@ void register_codec(nb::module_& module) {
       .def("decode_into", &decode_into, "out"_a.noconvert(), "form"_a, "reduce"_a, "background"_a.none());
   nb::class_<batch::Reading>(module, "Reading", "The options of reading, as far as the native decoders follow them.")
       .def("__init__", &make_reading, nb::kw_only(), "channels"_a, "orient"_a, "background"_a.none(), "applies_profile"_a, "containers"_a,
-           "max_pixels"_a)
-      .def("takes", [](const batch::Reading& reading, const CodecFile& opened) { return reading.takes(opened.file->header); }, "file"_a);
+           "max_pixels"_a);
   module.def("open_codec", &open_codec, "data"_a, nb::sig("def open_codec(data: bytes) -> CodecFile | None"));
   module.def("arrange", &arrange, "source"_a.noconvert(), "channels"_a, "background"_a.none(), "out"_a.noconvert());
+  module.def("look_up", &look_up, "indices"_a.noconvert(), "palette"_a.noconvert(), "out"_a.noconvert());
   nb::enum_<jpeg::Damage>(module, "JpegDamage")
       .value("none", jpeg::Damage::none)
       .value("cut_short", jpeg::Damage::cut_short)

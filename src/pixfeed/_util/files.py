@@ -1,7 +1,6 @@
-"""Small file chores: reading the text that people save, and replacing a file whole or not at all."""
+"""Small file chores: reading bytes and the text that people save, and replacing a file whole or not at all."""
 
 import contextlib
-import json
 import os
 import re
 import stat
@@ -11,12 +10,31 @@ from typing import BinaryIO
 
 PathLike = str | os.PathLike[str]
 
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]")
-_ESCAPE = re.compile(r"\\([tnr]|x[0189][0-9a-f]|x7f|x5c|u202[89]|ufeff)")
+_CONTROL = "[\x00-\x1f\x7f-\x9f\u2028\u2029\ufeff]"
+_ESCAPE = r"\\([tnr]|x[0189][0-9a-f]|x7f|x5c|u202[89]|ufeff)"
+
+
+def small_file(path: PathLike, most_bytes: int = 2**24) -> bytes | None:
+    """An ordinary file's bytes. None for a larger file, a pipe, or any fault, which are left to a slower route."""
+    # Each system call hands over the GIL, and `open` with `read` makes twice as many.
+    try:
+        status = os.stat(path)
+        if not (stat.S_ISREG(status.st_mode) and 0 < status.st_size <= most_bytes):
+            return None
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            data = os.read(descriptor, status.st_size + 1)
+        finally:
+            os.close(descriptor)
+    except (OSError, ValueError):
+        return None
+    return data if len(data) == status.st_size else None
 
 
 def decode_text(data: bytes, name: str, *, errors: str = "strict") -> str:
     """UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    import json  # slow to import, and `read` needs this module
+
     try:
         return data.decode(json.detect_encoding(data), errors)
     except UnicodeDecodeError as error:
@@ -30,14 +48,14 @@ def read_text(path: PathLike) -> str:
 
 def to_one_line(path: str) -> str:
     """`path` for a list of files, with control characters spelled out."""
-    if (reading := from_one_line(path)) != path and (_CONTROL.search(path) or os.path.lexists(reading)):
+    if (reading := from_one_line(path)) != path and (re.search(_CONTROL, path) or os.path.lexists(reading)):
         path = path.replace("\\", r"\x5c")  # its own backslashes would be taken for escapes
-    return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], path)
+    return re.sub(_CONTROL, lambda match: ascii(match[0])[1:-1], path)
 
 
 def from_one_line(line: str) -> str:
     """The path that `to_one_line` made this line of, if such a file exists. Otherwise the line is the path."""
-    return _ESCAPE.sub(lambda match: match[0].encode().decode("unicode_escape"), line)
+    return re.sub(_ESCAPE, lambda match: match[0].encode().decode("unicode_escape"), line)
 
 
 def cache_folder() -> Path:

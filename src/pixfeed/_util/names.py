@@ -33,6 +33,8 @@ ArrayLayout = Literal["HW", "HWC", "CHW", "NHWC", "NCHW"]
 SourceChannels = Literal["RGB", "BGR"]
 OutputChannels = Literal["RGB", "BGR", "L", "native"]
 
+Colour = tuple[int, int, int]
+Background = int | Colour | Literal["auto"] | None
 Truncated = Literal["raise", "pad"]
 OnError = Literal["raise", "skip"]
 

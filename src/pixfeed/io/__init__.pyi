@@ -1,5 +1,6 @@
 from .pixels.pixel_format import PixelFormat
-from .reading import ImageInfo, info, read
+from .quick_read import read
+from .reading import ImageInfo, info
 from .writing import encode, write
 
 __all__ = ["ImageInfo", "PixelFormat", "encode", "info", "read", "write"]

@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, BinaryIO, cast
 
+from pixfeed._util.files import small_file
 from pixfeed._util.locks import lock_for
 from pixfeed.io import sniff
+from pixfeed.io.containers.native import NativeImage
 from pixfeed.io.failures import NeedsOption, Unreadable, blames_the_file
-from pixfeed.io.native import NativeImage, open_native
+from pixfeed.io.native import open_native
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.stored import StoredImage, check_is_first_page, check_size
 
@@ -37,34 +39,13 @@ def load(source: Any, options: ReadOptions) -> bytes:
     """The bytes of an encoded source."""
     if isinstance(source, bytes):
         return source
-    if isinstance(source, _PATHS):
-        # Each system call hands over the GIL, and `open` with `read` makes twice as many.
-        descriptor = _open(source)
-        try:
-            status = os.fstat(descriptor)
-            is_small = stat.S_ISREG(status.st_mode) and 0 < status.st_size <= _LOADED_UNSEEN
-            if is_small and len(data := os.read(descriptor, status.st_size + 1)) == status.st_size:
-                return data
-            with open(descriptor, "rb", buffering=0, closefd=False) as named:
-                return _load_file(named, options) if stat.S_ISREG(status.st_mode) else _drain(named)
-        finally:
-            os.close(descriptor)
+    if isinstance(source, _PATHS) and (data := small_file(source, _LOADED_UNSEEN)):
+        return data
     with _seekable(source) as file:
-        return _load_file(file, options)
-
-
-def _open(path: Any) -> int:
-    try:
-        return os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
-    except ValueError as error:
-        raise Unreadable(f"not a valid path ({error})") from None
-
-
-def _load_file(file: BinaryIO, options: ReadOptions) -> bytes:
-    if file.seek(0, 2) > _LOADED_UNSEEN:
-        _checked_header(file, options)
-    file.seek(0)
-    return file.read()
+        if file.seek(0, 2) > _LOADED_UNSEEN:
+            _checked_header(file, options)
+        file.seek(0)
+        return file.read()
 
 
 def read_header(source: Any, page: int | None = None, containers: tuple[str, ...] | None = None) -> StoredImage:
@@ -88,7 +69,7 @@ def open_data(data: bytes, options: ReadOptions) -> StoredImage:
     """A reader that has passed the limits and is ready to decode."""
     stored: StoredImage
     if not options.page and (file := open_native(data)) is not None:
-        check_container(file.container, options.containers)
+        _check_container(file.container, options.containers)
         stored, start = NativeImage(file, lambda: _identify(io.BytesIO(data), None)[0]), 0
         check_size(stored.height, stored.width, options.max_pixels)
     else:
@@ -97,7 +78,7 @@ def open_data(data: bytes, options: ReadOptions) -> StoredImage:
     return stored
 
 
-def check_container(container: str, allowed: tuple[str, ...] | None) -> None:
+def _check_container(container: str, allowed: tuple[str, ...] | None) -> None:
     if allowed is not None and container not in allowed:
         raise Unreadable(f"it is a {container} file, and containers= allows only {', '.join(allowed)}")
 
@@ -125,9 +106,9 @@ def _identify(file: BinaryIO, allowed: tuple[str, ...] | None, page: int | None 
             if start is None:
                 raise Unreadable(sniff.why_not_an_image(head))
             return _identify(cast(BinaryIO, _Tail(file, start)), allowed, page)[0], start
-        check_container(container, allowed)
+        _check_container(container, allowed)
     else:
-        check_container(container, allowed)
+        _check_container(container, allowed)
         file.seek(0)
         module, name = _READERS[container]
         reader = getattr(import_module(f"pixfeed.io.containers.{module}"), name)
@@ -145,12 +126,12 @@ def _seekable(source: Any) -> Iterator[BinaryIO]:
     if isinstance(source, bytes | bytearray | memoryview):
         yield io.BytesIO(bytes(source))
     elif isinstance(source, _PATHS):
-        descriptor = _open(source)
         try:
-            with open(descriptor, "rb", buffering=0, closefd=False) as named:
-                yield named if stat.S_ISREG(os.fstat(descriptor).st_mode) else io.BytesIO(_drain(named))
-        finally:
-            os.close(descriptor)
+            named = io.FileIO(os.fspath(source))
+        except ValueError as error:
+            raise Unreadable(f"not a valid path ({error})") from None
+        with named:
+            yield named if stat.S_ISREG(os.fstat(named.fileno()).st_mode) else io.BytesIO(_drain(named))
     else:
         with lock_for(source):
             position = _position(source)

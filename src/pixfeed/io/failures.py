@@ -8,6 +8,7 @@ import struct
 import zlib
 from collections.abc import Iterator
 from importlib import import_module
+from types import TracebackType
 from typing import Any
 
 from pixfeed._util.extras import install_hint
@@ -106,7 +107,28 @@ def refusal(what: str, complaint: object) -> Unreadable:
     return Unreadable(f"{what} is corrupt ({words})")
 
 
-def decode_error(name: str, error: BaseException) -> ValueError:
+class NamingErrors:
+    """Turns whatever a bad file raises inside the block into a DecodeError that names it. Other errors pass."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
+        if error is None or isinstance(error, DecodeError | MissingOptionError):
+            return
+        if blames_the_file(error):
+            import traceback
+
+            traceback.clear_frames(trace)  # a caller who keeps the error must not keep the decoder's buffers
+            raise _decode_error(self._name, error) from (None if isinstance(error, Unreadable | OSError) else error)
+        if isinstance(error, Exception):
+            error.add_note(f"while reading {self._name[:300]}")
+
+
+def _decode_error(name: str, error: BaseException) -> ValueError:
     """The error that a user sees for one that blames the file."""
     if isinstance(error, Unreadable):
         return error.becomes(name, str(error))

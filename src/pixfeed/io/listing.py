@@ -5,10 +5,8 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 from pixfeed import _core
-from pixfeed.io import encoded
 
 # File names in one string, each followed by a zero. A list of a million takes too long to make and too much memory.
 Names = str
@@ -25,34 +23,37 @@ VIDEO_EXTENSIONS = (
 
 # Folders that operating systems, file servers, archivers and interpreters leave. They often hold files named like
 # images: resource forks, thumbnails, deleted pictures. Hidden names cover .DS_Store, ._* and .ipynb_checkpoints.
-_LITTER = re.compile(
-    r"__MACOSX|__pycache__|PaxHeaders?(\.\w+)?|lost\+found|\$RECYCLE\.BIN|System Volume Information"
-    r"|@eaDir|@Recycle|@Recently-Snapshot|#recycle|#snapshot",
-    re.IGNORECASE,
+_LITTER = (
+    r"(?i)__MACOSX|__pycache__|PaxHeaders?(\.\w+)?|lost\+found|\$RECYCLE\.BIN|System Volume Information"
+    r"|@eaDir|@Recycle|@Recently-Snapshot|#recycle|#snapshot"
 )
 
 # Files that are expected beside images: annotations, notes, and what Windows leaves.
-_COMPANIONS = re.compile(
-    r".*\.(txt|md|jsonl?|csv|tsv|xml|ya?ml|html?|log|np[yz]|xmp|db|ini|py|ipynb|sh)|.*:Zone\.Identifier|LICEN[CS]E|README",
-    re.IGNORECASE | re.DOTALL,
+_COMPANIONS = (
+    r"(?is).*\.(txt|md|jsonl?|csv|tsv|xml|ya?ml|html?|log|np[yz]|xmp|db|ini|py|ipynb|sh)"
+    r"|.*:Zone\.Identifier|LICEN[CS]E|README"
 )
 
 
-@dataclass
 class OtherFiles:
     """Decides about the files whose names are not those of images, and counts the ones that are passed over."""
 
-    by_content: bool = False
-    count: int = 0
-    unknown: int = 0  # those of them that might be images
-    example: str = ""
+    count = 0
+    unknown = 0  # those of them that might be images
+    example = ""
+
+    def __init__(self, by_content: bool = False) -> None:
+        self.by_content = by_content
 
     def takes(self, folder: str, name: str) -> bool:
         path = os.path.join(folder, name)
-        if self.by_content and encoded.holds_image(path):
-            return True
+        if self.by_content:
+            from pixfeed.io.encoded import holds_image  # with the decoders, which most listings do without
+
+            if holds_image(path):
+                return True
         self.count += 1
-        if not self.by_content and not _COMPANIONS.fullmatch(name):
+        if not self.by_content and not re.fullmatch(_COMPANIONS, name):
             self.unknown, self.example = self.unknown + 1, self.example or path
         return False
 
@@ -155,7 +156,7 @@ def scan(
 
 
 def is_litter(name: str) -> bool:
-    return _LITTER.fullmatch(name) is not None
+    return re.fullmatch(_LITTER, name) is not None
 
 
 def _is_wanted(name: str, extensions: Extensions) -> bool:

@@ -1,16 +1,11 @@
 """An opened picture: its size at once, its pixels on request."""
 
-import traceback
-from types import TracebackType
-from typing import Any
-
 import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
-from pixfeed.io.failures import MissingOptionError, Unreadable, blames_the_file, decode_error
+from pixfeed.io.failures import NamingErrors
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.convert import to_grey, upright, upright_size, without_alpha
 from pixfeed.io.pixels.eight_bits import eight_bit_colours
@@ -22,18 +17,37 @@ from pixfeed.io.sources.yuv import frame_rgb, frame_size, is_frame
 
 
 class OpenImage:
-    """A source whose header has been read and has passed the limits."""
+    """A source whose header has been read and has passed the limits.
 
-    name: str
-    height: int  # upright, as pixels() returns it
-    width: int
-    bands: int  # of pixels("native")
-    dtype: np.dtype[Any]  # likewise. A TIFF or a Pillow image may have any integer or float type
-    keeps_depth = False  # True for an array, whose colours stay in its dtype unless there is a `value_range`
-    reducible: bool = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
-    orientation: int = 1  # the EXIF orientation that pixels() applies
-    exif_orientation: int = 1  # the file's, whether or not it is applied
-    _options: ReadOptions
+    `height` and `width` are upright. `bands` and `dtype` are those of pixels("native"), where a TIFF or a Pillow
+    image may have any integer or float type.
+    """
+
+    reducible = False  # a JPEG that can be decoded at 1/2, 1/4 or 1/8 scale
+    orientation = 1  # the EXIF orientation that pixels() applies
+    exif_orientation = 1  # the file's, whether or not it is applied
+
+    def __init__(self, name: str, content: Array | StoredImage, options: ReadOptions, source_channels: str) -> None:
+        self.name, self._content, self._options, self._source_channels = name, content, options, source_channels
+        # An array's colours stay in its dtype unless there is a `value_range`.
+        self.keeps_depth = isinstance(content, np.ndarray)
+        if isinstance(content, np.ndarray):
+            self.height, self.width, self.bands = checks.image("source", content).shape
+            self.dtype = np.dtype(np.float32) if content.dtype.kind == "f" else content.dtype.newbyteorder("=")
+            return
+        self.bands, self.dtype, self.exif_orientation = content.bands, content.dtype, content.orientation
+        self.reducible = content.reducible and not (options.color and content.pixel_format.startswith("CMYK"))
+        self.orientation = content.orientation if options.orient else 1
+        self.height, self.width = upright_size(content.height, content.width, self.orientation)
+
+    def stored(self, mode: str) -> StoredImage:
+        """The reader. An array that `mode` cannot take is the caller's mistake, so call it outside NamingErrors."""
+        if not isinstance(self._content, np.ndarray):
+            return self._content
+        if mode == "native":
+            return ArrayImage(band_array(self._content, self._source_channels))
+        has_range = self._options.value_range is not None
+        return ArrayImage(image_array(self._content, self._source_channels, any_integer=has_range))
 
     def pixels(self, mode: str, reduce: int = 1) -> Array:
         """Upright (height, width, channels) in mode "RGB", "L" or "native", with any strides, perhaps the caller's own.
@@ -42,75 +56,18 @@ class OpenImage:
         is a `value_range`. "native" gives what `read` does, but YCbCr as RGB. In the other modes a `reduce` of
         2, 4 or 8, for a `reducible` image only, divides the sides and rounds them up.
         """
+        options = self._options
         if mode == "native":
-            self._options.check_keeps_samples(mode)
-            return upright(self._samples(), self.orientation)
-        pixels = self._colours(reduce)
-        if pixels.shape[2] % 2 == 0:
-            with NamingErrors(self.name):
-                pixels = without_alpha(pixels, self._options.background_colour)
+            options.check_keeps_samples(mode)
+        stored = self.stored(mode)
+        with NamingErrors(self.name):
+            if mode == "native":
+                converts = stored.pixel_format.startswith("YCbCr") and not options.ycbcr
+                return upright(stored.rgb_samples() if converts else stored.samples(), self.orientation)
+            is_kept = self.keeps_depth and options.value_range is None
+            pixels = stored.samples() if is_kept else eight_bit_colours(stored, options, reduce)
+            pixels = without_alpha(pixels, options.background_colour)
         return upright(to_grey(pixels) if mode == "L" else pixels, self.orientation)
-
-    def _colours(self, reduce: int) -> Array:
-        raise NotImplementedError
-
-    def _samples(self) -> Array:
-        raise NotImplementedError
-
-
-class _OpenArray(OpenImage):
-    name, keeps_depth = "<ndarray>", True
-
-    def __init__(self, source: Array, options: ReadOptions, source_channels: str) -> None:
-        self._source, self._options, self._source_channels = source, options, source_channels
-        self.height, self.width, self.bands = checks.image("source", source).shape
-        self.dtype = np.dtype(np.float32) if source.dtype.kind == "f" else source.dtype.newbyteorder("=")
-
-    def _colours(self, reduce: int) -> Array:
-        has_range = self._options.value_range is not None
-        pixels = image_array(self._source, self._source_channels, any_integer=has_range)
-        return eight_bit_colours(ArrayImage(pixels), self._options) if has_range else pixels
-
-    def _samples(self) -> Array:
-        return band_array(self._source, self._source_channels)
-
-
-class _OpenStored(OpenImage):
-    def __init__(self, name: str, stored: StoredImage, options: ReadOptions) -> None:
-        self.name, self._stored, self._options = name, stored, options
-        self.bands, self.dtype = stored.bands, stored.dtype
-        self.reducible = stored.reducible and not (options.color and stored.pixel_format.startswith("CMYK"))
-        self.exif_orientation = stored.orientation
-        self.orientation = stored.orientation if options.orient else 1
-        self.height, self.width = upright_size(stored.height, stored.width, self.orientation)
-
-    def _colours(self, reduce: int) -> Array:
-        with NamingErrors(self.name):
-            return eight_bit_colours(self._stored, self._options, reduce)
-
-    def _samples(self) -> Array:
-        with NamingErrors(self.name):
-            converts = self._stored.pixel_format.startswith("YCbCr") and not self._options.ycbcr
-            return self._stored.rgb_samples() if converts else self._stored.samples()
-
-
-class NamingErrors:
-    """Turns whatever a bad file raises inside the block into a DecodeError that names it. Other errors pass."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, _kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if error is None or isinstance(error, DecodeError | MissingOptionError):
-            return
-        if blames_the_file(error):
-            traceback.clear_frames(trace)  # a caller who keeps the error must not keep the decoder's buffers
-            raise decode_error(self._name, error) from (None if isinstance(error, Unreadable | OSError) else error)
-        if isinstance(error, Exception):
-            error.add_note(f"while reading {self._name[:300]}")
 
 
 def open_source(source: SourceLike, options: ReadOptions, source_channels: str = "RGB") -> OpenImage:
@@ -119,23 +76,17 @@ def open_source(source: SourceLike, options: ReadOptions, source_channels: str =
         check_source_channels(source_channels)
     content, name = source = resolve(source)
     if is_frame(content):
-        content, source_channels = frame_pixels(source, options), "RGB"
+        with NamingErrors(name):
+            check_size(*frame_size(content), options.max_pixels)
+            content, source_channels = frame_rgb(content, options.orient), "RGB"
     if not isinstance(content, np.ndarray):
-        return _OpenStored(name, open_stored(source, options), options)
-    image = _OpenArray(content, options, source_channels)
-    image.name = name
+        return OpenImage(name, open_stored(source, options), options, source_channels)
+    image = OpenImage(name, content, options, source_channels)
     if image.height * image.width > options.max_pixels or options.page:
         with NamingErrors(name):
             check_size(image.height, image.width, options.max_pixels)
             check_is_first_page(options.page)
     return image
-
-
-def frame_pixels(frame: Source, options: ReadOptions) -> Array:
-    """A video or camera frame as RGB, once it has passed the limits."""
-    with NamingErrors(frame.name):
-        check_size(*frame_size(frame.content), options.max_pixels)
-        return frame_rgb(frame.content, options.orient)
 
 
 def open_stored(source: Source, options: ReadOptions) -> StoredImage:

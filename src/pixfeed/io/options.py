@@ -8,13 +8,10 @@ from typing import Any, Literal, cast
 
 from pixfeed import _core
 from pixfeed._util import checks
+from pixfeed._util.names import Background as Background
+from pixfeed._util.names import Colour
+from pixfeed.io.native import WHITE
 from pixfeed.io.sniff import CONTAINERS
-
-__all__ = ["ReadOptions"]
-
-Colour = tuple[int, int, int]
-Background = int | Colour | Literal["auto"] | None
-WHITE = (255, 255, 255)
 
 _OTHER_NAMES = {"JPG": "JPEG", "MPO": "JPEG", "APNG": "PNG", "TIF": "TIFF", "HEIC": "HEIF", "JP2": "JPEG2000"}
 

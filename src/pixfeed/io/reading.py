@@ -1,37 +1,28 @@
-"""`read` and `info`."""
+"""`info`, and the general route of `read`."""
 
-import io
-import os
-from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
-from pixfeed._util.names import Layout, SourceChannels, Truncated
+from pixfeed._util.names import Layout, SourceChannels
 from pixfeed._util.pickling import public
 from pixfeed.io import encoded
-from pixfeed.io.containers.webp import WebpImage
-from pixfeed.io.failures import DATA_ERRORS
-from pixfeed.io.native import FORMS, decode_native, open_native
-from pixfeed.io.opening import NamingErrors, check_source_channels, encoded_bytes, frame_pixels, open_stored
-from pixfeed.io.options import WHITE, Background, ReadOptions
+from pixfeed.io.failures import NamingErrors
+from pixfeed.io.opening import check_source_channels, open_source
+from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.convert import packed, to_grey, upright, upright_size, without_alpha
 from pixfeed.io.pixels.eight_bits import eight_bit_colours, profile_name
-from pixfeed.io.pixels.in_memory import ArrayImage, PillowImage, band_array, image_array
+from pixfeed.io.pixels.in_memory import ArrayImage, PillowImage, band_array
 from pixfeed.io.pixels.pixel_format import PixelFormat, channels_of
-from pixfeed.io.pixels.stored import StoredImage, check_is_first_page, check_size
+from pixfeed.io.pixels.stored import StoredImage
 from pixfeed.io.sources.file_range import FileRange
-from pixfeed.io.sources.source import Source, SourceLike, resolve
+from pixfeed.io.sources.source import SourceLike, resolve
 from pixfeed.io.sources.yuv import frame_size, is_frame
 
-__all__ = ["ImageInfo", "info", "read"]
-
-_MODES = ("RGB", "BGR", "RGBA", "L", "native", "index")
-_DEFAULTS = ReadOptions()
-_USUAL_READING = _DEFAULTS.for_core(3)
+DEFAULTS = ReadOptions()
 
 
 @public()
@@ -63,99 +54,19 @@ class ImageInfo:
         vars(self)["bands"] = self.bands or channels_of(PixelFormat(self.pixel_format))
 
 
-def read(
-    source: SourceLike,
-    mode: Literal["RGB", "BGR", "RGBA", "L", "native", "index"] = "RGB",
-    *,
-    orient: bool = True,
-    background: Background = "auto",
-    truncated: Truncated = "raise",
-    max_pixels: int = checks.MAX_PIXELS,
-    containers: Iterable[str] | None = None,
-    source_channels: SourceChannels = "RGB",
-    value_range: tuple[float, float] | None = None,
-    color: Literal["srgb"] | None = None,
-    page: int | None = None,
-    source_layout: Layout = "HWC",
-) -> Array:
-    """An image as a new (height, width, channels) array. An animation gives its first frame.
-
-    Args:
-        source: A path, encoded bytes, a binary file object, an array or CPU tensor, a Pillow image, a data URL, or
-            Hugging Face's {"bytes", "path"}.
-        mode: "RGB", "BGR", "RGBA" or "L" (grey) give uint8: deeper integers keep their 8 highest bits, and floats
-            go from 0..1 to 0..255. "native" gives every stored band, and "index" a palette image's indices.
-        orient: Apply the EXIF orientation of an encoded source.
-        background: A grey level or an RGB colour to composite transparent pixels over. "auto" is white, but keeps
-            alpha in the modes that have it. None drops alpha, as Pillow does, or in mode "RGBA" keeps it.
-        truncated: "pad" returns what there is of a file that is cut short, instead of raising.
-        max_pixels: A larger image raises LimitError before it is decoded.
-        containers: The containers to accept, such as ("JPEG", "PNG"). None accepts all.
-        source_channels: "BGR" for an array in OpenCV's order.
-        value_range: The stored values (low, high) that become 0 and 255, for data that does not fill its type's range.
-        color: "srgb" applies the embedded colour profile, if there is one.
-        page: Which picture of a TIFF to read, from 0. A file with several of full size needs it.
-        source_layout: "CHW" for an array or tensor with its channels first.
-
-    Raises:
-        DecodeError: The file is missing, damaged or not an image.
-        ValueError: The picture would be lost or incomplete without `background`, `value_range` or `page`.
-    """
-    # Checking the options would take longer than decoding a small file.
-    is_usual = (
-        orient is True
-        and background is _DEFAULTS.background
-        and truncated is _DEFAULTS.truncated
-        and max_pixels is checks.MAX_PIXELS
-        and (containers is None and value_range is None and color is None and page is None)
-        and (source_channels, source_layout) == ("RGB", "HWC")
-    )
-    data = source
-    checks.choice("mode", mode, _MODES)
-    if is_usual and isinstance(source, str | os.PathLike):
-        path = resolve(source)
-        source = Source(data := encoded_bytes(path, _DEFAULTS), path.name)  # a pipe can be read only once
-    if is_usual and type(data) is bytes and mode in FORMS and (pixels := _read_upright(data, mode)) is not None:
-        return pixels
-    check_source_channels(source_channels)
-    given = orient, background, truncated, max_pixels, cast(Any, containers), value_range, color, page
-    options = _DEFAULTS if is_usual else ReadOptions(*given)
+def read_as(source: SourceLike, mode: str, options: ReadOptions, source_channels: str, source_layout: str) -> Array:
+    """`read`, for any source and options."""
     if mode in ("native", "index"):
         options.check_keeps_samples(mode)
-    source, name = resolved = resolve(source, source_layout)
-    if is_frame(source):
-        source, source_channels = frame_pixels(resolved, options), "RGB"
-    stored: StoredImage
-    if not isinstance(source, np.ndarray):
-        stored = open_stored(resolved, options)
-    elif mode == "native":
-        stored = ArrayImage(band_array(source, source_channels))
-    else:
-        stored = ArrayImage(image_array(source, source_channels, any_integer=value_range is not None))
-    with NamingErrors(name):
-        check_size(stored.height, stored.width, options.max_pixels)
-        check_is_first_page(page if stored.container is None else None)
+    image = open_source(resolve(source, source_layout), options, source_channels)
+    stored = image.stored(mode)
+    with NamingErrors(image.name):
         pixels, channels = _in_mode(stored, mode, options)
-    pixels = upright(pixels, stored.orientation if options.orient else 1)
+    pixels = upright(pixels, image.orientation)
     if channels == list(range(pixels.shape[2])):
         channels = None
     is_ours = pixels.flags.owndata and pixels.flags.writeable and pixels.flags.c_contiguous
     return pixels if is_ours and channels is None else packed(pixels, channels)
-
-
-def _read_upright(data: bytes, mode: str) -> Array | None:
-    """With the default options, a regular file that needs no turning."""
-    if (file := open_native(data)) and file.orientation == 1 and _USUAL_READING.takes(file):
-        return decode_native(file, FORMS[mode], 1, WHITE)
-    if data[8:15] == b"WEBPVP8" and data.startswith(b"RIFF"):
-        try:
-            webp = WebpImage(io.BytesIO(data))
-            webp.data = data
-            if webp.orientation == 1 and 0 < webp.height * webp.width <= checks.MAX_PIXELS:
-                return webp.arranged(mode, WHITE)
-        except DATA_ERRORS:
-            pass  # the general route names the fault
-    return None
 
 
 def _in_mode(stored: StoredImage, mode: str, options: ReadOptions) -> tuple[Array, list[int | None] | None]:

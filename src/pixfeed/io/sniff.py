@@ -4,19 +4,19 @@ import re
 
 HEAD_BYTES = 4096
 
-# Containers with a reader of their own.
-_SIGNATURES = re.compile(
-    rb"""(?P<JPEG>\xff\xd8\xff)
-    |(?P<PNG>\x89PNG\r\n\x1a\n)
-    |(?P<GIF>GIF8[79]a)
-    |(?P<WEBP>RIFF....WEBP)
-    |(?P<BMP>BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\0\0\0)
-    |(?P<TIFF>II[*+]\0|MM\0[*+])
-    |(?P<HDR>\#\?(?:RADIANCE|RGBE))
-    |(?P<AVIF>\0\0..ftyp(?:avi[fs]|m[is]f1(?:....){1,8}?avi[fs]))
-    |(?P<HEIF>\0\0..ftyp(?:he[iv][cxms]|m[is]f1))""",
-    re.DOTALL | re.VERBOSE,
-)
+# Containers with a reader of their own. No pattern here is compiled until a file needs it.
+_OWN_READERS = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "GIF": rb"GIF8[79]a",
+    "WEBP": rb"RIFF....WEBP",
+    "BMP": rb"BM.{12}[\x0c\x10\x28\x34\x38\x40\x6c\x7c]\0\0\0",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "HDR": rb"#\?(?:RADIANCE|RGBE)",
+    "AVIF": rb"\0\0..ftyp(?:avi[fs]|m[is]f1(?:....){1,8}?avi[fs])",
+    "HEIF": rb"\0\0..ftyp(?:he[iv][cxms]|m[is]f1)",
+}
+_SIGNATURES = b"(?s)" + b"|".join(b"(?P<%s>%s)" % (name.encode(), start) for name, start in _OWN_READERS.items())
 
 # Containers that Pillow's plugins read, in the order tried: each one's module, and how its files start. The last ones
 # have no true signature. EPS and WMF are left out because other programs draw them.
@@ -49,7 +49,7 @@ PILLOW_PLUGINS = {
     "TGA": ("Tga", rb"(?!\0\0\x02\0(?!\0\0)).(?:\x01[\x01\x09]|[\0\1][\2\3\x0a\x0b]).{13}[\1\x08\x0f\x10\x18\x20]"),
 }
 
-CONTAINERS = (*_SIGNATURES.groupindex, *PILLOW_PLUGINS)
+CONTAINERS = (*_OWN_READERS, *PILLOW_PLUGINS)
 
 CAMERA_RAW = "it is a camera raw file, which is not supported; develop it first, for example with rawpy"
 
@@ -76,7 +76,7 @@ _OTHER_FILES = {
     rb".?PNG[\r\n]|\xef\xbf\xbdPNG": "the PNG signature is damaged, as happens when a file is copied as text",
 }
 # Binary data before a picture is the header of something that holds it: a table, a record, another image.
-_BINARY = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f\xf8-\xff]|[^\0\s]\0")
+_BINARY = rb"[\x01-\x08\x0e-\x1a\x1c-\x1f\xf8-\xff]|[^\0\s]\0"
 _TEXTS = {
     rb"version https://(?:git-lfs|hawser)": "not an image but a Git LFS pointer; fetch the file with 'git lfs pull'",
     rb"/annex/objects/": "not an image but a git-annex pointer; fetch the file with 'git annex get'",
@@ -89,16 +89,16 @@ _TEXTS = {
 
 
 def container_of(head: bytes) -> str | None:
-    match = _SIGNATURES.match(head)
+    match = re.match(_SIGNATURES, head)
     return match.lastgroup if match else None
 
 
 def start_after_stray_bytes(head: bytes) -> int | None:
     """Where the image begins, if text such as a server's blank line or warning was written before it."""
-    match = _SIGNATURES.search(head)
+    match = re.search(_SIGNATURES, head)
     if not match or match.lastgroup not in ("JPEG", "PNG", "GIF", "WEBP", "BMP") or _other_file(head):
         return None
-    return None if _BINARY.search(head[: match.start()]) else match.start()
+    return None if re.search(_BINARY, head[: match.start()]) else match.start()
 
 
 def why_not_an_image(head: bytes) -> str:

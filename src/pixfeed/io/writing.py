@@ -18,7 +18,7 @@ from pixfeed.io.failures import Unreadable, codec
 from pixfeed.io.opening import check_source_channels
 from pixfeed.io.pixels.convert import packed
 from pixfeed.io.pixels.pixel_format import LAYOUTS
-from pixfeed.io.reading import read
+from pixfeed.io.quick_read import read
 from pixfeed.io.sources.source import Tensor, is_picture
 
 if TYPE_CHECKING:

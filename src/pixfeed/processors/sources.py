@@ -14,8 +14,8 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
-from pixfeed.io.failures import MissingOptionError, NeedsOption
-from pixfeed.io.opening import NamingErrors, encoded_bytes, open_source
+from pixfeed.io.failures import MissingOptionError, NamingErrors, NeedsOption
+from pixfeed.io.opening import encoded_bytes, open_source
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.convert import upright_size
 from pixfeed.io.pixels.in_memory import PillowImage, as_array

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.io.failures import Unreadable
-from pixfeed.io.opening import NamingErrors, open_stored
+from pixfeed.io.failures import NamingErrors, Unreadable
+from pixfeed.io.opening import open_stored
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.convert import upright
 from pixfeed.io.pixels.pixel_format import bits_of, channels_of, layout_of

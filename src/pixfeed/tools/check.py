@@ -12,8 +12,7 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
-from pixfeed.io.failures import MissingOptionError
-from pixfeed.io.opening import NamingErrors
+from pixfeed.io.failures import MissingOptionError, NamingErrors
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.convert import upright, without_alpha
 from pixfeed.io.pixels.eight_bits import eight_bit_colours

@@ -12,7 +12,7 @@ from pixfeed._util.pickling import public
 from pixfeed._util.tensors import as_array
 from pixfeed.errors import DecodeError
 from pixfeed.io import listing
-from pixfeed.io.opening import NamingErrors
+from pixfeed.io.failures import NamingErrors
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.sources.source import source_name
 from pixfeed.video.video import Video, checked_indices, checked_seconds, frame_numbers

@@ -11,7 +11,7 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
 from pixfeed.errors import DecodeError, LimitError
-from pixfeed.io.opening import NamingErrors
+from pixfeed.io.failures import NamingErrors
 from pixfeed.io.sources.source import resolve, source_name
 from pixfeed.io.sources.yuv import av_orientation, av_planes, frame_rgb, frame_size
 from pixfeed.video.files import VideoFile

@@ -7,10 +7,11 @@ import numpy as np
 from PIL import Image
 
 from pixfeed._util.checks import Array
+from pixfeed._util.names import Colour
 from pixfeed.io.containers.pillow import decode_stream
 from pixfeed.io.failures import Unreadable, cut_short
 from pixfeed.io.pixels.in_memory import as_array
-from pixfeed.io.pixels.pixel_format import PixelFormat
+from pixfeed.io.pixels.pixel_format import PixelFormat, layout_of
 from pixfeed.io.pixels.stored import StoredImage, look_up
 
 _EXTENSION, _FRAME, _TRAILER, _FRAME_CONTROL = b"!", b",", b";", b"\xf9"
@@ -41,6 +42,9 @@ class GifImage(StoredImage):
     def samples(self) -> Array:
         alphas = None if self._transparent is None else b"\xff" * self._transparent + b"\0"
         return look_up(self.indices(), self._palette, alphas)
+
+    def arranged(self, mode: str, background: Colour | None) -> Array | None:
+        return self.samples() if mode == layout_of(self.pixel_format) else None
 
     def indices(self) -> Array:
         if not self._rows or not self._columns:

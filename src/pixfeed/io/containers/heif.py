@@ -52,9 +52,6 @@ class BoxedImage(StoredImage):
         self.depth, is_grey = _depth_and_greyness(coded)
         self.pixel_format = named_format(("Y" if is_grey else "RGB") + "A" * has_alpha, self.depth)
 
-    def icc(self) -> bytes:
-        return self._icc
-
     def check_is_whole(self) -> None:
         file = io.BytesIO(self.data)
         for kind, size in _boxes(file):

@@ -20,10 +20,10 @@ from pixfeed.io.containers.ifd import orientation_in
 from pixfeed.io.containers.jpeg_markers import RESTART, Header, Scan
 from pixfeed.io.containers.pillow import decode_stream
 from pixfeed.io.failures import Unreadable, codec, cut_short, refusal
-from pixfeed.io.pixels.convert import to_8_bits, to_colours
+from pixfeed.io.pixels.convert import to_8_bits
 from pixfeed.io.pixels.in_memory import as_array
 from pixfeed.io.pixels.pixel_format import PixelFormat
-from pixfeed.io.pixels.stored import StoredImage, named_format
+from pixfeed.io.pixels.stored import StoredImage, named_format, to_colours
 
 _END = b"\xff\xd9"
 _FILLER = bytes(range(7, 255, 13)) + bytes(range(250, 0, -17))  # any varied bytes that make no marker

@@ -47,9 +47,6 @@ class PluginReader(StoredImage):
     def dtype(self) -> np.dtype[Any]:
         return np.dtype(np.int32) if self.pixel_format == PixelFormat.Y32 else super().dtype
 
-    def icc(self) -> bytes:
-        return self._icc
-
     def _inspect(self, picture: Any, file: BinaryIO) -> None:
         """For what a container's header says and Pillow does not."""
 

@@ -10,9 +10,10 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from pixfeed._util.checks import Array
+from pixfeed._util.checks import MAX_PIXELS, Array
+from pixfeed._util.names import Colour
 from pixfeed.io.containers.ifd import orientation_in
-from pixfeed.io.failures import PastLimit, Unreadable, cut_short
+from pixfeed.io.failures import DATA_ERRORS, PastLimit, Unreadable, cut_short
 from pixfeed.io.pixels.pixel_format import PixelFormat
 from pixfeed.io.pixels.stored import LARGEST_METADATA, LARGEST_PROFILE, StoredImage
 
@@ -25,8 +26,8 @@ class WebpImage(StoredImage):
         self._needed: list[tuple[int, int]] = []  # the chunks up to the first frame, without metadata
         heads: dict[bytes, bytes] = {}
         position, has_frame = 12, False
-        end = 8 + int.from_bytes(file.read(8)[4:], "little")
-        while not has_frame or (b"VP8X" in heads and position < end):
+        self._end = 8 + int.from_bytes(file.read(8)[4:], "little")
+        while not has_frame or (b"VP8X" in heads and position < self._end):
             file.seek(position)
             if len(head := file.read(8)) < 8 or not any(head):
                 break
@@ -61,34 +62,39 @@ class WebpImage(StoredImage):
             has_alpha = bool(fields >> 28 & 1)
             if b"VP8X" not in heads:
                 self.width, self.height = (fields & 0x3FFF) + 1, (fields >> 14 & 0x3FFF) + 1
-        self.pixel_format = PixelFormat.RGBA8 if has_alpha else PixelFormat.RGB8
+        self._mode, self.pixel_format = ("RGBA", PixelFormat.RGBA8) if has_alpha else ("RGB", PixelFormat.RGB8)
 
-    def icc(self) -> bytes:
-        return self._icc
+    def arranged(self, mode: str, background: Colour | None) -> Array | None:
+        return self.samples() if mode == self._mode else None
 
     def samples(self) -> Array:
-        return self._decode("RGBA" if self.pixel_format == PixelFormat.RGBA8 else "RGB")
-
-    def arranged(self, mode: str, background: tuple[int, int, int] | None) -> Array | None:
-        is_opaque = self.pixel_format == PixelFormat.RGB8
-        return self._decode(mode) if mode == ("RGB" if is_opaque else "RGBA") else None
-
-    def _decode(self, mode: str) -> Array:
-        if self._needed[-1][1] > len(whole := memoryview(self.data)):
+        data, mode = self.data, self._mode
+        if self._needed[-1][1] > len(data):
             raise cut_short()
-        pieces = [piece for start, end in self._needed for piece in (whole[start:end], bytes((end - start) % 2))]
-        data = b"".join([b"RIFF", struct.pack("<I", 4 + sum(map(len, pieces))), b"WEBP", *pieces])
+        if self._needed != [(12, self._end)] or self._end != len(data):  # anything but one chunk that fills the file
+            whole = memoryview(data)
+            pieces = [piece for start, end in self._needed for piece in (whole[start:end], bytes((end - start) % 2))]
+            data = b"".join([b"RIFF", struct.pack("<I", 4 + sum(map(len, pieces))), b"WEBP", *pieces])
         if self._is_animated or (decode := _decoder(mode)) is None:
             return _by_plugin(data, mode)
         pixels = np.empty((self.height, self.width, len(mode)), np.uint8)
         ctypes.set_errno(0)
-        if decode(
-            data, len(data), ctypes.byref(ctypes.c_char.from_buffer(pixels.data)), pixels.nbytes, pixels.strides[0]
-        ):
+        if decode(data, len(data), ctypes.byref(ctypes.c_char.from_buffer(pixels)), pixels.nbytes, pixels.strides[0]):
             return pixels
         if ctypes.get_errno() == errno.ENOMEM:
             raise MemoryError("no memory for the WebP decoder")
         raise Unreadable("the WebP pixel data is corrupt")
+
+
+def read_upright(data: bytes, mode: str) -> Array | None:
+    """None unless the file is sound and upright, within the default limit, and stored in `mode`."""
+    try:
+        webp = WebpImage(io.BytesIO(data))
+        webp.data = data
+        is_plain = webp.orientation == 1 and 0 < webp.height * webp.width <= MAX_PIXELS
+        return webp.arranged(mode, None) if is_plain else None
+    except DATA_ERRORS:
+        return None
 
 
 @functools.cache

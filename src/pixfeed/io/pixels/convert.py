@@ -5,7 +5,6 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util.checks import Array
 from pixfeed.io.failures import NeedsOption
-from pixfeed.io.pixels.pixel_format import PixelFormat, bits_of, channels_of, layout_of
 
 _GREY_WEIGHTS = (19595, 38470, 7471)  # of 65536
 _TILE = 128  # pixels along each side of a piece that is transposed within the cache
@@ -22,15 +21,6 @@ def to_8_bits(samples: Array, bits: int | None) -> Array:
     if samples.dtype.kind == "i":
         samples = np.maximum(samples, 0).astype(f"u{samples.itemsize}") << 1
     return np.asarray(samples >> (bits - 8), np.uint8)
-
-
-def to_colours(samples: Array, pixel_format: PixelFormat) -> Array:
-    """uint8 grey or RGB, with alpha if there is one."""
-    pixels = to_8_bits(samples[:, :, : channels_of(pixel_format)], bits_of(pixel_format))
-    layout = layout_of(pixel_format)
-    if layout == "CMYKA":
-        return np.dstack([_through_pillow(pixels[:, :, :4], "CMYK", "RGB"), pixels[:, :, 4]])
-    return _through_pillow(pixels, layout, "RGB") if layout in ("CMYK", "YCbCr", "LAB") else pixels
 
 
 def without_alpha(pixels: Array, background: tuple[int, int, int] | None) -> Array:
@@ -85,7 +75,7 @@ def to_grey(pixels: Array) -> Array:
     if pixels.shape[2] == 1:
         return pixels
     if pixels.dtype == np.uint8 and pixels.flags.c_contiguous:
-        return _through_pillow(pixels, "RGB", "L")
+        return through_pillow(pixels, "RGB", "L")
     wide = np.float64 if pixels.dtype.kind == "f" else np.uint32
     red, green, blue = (pixels[:, :, c : c + 1] * wide(weight) for c, weight in enumerate(_GREY_WEIGHTS))
     total: Array = red + green + blue
@@ -127,22 +117,16 @@ def upright_size(height: int, width: int, orientation: int) -> tuple[int, int]:
     return (width, height) if orientation > 4 else (height, width)
 
 
-def reversed_axes(orientation: int) -> tuple[bool, bool]:
-    """Whether the upright image's rows, and its columns, are stored last to first."""
-    return orientation in (3, 4, 7, 8), orientation in (2, 3, 6, 7)
-
-
 def upright(pixels: Array, orientation: int) -> Array:
     """A view of the stored pixels the right way up."""
     if orientation == 1:
         return pixels
     if orientation > 4:
         pixels = pixels.swapaxes(0, 1)
-    rows, columns = reversed_axes(orientation)
-    return pixels[:: -1 if rows else 1, :: -1 if columns else 1]
+    return pixels[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
 
 
-def _through_pillow(pixels: Array, mode: str, to: str) -> Array:
+def through_pillow(pixels: Array, mode: str, to: str) -> Array:
     from PIL import Image
 
     height, width, _ = pixels.shape

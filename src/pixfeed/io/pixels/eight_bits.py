@@ -10,9 +10,9 @@ import numpy as np
 from pixfeed._util.checks import Array
 from pixfeed.io.failures import NeedsCodecs, NeedsOption, Unreadable, Unsupported
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.pixels.convert import to_8_bits, to_colours
+from pixfeed.io.pixels.convert import to_8_bits
 from pixfeed.io.pixels.pixel_format import LAYOUTS, bits_of, layout_of
-from pixfeed.io.pixels.stored import StoredImage
+from pixfeed.io.pixels.stored import StoredImage, to_colours
 
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform

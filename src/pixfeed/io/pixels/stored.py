@@ -7,16 +7,16 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
+from pixfeed import _core
 from pixfeed._util.checks import Array
 from pixfeed.io.failures import NeedsOption, PastLimit, Unreadable
-from pixfeed.io.pixels.convert import to_colours
-from pixfeed.io.pixels.pixel_format import PixelFormat, bits_of, channels_of
+from pixfeed.io.pixels.convert import through_pillow, to_8_bits
+from pixfeed.io.pixels.pixel_format import PixelFormat, bits_of, channels_of, layout_of
 
 LARGEST_METADATA = 2**20  # bytes searched for an orientation
 LARGEST_PROFILE = 2**24  # bytes; the most that a JPEG can hold
 
 _BANDS_IN_A_PIXEL = 8
-_BAND_PIXELS = 2**15  # NumPy widens indices to 8 bytes, which should stay in the cache
 
 
 class StoredImage(ABC):
@@ -36,6 +36,7 @@ class StoredImage(ABC):
     packed_bits = 8  # fewer for a TIFF whose samples are stretched to 0..255
     is_lossy = False  # for a container that has both kinds of compression
     has_colours = True  # False if it is not known which bands make up the picture
+    _icc = b""
 
     read_inner_header: Callable[[bytes], "StoredImage"]  # for a file that holds other image files
     data = b""  # the whole file
@@ -53,7 +54,7 @@ class StoredImage(ABC):
 
     def icc(self) -> bytes:
         """The embedded colour profile, if there is one."""
-        return b""
+        return self._icc
 
     @abstractmethod
     def samples(self) -> Array:
@@ -80,6 +81,15 @@ class StoredImage(ABC):
             f"mode 'index' needs an image with a palette, but this one holds {self.pixel_format}; "
             "mode 'native' gives its stored values"
         )
+
+
+def to_colours(samples: Array, pixel_format: PixelFormat) -> Array:
+    """uint8 grey or RGB, with alpha if there is one."""
+    pixels = to_8_bits(samples[:, :, : channels_of(pixel_format)], bits_of(pixel_format))
+    layout = layout_of(pixel_format)
+    if layout == "CMYKA":
+        return np.dstack([through_pillow(pixels[:, :, :4], "CMYK", "RGB"), pixels[:, :, 4]])
+    return through_pillow(pixels, layout, "RGB") if layout in ("CMYK", "YCbCr", "LAB") else pixels
 
 
 def check_size(height: int, width: int, max_pixels: int, bands: int = 1) -> None:
@@ -121,12 +131,9 @@ def look_up(indices: Array, palette: bytes, alphas: bytes | None) -> Array:
     table = np.empty((256, 4), np.uint8)
     table[:, :3] = np.frombuffer(palette.ljust(768, b"\0"), np.uint8, 768).reshape(256, 3)
     table[:, 3] = np.frombuffer((alphas or b"").ljust(256, b"\xff"), np.uint8, 256)
-    pixels = np.empty((*indices.shape[:2], 4), np.uint8)
-    rows = max(1, _BAND_PIXELS // indices.shape[1])
-    for top in range(0, len(pixels), rows):
-        band = np.s_[top : top + rows]
-        np.take(table.view(np.uint32), indices[band], out=pixels[band].view(np.uint32), mode="wrap")
-    return pixels[:, :, :3] if alphas is None else pixels
+    pixels = np.empty((*indices.shape[:2], 3 if alphas is None else 4), np.uint8)
+    _core.look_up(np.ascontiguousarray(indices, np.uint8), table, pixels)
+    return pixels
 
 
 def find(file: BinaryIO, marker: re.Pattern[bytes], position: int) -> int:

@@ -22,10 +22,9 @@ from pixfeed.io.containers.tiff import libtiff
 from pixfeed.io.containers.tiff.pages import Pages
 from pixfeed.io.containers.tiff.segments import SHAPE_TAGS, TILE_WIDTH, UNCOMPRESSED, Segments
 from pixfeed.io.failures import NeedsCodecs, NeedsOption, Unreadable, Unsupported, codec, refusal
-from pixfeed.io.pixels.convert import to_colours
 from pixfeed.io.pixels.in_memory import PillowImage
 from pixfeed.io.pixels.pixel_format import PixelFormat, channels_of, layout_of
-from pixfeed.io.pixels.stored import LARGEST_PROFILE, StoredImage, look_up, named_format
+from pixfeed.io.pixels.stored import LARGEST_PROFILE, StoredImage, look_up, named_format, to_colours
 
 _WIDTH, _HEIGHT, _BITS, _COMPRESSION, _PHOTOMETRIC, _FILL_ORDER = 256, 257, 258, 259, 262, 266
 _SAMPLES, _PLANAR, _PREDICTOR, _EXTRA_SAMPLES, _SAMPLE_FORMAT, _PROFILE = 277, 284, 317, 338, 339, 34675
@@ -99,9 +98,6 @@ class TiffImage(StoredImage):
         if self._number == _UNSIGNED or self._colours == _Colours.PALETTE or self._bits not in (8, 16, 32, 64):
             return super().dtype
         return np.dtype(f"{'f' if self._number == _FLOAT else 'i'}{self._bits // 8}")
-
-    def icc(self) -> bytes:
-        return self._icc
 
     def _layout(self) -> str:
         if not self.has_colours:
