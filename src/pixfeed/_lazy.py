@@ -3,17 +3,18 @@
 lazy-loader does the same, but its dependencies would take the base install to its limit of 150 MB.
 """
 
-import ast
+import os
+import re
 import sys
 from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 
 
 def attach_stub(package: str, init_file: str) -> tuple[Callable[[str], object], Callable[[], list[str]], list[str]]:
     """The package's ``__getattr__``, ``__dir__`` and ``__all__``."""
-    stub = ast.parse(Path(init_file).with_name("__init__.pyi").read_bytes())
-    homes = {alias.name: line.module for line in stub.body if isinstance(line, ast.ImportFrom) for alias in line.names}
+    with open(os.path.join(os.path.dirname(init_file), "__init__.pyi"), encoding="utf-8") as stub:
+        lines = re.findall(r"^from \.(\S*) import (\([^)]*|.*)", stub.read(), re.MULTILINE)  # ast takes milliseconds
+    homes = {name: home for home, names in lines for name in re.findall(r"\w+", names) if name != "as"}
 
     def load(name: str) -> object:
         if name not in homes:

@@ -65,17 +65,24 @@ def run_ahead(
     """
     remaining: Iterator[SamplesType] | None = iter(groups)
     source_error: Exception | None = None
+
+    def start_up_to(count: int) -> None:
+        nonlocal remaining, source_error
+        while remaining and workers.has_room(count):
+            try:
+                workers.start(engine, next(remaining), options)
+            except Exception as error:
+                # The batches before the failure are good, so they are handed over first.
+                remaining, source_error = None, None if isinstance(error, StopIteration) else error
+
     with _Workers(options.threads) as workers:
-        while True:
-            while remaining and workers.has_room():
-                try:
-                    workers.start(engine, next(remaining), options)
-                except Exception as error:
-                    # The batches before the failure are good, so they are handed over first.
-                    remaining, source_error = None, None if isinstance(error, StopIteration) else error
-            if not workers.pending:
-                break
-            yield workers.collect(work=False)
+        start_up_to(_BATCHES_AHEAD)
+        while workers.pending:
+            result = workers.collect(work=False)
+            start_up_to(_BATCHES_AHEAD)
+            yield result
+            # A large batch is started only as another is handed over, so that it reuses the one that the caller drops.
+            start_up_to(0 if workers.are_large else _BATCHES_AHEAD + 1)
     if source_error:
         raise source_error
 
@@ -88,15 +95,15 @@ class _Workers:
         self._pool, self._most_threads = _core.Pool(), most_threads
         self._threads: list[threading.Thread] = []
         self._last_forms: list[Form] = []
-        self._is_large = False
+        self.are_large = False
 
-    def has_room(self) -> bool:
+    def has_room(self, count: int) -> bool:
         waiting = (len(each.samples.sources) for each in self.pending)
-        return len(self.pending) <= _BATCHES_AHEAD or sum(waiting) < 2 * self._most_threads
+        return len(self.pending) < count or sum(waiting) < 2 * self._most_threads
 
     def start(self, engine: Engine, samples: SamplesType, options: BatchOptions) -> None:
         # Without a guess it is allocated when its turn comes, and can reuse the batch that the caller still holds now.
-        guess = [] if self._is_large and len(self.pending) >= _BATCHES_AHEAD else self._last_forms
+        guess = [] if self.are_large else self._last_forms
         self.pending.append(PendingBatch(self._pool, engine, samples, options, guess))
         for _ in range(min(self._most_threads - len(self._threads), len(samples.sources))):
             self._threads.append(threads.start(self._pool.work, _THREAD_NAME, self._pool.close, _PATIENCE_SECONDS))
@@ -106,7 +113,7 @@ class _Workers:
         result = self.pending[0].result(work)
         self._last_forms = self.pending[0].forms
         if not work:
-            self._is_large = sum(each.nbytes for each in result.images) >= _LARGE_SHARE * self._most_threads
+            self.are_large = sum(each.nbytes for each in result.images) >= _LARGE_SHARE * self._most_threads
         self.pending.popleft().close()
         return result
 
