@@ -113,9 +113,7 @@ class BoundBatch {
     Sample& sample = at(row);
     objects_->kept.push_back(pairs);
     for (const auto& [program, array] : nb::cast<Places>(pairs)) {
-      Output& output = sample.outputs.emplace_back(Column{program}, sample.outputs.size(), 0, sample.key);
-      output.patches = patch_layout(array);
-      output.destination = output.patches ? output.patches->picture() : image_view(array, PyBUF_WRITABLE);
+      set_destination(sample.outputs.emplace_back(Column{program}, sample.outputs.size(), 0, sample.key), array);
     }
   }
 
@@ -242,7 +240,7 @@ std::pair<bool, std::optional<nb::bytes>> run_alone(const SourceReader& reader, 
   };
   try {
     if (plan()) {
-      output.destination = image_view(held.emplace_back(safe_at_exit([&] { return allocate(form_tuple(output.form)); })), PyBUF_WRITABLE);
+      set_destination(output, held.emplace_back(safe_at_exit([&] { return allocate(form_tuple(output.form)); })));
       if (moves) moves->extend(as_list(output.moves));
       const WithoutGil released;
       sample.execute(output, true);

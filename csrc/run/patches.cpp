@@ -160,10 +160,7 @@ void PatchWriter::write() const {
     look_up_halves(in, table->samples.data() + c * 512, count, out);
   };
   LinedUp lines;
-  const auto by_sample = size == 1   ? write_patch<uint8_t>
-                         : size == 2 ? write_patch<uint16_t>
-                         : size == 4 ? write_patch<uint32_t>
-                                     : write_patch<uint64_t>;
+  const auto by_sample = size == 1 ? write_patch<uint8_t> : size == 2 ? write_patch<uint16_t> : write_patch<uint32_t>;
   for (int64_t group_y = 0; group_y < groups_down.count; ++group_y) {
     for (int64_t group_x = 0; group_x < groups_across.count; ++group_x) {
       for (int64_t y = 0; y < down.count; ++y) {

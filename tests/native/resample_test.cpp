@@ -116,7 +116,7 @@ std::vector<uint8_t> render_patch(int seed) {
   Random random{std::mt19937(static_cast<unsigned>(seed))};
   const int width = seed % 8 ? random.from(1, 40) : kGroup * random.from(1, 12), height = random.from(1, 16);
   const int row_step = width + random.from(0, 9), repeats = random.from(1, 3), repeat_step = width * height + 4 * random.from(0, 2);
-  std::vector<uint8_t> in((height - 1) * row_step + std::max(width, kGroup));
+  std::vector<uint8_t> in((height - 1) * row_step + width + (width < kGroup ? kGroup : 0));
   for (uint8_t& value : in) value = static_cast<uint8_t>(random.from(0, 255));
   std::vector<float> out((repeats - 1) * repeat_step + width * height, -7);
   active_kernels().normalize_patch({in.data(), row_step, height, width, out.data(), repeats, repeat_step, random.from(0, 1) == 1},

@@ -88,7 +88,7 @@ struct Formula {
 
 // One channel of a patch or tile, whose rows are written end to end, once for each repeat.
 struct PatchPlane {
-  const uint8_t* in;  // each row may be read kGroup bytes past its start, however narrow it is
+  const uint8_t* in;  // a row narrower than kGroup may be read kGroup bytes past its end
   ptrdiff_t row_step, height, width;
   float* out;
   ptrdiff_t repeats, repeat_step;  // the step is in floats

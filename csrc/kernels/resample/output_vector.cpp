@@ -22,15 +22,7 @@ struct Normalizer {
 
 constexpr ptrdiff_t kOutputAhead = 2048;  // bytes
 
-// Fewer than kLanes values. Two halves that overlap are far quicker than a call of memcpy.
-PIXFEED_INLINE void copy_few(const float* values, ptrdiff_t count, float* out) {
-  constexpr ptrdiff_t kHalf = kLanes / 2;
-  if (count < kHalf) return void(std::memcpy(out, values, static_cast<size_t>(count) * sizeof(float)));
-  std::memcpy(out, values, kHalf * sizeof(float));
-  std::memcpy(out + count - kHalf, values + count - kHalf, kHalf * sizeof(float));
-}
-
-// Rows of at most kGroup values. Repeats is their number where it is one of the usual ones, else 0.
+// Rows of kLanes / 2 to kGroup values. Repeats is their number where it is one of the usual ones, else 0.
 template <int Repeats> void normalize_narrow(const PatchPlane& plane, const Formula& formula) {
   const Normalizer normalized(formula);
   const ptrdiff_t width = plane.width, row_step = plane.row_step, step = plane.repeat_step;
@@ -47,18 +39,14 @@ template <int Repeats> void normalize_narrow(const PatchPlane& plane, const Form
       for (ptrdiff_t t = 0; t < repeats; ++t) store(out + t * step + x, values);
     }
   }
+  // The last rows go in half vectors, the last of which overlaps the one before. Taking them from anywhere but the start of
+  // a vector would go through memory, and wait there behind every store above.
+  constexpr ptrdiff_t kHalf = kLanes / 2;
   for (; out < end; in += row_step, out += width) {
-    for (ptrdiff_t t = 0; t < repeats; ++t) {
-      float* const to = out + t * step;
-      prefetch_at(to, kOutputAhead);
-      if (width < kLanes) {
-        float values[kLanes];
-        store(values, normalized(in));
-        copy_few(values, width, to);
-      } else {
-        for (ptrdiff_t x = 0; x + kLanes < width; x += kLanes) store(to + x, normalized(in + x));
-        store(to + width - kLanes, normalized(in + width - kLanes));
-      }
+    for (ptrdiff_t next = 0; next < width; next += kHalf) {
+      const ptrdiff_t x = next + kHalf <= width ? next : width - kHalf;
+      const Floats values = normalized(in + x);
+      for (ptrdiff_t t = 0; t < repeats; ++t) std::memcpy(out + t * step + x, &values, kHalf * sizeof(float));
     }
   }
 }
@@ -221,6 +209,7 @@ void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float
 }
 
 void normalize_patch(const PatchPlane& plane, const Formula& formula) {
+  if (plane.width < kLanes / 2) return scalar::kKernels.normalize_patch(plane, formula);
   const bool streams = plane.is_past_cache && plane.width > 128 && plane.width % kGroup == 0 && plane.repeats == 1 &&
                        reinterpret_cast<uintptr_t>(plane.out) % 16 == 0;
   const auto run = plane.width > kGroup ? (streams ? normalize_wide<true> : normalize_wide<false>)
