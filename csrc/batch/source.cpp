@@ -48,11 +48,12 @@ bool is_unchanged([[maybe_unused]] const FileRange& range) {
   struct stat status;
   if (stat(range.path.c_str(), &status) != 0) return false;
 #if defined(__APPLE__)
-  const timespec time = status.st_mtimespec;
+  const timespec modified = status.st_mtimespec, changed = status.st_ctimespec;
 #else
-  const timespec time = status.st_mtim;
+  const timespec modified = status.st_mtim, changed = status.st_ctim;
 #endif
-  return range.identity == std::tuple(uint64_t(status.st_ino), int64_t(status.st_size), int64_t(time.tv_sec) * 1000000000 + time.tv_nsec);
+  const auto nanoseconds = [](timespec time) { return int64_t(time.tv_sec) * 1000000000 + int64_t(time.tv_nsec); };
+  return range.identity == std::tuple(uint64_t(status.st_ino), int64_t(status.st_size), nanoseconds(modified), nanoseconds(changed));
 #endif
 }
 

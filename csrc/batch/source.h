@@ -17,9 +17,9 @@ namespace pixfeed::batch {
 struct Foreign {};  // an object that only Python can read
 
 struct FileRange {
-  std::string path;                                                     // in the file system's encoding; UTF-8 on Windows
-  int64_t offset = 0, size = -1;                                        // a size of -1 is the whole file
-  std::optional<std::tuple<uint64_t, int64_t, int64_t>> identity = {};  // the inode, size and time that the file must have
+  std::string path;                                                              // in the file system's encoding; UTF-8 on Windows
+  int64_t offset = 0, size = -1;                                                 // a size of -1 is the whole file
+  std::optional<std::tuple<uint64_t, int64_t, int64_t, int64_t>> identity = {};  // the inode, size and times that the file must have
 };
 
 // Upright, and in the pipeline's colours. A reduced decode is smaller than `size`.

@@ -9,6 +9,7 @@ class DecodeError(ValueError):
     `index` is its place among the sources of a batch, a stream, a dataset or a processor's call; otherwise None.
     """
 
+    __module__ = "pixfeed"  # the name that its pickles give
     index: int | None = None
 
     def __init__(self, name: str, cause: str) -> None:
@@ -23,6 +24,10 @@ class DecodeError(ValueError):
 class LimitError(DecodeError):
     """An image, or what it would be turned into, is past a limit. It was refused before memory was allocated."""
 
+    __module__ = "pixfeed"
+
 
 class DecodeWarning(UserWarning):
     """A file was read, but its pixels may not be what was meant. The message names the file and the cause."""
+
+    __module__ = "pixfeed"

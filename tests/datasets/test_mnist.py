@@ -13,9 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pixfeed as pf
-from pixfeed.datasets import mnist
-from pixfeed.datasets.storage import download
-from pixfeed.datasets.storage.idx import read_idx
+from pixfeed.datasets.mnist import download, mnist
+from pixfeed.datasets.mnist.idx import read_idx
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (12, 28, 28), np.uint8)
 LABELS = np.arange(12, dtype=np.uint8) % 10

@@ -8,6 +8,7 @@ import tarfile
 import tracemalloc
 
 import numpy as np
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -344,3 +345,54 @@ def test_a_shard_that_is_replaced_during_a_pass_gives_no_wrong_label(tmp_path, p
     with pytest.raises(ValueError, match="a.tar: it was replaced"):
         seen += batches
     assert contents(seen) == contents(pf.Loader(samples(2 * len(seen)), plain, batch_size=2))
+
+
+def write_either(path, labels):
+    if path.suffix == ".tar":
+        write_tar(
+            path,
+            [
+                (f"{k}.{end}", data)
+                for k, y in enumerate(labels)
+                for end, data in (("cls", b"%d" % y), ("jpg", jpeg(0)))
+            ],
+        )
+    else:
+        table = pyarrow.table({"image": [jpeg(0)] * len(labels), "label": labels})
+        pyarrow.parquet.write_table(table, path, row_group_size=1, compression="none")
+    return (pf.Shards if path.suffix == ".tar" else pf.Parquet)(path)
+
+
+def test_a_write_that_restores_the_size_and_date_is_seen_during_a_pass(tmp_path, plain):
+    path, labels = tmp_path / "a.tar", [k % 10 for k in range(200)]
+    batches = iter(pf.Loader(write_either(path, labels), plain, batch_size=2, threads=1, on_error="skip"))
+    next(batches)
+    before = path.stat()
+    write_either(path, labels[::-1])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert (path.stat().st_size, path.stat().st_ino) == (before.st_size, before.st_ino)
+    with pytest.raises(ValueError, match="a.tar: it was replaced"):
+        list(batches)
+
+
+def test_such_a_write_is_seen_in_a_parquet_file(tmp_path):
+    dataset, before = write_either(path := tmp_path / "a.parquet", [1, 2, 3]), path.stat()
+    assert dataset[0][1] == 1
+    write_either(path, [3, 2, 1])
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert path.stat().st_size == before.st_size
+    with pytest.raises(ValueError, match="a.parquet: it was replaced"):
+        dataset[2]
+
+
+@pytest.mark.parametrize("name", ["a.tar", "a.parquet"])
+def test_a_new_mode_link_or_copy_is_no_change(tmp_path, plain, name):
+    dataset = write_either(path := tmp_path / name, labels := list(range(60)))
+    loader, seen = pf.Loader(dataset, plain, batch_size=2, threads=2), []
+    chores = [lambda: path.chmod(0o400), lambda: os.link(path, tmp_path / "link"), lambda: (tmp_path / "link").unlink()]
+    for number, batch in enumerate(loader):
+        seen.append(batch)
+        chores[number % 3]()
+    shutil.copy2(path, tmp_path / "copy")
+    path.chmod(0o600)
+    assert labels_of(seen) == labels_of(loader) == [dataset[k][1] for k in labels] == labels

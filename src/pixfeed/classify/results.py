@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import public
 
 
+@public()
 @dataclass(frozen=True)
 class Prediction:
     """One class: its `index` among the model's outputs, its `label` and its `score`."""
@@ -25,6 +27,7 @@ class Prediction:
         return json.dumps(self.to_dict())
 
 
+@public()
 @dataclass(frozen=True, eq=False)
 class Classification:
     """The answer for one `source`: `predictions`, best first, and the model's raw `outputs`; or else an `error`."""

@@ -13,14 +13,13 @@ from pixfeed._util.threads import MAX_THREADS, thread_count
 from pixfeed.cli.outputs import check_inputs_survive, check_name
 from pixfeed.cli.read_flags import read_options
 from pixfeed.cli.terminal import describe, printable, progress, warn
-from pixfeed.datasets.folders import ImageFolder
+from pixfeed.datasets.folders import ImageFolder, VideoFolder
 from pixfeed.datasets.images import Images
 from pixfeed.datasets.paths import expand_paths
 from pixfeed.datasets.samplers import random_order
 from pixfeed.datasets.shards.sidecars import CLASSES_FILE
 from pixfeed.datasets.splits import chosen
 from pixfeed.datasets.table import Table
-from pixfeed.datasets.videos import VideoFolder
 from pixfeed.errors import DecodeError
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, ClassFolders, OtherFiles, holds, walk_images
 from pixfeed.tools.map_ahead import map_ahead

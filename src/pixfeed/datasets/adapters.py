@@ -11,6 +11,7 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 from pixfeed.datasets.base import Batch, Dataset, Labels, read_only, stored_labels
 from pixfeed.datasets.fingerprints import digest, file_name, label_text
 from pixfeed.datasets.items import USUAL, Columns, Selection, checked_columns, column_names, picked, sample_index
@@ -77,12 +78,16 @@ def check_indexed(dataset: Any) -> None:
         )
 
 
+@part
 class Subset(Dataset):
     """The samples of `dataset` at `indices`, which ascend."""
 
     def __init__(self, dataset: Any, indices: Array) -> None:
         self.dataset, self.indices = dataset, indices
-        self._whole = as_dataset(dataset)
+
+    @functools.cached_property
+    def _whole(self) -> Dataset:
+        return as_dataset(self.dataset)
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -152,6 +157,7 @@ def labels_of(dataset: Any) -> Labels:
     return collate_labels(labels.tolist() if hasattr(labels, "tolist") else list(labels))
 
 
+@part
 class _Indexed(Dataset):
     def __init__(self, items: Any, selection: Selection) -> None:
         self._items, self._selection, self._takes_pairs = items, selection, not selection.is_given
@@ -200,6 +206,7 @@ class _Indexed(Dataset):
         return inner if isinstance(inner, Dataset) and len(inner) == len(self) else Dataset()
 
 
+@part
 class _List(_Indexed):
     def get_batch(self, indices: Array) -> Batch | None:
         if self._takes_pairs and (pairs := _core.take_pairs(self._items, indices)):
@@ -213,6 +220,7 @@ class _List(_Indexed):
         return digest("\0".join(f"{file_name(source)}\0{label_text(label)}" for source, label in self))
 
 
+@part
 class _TorchSubset(_Indexed):
     """Its own `__getitems__` would read a whole batch on one thread, even if its dataset has none."""
 
@@ -231,6 +239,7 @@ class _TorchSubset(_Indexed):
         return np.where(places < 0, places + len(self._whole), places)
 
 
+@part
 class _HuggingFace(_Indexed):
     """Reads the images' bytes from the Arrow table, where indexing would decode them with Pillow."""
 

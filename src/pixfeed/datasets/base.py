@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from pixfeed._util.checks import Array
-from pixfeed._util.pickling import public
+from pixfeed._util.pickling import part_named, public
 from pixfeed.datasets.fingerprints import content, digest, label_text
 from pixfeed.datasets.items import USUAL
+from pixfeed.errors import DecodeError
 
 if TYPE_CHECKING:
     from pixfeed.datasets.storage.blocks import Blocks
@@ -32,6 +33,12 @@ class Dataset:
             first = next(vars(kind) for kind in cls.__mro__ if {name, "__getitem__"} & vars(kind).keys())
             if name not in first and hasattr(cls, name):
                 setattr(cls, name, vars(Dataset).get(name))
+
+    @classmethod
+    def _new_part(cls, name: str, *arguments: Any) -> Any:
+        """Pickles call this, for each object of a private class."""
+        kind = part_named(name)
+        return kind.__new__(kind, *arguments)
 
     def __len__(self) -> int:
         raise NotImplementedError(f"{type(self).__name__} must define __len__")
@@ -106,3 +113,11 @@ def stored_labels(dataset: Any) -> Any:
         if hasattr(labels, "__len__") and len(labels) == len(dataset):
             return labels
     return None
+
+
+def probe(dataset: Dataset, index: int) -> str:
+    """A sample's fingerprint, whether or not it can be read."""
+    try:
+        return dataset.sample_fingerprint(index)
+    except (DecodeError, OSError):
+        return "unreadable"

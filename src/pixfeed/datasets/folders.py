@@ -1,11 +1,11 @@
-"""A dataset with one folder for each class."""
+"""Datasets of images or videos with one folder for each class."""
 
 import functools
 import operator
 import os
 import warnings
 from array import array
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -80,7 +80,6 @@ class ImageFolder(Dataset):
         if not folder_sizes:
             raise FileNotFoundError(self._nothing_found(tree, list(label_of)))
         self._folder_of = np.repeat(np.arange(len(folder_sizes), dtype=np.uint32), folder_sizes)
-        self._collated_labels = collate_labels(self._folder_labels)
 
         if not callable(classes) and (unlisted := [name for name in tree.names if name not in label_of]):
             check_spellings(self.root, [*(name for name in self.classes if name not in label_of), *unlisted])
@@ -96,6 +95,10 @@ class ImageFolder(Dataset):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.root!r}: {len(self)} {self._noun} in {len(self.classes)} classes>"
+
+    @functools.cached_property
+    def _collated_labels(self) -> Labels:
+        return collate_labels(self._folder_labels)
 
     @property
     def labels(self) -> Labels:
@@ -147,6 +150,31 @@ class ImageFolder(Dataset):
             return as_dataset(self._samples).fingerprint()
         paths = self._folders.data, self._names.data, self._folder_of.astype("<u4")
         return digest(*paths, *map(label_text, self._folder_labels))
+
+
+@public()
+class VideoFolder(ImageFolder):
+    """The videos in `root/CLASS/`, at any depth. `dataset[i]` is `(path, label)`, for a pipeline with a clip step.
+
+    Where there is no video file, each folder of pictures inside a class is one video. The arguments and attributes
+    are those of ImageFolder.
+    """
+
+    _extensions, _noun = listing.VIDEO_EXTENSIONS, "videos"
+
+    @functools.cached_property
+    def _has_files(self) -> bool:
+        return any(listing.walk_images(self.root, None, self._extensions))
+
+    def _files(self, tree: listing.ClassFolders, name: str) -> Iterable[tuple[str, listing.Names]]:
+        return tree.walk(name) if self._has_files else _frame_folders(os.path.join(self.root, name))
+
+
+def _frame_folders(top: str) -> Iterator[tuple[str, listing.Names]]:
+    yield top, ""
+    for folder, pictures in listing.walk_folders(top):
+        if pictures and folder != top:
+            yield os.path.dirname(folder), os.path.basename(folder) + "\0"
 
 
 def _only(splits: list[str], split: Any, where: str) -> str:

@@ -34,6 +34,8 @@ class Images(Dataset):
         paths: The files.
     """
 
+    _captions: str | None = None
+
     def __init__(self, folder_or_paths: Paths, *, captions: str | None = None, split: Split = None) -> None:
         if not isinstance(captions, str | None) or captions == "":
             raise TypeError(f"captions must be an extension such as '.txt', got {checks.shown(captions)}")

@@ -12,6 +12,7 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 from pixfeed._util.urls import shown_url
 from pixfeed.io.sources.source import is_hub_image
 
@@ -87,6 +88,7 @@ def picked_rows(values: Mapping[str, list[Any]], columns: str | dict[str, str]) 
     return [dict(zip(columns, row, strict=True)) for row in rows]
 
 
+@part
 @dataclass(frozen=True)
 class Selection:
     """Which entries of a row are its source and its label. None stands for the usual ones."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import public
 from pixfeed.datasets.adapters import labels_of
 from pixfeed.engine.keys import random_words, resolve_seed
 
@@ -23,6 +24,7 @@ def random_order(length: int, key: tuple[int, ...], purpose: str) -> Array:
     return np.argsort(random_words(key, purpose, length), kind="stable")
 
 
+@public()
 class BalancedSampler:
     """As many indices as the dataset has samples, with every class equally often, in a new order each epoch.
 
@@ -60,6 +62,7 @@ class BalancedSampler:
         return f"<BalancedSampler: {len(self)} samples of {self._classes.max() + 1} classes, seed={self.seed}>"
 
 
+@public()
 class EndlessSampler:
     """Uniform indices with replacement, for ever. A loader resumes it at any step without replaying it.
 

@@ -9,11 +9,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 
 _ENCODING, _ERRORS = sys.getfilesystemencoding(), sys.getfilesystemencodeerrors()
 _CHUNK = 65536
 
 
+@part
 class Strings:
     """A growing list of file names in one block of memory, each followed by a zero byte.
 

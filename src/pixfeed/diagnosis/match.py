@@ -10,6 +10,7 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.names import Layout, SourceChannels
+from pixfeed._util.pickling import public
 from pixfeed.diagnosis.alignment import Locator, Photo, Sighting
 from pixfeed.diagnosis.inputs import Decoding, Original, Tensor, tensor_batch
 from pixfeed.diagnosis.normalization import likely_steps
@@ -27,6 +28,7 @@ CLOSE_LEVELS = 2.0
 _CANDIDATES = 6
 
 
+@public()
 @dataclass(frozen=True)
 class Match:
     """A pipeline that reproduces a tensor, or nearly.

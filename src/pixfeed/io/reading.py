@@ -26,6 +26,7 @@ DEFAULTS = ReadOptions()
 
 
 @public()
+@public()
 @dataclass(frozen=True)
 class ImageInfo:
     """What an image's header says.

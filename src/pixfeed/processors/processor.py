@@ -38,6 +38,7 @@ _AS_TRANSFORMERS = ReadOptions()
 _FOR_A_CALL = frozenset({"background", "color", "orient", "page", "truncated", "value_range"})
 
 
+@public()
 @dataclass(frozen=True)
 class OutputInfo:
     """What a processor makes of one image or video by itself.

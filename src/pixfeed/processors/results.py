@@ -10,6 +10,7 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 from pixfeed._util.tensors import BFLOAT16, check_to, handed_over
 from pixfeed.processors.blocks import Block, Join, Listed, Shape, Write, stack_alike
 from pixfeed.processors.families.family import TOKENS, Fields, Verbatim
@@ -27,6 +28,7 @@ _RECYCLED_BYTES = range(2**20, 2**29)
 _recycler = _core.Recycler(2)
 
 
+@part
 class Features(dict[str, Any]):
     """A processor's result. Its keys are attributes too, as in transformers' BatchFeature."""
 

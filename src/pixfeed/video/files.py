@@ -41,7 +41,7 @@ class VideoFile:
         if self._path is None:
             return Reader(self._shared, 0, self.size, is_shared=True)
         reader = Reader(file := io.FileIO(self._path), self._offset, self.size, is_shared=False)
-        if identity_of(os.fstat(file.fileno())) != self._version:
+        if identity_of(os.fstat(file.fileno()))[:3] != self._version[:3]:  # a new mode or link is no change
             reader.close()
             raise Unreadable("the file has changed since it was opened; make the Video again")
         return reader

@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
+from pixfeed._util.pickling import part
 from pixfeed.datasets.annotated import outlines
 from pixfeed.errors import LimitError
 
 _MOST_MASK_PIXELS = 2**30  # in all the masks of one image
 
 
+@part
 class _Ragged:
     """Rows of different lengths, end to end."""
 
@@ -37,6 +39,7 @@ class _Ragged:
         return int(np.diff(self._starts).max(initial=0))
 
 
+@part
 class Objects:
     """Add them in any order, then call `group`. An object's row is its place in the order of adding."""
 

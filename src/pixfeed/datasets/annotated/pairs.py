@@ -36,6 +36,9 @@ class Pairs(base.AnnotatedImages):
         orient: As in `Target`.
     """
 
+    _remap: dict[int, int] | None = None
+    _colours: Colours | None = None
+
     def __init__(
         self,
         images: PathLike,

@@ -1,6 +1,7 @@
 """A dataset with a YOLO text file for each image."""
 
 import contextlib
+import functools
 import math
 import os
 from pathlib import Path
@@ -84,6 +85,11 @@ class YOLO(base.AnnotatedImages):
         boxes, labels = np.hstack([(near + far) / 2, far - near]), self._objects.labels[:, None].astype(np.float32)
         return [{"cls": labels[rows], "bboxes": boxes[rows]} for rows in map(self._objects.rows, range(len(self)))]
 
+    @functools.cached_property
+    def _sizes(self) -> Array:
+        """0 until an image's header is read. A mosaic asks for each four times an epoch."""
+        return np.zeros((len(self._names), 2), np.int32)
+
     def _read_labels(self, paths: list[str], shape: tuple[int, int] | None, masks: bool, names: dict[int, str]) -> None:
         self._objects, boxes_only = Objects(), []
         files = [next(filter(os.path.isfile, _label_files(path)), None) for path in paths]
@@ -114,7 +120,6 @@ class YOLO(base.AnnotatedImages):
         for file, number in boxes_only if self._objects.has_outlines else ():
             self._refuse(f"{file}, line {number}", BOX_AMONG_OUTLINES)
         self._objects.group(len(paths))
-        self._sizes = np.zeros((len(paths), 2), np.int32)  # each header is read once; a mosaic asks four times an epoch
         for file in _files_without_images(paths, files) if self._faults is not None else ():
             self._refuse(file, "no image has this name")
 

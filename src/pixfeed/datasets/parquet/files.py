@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pixfeed._util.pickling import part
 from pixfeed._util.urls import shown_url
 from pixfeed.datasets.storage.data_files import DataFile, RangeReader
 from pixfeed.errors import DecodeError, LimitError
@@ -22,6 +23,7 @@ FREE_BYTES, MOST_EXPANSION = 2**27, 64  # of a row group in memory, and how many
 _BATCH_BYTES = 256 << 20  # a binary array holds at most 2 GiB, and a row group may hold more
 
 
+@part
 class Footer(NamedTuple):
     metadata: Any
     names: list[str]  # of the columns and the partition's keys

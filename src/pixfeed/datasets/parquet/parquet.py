@@ -4,7 +4,7 @@ import contextlib
 import functools
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pixfeed._util.checks import Array
 from pixfeed._util.extras import require
 from pixfeed._util.pickling import public
 from pixfeed._util.thread_pool import ThreadPool
-from pixfeed.datasets.base import Batch, Dataset, Labels, read_only
+from pixfeed.datasets.base import Batch, Labels, read_only
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import Columns, checked_columns, column_names, picked_rows, sample_index
 from pixfeed.datasets.labels import collate_labels
@@ -22,16 +22,17 @@ from pixfeed.datasets.parquet.files import Footer, read_footer, read_group, sour
 from pixfeed.datasets.paths import Paths
 from pixfeed.datasets.sizes import confirmed_sizes
 from pixfeed.datasets.splits import Split
+from pixfeed.datasets.storage.base import FileDataset
 from pixfeed.datasets.storage.block_cache import Block, BlockCache, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
-from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
+from pixfeed.datasets.storage.data_files import DataFile
 from pixfeed.errors import DecodeError
 
 _WINDOW_GROUPS, _LEAST_WINDOW_BYTES = 8, 32 << 20  # part of the order
 
 
 @public()
-class Parquet(Dataset):
+class Parquet(FileDataset):
     """The rows of Parquet files, such as a Hugging Face image dataset's. `dataset[i]` is `(encoded bytes, label)`.
 
     A loader shuffles it by row groups. It needs the "parquet" extra.
@@ -52,6 +53,8 @@ class Parquet(Dataset):
         classes: The class names that Hugging Face stored for the label, or None.
     """
 
+    _blocks: Blocks
+
     def __init__(
         self,
         paths: Paths,
@@ -68,24 +71,22 @@ class Parquet(Dataset):
         self._image, self._labels = checked_columns("image", image) or "", checks.names("label", label)
         self._images, self._here = column_names(self._image), os.getcwd()
         self._label = label if isinstance(label, str) else {name: name for name in self._labels}
-        self._files: list[DataFile] = []
         self._footers: list[Footer] = []
         self.classes: list[str] | None = None
         groups = []
         examine = functools.partial(read_footer, images=self._images, labels=self._labels)
-        for file, footer in open_each(paths, (".parquet",), split, storage_options, examine):
+        for file, footer in self._open(paths, (".parquet",), split, storage_options, examine):
             if footer.classes and self.classes and footer.classes != self.classes:
                 raise ValueError(f"{file.name}: its class names differ from those of {self._files[0].name}")
             self.classes, first_row = self.classes or footer.classes, 0
             for number in range(footer.metadata.num_row_groups):
                 # Not the columns' own sizes: asking pyarrow for those of a damaged footer aborts the process.
                 if rows := (group := footer.metadata.row_group(number)).num_rows:
-                    groups.append((len(self._files), number, first_row, rows, max(1, group.total_byte_size)))
+                    groups.append((len(self._footers), number, first_row, rows, max(1, group.total_byte_size)))
                     first_row += rows
-            self._files.append(file)
             self._footers.append(footer)
         if not groups:
-            raise ValueError(f"no rows in {shown_files(self._files)}")
+            raise ValueError(f"no rows in {self._where}")
         table = np.array(groups)
         self._groups, starts = table[:, :3], np.cumsum([0, *table[:, 3]])
         is_remote = any(file.store for file in self._files)
@@ -97,7 +98,7 @@ class Parquet(Dataset):
         if checks.flag("check_mixing", check_mixing) and self._labels:
             with contextlib.suppress(DecodeError):  # damage is reported with its rows
                 labels_of = functools.partial(self._values, self._labels[0])
-                self._blocks = self._blocks.mixing_classes(labels_of, shown_files(self._files), may_widen)
+                self._blocks = self._blocks.mixing_classes(labels_of, self._where, may_widen)
 
     def __len__(self) -> int:
         return len(self._blocks)
@@ -110,11 +111,8 @@ class Parquet(Dataset):
             raise type(error)(self.sample_name(index), error.cause) from None
         return owned(source), label
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        return self._cache.in_order(self.__getitem__)
-
     def __repr__(self) -> str:
-        return f"<Parquet {shown_files(self._files)}: {len(self)} rows>"
+        return f"<Parquet {self._where}: {len(self)} rows>"
 
     @read_only
     def labels(self) -> Labels:
@@ -123,25 +121,15 @@ class Parquet(Dataset):
             return [None] * len(self)
         return collate_labels(picked_rows({name: self.column(name) for name in self._labels}, self._label))
 
-    @property
-    def paths(self) -> list[str]:
-        return [file.path for file in self._files]
-
     def column(self, name: str) -> list[Any]:
         """Every row's value in any column."""
         if not all(name in footer.names for footer in self._footers):
-            raise ValueError(f"{shown_files(self._files)}: no column is named {name!r} in every file")
+            raise ValueError(f"{self._where}: no column is named {name!r} in every file")
         return list(itertools.chain.from_iterable(self._values(name, range(len(self._groups)))))
 
     def image_sizes(self) -> Array | None:
         names = [side for side in ("height", "width") if all(side in footer.names for footer in self._footers)]
         return confirmed_sizes(self, list(map(self.column, names)))
-
-    def check_unchanged(self) -> None:
-        for file in self._files:
-            with contextlib.suppress(FileNotFoundError):  # it is reported with its rows
-                if not file.store:
-                    file.check_unchanged()
 
     def get_batch(self, indices: Array) -> Batch | None:
         return self._cache.take(indices)
@@ -157,8 +145,8 @@ class Parquet(Dataset):
     def sample_fingerprint(self, index: int) -> str:
         return digest(str(self._cache.sizes[self._cache.block_of(index)]))
 
-    def get_blocks(self) -> Blocks:
-        return self._blocks
+    def _holds_same(self, number: int, file: DataFile) -> bool:
+        return bool(read_footer(file, images=[], labels=[]).metadata.equals(self._footers[number].metadata))
 
     def _read(self, number: int, columns: list[str]) -> list[Any]:
         place, group, _ = self._groups[number].tolist()

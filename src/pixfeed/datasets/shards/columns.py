@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 from pixfeed.datasets.shards.index import TarIndex
 from pixfeed.datasets.shards.members import NO_NUMBER, extension_of, holds_integer
 from pixfeed.datasets.shards.tar import RECORD
@@ -18,6 +19,7 @@ _BLOCK_BYTES = 5 << 19
 _BLOCKS_IN_A_SMALL_WINDOW = 8
 
 
+@part
 @dataclass(frozen=True)
 class Column:
     suffix: str  # empty for whichever image a sample has

@@ -16,6 +16,7 @@ import numpy as np
 
 from pixfeed._util.checks import Array
 from pixfeed._util.files import cache_folder, replacing
+from pixfeed._util.pickling import part
 from pixfeed.datasets.shards import tar
 from pixfeed.datasets.shards.members import NO_NUMBER, holds_integer, integer_in
 from pixfeed.datasets.storage.data_files import INDEX_SUFFIX, DataFile
@@ -32,6 +33,7 @@ _SIGNATURE = re.compile(r"(?:^|&)(?:x-(?:amz|goog)-[^=]*|sig|s[et]|sk\w+|signatu
 _MEMBER = re.compile(rb"(?!__[^/]*__(?:/|\Z)|__[^/]*__\Z|__MACOSX/)((?:.*/)?[^./]+)\.([^/]*)", re.DOTALL)
 
 
+@part
 @dataclass(frozen=True, slots=True)
 class Keys:
     """The names of a shard's samples. Only errors need them, so they stay compressed."""

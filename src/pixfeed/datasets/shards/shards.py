@@ -5,6 +5,7 @@ import functools
 import itertools
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,24 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
-from pixfeed.datasets.base import Batch, Dataset, Labels, read_only
+from pixfeed.datasets.base import Batch, Labels, read_only
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.items import Columns, checked_columns, column_names, picked, picked_rows, sample_index
 from pixfeed.datasets.labels import collate_labels
 from pixfeed.datasets.paths import Paths
 from pixfeed.datasets.shards.columns import Column, block_starts, columns_of
-from pixfeed.datasets.shards.index import Keys, index_of
+from pixfeed.datasets.shards.index import Keys, index_of, scan
 from pixfeed.datasets.shards.members import check_not_pickled, decode_member
 from pixfeed.datasets.shards.sidecars import classes_beside, one_of_each_folder, stated_sizes
 from pixfeed.datasets.shards.tar import RECORD
 from pixfeed.datasets.sizes import confirmed_sizes
 from pixfeed.datasets.splits import Split
+from pixfeed.datasets.storage.base import FileDataset
 from pixfeed.datasets.storage.block_cache import Block, BlockCache, Item, owned
 from pixfeed.datasets.storage.blocks import WINDOW_BYTES, Blocks
-from pixfeed.datasets.storage.data_files import DataFile, open_each, shown_files
+from pixfeed.datasets.storage.data_files import DataFile
 from pixfeed.errors import DecodeError, LimitError
-from pixfeed.io.sources.file_range import FileRange, replaced
+from pixfeed.io.sources.file_range import FileRange
 
 MAX_MEMBER_BYTES = 1 << 30
 _USUAL_LABEL = "cls"
@@ -38,7 +40,7 @@ _file_range = functools.partial(tuple.__new__, FileRange)  # FileRange() itself 
 
 
 @public()
-class Shards(Dataset):
+class Shards(FileDataset):
     """The samples of WebDataset tar files. `dataset[i]` is `(encoded bytes, label)`.
 
     Each file is indexed once. A loader gives local files a true shuffle, and shuffles remote ones by blocks.
@@ -59,6 +61,8 @@ class Shards(Dataset):
         paths: The files.
     """
 
+    _takes_copies = True
+
     def __init__(
         self,
         paths: Paths,
@@ -76,19 +80,15 @@ class Shards(Dataset):
         self._suffixes = self._suffixes or {"": []}
         self._asked = {n: _suffix("label", n) for n in checks.names("label", _USUAL_LABEL if label is None else label)}
         self._is_dict = not isinstance(label, str | None)
-        self._files: list[DataFile] = []
         self._keys: list[Keys] = []
         parts, present = [], set()
-        for file, index in open_each(paths, _EXTENSIONS, split, storage_options, index_of):
-            self._files.append(file)
+        for file, index in self._open(paths, _EXTENSIONS, split, storage_options, index_of):
             self._keys.append(index.keys)
             present.update(index.suffixes)
             parts.append(columns_of(index, self._suffixes.values(), self._asked.values(), file.name))
         self._starts = np.cumsum([0, *(len(columns[0].record) for columns in parts)])
         if not self._starts[-1]:
-            raise ValueError(
-                f"no samples in {shown_files(self._files)}: members must be named as in 0001.jpg, 0001.cls"
-            )
+            raise ValueError(f"no samples in {self._where}: members must be named as in 0001.jpg, 0001.cls")
         columns = list(map(Column.joined, zip(*parts, strict=True)))
         self._images = dict(zip(self._suffixes, columns, strict=False))
         self._first_image, labels = columns[0], columns[len(self._images) :]
@@ -101,7 +101,7 @@ class Shards(Dataset):
         if checks.flag("check_mixing", check_mixing) and blocks and numbers is not None:
             self._blocks = blocks.mixing_classes(
                 lambda chosen: (numbers[blocks.starts[b] : blocks.starts[b + 1]].tolist() for b in chosen),
-                shown_files(self._files),
+                self._where,
                 may_widen=window_bytes is None,
             )
 
@@ -114,11 +114,8 @@ class Shards(Dataset):
         source, label = item or self._item(index, self._files[self._shard_of(index)].read)
         return owned(source), label
 
-    def __iter__(self) -> Iterator[tuple[Any, Any]]:
-        return self._blocks.cache.in_order(self.__getitem__) if self._blocks else super().__iter__()
-
     def __repr__(self) -> str:
-        return f"<Shards {shown_files(self._files)}: {len(self)} samples>"
+        return f"<Shards {self._where}: {len(self)} samples>"
 
     @read_only
     def labels(self) -> Labels:
@@ -134,29 +131,16 @@ class Shards(Dataset):
         """The class names that `pixfeed pack` left beside the shards, if any."""
         return classes_beside(self._files, must_agree=False)
 
-    @property
-    def paths(self) -> list[str]:
-        return [file.path for file in self._files]
-
-    def check_unchanged(self) -> None:
-        """A local shard that was copied or touched is still the same if its samples and labels lie where they did."""
-        for shard, file in enumerate(self._files):
-            with contextlib.suppress(FileNotFoundError):  # it is reported with its samples
-                if not file.store and (now := DataFile.local(file.name)) != file:
-                    if not self._is_same(shard, now):
-                        raise replaced(file.name)
-                    self._files[shard] = now
-
     def get_batch(self, indices: Array) -> Batch | None:
         if self._blocks:
             return self._blocks.cache.take(indices)
         if (labels := self._indexed_labels(indices)) is None or not self._are_plain(indices):
             return None
         files = list(map(self._files.__getitem__, self._shard_of(indices).tolist()))
-        paths, identities = [file.name for file in files], [file.identity for file in files]
+        paths, identities, rechecks = (list(map(attrgetter(name), files)) for name in ("name", "identity", "check"))
 
         def ranges(offsets: list[int], sizes: list[int]) -> list[Any]:
-            return list(map(_file_range, zip(paths, offsets, sizes, paths, identities, strict=True)))
+            return list(map(_file_range, zip(paths, offsets, sizes, paths, identities, rechecks, strict=True)))
 
         return self._sources(indices, ranges), labels
 
@@ -175,21 +159,15 @@ class Shards(Dataset):
     def sample_fingerprint(self, index: int) -> str:
         return digest(str(self._first_image.size[index]))
 
-    def get_blocks(self) -> Blocks | None:
-        return self._blocks
-
     def _shard_of(self, indices: Any) -> Any:
         return self._starts.searchsorted(indices, "right") - 1
 
-    def _is_same(self, shard: int, file: DataFile) -> bool:
-        try:
-            index = index_of(file)
-            parts = columns_of(index, self._suffixes.values(), self._asked.values(), file.name)
-        except ValueError:
-            return False
+    def _holds_same(self, number: int, file: DataFile) -> bool:
+        index = scan(file)  # not one that lies beside it, which a write with the old date would leave trusted
+        parts = columns_of(index, self._suffixes.values(), self._asked.values(), file.name)
         columns = zip([*self._images.values(), *self._labels.values()], parts, strict=False)
-        first, end = self._starts[shard : shard + 2]
-        return index.keys == self._keys[shard] and all(own.holds(part, first, end) for own, part in columns)
+        first, end = self._starts[number : number + 2]
+        return index.keys == self._keys[number] and all(own.holds(part, first, end) for own, part in columns)
 
     def _are_plain(self, indices: Array | slice) -> bool:
         """Whether each of these samples has its images, as encoded files."""

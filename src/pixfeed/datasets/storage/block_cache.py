@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 from pixfeed._util.thread_pool import ThreadPool
 from pixfeed._util.threads import usable_cores
 from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS
@@ -36,6 +37,7 @@ def owned(source: Any) -> Any:
     return bytes(source) if isinstance(source, memoryview) else source
 
 
+@part
 class BlockCache:
     """Block b holds the samples from `starts[b]` up to `starts[b + 1]`, takes `sizes[b]` bytes and is `load(b)`."""
 

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 from pixfeed.datasets.samplers import random_order
 from pixfeed.datasets.storage.block_cache import BlockCache, ReadAhead
 from pixfeed.engine.keys import random_words
@@ -27,6 +28,7 @@ _PROBED, _USUAL_BATCH, _ENOUGH_CLASSES = 48, 64, 0.9  # blocks; samples; the sha
 _LANE_COUNTS = (1, 2, 4, 8, *(24 << doublings for doublings in range(10)))  # the usual numbers of ranks divide these
 
 
+@part
 @dataclass(frozen=True, eq=False)
 class Blocks:
     """Block b holds the samples from `starts[b]` up to `starts[b + 1]`."""

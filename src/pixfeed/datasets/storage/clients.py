@@ -10,6 +10,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from pixfeed._util.extras import install_hint, require
+from pixfeed._util.pickling import part
 from pixfeed._util.urls import is_http, shown_url
 
 CONCURRENT_REQUESTS = 24
@@ -24,6 +25,7 @@ class Unusable(ConnectionError):
     """The server answered, but cannot serve a dataset. Asking again would not help."""
 
 
+@part
 class Version(NamedTuple):
     """What a store says of a file's contents. None where it does not say."""
 

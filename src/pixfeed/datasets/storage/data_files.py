@@ -1,30 +1,27 @@
-"""The large files that hold a dataset, on a disk or at a URL, and the patterns that name them."""
+"""The large files that hold a dataset, on a disk or at a URL."""
 
 import contextlib
 import io
 import os
 import stat
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
-from pixfeed._util.thread_pool import ThreadPool
+from pixfeed._util.pickling import part
 from pixfeed._util.urls import is_url, shown_url
-from pixfeed.datasets.paths import Paths, expand_paths
-from pixfeed.datasets.splits import Split, files_of_split
-from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS, Version
+from pixfeed.datasets.storage.clients import Version
 from pixfeed.datasets.storage.remote import Store
-from pixfeed.datasets.storage.secret import Secret, public_options
+from pixfeed.datasets.storage.secret import Secret
 from pixfeed.io.sources.file_range import Identity, identity_of, replaced
 
 INDEX_SUFFIX = ".pfidx"
 _REMOTE_BUFFER = 8 << 20
 _MOST_EXTRA_BYTES = 1 << 16
 
-_T = TypeVar("_T")
 
-
-@dataclass(frozen=True, slots=True)
+@part
+@dataclass(eq=False, slots=True)
 class DataFile:
     """One version of a file. Every read makes sure that it is still that version."""
 
@@ -33,7 +30,8 @@ class DataFile:
     version: Version
     store: Store | None = None  # None for a local file
     url: Secret | None = None
-    identity: Identity | None = None  # of a local file. Unlike its version, a new link or owner does not change it
+    identity: Identity | None = None  # of a local file
+    holds_same: Callable[["DataFile"], bool] | None = None  # whether another version has what its dataset noted of it
 
     @classmethod
     def at(cls, path: str, store: Store | None) -> "DataFile":
@@ -89,11 +87,23 @@ class DataFile:
             try:
                 yield file
             finally:
-                self.check_unchanged(file.fileno())
+                self.check(os.fstat(file.fileno()))
 
-    def check_unchanged(self, descriptor: int | None = None) -> None:
-        """Of a local file."""
-        if identity_of(os.stat(self.name if descriptor is None else descriptor)) != self.identity:
+    def check(self, status: os.stat_result, *, may_be_copy: bool = False) -> None:
+        """Raises unless a local file with this status is still the same.
+
+        A new mode or link looks like a write that restored the size and date, so the contents decide between them.
+        """
+        if self.identity is None or (identity := identity_of(status)) == self.identity:
+            return
+        if identity[:3] != self.identity[:3] and not may_be_copy:
+            raise replaced(self.name) from None
+        if self.holds_same:
+            now = DataFile.local(self.name)
+            with contextlib.suppress(ValueError):  # it is no longer sound
+                if self.holds_same(now):
+                    self.size, self.version, self.identity = now.size, now.version, now.identity
+                    return
             raise replaced(self.name) from None
 
 
@@ -127,40 +137,3 @@ class RangeReader(io.RawIOBase):
         data = self.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
-
-
-def open_each(
-    paths: Paths,
-    extensions: tuple[str, ...],
-    split: Split,
-    storage_options: Mapping[str, Any] | None,
-    examine: Callable[[DataFile], _T],
-) -> Iterator[tuple[DataFile, _T]]:
-    """The files that `paths` names, in order, each with `examine(file)`. Remote ones are examined several at once."""
-    from tqdm import tqdm  # slow to import, and most loaders never come here
-
-    if not isinstance(storage_options, Mapping | None):
-        raise TypeError(f"storage_options must be a dict for fsspec, got a {type(storage_options).__name__}")
-    store = Store(Secret(dict(storage_options or {}), public_options(storage_options or {})))
-
-    def choose(matches: list[str]) -> list[str]:
-        """Several splits may be listed, but a wildcard or a folder must not merge them."""
-        known = set(matches)
-        matches = [path for path in matches if os.path.splitext(path)[0] not in known]  # a.tar.gz beside a.tar
-        return matches if split else files_of_split(matches, None)
-
-    if not (found := list(expand_paths(paths, extensions, store=store, shallow=True, choose=choose))):
-        raise ValueError("paths must be a path, URL or pattern, or a list of them, got an empty list")
-    found = found if split is None else files_of_split(found, split)
-
-    def opened(path: str) -> tuple[DataFile, _T]:
-        file = DataFile.at(path, store)
-        return file, examine(file)
-
-    with ThreadPool(CONCURRENT_REQUESTS) as pool:
-        results = (pool.map if any(map(is_url, found)) else map)(opened, found)
-        yield from tqdm(results, "indexing", len(found), leave=False, unit=" files", disable=None, delay=3)
-
-
-def shown_files(files: Sequence[DataFile]) -> str:
-    return files[0].name + (f" and {len(files) - 1} more" if len(files) > 1 else "")

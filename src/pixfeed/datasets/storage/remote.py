@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from pixfeed._util.pickling import part
 from pixfeed._util.thread_pool import until_exit
 from pixfeed._util.urls import shown_url
 from pixfeed.datasets.storage.clients import Client, Unusable, Version, connect, seconds
@@ -22,6 +23,7 @@ _T = TypeVar("_T")
 _jitter = random.SystemRandom()  # leaves the user's global generator alone
 
 
+@part
 class Store:
     """The clients for one dataset's URLs. Each process makes its own."""
 
@@ -31,8 +33,8 @@ class Store:
         self._clients: dict[tuple[int, str], Client] = {}
         self._locks: dict[int, threading.Lock] = {}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Store, (self.options,)
+    def __getstate__(self) -> dict[str, Any]:
+        return {"options": self.options, "_clients": {}, "_locks": {}}
 
     def entries(self, url: str) -> dict[str, bool]:
         return self._ask(url, lambda client, path: client.entries(path))

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+from pixfeed._util.pickling import part
 from pixfeed._util.urls import shown_url
 
 # The storage options that are known to hold no secret. Without its endpoint, a client would ask another service.
@@ -12,6 +13,7 @@ _HARMLESS = ("endpoint_url", "endpoint", "region_name", "anon", "profile", "requ
 _pickled: dict[str, Any] = {}  # by token
 
 
+@part
 class Secret:
     """`value`, pickled as `public` and a random token by which this process and its forks find the value again.
 
@@ -31,17 +33,17 @@ class Secret:
         """Whether it came from a pickle of another run."""
         return bool(self._token) and self.value == self.public
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[Any, str]:
         if self.value != self.public:
             _pickled[self._token] = self.value
-        return _restored, (self.public, self._token)
+        return self.public, self._token
+
+    def __setstate__(self, state: tuple[Any, str]) -> None:
+        public, token = state
+        Secret.__init__(self, _pickled.get(token, public), public, token)
 
     def __repr__(self) -> str:
         return f"Secret({self.public!r})"
-
-
-def _restored(public: Any, token: str) -> Secret:
-    return Secret(_pickled.get(token, public), public, token)
 
 
 def public_options(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -114,6 +114,10 @@ class Table(Dataset):
 
     def column(self, name: str) -> list[Any]:
         """The text of any of the table's columns, for each sample."""
+        if self._table is None:
+            raise ValueError(
+                "this Table is from an earlier release's pickle, which has no other columns; open it again"
+            )
         return read_columns(self._table, [*self._sources, name])[name].of_rows(self._rows.tolist()).cells
 
     def get_batch(self, indices: Array) -> Batch:
@@ -121,7 +125,7 @@ class Table(Dataset):
         return items.picked_rows(columns, self._image), taken(self.labels, indices)
 
     def image_sizes(self) -> Array | None:
-        columns = read_columns(self._table, list(self._sources), ("height", "width"))
+        columns = {} if self._table is None else read_columns(self._table, list(self._sources), ("height", "width"))
         sides = [columns[side].of_rows(self._rows.tolist()).cells for side in ("height", "width") if side in columns]
         return confirmed_sizes(self, sides)
 

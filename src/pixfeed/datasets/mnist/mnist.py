@@ -14,7 +14,7 @@ from pixfeed._util.files import PathLike
 from pixfeed._util.pickling import public
 from pixfeed.datasets.base import Batch, Dataset
 from pixfeed.datasets.items import sample_index, sample_indices
-from pixfeed.datasets.storage.idx import read_idx
+from pixfeed.datasets.mnist.idx import read_idx
 from pixfeed.errors import DecodeError
 
 
@@ -163,7 +163,7 @@ class _Files:
         return os.path.join(self._raw, f"{self._name(content)}.gz")
 
     def _download(self, content: str) -> str:
-        from pixfeed.datasets.storage.download import download
+        from pixfeed.datasets.mnist.download import download
 
         path = self._download_path(content)
         download(path, self._mirrors, self._edition.checksums[self._split, content])
