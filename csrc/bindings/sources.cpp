@@ -21,6 +21,12 @@ using namespace batch;
 
 bool is_a(nb::handle object, nb::handle type) { return PyObject_TypeCheck(object.ptr(), reinterpret_cast<PyTypeObject*>(type.ptr())); }
 
+// Any other path-like object may be slow to give its path, as one that downloads is, so a worker asks it.
+bool is_pathlib_path(nb::handle object) {
+  const std::string_view name = Py_TYPE(object.ptr())->tp_name;  // importing pathlib takes milliseconds
+  return name == "PosixPath" || name == "WindowsPath";
+}
+
 Source file_range(nb::handle path, int64_t offset = 0, int64_t size = -1, decltype(FileRange::identity) identity = {}) {
   PyObject* encoded = nullptr;
   if (!safe_at_exit([&] { return PyUnicode_FSConverter(path.ptr(), &encoded); })) {
@@ -81,13 +87,12 @@ Source SourceReader::convert(nb::handle source, std::vector<nb::object>& held) c
     const yuv::Frame frame = yuv_frame(source);
     if (frame.y.height <= options.max_pixels / frame.y.width) return std::make_shared<yuv::Frame>(frame);
   }
-  // Any other path-like object may be slow to give its path, as one that downloads is, so a worker asks it.
-  return source.type().is(path_type) ? file_range(source) : Foreign{};
+  return is_pathlib_path(source) ? file_range(source) : Foreign{};
 }
 
 bool SourceReader::is_stable(nb::handle source) const {
   return PyUnicode_Check(source.ptr()) || PyBytes_Check(source.ptr()) || is_a(source, range_type) || is_a(source, decoded_type) ||
-         source.type().is(path_type);
+         is_pathlib_path(source);
 }
 
 void register_sources(nb::module_& module) {
@@ -95,11 +100,11 @@ void register_sources(nb::module_& module) {
       .def(
           "__init__",
           [](SourceReader* self, const Reading& reading, bool arrays, bool bgr, bool channels_first, nb::type_object array_type,
-             nb::type_object range_type, nb::type_object decoded_type, nb::type_object frame_type, nb::type_object path_type) {
-            new (self) SourceReader{reading, arrays, bgr, channels_first, array_type, range_type, decoded_type, frame_type, path_type};
+             nb::type_object range_type, nb::type_object decoded_type, nb::type_object frame_type) {
+            new (self) SourceReader{reading, arrays, bgr, channels_first, array_type, range_type, decoded_type, frame_type};
           },
           nb::kw_only(), "reading"_a, "arrays"_a, "bgr"_a, "channels_first"_a, "array_type"_a, "range_type"_a, "decoded_type"_a,
-          "frame_type"_a, "path_type"_a);
+          "frame_type"_a);
 }
 
 }  // namespace pixfeed::bindings

@@ -12,7 +12,7 @@ namespace pixfeed::bindings {
 struct SourceReader {
   batch::Reading options;
   bool takes_arrays, bgr, channels_first;  // the last two describe the caller's arrays
-  nanobind::object array_type, range_type, decoded_type, frame_type, path_type;
+  nanobind::object array_type, range_type, decoded_type, frame_type;
 
   // The options, under the environment's present switches.
   batch::Reading reading() const { return options.as_switched(); }

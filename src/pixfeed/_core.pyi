@@ -220,7 +220,7 @@ def list_folder(path: bytes) -> tuple[bytes, bytes]:
 class SourceReader:
     """Which sources the engine reads by itself, and how."""
 
-    def __init__(self, *, reading: Reading, arrays: bool, bgr: bool, channels_first: bool, array_type: type, range_type: type, decoded_type: type, frame_type: type, path_type: type) -> None: ...
+    def __init__(self, *, reading: Reading, arrays: bool, bgr: bool, channels_first: bool, array_type: type, range_type: type, decoded_type: type, frame_type: type) -> None: ...
 
 class Layout(enum.Enum):
     stacked = 0

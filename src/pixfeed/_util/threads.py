@@ -8,7 +8,6 @@ import os
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
 
 from pixfeed._util import checks
 
@@ -19,22 +18,27 @@ _running: dict[threading.Thread, tuple[Callable[[], object], float]] = {}
 
 
 @functools.cache
-def _cgroup_quota(membership: Path = Path("/proc/self/cgroup"), mount: Path = Path("/sys/fs/cgroup")) -> int:
+def _cgroup_quota(membership: str = "/proc/self/cgroup", mount: str = "/sys/fs/cgroup") -> int:
     """The tightest CPU limit on this process's cgroup or one above it, which the affinity mask does not show."""
     groups = {"": "/", "cpu": "/"}  # by controller; version 2 names none
     with contextlib.suppress(OSError, ValueError):
-        for line in os.fsdecode(membership.read_bytes()).splitlines():
+        for line in _text(membership).splitlines():
             _, controllers, group = line.split(":", 2)
             groups.update(dict.fromkeys(controllers.split(","), group))
     cores = MAX_THREADS
     for controller, names in ("", ["cpu.max"]), ("cpu", ["cpu.cfs_quota_us", "cpu.cfs_period_us"]):
-        own = PurePosixPath(groups[controller].lstrip("/"))
-        for folder in own, *own.parents:
+        folders = groups[controller].split("/")
+        for depth in range(len(folders)):
             with contextlib.suppress(OSError, ValueError):
-                text = " ".join((mount / controller / folder / name).read_text() for name in names)
+                text = " ".join(_text(mount, controller, *folders[: depth + 1], name) for name in names)
                 quota, period = map(int, text.split())
                 cores = min(cores, math.ceil(quota / period)) if quota > 0 else cores
     return cores
+
+
+def _text(*path: str) -> str:
+    with open(os.path.join(*path), "rb") as file:  # pathlib takes milliseconds to import
+        return os.fsdecode(file.read())
 
 
 def usable_cores() -> int:

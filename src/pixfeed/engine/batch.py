@@ -1,20 +1,20 @@
 """Python's side of a batch. The core owns the batch, and calls the methods that csrc/batch/host.h describes."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 from collections.abc import Sequence
-from typing import Any, Generic
+from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 
 from pixfeed import _core
 from pixfeed._util.checks import Array, Size
-from pixfeed.engine.combined import Combined
 from pixfeed.engine.compiled import Form, rounded_up
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import BatchOptions, BatchResult, Sample, SamplesType, unequal_shapes
-from pixfeed.engine.targets import Annotations, MovingTarget, check_needs
 from pixfeed.errors import DecodeError
 from pixfeed.io.sources.arrow import unless_null
 from pixfeed.io.sources.source import source_name
@@ -23,6 +23,10 @@ from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, image_error
 from pixfeed.targets import Target
 from pixfeed.targets.geometry import Geometry
+
+if TYPE_CHECKING:
+    from pixfeed.engine.combined import Combined
+    from pixfeed.engine.targets import Annotations, MovingTarget
 
 
 class PendingBatch(Generic[SamplesType]):
@@ -81,17 +85,18 @@ class PendingBatch(Generic[SamplesType]):
 
     def prepare(self, row: int, fetched: Any) -> tuple[list[Any], Annotations | None, list[tuple[int, int]]]:
         """For each entry a source, or a list of frames or parts; what the planner needs of a target; and any roles."""
+        from pixfeed.engine import combined, targets  # slow to import, and plain files never come here
+
         source, target = fetched if isinstance(fetched, Sample) else (fetched, None)
         if self.engine.part_count:
-            combined = Combined(self.engine, functools.partial(self._native.combined, row))
-            self._combined[row] = combined
-            self._targets.update({} if target is None else {row: combined})
-            return combined.prepare(self.samples, row, Sample(source, target))
+            parts = self._combined[row] = combined.Combined(self.engine, functools.partial(self._native.combined, row))
+            self._targets.update({} if target is None else {row: parts})
+            return parts.prepare(self.samples, row, Sample(source, target))
         sources = self.engine.entry_sources(source)
-        check_needs(self.engine, target, is_one_picture=source is sources[0])
+        targets.check_needs(self.engine, target, is_one_picture=source is sources[0])
         if target is not None:
             moved_boxes = functools.partial(self._native.moved_boxes, row)
-            moving = self._targets[row] = MovingTarget(self.engine, target, self.samples.name(row), moved_boxes)
+            moving = self._targets[row] = targets.MovingTarget(self.engine, target, self.samples.name(row), moved_boxes)
         entries = []
         for number, (entry, each) in enumerate(zip(self.engine.entries, sources, strict=False)):
             name, each = self._name(row, number, each), unless_null(each) if self.samples.takes_nulls else each

@@ -15,6 +15,7 @@ from pixfeed.io.sources.yuv import YUVFrame
 from pixfeed.steps.clips import ClipStep
 from pixfeed.video.files import VideoFile
 from pixfeed.video.frames import Frames, open_clip
+from pixfeed.video.frames import is_clip as is_clip
 from pixfeed.video.video import MOST_FRAMES, Video, check_clip
 
 

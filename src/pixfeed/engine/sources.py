@@ -1,26 +1,28 @@
-"""Python's share of reading: turning whatever the core cannot read into bytes or pixels that it can."""
+"""Python's share of reading: turning whatever the core cannot read into bytes or pixels that it can.
+
+Decoders and clips are imported on first use, since a JPEG or a PNG needs neither.
+"""
 
 import copy
 import os
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
-from pixfeed.engine.clips import frames_of, snapshot_of_clip
 from pixfeed.engine.compiled import Compiled
 from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
-from pixfeed.io.opening import OpenImage, encoded_bytes, open_source
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.sources.file_range import FileRange
 from pixfeed.io.sources.source import Source, is_picture, resolve
 from pixfeed.io.sources.yuv import YUVFrame, av_planes, frame_size, is_av_frame, is_frame
 from pixfeed.steps import bands
-from pixfeed.video.frames import is_clip
+
+if TYPE_CHECKING:
+    from pixfeed.io.opening import OpenImage
 
 STABLE_COLLECTIONS = (list, tuple, np.ndarray)  # going through one leaves its earlier items as they are
 
@@ -56,7 +58,6 @@ class Reader:
             range_type=FileRange,
             decoded_type=Decoded,
             frame_type=YUVFrame,
-            path_type=type(Path()),
         )
 
     def decodes_like(self, other: "Reader") -> bool:
@@ -64,10 +65,12 @@ class Reader:
 
     def prepare(self, source: Any, name: str, key: Key) -> Any:
         """The form of a source that the core is likeliest to read by itself. For a clip, a list of them."""
+        from pixfeed.engine import clips
+
         if isinstance(source, DecodeError):  # from `snapshot`
             raise type(source)(name, source.cause)
-        if self.first.clip or is_clip(source):
-            frames = frames_of(source, name, self.first.clip, key, self.options, self._size)
+        if self.first.clip or clips.is_clip(source):
+            frames = clips.frames_of(source, name, self.first.clip, key, self.options, self._size)
             return list(map(self._prepared_picture, frames))
         return self._prepared_picture(source)
 
@@ -86,10 +89,17 @@ class Reader:
         """An encoded source's bytes, unless it must be decoded; otherwise its pixels."""
         resolved = resolve(source, name=name)
         if resolved.is_encoded and not decode:
-            return encoded_bytes(resolved, self.options)
+            return self.encoded_bytes(resolved)
         return self.decode(self.open(resolved), key)
 
-    def open(self, source: Source) -> OpenImage:
+    def encoded_bytes(self, source: Source) -> bytes:
+        from pixfeed.io.opening import encoded_bytes
+
+        return encoded_bytes(source, self.options)
+
+    def open(self, source: Source) -> "OpenImage":
+        from pixfeed.io.opening import open_source
+
         if self._source_layout == "CHW" and isinstance(array := source.content, np.ndarray) and array.ndim == 3:
             if len(array) > 4 and self.mode != "native":
                 raise ValueError(
@@ -107,15 +117,15 @@ class Reader:
             return 1
         return self.first.program.plans(size, self.first.channels, _core.Dtype.uint8, key, shrinkable)[0].reduce
 
-    def shrinkable(self, image: OpenImage) -> int:
+    def shrinkable(self, image: "OpenImage") -> int:
         return image.orientation if self.first.shrinks and image.reducible else 0
 
-    def decode(self, image: OpenImage, key: Key) -> Decoded:
+    def decode(self, image: "OpenImage", key: Key) -> Decoded:
         size, shrinkable = (image.height, image.width), self.shrinkable(image)
         pixels = self.pixels(image, self.reduction(size, shrinkable, key))
         return Decoded(pixels, size, shrinkable, image.exif_orientation, image.name)
 
-    def pixels(self, image: OpenImage, reduce: int = 1) -> Array:
+    def pixels(self, image: "OpenImage", reduce: int = 1) -> Array:
         if self.wants_depth and image.dtype.itemsize > 1 and not image.keeps_depth:
             raise bands.depth_lost(image.name, image.dtype)
         pixels = image.pixels(self.mode, reduce)
@@ -125,9 +135,11 @@ class Reader:
         """The source as it is now, whatever its owner does with it next. A bad file gives its error in its place."""
         if isinstance(source, str | bytes | os.PathLike | FileRange | Decoded):
             return source
+        from pixfeed.engine import clips
+
         try:
-            if self.first.clip or is_clip(source):
-                return snapshot_of_clip(source)
+            if self.first.clip or clips.is_clip(source):
+                return clips.snapshot_of_clip(source)
             if is_frame(source):
                 return copy.deepcopy(source) if isinstance(source, YUVFrame) else source
             resolved = resolve(source)
@@ -137,7 +149,7 @@ class Reader:
                 return self.decode(self.open(resolved), Key())
             if isinstance(resolved.content, str):
                 return resolved
-            return resolved._replace(content=encoded_bytes(resolved, self.options))
+            return resolved._replace(content=self.encoded_bytes(resolved))
         except DecodeError as error:
             return error.with_traceback(None)
         except TypeError:

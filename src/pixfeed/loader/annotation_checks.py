@@ -59,6 +59,8 @@ class AnnotationChecks:
         """The first batch's, and then each batch's first, which costs the training thread little."""
         rows = batch.rows if self._is_first else batch.rows[:1]
         self._is_first = False
+        if batch.samples.has_number_labels:
+            return
         for row, label in zip(rows, batch.samples.labels(rows), strict=True):
             if type(label) in SCALARS:
                 continue

@@ -14,7 +14,6 @@ from pixfeed._util.locks import lock_for
 from pixfeed.engine.engine import Entry
 from pixfeed.engine.keys import Key
 from pixfeed.engine.sources import Decoded
-from pixfeed.io.opening import encoded_bytes
 from pixfeed.io.sources.file_range import FileRange
 from pixfeed.io.sources.source import resolve
 
@@ -57,7 +56,7 @@ class ImageCache:
             return found
         if self._is_full:
             return source
-        data = encoded_bytes(resolve(source, name=name), reader.options)
+        data = reader.encoded_bytes(resolve(source, name=name))
         image = reader.open(resolve(data, name=name))
         # An image that will not be kept is best left to the decoder, which can skip what lies outside the crop.
         pixel_bytes = image.bands * image.dtype.itemsize if reader.mode == "native" else reader.first.channels

@@ -66,6 +66,10 @@ class DatasetSamples(Samples):
     def dataset_indices(self) -> list[int]:
         return list(self._index_array.tolist())
 
+    @property
+    def has_number_labels(self) -> bool:
+        return isinstance(self._labels, np.ndarray) and self._labels.ndim == 1 and self._labels.dtype.kind != "O"
+
     def labels(self, rows: Sequence[int]) -> Array | list[Any]:
         if len(rows) == len(self._labels) and isinstance(rows, range):
             return self._labels

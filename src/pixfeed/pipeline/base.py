@@ -1,7 +1,7 @@
 """The ways of running a Pipeline, Views or Aligned."""
 
 from collections.abc import Generator, Iterable, Sequence
-from typing import Any, Generic, Literal, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, Union, Unpack, overload
 
 from pixfeed._util.names import Layout, OnError, SourceChannels
 from pixfeed._util.tensors import To
@@ -10,11 +10,13 @@ from pixfeed.engine.results import Batch
 from pixfeed.io.sources.source import SourceLike
 from pixfeed.pipeline.calls import BatchTo, Call, OnBadFile
 from pixfeed.targets import Target
-from pixfeed.video.frames import Frames
-from pixfeed.video.video import Video
+
+if TYPE_CHECKING:
+    from pixfeed.video.frames import Frames
+    from pixfeed.video.video import Video
 
 Seed = int | tuple[int, int] | None
-Clip = Frames | Video
+Clip = Union["Frames", "Video"]
 _Image = TypeVar("_Image")
 _Geometry = TypeVar("_Geometry")
 _Target = TypeVar("_Target")

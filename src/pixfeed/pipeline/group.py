@@ -2,16 +2,12 @@
 
 import dataclasses
 import functools
-import json
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
 from pixfeed._util import checks
-from pixfeed.pipeline import storage
 from pixfeed.pipeline.base import Runnable
 from pixfeed.pipeline.single import Pipeline
-
-_JSON_VERSION = 1
 
 
 class Group(Runnable[Any, Any, Any]):
@@ -21,13 +17,15 @@ class Group(Runnable[Any, Any, Any]):
 
     def to_json(self) -> str:
         """As versioned JSON, which holds each pipeline as Pipeline.to_json writes it."""
-        fields = {name: _as_records(value) for name, value in self._json_fields().items()}
-        return json.dumps({"format": self._format, "version": _JSON_VERSION, **fields}, indent=2) + "\n"
+        from pixfeed.pipeline import storage  # slow to import, and seldom needed
+
+        return storage.dump_group(self._format, self._json_fields())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
-        with storage.reading(text, cls._format, _JSON_VERSION) as (_, record):
-            return cls._from_json_fields(**{name: _from_records(value) for name, value in record.items()})
+        from pixfeed.pipeline import storage
+
+        return storage.load_group(text, cls._format, cls._from_json_fields, Pipeline)
 
     def output_shape(self, size: checks.Size) -> Any:
         """Each tensor's shape, where the first picture is (height, width)."""
@@ -58,22 +56,6 @@ def checked_pipelines(pipelines: Any) -> dict[str, Pipeline]:
         kind = ValueError if is_named and not pipelines else TypeError
         raise kind(f"pipelines must be a dict from one or more names to a Pipeline each, got {checks.shown(pipelines)}")
     return dict(pipelines)
-
-
-def _as_records(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {name: _as_records(each) for name, each in value.items()}
-    if isinstance(value, tuple):
-        return list(map(_as_records, value))
-    return json.loads(value.to_json()) if isinstance(value, Pipeline) else value
-
-
-def _from_records(value: Any) -> Any:
-    if isinstance(value, dict) and value.get("format") == storage.FORMAT:
-        return Pipeline.from_json(json.dumps(value))
-    if isinstance(value, dict):
-        return {name: _from_records(each) for name, each in value.items()}
-    return list(map(_from_records, value)) if isinstance(value, list) else value
 
 
 Pipe = Pipeline | Group  # whatever stands where a pipeline does

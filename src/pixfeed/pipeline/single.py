@@ -23,7 +23,7 @@ from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.convert import to_8_bits
 from pixfeed.io.sources.source import SourceLike, resolve
 from pixfeed.ops.conventions import convention
-from pixfeed.pipeline import arguments, storage
+from pixfeed.pipeline import arguments
 from pixfeed.pipeline.base import Runnable, Seed, ThreadOptions
 from pixfeed.steps import presets
 from pixfeed.steps.apply import Apply
@@ -91,6 +91,7 @@ class Pipeline(Runnable[Array, Geometry, Target]):
     color: Literal["srgb"] | None = None
     page: int | None = None
     ycbcr: bool = False
+    # Equal pipelines give equal pictures. These two concern only masks.
     mask_fill: int | None = dataclasses.field(default=None, compare=False)
     mask_nearest: MaskNearest | None = dataclasses.field(default=None, compare=False)
 
@@ -207,10 +208,14 @@ class Pipeline(Runnable[Array, Geometry, Target]):
 
     def to_json(self) -> str:
         """The pipeline as versioned JSON, with every rule spelled out."""
+        from pixfeed.pipeline import storage  # like the importers, slow to import and seldom needed
+
         return storage.dumps(self._given_steps, self.steps, self._options())
 
     @classmethod
     def from_json(cls, text: str | bytes) -> "Pipeline":
+        from pixfeed.pipeline import storage
+
         return storage.loads(text, cls)
 
     @classmethod
@@ -233,7 +238,7 @@ class Pipeline(Runnable[Array, Geometry, Target]):
         `like="pillow"` gives transformers' PIL back end. `size` overrides the input size; "test" is timm's test size.
         `train=True` gives a random resized crop and a flip, with the model's size, filter and statistics.
         """
-        from pixfeed.importers import from_pretrained, training_steps  # slow to import, and seldom needed
+        from pixfeed.importers import from_pretrained, training_steps
 
         train = checks.flag("train", train)
         pipe = from_pretrained(_from_recipe, name_or_folder, like=like, revision=revision, size=size)

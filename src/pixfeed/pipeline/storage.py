@@ -16,6 +16,7 @@ from pixfeed.steps.base import Step
 
 FORMAT = "pixfeed-pipeline"
 VERSION = 3
+_GROUP_VERSION = 1
 _READERS = {FORMAT: "Pipeline", "pixfeed-views": "Views", "pixfeed-aligned": "Aligned"}
 
 _Pipeline = TypeVar("_Pipeline")
@@ -75,15 +76,35 @@ def _nested_steps(records: Any, like: str) -> Any:
 
 
 def loads(text: str | bytes, make: Callable[..., _Pipeline]) -> _Pipeline:
-    with reading(text, FORMAT, VERSION) as (version, record):
+    with _reading(text, FORMAT, VERSION) as (version, record):
         if not isinstance(steps := record.pop("steps", None), list):
             raise ValueError(f'"steps" must be a list, got {checks.shown(steps)}')
         record = with_earlier_defaults(record) if version < 3 else record
         return make([_step(number, each, record.get("like", "pillow")) for number, each in enumerate(steps)], **record)
 
 
+def dump_group(kind: str, fields: dict[str, Any]) -> str:
+    """Views or Aligned, in the format `kind`."""
+    record = {"format": kind, "version": _GROUP_VERSION, **fields}
+    return json.dumps(record, indent=2, default=lambda pipe: json.loads(pipe.to_json())) + "\n"
+
+
+def load_group(
+    text: str | bytes, kind: str, make: Callable[..., _Pipeline], make_member: Callable[..., Any]
+) -> _Pipeline:
+    def members(value: Any) -> Any:
+        if isinstance(value, dict) and value.get("format") == FORMAT:
+            return loads(json.dumps(value), make_member)
+        if isinstance(value, dict):
+            return {name: members(each) for name, each in value.items()}
+        return list(map(members, value)) if isinstance(value, list) else value
+
+    with _reading(text, kind, _GROUP_VERSION) as (_, record):
+        return make(**members(record))
+
+
 @contextlib.contextmanager
-def reading(text: str | bytes, kind: str, newest: int) -> Iterator[tuple[int, dict[str, Any]]]:
+def _reading(text: str | bytes, kind: str, newest: int) -> Iterator[tuple[int, dict[str, Any]]]:
     """The version and the other keys of JSON in the format `kind`. Errors in the block are put down to the text."""
     if not isinstance(text, str | bytes):
         raise TypeError(f"text must be the JSON itself, as str or bytes, got {checks.shown(text)}")
