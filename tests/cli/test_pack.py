@@ -1,3 +1,4 @@
+import itertools
 import os
 import shutil
 import signal
@@ -12,6 +13,7 @@ from PIL import Image
 import pixfeed as pf
 from pixfeed.cli import group, pack
 from pixfeed.datasets.shards import index as tar_index
+from pixfeed.tools import replace_files
 from pixfeed.tools.pack import members_of, write_shards
 from tests.support import encode, run_python, textured, to_pillow
 
@@ -167,9 +169,21 @@ def test_overwriting_leaves_all_the_old_shards_or_all_the_new(pets, number, make
     run("dogs", "-o", "before", "--shard-samples", 2)
     make_notes(Path("before/notes"))
     outcomes = set(run_python(INTERRUPTING, int(number)).stdout.splitlines())
-    # A folder with a subfolder cannot be swapped in one step.
-    halfway = {"refused"} if (number, make_notes) == (signal.SIGKILL, Path.mkdir) else set()
-    assert outcomes == {"3 hound True", "6 cat dog True", *halfway}
+    assert outcomes == {"3 hound True", "6 cat dog True"}
+
+
+@pytest.mark.parametrize("exchanges", [0, 1, 2])
+def test_overwriting_keeps_the_very_subfolders_even_if_an_exchange_fails(pets, exchanges, monkeypatch):
+    run("pets", "-o", "out")
+    shutil.copytree("pets", "out/kept")
+    before, calls, exchange = os.stat("out/kept"), itertools.count(), replace_files._exchange
+    monkeypatch.setattr(
+        replace_files, "_exchange", lambda one, other: exchange(one, "absent" if next(calls) == exchanges else other)
+    )
+    assert run("pets/dog", "-o", "out", "--overwrite").exit_code == 0
+    assert os.path.samestat(before, os.stat("out/kept"))
+    assert (len(pf.Shards("out")), len(pf.ImageFolder("out/kept"))) == (3, 6)
+    assert not list(Path().rglob(".pixfeed-*"))
 
 
 @pytest.mark.parametrize("stray", ["loose.jpg", "cat/upload"])

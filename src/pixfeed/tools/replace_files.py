@@ -2,14 +2,17 @@
 
 import contextlib
 import ctypes
+import itertools
 import os
 import shutil
 import signal
+import stat
 import sys
 from collections.abc import Iterator, Sequence
 
 STAGING_PREFIX = ".pixfeed-"  # of what is being written, or was left by a killed run
 _CURRENT_FOLDER, _EXCHANGE = -100, 2  # AT_FDCWD; RENAME_EXCHANGE on Linux and RENAME_SWAP on macOS
+_MOST_LINKS = 100_000  # a few seconds, in which signals are ignored
 
 
 def replace_files(folder: str, old: Sequence[str], staging: str, *, marker: str) -> None:
@@ -34,27 +37,51 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def _swap_whole(folder: str, old: Sequence[str], staging: str) -> bool:
-    """Builds the new folder beside the old from hard links. Fails for a mount point, or a folder with subfolders."""
+    """Builds the new folder beside the old from hard links, and exchanges the two. Fails for a mount point."""
     twin = os.path.join(os.path.dirname(folder), os.path.basename(staging))
     kept = {name for name in os.listdir(folder) if not name.startswith(STAGING_PREFIX)} - set(old)
     if sys.platform == "win32" or os.path.samefile(folder, os.curdir):  # a shell would be left in the old folder
         return False
-    try:
-        os.mkdir(twin)
-        for home, names in (folder, kept), (staging, os.listdir(staging)):
-            for name in names:
-                os.link(os.path.join(home, name), os.path.join(twin, name), follow_symlinks=False)
+    is_swapped, links = False, itertools.count()
+    with contextlib.ExitStack() as undo, contextlib.suppress(OSError, AttributeError):
+        _link_copy(staging, twin, links)
+        pairs = [(os.path.join(folder, name), os.path.join(twin, name)) for name in kept]
+        subfolders = [pair for pair in pairs if _link_copy(*pair, links)]
         status = os.stat(folder)
         os.chown(twin, status.st_uid, status.st_gid)
         shutil.copystat(folder, twin)
-        libc, one, other = ctypes.CDLL(None), os.fsencode(twin), os.fsencode(folder)
-        if sys.platform == "darwin":
-            return not libc.renamex_np(one, other, _EXCHANGE)
-        return not libc.renameat2(_CURRENT_FOLDER, one, _CURRENT_FOLDER, other, _EXCHANGE)
-    except (OSError, AttributeError):
+        # A subfolder may be in use, so it moves itself. Its copy only holds its place until the last exchange.
+        for pair in subfolders:
+            _exchange(*pair)
+            undo.callback(_exchange, *pair)
+        _exchange(twin, folder)
+        undo.pop_all()
+        is_swapped = True
+    shutil.rmtree(twin, ignore_errors=True)
+    return is_swapped
+
+
+def _link_copy(source: str, target: str, links: Iterator[int]) -> bool:
+    """Copies a file or a whole folder as hard links. Returns whether it is a folder."""
+    if next(links) > _MOST_LINKS:
+        raise OSError("too many files to link")
+    if not stat.S_ISDIR(mode := os.lstat(source).st_mode):
+        os.link(source, target, follow_symlinks=False)
         return False
-    finally:
-        shutil.rmtree(twin, ignore_errors=True)
+    os.mkdir(target, stat.S_IMODE(mode) | stat.S_IRWXU)
+    for name in os.listdir(source):
+        _link_copy(os.path.join(source, name), os.path.join(target, name), links)
+    return True
+
+
+def _exchange(one: str, other: str) -> None:
+    libc, first, second = ctypes.CDLL(None), os.fsencode(one), os.fsencode(other)
+    if sys.platform == "darwin":
+        failed = libc.renamex_np(first, second, _EXCHANGE)
+    else:
+        failed = libc.renameat2(_CURRENT_FOLDER, first, _CURRENT_FOLDER, second, _EXCHANGE)
+    if failed:
+        raise OSError(f"{one} and {other} could not change places")
 
 
 def _move_each(folder: str, old: Sequence[str], staging: str, marker: str) -> None:
