@@ -3,14 +3,8 @@
 __all__ = ["DecodeError", "DecodeWarning", "LimitError"]
 
 
-class DecodeError(ValueError):
-    """A file could not be read. `name` says which, and `cause` why.
-
-    `index` is its place among the sources of a batch, a stream, a dataset or a processor's call; otherwise None.
-    """
-
-    __module__ = "pixfeed"  # the name that its pickles give
-    index: int | None = None
+class SourceError(ValueError):
+    """A fault that concerns one source, which it names."""
 
     def __init__(self, name: str, cause: str) -> None:
         super().__init__(name, cause)
@@ -19,6 +13,16 @@ class DecodeError(ValueError):
 
     def __str__(self) -> str:
         return f"{self.name}: {self.cause}"
+
+
+class DecodeError(SourceError):
+    """A file could not be read. `name` says which, and `cause` why.
+
+    `index` is its place among the sources of a batch, a stream, a dataset or a processor's call; otherwise None.
+    """
+
+    __module__ = "pixfeed"  # the name that its pickles give
+    index: int | None = None
 
 
 class LimitError(DecodeError):

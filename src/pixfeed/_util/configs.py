@@ -24,7 +24,7 @@ PILLOW_FILTERS: dict[int, Interpolation] = {
     5: "hamming",
 }
 
-_ABOUT_PIXELS = re.compile(
+_ABOUT_PIXELS = (
     "^do_|size|resampl|interpol|filter|alias|crop|pad|scal|norm|mean|std|flip|rotat|colou?r|channel|rgb|bgr|mode$"
     "|pixel|transform|layout"
 )
@@ -99,7 +99,7 @@ def refuse_unknown(settings: Values, known: Collection[str]) -> None:
         for name, value in settings.items()
         if name not in known
         and not (value is None or value is False or name.startswith("_"))
-        and (not isinstance(value, str) or _ABOUT_PIXELS.search(name.lower()))
+        and (not isinstance(value, str) or re.search(_ABOUT_PIXELS, name.lower()))
     ]
     if unknown:
         raise ValueError(f"unknown setting that may change pixels: {', '.join(unknown)}")

@@ -13,11 +13,11 @@ from pixfeed._util.extras import require
 from pixfeed._util.files import PathLike
 
 _HUB_PREFIX = "hf-hub:"
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+_HUB_NAME = r"(?a)\w[\w.-]*/\w[\w.-]*"
 _FILE_SUFFIXES = (".onnx", ".ort", ".json", ".safetensors", ".bin", ".pt", ".pth", ".ckpt")
 _LISTING_TIMEOUT = 10  # seconds
 # Few models have these. While the hub is out of reach, a cached model that lacks them is taken to have none.
-_RARE_FILE = re.compile(r"(.*[./])?pipeline\.json|processor_config\.json|(.*/)?model\.json")
+_RARE_FILE = r"(.*[./])?pipeline\.json|processor_config\.json|(.*/)?model\.json"
 
 
 class ModelSource:
@@ -46,7 +46,7 @@ class ModelSource:
                     return None
             elif filename not in self._listing:
                 # Asking anyway makes the client record the absence, for offline use. Mirrors answer with any error.
-                if not _RARE_FILE.fullmatch(filename):
+                if not re.fullmatch(_RARE_FILE, filename):
                     with contextlib.suppress(OSError, errors.EntryNotFoundError):
                         client.hf_hub_download(self.hub_name, filename, revision=self.revision)
                 return None
@@ -93,7 +93,7 @@ class ModelSource:
 
     def _is_absent_by_cache(self, filename: str) -> bool:
         """The cache may be incomplete, so a file that models usually have is absent only if a listing says so."""
-        if _RARE_FILE.fullmatch(filename) and self._cached_files and _status(self._listing) != 429:
+        if re.fullmatch(_RARE_FILE, filename) and self._cached_files and _status(self._listing) != 429:
             return True
         try:
             tree = _client().get_cached_repo_tree(self.hub_name, revision=self.revision)
@@ -141,7 +141,7 @@ def hub_name(name_or_folder: PathLike, *, revision: str | None = None) -> str | 
     name = text.removeprefix(_HUB_PREFIX)
     if not isinstance(name_or_folder, str) or (name == text and name.lower().endswith(_FILE_SUFFIXES)):
         raise FileNotFoundError(f"{text}: no such model file or folder")
-    if not _HUB_NAME.fullmatch(name):
+    if not re.fullmatch(_HUB_NAME, name):
         raise FileNotFoundError(f"{text}: no such model file or folder (a model on the hub is named owner/name)")
     if name == text and os.path.isdir(os.path.dirname(name)):
         raise FileNotFoundError(f"{text}: no such model file or folder (for the hub, write {_HUB_PREFIX}{name})")

@@ -15,6 +15,7 @@ import numpy as np
 from pixfeed._util.checks import Array, shown
 from pixfeed._util.extras import require
 from pixfeed._util.files import cache_folder, replacing
+from pixfeed._util.tensors import BFLOAT16, widened
 from pixfeed.classify.engine import Engine, UnloadableError, summary
 
 _GRAPH_VERSION = 1  # part of the cached file's name: raise it when the graph changes
@@ -26,7 +27,7 @@ _DEFAULTS: dict[str, Any] = {
     "downsample_in_first_stage": False,
     "downsample_in_bottleneck": False,
 }
-_STORED_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2"}
+_STORED_TYPES = {"F64": "<f8", "F32": "<f4", "F16": "<f2", "BF16": BFLOAT16.str}
 
 
 def is_convertible(config: Mapping[str, Any]) -> bool:
@@ -79,13 +80,8 @@ def _read_weights(paths: Sequence[Path]) -> dict[str, Array]:
         except safetensors.SafetensorError as error:
             raise ValueError(f"{path} is not a whole safetensors file: {summary(error)}") from None
         for key, tensor in tensors:
-            if tensor["dtype"] == "BF16":  # the upper half of a float32; NumPy has no such type
-                values = (np.frombuffer(tensor["data"], "<u2").astype(np.uint32) << 16).view(np.float32)
-            elif tensor["dtype"] in _STORED_TYPES:
-                values = np.frombuffer(tensor["data"], _STORED_TYPES[tensor["dtype"]])
-            else:
-                continue
-            weights[key] = values.reshape(tensor["shape"])
+            if dtype := _STORED_TYPES.get(tensor["dtype"]):
+                weights[key] = widened(np.frombuffer(tensor["data"], dtype)).reshape(tensor["shape"])
     return weights
 
 

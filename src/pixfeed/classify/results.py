@@ -7,6 +7,7 @@ from typing import Any
 
 from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
+from pixfeed.errors import SourceError
 
 
 @public()
@@ -38,15 +39,8 @@ class Classification:
     error: Exception | None = None
 
 
-class OutputError(ValueError):
+class OutputError(SourceError):
     """The model's output for one source cannot be ranked."""
-
-    def __init__(self, name: str, cause: str) -> None:
-        super().__init__(name, cause)
-        self.cause = cause
-
-    def __str__(self) -> str:
-        return ": ".join(self.args)
 
 
 def error_text(error: Exception | None) -> str | None:

@@ -1,6 +1,5 @@
 """The part of `pixfeed check` for detection and segmentation data."""
 
-import functools
 import inspect
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +8,7 @@ from typing import Any
 import click
 
 from pixfeed.cli.outputs import check_inputs_survive, check_picture_name
-from pixfeed.cli.read_flags import add_flags
+from pixfeed.cli.read_flags import flag, grouped
 from pixfeed.cli.terminal import file_table, paragraph, printable, progress, table, with_flags
 from pixfeed.io.writing import write
 from pixfeed.pipeline.files import load_pipeline
@@ -23,21 +22,21 @@ def _colours(text: str) -> list[tuple[int, ...]]:
 
 
 _FILE = click.Path(exists=True, dir_okay=False)
-_FLAGS: dict[str, dict[str, Any]] = {
-    "annotations": {"help": "A COCO file for the folder of images.", "type": _FILE},
-    "masks": {"help": "A folder with a class map for each image.", "type": click.Path(exists=True, file_okay=False)},
-    "preview": {"help": "Draw augmented samples with their targets into this picture.", "metavar": "FILE"},
-    "pipeline": {"help": "A pipeline saved with to_json, for --preview.", "type": _FILE},
-    "no_masks": {"help": "Read only the boxes.", "is_flag": True, "default": None},
+_FLAGS = {
+    "annotations": flag("A COCO file for the folder of images.", type=_FILE),
+    "masks": flag("A folder with a class map for each image.", type=click.Path(exists=True, file_okay=False)),
+    "preview": flag("Draw augmented samples with their targets into this picture.", metavar="FILE"),
+    "pipeline": flag("A pipeline saved with to_json, for --preview.", type=_FILE),
+    "no_masks": flag("Read only the boxes.", is_flag=True, default=None),
     # The rest are keywords of the datasets.
-    "split": {"help": "Check only this split.", "metavar": "NAME"},
-    "orient": {"help": "True if the pictures were annotated upright, False if as stored.", "type": bool},
-    "image_suffix": {"help": "With --masks, an ending that only the images' names have."},
-    "mask_suffix": {"help": "The same for the masks' names."},
-    "colors": {"help": "With --masks, each class's colour.", "type": _colours, "metavar": "'R,G,B R,G,B...'"},
+    "split": flag("Check only this split.", metavar="NAME"),
+    "orient": flag("True if the pictures were annotated upright, False if as stored.", type=bool),
+    "image_suffix": flag("With --masks, an ending that only the images' names have."),
+    "mask_suffix": flag("The same for the masks' names."),
+    "colors": flag("With --masks, each class's colour.", type=_colours, metavar="'R,G,B R,G,B...'"),
 }
 
-annotation_options = functools.partial(add_flags, "annotated", _FLAGS)
+annotation_options = grouped("annotated", _FLAGS)
 
 
 def check_annotations(
@@ -56,8 +55,8 @@ def check_annotations(
     pipe = load_pipeline(pipeline) if pipeline else None
     options |= {"masks": False} if options.pop("no_masks", False) else {}
     if odd := options.keys() - inspect.getfullargspec(layout.kind).kwonlyargs:
-        flag = "no_masks" if "masks" in odd else min(odd)
-        raise click.UsageError(f"--{flag.replace('_', '-')} does not go with {layout.kind.__name__} data")
+        name = "no_masks" if "masks" in odd else min(odd)
+        raise click.UsageError(f"--{name.replace('_', '-')} does not go with {layout.kind.__name__} data")
 
     splits = open_splits(layout, options.pop("split", None), **options)
     images = list(dict.fromkeys(each.dataset._path(row) for each in splits for row in range(len(each.dataset))))

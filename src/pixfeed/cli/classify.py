@@ -17,10 +17,9 @@ from pixfeed.classify.classifier import DEFAULT_MODEL, Classifier
 from pixfeed.classify.evaluation import Evaluation
 from pixfeed.classify.loading import ENGINES
 from pixfeed.classify.preprocessing import PipelineRequest
-from pixfeed.classify.results import Classification, error_text
+from pixfeed.classify.results import error_text
 from pixfeed.classify.scores import SCORE_RULES
-from pixfeed.cli import classify_output as text
-from pixfeed.cli.annotation import annotation_paths, save_annotated
+from pixfeed.cli.classify_output import FORMATS, annotation_paths, evaluation_text, heading, result_text, save_annotated
 from pixfeed.cli.inputs import Inputs, input_options, label_option
 from pixfeed.cli.outputs import check_inputs_survive, check_name
 from pixfeed.cli.pipelines import PipelineFlags, pipeline_options
@@ -40,7 +39,7 @@ _PREPROCESSING_FLAGS = "--preset, --pipeline, or --size with --mean and --std"
 @pipeline_options
 @click.option("-k", "--top", type=_COUNT, default=5, show_default=True, help="Classes to list for each picture.")
 @click.option("--scores", type=click.Choice(SCORE_RULES), default="auto", help="auto: softmax, unless they sum to 1.")
-@click.option("--format", "form", type=click.Choice(text.FORMATS), help="By default a table, or what -o's name says.")
+@click.option("--format", "form", type=click.Choice(FORMATS), help="By default a table, or what -o's name says.")
 @click.option("-o", "--output", type=click.Path(), help="Write to this file; with --ray, Parquet to this folder.")
 @click.option("--annotate", metavar="DIR", type=click.Path(file_okay=False), help="Save each picture with its label.")
 @click.option("--overwrite", is_flag=True, help="Let --annotate replace the pictures that DIR has.")
@@ -133,12 +132,12 @@ def command(
     top = max(top, 5) if evaluate else top
 
     failures = 0
+    on_terminal = output in (None, "-") and sys.stdout.isatty()  # elsewhere, scripts expect a row on one line
     with contextlib.ExitStack() as stack:
         write = stack.enter_context(_text_output(output if ray is None else None))
         if ray is None:
             results = classifier.stream(sources, top=top, on_error="skip")
-            on_terminal = output in (None, "-") and sys.stdout.isatty()  # elsewhere, scripts expect a row on one line
-            add_row = _discard if evaluate else _row_writer(write, form, wrap=on_terminal)
+            write("" if evaluate else heading(form))
         else:
             from pixfeed.ray import job, tables
 
@@ -154,9 +153,12 @@ def command(
         for number, (answer, item) in enumerate(zip(results, items, strict=True)):
             error = answer.error and ValueError(with_flags(str(error_text(answer.error))))
             result = dataclasses.replace(answer, source=item.name, error=error)
-            add_row(result)
+            if ray is not None:
+                add_row(result)
             if evaluation:
                 evaluation.add(result, str(item.label))
+            elif ray is None:
+                write(result_text(result, form, wrap=on_terminal))
             if verbose and result.outputs is not None:
                 warn(f"{result.source}: the sum of the outputs is {result.outputs.sum(dtype=float):.6f}")
             if result.error is not None and (evaluate or output or not sys.stdout.isatty()):
@@ -170,7 +172,7 @@ def command(
                     failures += 1
             bar.update()
         if evaluation:
-            write(text.evaluation_text(evaluation, form, per_class=per_class))
+            write(evaluation_text(evaluation, form, per_class=per_class))
     inputs.warn_of_passed_over()
     if failures:
         raise SystemExit(1)
@@ -222,12 +224,3 @@ def _text_output(path: str | None) -> Iterator[Callable[[str], object]]:
             print(lines, end="", flush=True)
 
     yield show
-
-
-def _row_writer(write: Callable[[str], object], form: str, *, wrap: bool) -> Callable[[Classification], object]:
-    write(text.heading(form))
-    return lambda result: write(text.result_text(result, form, wrap=wrap))
-
-
-def _discard(result: Classification) -> object:
-    return None

@@ -10,7 +10,7 @@ import click
 
 from pixfeed._util.checks import MAX_PIXELS, Size
 from pixfeed._util.names import Interpolation, Preset
-from pixfeed.cli.read_flags import read_options
+from pixfeed.cli.read_flags import flag, grouped, read_options
 from pixfeed.ops.conventions import BILINEAR, CONVENTIONS, INTERPOLATIONS
 from pixfeed.pipeline import Pipeline
 from pixfeed.pipeline.arguments import DTYPES
@@ -38,52 +38,44 @@ def _means(text: str) -> tuple[float, ...]:
     return _numbers(text)
 
 
-def _flag(spelling: str, help: str, **settings: Any) -> Callable[[str], Any]:
-    """A click option that still needs its parameter's name."""
-    return lambda name: click.option(spelling, name, help=help, **settings)
-
-
 # These choose the steps. Each key is a field of PipelineFlags.
 _STEP_FLAGS = {
-    "preset": _flag("--preset", "A well-known recipe.", type=click.Choice(list(PRESETS))),
-    "file": _flag("--pipeline", "A pipeline saved with to_json.", type=click.Path(exists=True, dir_okay=False)),
-    "size": _flag("--size", "The output size, alone or for a preset or model.", type=_size, metavar="N|HxW"),
-    "fit": _flag("--fit", "How --size alone is reached.  [default: crop]", type=click.Choice(FITS)),
-    "interpolation": _flag(
-        "--interpolation",
+    "preset": flag("A well-known recipe.", type=click.Choice(list(PRESETS))),
+    "file": flag("A pipeline saved with to_json.", "--pipeline", type=click.Path(exists=True, dir_okay=False)),
+    "size": flag("The output size, alone or for a preset or model.", type=_size, metavar="N|HxW"),
+    "fit": flag("How --size alone is reached.  [default: crop]", type=click.Choice(FITS)),
+    "interpolation": flag(
         f"For --size alone: {', '.join(INTERPOLATIONS)}.  [default: bilinear]",
         type=click.Choice(INTERPOLATIONS),
         metavar="FILTER",
     ),
-    "mean": _flag("--mean", "Normalise, on the 0..1 scale. For --size alone.", type=_means, metavar="R,G,B"),
-    "std": _flag("--std", "See --mean.", type=_numbers, metavar="R,G,B"),
+    "mean": flag("Normalise, on the 0..1 scale. For --size alone.", type=_means, metavar="R,G,B"),
+    "std": flag("See --mean.", type=_numbers, metavar="R,G,B"),
 }
 
-# These apply to any steps. Each key is a keyword of Pipeline, and a flag that is not given must be None.
+# These apply to any steps. Each key is a keyword of Pipeline.
 _OPTION_FLAGS = {
-    "like": _flag("--like", "Whose arithmetic to reproduce.", type=click.Choice(list(CONVENTIONS))),
-    "layout": _flag("--layout", "The order of each image's axes.", type=click.Choice(["CHW", "HWC"])),
-    "output_channels": _flag(
-        "--channels", "L is grey; native keeps every band.", type=click.Choice(["RGB", "BGR", "L", "native"])
+    "like": flag("Whose arithmetic to reproduce.", type=click.Choice(list(CONVENTIONS))),
+    "layout": flag("The order of each image's axes.", type=click.Choice(["CHW", "HWC"])),
+    "output_channels": flag(
+        "L is grey; native keeps every band.", "--channels", type=click.Choice(["RGB", "BGR", "L", "native"])
     ),
-    "dtype": _flag("--dtype", "[default: float32 if normalised, else uint8]", type=click.Choice(DTYPES)),
-    "orient": _flag("--orient/--no-orient", "Whether to apply EXIF orientation.  [default: orient]", default=None),
-    "shrink_on_load": _flag(
-        "--shrink-on-load", "Decode large JPEGs smaller; changes values.", is_flag=True, default=None
-    ),
+    "dtype": flag("[default: float32 if normalised, else uint8]", type=click.Choice(DTYPES)),
+    "orient": flag("Whether to apply EXIF orientation.  [default: orient]", "--orient/--no-orient", default=None),
+    "shrink_on_load": flag("Decode large JPEGs smaller; changes values.", is_flag=True, default=None),
 }
 
 
 @dataclass(frozen=True)
 class PipelineFlags:
-    preset: Preset | None
-    file: str | None
-    size: Size | None
-    fit: str | None
-    interpolation: Interpolation | None
-    mean: tuple[float, ...] | None
-    std: tuple[float, ...] | None
     options: dict[str, Any]  # the keywords of Pipeline that were given
+    preset: Preset | None = None
+    file: str | None = None
+    size: Size | None = None
+    fit: str | None = None
+    interpolation: Interpolation | None = None
+    mean: tuple[float, ...] | None = None
+    std: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.preset and self.file:
@@ -117,13 +109,11 @@ class PipelineFlags:
 def pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the flags, which reach the command as one parameter: `flags`, a `PipelineFlags`."""
 
+    @grouped("steps", _STEP_FLAGS)
+    @grouped("keywords", _OPTION_FLAGS)
     @read_options()
     @functools.wraps(command)
-    def with_flags(reading: dict[str, Any], **given: Any) -> None:
-        steps = {name: given.pop(name) for name in _STEP_FLAGS}
-        options = {name: value for name in _OPTION_FLAGS if (value := given.pop(name)) is not None}
-        command(flags=PipelineFlags(**steps, options=options | reading), **given)
+    def with_flags(steps: dict[str, Any], keywords: dict[str, Any], reading: dict[str, Any], **given: Any) -> None:
+        command(flags=PipelineFlags(keywords | reading, **steps), **given)
 
-    for name, flag in reversed((_STEP_FLAGS | _OPTION_FLAGS).items()):
-        flag(name)(with_flags)
     return with_flags

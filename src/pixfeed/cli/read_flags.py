@@ -1,4 +1,4 @@
-"""The flags that say how stored values become pixels, for any command that decodes."""
+"""Groups of flags, and the group that says how stored values become pixels."""
 
 import functools
 import re
@@ -35,37 +35,41 @@ def _background(text: str) -> object:
         ) from None
 
 
-# For each keyword of `read`, the settings of its flag.
-_FLAGS: dict[str, dict[str, Any]] = {
-    "background": {
-        "help": "Put this behind transparent pixels: black, 255 or R,G,B. none drops alpha.",
-        "type": _background,
-        "metavar": "COLOUR",
-    },
-    "value_range": {"help": "The stored values that become 0 and 255.", "type": _value_range, "metavar": "LOW,HIGH"},
-    "color": {"help": "Apply embedded colour profiles.", "type": click.Choice(["srgb"])},
-    "page": {"help": "Which page of a TIFF to read, from 0.", "type": click.IntRange(min=0)},
-    "truncated": {
-        "help": "pad reads what there is of a file that is cut short.",
-        "type": click.Choice(["raise", "pad"]),
-    },
-    "max_pixels": {"help": "Refuse larger images.", "type": click.IntRange(min=1)},
+def flag(help: str, spelling: str = "", **settings: Any) -> dict[str, Any]:
+    """An entry for `grouped`. It is spelled like its key by default, and must be None where it is not given."""
+    return {"help": help, "spelling": spelling, **settings}
+
+
+# Each key is a keyword of `read`.
+_FLAGS = {
+    "background": flag(
+        "Put this behind transparent pixels: black, 255 or R,G,B. none drops alpha.", type=_background, metavar="COLOUR"
+    ),
+    "value_range": flag("The stored values that become 0 and 255.", type=_value_range, metavar="LOW,HIGH"),
+    "color": flag("Apply embedded colour profiles.", type=click.Choice(["srgb"])),
+    "page": flag("Which page of a TIFF to read, from 0.", type=click.IntRange(min=0)),
+    "truncated": flag("pad reads what there is of a file that is cut short.", type=click.Choice(["raise", "pad"])),
+    "max_pixels": flag("Refuse larger images.", type=click.IntRange(min=1)),
 }
 
 
 def read_options(*left_out: str) -> Callable[[_Command], _Command]:
     """Adds the flags, which reach the command as `reading`: the keywords of `read` that were given."""
-    return functools.partial(add_flags, "reading", {name: _FLAGS[name] for name in _FLAGS if name not in left_out})
+    return grouped("reading", {name: _FLAGS[name] for name in _FLAGS if name not in left_out})
 
 
-def add_flags(parameter: str, flags: dict[str, dict[str, Any]], command: _Command) -> _Command:
-    """The command gets one `parameter`, a dict of the `flags` that were given."""
+def grouped(parameter: str, flags: dict[str, dict[str, Any]]) -> Callable[[_Command], _Command]:
+    """Adds `flags`. The command gets one `parameter`, a dict of those that were given."""
 
-    @functools.wraps(command)
-    def with_flags(**given: Any) -> None:
-        values = {name: value for name in flags if (value := given.pop(name)) is not None}
-        command(**{parameter: {name: None if value is _NONE else value for name, value in values.items()}}, **given)
+    def decorate(command: _Command) -> _Command:
+        @functools.wraps(command)
+        def with_flags(**given: Any) -> None:
+            values = {name: value for name in flags if (value := given.pop(name)) is not None}
+            command(**{parameter: {name: None if value is _NONE else value for name, value in values.items()}}, **given)
 
-    for name in reversed(flags):
-        click.option(f"--{name.replace('_', '-')}", name, **flags[name])(with_flags)
-    return with_flags
+        for name in reversed(flags):
+            settings = dict(flags[name])
+            click.option(settings.pop("spelling") or f"--{name.replace('_', '-')}", name, **settings)(with_flags)
+        return with_flags
+
+    return decorate

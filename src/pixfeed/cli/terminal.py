@@ -13,8 +13,7 @@ import click
 from tqdm import tqdm
 
 from pixfeed._util.urls import shown_url
-from pixfeed.errors import DecodeError
-from pixfeed.io.failures import MissingOptionError
+from pixfeed.errors import SourceError
 
 _ZERO_WIDTH_JOINERS = "\u200c\u200d"  # part of ordinary spelling in Persian, Indic scripts and emoji
 _NARROWEST_COLUMN = 12
@@ -45,7 +44,7 @@ def spreadsheet_cell(text: str) -> str:
 def describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    if isinstance(error, DecodeError | MissingOptionError):
+    if isinstance(error, SourceError):
         return f"{error.name}: {with_flags(error.cause)}"
     return "out of memory" if isinstance(error, MemoryError) else with_flags(str(error))
 

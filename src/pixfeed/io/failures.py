@@ -12,7 +12,7 @@ from types import TracebackType
 from typing import Any
 
 from pixfeed._util.extras import install_hint
-from pixfeed.errors import DecodeError, LimitError
+from pixfeed.errors import DecodeError, LimitError, SourceError
 
 
 class MissingFileError(DecodeError, FileNotFoundError):
@@ -32,21 +32,14 @@ class MissingCodecError(DecodeError, ImportError):
     name: str
 
 
-class MissingOptionError(ValueError):
+class MissingOptionError(SourceError):
     """A sound file that these options cannot read rightly. It is no DecodeError, so that skipping does not hide it."""
-
-    def __init__(self, name: str, cause: str) -> None:
-        super().__init__(name, cause)
-        self.name, self.cause = name, cause
-
-    def __str__(self) -> str:
-        return f"{self.name}: {self.cause}"
 
 
 class Unreadable(Exception):
     """Raised by decoders, which do not know the file's name. The message is the cause."""
 
-    becomes: type[DecodeError | MissingOptionError] = DecodeError
+    becomes: type[SourceError] = DecodeError
 
 
 class PastLimit(Unreadable):
@@ -117,7 +110,7 @@ class NamingErrors:
         pass
 
     def __exit__(self, _kind: object, error: BaseException | None, trace: TracebackType | None) -> None:
-        if error is None or isinstance(error, DecodeError | MissingOptionError):
+        if error is None or isinstance(error, SourceError):
             return
         if blames_the_file(error):
             import traceback

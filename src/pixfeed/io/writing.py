@@ -132,11 +132,9 @@ def encode(
         return b"".join(png_chunks(pixels, colours, level))
     if container == "BMP" and pixels.shape[2] == 4:
         return _bmp_with_alpha(pixels)
-    settings: dict[str, dict[str, Any]] = {
-        "JPEG": {"quality": quality},
-        "WEBP": {"lossless": True, "exact": True} if lossless else {"quality": quality},
-    }
-    return _by_pillow(pixels, container, **settings.get(container, {}))
+    if container == "WEBP" and lossless:
+        return _by_pillow(pixels, container, lossless=True, exact=True)
+    return _by_pillow(pixels, container, quality=quality)
 
 
 def _container_of(path: str) -> str:

@@ -42,9 +42,6 @@ def parquet_writer(path: str) -> Iterator[Callable[[Classification], None]]:
             writer.write_table(take_table())
 
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    with (
-        replacing(path) as file,
-        parquet.ParquetWriter(file, take_table().schema) as writer,
-    ):
+    with replacing(path) as file, parquet.ParquetWriter(file, take_table().schema) as writer:
         yield add
         writer.write_table(take_table())

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.errors import DecodeError
+from pixfeed.errors import DecodeError, SourceError
 from pixfeed.io import encoded
-from pixfeed.io.failures import MissingOptionError, NamingErrors
+from pixfeed.io.failures import NamingErrors
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.convert import upright, without_alpha
 from pixfeed.io.pixels.eight_bits import eight_bit_colours
@@ -158,7 +158,7 @@ def check(items: Iterable[Item], report: Report, *, threads: int, advance: Calla
 def _examine(item: Item, settings: Settings) -> _Finding | DecodeError:
     try:
         return (_examine_video if videos.is_video(item) else _examine_image)(item.name, item.source, settings)
-    except (DecodeError, MissingOptionError) as error:
+    except SourceError as error:
         return DecodeError(item.name, error.cause)  # without its traceback, which holds the file's bytes
 
 
@@ -193,7 +193,6 @@ def _examine_image(name: str, source: Any, settings: Settings) -> _Finding:
     digest = hashlib.sha256(data).digest() if settings.duplicates else None
     phash = None
     if settings.near_distance is not None and stored.has_colours:
-        shown = upright(colours, header.orientation)
-        phash = int(thumbnail_hashes(THUMBNAIL(shown))[0])
+        phash = int(thumbnail_hashes(THUMBNAIL(upright(colours, header.orientation)))[0])
     facts = (header.height, header.width), str(header.container), header.pixel_format.name, header.orientation
     return _Finding(name, *facts, header.profile, is_transparent, digest, moments, phash)

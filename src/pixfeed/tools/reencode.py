@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from pixfeed.errors import DecodeError
 from pixfeed.io import encode, info, read
-from pixfeed.io.failures import blames_the_file
+from pixfeed.io.failures import NamingErrors
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 from pixfeed.io.pixels.pixel_format import bits_of, channels_of, layout_of
 from pixfeed.io.sniff import container_of
@@ -58,13 +58,9 @@ def _encoded(path: str, mode: _Mode, size: tuple[int, int], quality: int, readin
 
 
 def _file_bytes(path: str) -> bytes:
-    try:
+    with NamingErrors(path):
         status = os.stat(path)
         if not stat.S_ISREG(status.st_mode) or status.st_size > _MAX_FILE_BYTES:
             raise DecodeError(path, "not an ordinary file of under 8 GiB")
         with open(path, "rb") as file:
             return file.read()
-    except OSError as error:
-        if not blames_the_file(error):
-            raise
-        raise DecodeError(path, error.strerror or str(error)) from None

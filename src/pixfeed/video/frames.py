@@ -14,7 +14,7 @@ from pixfeed.errors import DecodeError
 from pixfeed.io import listing
 from pixfeed.io.failures import NamingErrors
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.sources.source import source_name
+from pixfeed.io.sources.source import resolve, source_name
 from pixfeed.video.video import Video, checked_indices, checked_seconds, frame_numbers
 
 
@@ -30,7 +30,7 @@ class Frames:
     def __init__(self, source: Any, indices: Any = None, *, seconds: Any = None) -> None:
         if indices is not None and seconds is not None:
             raise ValueError("give indices or seconds, not both")
-        self.indices = indices if indices is None or isinstance(indices, slice) else checked_indices(indices)
+        self.indices = None if indices is None else checked_indices(indices)
         self.seconds = None if seconds is None else checked_seconds(seconds)
         self.source = list(source) if isinstance(source, list) or type(source) is tuple else as_array("source", source)
         if isinstance(self.source, Frames):
@@ -75,7 +75,7 @@ def open_clip(source: Any, options: ReadOptions, name: str) -> Clip:
     elif not isinstance(whole, list | np.ndarray):
         if options.containers is not None:
             raise DecodeError(name, f"it would be read as a video, and containers allows only {options.containers}")
-        whole = whole if isinstance(whole, Video) else Video._named(whole, options.max_pixels, name)
+        whole = whole if isinstance(whole, Video) else Video(resolve(whole, name=name), max_pixels=options.max_pixels)
     if frames.seconds is None:
         numbers = frame_numbers(frames.indices or slice(None), len(whole), name)
     elif isinstance(whole, Video):

@@ -12,7 +12,7 @@ from pixfeed._util.checks import Array
 from pixfeed._util.pickling import public
 from pixfeed.errors import DecodeError, LimitError
 from pixfeed.io.failures import NamingErrors
-from pixfeed.io.sources.source import resolve, source_name
+from pixfeed.io.sources.source import Source, resolve
 from pixfeed.io.sources.yuv import av_orientation, av_planes, frame_rgb, frame_size
 from pixfeed.video.files import VideoFile
 
@@ -29,19 +29,10 @@ class Video:
     """
 
     def __init__(self, source: Any, *, max_pixels: int = checks.MAX_PIXELS) -> None:
-        self._open(source, checks.integer("max_pixels", max_pixels, least=1), source_name(source))
-
-    @classmethod
-    def _named(cls, source: Any, max_pixels: int, name: str) -> "Video":
-        video = cls.__new__(cls)
-        video._open(source, max_pixels, name)
-        return video
-
-    def _open(self, source: Any, max_pixels: int, name: str) -> None:
-        self.name, self._max_pixels = name, max_pixels
-        self._source = (resolved := resolve(source, name=name)).content
+        self._max_pixels = checks.integer("max_pixels", max_pixels, least=1)
+        self._source, self.name = resolved = source if isinstance(source, Source) else resolve(source)
         if not resolved.is_encoded:
-            raise TypeError(f"source must be a video's path, bytes or binary file, got {checks.shown(source)}")
+            raise TypeError(f"source must be a video's path, bytes or binary file, got {checks.shown(self._source)}")
         with NamingErrors(self.name), parts.container.ffmpeg_errors():
             self._file = VideoFile(self._source)
             self._key = (self._file.key, self._max_pixels)
@@ -101,9 +92,7 @@ class Video:
     def __getitem__(self, indices: Any) -> Array:
         if checks.is_scalar(indices):
             return self[[indices]][0]  # type: ignore[no-any-return]
-        numbers = frame_numbers(
-            indices if isinstance(indices, slice) else checked_indices(indices), len(self), self.name
-        )
+        numbers = frame_numbers(checked_indices(indices), len(self), self.name)
         if not numbers:
             return np.empty((0, self.height, self.width, 3), np.uint8)
         frames = None
@@ -187,7 +176,9 @@ def check_clip(name: str, count: int, pixels: int, max_pixels: int | None) -> No
         raise LimitError(name, f"{cause}; read fewer at a time, or raise it")
 
 
-def checked_indices(indices: Any) -> tuple[int, ...]:
+def checked_indices(indices: Any) -> tuple[int, ...] | slice:
+    if isinstance(indices, slice):
+        return indices
     values = indices.tolist() if hasattr(indices, "tolist") else indices
     if not isinstance(values, list | tuple | range):
         raise TypeError(f"indices must be a list of integers or a slice, got {checks.shown(indices)}")

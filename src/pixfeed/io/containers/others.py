@@ -57,7 +57,7 @@ class _Sgi(_CutByPillow):
 
 class _Jpeg2000(_CutByPillow):
     def _depth(self, picture: Any, head: bytes) -> int:
-        described = head[42] if picture.codec == "j2k" else head[head.index(b"ihdr") + 14]
+        described = head[head.index(b"ihdr") + 14] if head.startswith(b"\0") else head[42]
         return 8 if described == 255 else (described & 127) + 1  # 255: the channels differ
 
     def _deep_samples(self) -> Array:

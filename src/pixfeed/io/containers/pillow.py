@@ -11,14 +11,12 @@ from collections.abc import Iterator
 from importlib import import_module
 from typing import Any, BinaryIO, Literal
 
-import numpy as np
 import PIL
 from PIL import Image, ImageFile
 
 from pixfeed._util.checks import Array
 from pixfeed.io.failures import PastLimit, Unreadable, Unsupported, cut_short
 from pixfeed.io.pixels.in_memory import PillowImage
-from pixfeed.io.pixels.pixel_format import PixelFormat
 from pixfeed.io.pixels.stored import StoredImage
 
 Outcome = Literal["whole", "cut short", "corrupt"]
@@ -42,10 +40,6 @@ class PluginReader(StoredImage):
         self.height, self.width, self.pixel_format = header.height, header.width, header.pixel_format
         self._icc = header.icc()
         self._inspect(picture, file)
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.int32) if self.pixel_format == PixelFormat.Y32 else super().dtype
 
     def _inspect(self, picture: Any, file: BinaryIO) -> None:
         """For what a container's header says and Pillow does not."""

@@ -106,10 +106,6 @@ class PillowImage(StoredImage):
         if self._mode == "I" and picture.format in ("PPM", "PNG"):  # Pillow widens their 16 bits to 32
             self.pixel_format = PixelFormat.Y16
 
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return np.dtype(np.int32) if self.pixel_format == PixelFormat.Y32 else super().dtype
-
     def icc(self) -> bytes:
         icc = self._picture.info.get("icc_profile")
         return icc if isinstance(icc, bytes) else b""

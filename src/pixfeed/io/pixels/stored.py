@@ -49,8 +49,9 @@ class StoredImage(ABC):
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """Pillow's 32-bit integers are signed. TIFF and arrays say which they hold."""
         bits = bits_of(self.pixel_format)
-        return np.dtype(np.float32 if bits is None else np.min_scalar_type(2**bits - 1))
+        return np.dtype(np.float32 if bits is None else np.int32 if bits == 32 else np.min_scalar_type(2**bits - 1))
 
     def icc(self) -> bytes:
         """The embedded colour profile, if there is one."""

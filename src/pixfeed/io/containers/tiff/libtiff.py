@@ -21,6 +21,7 @@ _Transfer = CFUNCTYPE(c_ssize_t, c_void_p, c_void_p, c_ssize_t)
 _Seek = CFUNCTYPE(c_uint64, c_void_p, c_uint64, c_int)
 _Close = CFUNCTYPE(c_int, c_void_p)
 _Size = CFUNCTYPE(c_uint64, c_void_p)
+_FILE_ACCESS = _Transfer, _Transfer, _Seek, _Close, _Size
 _Handler = CFUNCTYPE(c_int, c_void_p, c_void_p, c_char_p, c_char_p, c_void_p)
 
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
@@ -28,18 +29,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "TIFFOpenOptionsFree": (None, c_void_p),
     "TIFFOpenOptionsSetErrorHandlerExtR": (None, c_void_p, _Handler, c_void_p),
     "TIFFOpenOptionsSetWarningHandlerExtR": (None, c_void_p, _Handler, c_void_p),
-    "TIFFClientOpenExt": (
-        c_void_p,
-        c_char_p,
-        c_char_p,
-        c_void_p,
-        _Transfer,
-        _Transfer,
-        _Seek,
-        _Close,
-        _Size,
-        *[c_void_p] * 3,
-    ),
+    "TIFFClientOpenExt": (c_void_p, c_char_p, c_char_p, c_void_p, *_FILE_ACCESS, c_void_p, c_void_p, c_void_p),
     "TIFFClose": (None, c_void_p),
     "TIFFIsTiled": (c_int, c_void_p),
     "TIFFSetField": (c_int, c_void_p, c_uint32),

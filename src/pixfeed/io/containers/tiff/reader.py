@@ -37,6 +37,7 @@ _INTEGER_TAGS = _SINGLE_VALUES | {_BITS, _EXTRA_SAMPLES, _SAMPLE_FORMAT}
 
 _NOT_ALPHA, _PREMULTIPLIED, _STRAIGHT = 0, 1, 2  # what the first extra sample is
 _UNSIGNED, _SIGNED, _FLOAT, _UNSTATED = 1, 2, 3, 4
+_DTYPE_KINDS = {_UNSIGNED: "u", _FLOAT: "f"}
 
 _JPEG = 7
 _DEFLATE = (8, 32946)
@@ -95,9 +96,9 @@ class TiffImage(StoredImage):
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        if self._number == _UNSIGNED or self._colours == _Colours.PALETTE or self._bits not in (8, 16, 32, 64):
+        if self._colours == _Colours.PALETTE or self._bits not in (8, 16, 32, 64):
             return super().dtype
-        return np.dtype(f"{'f' if self._number == _FLOAT else 'i'}{self._bits // 8}")
+        return np.dtype(f"{_DTYPE_KINDS.get(self._number, 'i')}{self._bits // 8}")
 
     def _layout(self) -> str:
         if not self.has_colours:
