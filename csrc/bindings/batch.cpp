@@ -162,25 +162,15 @@ class BoundBatch {
     return {{input.size.height, input.size.width}, input.orientation};
   }
 
-  nb::typed<nb::tuple, nb::any, nb::any, nb::any> combined(int64_t row) {
+  MoveList pictures(int64_t row) {
     const plan::Cursor& cursor = output(row, 0).cursor;
-    nb::list pictures, numbers, boxes;
+    nb::list list;
     for (const Input& input : at(row).inputs)
-      pictures.append(nb::make_tuple(as_tuple(input.size), input.orientation, as_list(cursor.pictures.at(size_t(input.frame)).path)));
-    for (const auto& [number, box] : cursor.objects) numbers.append(number), boxes.append(nb::make_tuple(box.x1, box.y1, box.x2, box.y2));
-    return nb::make_tuple(pictures, numbers, boxes);
+      list.append(nb::make_tuple(as_tuple(input.size), input.orientation, as_list(cursor.pictures.at(size_t(input.frame)).path)));
+    return list;
   }
 
-  // The rows of the target's boxes that are left after the output's moves, and their coordinates end to end.
-  std::pair<std::vector<int64_t>, std::vector<double>> moved_boxes(int64_t row, size_t column, int64_t frame) {
-    const Output& made = output(row, column, frame);
-    std::vector<int64_t> rows;
-    std::vector<double> values;
-    for (const auto& [number, box] :
-         plan::after_moves(plan::objects_in(at(row).inputs[made.input].size, at(row).target.value().boxes), made.moves))
-      rows.push_back(number), values.insert(values.end(), {box.x1, box.y1, box.x2, box.y2});
-    return {rows, values};
-  }
+  auto moved_boxes(int64_t row, size_t column, int64_t frame) { return bindings::moved_boxes(at(row), output(row, column, frame)); }
 
  private:
   Sample& at(int64_t row) { return batch_->sample(row); }
@@ -287,7 +277,7 @@ void register_batch(nb::module_& module) {
           "moves",
           [](BoundBatch& self, int64_t row, size_t column, int64_t frame) { return as_list(self.output(row, column, frame).moves); },
           "row"_a, "column"_a, "frame"_a = 0)
-      .def("combined", &BoundBatch::combined, "row"_a, "Each picture's size, orientation and path; the objects' numbers and boxes.")
+      .def("pictures", &BoundBatch::pictures, "row"_a, "Of a mosaic or blend: each one's size, orientation and moves on to the canvas.")
       .def("moved_boxes", &BoundBatch::moved_boxes, "row"_a, "column"_a, "frame"_a)
       .def("close", &BoundBatch::close);
   module.def("run_alone", &run_alone, "reader"_a, "program"_a, "source"_a.none(), "key"_a, "allocate"_a, "moves"_a.none());

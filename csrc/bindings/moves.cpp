@@ -6,6 +6,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "plan/follow.h"
@@ -159,6 +160,27 @@ MoveList as_list(const std::vector<Move>& moves) {
   nb::list list;
   for (const Move& move : moves) list.append(std::visit([](const auto& each) { return as_tuple(each); }, move));
   return list;
+}
+
+nb::typed<nb::object, nb::any> moved_boxes(const batch::Sample& sample, const batch::Output& output) {
+  const auto has_own_rules = [](const Move& move) {
+    return std::holds_alternative<Grouped>(move) || std::holds_alternative<BoxRules>(move);
+  };
+  const auto any_has = [&](const std::vector<Move>& moves) { return std::any_of(moves.begin(), moves.end(), has_own_rules); };
+  if (any_has(output.moves)) return nb::none();
+  for (const Picture& picture : output.cursor.pictures)
+    if (any_has(picture.path)) return nb::none();
+  const bool is_combined = !sample.roles.empty();  // then the planner has kept track of them
+  const Objects objects = is_combined
+                              ? output.cursor.objects
+                              : after_moves(objects_in(sample.inputs[output.input].size, sample.target.value().boxes), output.moves);
+  std::vector<int64_t> rows;
+  std::vector<Box> boxes;
+  for (const auto& [number, box] : objects) rows.push_back(number), boxes.push_back(box.clipped(output.form.size));
+  nb::list pictures;
+  for (size_t i = 0; i < sample.inputs.size(); ++i)
+    if (is_combined || i == output.input) pictures.append(nb::make_tuple(as_tuple(sample.inputs[i].size), sample.inputs[i].orientation));
+  return nb::make_tuple(as_bytes(rows), nb::bytearray(boxes.data(), sizeof(Box) * boxes.size()), as_tuple(output.form.size), pictures);
 }
 
 void register_moves(nb::module_& module) {

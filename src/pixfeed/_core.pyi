@@ -274,12 +274,12 @@ class Batch:
 
     def moves(self, row: int, column: int, frame: int = 0) -> list[tuple[Any, ...]]: ...
 
-    def combined(self, row: int) -> tuple[Any, Any, Any]:
+    def pictures(self, row: int) -> list[tuple[Any, ...]]:
         """
-        Each picture's size, orientation and path; the objects' numbers and boxes.
+        Of a mosaic or blend: each one's size, orientation and moves on to the canvas.
         """
 
-    def moved_boxes(self, row: int, column: int, frame: int) -> tuple[list[int], list[float]]: ...
+    def moved_boxes(self, row: int, column: int, frame: int) -> Any: ...
 
     def close(self) -> None: ...
 

@@ -216,6 +216,9 @@ class _List(_Indexed):
         except (TypeError, ValueError):
             return None  # the error comes again in its sample's turn
 
+    def sample_name(self, index: int) -> None:
+        return None
+
     def fingerprint(self) -> str:
         return digest("\0".join(f"{file_name(source)}\0{label_text(label)}" for source, label in self))
 

@@ -48,6 +48,8 @@ def sample_indices(indices: Any, length: int) -> Array:
 
 def default_name(source: Any, index: int) -> str:
     """What to call a sample in an error, if its dataset does not say."""
+    if type(source) is str:
+        return shown_url(source)
     file_name = getattr(source, "filename", None) or getattr(source, "name", None)
     if is_hub_image(source):
         file_name = source.get("path")

@@ -9,7 +9,6 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.tensors import as_array
-from pixfeed.targets.joining import yolo_batch
 from pixfeed.targets.labels import stacked_class_maps, target_in
 from pixfeed.targets.target import Target
 
@@ -31,6 +30,8 @@ def collated(labels: Array | list[Any], collate: Collate, name: Callable[[int], 
             labels = labels.tolist() if labels.ndim == 1 else list(labels)
         return collate(list(labels))
     if collate == "yolo":
+        from pixfeed.targets.joining import yolo_batch
+
         return yolo_batch(list(map(target_in, labels)), name)
     if isinstance(labels, np.ndarray):
         return labels

@@ -89,14 +89,16 @@ class PendingBatch(Generic[SamplesType]):
 
         source, target = fetched if isinstance(fetched, Sample) else (fetched, None)
         if self.engine.part_count:
-            parts = self._combined[row] = combined.Combined(self.engine, functools.partial(self._native.combined, row))
-            self._targets.update({} if target is None else {row: parts})
-            return parts.prepare(self.samples, row, Sample(source, target))
+            parts = self._combined[row] = combined.Combined(self.engine, self._native, row)
+            if target is not None:
+                self._targets[row] = parts
+            return parts.prepare(self.samples, Sample(source, target))
         sources = self.engine.entry_sources(source)
         targets.check_needs(self.engine, target, is_one_picture=source is sources[0])
+        annotations = None
         if target is not None:
-            moved_boxes = functools.partial(self._native.moved_boxes, row)
-            moving = self._targets[row] = targets.MovingTarget(self.engine, target, self.samples.name(row), moved_boxes)
+            self._targets[row] = targets.MovingTarget(self.engine, self._native, row)
+            annotations = self._targets[row].start(target, self.samples.name(row))
         entries = []
         for number, (entry, each) in enumerate(zip(self.engine.entries, sources, strict=False)):
             name, each = self._name(row, number, each), unless_null(each) if self.samples.takes_nulls else each
@@ -106,7 +108,7 @@ class PendingBatch(Generic[SamplesType]):
             if isinstance(prepared, list):
                 self._clips.add(row)
             entries.append(list(map(substitute, prepared)) if isinstance(prepared, list) else substitute(prepared))
-        return entries, None if target is None else moving.annotations, []
+        return entries, annotations, []
 
     def load(self, row: int, entry: int, frame: int, source: Any, data: bytes | None, decode: bool) -> Any:
         """`data` is what the core read of the source, and `decode` says that it cannot decode the bytes."""
@@ -134,7 +136,8 @@ class PendingBatch(Generic[SamplesType]):
     def move_target(self, row: int) -> None:
         moving, padded = self._targets[row], bool(self._options.pad_to_multiple)
         self._moved[row] = [
-            moving.after(column, 0, *self._native.source(row, column), self._moves(row, column), padded=padded)
+            moving.as_planned(column)
+            or moving.after(column, 0, *self._native.source(row, column), self._moves(row, column), padded=padded)
             for column in self.engine.target_columns
         ]
 

@@ -1,6 +1,7 @@
 """A sample's target on its way through the engine's columns."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -11,53 +12,79 @@ from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import CORE_DTYPES
 from pixfeed.targets import Target
 from pixfeed.targets.class_maps import read_class_map
-from pixfeed.targets.moving import MovedBoxes, check_target, move_target, naming
+from pixfeed.targets.frames import check_frame
+from pixfeed.targets.joining import joined
+from pixfeed.targets.moving import check_target, move_target, naming
 
 Annotations = tuple[list[list[float]], Array | None]  # the boxes and the mask that steps may draw from
 
 
 def check_needs(engine: Engine, target: Target | None, *, is_one_picture: bool) -> None:
     """Refuses a sample whose target, or lack of one, the engine cannot serve."""
-    if any(each.compiled.needs_boxes for each in engine.columns) and (target is None or target.boxes is None):
-        raise ValueError(NO_BOXES)
-    has_mask = target is not None and (target.class_map is not None or target.masks is not None)
-    if not has_mask and (
-        step := next((each.compiled.needs_mask for each in engine.columns if each.compiled.needs_mask), "")
-    ):
-        raise ValueError(f"{step} draws from a mask, but there is none; give a Target with a class_map or masks")
+    for column in engine.columns:
+        if column.compiled.needs_boxes and (target is None or target.boxes is None):
+            raise ValueError(NO_BOXES)
+        if (step := column.compiled.needs_mask) and (target is None or target.class_map is target.masks is None):
+            raise ValueError(f"{step} draws from a mask, but there is none; give a Target with a class_map or masks")
     if target is not None and not (is_one_picture or engine.is_aligned):
         raise ValueError("a Target belongs to one picture, but these Views move several apart; use Aligned")
 
 
 class MovingTarget:
-    """`moved_boxes` gives the core's result for a column and a frame."""
+    """Of one row of the core's batch. It has a target and a name for each of the pictures that it is made of."""
 
-    def __init__(
-        self, engine: Engine, target: Target, name: str, moved_boxes: Callable[[int, int], MovedBoxes] | None = None
-    ) -> None:
-        self._engine, self._name, self._moved_boxes = engine, name, moved_boxes
-        for column in engine.target_columns:
-            engine.columns[column].compiled.check_targets_can_follow()
-        self._target, self.annotations = self._prepared(target)
+    def __init__(self, engine: Engine, native: Any, row: int) -> None:
+        self._engine, self._native, self._row = engine, native, row
+        self._targets: list[Target] = []
+        self._names: list[str] = []
         # By (column, frame): what a Python step gave, the size of its picture, and how many moves came before.
         self._replaced: dict[tuple[int, int], tuple[Target, Size, int]] = {}
+
+    def start(self, target: Target, name: str) -> Annotations:
+        for column in self._engine.target_columns:
+            self._engine.columns[column].compiled.check_targets_can_follow()
+        self._names.append(name)
+        target, annotations = self._prepared(target)
+        self._targets.append(target)
+        return annotations
+
+    def as_planned(self, column: int) -> Target | None:
+        """The moved target, if it has only boxes, which the core has moved. This is many times quicker than `after`."""
+        for each in self._targets:
+            if each.boxes is None or not each.masks is each.points is each.class_map is None:
+                return None
+        if self._replaced or not (planned := self._planned(column, 0)):
+            return None
+        rows, boxes, size, pictures = planned
+        for target, name, (own_size, orientation) in zip(self._targets, self._names, pictures, strict=True):
+            if orientation != 1 or target.size not in (None, own_size):
+                with naming(name):
+                    orient = self._engine.columns[column].compiled.target_rules.orient
+                    check_frame(target, None, own_size, orientation, orient)
+        source_size = self._targets[0].source_size or pictures[0][0]
+        absent = {"masks": None, "points": None, "_left": None}
+        return joined(
+            self._targets, self._names.__getitem__, rows, boxes=boxes, size=size, source_size=source_size, **absent
+        )
 
     def after(
         self, column: int, frame: int, size: Size, orientation: int, moves: Sequence[Move], *, padded: bool = False
     ) -> Target:
         """A new target, moved from a picture of this size."""
-        target, size, done = self._replaced.get((column, frame), (self._target, size, 0))
+        target, size, done = self._replaced.get((column, frame), (self._targets[0], size, 0))
         compiled, entry = self._engine.columns[column][:2]
+        is_given = (column, frame) not in self._replaced
+        planned = self._planned(column, frame) if is_given and target.boxes is not None else None
         return move_target(
             target,
-            self._name,
+            self._names[0],
             size,
             moves[done:],
             options=self._engine.entries[entry].reader.options,
             rules=compiled.target_rules,
-            orientation=orientation if target is self._target else 1,
+            orientation=orientation if is_given else 1,
             padded=padded,
-            moved_boxes=self._moved_boxes(column, frame) if self._moved_boxes and target is self._target else None,
+            moved_boxes=planned and planned[:2],
         )
 
     def replace(self, column: int, frame: int, target: Target, size: Size, moves_done: int) -> Annotations:
@@ -66,16 +93,23 @@ class MovingTarget:
         self._replaced[column, frame] = target, size, moves_done
         return annotations
 
+    def _planned(self, column: int, frame: int) -> tuple[Array, Array, Size, list[tuple[Size, int]]] | None:
+        """The rows that are left, their boxes, the output's size, and each picture's size and orientation."""
+        if (planned := self._native.moved_boxes(self._row, column, frame)) is None:
+            return None
+        rows, boxes, size, pictures = planned
+        return np.frombuffer(rows, np.int64), np.frombuffer(boxes).reshape(-1, 4), size, pictures
+
     def _prepared(self, target: Target) -> tuple[Target, Annotations]:
-        check_target(target, self._name)
-        mask = None
-        if any(each.compiled.needs_mask for each in self._engine.columns):
+        boxes, mask = check_target(target, self._names[0]), None
+        has_mask = target.class_map is not None or target.masks is not None
+        if has_mask and any(each.compiled.needs_mask for each in self._engine.columns):
             if target.class_map is not None:
-                with naming(self._name):
+                with naming(self._names[0]):
                     mask = read_class_map(target.class_map, self._engine.entries[0].reader.options)
                 target = target._with(class_map=mask)  # so that it is read once
             elif target.masks is not None:
                 mask = np.asarray(target.masks.any(0)).view(np.uint8)
         if mask is not None and mask.dtype not in CORE_DTYPES:
             mask = mask.astype(np.float32)
-        return target, ([] if target.boxes is None else target.boxes.tolist(), mask)
+        return target, (boxes, mask)

@@ -6,10 +6,7 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.io.failures import NamingErrors, Unreadable
-from pixfeed.io.opening import open_stored
 from pixfeed.io.options import ReadOptions
-from pixfeed.io.pixels.convert import upright
 from pixfeed.io.pixels.pixel_format import bits_of, channels_of, layout_of
 from pixfeed.io.pixels.stored import StoredImage
 from pixfeed.io.sources.source import resolve
@@ -27,6 +24,10 @@ def read_class_map(source: Any, options: ReadOptions, colours: Colours | None = 
     """A palette image's indices, stored values, or the ids of `colours`: (height, width), and then any planes."""
     if isinstance(source, np.ndarray):
         return source
+    from pixfeed.io.failures import NamingErrors, Unreadable
+    from pixfeed.io.opening import open_stored
+    from pixfeed.io.pixels.convert import upright
+
     source, name = resolved = resolve(source)
     # Of the image's options, only these suit a file of ids: padding one that is cut short would invent labels.
     stored = open_stored(resolved, ReadOptions(orient=options.orient, max_pixels=options.max_pixels))

@@ -1,6 +1,5 @@
 """A target as the dicts that torchvision's and transformers' detectors train on."""
 
-import sys
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -57,20 +56,6 @@ def to_transformers(target: "Target", size: Size, device: Any) -> dict[str, Any]
     if target.points is not None:
         values["keypoints"] = keypoints(target)
     return _tensors(values, device)
-
-
-def corner_boxes(boxes: Any) -> Any:
-    """torchvision's BoundingBoxes, in any upright format, as (x1, y1, x2, y2). Anything else is left as it is."""
-    kind: Any = getattr(sys.modules.get("torchvision.tv_tensors"), "BoundingBoxes", ())
-    if not isinstance(boxes, kind):
-        return boxes
-    form = checks.choice("the format of boxes", boxes.format.name, ("XYXY", "XYWH", "CXCYWH"))
-    values = checks.numbers("boxes", boxes)
-    if form == "CXCYWH":
-        values[:, :2] -= values[:, 2:] / 2
-    if form != "XYXY":
-        values[:, 2:] += values[:, :2]
-    return values
 
 
 def _areas(boxes: Array) -> Array:

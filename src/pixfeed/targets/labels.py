@@ -48,6 +48,8 @@ def hold_targets(labels: list[Any]) -> bool:
 
 
 def target_in(label: Any) -> Target | None:
+    if isinstance(label, Target):
+        return label
     if len(paths := _target_paths(label)) > 1:
         raise ValueError(f"a label may hold one Target, got {len(paths)}; put all of an image's annotations in one")
     for key in paths[0] if paths else ():

@@ -33,10 +33,6 @@ _MOST_COPIES = 1_000_000
 _CORNERS = [[0, 1], [2, 1], [2, 3], [0, 3]]
 
 
-def has_own_rules(moves: Sequence[Move]) -> bool:
-    return any(isinstance(move, Grouped | BoxRules) for move in moves)
-
-
 def follow_boxes(boxes: Array, size: Size, moves: Sequence[Move], *, copies: bool = True) -> tuple[Array, Array]:
     """(N, 4) boxes in pixels. Without `copies`, a border that reflects shows none."""
     rules = next((move for move in moves if isinstance(move, BoxRules)), BoxRules(size, size))

@@ -11,15 +11,13 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.io.options import ReadOptions
 from pixfeed.ops.following import followed
-from pixfeed.ops.moves import Dropped, Grouped, Move, Scaled, in_groups
+from pixfeed.ops.moves import BoxRules, Dropped, Grouped, Move, Scaled, in_groups
 from pixfeed.targets.class_maps import holding, read_class_map
 from pixfeed.targets.frames import check_frame
 from pixfeed.targets.move_masks import may_pad, move_mask
-from pixfeed.targets.move_objects import follow_boxes, has_own_rules
+from pixfeed.targets.move_objects import follow_boxes
 from pixfeed.targets.move_points import clipped, follow_points, is_mirrored, map_boxes
 from pixfeed.targets.target import Target
-
-MovedBoxes = tuple[list[int], list[float]]  # the rows that are left, and their coordinates end to end
 
 _MASK_NEAREST = {None: None, "torch": Sampling.torch_nearest, "torch-exact": Sampling.torch_nearest_exact}
 
@@ -51,10 +49,12 @@ def naming(name: str) -> Iterator[None]:
         raise ValueError(f"{name}: {error}") from None
 
 
-def check_target(target: Target, name: str) -> None:
-    """Before the image is read. `name` is what to call the sample."""
-    with naming(name):
-        target._check()
+def check_target(target: Target, name: str) -> list[list[float]]:
+    """Before the image is read. Gives its boxes as lists. `name` is what to call the sample."""
+    try:
+        return target._check()
+    except ValueError as error:  # as `naming` does, which would double the time
+        raise ValueError(f"{name}: {error}") from None
 
 
 def check_movable(target: Target, source_size: Size, moves: Sequence[Move], rules: TargetRules) -> None:
@@ -78,11 +78,11 @@ def move_target(
     rules: TargetRules,
     orientation: int = 1,
     padded: bool = False,
-    moved_boxes: MovedBoxes | None = None,
+    moved_boxes: tuple[Array, Array] | None = None,
 ) -> Target:
     """A new target that shares no array with `target`. `orientation` is the image file's EXIF tag.
 
-    If `padded`, the last move is a batch's padding. `moved_boxes`, from the core, saves most of the time.
+    If `padded`, the last move is a batch's padding. `moved_boxes` is the core's: the rows left, and their boxes.
     """
     moves = [_for_masks(move, rules) for move in moves]
     with naming(name):
@@ -98,13 +98,13 @@ def move_target(
     if target.points is not None:
         _move_points(moved, target.points, source_size, own_moves)
     rows = None
-    if target.boxes is not None and has_own_rules(moves):
+    if target.boxes is not None and any(isinstance(move, Grouped | BoxRules) for move in moves):
         # A copy in a reflecting border would have no mask or points of its own.
         has_only_boxes = target.masks is None and target.points is None
         boxes, rows = follow_boxes(clipped(target.boxes, source_size), source_size, own_moves, copies=has_only_boxes)
         kept = np.isin(np.arange(len(target)), rows)
     elif target.boxes is not None and target.points is None and moved_boxes:
-        rows, boxes = np.array(moved_boxes[0], np.intp), clipped(np.array(moved_boxes[1]), size).reshape(-1, 4)
+        rows, boxes = moved_boxes
         kept[:], kept[rows] = False, True
     elif target.boxes is not None:
         given_boxes = clipped(target.boxes, source_size)

@@ -11,7 +11,7 @@ Pairs = tuple[tuple[int, int], ...]
 FlipPairs = Pairs | dict[Any, Pairs] | None  # a dict has an entry for each label; None is unknown
 GivenPairs = Iterable[tuple[int, int]] | Mapping[Any, Iterable[tuple[int, int]]] | None
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_]")
+_WORD = r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W_]"
 
 
 def checked_pairs(pairs: Any) -> FlipPairs:
@@ -42,7 +42,7 @@ def pairs_of_skeletons(skeletons: Mapping[int, Sequence[Any]]) -> FlipPairs:
 
 def _named_pairs(names: Sequence[Any]) -> Pairs | None:
     """Names pair up if they differ only in "left" and "right", or in an L and an R at either end of a word."""
-    spelled = [" ".join(_WORD.findall(str(name)[:100])).lower() for name in names]
+    spelled = [" ".join(re.findall(_WORD, str(name)[:100])).lower() for name in names]
     places = {name.replace(" ", ""): place for place, name in enumerate(spelled)}
     pairs = []
     for place, name in enumerate(spelled):

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,6 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.pickling import public
 from pixfeed.io.sources.source import resolve
-from pixfeed.targets import frameworks
 from pixfeed.targets.skeletons import FlipPairs, GivenPairs, checked_pairs
 
 MOST_FRACTION = 1.25  # tools let an object reach a little outside the image
@@ -130,6 +130,8 @@ class Target:
 
         Crowds are left out. Label 0 is an error, because those models take it for the background.
         """
+        from pixfeed.targets import frameworks
+
         self._check()
         return frameworks.to_torchvision(self._without_crowds(), device)
 
@@ -139,6 +141,8 @@ class Target:
         Boxes are (centre x, centre y, width, height) as fractions of `size`, by default the target's own.
         Crowds are left out, as transformers' processors leave them out.
         """
+        from pixfeed.targets import frameworks
+
         self._check()
         size = self.size if size is None else checks.size("size", size)
         if size is None:
@@ -152,7 +156,7 @@ class Target:
     def _with(self, **changes: Any) -> "Target":
         """A shallow copy, unchecked."""
         copy = object.__new__(type(self))
-        vars(copy).update(vars(self), **changes)
+        copy.__dict__ = self.__dict__ | changes
         return copy
 
     def _per_object(self) -> dict[str, Array]:
@@ -160,10 +164,11 @@ class Target:
         return arrays | {f"fields[{name!r}]": rows for name, rows in self.fields.items()}
 
     def _check_counts(self) -> None:
-        counts = {name: len(rows) for name, rows in self._per_object().items()}
-        if len(set(counts.values())) > 1:
-            listed = ", ".join(f"{name} has {count}" for name, count in counts.items())
-            raise ValueError(f"a target's arrays must have a row for each object, but {listed}")
+        count = len(self)
+        for rows in self.labels, self.masks, self.points, *self.fields.values():
+            if rows is not None and len(rows) != count:
+                listed = ", ".join(f"{name} has {len(each)}" for name, each in self._per_object().items())
+                raise ValueError(f"a target's arrays must have a row for each object, but {listed}")
         if self.points is None or not len(self.points):
             return
         skeletons = self.flip_pairs.values() if isinstance(self.flip_pairs, dict) else [self.flip_pairs or ()]
@@ -171,23 +176,29 @@ class Target:
         if last >= self.points.shape[1]:
             raise ValueError(f"flip_pairs names keypoint {last}, but each object has {self.points.shape[1]}")
 
-    def _check(self) -> None:
-        """The values are checked when the target is used, where an error can name the sample."""
+    def _check(self) -> list[list[float]]:
+        """Gives its boxes as lists. The values are checked when it is used, where an error can name the sample."""
         self._check_counts()
         if not self._is_in_pixels and self.source_size is None:
-            points = None if self.points is None else self.points[self.visible][:, :2]
-            for name, coordinates in ("boxes", self.boxes), ("points", points):
-                if coordinates is not None and are_fractions(coordinates):
-                    raise ValueError(
-                        f"{name} must be in pixels, but they look like fractions, "
-                        f"{checks.shown(coordinates.tolist())}; multiply them by the image's width and height"
-                    )
+            if self.boxes is not None:
+                _check_pixels("boxes", self.boxes)
+            if self.points is not None:
+                _check_pixels("points", self.points[self.visible][:, :2])
         # For the usual few boxes, a loop is several times quicker than NumPy's calls.
-        for row, (x1, y1, x2, y2) in enumerate(() if self.boxes is None else self.boxes.tolist()):
-            if not (-math.inf < x1 <= x2 < math.inf and -math.inf < y1 <= y2 < math.inf):
-                raise ValueError(
-                    f"boxes[{row}] must be finite (x1, y1, x2, y2) with x1 <= x2 and y1 <= y2, got {x1, y1, x2, y2}"
-                )
+        boxes, inf = [] if self.boxes is None else self.boxes.tolist(), math.inf
+        for x1, y1, x2, y2 in boxes:
+            if not (-inf < x1 <= x2 < inf and -inf < y1 <= y2 < inf):
+                rule = "must be finite (x1, y1, x2, y2) with x1 <= x2 and y1 <= y2"
+                raise ValueError(f"boxes[{boxes.index([x1, y1, x2, y2])}] {rule}, got {x1, y1, x2, y2}")
+        return boxes
+
+
+def _check_pixels(name: str, coordinates: Array) -> None:
+    if are_fractions(coordinates):
+        raise ValueError(
+            f"{name} must be in pixels, but they look like fractions, "
+            f"{checks.shown(coordinates.tolist())}; multiply them by the image's width and height"
+        )
 
 
 def are_fractions(coordinates: Array) -> bool:
@@ -206,8 +217,22 @@ def _rows(name: str, values: Any) -> Array:
     return array
 
 
+def _corner_boxes(boxes: Any) -> Any:
+    """torchvision's BoundingBoxes, in any upright format, as (x1, y1, x2, y2). Anything else is left as it is."""
+    kind: Any = getattr(sys.modules.get("torchvision.tv_tensors"), "BoundingBoxes", ())
+    if not isinstance(boxes, kind):
+        return boxes
+    form = checks.choice("the format of boxes", boxes.format.name, ("XYXY", "XYWH", "CXCYWH"))
+    values = checks.numbers("boxes", boxes)
+    if form == "CXCYWH":
+        values[:, :2] -= values[:, 2:] / 2
+    if form != "XYXY":
+        values[:, 2:] += values[:, :2]
+    return values
+
+
 def _boxes(values: Any) -> NDArray[np.float64]:
-    boxes = checks.numbers("boxes", frameworks.corner_boxes(values))
+    boxes = checks.numbers("boxes", _corner_boxes(values))
     if boxes.shape != (0,) and (boxes.ndim != 2 or boxes.shape[1] != 4):
         raise ValueError(f"boxes must have shape (N, 4), as (x1, y1, x2, y2), got {checks.shown(boxes)}")
     return boxes.reshape(-1, 4)

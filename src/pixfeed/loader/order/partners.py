@@ -45,9 +45,11 @@ class Partners:
         if self._places is not None:
             place = int(self._places[index])
             pool = pool[max(place - self._reach, place % self._lanes) : place + self._reach + 1 : self._lanes]
-        candidates, words = {index: None}, iter(random_words(key, "partners", _CANDIDATES).tolist())
-        while len(candidates) <= count + 2 * len(bad) and (word := next(words, None)) is not None:
-            candidates[int(pool[word % len(pool)])] = None
-        others = [*candidates][1:]
-        spares = (each for each in others[count:] if each not in bad)
+        # A shorter draw is the start of a longer one, and is nearly always enough.
+        for length in count, _CANDIDATES:
+            drawn = [int(pool[word % len(pool)]) for word in random_words(key, "partners", length).tolist()]
+            others = list(dict.fromkeys([index, *drawn]))[1:]
+            if len(others) >= count and not bad:
+                return others[:count]
+        spares = (each for each in others[count : count + 2 * len(bad)] if each not in bad)
         return [next(spares, index) if each in bad else each for each in ([*others, index] * count)[:count]]
