@@ -76,8 +76,9 @@ Task Batch::take(std::vector<int64_t>& rows, size_t shares) {
   return targets_.empty() ? Task::none : Task::move_targets;
 }
 
-bool Batch::has_task() const {
-  return !ready_.empty() || fetches_ < unfetched_.size() || !targets_.empty() || wants_arrays() || first_unsettled_ > last_row_;
+size_t Batch::task_count() const {
+  if (first_unsettled_ > last_row_) return finish_ == Request::wanted;
+  return ready_.size() + unfetched_.size() - std::min<size_t>(fetches_, unfetched_.size()) + targets_.size() + wants_arrays();
 }
 
 bool Batch::wants_arrays() const { return !waiting_.empty() && (layout == Layout::stacked || first_unplanned_ > last_row_); }

@@ -58,7 +58,7 @@ class Batch {
   // Rows are taken in order, so that the first failure in order is always found.
   // Those to run, of which it takes at most one part in `shares`, are put in `rows`.
   Task take(std::vector<int64_t>& rows, size_t shares);
-  bool has_task() const;  // may be wrongly true
+  size_t task_count() const;  // at most
   // These come after the rows that can run, so that one turn with the GIL does many. The first needs no lock.
   std::optional<int64_t> take_unfetched();
   std::optional<int64_t> take_target();

@@ -42,7 +42,8 @@ class Pool {
 
  private:
   struct News {
-    bool is_over, has_task;
+    bool is_over;
+    size_t tasks;
   };
 
   static News news_of(const Batch& batch);
@@ -51,7 +52,7 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable has_work_, has_ended_;
   std::deque<std::shared_ptr<Batch>> batches_;
-  std::atomic<size_t> threads_{0};  // inside `work`
+  std::atomic<size_t> threads_{0}, owners_{0};  // inside `work`, and those of them that are there until a batch is over
   bool closed_ = false;
 };
 

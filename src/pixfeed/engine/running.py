@@ -95,16 +95,17 @@ class _Workers:
         self._pool, self._most_threads = _core.Pool(), most_threads
         self._threads: list[threading.Thread] = []
         self._last_forms: list[Form] = []
+        self._pending_rows = 0
         self.are_large = False
 
     def has_room(self, count: int) -> bool:
-        waiting = (len(each.samples.sources) for each in self.pending)
-        return len(self.pending) < count or sum(waiting) < 2 * self._most_threads
+        return len(self.pending) < count or self._pending_rows < 2 * self._most_threads
 
     def start(self, engine: Engine, samples: SamplesType, options: BatchOptions) -> None:
         # Without a guess it is allocated when its turn comes, and can reuse the batch that the caller still holds now.
         guess = [] if self.are_large else self._last_forms
         self.pending.append(PendingBatch(self._pool, engine, samples, options, guess))
+        self._pending_rows += len(samples.sources)
         for _ in range(min(self._most_threads - len(self._threads), len(samples.sources))):
             self._threads.append(threads.start(self._pool.work, _THREAD_NAME, self._pool.close, _PATIENCE_SECONDS))
 
@@ -112,6 +113,7 @@ class _Workers:
         """The oldest batch, once it is done."""
         result = self.pending[0].result(work)
         self._last_forms = self.pending[0].forms
+        self._pending_rows -= len(result.samples.sources)
         if not work:
             self.are_large = sum(each.nbytes for each in result.images) >= _LARGE_SHARE * self._most_threads
         self.pending.popleft().close()
