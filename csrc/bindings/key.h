@@ -3,7 +3,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/tuple.h>
 
-#include "plan/key.h"
+#include "plan/draws.h"
 
 namespace pixfeed::bindings {
 

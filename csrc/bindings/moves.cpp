@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "plan/follow.h"
+#include "plan/plan.h"
 
 namespace nb = nanobind;
 using namespace nb::literals;

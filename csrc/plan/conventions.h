@@ -1,7 +1,6 @@
 // The conventions that `like` names: each library's choice of taps and rounding. What a name means never changes.
 #pragma once
 
-#include "plan/calls.h"
 #include "plan/settings.h"
 #include "kernels/resample/method.h"
 

@@ -1,6 +1,10 @@
 #include "plan/draws.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "kernels/warp/matrix.h"
 
 namespace pixfeed::plan {
 namespace {
@@ -71,6 +75,29 @@ uint64_t Draws::word() {
 int64_t Draws::below(int64_t count) {
   const uint64_t value = word(), factor = uint64_t(count);
   return int64_t(((value >> 32) * factor + ((value & UINT32_MAX) * factor >> 32)) >> 32);  // value * count >> 64
+}
+
+// Box and Muller's method.
+double Draws::normal() {
+  const double radius = std::sqrt(-2 * std::log(1 - uniform()));
+  return radius * std::cos(uniform(0, 2 * warp::kPi));
+}
+
+size_t Draws::weighted(const std::vector<double>& weights) {
+  double left = uniform(0, std::accumulate(weights.begin(), weights.end(), 0.0));
+  size_t chosen = 0;
+  for (size_t i = 0; i < weights.size() && left >= 0; ++i) {
+    if (weights[i] > 0) chosen = i;
+    left -= weights[i];
+  }
+  return chosen;
+}
+
+std::vector<int64_t> Draws::shuffled(int64_t count) {
+  std::vector<int64_t> order(size_t(count), 0);
+  std::iota(order.begin(), order.end(), 0);
+  for (int64_t left = count; left > 1; --left) std::swap(order[size_t(left - 1)], order[size_t(below(left))]);
+  return order;
 }
 
 }  // namespace pixfeed::plan

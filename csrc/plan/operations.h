@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/image/view.h"
-#include "plan/augment_operations.h"
+#include "plan/pixel_operations.h"
 #include "kernels/remap/remap.h"
 #include "kernels/resample/method.h"
 

@@ -1,5 +1,4 @@
-// The operations behind Albumentations' steps and torchvision's tensor arithmetic. Those that do not say "bytes" also
-// take floats, as which deeper images are stored.
+// The operations that follow a stage. They take bytes and, unless they say "bytes", the floats as which deeper images are stored.
 #pragma once
 
 #include <algorithm>
@@ -9,9 +8,51 @@
 
 #include "kernels/colour/curve.h"
 #include "kernels/pixels/kernels.h"
-#include "base/image/view.h"
+#include "kernels/warp/warp.h"
 
 namespace pixfeed::plan {
+
+// Bytes. One table for all channels, or one for each. It is not one of a stage's value maps: a table that differs from sample to
+// sample would stop the stage from normalising by formula, which gains more than this pass costs.
+struct Lookup {
+  std::vector<colour::Table> tables;
+};
+
+// Pillow's, which need a pixel's other channels, its neighbours or the whole image. All but sharpness are for bytes.
+struct Recolour {
+  enum class Kind { contrast, saturation, hue, sharpness, grayscale, autocontrast };
+
+  Kind kind;
+  double factor;
+};
+
+// Channel c of the result is channel order[c].
+struct Permute {
+  std::vector<int64_t> order;
+};
+
+// Bytes.
+struct Blur {
+  double sigma;
+  std::optional<Size> kernel;  // torchvision's blur has one; Pillow's has none
+};
+
+struct Warp {
+  warp::Matrix matrix;
+  warp::Filter filter;
+  Size size;
+  std::vector<uint8_t> fill;  // for each channel
+  Dtype values;               // what the image holds; any but uint8 is stored as float32
+};
+
+struct Erase {
+  enum class Paint { colour, normal_noise, uniform_noise, random_colour };
+
+  std::vector<Window> windows;
+  Paint paint;
+  std::vector<double> colour;  // for the last two paints, white
+  uint64_t seed;
+};
 
 constexpr colour::Levels kAnyFloat{-std::numeric_limits<float>::infinity(), std::numeric_limits<float>::infinity(), false};
 

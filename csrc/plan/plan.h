@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plan/conventions.h"
-#include "plan/mask.h"
+#include "plan/follow.h"
 #include "plan/moves.h"
 #include "plan/objects.h"
 #include "plan/operations.h"
@@ -52,6 +52,7 @@ class Plan {
 
   // Ends the stage under way, and adds an operation whose result has `size` and the image's dtype.
   void append(Operation operation, Size size);
+  void append(Operation operation) { append(std::move(operation), size_); }
   // The operation appended last, if nothing has been asked for since; otherwise null.
   Operation* last_appended();
   // What the operation appended last has made of the image, where the plan cannot tell.
@@ -99,6 +100,12 @@ class Plan {
   Calls* calls = nullptr;
   void note(const char* function, Arguments arguments) {
     if (calls) calls->emplace_back(function, std::move(arguments));
+  }
+  // For a step that lists itself as one call.
+  template <class Add> void unlisted(Add add) {
+    Calls* const list = std::exchange(calls, nullptr);
+    add();
+    calls = list;
   }
 
  private:

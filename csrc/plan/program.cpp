@@ -23,8 +23,19 @@ bool breaks_alignment(const Move& move) {
 
 }  // namespace
 
+std::vector<size_t> Program::Selection::draw(Draws& draws) const {
+  std::vector<size_t> taken;
+  std::vector<double> left = weights;
+  while (int64_t(taken.size()) < count) {
+    taken.push_back(left.size() > 1 ? draws.weighted(left) : 0);
+    if (!replace) left[taken.back()] = 0;
+  }
+  if (sorted) std::sort(taken.begin(), taken.end());
+  return taken;
+}
+
 Program::Program(const Settings& settings)
-    : channels_(settings.has("channels") ? int(settings.integer("channels")) : 0), max_pixels_(settings.integer("max_pixels")),
+    : channels_(int(settings.number_or("channels", 0))), max_pixels_(settings.integer("max_pixels")),
       shrink_on_load_(settings.flag("shrink_on_load")), bands_(settings.flag("bands")) {
   if (settings.has("dtype"))
     dtype_ = settings.choice<Dtype>("dtype", {"uint8", "uint16", "int16", "float16", "bfloat16", "float32", "float64"});
@@ -58,7 +69,8 @@ void Program::add(const std::vector<Settings>& steps, const std::string& stream,
       continue;
     }
     const size_t fork = entries_.size();
-    entries_.push_back({Step(), false, name, 0, Selection(step)});
+    const Selection selection{step.numbers("weights"), step.integer("count"), step.flag("replace"), step.flag("sorted")};
+    entries_.push_back({Step(), false, name, 0, selection});
     for (const Settings& option : step.children("options")) {
       entries_[fork].targets.push_back(entries_.size());
       add(option.children("steps"), message(name, '.', entries_[fork].targets.size() - 1, '.'), true);

@@ -1,9 +1,7 @@
 // A compiled pipeline. It never changes, so threads may share it.
 #pragma once
 
-#include "plan/follow.h"
 #include "plan/parts.h"
-#include "plan/steps/amount.h"
 #include "plan/steps/steps.h"
 
 namespace pixfeed::plan {
@@ -54,6 +52,15 @@ class Program {
   Plan plan(const Input& input, Cursor& cursor) const;
 
  private:
+  // Which options a branch takes: `count` of them by their weights, in the order drawn unless they are `sorted`.
+  struct Selection {
+    std::vector<double> weights;
+    int64_t count;
+    bool replace, sorted;
+
+    std::vector<size_t> draw(Draws& draws) const;
+  };
+
   struct Entry {
     Step step;  // empty for a Python step or a jump
     // The crops, the horizontal flip and Apply take turns on one stream. Any other step has its own, named after

@@ -1,15 +1,19 @@
-// A step as Python describes it: named numbers, words and nested settings, all of them checked already.
+// What Python tells the planner of a step, and what the planner tells Python of a sample.
 #pragma once
 
 #include <initializer_list>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <variant>
 #include <vector>
 
+#include "base/image/pad_mode.h"
 #include "base/image/view.h"
 
 namespace pixfeed::plan {
 
+// Named numbers, words and nested settings, all of them checked already.
 // Asking for a name that is absent, or for the wrong type, is a fault of pixfeed's and throws std::logic_error.
 class Settings {
  public:
@@ -29,6 +33,8 @@ class Settings {
   const std::vector<Settings>& children(std::string_view name) const { return at(name).children; }
 
   double number(std::string_view name, size_t index = 0) const { return numbers(name).at(index); }
+  double number_or(std::string_view name, double usual) const { return has(name) ? number(name) : usual; }
+  std::vector<double> numbers_or(std::string_view name, std::vector<double> usual) const { return has(name) ? numbers(name) : usual; }
   int64_t integer(std::string_view name, size_t index = 0) const;
   bool flag(std::string_view name) const { return has(name) && number(name) != 0; }
   const std::string& word(std::string_view name) const { return words(name).at(0); }
@@ -41,6 +47,8 @@ class Settings {
     return static_cast<Enum>(position(word(name), choices));
   }
 
+  PadMode pad_mode(std::string_view name) const { return choice<PadMode>(name, {"constant", "edge", "reflect", "symmetric", "wrap"}); }
+
   static int position(std::string_view word, std::initializer_list<std::string_view> choices);
 
  private:
@@ -49,5 +57,18 @@ class Settings {
 
   std::vector<Entry> entries_;
 };
+
+using Integers = std::vector<int64_t>;
+
+// A number for each pixel, row after row.
+struct Grid {
+  int64_t width;
+  std::vector<float> values;
+};
+
+using Argument = std::variant<bool, int64_t, double, std::string, Integers, std::vector<double>, Grid>;
+using Arguments = std::vector<std::pair<const char*, Argument>>;
+// What a sample gets, as calls of pixfeed's public functions. It is written only for Pipeline.operations.
+using Calls = std::vector<std::pair<const char*, Arguments>>;
 
 }  // namespace pixfeed::plan

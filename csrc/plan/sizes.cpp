@@ -12,8 +12,6 @@ struct Sides {
   double height, width;
 };
 
-Size not_empty(int64_t height, int64_t width) { return {std::max<int64_t>(height, 1), std::max<int64_t>(width, 1)}; }
-
 // These two give the new (short, long) sides.
 Sides by_short_side(const Sizing& sizing, double short_side, double long_side, bool portrait) {
   const double size = double(sizing.size.height), limit = double(sizing.max_size);
@@ -87,18 +85,17 @@ template <class ToCount> Sides in_multiples(Sides sides, Size multiple, ToCount 
 }  // namespace
 
 Sizing Sizing::from(const Settings& step) {
-  const auto number = [&](const char* name) { return step.has(name) ? step.number(name) : 0; };
   const auto pair = [&](const char* name) { return step.has(name) ? step.size(name) : Size{0, 0}; };
   return {step.choice<Rule>("sizing", {"short-side", "short-side-rounded", "exact", "cover", "contain", "contain-floor", "short-side-yolos",
                                        "scale-floor", "scale-half-up", "scale-half-even", "least-change", "shrink-floor", "thumbnail"}),
           pair("size"),
-          int64_t(number("max_size")),
+          int64_t(step.number_or("max_size", 0)),
           pair("multiple"),
-          int64_t(number("min_size")),
-          number("min_pixels"),
-          number("max_pixels"),
+          int64_t(step.number_or("min_size", 0)),
+          step.number_or("min_pixels", 0),
+          step.number_or("max_pixels", 0),
           step.has("rounding") ? step.choice<Rounding>("rounding", {"nearest", "up", "down"}) : Rounding::nearest,
-          !step.has("upscale") || step.flag("upscale")};
+          step.flag("upscale")};
 }
 
 Size Sizing::output(Size source) const {
@@ -139,7 +136,7 @@ Size letterbox_size(Size source, Size target, bool upscale) {
   const double height = double(source.height), width = double(source.width);
   double ratio = std::min(double(target.height) / height, double(target.width) / width);
   if (!upscale) ratio = std::min(ratio, 1.0);
-  return not_empty(rounded(height * ratio), rounded(width * ratio));
+  return at_least_a_pixel(rounded(height * ratio), rounded(width * ratio));
 }
 
 }  // namespace pixfeed::plan

@@ -14,6 +14,8 @@ constexpr int64_t kMaxSide = INT32_MAX;
 inline int64_t truncated(double value) { return static_cast<int64_t>(std::clamp(value, -0x1p60, 0x1p60)); }
 inline int64_t rounded(double value) { return truncated(std::nearbyint(value)); }
 
+inline Size at_least_a_pixel(int64_t height, int64_t width) { return {std::max<int64_t>(height, 1), std::max<int64_t>(width, 1)}; }
+
 // How a resize finds its output size; Resize documents the rules.
 struct Sizing {
   enum class Rule {

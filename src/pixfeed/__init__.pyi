@@ -22,20 +22,6 @@ from .io import ImageInfo, PixelFormat, encode, info, read, write
 from .io.sources.yuv import YUVFrame
 from .loader.loader import Loader
 from .loader.mix import Mix
-from .ops import (
-    IMAGENET_MEAN,
-    IMAGENET_STD,
-    center_crop,
-    chw_to_hwc,
-    crop,
-    flip,
-    hwc_to_chw,
-    letterbox,
-    normalize,
-    pad,
-    resize,
-    stack,
-)
 from .ops.colour import (
     adjust_brightness,
     adjust_contrast,
@@ -45,6 +31,7 @@ from .ops.colour import (
     astype,
     autocontrast,
     equalize,
+    erase,
     gaussian_blur,
     grayscale,
     invert,
@@ -54,40 +41,33 @@ from .ops.colour import (
     solarize_add,
 )
 from .ops.crop_resize import crop_and_resize, crop_and_resize_backward
-from .ops.erasing import erase
 from .ops.gradients import crop_backward, pad_backward
+from .ops.images import center_crop, chw_to_hwc, hwc_to_chw, letterbox, normalize, resize, stack
+from .ops.padding import crop, flip, pad
+from .ops.values import IMAGENET_MEAN, IMAGENET_STD
 from .ops.warps import affine, perspective, remap, rotate
 from .pipeline import Aligned, Pipeline, Views
 from .processors import OutputInfo, Processor
 from .steps.apply import Apply
-from .steps.augment import (
-    JPEG,
-    AugMix,
-    AutoAugment,
+from .steps.augment.colour_steps import (
     ColorJitter,
-    ElasticTransform,
     GaussianBlur,
     GaussianNoise,
     Grayscale,
-    RandAugment,
     RandomAdjustSharpness,
-    RandomAffine,
-    RandomApply,
     RandomAutocontrast,
-    RandomChoice,
     RandomEqualize,
-    RandomErasing,
     RandomGrayscale,
     RandomInvert,
-    RandomOrder,
-    RandomPerspective,
     RandomPosterize,
-    RandomRotation,
     RandomSolarize,
-    TimmAutoAugment,
-    TimmRandAugment,
-    TrivialAugmentWide,
 )
+from .steps.augment.compression import JPEG
+from .steps.augment.containers import RandomApply, RandomChoice, RandomOrder
+from .steps.augment.erasing import RandomErasing
+from .steps.augment.policies import AugMix, AutoAugment, RandAugment, TrivialAugmentWide
+from .steps.augment.timm_policies import TimmAutoAugment, TimmRandAugment
+from .steps.augment.warp_steps import ElasticTransform, RandomAffine, RandomPerspective, RandomRotation
 from .steps.buckets import Buckets
 from .steps.clips import CenterClip, RandomClip, UniformClip
 from .steps.detection import (
@@ -100,9 +80,9 @@ from .steps.detection import (
     SanitizeBoundingBoxes,
     ScaleJitter,
 )
-from .steps.fixed import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize
+from .steps.fixed import CenterCrop, Normalize, Resize
 from .steps.foreign import ApplyTransform
-from .steps.framing import CenterCropFraction, PadToMultiple, PadToSquare
+from .steps.framing import CenterCropFraction, Crop, Flip, Letterbox, Pad, PadTo, PadToMultiple, PadToSquare
 from .steps.mosaic import DetectionMixUp, Mosaic, RandomHSV, YOLOAffine
 from .steps.random import RandomCrop, RandomFlip, RandomResizedCrop
 from .targets import Target

@@ -21,20 +21,8 @@ Table blend_table(int base, double factor) {
   return tabulate([=](int value) { return blended(base, value, single); });
 }
 
-Table invert_table() {
-  return tabulate([](int value) { return 255 - value; });
-}
-
 Table posterize_table(int bits) {
   return tabulate([=](int value) { return value & (0xff00 >> bits); });
-}
-
-Table solarize_table(double threshold) {
-  return tabulate([=](int value) { return value < threshold ? value : 255 - value; });
-}
-
-Table solarize_add_table(int add, double threshold) {
-  return tabulate([=](int value) { return value < threshold ? value + add : value; });
 }
 
 Table autocontrast_table(int darkest, int lightest) {

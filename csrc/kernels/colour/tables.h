@@ -29,10 +29,7 @@ Table composed(const Table& first, const Table& second);
 
 // Scales the distance from `base`: 0 for brightness, the mean grey for contrast.
 Table blend_table(int base, double factor);
-Table invert_table();
 Table posterize_table(int bits);
-Table solarize_table(double threshold);
-Table solarize_add_table(int add, double threshold);
 Table autocontrast_table(int darkest, int lightest);
 
 // Albumentations' mode "pil" differs from Pillow in counting each value's own bin.

@@ -1,6 +1,4 @@
 // The steps that do the same to every image of a size.
-#include "plan/errors.h"
-#include "plan/sizes.h"
 #include "plan/steps/steps.h"
 
 namespace pixfeed::plan {
@@ -37,48 +35,52 @@ Fit centred(Size size, Size canvas) {
   return {{(canvas.height - size.height) / 2, (canvas.width - size.width) / 2, size.height, size.width}, {}};
 }
 
-Step fit_and_centre(const Settings& step) {
-  const Size target = step.size("size");
-  const int64_t stride = step.has("stride") ? step.integer("stride") : 0;
+void fit_and_centre(Plan& plan, const Settings& step, const ResizeRule& rule) {
+  PerChannel fill = step.numbers("fill");
+  if (step.flag("scale_fill") && plan.white() > 255)
+    for (double& level : fill) level *= plan.white() / 255;
   const bool upscale = step.flag("upscale");
-  return [=, rule = ResizeRule::from(step), given = step.numbers("fill"), scales = step.flag("scale_fill")](Plan& plan, Draws&) {
-    PerChannel deep = scales && plan.white() > 255 ? given : PerChannel();
-    for (double& level : deep) level *= plan.white() / 255;
-    const PerChannel& fill = deep.empty() ? given : deep;
-    const Size source = plan.size(), fitted = letterbox_size(source, target, upscale);
-    const bool in_integers = rule.like == Like::hasktorch && (upscale || fitted != source);
-    Fit fit = in_integers ? hasktorch_fit(source, target) : centred(fitted, target);
-    const Size size{fit.picture.height, fit.picture.width};
-    Size canvas = target;
-    if (stride) {
-      canvas = {size.height + (target.height - size.height) % stride, size.width + (target.width - size.width) % stride};
-      fit.picture = centred(size, canvas).picture;
-    }
-    if (canvas.height == 0 || canvas.width == 0) throw Unsuitable(message("Letterbox leaves nothing of the image, ", source));
-    if (size.height == 0 || size.width == 0) return plan.reframe({source.height, source.width, canvas.height, canvas.width}, fill);
-    plan.resize(size, rule, fit.ratio);
-    plan.reframe({-fit.picture.top, -fit.picture.left, canvas.height, canvas.width}, fill);
-  };
+  const Size source = plan.size(), target = step.size("size"), fitted = letterbox_size(source, target, upscale);
+  const bool in_integers = rule.like == Like::hasktorch && (upscale || fitted != source);
+  Fit fit = in_integers ? hasktorch_fit(source, target) : centred(fitted, target);
+  const Size size{fit.picture.height, fit.picture.width};
+  Size canvas = target;
+  if (const int64_t stride = int64_t(step.number_or("stride", 0))) {
+    canvas = {size.height + (target.height - size.height) % stride, size.width + (target.width - size.width) % stride};
+    fit.picture = centred(size, canvas).picture;
+  }
+  if (canvas.height == 0 || canvas.width == 0) throw Unsuitable(message("Letterbox leaves nothing of the image, ", source));
+  if (size.height == 0 || size.width == 0) return plan.reframe({source.height, source.width, canvas.height, canvas.width}, fill);
+  plan.resize(size, rule, fit.ratio);
+  plan.reframe({-fit.picture.top, -fit.picture.left, canvas.height, canvas.width}, fill);
 }
 
 // It is listed as one call, because no call of resize can scale as Hasktorch's letterbox does.
-Step letterbox(const Settings& step) {
+void letterbox(Plan& plan, const Settings& step, Draws&) {
+  const ResizeRule rule = ResizeRule::from(step);
+  plan.unlisted([&] { fit_and_centre(plan, step, rule); });
+  if (!plan.calls) return;
   const Size size = step.size("size");
   Arguments arguments = {{"size", Integers{size.height, size.width}}, {"fill", step.numbers("fill")}, {"upscale", step.flag("upscale")}};
   if (step.has("stride")) arguments.emplace_back("stride", step.integer("stride"));
-  return [all = ResizeRule::from(step).described(arguments), add = fit_and_centre(step)](Plan& plan, Draws& draws) {
-    Calls* const calls = std::exchange(plan.calls, nullptr);
-    add(plan, draws);
-    if ((plan.calls = calls) != nullptr) plan.note("letterbox", all);
-  };
+  plan.note("letterbox", rule.described(arguments));
+}
+
+Window middle(Size image, Size size, CropRounding rounding) {
+  return {centre_offset(image.height, size.height, rounding), centre_offset(image.width, size.width, rounding), size.height, size.width};
 }
 
 Step center_crop(const Settings& step) {
-  const Size size = step.size("size");
-  return [=, rounding = crop_rounding(step.word("rounding")), fill = step.numbers("fill")](Plan& plan, Draws&) {
-    const int64_t top = centre_offset(plan.size().height, size.height, rounding);
-    plan.reframe({top, centre_offset(plan.size().width, size.width, rounding), size.height, size.width}, fill);
+  return [size = step.size("size"), rounding = crop_rounding(step.word("rounding")), fill = step.numbers("fill")](Plan& plan, Draws&) {
+    plan.reframe(middle(plan.size(), size, rounding), fill);
   };
+}
+
+void center_crop_fraction(Plan& plan, const Settings& step, Draws&) {
+  const double side = double(std::min(plan.size().height, plan.size().width));
+  const Size size{truncated(step.number("fraction", 0) * side), truncated(step.number("fraction", 1) * side)};
+  if (size.height == 0 || size.width == 0) throw Unsuitable(message("CenterCropFraction leaves nothing of the image, ", plan.size()));
+  plan.reframe(middle(plan.size(), size, crop_rounding(step.word("rounding"))));
 }
 
 Step crop(const Settings& step) {
@@ -94,18 +96,32 @@ Step crop(const Settings& step) {
 Step pad(const Settings& step) {
   const int64_t left = step.integer("left"), top = step.integer("top");
   const int64_t right = step.integer("right"), bottom = step.integer("bottom");
-  const auto mode = step.choice<PadMode>("mode", {"constant", "edge", "reflect", "symmetric", "wrap"});
-  return [=, fill = step.numbers("fill")](Plan& plan, Draws&) {
+  return [=, mode = step.pad_mode("mode"), fill = step.numbers("fill")](Plan& plan, Draws&) {
     plan.pad({-top, -left, top + plan.size().height + bottom, left + plan.size().width + right}, fill, mode);
   };
 }
 
-Step pad_to(const Settings& step) {
-  return [size = step.size("size"), fill = step.numbers("fill")](Plan& plan, Draws&) {
-    if (plan.size().height > size.height || plan.size().width > size.width)
-      throw Unsuitable(message("PadTo of ", size, " is smaller than the image, ", plan.size()));
-    plan.reframe({0, 0, size.height, size.width}, fill);
-  };
+void pad_to_canvas(Plan& plan, Size canvas, const Settings& step) {
+  const Window picture = step.flag("center") ? centred(plan.size(), canvas).picture : Window{};
+  plan.reframe({-picture.top, -picture.left, canvas.height, canvas.width}, step.numbers("fill"));
+}
+
+void pad_to(Plan& plan, const Settings& step, Draws&) {
+  const Size size = step.size("size");
+  if (plan.size().height > size.height || plan.size().width > size.width)
+    throw Unsuitable(message("PadTo of ", size, " is smaller than the image, ", plan.size()));
+  pad_to_canvas(plan, size, step);
+}
+
+void pad_to_square(Plan& plan, const Settings& step, Draws&) {
+  const int64_t side = std::max(plan.size().height, plan.size().width);
+  pad_to_canvas(plan, {side, side}, step);
+}
+
+void pad_to_multiple(Plan& plan, const Settings& step, Draws&) {
+  const auto up = [](int64_t length, int64_t multiple) { return (length + multiple - 1) / multiple * multiple; };
+  const Size unit = step.size("multiple");
+  pad_to_canvas(plan, {up(plan.size().height, unit.height), up(plan.size().width, unit.width)}, step);
 }
 
 Step flip(const Settings& step) {
@@ -114,16 +130,25 @@ Step flip(const Settings& step) {
 
 Step normalize(const Settings& step) {
   const Normalization rule{
-      step.numbers("mean"), step.numbers("std"), step.has("scale") ? step.number("scale") : 0,
+      step.numbers("mean"), step.numbers("std"), step.number_or("scale", 0),
       step.choice<Normalization::Order>("arithmetic", {"divide", "multiply", "fused", "double-scale", "double", "reciprocal"})};
   return [=](Plan& plan, Draws&) { plan.normalize(rule); };
 }
 
 }  // namespace
 
-std::vector<StepKind> fixed_steps() {
-  return {{"Resize", resize}, {"Letterbox", letterbox}, {"CenterCrop", center_crop}, {"Crop", crop}, {"Pad", pad},
-          {"PadTo", pad_to},  {"Flip", flip},           {"Normalize", normalize}};
+StepKinds fixed_steps() {
+  return {{"Resize", resize},
+          {"Letterbox", letterbox},
+          {"CenterCrop", center_crop},
+          {"Crop", crop},
+          {"Pad", pad},
+          {"PadTo", pad_to},
+          {"Flip", flip},
+          {"Normalize", normalize},
+          {"PadToSquare", pad_to_square},
+          {"PadToMultiple", pad_to_multiple},
+          {"CenterCropFraction", center_crop_fraction}};
 }
 
 }  // namespace pixfeed::plan

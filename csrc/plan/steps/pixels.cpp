@@ -1,11 +1,6 @@
 #include "plan/steps/pixels.h"
 
-#include <cmath>
-#include <numeric>
-#include <utility>
-
 #include "kernels/blur/blur.h"
-#include "plan/errors.h"
 
 namespace pixfeed::plan {
 
@@ -22,13 +17,13 @@ void check_rgb_or_grey(const Plan& plan, const char* step) {
 
 void look_up(Plan& plan, std::vector<colour::Table> tables) {
   auto* const before = std::get_if<Lookup>(plan.last_appended());
-  if (!before) return plan.append(Lookup{std::move(tables)}, plan.size());
+  if (!before) return plan.append(Lookup{std::move(tables)});
   if (before->tables.size() < tables.size()) before->tables.resize(tables.size(), colour::Table(before->tables[0]));
   for (size_t c = 0; c < before->tables.size(); ++c) before->tables[c] = colour::composed(before->tables[c], tables[c % tables.size()]);
 }
 
 void apply_curves(Plan& plan, std::vector<Curve> curves) {
-  if (plan.dtype() != Dtype::uint8) return plan.append(Curves{std::move(curves)}, plan.size());
+  if (plan.dtype() != Dtype::uint8) return plan.append(Curves{std::move(curves)});
   std::vector<colour::Table> tables;
   for (const Curve& curve : curves) tables.push_back(colour::curve_table(curve));
   look_up(plan, std::move(tables));
@@ -39,13 +34,13 @@ colour::Table turned_hues(double shift) {
 }
 
 void look_up_hsv(Plan& plan, const colour::Table& hue, const colour::Table& saturation, const colour::Table& value) {
-  plan.append(Convert{pixels::Space::hsv, false}, plan.size());
+  plan.append(Convert{pixels::Space::hsv, false});
   look_up(plan, {hue, saturation, value});
-  plan.append(Convert{pixels::Space::hsv, true}, plan.size());
+  plan.append(Convert{pixels::Space::hsv, true});
 }
 
 void to_grey(Plan& plan, std::optional<pixels::Grey> grey, int channels) {
-  plan.append(ToGrey{grey, channels}, plan.size());
+  plan.append(ToGrey{grey, channels});
   plan.set_channels(channels);
 }
 
@@ -56,14 +51,14 @@ void keep_within(Plan& plan, Levels levels) {
 void on_bytes(Plan& plan, const char* step, const std::function<void()>& add) {
   if (plan.dtype() != Dtype::float32) return plan.round_to_bytes(step), add();
   const double white = plan.white(), scale = white == 0 ? 255 : 255 / white;
-  Calls* const calls = std::exchange(plan.calls, nullptr);
-  plan.normalize({{0}, {1}, scale, Normalization::Order::multiply});
-  plan.set_white(255);
-  plan.round_to_bytes(step);
-  add();
-  plan.normalize({{0}, {1}, 1 / scale, Normalization::Order::divide});
-  plan.set_white(white);
-  plan.calls = calls;
+  plan.unlisted([&] {
+    plan.normalize({{0}, {1}, scale, Normalization::Order::multiply});
+    plan.set_white(255);
+    plan.round_to_bytes(step);
+    add();
+    plan.normalize({{0}, {1}, 1 / scale, Normalization::Order::divide});
+    plan.set_white(white);
+  });
 }
 
 void filter(Plan& plan, WindowFilter operation, PadMode border) {
@@ -73,7 +68,7 @@ void filter(Plan& plan, WindowFilter operation, PadMode border) {
 }
 
 void separable_gaussian(Plan& plan, double sigma, Size kernel) {
-  if (plan.dtype() == Dtype::uint8) return plan.append(Blur{sigma, kernel}, plan.size());
+  if (plan.dtype() == Dtype::uint8) return plan.append(Blur{sigma, kernel});
   for (const bool down : {false, true}) {
     std::vector<float> weights = blur::gaussian_weights(sigma, down ? kernel.height : kernel.width);
     const std::vector<float> half = weights;
@@ -83,11 +78,9 @@ void separable_gaussian(Plan& plan, double sigma, Size kernel) {
   }
 }
 
-Integers shuffled(int64_t count, Draws& draws) {
-  Integers order(size_t(count), 0);
-  std::iota(order.begin(), order.end(), 0);
-  for (int64_t left = count; left > 1; --left) std::swap(order[size_t(left - 1)], order[size_t(draws.below(left))]);
-  return order;
+void permute_channels(Plan& plan, const Integers& order) {
+  plan.note("permute_channels", {{"order", order}});
+  if (!std::is_sorted(order.begin(), order.end())) plan.append(Permute{order});
 }
 
 }  // namespace pixfeed::plan

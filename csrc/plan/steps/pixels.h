@@ -1,15 +1,13 @@
 // What Albumentations' steps and torchvision's tensor arithmetic share. It all takes bytes, uint16 and floats.
 #pragma once
 
-#include <functional>
-
-#include "plan/draws.h"
-#include "plan/plan.h"
+#include "plan/steps/steps.h"
 
 namespace pixfeed::plan {
 
 using colour::Curve;
 using colour::Levels;
+using colour::tabulate;
 
 // From 0 to white. Both libraries take floats to be on 0..1. `step` is named if the dtype has no white.
 Levels levels_of(const Plan&, const char* step);
@@ -38,7 +36,6 @@ void filter(Plan&, WindowFilter operation, PadMode border = PadMode::reflect);
 // A sampled Gaussian, with the edge reflected.
 void separable_gaussian(Plan&, double sigma, Size kernel);
 
-// Every value of 0 to count - 1, in a random order.
-Integers shuffled(int64_t count, Draws&);
+void permute_channels(Plan&, const Integers& order);
 
 }  // namespace pixfeed::plan

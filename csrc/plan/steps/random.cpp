@@ -2,8 +2,6 @@
 #include <cstring>
 #include <map>
 
-#include "plan/errors.h"
-#include "plan/sizes.h"
 #include "plan/steps/steps.h"
 
 namespace pixfeed::plan {
@@ -68,8 +66,7 @@ template <class Id> bool is_mixed(const View& ids, double most_share, double ign
 
 Step random_crop(const Settings& step) {
   const Size size = step.size("size");
-  const double most_share = step.has("cat_max_ratio") ? step.number("cat_max_ratio") : 1;
-  const double ignored = most_share < 1 ? step.number("ignore_index") : 0;
+  const double most_share = step.number_or("cat_max_ratio", 1), ignored = step.number_or("ignore_index", 0);
   return [=, pads = step.flag("pad_if_needed"), fill = step.numbers("fill")](Plan& plan, Draws& draws) {
     const int64_t spare_rows = plan.size().height - size.height, spare_columns = plan.size().width - size.width;
     if (std::min(spare_rows, spare_columns) < 0 && !pads)
@@ -121,7 +118,7 @@ Step random_flip(const Settings& step) {
 
 }  // namespace
 
-std::vector<StepKind> random_steps() {
+StepKinds random_steps() {
   return {{"RandomWindow", random_window_crop},
           {"RandomResizedCrop", random_resized_crop},
           {"RandomCrop", random_crop},

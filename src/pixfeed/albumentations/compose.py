@@ -18,6 +18,7 @@ from pixfeed.engine.keys import Key, random_words, resolve_seed
 from pixfeed.engine.running import run_alone, run_batch
 from pixfeed.engine.samples import BatchOptions, Sample, Samples
 from pixfeed.io.options import ReadOptions
+from pixfeed.ops.effects import within
 from pixfeed.ops.following import followed
 from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, plans_for
@@ -27,7 +28,6 @@ from pixfeed.steps import bands
 from pixfeed.steps.albumentations.annotations import BboxParams, KeypointParams
 from pixfeed.steps.albumentations.containers import Nestable, Sequential, as_list, flattened
 from pixfeed.steps.albumentations.values import ToTensorV2
-from pixfeed.steps.augment.base import probability
 from pixfeed.steps.augment.containers import Branching
 from pixfeed.steps.base import Step
 from pixfeed.targets import Target
@@ -70,7 +70,7 @@ class Compose(Nestable):
         transforms = as_list(transforms)
         if mask_interpolation is not None:
             transforms = _with_mask_filter(flattened(transforms), mask_interpolation)
-        self.transforms, self.p = tuple(transforms), probability(p)
+        self.transforms, self.p = tuple(transforms), within("p", p, 0, 1)
         self.bbox_params = _params("bbox_params", bbox_params, BboxParams)
         self.keypoint_params = _params("keypoint_params", keypoint_params, KeypointParams)
         self.is_check_shapes = checks.flag("is_check_shapes", is_check_shapes)

@@ -12,7 +12,8 @@ from pixfeed.diagnosis.pipeline_code import TO_GREY
 from pixfeed.io.options import ReadOptions
 from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.base import Step, as_size
-from pixfeed.steps.fixed import CenterCrop, Crop, Flip, Letterbox, Normalize, Pad, PadTo, Resize, Resizing
+from pixfeed.steps.fixed import CenterCrop, Normalize, Resize, Resizing
+from pixfeed.steps.framing import Crop, Flip, Letterbox, Pad, PadTo
 
 _BACKGROUNDS = {None: "dropped", (255, 255, 255): "composited over white", (0, 0, 0): "composited over black"}
 _SAME_STATISTICS = 0.05  # in levels of 255

@@ -9,11 +9,12 @@ import numpy as np
 from pixfeed._core import centre_offset, letterbox_size
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import Like, OneSideSizing, PadMode
+from pixfeed.ops.conventions import CROP_ROUNDINGS
 from pixfeed.ops.padding import Box
-from pixfeed.ops.sizes import CROP_ROUNDINGS
 from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import CenterCrop, Crop, Letterbox, Pad, PadTo, Resize
+from pixfeed.steps.fixed import CenterCrop, Resize
+from pixfeed.steps.framing import Crop, Letterbox, Pad, PadTo
 
 Fill = float | tuple[float, ...]
 Span = tuple[int, int]

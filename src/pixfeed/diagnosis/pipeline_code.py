@@ -20,7 +20,8 @@ from pixfeed.ops.values import ARITHMETICS
 from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.apply import Apply
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import Flip, Letterbox, Normalize
+from pixfeed.steps.fixed import Normalize
+from pixfeed.steps.framing import Flip, Letterbox
 
 
 @dataclasses.dataclass(frozen=True)

@@ -11,7 +11,7 @@ from pixfeed.diagnosis import describe, mistakes
 from pixfeed.diagnosis.alignment import Locator
 from pixfeed.diagnosis.match import Case
 from pixfeed.io.sources.source import SourceLike
-from pixfeed.ops import resize
+from pixfeed.ops.images import resize
 from pixfeed.pipeline.single import Pipeline
 
 _SAME_PICTURE = 0.9

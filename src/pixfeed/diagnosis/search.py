@@ -15,7 +15,8 @@ from pixfeed.ops.conventions import CONVENTIONS, ResizeRule
 from pixfeed.ops.padding import PAD_MODES
 from pixfeed.pipeline.single import Pipeline
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import Letterbox, Normalize
+from pixfeed.steps.fixed import Normalize
+from pixfeed.steps.framing import Letterbox
 
 RULES = [
     ResizeRule(like, interpolation, antialias)

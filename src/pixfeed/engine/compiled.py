@@ -15,13 +15,9 @@ from pixfeed.engine.keys import Key
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, planning_errors, plans_for
 from pixfeed.steps import bands
-from pixfeed.steps.albumentations.base import Transform
-from pixfeed.steps.apply import PythonStep
-from pixfeed.steps.augment.base import works_on_bytes
 from pixfeed.steps.base import Step, one_or_each, walk
-from pixfeed.steps.clips import ClipStep
 from pixfeed.steps.fixed import Normalize, Resizing
-from pixfeed.steps.mosaic import combining_steps
+from pixfeed.steps.recipe import clip_step, combining_steps, works_on_bytes
 from pixfeed.targets.geometry import Geometry
 from pixfeed.targets.moving import TargetRules
 
@@ -73,11 +69,11 @@ def _draws_decide_floats(steps: Sequence[Step], is_native: bool) -> bool:
     """Whether only some samples would end as floats, since a resize that gives them, or an Apply, is in a branch."""
     is_float = is_drawn = False
     for step in steps:
-        if works_on_bytes(step, is_native) or (isinstance(step, PythonStep) and not is_native):
+        if works_on_bytes(step, is_native) or (step._role == "python" and not is_native):
             is_float = is_drawn = False
         if isinstance(step, Resizing):
             is_float = is_float or _gives_floats(step)
-        elif _gives_floats(step) or (is_float and any(isinstance(each, PythonStep) for each in walk([step]))):
+        elif _gives_floats(step) or (is_float and any(each._role == "python" for each in walk([step]))):
             is_drawn = True
     return is_drawn
 
@@ -100,10 +96,8 @@ class Compiled:
         self.mosaic, self.blend = combining_steps(steps)
         self.part_count = (4 if self.mosaic else 1) * (2 if self.blend else 1) if self.mosaic or self.blend else 0
         # The choice of frames is made in Python, before the program starts.
-        self.clip = steps[0] if steps and isinstance(steps[0], ClipStep) else None
+        self.clip = clip_step(steps)
         steps = steps[1:] if self.clip else steps
-        if later := next((step for step in walk(steps) if isinstance(step, ClipStep)), None):
-            raise ValueError(f"{type(later).__name__} must be the first step, and the only one that chooses frames")
         self._frames = self.clip.frames if self.clip else 0
         self.mode = output_channels.replace("BGR", "RGB")  # what to ask of OpenImage.pixels
         self.is_native = self.mode == "native"
@@ -113,7 +107,7 @@ class Compiled:
         self.result_channels = [self.channels, *filter(None, counts)][-1]
         self.wants_depth = not self.is_native and bands.expects_deep_values(steps)
         # Albumentations keeps an array's second or fourth band, so reading it as alpha would be a surprise.
-        self.knows_no_alpha = not self.is_native and any(isinstance(step, Transform) for step in walk(steps))
+        self.knows_no_alpha = not self.is_native and any(step._keeps_bands for step in walk(steps))
         self.needs_boxes = any(step._needs_boxes for step in walk(steps))
         self.needs_mask = next((type(step).__name__ for step in walk(steps) if step._needs_mask), "")
         self.needs_annotations = bool(self.needs_boxes or self.needs_mask)
@@ -124,7 +118,7 @@ class Compiled:
             shrink_on_load and not (self.needs_annotations or self.is_native or self.part_count),
         )
         self.target_rules = target_rules or TargetRules()
-        self.python_steps = [step for step in walk(steps) if isinstance(step, PythonStep)]
+        self.python_steps: list[Any] = [step for step in walk(steps) if step._role == "python"]
         self.program = compile_steps(
             ({**step._settings(), "needs_bytes": works_on_bytes(step, self.is_native)} for step in steps),
             channels=None if self.is_native else self.channels,

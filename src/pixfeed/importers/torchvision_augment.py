@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+import pixfeed as pf
 from pixfeed._util import checks
 from pixfeed.importers.torchvision_steps import Chain, Converter
 from pixfeed.ops.effects import checked_filter
-from pixfeed.steps import augment
 from pixfeed.steps.augment import timm_policies
 from pixfeed.steps.base import Step
 from pixfeed.steps.random import RandomFlip, RandomResizedCrop
@@ -39,7 +39,7 @@ def alike(kind: Any, *names: str) -> Converter:
 def _noise(chain: Chain, transform: Any) -> None:
     if chain.is_pil or not (transform.clip or chain.is_float):
         raise ValueError("it needs a tensor, and without clip one of floats")
-    chain.steps.append(augment.GaussianNoise(transform.mean, transform.sigma, transform.clip))
+    chain.steps.append(pf.GaussianNoise(transform.mean, transform.sigma, transform.clip))
 
 
 def _vertical_flip(chain: Chain, transform: Any) -> None:
@@ -51,7 +51,7 @@ def _erase(chain: Chain, value: Any, **settings: Any) -> None:
         raise ValueError("its noise needs floats, and would wrap round on 8-bit values; put it after Normalize")
     if not chain.is_float:
         value = [math.trunc(each) for each in checks.per_channel("value", value)]
-    chain.steps.append(augment.RandomErasing(value=value, **settings))
+    chain.steps.append(pf.RandomErasing(value=value, **settings))
 
 
 def _erasing(chain: Chain, transform: Any) -> None:
@@ -76,7 +76,7 @@ def _timm_crop(chain: Chain, transform: Any) -> None:
     )
     shape = {"scale": transform.scale, "ratio": transform.ratio}
     crops = [RandomResizedCrop(transform.size, **shape, **chain.resampling(transform, each)) for each in filters]
-    chain.steps.append(crops[0] if len(crops) == 1 else augment.RandomChoice(crops))
+    chain.steps.append(crops[0] if len(crops) == 1 else pf.RandomChoice(crops))
 
 
 def _common(operations: Any, name: str) -> Any:
@@ -91,7 +91,7 @@ def _timm_style(operations: Any) -> dict[str, Any]:
         raise ValueError("its translate_pct must be 0.45")
     settings = _common(operations, "kwargs")
     filters = settings["resample"] if isinstance(settings["resample"], tuple | list) else [settings["resample"]]
-    names = sorted(map(checked_filter, filters))
+    names = sorted(checked_filter("interpolation", each) for each in filters)
     if len(names) > 1 and names != ["bicubic", "bilinear"]:
         raise ValueError(f"it must have one filter, or choose between bilinear and bicubic; got {names}")
     return {"interpolation": "random" if len(names) > 1 else names[0], "fill": settings["fillcolor"]}
@@ -117,7 +117,7 @@ def _timm_rand_augment(chain: Chain, transform: Any) -> None:
         inc=(int(is_named and names == timm_policies.INCREASING), 0),
     )
     own = None if is_named else names if weights is None else dict(zip(names, map(float, weights), strict=True))
-    _add_on_bytes(chain, augment.TimmRandAugment(config, transforms=own, **_timm_style(operations)))
+    _add_on_bytes(chain, pf.TimmRandAugment(config, transforms=own, **_timm_style(operations)))
 
 
 def _timm_auto_augment(chain: Chain, transform: Any) -> None:
@@ -128,29 +128,29 @@ def _timm_auto_augment(chain: Chain, transform: Any) -> None:
         raise ValueError(f"its policy must be one of {', '.join(timm_policies.POLICIES)}")
     operations = [operation for pair in transform.policy for operation in pair]
     config = _config(names[0], mstd=(_common(operations, "magnitude_std"), 0))
-    _add_on_bytes(chain, augment.TimmAutoAugment(config, **_timm_style(operations)))
+    _add_on_bytes(chain, pf.TimmAutoAugment(config, **_timm_style(operations)))
 
 
 CONVERTERS: dict[str, Converter] = {
-    "ColorJitter": alike(augment.ColorJitter, "brightness", "contrast", "saturation", "hue"),
-    "GaussianBlur": alike(augment.GaussianBlur, "kernel_size", "sigma"),
+    "ColorJitter": alike(pf.ColorJitter, "brightness", "contrast", "saturation", "hue"),
+    "GaussianBlur": alike(pf.GaussianBlur, "kernel_size", "sigma"),
     "GaussianNoise": _noise,
-    "JPEG": lambda chain, transform: _add_on_bytes(chain, augment.JPEG(transform.quality)),
-    "RandomGrayscale": alike(augment.RandomGrayscale, "p"),
-    "RandomInvert": alike(augment.RandomInvert, "p"),
-    "RandomAutocontrast": alike(augment.RandomAutocontrast, "p"),
-    "RandomEqualize": alike(augment.RandomEqualize, "p"),
-    "RandomSolarize": alike(augment.RandomSolarize, "threshold", "p"),
-    "RandomPosterize": alike(augment.RandomPosterize, "bits", "p"),
-    "RandomAdjustSharpness": alike(augment.RandomAdjustSharpness, "sharpness_factor", "p"),
-    "RandomRotation": alike(augment.RandomRotation, "degrees", "expand", "center"),
-    "RandomAffine": alike(augment.RandomAffine, "degrees", "translate", "scale", "shear", "center"),
-    "RandomPerspective": alike(augment.RandomPerspective, "distortion_scale", "p"),
-    "ElasticTransform": alike(augment.ElasticTransform, "alpha", "sigma"),
-    "AugMix": alike(augment.AugMix, "severity", "mixture_width", "chain_depth", "alpha", "all_ops"),
-    "RandAugment": alike(augment.RandAugment, "num_ops", "magnitude", "num_magnitude_bins"),
-    "TrivialAugmentWide": alike(augment.TrivialAugmentWide, "num_magnitude_bins"),
-    "AutoAugment": alike(augment.AutoAugment, "policy"),
+    "JPEG": lambda chain, transform: _add_on_bytes(chain, pf.JPEG(transform.quality)),
+    "RandomGrayscale": alike(pf.RandomGrayscale, "p"),
+    "RandomInvert": alike(pf.RandomInvert, "p"),
+    "RandomAutocontrast": alike(pf.RandomAutocontrast, "p"),
+    "RandomEqualize": alike(pf.RandomEqualize, "p"),
+    "RandomSolarize": alike(pf.RandomSolarize, "threshold", "p"),
+    "RandomPosterize": alike(pf.RandomPosterize, "bits", "p"),
+    "RandomAdjustSharpness": alike(pf.RandomAdjustSharpness, "sharpness_factor", "p"),
+    "RandomRotation": alike(pf.RandomRotation, "degrees", "expand", "center"),
+    "RandomAffine": alike(pf.RandomAffine, "degrees", "translate", "scale", "shear", "center"),
+    "RandomPerspective": alike(pf.RandomPerspective, "distortion_scale", "p"),
+    "ElasticTransform": alike(pf.ElasticTransform, "alpha", "sigma"),
+    "AugMix": alike(pf.AugMix, "severity", "mixture_width", "chain_depth", "alpha", "all_ops"),
+    "RandAugment": alike(pf.RandAugment, "num_ops", "magnitude", "num_magnitude_bins"),
+    "TrivialAugmentWide": alike(pf.TrivialAugmentWide, "num_magnitude_bins"),
+    "AutoAugment": alike(pf.AutoAugment, "policy"),
     "RandomVerticalFlip": _vertical_flip,
     "RandomErasing": _erasing,
     "RandomResizedCropAndInterpolation": _timm_crop,

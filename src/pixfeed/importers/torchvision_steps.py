@@ -10,10 +10,12 @@ from pixfeed._util.names import TwoSideSizing
 from pixfeed.importers.conversion import Conversion
 from pixfeed.importers.settings import PILLOW_FILTERS, unit_normalize
 from pixfeed.ops.conventions import resize_rule
-from pixfeed.steps.augment import Grayscale, RandomAffine, RandomRotation
+from pixfeed.steps.augment.colour_steps import Grayscale
+from pixfeed.steps.augment.warp_steps import RandomAffine, RandomRotation
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import CenterCrop, Crop, Flip, Normalize, Pad, Resize, Resizing
+from pixfeed.steps.fixed import CenterCrop, Normalize, Resize, Resizing
 from pixfeed.steps.foreign import ApplyTransform
+from pixfeed.steps.framing import Crop, Flip, Pad
 from pixfeed.steps.random import RandomCrop, RandomFlip, RandomResizedCrop
 
 _FLOAT32, _UINT8 = "torch.float32", "torch.uint8"

@@ -14,11 +14,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+import pixfeed as pf
 from pixfeed._util import checks, tensors
 from pixfeed.importers import torchvision_augment, torchvision_detection
 from pixfeed.importers.torchvision_steps import Chain, Converter
 from pixfeed.io.sources.source import is_picture
-from pixfeed.steps import augment
 from pixfeed.steps.base import Step, as_size
 from pixfeed.steps.clips import UniformClip
 from pixfeed.steps.fixed import Normalize
@@ -52,7 +52,7 @@ def _nested(chain: Chain, transforms: Iterable[Any]) -> list[Step]:
 
 def _random_apply(chain: Chain, transform: Any) -> None:
     if steps := _nested(chain, transform.transforms):
-        chain.steps.append(augment.RandomApply(steps, p=transform.p))
+        chain.steps.append(pf.RandomApply(steps, p=transform.p))
 
 
 def _options(chain: Chain, transform: Any) -> list[list[Step]]:
@@ -67,8 +67,8 @@ class _Torchvision(Chain):
         **torchvision_augment.CONVERTERS,
         **torchvision_detection.CONVERTERS,
         "RandomApply": _random_apply,
-        "RandomChoice": lambda chain, each: chain.steps.append(augment.RandomChoice(_options(chain, each), p=each.p)),
-        "RandomOrder": lambda chain, each: chain.steps.append(augment.RandomOrder(_options(chain, each))),
+        "RandomChoice": lambda chain, each: chain.steps.append(pf.RandomChoice(_options(chain, each), p=each.p)),
+        "RandomOrder": lambda chain, each: chain.steps.append(pf.RandomOrder(_options(chain, each))),
         "Resize": Chain.resize,
         "CenterCrop": Chain.center_crop,
         "FiveCrop": Chain.five_crop,

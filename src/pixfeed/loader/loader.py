@@ -32,7 +32,7 @@ from pixfeed.loader.state import State, describe_dataset
 from pixfeed.loader.trainers import BatchSampler, OwnSampler, StreamProxy, as_keywords, shown_to_accelerate
 from pixfeed.pipeline import Pipe, Pipeline
 from pixfeed.pipeline.arguments import checked_multiple, checked_sources, skips_errors
-from pixfeed.steps.mosaic import uncombined
+from pixfeed.steps.recipe import uncombined
 
 
 class Loader:

@@ -1,5 +1,6 @@
-"""Colour operations and blurs on one uint8 image. Each gives Pillow's bytes, as torchvision and timm call it."""
+"""Colour operations, blurs and erasing. On uint8 each gives Pillow's bytes, as torchvision and timm call it."""
 
+import secrets
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -9,9 +10,11 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed._util.tensors import numpy_bfloat16
 from pixfeed.ops.effects import MOST_SIGMA, blur, check_uint8, checked_kernel_size, effect, within
-from pixfeed.ops.programs import Settings, run_steps
+from pixfeed.ops.padding import Box, box_index, check_box_inside, checked_box, checked_fill
+from pixfeed.ops.programs import FLOAT32, UINT8, Settings, run_steps
 
 _DTYPES = ("uint8", "float16", "bfloat16", "float32", "float64")
+_SEED_BITS = 53  # the engine's settings are doubles
 
 
 def _run(image: Array, step: Settings) -> Array:
@@ -84,8 +87,29 @@ def solarize_add(image: Array, add: int, threshold: float = 128) -> Array:
 
 def gaussian_blur(image: Array, sigma: float, *, kernel_size: int | tuple[int, int] | None = None) -> Array:
     """Pillow's GaussianBlur, or with an odd `kernel_size` or (width, height) torchvision's, to within 1."""
-    least = 0 if kernel_size is None else 1e-6
-    return _run(image, blur(within("sigma", sigma, least, MOST_SIGMA), checked_kernel_size(kernel_size)))
+    kernel = None if kernel_size is None else checked_kernel_size("kernel_size", kernel_size)
+    return _run(image, blur(within("sigma", sigma, 1e-6 if kernel else 0, MOST_SIGMA), kernel))
+
+
+def erase(image: Array, box: Box, *, fill: Any = 0, seed: int | None = None) -> Array:
+    """A copy with the pixel box (x1, y1, x2, y2) set to `fill`: one value, one for each channel, or "noise".
+
+    Noise is drawn from `seed`. It is standard normal for floats, and uniform for uint8.
+    """
+    result = checks.image("image", image).copy()
+    box = checked_box(box)
+    check_box_inside(box, *result.shape[:2])
+    part = result[box_index(box, 0)]
+    if not isinstance(fill, str):
+        part[...] = checked_fill(fill, part.shape[2], part.dtype)
+        return result.reshape(image.shape)
+    checks.choice("fill", fill, ("noise",))
+    if part.dtype != UINT8 and part.dtype.kind != "f":
+        raise TypeError(f"image must be uint8 or floats to be erased with noise, got {part.dtype}")
+    number = secrets.randbits(_SEED_BITS) if seed is None else checks.integer("seed", seed) % 2**_SEED_BITS
+    blank = np.zeros(part.shape, UINT8 if part.dtype == UINT8 else FLOAT32)
+    part[...] = run_steps([{"kind": "Noise", "seed": number}], blank)
+    return result.reshape(image.shape)
 
 
 def permute_channels(image: Array, order: Sequence[int]) -> Array:

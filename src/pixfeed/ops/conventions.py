@@ -1,13 +1,14 @@
 """The conventions that `like` names: the filters that each offers, and its defaults for the other steps.
 
-Their arithmetic is chosen for each image, in csrc/plan/conventions.cpp. What a name means never changes.
+Their arithmetic is chosen for each image, in csrc/plan/conventions.cpp, and sizes in sizes.cpp.
+What a name means never changes.
 """
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, cast, get_args
 
 from pixfeed._util import checks
-from pixfeed._util.names import Arithmetic, CropRounding, Interpolation, Like
+from pixfeed._util.names import Arithmetic, CropRounding, Interpolation, Like, OneSideSizing, TwoSideSizing
 
 # The values of `antialias` that a filter takes, its default first.
 _ALWAYS, _NEVER = (True,), (False,)
@@ -40,6 +41,10 @@ CONVENTIONS: dict[Like, Convention] = {
 
 _OTHER_SPELLINGS = {"linear": "bilinear", "cubic": "bicubic", "lanczos3": "lanczos", "bilinear-exact": "linear-exact"}
 INTERPOLATIONS = tuple(dict.fromkeys(name for each in CONVENTIONS.values() for name in each.interpolations))
+# By the values of OpenCV's INTER_ constants.
+OPENCV_FILTERS = ("nearest", "bilinear", "bicubic", "area", "lanczos", "linear-exact", "nearest-exact")
+CROP_ROUNDINGS = get_args(CropRounding)
+_FOR_ONE_SIDE, _FOR_TWO_SIDES = get_args(OneSideSizing), get_args(TwoSideSizing)
 
 
 class Unstated(str):
@@ -82,3 +87,18 @@ def usual_spelling(interpolation: Any) -> Any:
         return interpolation
     name = given.replace("_", "-")
     return _OTHER_SPELLINGS.get(name, name)
+
+
+def checked_sizing(size: Any, max_size: Any, rule: Any = None, *, optional: bool = False) -> dict[str, Any]:
+    """How a resize finds its output size, as `Resize` documents it. With `optional`, neither size need be given."""
+    limit = None if max_size is None else checks.side("max_size", max_size)
+    if not checks.is_scalar(size) and not (size is None and (limit or optional)):
+        if limit:
+            raise ValueError(f"max_size needs size to be the short side or None, got size={checks.shown(size)}")
+        size, rule = checks.size("size", size), checks.choice("sizing", rule or "exact", _FOR_TWO_SIDES)
+    else:
+        size = None if size is None else checks.side("size", size)
+        rule = checks.choice("sizing", rule or "short-side", _FOR_ONE_SIDE)
+        if size and limit and limit < size:
+            raise ValueError(f"max_size must be at least size ({size}), got {limit}")
+    return {"size": size, "max_size": limit, "sizing": rule}

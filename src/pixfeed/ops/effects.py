@@ -14,7 +14,6 @@ from pixfeed.ops.programs import UINT8, Settings
 
 WarpFilter = Literal["nearest", "bilinear", "bicubic"]
 AnyWarpFilter = WarpFilter | int | Enum  # or Pillow's constant, or torchvision's InterpolationMode
-Fill = float | tuple[float, ...]
 
 FAR = 1e9  # past any useful coordinate or factor, and small enough that products of a few stay finite
 MOST_SIGMA = 1e4
@@ -37,7 +36,7 @@ class Amount(NamedTuple):
     down_to: float = 0  # if above zero, the result is drawn again, uniformly between this and itself
 
 
-def between(bounds: Sequence[float]) -> Amount:
+def between(bounds: Any) -> Amount:
     return Amount(bounds, is_range=True)
 
 
@@ -67,7 +66,7 @@ def choice(
 def branch(options: Iterable[Sequence[Settings]], weights: Sequence[float] | None = None, **how: Any) -> Settings:
     """Like `choice`, but each step draws for itself, and may be one that runs in Python.
 
-    `how` is for Selection in csrc/plan/steps/amount.h.
+    `how` is for Selection in csrc/plan/program.h.
     """
     return {**choice(list(options), weights), "kind": "Branch", **how}
 
@@ -79,26 +78,16 @@ def within(name: str, value: Any, least: float, most: float = FAR) -> float:
     return number
 
 
-def checked_filter(value: Any) -> WarpFilter:
+def checked_filter(name: str, value: Any) -> WarpFilter:
     """A name, torchvision's InterpolationMode or Pillow's constant."""
     given = getattr(value, "value", value)
-    name: Any = _OTHER_NAMES.get(given, given) if type(given) in (int, str) else given
-    checked: WarpFilter = checks.choice("interpolation", name, get_args(WarpFilter))
+    usual: Any = _OTHER_NAMES.get(given, given) if type(given) in (int, str) else given
+    checked: WarpFilter = checks.choice(name, usual, get_args(WarpFilter))
     return checked
 
 
-def checked_byte_fill(value: Any) -> Fill:
-    values = checks.per_channel("fill", 0 if value is None else value)
-    if not all(0 <= each <= 255 and each.is_integer() for each in values):
-        raise ValueError(f"fill must be whole numbers from 0 to 255, got {checks.shown(value)}")
-    return tuple(map(int, values)) if len(values) > 1 else int(values[0])
-
-
-def checked_center(value: Any) -> tuple[float, float] | None:
-    if value is None:
-        return None
-    x, y = (within("center", each, -FAR) for each in checks.items("center", value, 2, "(x, y)"))
-    return x, y
+def checked_center(name: str, value: Any) -> tuple[float, ...]:
+    return tuple(within(name, each, -FAR) for each in checks.items(name, value, 2, "(x, y)"))
 
 
 def both(value: Any) -> Any:
@@ -108,13 +97,11 @@ def both(value: Any) -> Any:
     return (value, value) if checks.is_scalar(value) else value
 
 
-def checked_kernel_size(value: Any) -> int | tuple[int, int] | None:
-    if value is None:
-        return None
-    sides = checks.items("kernel_size", both(value), 2, "an odd integer or (width, height)")
-    width, height = (checks.integer("kernel_size", side, least=1, most=9999) for side in sides)
+def checked_kernel_size(name: str, value: Any) -> int | tuple[int, int]:
+    sides = checks.items(name, both(value), 2, "an odd integer or (width, height)")
+    width, height = (checks.integer(name, side, least=1, most=9999) for side in sides)
     if width % 2 == 0 or height % 2 == 0:
-        raise ValueError(f"kernel_size must be odd, got {checks.shown(value)}")
+        raise ValueError(f"{name} must be odd, got {checks.shown(value)}")
     return width if width == height else (width, height)
 
 

@@ -1,5 +1,6 @@
-"""The steps of a pipeline as plain functions on one image array."""
+"""The steps of a pipeline as plain functions on one image array, and changes of layout."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,9 @@ import numpy as np
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import Arithmetic, ArrayLayout, CropRounding, Interpolation, Like
-from pixfeed.ops.conventions import BILINEAR, convention, resize_rule
+from pixfeed.ops.conventions import BILINEAR, CROP_ROUNDINGS, checked_sizing, convention, resize_rule
 from pixfeed.ops.padding import checked_fill, spatial_axes
 from pixfeed.ops.programs import FLOAT32, UINT8, UINT16, Settings, run_steps
-from pixfeed.ops.sizes import CROP_ROUNDINGS, Sizing
 from pixfeed.ops.values import Normalization
 
 _NATIVE_DTYPES = (UINT8, UINT16, FLOAT32)
@@ -62,9 +62,8 @@ def resize(
     The nearest rules take any numeric or bool dtype, as masks need. `upscale=False` never makes a side longer.
     With Pillow's conventions, the last of two or four uint8 channels is alpha.
     """
-    sizing, rule = Sizing.checked(size, max_size), resize_rule(like, interpolation, antialias)
-    step = {"kind": "Resize", "size": sizing.size, "max_size": sizing.max_size, "sizing": sizing.rule}
-    step["upscale"] = checks.flag("upscale", upscale)
+    sizing, rule = checked_sizing(size, max_size), resize_rule(like, interpolation, antialias)
+    step = {"kind": "Resize", "upscale": checks.flag("upscale", upscale), **sizing}
     return transformed(image, step | rule._asdict(), blends=rule.blends)
 
 
@@ -82,9 +81,8 @@ def letterbox(
 ) -> Array:
     """Fit the image inside `size`, keeping its aspect ratio, and centre it on `fill`. See `Letterbox`."""
     target, rule = checks.size("size", size), resize_rule(like, interpolation, antialias)
-    enlarge = checks.flag("upscale", upscale)
     multiple = None if stride is None else checks.side("stride", stride)
-    step = {"kind": "Letterbox", "size": target, "stride": multiple, "upscale": enlarge}
+    step = {"kind": "Letterbox", "size": target, "stride": multiple, "upscale": checks.flag("upscale", upscale)}
     return transformed(image, step | rule._asdict(), fill=fill, blends=rule.blends)
 
 
@@ -122,3 +120,38 @@ def normalize(
         pixels = _checked_dtype(checks.image("image", source, is_layout_known=True))
         run_steps(steps, pixels, allocate=lambda *_, canvas=canvas: np.atleast_3d(canvas))
     return result
+
+
+def _move_channels(x: Array, source: int, destination: int, form: str) -> Array:
+    x = checks.array("x", x)
+    if x.ndim == 2:
+        return np.expand_dims(x, destination).copy()
+    if x.ndim not in (3, 4):
+        raise ValueError(f"x must be {form}, a batch of those, or (height, width); got {checks.shown(x)}")
+    return np.moveaxis(x, source, destination).copy()
+
+
+def hwc_to_chw(x: Array) -> Array:
+    """A contiguous copy with the channels first, of one image or a batch."""
+    return _move_channels(x, -1, -3, "(height, width, channels)")
+
+
+def chw_to_hwc(x: Array) -> Array:
+    """A contiguous copy with the channels last, of one image or a batch."""
+    return _move_channels(x, -3, -1, "(channels, height, width)")
+
+
+def stack(images: Iterable[Array]) -> Array:
+    """Images of one shape and dtype as a batch."""
+    if not isinstance(images, Iterable):
+        raise TypeError(f"images must be a list of arrays, got {checks.shown(images)}")
+    arrays = [checks.array(f"images[{index}]", image) for index, image in enumerate(images)]
+    if not arrays:
+        raise ValueError("images must hold at least one image, got none")
+    for index, array in enumerate(arrays):
+        if (array.shape, array.dtype) != (arrays[0].shape, arrays[0].dtype):
+            raise ValueError(
+                f"images must share one shape and dtype, but images[0] is {checks.shown(arrays[0])} "
+                f"and images[{index}] is {checks.shown(array)}"
+            )
+    return np.stack(arrays, out=np.empty((len(arrays), *arrays[0].shape), arrays[0].dtype))

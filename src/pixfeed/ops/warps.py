@@ -28,7 +28,7 @@ _NEAREST = cast(AnyWarpFilter, Unstated("nearest"))
 
 
 def _warped(image: Array, step: Settings, interpolation: Any, fill: Any) -> Array:
-    name = checked_filter(interpolation)
+    name = checked_filter("interpolation", interpolation)
     if blends := name != "nearest":
         check_uint8(checks.image("image", image))
     return transformed(
@@ -49,8 +49,9 @@ def rotate(
 
     `expand` enlarges the result to hold the whole picture. "nearest" takes any dtype; the other filters need uint8.
     """
-    place: dict[str, Any] = {"expand": checks.flag("expand", expand), "center": checked_center(center)}
-    return _warped(image, effect("rotate", within("angle", angle, -FAR), **place), interpolation, fill)
+    point = None if center is None else checked_center("center", center)
+    step = effect("rotate", within("angle", angle, -FAR), expand=checks.flag("expand", expand), center=point)
+    return _warped(image, step, interpolation, fill)
 
 
 def affine(

@@ -13,9 +13,6 @@ from pixfeed._util.tensors import as_array, dtype_name
 from pixfeed.engine.keys import MOST, Key, resolve_seed
 from pixfeed.ops.padding import Box, check_fill_count
 from pixfeed.steps import bands
-from pixfeed.steps.apply import Apply
-from pixfeed.steps.augment.base import Augmentation, works_on_bytes
-from pixfeed.steps.augment.erasing import RandomErasing
 from pixfeed.steps.base import Step, as_tuple, walk
 from pixfeed.steps.fixed import Normalize
 
@@ -40,18 +37,17 @@ def check_order(steps: Sequence[Step], channels: int | None, dtype: str | None) 
     normalized = False
     for step in walk(steps):
         channels = channels and (getattr(step, "_channels_out", None) or channels)
-        if isinstance(step, Apply) and normalized and channels:
+        if normalized and channels and step._kind() == "Apply":
             raise ValueError("steps has an Apply after a Normalize, but Apply works on the uint8 image")
-        if isinstance(step, Augmentation) and normalized and works_on_bytes(step, False):
+        if normalized and step._needs_bytes(False):
             raise ValueError(f"steps has {type(step).__name__} after a Normalize, but it works on the uint8 image")
-        if isinstance(step, RandomErasing) and channels:
-            step._check_value(channels)
         if isinstance(step, Normalize):
             if channels:
                 bands.check_statistics(step, channels)
                 step._rule.fitted(channels, None if normalized else 255)
             normalized = True
         if channels:
+            step._check_channels(channels)
             check_fill_count(as_tuple(getattr(step, "fill", 0)), channels)
     if normalized and dtype == "uint8":
         raise ValueError("dtype must be a float type after a Normalize, got 'uint8'")

@@ -12,7 +12,8 @@ from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import Settings, as_moves, compile_steps, plans_for
 from pixfeed.processors.settings import Filter
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import Crop, Normalize, Pad, Resize
+from pixfeed.steps.fixed import Normalize, Resize
+from pixfeed.steps.framing import Crop, Pad
 
 _T = TypeVar("_T")
 

@@ -10,7 +10,8 @@ from pixfeed.processors.config import Config
 from pixfeed.processors.families import stages
 from pixfeed.processors.families.plain import Plain
 from pixfeed.steps.base import Step, as_size
-from pixfeed.steps.fixed import CenterCrop, PadTo, Resize
+from pixfeed.steps.fixed import CenterCrop, Resize
+from pixfeed.steps.framing import PadTo
 from pixfeed.steps.recipe import Recipe
 
 _WHITE = (255, 255, 255)

@@ -2,20 +2,15 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
+from pixfeed.ops.conventions import OPENCV_FILTERS
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.augment.base import works_on_bytes
-from pixfeed.steps.augment.containers import Branching
 from pixfeed.steps.base import Step, as_tuple, walk
 from pixfeed.steps.fixed import Resizing
-
-# Albumentations' steps name their filter by OpenCV's number.
-_OPENCV_FILTERS = ("nearest", "bilinear", "bicubic", "area", "lanczos", "linear-exact", "nearest-exact")
+from pixfeed.steps.recipe import works_on_bytes
 
 
-@dataclass(frozen=True, repr=False)
 class SharedSteps(Step):
     """Resolved steps that draw from the first picture's key, for a picture that is `scale` times as large."""
 
@@ -29,7 +24,7 @@ class SharedSteps(Step):
 
     def _settings(self) -> Settings:
         steps = [{**step._settings(), "needs_bytes": works_on_bytes(step, self.is_native)} for step in self.steps]
-        plain = (step for step in walk(self.steps) if not isinstance(step, Branching))
+        plain = (step for step in walk(self.steps) if step._role != "branch")
         styles = (_style(step) for step in plain for _ in _leaves([step._settings()]))
         for leaf, style in zip(_leaves(steps), styles, strict=True):
             leaf["style"] = [style]
@@ -44,8 +39,8 @@ def restyled(value: Any, interpolation: str | None, fill: Any) -> Any:
         return value
     fields = {each.name: restyled(getattr(value, each.name), interpolation, fill) for each in dataclasses.fields(value)}
     if interpolation and "interpolation" in fields:
-        is_numbered = isinstance(fields["interpolation"], int) and interpolation in _OPENCV_FILTERS
-        fields["interpolation"] = _OPENCV_FILTERS.index(interpolation) if is_numbered else interpolation
+        is_numbered = isinstance(fields["interpolation"], int) and interpolation in OPENCV_FILTERS
+        fields["interpolation"] = OPENCV_FILTERS.index(interpolation) if is_numbered else interpolation
         fields |= {"antialias": None} if "antialias" in fields else {}
     if fill is not None and "fill" in fields:
         fields["fill"] = fill
@@ -68,5 +63,5 @@ def _style(step: Step) -> Settings:
         return {**step._rule._asdict(), "fill": fill}
     filters: Any = getattr(step, "interpolation", "nearest")
     name: Any = as_tuple(filters)[0]
-    like, name = ("opencv", _OPENCV_FILTERS[name]) if isinstance(name, int) else ("pillow", name)
+    like, name = ("opencv", OPENCV_FILTERS[name]) if isinstance(name, int) else ("pillow", name)
     return {"like": like, "interpolation": name, "fill": fill}

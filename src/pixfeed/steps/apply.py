@@ -3,18 +3,18 @@
 import functools
 import inspect
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+import pixfeed as pf
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.io.sources.source import is_picture
 from pixfeed.ops.programs import Settings
 from pixfeed.steps import bands
 from pixfeed.steps.base import Step
-from pixfeed.targets import Target
 
 _REMEDY = "write Apply(lambda image, rng: transform(image), input='pil')"
 _IGNORED = f"Apply's function gave an array to torchvision, which ignores arrays; {_REMEDY}"
@@ -23,7 +23,8 @@ _IGNORED = f"Apply's function gave an array to torchvision, which ignores arrays
 class PythonStep(Step):
     """The core ends its plan at such a step, hands the picture to `_run`, and goes on from the result."""
 
-    _is_random: ClassVar[bool] = True
+    _is_random = True
+    _role = "python"
     _takes_target = False
     _takes_any_form: ClassVar[bool] = False  # it is given any dtype, and may change that and the number of channels
     moves_pixels = False
@@ -36,7 +37,6 @@ class PythonStep(Step):
         raise NotImplementedError
 
 
-@dataclass(frozen=True, repr=False)
 class Apply(PythonStep):
     """Run `function(image, rng)` on the uint8 image; `rng` is the sample's own NumPy generator.
 
@@ -50,7 +50,7 @@ class Apply(PythonStep):
     With `output_channels="native"` the array has the image's own bands and dtype, and the function may change both.
     """
 
-    _shares_draws: ClassVar[bool] = True
+    _shares_draws = True
     function: Callable[..., Any]
     _: KW_ONLY
     input: Literal["array", "pil"] = "array"
@@ -58,14 +58,11 @@ class Apply(PythonStep):
     target: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not callable(self.function):
             raise TypeError(f"function must be callable as function(image, rng), got {checks.shown(self.function)}")
         if _is_torchvision(self.function):
             raise TypeError(f"function is a torchvision transform, which takes no rng and ignores arrays; {_REMEDY}")
-        checks.choice("input", self.input, ("array", "pil"))
-        self._store(
-            moves_pixels=checks.flag("moves_pixels", self.moves_pixels), target=checks.flag("target", self.target)
-        )
 
     @property
     def _takes_target(self) -> bool:  # type: ignore[override]
@@ -81,7 +78,7 @@ class Apply(PythonStep):
                 error.add_note(_IGNORED)
             raise
         if self.target:
-            if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], Target)):
+            if not (isinstance(result, tuple | list) and len(result) == 2 and isinstance(result[1], pf.Target)):
                 raise TypeError(
                     f"with target=True, Apply's function must return (image, Target), got {checks.shown(result)}"
                 )

@@ -2,29 +2,64 @@
 
 import dataclasses
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+import operator
+import typing
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from types import NoneType, UnionType
+from typing import Annotated, Any, ClassVar, Literal, Self, dataclass_transform
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Size
 from pixfeed.ops.conventions import Unstated
 from pixfeed.ops.programs import Settings
 
+Check = Callable[[str, Any], Any]  # takes an argument's name and value, and returns the value to keep
 
-@dataclass(frozen=True)
+
+@dataclass_transform(frozen_default=True, field_specifiers=(dataclasses.field,))
+@dataclass(frozen=True, eq=False, repr=False)
 class Step:
+    """Each of pixfeed's subclasses becomes a frozen dataclass, whose fields are checked as they are annotated."""
+
     _is_random: ClassVar[bool] = False
     _needs_boxes: ClassVar[bool] = False
     _needs_mask: ClassVar[bool] = False
     _shares_draws: ClassVar[bool] = False  # see Program::Entry in csrc/plan/program.h
+    _keeps_bands: ClassVar[bool] = False  # its library never takes an array's second or fourth band for alpha
+    # What pipelines must know of a step, without importing its class.
+    _role: ClassVar[Literal["branch", "python", "clip", "mosaic", "blend"] | None] = None
     _second_number_hint: ClassVar[str] = ""
+    _checks: ClassVar[dict[str, Check]] = {}
+    _compared: ClassVar[Any] = operator.attrgetter("__class__")
+    _hashed: ClassVar[Any] = _compared
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        if not cls.__module__.startswith("pixfeed.steps."):
+            return
         # Pickles and JSON name a step by its public home, so the module that defines it may move.
-        if cls.__module__.startswith("pixfeed.steps."):
-            is_albumentations = cls.__module__.startswith("pixfeed.steps.albumentations")
-            cls.__module__ = "pixfeed.albumentations" if is_albumentations else "pixfeed"
+        is_albumentations = cls.__module__.startswith("pixfeed.steps.albumentations")
+        cls.__module__ = "pixfeed.albumentations" if is_albumentations else "pixfeed"
+        found = {name: check for base in cls.__bases__ for name, check in getattr(base, "_checks", {}).items()}
+        for name, annotation in cls.__annotations__.items():
+            cls.__annotations__[name], check = _type_and_check(annotation)
+            found |= {name: check} if check else {}
+        # Each method that a dataclass generates is compiled at import, so equality is shared instead.
+        dataclass(frozen=True, eq=False, repr=False, kw_only=kw_only)(cls)
+        fields = dataclasses.fields(cls)
+        cls._checks = {field.name: found[field.name] for field in fields if field.name in found}
+        cls._compared = operator.attrgetter("__class__", *(field.name for field in fields))
+        cls._hashed = operator.attrgetter("__class__", *(field.name for field in fields if field.hash is not False))
+
+    def __post_init__(self) -> None:
+        for name, check in self._checks.items():
+            object.__setattr__(self, name, check(name, getattr(self, name)))
+
+    def __eq__(self, other: object) -> bool:
+        return self._compared(self) == self._compared(other) if type(other) is type(self) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._hashed(self))
 
     def __getstate__(self) -> dict[str, Any]:
         return self._stated(vars(self))
@@ -52,9 +87,16 @@ class Step:
         """This step with every rule that it left open taken from the convention."""
         return self
 
+    def _needs_bytes(self, native: bool) -> bool:
+        """Whether it works only on 8-bit values. `native` says that the pipeline keeps bands at their depth."""
+        return False
+
+    def _check_channels(self, channels: int) -> None:
+        """Refuses settings, other than a fill, that do not suit this many channels."""
+
     def _settings(self) -> Settings:
         """This step for the engine, whose factory is found by the kind. Called on resolved steps only."""
-        fields = {field.name: _plain(getattr(self, field.name)) for field in dataclasses.fields(self)}
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {"kind": self._kind(), "shares_draws": self._shares_draws, **fields}
 
     @classmethod
@@ -78,14 +120,25 @@ class Step:
         return f"{type(self).__name__}({', '.join(shown)})"
 
 
+def _type_and_check(annotation: Any) -> tuple[Any, Check | None]:
+    """`Annotated[type, check]`, a bool and a Literal have a check, and each may be followed by `| None`."""
+    origin, parts = typing.get_origin(annotation), typing.get_args(annotation)
+    if origin is Annotated:
+        return parts[0], parts[1]
+    if origin is Literal:
+        return annotation, lambda name, value: checks.choice(name, value, parts)
+    if origin in (typing.Union, UnionType) and parts[1:] == (NoneType,):
+        plain, check = _type_and_check(parts[0])
+        return plain | None, check and optional(check)
+    return annotation, checks.flag if annotation is bool else None
+
+
+def optional(check: Check) -> Check:
+    return lambda name, value: None if value is None else check(name, value)
+
+
 def is_built_in(kind: type) -> bool:
     return kind.__module__.partition(".")[0] == "pixfeed"
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, Step):
-        return value._settings()
-    return tuple(map(_plain, value)) if isinstance(value, tuple | list) else value
 
 
 def walk(steps: Iterable[Any]) -> Iterator[Step]:

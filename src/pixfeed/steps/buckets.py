@@ -2,18 +2,23 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Literal, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Literal, Self
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Size
-from pixfeed.ops.programs import Settings
 from pixfeed.steps.fixed import Resizing
 
 MAX_BUCKETS = 4096
 
 
-@dataclass(frozen=True, repr=False)
+def _sizes(name: str, value: Any) -> tuple[Size, ...]:
+    given = list(value) if isinstance(value, Iterable) and not isinstance(value, str) else []
+    if not 0 < len(given) <= MAX_BUCKETS or any(map(checks.is_scalar, given)):
+        raise ValueError(f"{name} must list 1 to {MAX_BUCKETS} of (height, width), got {checks.shown(value)}")
+    return tuple(checks.size(name, each) for each in given)
+
+
 class Buckets(Resizing):
     """Resize to cover the one of `sizes` that is nearest in shape, and crop to it: at "random", or in the "center".
 
@@ -21,18 +26,13 @@ class Buckets(Resizing):
     of the area. A loader fills each batch from one bucket.
     """
 
-    sizes: Sequence[Size]
+    sizes: Annotated[Sequence[Size], _sizes]
     _: KW_ONLY
     crop: Literal["random", "center"] = "random"
-    _is_random: ClassVar[bool] = True
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        given = list(self.sizes) if isinstance(self.sizes, Iterable) and not isinstance(self.sizes, str) else []
-        if not 0 < len(given) <= MAX_BUCKETS or any(map(checks.is_scalar, given)):
-            raise ValueError(f"sizes must list 1 to {MAX_BUCKETS} of (height, width), got {checks.shown(self.sizes)}")
-        checks.choice("crop", self.crop, ("random", "center"))
-        self._store(sizes=tuple(checks.size("sizes", each) for each in given), _is_random=self.crop == "random")
+    @property
+    def _is_random(self) -> bool:  # type: ignore[override]
+        return self.crop == "random"
 
     @classmethod
     def around(cls, side: int, *, step: int = 64, max_ratio: float = 2, **options: Any) -> Self:
@@ -50,6 +50,3 @@ class Buckets(Resizing):
             if (short + step) * long > side * side:  # or a larger size has the same long side
                 sizes |= {(short, long), (long, short)}
         return cls(sorted(sizes), **options)
-
-    def _settings(self) -> Settings:
-        return {**super()._settings(), "sizes": tuple(side for size in self.sizes for side in size)}

@@ -1,35 +1,26 @@
 """First steps that choose a clip's frames from a video. A video that is too short repeats its last frame."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar
 
 import numpy as np
 
-from pixfeed._util import checks
 from pixfeed.steps.base import Step
+from pixfeed.steps.fields import (
+    Side,
+)
 
 
-@dataclass(frozen=True, repr=False)
 class ClipStep(Step):
-    frames: int
-
-    def __post_init__(self) -> None:
-        self._store(frames=checks.side("frames", self.frames))
+    _role = "clip"
+    frames: Side
 
     def _choose(self, count: int, draw: int) -> Sequence[int]:
         """The numbers of the frames to take out of `count`. `draw` is a uniform 64-bit word."""
         raise NotImplementedError
 
 
-@dataclass(frozen=True, repr=False)
-class _StridedClip(ClipStep):
-    _: KW_ONLY
-    stride: int = 1
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(stride=checks.side("stride", self.stride))
+class _StridedClip(ClipStep, kw_only=True):
+    stride: Side = 1
 
     def _choose(self, count: int, draw: int) -> Sequence[int]:
         spare = max(count - 1 - (self.frames - 1) * self.stride, 0)
@@ -37,17 +28,15 @@ class _StridedClip(ClipStep):
         return [min(start + place * self.stride, count - 1) for place in range(self.frames)]
 
 
-@dataclass(frozen=True, repr=False)
 class RandomClip(_StridedClip):
     """`frames` frames, `stride` apart, from a uniformly random start. A first step.
 
     A video that is too short starts at its first frame and repeats its last.
     """
 
-    _is_random: ClassVar[bool] = True
+    _is_random = True
 
 
-@dataclass(frozen=True, repr=False)
 class CenterClip(_StridedClip):
     """`frames` frames, `stride` apart, around the middle of a video. A first step.
 
@@ -55,7 +44,6 @@ class CenterClip(_StridedClip):
     """
 
 
-@dataclass(frozen=True, repr=False)
 class UniformClip(ClipStep):
     """`frames` frames spread evenly from a video's first to its last. A first step.
 

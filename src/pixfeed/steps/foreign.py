@@ -4,9 +4,9 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from importlib import import_module
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,7 +21,6 @@ Form = Literal["pil", "tensor", "array"]
 _LOCKS: dict[int, threading.RLock] = {}  # by process, because one may be held at a fork
 
 
-@dataclass(frozen=True, repr=False)
 class ApplyTransform(PythonStep):
     """Run `transform(image)`, as a torchvision Compose would, on a Pillow image, a CHW "tensor" or an HWC "array".
 
@@ -31,7 +30,7 @@ class ApplyTransform(PythonStep):
     given the image in a "tuple" or a "stack" of one, as after FiveCrop.
     """
 
-    _takes_any_form: ClassVar[bool] = True
+    _takes_any_form = True
     moves_pixels = True
     transform: Callable[[Any], Any]
     _: KW_ONLY
@@ -42,10 +41,9 @@ class ApplyTransform(PythonStep):
     locked: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not callable(self.transform):
             raise TypeError(f"transform must be callable as transform(image), got {checks.shown(self.transform)}")
-        checks.choice("input", self.input, ("pil", "tensor", "array"))
-        checks.choice("crops", self.crops, ("tuple", "stack", None))
         self._store(_channels_out=self.channels and checks.integer("channels", self.channels, least=1))
 
     def _called(self, images: list[Array]) -> Any:

@@ -2,15 +2,14 @@
 
 from collections.abc import Callable
 
+import pixfeed as pf  # which imports the rarer steps only when they are used
 from pixfeed._util import checks
 from pixfeed._util.checks import Size
 from pixfeed._util.names import Interpolation, Preset
 from pixfeed.ops.conventions import BILINEAR
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import CenterCrop, Letterbox, Normalize, Resize
-from pixfeed.steps.mosaic import Mosaic, RandomHSV, YOLOAffine
-from pixfeed.steps.random import RandomFlip
+from pixfeed.steps.fixed import CenterCrop, Normalize, Resize
 from pixfeed.steps.recipe import Recipe
 
 CLIP_MEAN = (0.48145466, 0.4578275, 0.40821073)
@@ -30,7 +29,7 @@ def fitted(size: Size, fit: str, interpolation: Interpolation = BILINEAR) -> lis
     """The steps that bring any image to `size` in one of the usual ways."""
     if fit == "crop":
         return resize_and_crop(size, 1.0, interpolation)
-    return [(Resize if fit == "stretch" else Letterbox)(size, interpolation=interpolation)]
+    return [(Resize if fit == "stretch" else pf.Letterbox)(size, interpolation=interpolation)]
 
 
 def _imagenet(size: Size) -> Recipe:
@@ -46,11 +45,12 @@ def _inception(size: Size) -> Recipe:
 
 
 def _yolo(size: Size) -> Recipe:
-    return Recipe([Letterbox(size, fill=114, scale_fill=True), Normalize()], like="opencv")
+    return Recipe([pf.Letterbox(size, fill=114, scale_fill=True), Normalize()], like="opencv")
 
 
 def _yolo_train(size: Size) -> Recipe:
-    return Recipe([Mosaic(max(size)), YOLOAffine(size), RandomHSV(), RandomFlip(), Normalize()], like="opencv")
+    steps = [pf.Mosaic(max(size)), pf.YOLOAffine(size), pf.RandomHSV(), pf.RandomFlip(), Normalize()]
+    return Recipe(steps, like="opencv")
 
 
 def _megengine(size: Size) -> Recipe:

@@ -20,8 +20,8 @@ from pixfeed.io import info, listing
 from pixfeed.io.options import ReadOptions
 from pixfeed.loader.loader import Loader
 from pixfeed.pipeline import Pipeline
-from pixfeed.steps.augment import RandomAffine
-from pixfeed.steps.fixed import Letterbox
+from pixfeed.steps.augment.warp_steps import RandomAffine
+from pixfeed.steps.framing import Letterbox
 from pixfeed.steps.random import RandomFlip
 from pixfeed.targets import Target
 from pixfeed.targets.moving import TargetRules, check_target, move_target

@@ -11,7 +11,7 @@ from pixfeed.io.failures import NamingErrors
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS
 from pixfeed.io.pixels.pixel_format import bits_of, channels_of, layout_of
 from pixfeed.io.sniff import container_of
-from pixfeed.ops import resize
+from pixfeed.ops.images import resize
 
 _Mode = Literal["L", "RGB", "RGBA"]
 

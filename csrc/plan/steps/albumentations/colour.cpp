@@ -1,9 +1,9 @@
-#include "plan/steps/albumentations/pixel_steps.h"
+// Albumentations' changes of colour. Their settings are the fields of the Python class.
+#include "plan/steps/pixels.h"
 
 namespace pixfeed::plan {
 namespace {
 
-using colour::tabulate;
 using pixels::Grey;
 using pixels::Space;
 using Kind = Curve::Kind;
@@ -15,8 +15,7 @@ void normalize(Plan& plan, const Settings& step, Draws&) {
     const bool per_channel = how.find("per_channel") != std::string::npos && plan.channels() > 1;
     plan.normalize({{0}, {1}, 1, Normalization::Order::multiply});
     plan.note("A.Normalize", {{"normalization", how}});
-    return plan.append(Stretch{per_channel, by_deviation, is_bytes || per_channel != by_deviation ? 1e-4f : 0, 1, {-20, 20, false}},
-                       plan.size());
+    return plan.append(Stretch{per_channel, by_deviation, is_bytes || per_channel != by_deviation ? 1e-4f : 0, 1, {-20, 20, false}});
   }
   // A grey image takes the first of the statistics, which are ImageNet's three by default.
   const auto fitted = [&](const char* name) { return plan.channels() == 1 ? PerChannel{step.number(name)} : step.numbers(name); };
@@ -34,7 +33,7 @@ void brightness_contrast(Plan& plan, const Settings& step, Draws& draws) {
   plan.note("A.RandomBrightnessContrast", {{"contrast", alpha - 1}, {"brightness", beta}});
   const Contrast change{alpha, beta, 0, {}, step.flag("ensure_safe_range"), levels_of(plan, "RandomBrightnessContrast")};
   if (step.flag("brightness_by_max")) apply_curves(plan, {change.curve(change.levels.most)});
-  else plan.append(change, plan.size());
+  else plan.append(change);
 }
 
 void gamma(Plan& plan, const Settings& step, Draws& draws) {
@@ -61,16 +60,15 @@ void colour_jitter(Plan& plan, const Settings& step, Draws& draws) {
   constexpr const char* kNames[] = {"brightness", "contrast", "saturation", "hue"};
   check_rgb_or_grey(plan, "ColorJitter");
   const Levels levels = levels_of(plan, "ColorJitter");
-  for (const int64_t which : shuffled(4, draws)) {
+  for (const int64_t which : draws.shuffled(4)) {
     const double factor = uniform(step, kNames[which], draws);
     if (factor == (which == 3 ? 0 : 1) || (which >= 2 && plan.channels() == 1)) continue;
     plan.note("A.ColorJitter", {{kNames[which], factor}});
     if (which == 0) apply_curves(plan, {{Kind::line, float(factor), 0, levels}});
-    else if (which == 1)
-      plan.append(Contrast{factor, 1 - factor, factor == 0 && levels.whole ? 0.5 : 0, Grey::opencv, false, levels}, plan.size());
-    else if (which == 2) plan.append(Saturation{Grey::opencv, {float(factor), float(1 - factor), true, levels.most}}, plan.size());
+    else if (which == 1) plan.append(Contrast{factor, 1 - factor, factor == 0 && levels.whole ? 0.5 : 0, Grey::opencv, false, levels});
+    else if (which == 2) plan.append(Saturation{Grey::opencv, {float(factor), float(1 - factor), true, levels.most}});
     else if (plan.dtype() == Dtype::uint8) look_up_hsv(plan, turned_hues(180 * factor), colour::identity_table(), colour::identity_table());
-    else plan.append(Hue{factor, levels.most}, plan.size());
+    else plan.append(Hue{factor, levels.most});
     if (which >= 2 && levels.whole) keep_within(plan, levels);
   }
 }
@@ -94,22 +92,22 @@ void rgb_shift(Plan& plan, const Settings& step, Draws& draws) {
 void on_lightness(Plan& plan, const char* step, Space space, const std::function<void()>& add) {
   check_rgb_or_grey(plan, step);
   on_bytes(plan, step, [&] {
-    if (plan.channels() == 3) plan.append(Convert{space, false}, plan.size());
+    if (plan.channels() == 3) plan.append(Convert{space, false});
     add();
-    if (plan.channels() == 3) plan.append(Convert{space, true}, plan.size());
+    if (plan.channels() == 3) plan.append(Convert{space, true});
   });
 }
 
 void clahe(Plan& plan, const Settings& step, Draws& draws) {
   const Clahe operation{{step.integer("tile_grid_size", 1), step.integer("tile_grid_size", 0)}, uniform(step, "clip_limit", draws)};
   plan.note("A.CLAHE", {{"clip_limit", operation.clip_limit}});
-  on_lightness(plan, "CLAHE", Space::lab, [&] { plan.append(operation, plan.size()); });
+  on_lightness(plan, "CLAHE", Space::lab, [&] { plan.append(operation); });
 }
 
 void equalize(Plan& plan, const Settings& step, Draws&) {
   const bool each = step.flag("by_channels");
   const auto rule = step.word("mode") == "cv" ? colour::Equalization::opencv : colour::Equalization::albumentations_pil;
-  const auto add = [&] { plan.append(Equalize{rule, each ? plan.channels() : 1}, plan.size()); };
+  const auto add = [&] { plan.append(Equalize{rule, each ? plan.channels() : 1}); };
   plan.note("A.Equalize", {});
   each ? on_bytes(plan, "Equalize", add) : on_lightness(plan, "Equalize", Space::ycrcb, add);
 }
@@ -122,7 +120,7 @@ void to_gray(Plan& plan, const Settings& step, Draws&) {
   plan.note("A.ToGray", {});
   if (method != 1) return to_grey(plan, Grey(method), channels), keep_within(plan, levels_of(plan, "ToGray"));
   on_bytes(plan, "ToGray", [&] {
-    plan.append(Convert{Space::lab, false}, plan.size());
+    plan.append(Convert{Space::lab, false});
     to_grey(plan, {}, channels);
   });
 }
@@ -132,11 +130,7 @@ void invert(Plan& plan, const Settings&, Draws&) {
   apply_curves(plan, {{Kind::line, -1, levels_of(plan, "InvertImg").most, kAnyFloat}});
 }
 
-void channel_shuffle(Plan& plan, const Settings&, Draws& draws) {
-  const Integers order = shuffled(plan.channels(), draws);
-  plan.note("permute_channels", {{"order", order}});
-  plan.append(Permute{order}, plan.size());
-}
+void channel_shuffle(Plan& plan, const Settings&, Draws& draws) { permute_channels(plan, draws.shuffled(plan.channels())); }
 
 void posterize(Plan& plan, const Settings& step, Draws& draws) {
   const size_t count = step.numbers("num_bits").size() / 2;
@@ -145,7 +139,7 @@ void posterize(Plan& plan, const Settings& step, Draws& draws) {
   Integers bits;
   std::vector<colour::Table> tables;
   for (size_t c = 0; c < count; ++c) {
-    bits.push_back(between(step.integer("num_bits", 2 * c), step.integer("num_bits", 2 * c + 1), draws));
+    bits.push_back(draws.between(step.integer("num_bits", 2 * c), step.integer("num_bits", 2 * c + 1)));
     tables.push_back(colour::posterize_table(int(bits.back())));
   }
   plan.note("A.Posterize", {{"num_bits", bits}});
@@ -161,21 +155,21 @@ void solarize(Plan& plan, const Settings& step, Draws& draws) {
 
 }  // namespace
 
-std::vector<StepKind> albumentations_colour_steps() {
-  return {{"A.Normalize", with_settings<normalize>},
-          {"A.ToFloat", with_settings<to_float>},
-          {"A.RandomBrightnessContrast", with_settings<brightness_contrast>},
-          {"A.RandomGamma", with_settings<gamma>},
-          {"A.HueSaturationValue", with_settings<hue_saturation_value>},
-          {"A.ColorJitter", with_settings<colour_jitter>},
-          {"A.RGBShift", with_settings<rgb_shift>},
-          {"A.CLAHE", with_settings<clahe>},
-          {"A.Equalize", with_settings<equalize>},
-          {"A.ToGray", with_settings<to_gray>},
-          {"A.InvertImg", with_settings<invert>},
-          {"A.ChannelShuffle", with_settings<channel_shuffle>},
-          {"A.Posterize", with_settings<posterize>},
-          {"A.Solarize", with_settings<solarize>}};
+StepKinds albumentations_colour_steps() {
+  return {{"A.Normalize", normalize},
+          {"A.ToFloat", to_float},
+          {"A.RandomBrightnessContrast", brightness_contrast},
+          {"A.RandomGamma", gamma},
+          {"A.HueSaturationValue", hue_saturation_value},
+          {"A.ColorJitter", colour_jitter},
+          {"A.RGBShift", rgb_shift},
+          {"A.CLAHE", clahe},
+          {"A.Equalize", equalize},
+          {"A.ToGray", to_gray},
+          {"A.InvertImg", invert},
+          {"A.ChannelShuffle", channel_shuffle},
+          {"A.Posterize", posterize},
+          {"A.Solarize", solarize}};
 }
 
 }  // namespace pixfeed::plan

@@ -1,4 +1,5 @@
-#include "plan/steps/albumentations/pixel_steps.h"
+// Albumentations' blurs, noise and holes. Their settings are the fields of the Python class.
+#include "plan/steps/pixels.h"
 
 namespace pixfeed::plan {
 namespace {
@@ -7,7 +8,7 @@ using Kind = WindowFilter::Kind;
 
 // The bounds are odd.
 int64_t odd_side(const Settings& step, Draws& draws) {
-  return 2 * between(step.integer("blur_limit", 0) / 2, step.integer("blur_limit", 1) / 2, draws) + 1;
+  return 2 * draws.between(step.integer("blur_limit", 0) / 2, step.integer("blur_limit", 1) / 2) + 1;
 }
 
 void convolve(Plan& plan, const char* step, int64_t side, std::vector<float> weights) {
@@ -80,8 +81,7 @@ void gauss_noise(Plan& plan, const Settings& step, Draws& draws) {
   const auto scaled = [&](int64_t side) { return std::max<int64_t>(truncated(double(side) * step.number("noise_scale_factor")), 1); };
   const Size grain{scaled(plan.size().height), scaled(plan.size().width)};
   plan.note("A.GaussNoise", {{"std", sigma}, {"mean", mean}});
-  plan.append(Noise{float(mean * levels.most), float(sigma * levels.most), step.flag("per_channel"), grain, draws.word(), levels},
-              plan.size());
+  plan.append(Noise{float(mean * levels.most), float(sigma * levels.most), step.flag("per_channel"), grain, draws.word(), levels});
 }
 
 void downscale(Plan& plan, const Settings& step, Draws& draws) {
@@ -107,16 +107,83 @@ void downscale(Plan& plan, const Settings& step, Draws& draws) {
   plan.drop_moves_from(moves);  // masks keep their detail
 }
 
+void cut_holes(Plan& plan, const Settings& step, std::vector<Window> holes, Draws& draws) {
+  using Paint = Erase::Paint;
+  const Paint paint = step.words("fill").empty()      ? Paint::colour
+                      : step.word("fill") == "random" ? Paint::uniform_noise
+                                                      : Paint::random_colour;
+  const PerChannel colour = paint == Paint::colour ? step.numbers("fill") : PerChannel{levels_of(plan, "a random fill").most};
+  plan.check_fill(colour);
+  for (size_t i = 0; plan.calls && i < holes.size(); ++i) {
+    const auto [top, left, height, width] = holes[i];
+    plan.note("erase", {{"box", Integers{left, top, left + width, top + height}},
+                        {"fill", paint == Paint::colour ? Argument(colour) : step.word("fill")}});
+  }
+  Grouped group{};
+  group.mask_fill = step.numbers_or("fill_mask", {});
+  plan.record(std::move(group), [&] { plan.record(Holes{plan.size(), holes, step.has("fill_mask")}); });
+  plan.append(Erase{std::move(holes), paint, colour, draws.word()});
+}
+
+void coarse_dropout(Plan& plan, const Settings& step, Draws& draws) {
+  const Size size = plan.size();
+  const bool in_pixels = step.number("hole_height_range", 1) >= 1;
+  const auto length = [&](const char* range, int64_t side) {
+    if (!in_pixels) return truncated(double(side) * uniform(step, range, draws));
+    const int64_t least = truncated(step.number(range, 0));
+    if (least > side) throw Unsuitable(message(range, " starts at ", least, " pixels, which is more than the image has: ", size));
+    return draws.between(least, std::min(truncated(step.number(range, 1)), side));
+  };
+  std::vector<Window> holes(size_t(between(step, "num_holes_range", draws)));
+  for (Window& hole : holes) {
+    hole.height = length("hole_height_range", size.height), hole.width = length("hole_width_range", size.width);
+    hole.top = draws.between(0, size.height - hole.height), hole.left = draws.between(0, size.width - hole.width);
+  }
+  cut_holes(plan, step, std::move(holes), draws);
+}
+
+// The lengths of the cells along one side. Which of them take the odd pixels is random.
+Integers cell_lengths(int64_t side, int64_t count, Draws& draws) {
+  Integers lengths = draws.shuffled(count = std::clamp<int64_t>(count, 1, side));
+  for (int64_t& length : lengths) length = side / count + (length < side % count);
+  return lengths;
+}
+
+void grid_dropout(Plan& plan, const Settings& step, Draws& draws) {
+  const Size size = plan.size();
+  Size unit{std::max<int64_t>(size.height / 10, 2), std::max<int64_t>(size.width / 10, 2)};
+  if (step.has("unit_size_range") && !step.has("holes_number_xy")) {
+    const int64_t least = step.integer("unit_size_range", 0), most = step.integer("unit_size_range", 1);
+    if (most > std::min(size.height, size.width))
+      throw Unsuitable(message("unit_size_range reaches ", most, " pixels, which is more than the image has: ", size));
+    unit.height = unit.width = least + draws.below(most - least);
+  }
+  // Albumentations takes the first of holes_number_xy as the rows, whatever its name says.
+  const Size grid = step.has("holes_number_xy") ? step.size("holes_number_xy") : Size{size.height / unit.height, size.width / unit.width};
+  const Integers heights = cell_lengths(size.height, grid.height, draws), widths = cell_lengths(size.width, grid.width, draws);
+  const double ratio = step.number("ratio");
+  const auto place = [&, is_random = step.flag("random_offset")](int64_t start, int64_t cell, int64_t shift, int64_t side) {
+    const int64_t length = std::min(std::max<int64_t>(truncated(double(cell) * ratio), 1), cell - 1);
+    return std::pair{std::min(start + (is_random ? draws.between(0, cell - length) : shift), side - length), length};
+  };
+  const int64_t shift_x = step.integer("shift_xy", 0), shift_y = step.integer("shift_xy", 1);
+  std::vector<Window> holes;
+  for (int64_t row = 0, y = 0; y < size.height; y += heights[size_t(row++)])
+    for (int64_t column = 0, x = 0; x < size.width; x += widths[size_t(column++)]) {
+      const auto [top, height] = place(y, heights[size_t(row)], shift_y, size.height);
+      const auto [left, width] = place(x, widths[size_t(column)], shift_x, size.width);
+      holes.push_back({top, left, height, width});
+    }
+  cut_holes(plan, step, std::move(holes), draws);
+}
+
 }  // namespace
 
-std::vector<StepKind> albumentations_filter_steps() {
-  return {{"A.Blur", with_settings<box_blur>},
-          {"A.MedianBlur", with_settings<median_blur>},
-          {"A.GaussianBlur", with_settings<gaussian_blur>},
-          {"A.MotionBlur", with_settings<motion_blur>},
-          {"A.Sharpen", with_settings<sharpen>},
-          {"A.GaussNoise", with_settings<gauss_noise>},
-          {"A.Downscale", with_settings<downscale>}};
+StepKinds albumentations_filter_steps() {
+  return {
+      {"A.Blur", box_blur},           {"A.MedianBlur", median_blur}, {"A.GaussianBlur", gaussian_blur}, {"A.MotionBlur", motion_blur},
+      {"A.Sharpen", sharpen},         {"A.GaussNoise", gauss_noise}, {"A.Downscale", downscale},        {"A.CoarseDropout", coarse_dropout},
+      {"A.GridDropout", grid_dropout}};
 }
 
 }  // namespace pixfeed::plan

@@ -12,7 +12,8 @@ from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim,
 from pixfeed.processors.families.stages import Stage, Steps
 from pixfeed.processors.pictures import Picture, Request
 from pixfeed.processors.settings import Settings
-from pixfeed.steps.fixed import PadTo, Resize
+from pixfeed.steps.fixed import Resize
+from pixfeed.steps.framing import PadTo
 
 # Rules under which a very thin image keeps one row in a pipeline and none in transformers, with the aspect ratio at
 # which that starts, in units of the long side.

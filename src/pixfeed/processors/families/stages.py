@@ -9,8 +9,8 @@ from pixfeed._util.configs import crop_share
 from pixfeed._util.names import Arithmetic, Interpolation
 from pixfeed.processors.settings import Settings
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import CenterCrop, Normalize, PadTo, Resize
-from pixfeed.steps.framing import CenterCropFraction, PadToMultiple, PadToSquare
+from pixfeed.steps.fixed import CenterCrop, Normalize, Resize
+from pixfeed.steps.framing import CenterCropFraction, PadTo, PadToMultiple, PadToSquare
 
 Steps = tuple[Step, ...]
 Stage = Callable[[Settings], Steps]

@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -11,12 +10,16 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.albumentations.base import Flag, Transform, number, one_of, optional
+from pixfeed.steps.albumentations.base import Transform
+from pixfeed.steps.fields import (
+    Share,
+    number,
+)
 from pixfeed.targets.move_objects import follow_boxes, follow_keypoints
 
 _SLACK = 1e-5  # how far outside the image a box may reach by rounding, as a share of the side
 
-LabelFields = Annotated[Sequence[str] | None, optional(lambda name, value: tuple(checks.names(name, value)))]
+LabelFields = Annotated[Sequence[str], lambda name, value: tuple(checks.names(name, value))] | None
 Least = Annotated[float, number(0, 1e30)]
 
 
@@ -42,7 +45,6 @@ def _in_given_form(leading: Array, given: Any, rows: Array) -> Any:
     return np.hstack([leading, given[rows, count:]]) if given.ndim == 2 and given.shape[1] > count else leading
 
 
-@dataclass(frozen=True, repr=False)
 class BboxParams(Transform):
     """The `format` of a Compose's boxes, the keys of their labels, and the rules that a box must pass to stay.
 
@@ -51,18 +53,17 @@ class BboxParams(Transform):
     `clip`, and one without area unless `filter_invalid_bboxes`. In a pipeline, it holds a Target to the rules.
     """
 
-    _draws: ClassVar[bool] = False
-    p: ClassVar[float] = 1.0  # type: ignore[misc]
-    format: Annotated[str, one_of("pascal_voc", "coco", "yolo", "albumentations")]
+    _draws = False
+    format: Literal["pascal_voc", "coco", "yolo", "albumentations"]
     label_fields: LabelFields = None
     min_area: Least = 0.0
-    min_visibility: Annotated[float, number(0, 1)] = 0.0
+    min_visibility: Share = 0.0
     min_width: Least = 0.0
     min_height: Least = 0.0
-    check_each_transform: Flag = True
-    clip: Flag = False
-    filter_invalid_bboxes: Flag = False
-    max_accept_ratio: Annotated[float | None, optional(number(1, 1e30))] = None
+    check_each_transform: bool = True
+    clip: bool = False
+    filter_invalid_bboxes: bool = False
+    max_accept_ratio: Annotated[float, number(1, 1e30)] | None = None
 
     def _steps(self) -> list[Settings]:
         sizes = self.min_area, self.min_visibility, self.min_width, self.min_height
@@ -107,19 +108,17 @@ class BboxParams(Transform):
         return _in_given_form(boxes, given, rows), rows
 
 
-@dataclass(frozen=True, repr=False)
 class KeypointParams(Transform):
     """The `format` of a Compose's keypoints, whose letters name x, y, z, an angle and a scale, and the keys of their
     labels. With `remove_invisible`, those that leave the picture are dropped, and one given outside it is an error.
     """
 
-    _draws: ClassVar[bool] = False
-    p: ClassVar[float] = 1.0  # type: ignore[misc]
-    format: Annotated[str, one_of("xy", "yx", "xya", "xys", "xyas", "xysa", "xyz")]
+    _draws = False
+    format: Literal["xy", "yx", "xya", "xys", "xyas", "xysa", "xyz"]
     label_fields: LabelFields = None
-    remove_invisible: Flag = True
-    angle_in_degrees: Flag = True
-    check_each_transform: Flag = True
+    remove_invisible: bool = True
+    angle_in_degrees: bool = True
+    check_each_transform: bool = True
 
     def _steps(self) -> list[Settings]:
         return []

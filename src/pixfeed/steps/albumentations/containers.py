@@ -2,16 +2,19 @@
 
 import dataclasses
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from pixfeed._util import checks
 from pixfeed.ops.effects import branch
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.albumentations.base import Flag, Transform, integer
-from pixfeed.steps.augment.containers import Branching, in_turn
+from pixfeed.steps.albumentations.base import Transform
+from pixfeed.steps.augment.containers import Branching, Nested, checked_transforms, in_turn
 from pixfeed.steps.augment.policies import MOST_OPERATIONS
 from pixfeed.steps.base import Step
+from pixfeed.steps.fields import (
+    Share,
+    integer,
+)
 
 
 class Nestable:
@@ -42,39 +45,37 @@ def flattened(transforms: Sequence[Any]) -> list[Any]:
     return steps
 
 
-@dataclass(frozen=True, repr=False)
 class NoOp(Transform):
     """Change nothing."""
 
-    _draws: ClassVar[bool] = False
-    p: float = 0.5
+    _draws = False
+    p: Share = 0.5
 
     def _steps(self) -> list[Settings]:
         return []
 
 
+def _transforms(name: str, value: Any) -> tuple[Nested, ...]:
+    return checked_transforms(name, [*map(_as_step, as_list(value))] or [NoOp()])
+
+
 class _Container(Transform, Branching):  # type: ignore[override]
-    def __post_init__(self) -> None:
-        self._store(transforms=[*map(_as_step, as_list(self.transforms))] or [NoOp()])
-        Branching.__post_init__(self)
-        super().__post_init__()
+    transforms: Annotated[Sequence[Nested], _transforms]
 
 
-@dataclass(frozen=True, repr=False)
 class Sequential(_Container):
     """With probability `p`, all of `transforms` in turn, each with its own probability."""
 
-    p: float = 0.5
+    p: Share = 0.5
 
     def _steps(self) -> list[Settings]:
         return in_turn(self.transforms)
 
 
-@dataclass(frozen=True, repr=False)
 class OneOf(_Container):
     """With probability `p`, one of `transforms`. Their own `p` are the weights; one that has none weighs 1."""
 
-    p: float = 0.5
+    p: Share = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -94,22 +95,20 @@ def _forced(step: Any) -> Any:
     return step if _weight(step) == 1 or isinstance(step, SomeOf) else dataclasses.replace(step, p=1)
 
 
-@dataclass(frozen=True, repr=False)
 class SomeOf(_Container):
     """With probability `p`, `n` of `transforms`, chosen evenly. They run in the list's order, each with its own `p`."""
 
     _sorted: ClassVar[bool] = True
     n: Annotated[int, integer(0, MOST_OPERATIONS)] = 1
-    replace: Flag = False
-    p: float = 1.0
+    replace: bool = False
+    p: Share = 1.0
 
     def _steps(self) -> list[Settings]:
         count = self.n if self.replace else min(self.n, len(self.transforms))
         return [branch(map(in_turn, self.transforms), count=count, replace=self.replace, sorted=self._sorted)]
 
 
-@dataclass(frozen=True, repr=False)
 class RandomOrder(SomeOf):
     """As SomeOf, in the order in which they are drawn."""
 
-    _sorted: ClassVar[bool] = False
+    _sorted = False

@@ -1,12 +1,19 @@
 """Albumentations' transforms that cut holes in the image."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 from pixfeed._util import checks
-from pixfeed.steps.albumentations.base import Flag, Transform, integer, number, optional, pair, span
-from pixfeed.steps.augment.base import Range
+from pixfeed.steps.albumentations.base import Transform
 from pixfeed.steps.base import one_or_each
+from pixfeed.steps.fields import (
+    Fill,
+    Range,
+    Share,
+    integer,
+    number,
+    pair,
+    span,
+)
 
 _MOST_HOLES = 100_000
 
@@ -18,10 +25,8 @@ def _fill(name: str, value: Any) -> Any:
 
 
 _Fill = Annotated[float | tuple[float, ...] | str, _fill]
-_MaskFill = Annotated[float | tuple[float, ...] | None, optional(one_or_each)]
 
 
-@dataclass(frozen=True, repr=False)
 class CoarseDropout(Transform):
     """Fill random rectangles. Their sides are shares of the image's, or pixels if `hole_height_range` reaches 1.
 
@@ -33,8 +38,8 @@ class CoarseDropout(Transform):
     hole_height_range: Annotated[Range, span(0)] = (0.1, 0.2)
     hole_width_range: Annotated[Range, span(0)] = (0.1, 0.2)
     fill: _Fill = 0
-    fill_mask: _MaskFill = None
-    p: float = 0.5
+    fill_mask: Fill | None = None
+    p: Share = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -44,7 +49,6 @@ class CoarseDropout(Transform):
             )
 
 
-@dataclass(frozen=True, repr=False)
 class GridDropout(Transform):
     """Fill `ratio` of each side of every cell in a grid. The fills and the targets are as in CoarseDropout.
 
@@ -52,10 +56,10 @@ class GridDropout(Transform):
     """
 
     ratio: Annotated[float, number(1e-9, 1)] = 0.5
-    random_offset: Flag = True
-    unit_size_range: Annotated[tuple[int, int] | None, optional(span(2, whole=True))] = None
-    holes_number_xy: Annotated[tuple[int, int] | None, optional(pair(integer(1)))] = None
+    random_offset: bool = True
+    unit_size_range: Annotated[tuple[int, int], span(2, whole=True)] | None = None
+    holes_number_xy: Annotated[tuple[int, int], pair(integer(1))] | None = None
     shift_xy: Annotated[tuple[int, int], pair(integer(0))] = (0, 0)
     fill: _Fill = 0
-    fill_mask: _MaskFill = None
-    p: float = 0.5
+    fill_mask: Fill | None = None
+    p: Share = 0.5

@@ -1,28 +1,30 @@
 """Albumentations' flips, resizes and padding."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 from pixfeed._util import checks
 from pixfeed.ops.effects import choice
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.albumentations.base import limit, optional, pair
+from pixfeed.steps.albumentations.base import limit
 from pixfeed.steps.albumentations.spatial import (
     CONSTANT,
     LINEAR,
     NEAREST,
     AreaFor,
     BorderMode,
-    Fill,
     Position,
     ResizeFilter,
-    Side,
     SpatialTransform,
 )
-from pixfeed.steps.augment.base import Range
-
-OptionalSide = Annotated[int | None, optional(checks.side)]
+from pixfeed.steps.base import optional
+from pixfeed.steps.fields import (
+    Fill,
+    Range,
+    Share,
+    Side,
+    pair,
+)
 
 _SYMMETRIES: dict[str, Settings] = {
     "h": {"kind": "Flip", "direction": "horizontal"},
@@ -39,65 +41,56 @@ class _Symmetry(SpatialTransform):
         cls._options = tuple(options.split(",")) if options else cls._options
         cls._draws = len(cls._options) > 1
 
-    def _moves(self) -> list[Settings]:
+    def _engine_steps(self, settings: Settings) -> list[Settings]:
         options = [[_SYMMETRIES[letter] for letter in option] for option in self._options]
         return [choice(options)] if self._draws else options[0]
 
 
-@dataclass(frozen=True, repr=False)
 class HorizontalFlip(_Symmetry, options="h"):
     """Exchange left and right."""
 
-    p: float = 0.5
+    p: Share = 0.5
 
 
-@dataclass(frozen=True, repr=False)
 class VerticalFlip(_Symmetry, options="v"):
     """Exchange top and bottom."""
 
-    p: float = 0.5
+    p: Share = 0.5
 
 
-@dataclass(frozen=True, repr=False)
 class Transpose(_Symmetry, options="t"):
     """Exchange rows and columns."""
 
-    p: float = 0.5
+    p: Share = 0.5
 
 
-@dataclass(frozen=True, repr=False)
 class RandomRotate90(_Symmetry, options=",tv,hv,th"):
     """Turn by 0, 1, 2 or 3 quarters."""
 
-    p: float = 1.0
+    p: Share = 1.0
 
 
-@dataclass(frozen=True, repr=False)
 class D4(_Symmetry, options=",tv,hv,th,v,hvt,h,t"):
     """One of the eight symmetries of a square."""
 
-    p: float = 1.0
+    p: Share = 1.0
 
 
-@dataclass(frozen=True, repr=False)
 class SquareSymmetry(D4):
     """Another name for D4."""
 
 
-@dataclass(frozen=True, repr=False)
 class Resize(SpatialTransform):
     """Resize to `height` and `width`. `area_for_downscale` shrinks the "image", or "image_mask", with INTER_AREA."""
 
-    _draws: ClassVar[bool] = False
+    _moves = ("ScaleToSize",)
+    _draws = False
     height: Side
     width: Side
     interpolation: ResizeFilter = LINEAR
     mask_interpolation: ResizeFilter = NEAREST
     area_for_downscale: AreaFor = None
-    p: float = 1.0
-
-    def _moves(self) -> list[Settings]:
-        return [self._resize("ScaleToSize", size=(self.height, self.width))]
+    p: Share = 1.0
 
 
 def _sides(name: str, value: Any) -> int | tuple[int, ...]:
@@ -106,15 +99,15 @@ def _sides(name: str, value: Any) -> int | tuple[int, ...]:
     return checks.side(name, value)
 
 
-@dataclass(frozen=True, repr=False)
 class _MaxSize(SpatialTransform):
+    _moves = ("ScaleToFit",)
     _covers: ClassVar[bool] = False
-    max_size: Annotated[int | Sequence[int] | None, optional(_sides)] = None
-    max_size_hw: Annotated[tuple[int | None, int | None] | None, optional(pair(optional(checks.side)))] = None
+    max_size: Annotated[int | Sequence[int], _sides] | None = None
+    max_size_hw: Annotated[tuple[int | None, int | None], pair(optional(checks.side))] | None = None
     interpolation: ResizeFilter = LINEAR
     mask_interpolation: ResizeFilter = NEAREST
     area_for_downscale: AreaFor = None
-    p: float = 1.0
+    p: Share = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -125,51 +118,46 @@ class _MaxSize(SpatialTransform):
     def _draws(self) -> bool:  # type: ignore[override]
         return isinstance(self.max_size, tuple)
 
-    def _moves(self) -> list[Settings]:
+    def _derived(self) -> Settings:
         sides = self.max_size if isinstance(self.max_size, tuple) else [self.max_size]
         pairs = [side or 0 for side in self.max_size_hw] if self.max_size_hw else [(side, side) for side in sides]
-        return [self._resize("ScaleToFit", sides=pairs, covers=self._covers)]
+        return {"sides": pairs, "covers": self._covers}
 
 
-@dataclass(frozen=True, repr=False)
 class LongestMaxSize(_MaxSize):
     """Scale the long side to `max_size`, or to one drawn from a list; or scale to fit inside `max_size_hw`."""
 
 
-@dataclass(frozen=True, repr=False)
 class SmallestMaxSize(_MaxSize):
     """Scale the short side to `max_size`, or to one drawn from a list; or scale to cover `max_size_hw`."""
 
-    _covers: ClassVar[bool] = True
+    _covers = True
 
 
-@dataclass(frozen=True, repr=False)
 class RandomScale(SpatialTransform):
     """Resize by 1 plus a number drawn from `scale_limit`."""
 
+    _moves = ("ScaleByFactor",)
     scale_limit: Annotated[float | Range, limit(-1)] = (-0.1, 0.1)
     interpolation: ResizeFilter = LINEAR
     mask_interpolation: ResizeFilter = NEAREST
     area_for_downscale: AreaFor = None
-    p: float = 0.5
-
-    def _moves(self) -> list[Settings]:
-        return [self._resize("ScaleByFactor", limits=self.scale_limit)]
+    p: Share = 0.5
 
 
-@dataclass(frozen=True, repr=False)
 class PadIfNeeded(SpatialTransform):
     """Pad each side to its minimum or, without one, to a multiple of its divisor. The picture is at `position`."""
 
-    min_height: OptionalSide = 1024
-    min_width: OptionalSide = 1024
-    pad_height_divisor: OptionalSide = None
-    pad_width_divisor: OptionalSide = None
+    _moves = ("PadIfNeeded",)
+    min_height: Side | None = 1024
+    min_width: Side | None = 1024
+    pad_height_divisor: Side | None = None
+    pad_width_divisor: Side | None = None
     position: Position = "center"
     border_mode: BorderMode = CONSTANT
     fill: Fill = 0
     fill_mask: Fill = 0
-    p: float = 1.0
+    p: Share = 1.0
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -182,6 +170,6 @@ class PadIfNeeded(SpatialTransform):
     def _draws(self) -> bool:  # type: ignore[override]
         return self.position == "random"
 
-    def _moves(self) -> list[Settings]:
+    def _derived(self) -> Settings:
         multiple = self.pad_height_divisor or 1, self.pad_width_divisor or 1
-        return [self._pad_to((self.min_height or 0, self.min_width or 0), self.position, multiple=multiple)]
+        return {"size": (self.min_height or 0, self.min_width or 0), "multiple": multiple}

@@ -4,36 +4,38 @@ import copy
 import functools
 import threading
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, field
 from importlib import import_module
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.albumentations.base import Transform, one_of
+from pixfeed.steps.albumentations.base import Transform
 from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.compression import checked_qualities, drawn_quality, recompressed
+from pixfeed.steps.fields import (
+    Share,
+)
 from pixfeed.steps.foreign import as_pixels
 from pixfeed.targets import Target
 
 
 class _InPython(Transform, PythonStep):  # type: ignore[override]
-    _takes_any_form: ClassVar[bool] = True
+    _takes_any_form = True
 
     def _steps(self) -> list[Settings]:
         return [PythonStep._settings(self)]
 
 
-@dataclass(frozen=True, repr=False)
 class ImageCompression(_InPython):
     """Compress and decompress the image as "jpeg" or "webp", at a quality from `quality_range`."""
 
-    compression_type: Annotated[str, one_of("jpeg", "webp")] = "jpeg"
+    compression_type: Literal["jpeg", "webp"] = "jpeg"
     quality_range: Annotated[tuple[int, int], checked_qualities] = (99, 100)
-    p: float = 0.5
+    p: Share = 0.5
 
     def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
         if image.dtype == np.float32:
@@ -49,7 +51,6 @@ class ImageCompression(_InPython):
         return np.dstack([first, *rest]) if rest else first[:, :, :count], target
 
 
-@dataclass(frozen=True, repr=False)
 class Original(_InPython):
     """With probability `p`, one of the real Albumentations' transforms, or a subclass, on the image and its Target.
 
@@ -57,7 +58,7 @@ class Original(_InPython):
     """
 
     transform: Any
-    p: float = 1.0
+    p: Share = 1.0
     _: KW_ONLY
     box_rules: Mapping[str, Any] = field(default_factory=dict, hash=False)
 

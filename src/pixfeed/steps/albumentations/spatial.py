@@ -1,51 +1,48 @@
 """What Albumentations' transforms that move pixels share: OpenCV's constants, and the group that holds their steps."""
 
-from typing import Annotated, Any
+from typing import Annotated, ClassVar, Literal
 
-from pixfeed._util import checks
+from pixfeed.ops.conventions import OPENCV_FILTERS
 from pixfeed.ops.programs import Settings
 from pixfeed.ops.warps import BORDERS
-from pixfeed.steps.albumentations.base import Transform, integer, one_of, optional
-from pixfeed.steps.base import as_tuple, one_or_each
+from pixfeed.steps.albumentations.base import Transform
+from pixfeed.steps.base import Step
+from pixfeed.steps.fields import (
+    integer,
+)
 
-# By the values of OpenCV's INTER_ constants.
-FILTERS = ("nearest", "bilinear", "bicubic", "area", "lanczos", "linear-exact", "nearest-exact")
 NEAREST, LINEAR, CONSTANT = 0, 1, 0
 
-Side = Annotated[int, checks.side]
-ResizeFilter = Annotated[int, integer(0, len(FILTERS) - 1)]
-WarpFilter = Annotated[int, integer(0, FILTERS.index("lanczos"))]
+ResizeFilter = Annotated[int, integer(0, len(OPENCV_FILTERS) - 1)]
+WarpFilter = Annotated[int, integer(0, OPENCV_FILTERS.index("lanczos"))]
 BorderMode = Annotated[int, integer(0, len(BORDERS) - 1)]
-Fill = Annotated[float | tuple[float, ...], one_or_each]
-AreaFor = Annotated[str | None, optional(one_of("image", "image_mask"))]
-Position = Annotated[str, one_of("center", "top_left", "top_right", "bottom_left", "bottom_right", "random")]
+AreaFor = Literal["image", "image_mask"] | None
+Position = Literal["center", "top_left", "top_right", "bottom_left", "bottom_right", "random"]
 
 
 class SpatialTransform(Transform):
-    """One that moves pixels. The helpers read the fields that they name, where the transform has them."""
+    """One that moves pixels, by the engine's steps of the kinds in `_moves`. Each has every field as its settings."""
 
-    def _moves(self) -> list[Settings]:
-        raise NotImplementedError
+    _moves: ClassVar[tuple[str, ...]]
+
+    def _derived(self) -> Settings:
+        """Settings that the engine takes in another form than a field has."""
+        return {}
+
+    def _engine_steps(self, settings: Settings) -> list[Settings]:
+        return [{**settings, "kind": kind} for kind in self._moves]
 
     def _steps(self) -> list[Settings]:
-        given = vars(self)
-        rules = {
-            "mask_interpolation": FILTERS[given.get("mask_interpolation", NEAREST)],
-            "mask_fill": as_tuple(given["fill_mask"]) if given.get("border_mode") == CONSTANT else (),
+        given = {"fill": 0, **Step._settings(self)}
+        named = {
+            "like": "opencv",
+            "interpolation": OPENCV_FILTERS[given.get("interpolation", NEAREST)],
+            "border": BORDERS[given.get("border_mode", CONSTANT)],
+            "size": (given["height"], given["width"]) if "height" in given else given.get("size"),
+        }
+        for_targets = {
+            "mask_interpolation": OPENCV_FILTERS[given.get("mask_interpolation", NEAREST)],
+            "mask_fill": given["fill_mask"] if given.get("border_mode") == CONSTANT else (),
             "method": given.get("rotate_method") or given.get("keypoint_remapping_method", ""),
         }
-        return [{"kind": "Group", "steps": self._moves(), **rules}]
-
-    def _resize(self, kind: str, **settings: Any) -> Settings:
-        given = vars(self)
-        by_area = (None, "image", "image_mask").index(given.get("area_for_downscale"))
-        rule = {"like": "opencv", "interpolation": FILTERS[given["interpolation"]], "shrinks_by_area": by_area}
-        return {"kind": kind, **rule, **settings}
-
-    def _filling(self, kind: str, **settings: Any) -> Settings:
-        given = vars(self)
-        style = {"border": BORDERS[given.get("border_mode", CONSTANT)], "fill": given.get("fill", 0)}
-        return {"kind": kind, **style, "interpolation": FILTERS[given.get("interpolation", NEAREST)], **settings}
-
-    def _pad_to(self, size: tuple[int, int], position: str, **settings: Any) -> Settings:
-        return self._filling("PadIfNeeded", size=size, position=position, **{"multiple": 1, "refusal": ""} | settings)
+        return [{"kind": "Group", "steps": self._engine_steps({**given, **named, **self._derived()}), **for_targets}]

@@ -2,29 +2,29 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
+from pixfeed._util import checks
 from pixfeed.ops.programs import Settings
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD, Normalization
 from pixfeed.steps import fixed
-from pixfeed.steps.albumentations.base import Flag, Transform, number, one_of, optional
+from pixfeed.steps.albumentations.base import Transform
 from pixfeed.steps.base import one_or_each
-
-_NORMALIZATIONS = ("standard", "image", "image_per_channel", "min_max", "min_max_per_channel")
+from pixfeed.steps.fields import (
+    number,
+)
 
 
 def _one(name: str, value: Any) -> Any:
     if value != 1:
         raise ValueError(f"{name} must be 1, because every sample must come out in one form; got {value!r}")
-    return value
+    return checks.number(name, value)
 
 
-@dataclass(frozen=True, repr=False)
 class _Scaling(Transform, fixed.Normalize):
     """Pipelines know it for a Normalize, but it has none of that step's fields."""
 
-    _draws: ClassVar[bool] = False
+    _draws = False
     mean: ClassVar[Any] = 0.0  # type: ignore[misc]
     std: ClassVar[Any] = 1.0  # type: ignore[misc]
     scale: ClassVar[None] = None  # type: ignore[misc]
@@ -34,7 +34,6 @@ class _Scaling(Transform, fixed.Normalize):
         return self
 
 
-@dataclass(frozen=True, repr=False)
 class Normalize(_Scaling):
     """(value - mean * max_pixel_value) / (std * max_pixel_value) in float32. A grey image takes the first of each.
 
@@ -45,23 +44,18 @@ class Normalize(_Scaling):
     mean: Annotated[float | Sequence[float], one_or_each] = IMAGENET_MEAN  # type: ignore[misc]
     std: Annotated[float | Sequence[float], one_or_each] = IMAGENET_STD  # type: ignore[misc]
     max_pixel_value: Annotated[float, number(1e-9, 1e20)] = 255.0
-    normalization: Annotated[str, one_of(*_NORMALIZATIONS)] = "standard"
+    normalization: Literal["standard", "image", "image_per_channel", "min_max", "min_max_per_channel"] = "standard"
     p: Annotated[float, _one] = 1.0
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(_rule=self._rule)  # checks the statistics now
 
     @functools.cached_property
     def _rule(self) -> Normalization:
         return Normalization.checked(self.mean, self.std, 1 / self.max_pixel_value, "reciprocal")
 
 
-@dataclass(frozen=True, repr=False)
 class ToFloat(_Scaling):
     """Divide by `max_value`, or by the most that the dtype holds, giving float32. Floats stay as they are."""
 
-    max_value: Annotated[float | None, optional(number(1e-9, 1e20))] = None
+    max_value: Annotated[float, number(1e-9, 1e20)] | None = None
     p: Annotated[float, _one] = 1.0
 
     @functools.cached_property
@@ -69,15 +63,14 @@ class ToFloat(_Scaling):
         return Normalization.checked(0, 1, 1 / (self.max_value or 255), "divide")
 
 
-@dataclass(frozen=True, repr=False)
 class ToTensorV2(Transform):
     """At the end of a Compose: give torch tensors, the image as (channels, height, width).
 
     `transpose_mask` puts the channels of a three-dimensional mask first too.
     """
 
-    _draws: ClassVar[bool] = False
-    transpose_mask: Flag = False
+    _draws = False
+    transpose_mask: bool = False
     p: Annotated[float, _one] = 1.0
 
     def _steps(self) -> list[Settings]:

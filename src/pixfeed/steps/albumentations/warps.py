@@ -1,28 +1,32 @@
 """Albumentations' warps and distortions."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pixfeed._util import checks
 from pixfeed.ops.effects import FAR, MOST_SIGMA
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.albumentations.base import Check, Flag, Limit, limit, number, one_of, optional
+from pixfeed.steps.albumentations.base import Limit, limit
 from pixfeed.steps.albumentations.spatial import (
     CONSTANT,
     LINEAR,
     NEAREST,
     BorderMode,
-    Fill,
-    Side,
     SpatialTransform,
     WarpFilter,
 )
-from pixfeed.steps.augment.base import Range
+from pixfeed.steps.base import Check, as_tuple
+from pixfeed.steps.fields import (
+    Fill,
+    Range,
+    Share,
+    Side,
+    number,
+)
 
 PerAxis = float | Range | Mapping[str, float | Range] | tuple[Range, Range]
-RotateMethod = Annotated[str, one_of("largest_box", "ellipse")]
-PointMethod = Annotated[str, one_of("direct", "mask")]
+RotateMethod = Literal["largest_box", "ellipse"]
+PointMethod = Literal["direct", "mask"]
 UnitLimit = Annotated[float | Range, limit(-1, 1)]
 
 _fixed_or_range = limit(other=lambda x: x)
@@ -47,40 +51,29 @@ def _x_and_y(ranges: Any) -> Any:
     return ranges if isinstance(ranges[0], tuple) else (ranges, ranges)
 
 
-class _Warp(SpatialTransform):
-    fill: Any
-
-    def _affine(self, **settings: Any) -> list[Settings]:
-        still = {"scale": [1] * 4, "translate": [0] * 4, "shear": [0] * 4}
-        return [self._filling("AffineWarp", **still | settings)]
-
-    def _distortion(self, kind: str, **settings: Any) -> list[Settings]:
-        return [self._filling(kind, fills_first_only=not isinstance(self.fill, tuple), **settings)]
-
-
-@dataclass(frozen=True, repr=False)
-class Affine(_Warp):
+class Affine(SpatialTransform):
     """Scale, turn anticlockwise and shear (both in degrees) about the middle, then shift.
 
     Each amount is a number or a range; all but `rotate` may be a dict of those for "x" and "y". `fit_output` makes room
     for the whole picture, and `balanced_scale` makes shrinking and enlarging equally likely.
     """
 
+    _moves = ("AffineWarp",)
     scale: Annotated[PerAxis, _per_axis(1)] = (1.0, 1.0)
-    translate_percent: Annotated[PerAxis | None, optional(_per_axis(0))] = None
-    translate_px: Annotated[PerAxis | None, optional(_per_axis(0))] = None
+    translate_percent: Annotated[PerAxis, _per_axis(0)] | None = None
+    translate_px: Annotated[PerAxis, _per_axis(0)] | None = None
     rotate: Annotated[float | Range, _fixed_or_range] = 0.0
     shear: Annotated[PerAxis, _per_axis(1)] = (0.0, 0.0)
     interpolation: WarpFilter = LINEAR
     mask_interpolation: WarpFilter = NEAREST
-    fit_output: Flag = False
-    keep_ratio: Flag = False
+    fit_output: bool = False
+    keep_ratio: bool = False
     rotate_method: RotateMethod = "largest_box"
-    balanced_scale: Flag = False
+    balanced_scale: bool = False
     border_mode: BorderMode = CONSTANT
     fill: Fill = 0
     fill_mask: Fill = 0
-    p: float = 0.5
+    p: Share = 0.5
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -92,136 +85,111 @@ class Affine(_Warp):
         if (0, 0) in (x, y):
             raise ValueError(f"scale must not be 0, got {self.scale}")
 
-    def _moves(self) -> list[Settings]:
+    def _derived(self) -> Settings:
         pixels = [int(each) for bounds in _x_and_y(self.translate_px or (0, 0)) for each in bounds]
-        translate = _x_and_y(self.translate_percent) if self.translate_percent else pixels
-        return self._affine(
-            **{name: getattr(self, name) for name in ("rotate", "fit_output", "keep_ratio", "balanced_scale")},
-            scale=_x_and_y(self.scale),
-            shear=_x_and_y(self.shear),
-            translate=translate,
-            in_pixels=not self.translate_percent,
-        )
+        return {"translate": self.translate_percent or pixels, "in_pixels": not self.translate_percent}
 
 
-@dataclass(frozen=True, repr=False)
-class Rotate(_Warp):
+class Rotate(SpatialTransform):
     """Turn anticlockwise by degrees drawn from `limit`. `crop_border` keeps only a window that the picture fills."""
 
+    _moves = ("AffineWarp",)
     limit: Limit = (-90, 90)
     interpolation: WarpFilter = LINEAR
     border_mode: BorderMode = CONSTANT
     rotate_method: RotateMethod = "largest_box"
-    crop_border: Flag = False
+    crop_border: bool = False
     mask_interpolation: WarpFilter = NEAREST
     fill: Fill = 0
     fill_mask: Fill = 0
-    p: float = 0.5
+    p: Share = 0.5
 
-    def _moves(self) -> list[Settings]:
-        return self._affine(rotate=self.limit, crop_border=self.crop_border)
+    def _derived(self) -> Settings:
+        return {"rotate": self.limit, "scale": 1, "translate": 0, "shear": 0}
 
 
-@dataclass(frozen=True, repr=False)
-class ShiftScaleRotate(_Warp):
+class ShiftScaleRotate(SpatialTransform):
     """An Affine that shifts by a share of each side, scales each axis by 1 plus a number, and turns."""
 
+    _moves = ("AffineWarp",)
     shift_limit: UnitLimit = (-0.0625, 0.0625)
     scale_limit: Annotated[float | Range, limit(-1)] = (-0.1, 0.1)
     rotate_limit: Limit = (-45, 45)
     interpolation: WarpFilter = LINEAR
     border_mode: BorderMode = CONSTANT
-    shift_limit_x: Annotated[float | Range | None, optional(limit(-1, 1))] = None
-    shift_limit_y: Annotated[float | Range | None, optional(limit(-1, 1))] = None
+    shift_limit_x: UnitLimit | None = None
+    shift_limit_y: UnitLimit | None = None
     rotate_method: RotateMethod = "largest_box"
     mask_interpolation: WarpFilter = NEAREST
     fill: Fill = 0
     fill_mask: Fill = 0
-    p: float = 0.5
+    p: Share = 0.5
 
-    def _moves(self) -> list[Settings]:
+    def _derived(self) -> Settings:
         shifts = self.shift_limit_x or self.shift_limit, self.shift_limit_y or self.shift_limit
-        scales = [1 + each for bounds in _x_and_y(self.scale_limit) for each in bounds]
-        return self._affine(rotate=self.rotate_limit, scale=scales, translate=shifts)
+        scales = [1 + each for each in as_tuple(self.scale_limit)]
+        return {"rotate": self.rotate_limit, "scale": scales, "translate": shifts, "shear": 0}
 
 
-@dataclass(frozen=True, repr=False)
-class Perspective(_Warp):
+class Perspective(SpatialTransform):
     """Move each corner inwards by a normal share of the sides, whose deviation is drawn from `scale`, and stretch."""
 
+    _moves = ("PerspectiveWarp",)
     scale: Annotated[float | Range, limit(0, other=lambda _: 0)] = (0.05, 0.1)
-    keep_size: Flag = True
-    fit_output: Flag = False
+    keep_size: bool = True
+    fit_output: bool = False
     interpolation: WarpFilter = LINEAR
     mask_interpolation: WarpFilter = NEAREST
     border_mode: BorderMode = CONSTANT
     fill: Fill = 0
     fill_mask: Fill = 0
-    p: float = 0.5
-
-    def _moves(self) -> list[Settings]:
-        return self._distortion(
-            "PerspectiveWarp", scale=self.scale, keep_size=self.keep_size, fit_output=self.fit_output
-        )
+    p: Share = 0.5
 
 
-@dataclass(frozen=True, repr=False)
-class ElasticTransform(_Warp):
+class ElasticTransform(SpatialTransform):
     """Displace pixels by `alpha` times a noise that is blurred by `sigma`; with `approximate`, over 17 pixels only."""
 
+    _moves = ("ElasticWarp",)
     alpha: Annotated[float, number(0, FAR)] = 1
     sigma: Annotated[float, number(1, MOST_SIGMA)] = 50
     interpolation: WarpFilter = LINEAR
-    approximate: Flag = False
-    same_dxdy: Flag = False
+    approximate: bool = False
+    same_dxdy: bool = False
     mask_interpolation: WarpFilter = NEAREST
-    noise_distribution: Annotated[str, one_of("gaussian", "uniform")] = "gaussian"
+    noise_distribution: Literal["gaussian", "uniform"] = "gaussian"
     keypoint_remapping_method: PointMethod = "mask"
     border_mode: BorderMode = CONSTANT
     fill: Fill = 0
     fill_mask: Fill = 0
-    p: float = 0.5
-
-    def _moves(self) -> list[Settings]:
-        radius = 8 if self.approximate else round(8 * self.sigma + 1) // 2
-        noise = {"uniform": self.noise_distribution == "uniform", "same_dxdy": self.same_dxdy}
-        return self._distortion("ElasticWarp", alpha=self.alpha, sigma=self.sigma, radius=radius, **noise)
+    p: Share = 0.5
 
 
-@dataclass(frozen=True, repr=False)
-class GridDistortion(_Warp):
+class GridDistortion(SpatialTransform):
     """Cut each axis into `num_steps` cells, and stretch each by itself. `normalized` keeps it all in view."""
 
+    _moves = ("GridWarp",)
     num_steps: Side = 5
     distort_limit: UnitLimit = (-0.3, 0.3)
     interpolation: WarpFilter = LINEAR
-    normalized: Flag = True
+    normalized: bool = True
     mask_interpolation: WarpFilter = NEAREST
     keypoint_remapping_method: PointMethod = "mask"
-    p: float = 0.5
+    p: Share = 0.5
     border_mode: BorderMode = CONSTANT
     fill: Fill = 0
     fill_mask: Fill = 0
 
-    def _moves(self) -> list[Settings]:
-        return self._distortion(
-            "GridWarp", num_steps=self.num_steps, limits=self.distort_limit, normalized=self.normalized
-        )
 
-
-@dataclass(frozen=True, repr=False)
-class OpticalDistortion(_Warp):
+class OpticalDistortion(SpatialTransform):
     """The barrel or pincushion of a "camera" or a "fisheye" lens, with a coefficient drawn from `distort_limit`."""
 
+    _moves = ("LensWarp",)
     distort_limit: Limit = (-0.05, 0.05)
     interpolation: WarpFilter = LINEAR
     mask_interpolation: WarpFilter = NEAREST
-    mode: Annotated[str, one_of("camera", "fisheye")] = "camera"
+    mode: Literal["camera", "fisheye"] = "camera"
     keypoint_remapping_method: PointMethod = "mask"
-    p: float = 0.5
+    p: Share = 0.5
     border_mode: BorderMode = CONSTANT
     fill: Fill = 0
     fill_mask: Fill = 0
-
-    def _moves(self) -> list[Settings]:
-        return self._distortion("LensWarp", limits=self.distort_limit, fisheye=self.mode == "fisheye")

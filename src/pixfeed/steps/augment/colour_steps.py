@@ -1,41 +1,42 @@
 """The steps that change colours or blur, and move no pixel."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from dataclasses import KW_ONLY
+from typing import Annotated, ClassVar
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import MOST_SIGMA, between, blur, both, checked_kernel_size, choice, effect, within
+from pixfeed.ops.effects import MOST_SIGMA, between, blur, both, checked_kernel_size, choice, effect
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.augment.base import Range, TorchvisionStep, checked_range, either_way, probability
+from pixfeed.steps.augment.base import TorchvisionStep
 from pixfeed.steps.base import Step
+from pixfeed.steps.fields import (
+    Range,
+    Share,
+    either_way,
+    factors,
+    integer,
+    number,
+    span,
+)
+
+_Factors = Annotated[float | Range, factors(1e6)]
 
 
-def _factor_range(name: str, value: Any) -> Range:
-    if not checks.is_scalar(value):
-        return checked_range(name, value, 0)
-    reach = within(name, value, 0, 1e6)
-    return max(1 - reach, 0.0), 1 + reach
-
-
-@dataclass(frozen=True, repr=False)
 class ColorJitter(TorchvisionStep):
     """Change brightness, contrast, saturation and hue by uniformly random amounts, in a random order.
 
     Each is (least, most), or one number: x means factors from 1 - x to 1 + x, and for hue -x to x turns (at most 0.5).
     """
 
-    brightness: float | Range | None = None
-    contrast: float | Range | None = None
-    saturation: float | Range | None = None
-    hue: float | Range | None = None
+    brightness: _Factors | None = None
+    contrast: _Factors | None = None
+    saturation: _Factors | None = None
+    hue: Annotated[float | Range, either_way(0.5)] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in "brightness", "contrast", "saturation", "hue":
-            if (value := getattr(self, name)) is not None:
-                bounds = either_way(name, value, 0.5) if name == "hue" else _factor_range(name, value)
-                # Not only quicker: a hue shift of zero would still round the colours to 8-bit HSV.
-                self._store(**{name: None if bounds == ((0, 0) if name == "hue" else (1, 1)) else bounds})
+        # Not only quicker: a hue shift of zero would still round the colours to 8-bit HSV.
+        idle = {"brightness": (1, 1), "contrast": (1, 1), "saturation": (1, 1), "hue": (0, 0)}
+        self._store(**{name: None for name, bounds in idle.items() if getattr(self, name) == bounds})
 
     def _effects(self) -> Settings:
         ranges = {name: getattr(self, name) for name in ("brightness", "contrast", "saturation", "hue")}
@@ -43,123 +44,95 @@ class ColorJitter(TorchvisionStep):
         return choice(options, count=len(options), replace=False)
 
 
-@dataclass(frozen=True, repr=False)
 class GaussianBlur(TorchvisionStep):
     """Blur with a uniformly random `sigma`: (least, most), or one number.
 
     `kernel_size` is odd, or (width, height) as torchvision orders it. None gives Pillow's blur, as in MoCo and DINO.
     """
 
-    kernel_size: int | tuple[int, int] | None
+    kernel_size: Annotated[int | tuple[int, int], checked_kernel_size] | None
     _: KW_ONLY
-    sigma: float | Range = (0.1, 2.0)
+    sigma: Annotated[float | Range, lambda name, value: span(1e-6, MOST_SIGMA)(name, both(value))] = (0.1, 2.0)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        sigma = checked_range("sigma", both(self.sigma), 1e-6, MOST_SIGMA)
         if self.kernel_size is None and self.arithmetic == "tensor":
             raise ValueError('kernel_size must be given with arithmetic="tensor", because None is Pillow\'s blur')
-        self._store(kernel_size=checked_kernel_size(self.kernel_size), sigma=sigma)
 
     def _effects(self) -> Settings:
-        return blur(between(checked_range("sigma", self.sigma)), self.kernel_size)
+        return blur(between(self.sigma), self.kernel_size)
 
 
-@dataclass(frozen=True, repr=False)
 class _Sometimes(TorchvisionStep):
     _function: ClassVar[str]
-    p: float = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(p=probability(self.p))
+    p: Share = 0.5
 
     def _effects(self) -> Settings:
         return effect(self._function, p=self.p)
 
 
-@dataclass(frozen=True, repr=False)
 class RandomGrayscale(_Sometimes):
     """With probability `p`, make the image grey. It keeps its number of channels."""
 
-    _function: ClassVar[str] = "grayscale"
-    p: float = 0.1
+    _function = "grayscale"
+    p: Share = 0.1
 
 
-@dataclass(frozen=True, repr=False)
 class RandomInvert(_Sometimes):
     """With probability `p`, replace each value by 255 minus it."""
 
-    _function: ClassVar[str] = "invert"
+    _function = "invert"
 
 
-@dataclass(frozen=True, repr=False)
 class RandomAutocontrast(_Sometimes):
     """With probability `p`, stretch each channel to run from 0 to 255."""
 
-    _function: ClassVar[str] = "autocontrast"
+    _function = "autocontrast"
 
 
-@dataclass(frozen=True, repr=False)
 class RandomEqualize(_Sometimes):
     """With probability `p`, flatten each channel's histogram."""
 
-    _function: ClassVar[str] = "equalize"
+    _function = "equalize"
 
 
-@dataclass(frozen=True, repr=False)
 class RandomSolarize(TorchvisionStep):
     """With probability `p`, invert the values from `threshold` up. It is on the scale of 0 to 255."""
 
-    threshold: float
+    threshold: Annotated[float, number(0, 256)]
     _: KW_ONLY
-    p: float = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(threshold=within("threshold", self.threshold, 0, 256), p=probability(self.p))
+    p: Share = 0.5
 
     def _effects(self) -> Settings:
         return effect("solarize", self.threshold, p=self.p)
 
 
-@dataclass(frozen=True, repr=False)
 class RandomPosterize(TorchvisionStep):
     """With probability `p`, keep only the highest `bits` of each value."""
 
-    bits: int
+    bits: Annotated[int, integer(0, 8)]
     _: KW_ONLY
-    p: float = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(bits=checks.integer("bits", self.bits, least=0, most=8), p=probability(self.p))
+    p: Share = 0.5
 
     def _effects(self) -> Settings:
         return effect("posterize", self.bits, p=self.p)
 
 
-@dataclass(frozen=True, repr=False)
 class RandomAdjustSharpness(TorchvisionStep):
     """With probability `p`, change the sharpness: a factor of 0 smooths, 1 changes nothing and 2 sharpens."""
 
-    sharpness_factor: float
+    sharpness_factor: Annotated[float, number(0)]
     _: KW_ONLY
-    p: float = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(sharpness_factor=within("sharpness_factor", self.sharpness_factor, 0), p=probability(self.p))
+    p: Share = 0.5
 
     def _effects(self) -> Settings:
         return effect("adjust_sharpness", self.sharpness_factor, p=self.p)
 
 
-@dataclass(frozen=True, repr=False)
 class Grayscale(TorchvisionStep):
     """Make the image grey, with 1 or 3 channels from here on. To read it as grey, pass `output_channels="L"`."""
 
-    _is_random: ClassVar[bool] = False
+    _is_random = False
     num_output_channels: int = 1
 
     def __post_init__(self) -> None:
@@ -176,15 +149,10 @@ class Grayscale(TorchvisionStep):
         return choice([[effect("grayscale"), {"kind": "GreyChannels", "channels": self.num_output_channels}]])
 
 
-@dataclass(frozen=True, repr=False)
 class GaussianNoise(Step):
     """Add normal noise. `mean` and `sigma` are on 0..1, for bytes too, and `clip` keeps the result to that range."""
 
-    _is_random: ClassVar[bool] = True
-    mean: float = 0.0
-    sigma: float = 0.1
+    _is_random = True
+    mean: Annotated[float, number(-1e3, 1e3)] = 0.0
+    sigma: Annotated[float, number(0, 1e3)] = 0.1
     clip: bool = True
-
-    def __post_init__(self) -> None:
-        self._store(mean=within("mean", self.mean, -1e3, 1e3), sigma=within("sigma", self.sigma, 0, 1e3))
-        self._store(clip=checks.flag("clip", self.clip))

@@ -1,8 +1,7 @@
 """Steps that pass the image through a lossy codec. The core links none, so they run in Python."""
 
 import io
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
@@ -35,14 +34,10 @@ def recompressed(image: Array, container: str, quality: int, order: Literal["RGB
     return decoded.reshape(image.shape)
 
 
-@dataclass(frozen=True, repr=False)
 class JPEG(PythonStep):
     """Compress and decompress the 8-bit image, at a `quality` of 1 to 100 or a random one from (least, most)."""
 
-    quality: int | tuple[int, int]
-
-    def __post_init__(self) -> None:
-        self._store(quality=checked_qualities("quality", self.quality))
+    quality: Annotated[int | tuple[int, int], checked_qualities]
 
     def _run(self, image: Array, target: Any, seed: int, native: bool) -> tuple[Array, Any]:
         if image.dtype != np.uint8 or image.shape[2] not in (1, 3):

@@ -2,14 +2,16 @@
 
 import dataclasses
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Self
 
 from pixfeed._util import checks
 from pixfeed.ops.effects import branch, within
 from pixfeed.ops.programs import Settings
-from pixfeed.steps.augment.base import probability
 from pixfeed.steps.base import Step
+from pixfeed.steps.fields import (
+    Share,
+)
 from pixfeed.steps.fixed import Normalize
 
 Nested = Step | Sequence["Nested"]
@@ -26,6 +28,15 @@ def _checked(name: str, value: Any) -> Any:
     return value
 
 
+def checked_transforms(name: str, value: Any) -> tuple[Nested, ...]:
+    if not isinstance(value, list | tuple):
+        raise TypeError(f"{name} must be a list of steps, got {checks.shown(value)}")
+    if not value:
+        raise ValueError(f"{name} must hold at least one step, got none")
+    checks.not_expanding(name, value)
+    return tuple(_checked(f"{name}[{index}]", each) for index, each in enumerate(value))
+
+
 def _resolved(nested: Any, like: str) -> Any:
     return nested._resolved(like) if isinstance(nested, Step) else tuple(_resolved(each, like) for each in nested)
 
@@ -34,40 +45,25 @@ def in_turn(nested: Nested) -> list[Settings]:
     return [nested._settings()] if isinstance(nested, Step) else [step for each in nested for step in in_turn(each)]
 
 
-@dataclass(frozen=True, repr=False)
 class Branching(Step):
-    _is_random: ClassVar[bool] = True
-    transforms: Sequence[Nested]
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.transforms, list | tuple):
-            raise TypeError(f"transforms must be a list of steps, got {checks.shown(self.transforms)}")
-        if not self.transforms:
-            raise ValueError("transforms must hold at least one step, got none")
-        checks.not_expanding("transforms", self.transforms)
-        checked = (_checked(f"transforms[{index}]", each) for index, each in enumerate(self.transforms))
-        self._store(transforms=tuple(checked))
+    _is_random = True
+    _role = "branch"
+    transforms: Annotated[Sequence[Nested], checked_transforms]
 
     def _resolved(self, like: str) -> Self:
         return dataclasses.replace(self, transforms=_resolved(self.transforms, like))
 
 
-@dataclass(frozen=True, repr=False)
 class RandomApply(Branching):
     """With probability `p`, all of the steps in `transforms`; otherwise none."""
 
     _: KW_ONLY
-    p: float = 0.5
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(p=probability(self.p))
+    p: Share = 0.5
 
     def _settings(self) -> Settings:
         return branch([in_turn(self.transforms), []], (self.p, 1 - self.p))
 
 
-@dataclass(frozen=True, repr=False)
 class RandomChoice(Branching):
     """One of `transforms`, in proportion to the weights `p`, or all equally. Each is a step or a list of steps."""
 
@@ -87,7 +83,6 @@ class RandomChoice(Branching):
         return branch(map(in_turn, self.transforms), self.p)
 
 
-@dataclass(frozen=True, repr=False)
 class RandomOrder(Branching):
     """All of `transforms`, in a random order. Each is a step or a list of steps."""
 

@@ -1,15 +1,32 @@
 """Random erasing, as torchvision and timm do it."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import ClassVar, Literal
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Literal
 
 from pixfeed._util import checks
-from pixfeed.ops.programs import Settings
-from pixfeed.steps.augment.base import Range, checked_range, probability
 from pixfeed.steps.base import Step, one_or_each
+from pixfeed.steps.fields import (
+    Range,
+    Share,
+    integer,
+    pair,
+    span,
+)
 
 
-@dataclass(frozen=True, repr=False)
+def _value(name: str, value: Any) -> Any:
+    return (
+        checks.choice(name, value, ("random", "random-color")) if isinstance(value, str) else one_or_each(name, value)
+    )
+
+
+def _count(name: str, value: Any) -> Any:
+    fewest, most = pair(integer(1, 1000), "(least, most)")(name, (value, value) if checks.is_scalar(value) else value)
+    if fewest > most:
+        raise ValueError(f"{name} must be (least, most) with least <= most, got {checks.shown(value)}")
+    return most if fewest == most else (fewest, most)
+
+
 class RandomErasing(Step):
     """With probability `p`, paint over a random box. It usually comes after Normalize.
 
@@ -19,40 +36,15 @@ class RandomErasing(Step):
     in timm. `inplace` is there for torchvision's sake and changes nothing.
     """
 
-    _is_random: ClassVar[bool] = True
-    p: float = 0.5
+    _is_random = True
+    p: Share = 0.5
     _: KW_ONLY
-    scale: Range = (0.02, 0.33)
-    ratio: Range = (0.3, 3.3)
-    value: float | tuple[float, ...] | Literal["random", "random-color"] = 0
-    count: int | tuple[int, int] = 1
+    scale: Annotated[Range, span(0, 1)] = (0.02, 0.33)
+    ratio: Annotated[Range, span(1e-9)] = (0.3, 3.3)
+    value: Annotated[float | tuple[float, ...] | Literal["random", "random-color"], _value] = 0
+    count: Annotated[int | tuple[int, int], _count] = 1
     inplace: bool = False
 
-    def __post_init__(self) -> None:
-        fewest, most = self._counts()
-        if fewest > most:
-            raise ValueError(f"count must be (least, most) with least <= most, got {checks.shown(self.count)}")
-        if isinstance(self.value, str):
-            checks.choice("value", self.value, ("random", "random-color"))
-        self._store(
-            p=probability(self.p),
-            scale=checked_range("scale", self.scale, 0, 1),
-            ratio=checked_range("ratio", self.ratio, 1e-9),
-            value=self.value if isinstance(self.value, str) else one_or_each("value", self.value),
-            count=most if fewest == most else (fewest, most),
-            inplace=checks.flag("inplace", self.inplace),
-        )
-
-    def _counts(self) -> list[int]:
-        given = self.count
-        pair = (given, given) if checks.is_scalar(given) else checks.items("count", given, 2, "(least, most)")
-        return [checks.integer("count", each, least=1, most=1000) for each in pair]
-
-    def _check_value(self, channels: int) -> None:
+    def _check_channels(self, channels: int) -> None:
         if isinstance(self.value, tuple) and len(self.value) != channels and len(set(self.value)) > 1:
             raise ValueError(f"value must be one number or one for each of the {channels} channels, got {self.value}")
-
-    def _settings(self) -> Settings:
-        paint, value = (self.value, 0) if isinstance(self.value, str) else ("constant", self.value)
-        settings = {"p": self.p, "scale": self.scale, "ratio": self.ratio, "count": self._counts()}
-        return {"kind": "RandomErasing", "paint": paint, "value": value, **settings}

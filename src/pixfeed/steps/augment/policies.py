@@ -2,29 +2,26 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY
 from enum import Enum
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import Amount, AnyWarpFilter, Fill, choice, effect, within
+from pixfeed.ops.effects import Amount, AnyWarpFilter, choice, effect
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import Warping
 from pixfeed.steps.augment.learned_policies import learned_policy
+from pixfeed.steps.fields import (
+    Fill,
+    integer,
+    number,
+)
 
 MOST_OPERATIONS = 1000
-_MOST_BINS = 10_000
-_FUNCTIONS = {
-    "AutoContrast": "autocontrast",
-    "Equalize": "equalize",
-    "Invert": "invert",
-    "Brightness": "adjust_brightness",
-    "Color": "adjust_saturation",
-    "Contrast": "adjust_contrast",
-    "Sharpness": "adjust_sharpness",
-}
+_Bins = Annotated[int, integer(2, 10_000)]
+ENHANCEMENTS = {"Color": "saturation", "Contrast": "contrast", "Brightness": "brightness", "Sharpness": "sharpness"}
 _DRAWN_FROM = (
     *("ShearX", "ShearY", "TranslateX", "TranslateY", "Rotate", "Brightness", "Color", "Contrast", "Sharpness"),
     *("Posterize", "Solarize", "AutoContrast", "Equalize"),
@@ -65,7 +62,8 @@ class _Space(NamedTuple):
             return effect("posterize", Amount(np.rint(self.bits - dropped).tolist()), p=p)
         if name == "Solarize":
             return effect("solarize", Amount(magnitudes(1, 0), slope=255), p=p)
-        return effect(_FUNCTIONS[name], Amount(magnitudes(0, self.enhancement), signed=True, offset=1), p=p)
+        function = f"adjust_{ENHANCEMENTS[name]}" if name in ENHANCEMENTS else name.lower()
+        return effect(function, Amount(magnitudes(0, self.enhancement), signed=True, offset=1), p=p)
 
     def any_operation(self, chosen: Sequence[int], style: dict[str, Any], count: int) -> Settings:
         return choice([[], *([self.effect(name, chosen, style)] for name in _DRAWN_FROM)], count=count)
@@ -79,44 +77,29 @@ def _linspace(first: float, last: float, count: int, index: int) -> float:
     return float(np.float32(value))
 
 
-def _checked_bins(value: Any) -> int:
-    return checks.integer("num_magnitude_bins", value, least=2, most=_MOST_BINS)
-
-
-@dataclass(frozen=True, repr=False)
 class RandAugment(Warping):
     """`num_ops` operations drawn from torchvision's 14, each at bin `magnitude` of `num_magnitude_bins`.
 
     timm's has other operations and magnitudes: see `TimmRandAugment`.
     """
 
-    num_ops: int = 2
+    num_ops: Annotated[int, integer(0, MOST_OPERATIONS)] = 2
     _: KW_ONLY
-    magnitude: int = 9
-    num_magnitude_bins: int = 31
+    magnitude: Annotated[int, integer(0)] = 9
+    num_magnitude_bins: _Bins = 31
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        bins = _checked_bins(self.num_magnitude_bins)
-        self._store(
-            num_ops=checks.integer("num_ops", self.num_ops, least=0, most=MOST_OPERATIONS),
-            magnitude=checks.integer("magnitude", self.magnitude, least=0, most=bins - 1),
-            num_magnitude_bins=bins,
-        )
+        checks.integer("magnitude", self.magnitude, most=self.num_magnitude_bins - 1)
 
     def _effects(self) -> Settings:
         return _Space(self.num_magnitude_bins).any_operation([self.magnitude], self._style(), self.num_ops)
 
 
-@dataclass(frozen=True, repr=False)
 class TrivialAugmentWide(Warping):
     """One of torchvision's 14 operations, at a random one of `num_magnitude_bins` magnitudes from a wide range."""
 
-    num_magnitude_bins: int = 31
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._store(num_magnitude_bins=_checked_bins(self.num_magnitude_bins))
+    num_magnitude_bins: _Bins = 31
 
     def _effects(self) -> Settings:
         bins = self.num_magnitude_bins
@@ -124,7 +107,6 @@ class TrivialAugmentWide(Warping):
         return space.any_operation(range(bins), self._style(), 1)
 
 
-@dataclass(frozen=True, repr=False)
 class AutoAugment(Warping):
     """One of the 25 pairs of operations that were learned on "imagenet", "cifar10" or "svhn"."""
 
@@ -141,7 +123,6 @@ class AutoAugment(Warping):
         return choice([[space.effect(name, [level], style, p) for name, p, level in pair] for pair in pairs])
 
 
-@dataclass(frozen=True, repr=False)
 class AugMix(Warping):
     """Blend the image with `mixture_width` changed copies, by Dirichlet weights of concentration `alpha`.
 
@@ -149,35 +130,19 @@ class AugMix(Warping):
     colour, contrast and sharpness. As in torchvision, the arithmetic is always a tensor's. Targets stay where they are.
     """
 
-    severity: int = 3
+    severity: Annotated[int, integer(1, 10)] = 3
     _: KW_ONLY
-    mixture_width: int = 3
-    chain_depth: int = -1
-    alpha: float = 1.0
+    mixture_width: Annotated[int, integer(1, 100)] = 3
+    chain_depth: Annotated[int, integer(None, 100)] = -1
+    alpha: Annotated[float, number(1e-6)] = 1.0
     all_ops: bool = True
     interpolation: AnyWarpFilter = "bilinear"
     fill: Fill | None = None
     arithmetic: Literal["tensor"] = "tensor"
 
-    def __post_init__(self) -> None:
-        checks.choice("arithmetic", self.arithmetic, ("tensor",))
-        super().__post_init__()
-        self._store(
-            severity=checks.integer("severity", self.severity, least=1, most=10),
-            mixture_width=checks.integer("mixture_width", self.mixture_width, least=1, most=100),
-            chain_depth=checks.integer("chain_depth", self.chain_depth, most=100),
-            alpha=within("alpha", self.alpha, 1e-6),
-            all_ops=checks.flag("all_ops", self.all_ops),
-        )
-
     def _effects(self) -> Settings:
-        space, left_out = (
-            _Space(10, shift=1 / 3, bits=4),
-            () if self.all_ops else ("Brightness", "Color", "Contrast", "Sharpness"),
-        )
-        options = [
-            [space.effect(name, range(self.severity), self._style())] for name in _DRAWN_FROM if name not in left_out
-        ]
+        space = _Space(10, shift=1 / 3, bits=4)
+        names = [name for name in _DRAWN_FROM if self.all_ops or name not in ENHANCEMENTS]
+        options = [[space.effect(name, range(self.severity), self._style())] for name in names]
         depths = [self.chain_depth] if self.chain_depth > 0 else [1, 2, 3]
-        chain = choice([[choice(options, count=depth)] for depth in depths])
-        return {"kind": "AugMix", "chain": chain, "mixture_width": self.mixture_width, "alpha": self.alpha}
+        return {**super()._effects(), "chain": choice([[choice(options, count=depth)] for depth in depths])}

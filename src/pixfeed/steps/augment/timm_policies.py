@@ -2,28 +2,22 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, NamedTuple
+from dataclasses import KW_ONLY
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import (
-    Amount,
-    AnyWarpFilter,
-    Fill,
-    checked_byte_fill,
-    checked_filter,
-    choice,
-    effect,
-    within,
-)
+from pixfeed.ops.effects import Amount, AnyWarpFilter, checked_filter, choice, effect, within
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import Augmentation
 from pixfeed.steps.augment.learned_policies import Policy, learned_policy
-from pixfeed.steps.augment.policies import MOST_OPERATIONS
+from pixfeed.steps.augment.policies import ENHANCEMENTS, MOST_OPERATIONS
+from pixfeed.steps.fields import (
+    ByteFill,
+    Share,
+)
 
 Weights = tuple[tuple[str, float], ...]
 
-_ENHANCEMENTS = {"Color": "saturation", "Contrast": "contrast", "Brightness": "brightness", "Sharpness": "sharpness"}
 # timm's name -> the function, and what a level of 0 to 1 (a magnitude of 0 to 10) gives it.
 _OPERATIONS: dict[str, tuple[str, Amount]] = {
     "AutoContrast": ("autocontrast", Amount()),
@@ -36,10 +30,10 @@ _OPERATIONS: dict[str, tuple[str, Amount]] = {
     "Solarize": ("solarize", Amount(slope=256, whole=True, most=256)),
     "SolarizeIncreasing": ("solarize", Amount(slope=-256, whole=True, offset=256, least=0)),
     "SolarizeAdd": ("solarize_add", Amount(slope=110, whole=True, most=128)),
-    **{name: (f"adjust_{what}", Amount(slope=1.8, offset=0.1)) for name, what in _ENHANCEMENTS.items()},
+    **{name: (f"adjust_{what}", Amount(slope=1.8, offset=0.1)) for name, what in ENHANCEMENTS.items()},
     **{
         f"{name}Increasing": (f"adjust_{what}", Amount(slope=0.9, signed=True, offset=1, least=0.1))
-        for name, what in _ENHANCEMENTS.items()
+        for name, what in ENHANCEMENTS.items()
     },
     "ShearX": ("matrix_entry", Amount(slope=0.3, signed=True)),
     "ShearY": ("matrix_entry", Amount(slope=0.3, signed=True)),
@@ -58,7 +52,7 @@ _SETTINGS: dict[str, dict[str, Any]] = {
 }
 
 USUAL = (
-    *("AutoContrast", "Equalize", "Invert", "Rotate", "Posterize", "Solarize", "SolarizeAdd", *_ENHANCEMENTS),
+    *("AutoContrast", "Equalize", "Invert", "Rotate", "Posterize", "Solarize", "SolarizeAdd", *ENHANCEMENTS),
     *("ShearX", "ShearY", "TranslateXRel", "TranslateYRel"),
 )
 INCREASING = tuple(f"{name}Increasing" if f"{name}Increasing" in _OPERATIONS else name for name in USUAL)
@@ -97,7 +91,7 @@ class _Config(NamedTuple):
 
     m: float = 10
     n: float = 2
-    p: float = 0.5
+    p: Share = 0.5
     mstd: float = 0
     mmax: float = 10
     inc: float = 0
@@ -120,15 +114,14 @@ class _Config(NamedTuple):
         return cls(**values)
 
 
-@dataclass(frozen=True, repr=False, kw_only=True)
-class _TimmPolicy(Augmentation):
+class _TimmPolicy(Augmentation, kw_only=True):
     interpolation: AnyWarpFilter | Literal["random"] = "random"
-    fill: Fill = 128
+    fill: ByteFill = 128
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not isinstance(self.interpolation, str) or self.interpolation != "random":
-            self._store(interpolation=checked_filter(self.interpolation))
-        self._store(fill=checked_byte_fill(self.fill))
+            self._store(interpolation=checked_filter("interpolation", self.interpolation))
         self._settings()
 
     def _effect(self, name: str, p: float, magnitude: float, config: _Config, uniform: bool = False) -> Settings:
@@ -149,7 +142,17 @@ def _sections(config: Any, example: str) -> list[str]:
     return config.split("-")
 
 
-@dataclass(frozen=True, repr=False)
+def _operations(name: str, value: Any) -> tuple[Any, ...]:
+    """Names, or (name, weight) pairs, which keep the step hashable and come back from JSON as they went."""
+    items = list(value.items()) if isinstance(value, Mapping) else value
+    if not isinstance(items, list | tuple) or not items:
+        raise ValueError(f"{name} must be a list of names or a dict of their weights, got {checks.shown(value)}")
+    if isinstance(items[0], str):
+        return tuple(checks.choice(name, each, _OPERATIONS) for each in items)
+    pairs = [checks.items(name, each, 2, "a dict of weights") for each in items]
+    return tuple((checks.choice(name, each, _OPERATIONS), within(each, weight, 0)) for each, weight in pairs)
+
+
 class TimmRandAugment(_TimmPolicy):
     """timm's RandAugment, from a config string such as "rand-m9-mstd0.5-inc1".
 
@@ -161,19 +164,15 @@ class TimmRandAugment(_TimmPolicy):
 
     config: str
     _: KW_ONLY
-    transforms: Sequence[str] | Mapping[str, float] | Weights | None = None
-
-    def __post_init__(self) -> None:
-        if self.transforms is not None:
-            self._store(transforms=_checked_transforms(self.transforms))
-        super().__post_init__()
+    transforms: Annotated[Sequence[str] | Mapping[str, float] | Weights, _operations] | None = None
 
     def _settings(self) -> Settings:
         head, *sections = _sections(self.config, "rand-m9-mstd0.5-inc1")
         if head != "rand":
             raise ValueError(f"config must begin with 'rand', got {checks.shown(self.config)}")
         config = _Config.parsed(sections, _Config._fields)
-        chosen = _checked_transforms(self.transforms or _NAMED_SETS.get(config.t, INCREASING if config.inc else USUAL))
+        named = _NAMED_SETS.get(config.t, INCREASING if config.inc else USUAL)
+        chosen = _operations("transforms", self.transforms or named)
         weighted = not isinstance(chosen[0], str)
         names, weights = zip(*chosen, strict=True) if weighted else (chosen, None)
         if weights and config.n > sum(weight > 0 for weight in weights):
@@ -182,18 +181,6 @@ class TimmRandAugment(_TimmPolicy):
         return choice(options, weights, count=int(config.n), replace=not weighted)
 
 
-def _checked_transforms(value: Any) -> tuple[Any, ...]:
-    """Names, or (name, weight) pairs, which keep the step hashable and come back from JSON as they went."""
-    items = list(value.items()) if isinstance(value, Mapping) else value
-    if not isinstance(items, list | tuple) or not items:
-        raise ValueError(f"transforms must be a list of names or a dict of their weights, got {checks.shown(value)}")
-    if isinstance(items[0], str):
-        return tuple(checks.choice("transforms", name, _OPERATIONS) for name in items)
-    pairs = [checks.items("transforms", each, 2, "a dict of weights") for each in items]
-    return tuple((checks.choice("transforms", name, _OPERATIONS), within(name, weight, 0)) for name, weight in pairs)
-
-
-@dataclass(frozen=True, repr=False)
 class TimmAutoAugment(_TimmPolicy):
     """timm's AutoAugment: "v0", "v0r", "original", "originalr" or "3a" (DeiT III's), and optionally "-mstd0.5".
 
