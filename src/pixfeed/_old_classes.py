@@ -92,7 +92,7 @@ def _reopen(dataset: Any, old: dict[str, Any], image: Any, label: Any) -> None:
 
 
 class _Record:
-    """A part of a dataset that is opened again, which holds what it was pickled with."""
+    """A part that its dataset or step makes again, which holds what it was pickled with."""
 
     def __init__(self, *arguments: Any) -> None:
         self.arguments = arguments
@@ -109,5 +109,5 @@ _STAND_INS = {
     "Scaled": moves.Scaled,
     "Framed": moves.Framed,
     "Mirrored": moves.Mirrored,
-    **dict.fromkeys(("BlockCache", "Blocks", "Column", "DataFile", "Keys", "Store"), _Record),
+    **dict.fromkeys(("BlockCache", "Blocks", "Column", "DataFile", "Keys", "Sizing", "Store"), _Record),
 }

@@ -9,7 +9,7 @@ _MODULES = """
     data data.annotated data.annotated.coco data.annotated.objects data.annotated.pairs data.annotated.yolo
     data.block_cache data.blocks data.data_files data.folders data.images data.loader data.mix data.mnist data.parquet
     data.remote data.samplers data.shard_columns data.shards data.strings data.subsets data.table data.tar_index
-    io.pixel_format models models.results ops.plan
+    io.pixel_format models models.results ops.plan ops.sizes
     pipeline.apply pipeline.steps pipeline.detection_steps pipeline.framing_steps pipeline.random_steps
     pipeline.augment pipeline.augment.colour_steps pipeline.augment.containers pipeline.augment.erasing
     pipeline.augment.policies pipeline.augment.timm_policies pipeline.augment.warp_steps

@@ -126,11 +126,17 @@ def _type_and_check(annotation: Any) -> tuple[Any, Check | None]:
     if origin is Annotated:
         return parts[0], parts[1]
     if origin is Literal:
-        return annotation, lambda name, value: checks.choice(name, value, parts)
+        return annotation, _one_of(*parts)
     if origin in (typing.Union, UnionType) and parts[1:] == (NoneType,):
+        if typing.get_origin(parts[0]) is Literal:
+            return annotation, _one_of(*typing.get_args(parts[0]), None)
         plain, check = _type_and_check(parts[0])
         return plain | None, check and optional(check)
     return annotation, checks.flag if annotation is bool else None
+
+
+def _one_of(*choices: Any) -> Check:
+    return lambda name, value: checks.choice(name, value, choices)
 
 
 def optional(check: Check) -> Check:
