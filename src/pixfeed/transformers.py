@@ -16,11 +16,12 @@ from pixfeed._util.extras import install_hint
 from pixfeed._util.threads import thread_count
 from pixfeed.errors import LimitError
 from pixfeed.io import info, read
+from pixfeed.io.opening import encoded_bytes
 from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.pixel_format import bits_of
 from pixfeed.io.sources.source import is_picture, resolve
-from pixfeed.processors import Processor, results, sources, versions, video_config, video_sources
-from pixfeed.processors.config import BY_CLASS, Config, check_names, known_settings
+from pixfeed.processors import Processor, results, sources, versions, video_sources
+from pixfeed.processors.config import BY_CLASS, VIDEO_CLASSES, Config, check_names, known_settings
 from pixfeed.processors.families import VIDEOS
 from pixfeed.processors.families.family import Verbatim
 from pixfeed.processors.settings import Values, as_json
@@ -157,6 +158,8 @@ def _plain_file(processor: Any, image: Any) -> Any:
         return None
     try:
         header = info(file := resolve(image))
+        if header.container == "JPEG":
+            file = file._replace(content=encoded_bytes(file, ReadOptions(max_pixels=processor._pixfeed.pixel_limit)))
     except LimitError:
         raise
     except ValueError:
@@ -164,6 +167,8 @@ def _plain_file(processor: Any, image: Any) -> Any:
     is_usual = header.container in ("JPEG", "PNG") and bits_of(header.pixel_format) == 8
     if header.bands % 2 == 0 and _like(processor) != "torch":
         return None  # Pillow's conversion to RGB keeps a PNG's transparent colour, which may then be made white
+    if header.container == "JPEG" and not versions.has_end_marker(file.content):
+        return None
     if is_usual and header.orientation != 1 and _orients(processor):
         is_usual = versions.leading_orientation(file.content) == header.orientation
     return file if is_usual else None
@@ -171,7 +176,7 @@ def _plain_file(processor: Any, image: Any) -> Any:
 
 def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
     original = type(wrapped).__bases__[1]
-    name = BY_CLASS.get(original.__name__) or video_config.VIDEO_CLASSES.get(original.__name__)
+    name = BY_CLASS.get(original.__name__) or VIDEO_CLASSES.get(original.__name__)
     if name is None or not original.__module__.startswith("transformers.models."):
         raise ValueError("it does not know this class")
     if any(each is not None for each in args[1:]):
@@ -181,10 +186,12 @@ def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
     returned, layout, device = (as_json(kwargs.pop(key, getattr(wrapped, key, None))) for key in _ABOUT_THE_CALL)
     if str(device) not in ("None", "cpu"):
         raise ValueError(f"it works on the CPU, and device is {device}")
-    needs_comparing = versions.needs_comparing(name, _like(wrapped), name in VIDEOS)
+    needs_comparing = versions.needs_comparing(name, like := _like(wrapped), name in VIDEOS)
     processor, comparison = _processor(wrapped, name, kwargs)
-    tensors = returned == "pt" or (returned is None and _like(wrapped) == "torch")
-    form = results.Form(checks.choice("return_tensors", returned, ("pt", "np", None)) is not None, tensors, None)
+    is_stacked = checks.choice("return_tensors", returned, ("pt", "np", None)) is not None
+    form = results.Form(
+        is_stacked, "torch" if returned == "pt" or (not returned and like == "torch") else "numpy", None
+    )
     threads = wrapped._pixfeed.threads
     if name in VIDEOS:
         fields = processor._run_videos(_taken_videos(given), metadata, form, layout, threads)
@@ -193,7 +200,7 @@ def _by_pixfeed(wrapped: Any, args: tuple[Any, ...], kwargs: Values) -> Any:
             fields["video_metadata"] = Verbatim(kind(**each) for each in fields["video_metadata"])
     else:
         flat, counts = sources.listed(given)
-        flat = [_taken(wrapped, image, processor._converts, layout) for image in flat]
+        flat = [_taken(wrapped, image, processor._config.converts, layout) for image in flat]
         if needs_comparing:
             comparison.check(
                 [processor.info(image, input_data_format=layout).size for image in flat],
@@ -251,8 +258,8 @@ def _processor(wrapped: Any, name: str, arguments: Values) -> tuple[Processor, v
     if (found := state.processors.get(key := repr((stated, arguments)))) is None:
         try:
             stated = {key: value for key, value in stated.items() if key not in _ABOUT_THE_CALL}
-            stated = video_config.without_image_settings(name, _plain(stated)) if name in VIDEOS else _plain(stated)
-            config = Config.checked(name, as_json(stated), _like(wrapped))
+            config = Config(name, as_json(_plain(stated)), _like(wrapped))
+            config.check()
             options = ReadOptions(orient=name in VIDEOS or _orients(wrapped) is not False, max_pixels=state.pixel_limit)
             found = Processor(config, None, options)._with(_plain(arguments)), versions.Comparison()
         except (TypeError, ValueError) as error:

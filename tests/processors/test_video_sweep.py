@@ -159,7 +159,7 @@ def test_sampling_at_any_length(name):
     draw, compared = random.Random(name), 0
     for sampling in [*SAMPLINGS, {"num_frames": 64, "fps": 2}]:
         config = config_of(name, sampling)
-        theirs, settings = original(config), pf.Processor.from_pretrained(config)._config.settings
+        theirs, settings = original(config), pf.Processor.from_pretrained(config)._config
         for _ in range(60):
             count = draw.choice([draw.randint(1, 40), draw.randint(1, 900), draw.randint(1, 60000)])
             facts = metadata_of(count, draw.choice([5, 24, 25, 30, 30000 / 1001, 59.94]))

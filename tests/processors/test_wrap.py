@@ -13,7 +13,7 @@ from PIL import Image
 import pixfeed as pf
 from pixfeed.processors import versions
 from pixfeed.transformers import FallbackWarning, wrap
-from tests.processors.oracle import assert_same, original, picture
+from tests.processors.oracle import assert_same, original, outcome, picture
 from tests.support import encode, textured
 
 pytestmark = [pytest.mark.frameworks, pytest.mark.filterwarnings("error::pixfeed.transformers.FallbackWarning")]
@@ -195,6 +195,22 @@ def test_errors():
         wrap(made("ViT", size=100_000))(picture(30, 30))
     with pytest.raises(TypeError, match="image processor"):
         wrap("microsoft/resnet-50")
+
+
+@pytest.mark.parametrize("suffix", ["", "Pil"])
+def test_a_jpeg_without_its_end_marker_is_left_to_the_original(suffix, tmp_path, monkeypatch):
+    whole, theirs = encode(textured(97, 131), "JPEG"), made("ViT", suffix)
+    (path := tmp_path / "cut.jpg").write_bytes(whole[:-2])
+    expected = outcome(lambda: theirs(str(path)))
+    assert isinstance(expected, Exception)
+    for source in path, str(path), whole[:-2]:
+        assert type(outcome(lambda source=source: wrap(theirs)(source))) is type(expected)
+
+    ours, processor = wrap(theirs), pf.Processor.from_pretrained({"image_processor_type": "ViTImageProcessor"})
+    assert_same(processor(path), processor(whole))
+    expected = ours(whole)
+    monkeypatch.setattr(type(theirs), "fetch_images", lambda *_: pytest.fail("transformers read the file"))
+    assert_same(ours(whole + b"a trailer \xff\xda\xff\x01"), expected)
 
 
 def test_another_version_is_compared_first(monkeypatch):

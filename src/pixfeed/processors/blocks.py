@@ -1,7 +1,9 @@
 """Arrays that are yet to be made. A block knows its shape, and which picture goes where once memory is there."""
 
+import functools
+import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,43 +51,46 @@ class Image(Block):
 
 
 class Patches(Block):
-    """A picture cut into patches. `layout` has a word of AXES for each axis of the result, as in "YX ijc"."""
+    """A picture cut into patches. `layout` has a word of AXES for each axis of the result, as in "YX ijc".
 
-    def __init__(self, picture: Picture, patch: Size, layout: str, *, group: int = 1, frames: int = 1) -> None:
+    The axis t runs through `depth` frames, and the last frame is repeated to fill it. A video's further steps in time
+    follow along the first axis.
+    """
+
+    def __init__(self, picture: Picture, patch: Size, layout: str, *, group: int = 1, depth: int = 1) -> None:
         height, width = picture.size
         if height % (patch[0] * group) or width % (patch[1] * group):
             picture.refuse(f"{picture.size} does not divide into squares of {group} by {group} patches of {patch}")
-        self.grid = height // patch[0], width // patch[1]
+        self.grid, self.steps = (height // patch[0], width // patch[1]), -(-picture.origin.frames // depth)
         rows, columns = self.grid[0] // group, self.grid[1] // group
-        counts = rows, group, patch[0], columns, group, patch[1], picture.channels, frames
-        lengths = dict(zip(AXES, counts, strict=True))
-        order = layout.replace(" ", "")
-        order += "".join(axis for axis in AXES if axis not in order)
-        self._picture, self._lengths, self._order = picture, [lengths[axis] for axis in order], order
-        self.shape = tuple(math.prod([lengths[axis] for axis in word]) for word in layout.split())
-        self.dtype = FLOAT32 if picture.floats else UINT8
+        lengths = self.steps, rows, group, patch[0], columns, group, patch[1], picture.channels, depth
+        self.shape, self._split, self._order = _laid_out(layout, lengths)
+        self._picture, self._depth, self.dtype = picture, depth, FLOAT32 if picture.floats else UINT8
 
     def place(self, out: Array, writes: list[Write]) -> None:
-        view = out.reshape(self._lengths)  # this only splits axes, so it never copies
-        writes.append(Write(self._picture, view.transpose([self._order.index(axis) for axis in AXES])))
+        steps = out.reshape(self._split).transpose(self._order)  # this only splits axes, so it never copies
+        for number, frame in enumerate(frames := self._picture.frames()):
+            step, at = divmod(number, self._depth)
+            writes.append(Write(frame, steps[step, ..., at : None if frame is frames[-1] else at + 1]))
 
 
-class Tubes(Patches):
-    """Patches whose axis t runs through these frames of a video."""
-
-    def __init__(self, frames: Sequence[Picture], patch: Size, layout: str, *, group: int = 1) -> None:
-        super().__init__(frames[0], patch, layout, group=group, frames=len(frames))
-        self._frames = frames
-
-    def place(self, out: Array, writes: list[Write]) -> None:
-        super().place(out, writes)
-        view = writes.pop().view
-        writes += [Write(frame, view[..., at : at + 1]) for at, frame in enumerate(self._frames)]
+@functools.lru_cache(maxsize=1024)
+def _laid_out(layout: str, lengths: Shape) -> tuple[Shape, Shape, Shape]:
+    """The shape; the same with an axis for each letter; and where in that to find T, the step in time, and AXES."""
+    words, length = f"T{layout}".split(), dict(zip(f"T{AXES}", lengths, strict=True))
+    letters = list(dict.fromkeys("".join(words) + AXES))
+    shape = tuple(math.prod(length[letter] for letter in word) for word in words)
+    return shape, tuple(length[letter] for letter in letters), tuple(map(letters.index, f"T{AXES}"))
 
 
 def tiles(picture: Picture, tile: Size) -> Patches:
     """(tiles, channels, height, width), row by row."""
     return Patches(picture, tile, "YX c i j")
+
+
+def one(picture: Picture) -> Block:
+    """As one tile."""
+    return stack([Image(picture)])
 
 
 class Ones(Block):
@@ -100,86 +105,66 @@ class Ones(Block):
         out.fill(1)
 
 
-class Padded(Block):
-    """A block with zeros at the far end of each axis, up to `shape`."""
+class _Parts(Block):
+    """Blocks, each at an index. Where one is smaller than its place, zeros fill the far end of each axis."""
 
-    def __init__(self, block: Block, shape: Shape) -> None:
-        self._block, self.shape, self.dtype, self.holds_pixels = block, shape, block.dtype, block.holds_pixels
-
-    def place(self, out: Array, writes: list[Write]) -> None:
-        for axis, length in enumerate(self._block.shape):
-            if length < self.shape[axis]:
-                before = (slice(None),) * axis
-                out[(*before, slice(length, None))] = np.zeros((), out.dtype)
-                out = out[(*before, slice(length))]
-        self._block.place(out, writes)
-
-
-class Stack(Block):
-    """Blocks along a new first axis, each padded to the largest."""
-
-    def __init__(self, blocks: Sequence[Block], *, dtype: np.dtype[Any] | None = None) -> None:
-        shape = largest(blocks)
-        self._blocks = [block if block.shape == shape else Padded(block, shape) for block in blocks]
-        self.shape, self.holds_pixels = (len(blocks), *shape), blocks[0].holds_pixels
-        self.dtype = _common_dtype(blocks) if dtype is None else dtype
+    def __init__(self, shape: Shape, blocks: Sequence[Block], indices: Iterable[Any], floats: bool = False) -> None:
+        self.shape, self._parts = shape, list(zip(indices, blocks, strict=False))
+        self.dtype = FLOAT32 if floats or FLOAT32 in [block.dtype for block in blocks] else blocks[0].dtype
+        self.holds_pixels = blocks[0].holds_pixels
 
     def place(self, out: Array, writes: list[Write]) -> None:
-        for number, block in enumerate(self._blocks):
-            block.place(out[number], writes)
-
-
-class Join(Block):
-    """Blocks end to end along an axis that they have."""
-
-    def __init__(self, blocks: Sequence[Block], axis: int = 0) -> None:
-        others = {(*block.shape[:axis], *block.shape[axis + 1 :]) for block in blocks}
-        if len(others) > 1:
-            shapes = sorted({block.shape for block in blocks})
-            raise ValueError(f"the images give shapes that cannot be joined, {shapes}; convert grey ones to RGB")
-        self._blocks, self._axis = blocks, axis
-        first = blocks[0].shape
-        self.shape = (*first[:axis], sum(block.shape[axis] for block in blocks), *first[axis + 1 :])
-        self.dtype, self.holds_pixels = _common_dtype(blocks), blocks[0].holds_pixels
-
-    def place(self, out: Array, writes: list[Write]) -> None:
-        start, before = 0, (slice(None),) * self._axis
-        for block in self._blocks:
-            stop = start + block.shape[self._axis]
-            block.place(out[(*before, slice(start, stop))], writes)
-            start = stop
+        for index, block in self._parts:
+            room = out[index]
+            for axis, length in enumerate(block.shape):
+                if length < room.shape[axis]:
+                    before = (slice(None),) * axis
+                    room[(*before, slice(length, None))] = np.zeros((), room.dtype)
+                    room = room[(*before, slice(length))]
+            block.place(room, writes)
 
 
 class Listed(list[Block]):
     """Runs of tiles, which are joined when tensors are asked for, and otherwise come as one list of tiles."""
 
 
-class Nothing(Block):
+def pad(block: Block, shape: Shape) -> Block:
+    return block if block.shape == shape else _Parts(shape, [block], [...])
+
+
+def nothing(like: Block) -> Block:
     """A prompt without images."""
-
-    def __init__(self, like: Block) -> None:
-        self.shape, self.dtype, self.holds_pixels = (0, *like.shape[1:]), like.dtype, like.holds_pixels
-
-    def place(self, out: Array, writes: list[Write]) -> None:
-        pass
+    return _Parts((0, *like.shape[1:]), [like], [])
 
 
-def stack_alike(blocks: Sequence[Block]) -> Stack:
+def stack(blocks: Sequence[Block], *, floats: bool = False) -> Block:
+    """Along a new first axis, each padded to the largest. `floats` makes it float32 even if they are bytes."""
+    return _Parts((len(blocks), *largest(blocks)), blocks, range(len(blocks)), floats)
+
+
+def join(blocks: Sequence[Block], axis: int = 0) -> Block:
+    """End to end along an axis that they have."""
+    if len(blocks) == 1:
+        return blocks[0]
+    if len({(*block.shape[:axis], *block.shape[axis + 1 :]) for block in blocks}) > 1:
+        shapes = sorted({block.shape for block in blocks})
+        raise ValueError(f"the images give shapes that cannot be joined, {shapes}; convert grey ones to RGB")
+    first, ends = blocks[0].shape, list(itertools.accumulate((block.shape[axis] for block in blocks), initial=0))
+    indices = [(slice(None),) * axis + (slice(start, stop),) for start, stop in itertools.pairwise(ends)]
+    return _Parts((*first[:axis], ends[-1], *first[axis + 1 :]), blocks, indices)
+
+
+def stack_alike(blocks: Sequence[Block]) -> Block:
     """Without padding."""
     if not blocks:
         raise ValueError("every prompt must have an image for this processor, but one has none")
-    if any(block.shape != blocks[0].shape for block in blocks):
-        shapes = sorted({block.shape for block in blocks})
+    if len(shapes := {block.shape for block in blocks}) > 1:
         raise ValueError(
-            f"the images give different shapes, {shapes}, which this processor does not pad; "
+            f"the images give different shapes, {sorted(shapes)}, which this processor does not pad; "
             "pass return_tensors=None for a list, or one image at a time"
         )
-    return Stack(blocks)
+    return stack(blocks)
 
 
 def largest(blocks: Sequence[Block]) -> Shape:
-    return tuple(max(lengths) for lengths in zip(*(block.shape for block in blocks), strict=True))
-
-
-def _common_dtype(blocks: Sequence[Block]) -> np.dtype[Any]:
-    return FLOAT32 if any(block.dtype == FLOAT32 for block in blocks) else blocks[0].dtype
+    return tuple(map(max, zip(*[block.shape for block in blocks], strict=True)))

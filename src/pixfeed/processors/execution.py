@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from pixfeed import _core
 from pixfeed._util.checks import Array
 from pixfeed._util.tensors import dtype_name
 from pixfeed._util.threads import thread_count
@@ -14,36 +15,35 @@ from pixfeed.engine.engine import Engine, Entry
 from pixfeed.engine.keys import Key
 from pixfeed.engine.running import run_batch
 from pixfeed.engine.samples import BatchOptions, Samples
-from pixfeed.engine.sources import Decoded, Reader
+from pixfeed.engine.sources import Reader
 from pixfeed.errors import DecodeError
 from pixfeed.io.options import ReadOptions
+from pixfeed.ops.programs import image_error
 from pixfeed.processors.blocks import FLOAT32, UINT8, Write
-from pixfeed.processors.sources import Opened, for_files
+from pixfeed.processors.pictures import Picture
+from pixfeed.processors.sources import Opened, decoded, for_files
 
-_Task = tuple[Any, list[Write]]  # a file's bytes or what gives pixels, and what is made of it
+_KEY = Key()
+_name = functools.cache(dtype_name)  # NumPy takes microseconds to name a dtype
 
 
 class _Images(Samples):
-    def __init__(self, tasks: list[_Task], opened: list[Opened]) -> None:
-        super().__init__(
-            [source if isinstance(source, bytes) else None for source, _ in tasks], Key(), [0] * len(tasks)
-        )
-        self._tasks, self._opened = tasks, opened
+    """Each row is an image, with all that is made of it."""
+
+    def __init__(self, tasks: list[tuple[Opened, list[Write]]]) -> None:
+        self._images = [image for image, _ in tasks]
+        sources = [None if callable(image.source) else image.source for image in self._images]
+        super().__init__(sources, _KEY, [0] * len(tasks))
         self.outputs = [[(each.program(_name(view.dtype)), view) for each, view in writes] for _, writes in tasks]
 
     def note(self, row: int) -> str:
         return ""
 
     def name(self, row: int) -> str:
-        # The picture may have been described for an earlier image of this size, and have its name.
-        return self._opened[self._tasks[row][1][0].picture.origin.number].picture.origin.name
+        return self._images[row].name
 
     def fetch(self, row: int) -> Any:
-        pixels = self._tasks[row][0]()
-        return Decoded(pixels, pixels.shape[:2]) if isinstance(pixels, np.ndarray) else pixels
-
-
-_name = functools.cache(dtype_name)  # NumPy takes microseconds to name a dtype
+        return self._images[row].loaded()
 
 
 def run(
@@ -53,29 +53,42 @@ def run(
 
     It returns the errors that it `skips`, by the image's number.
     """
-    bases: dict[int, Array] = {}
+    engine = _engine(options)
+    if len(writes) == len(opened) == 1 and not skips and not writes[0].picture.base:
+        if _run_alone(engine, source := opened[0].loaded(), opened[0].name, *writes[0]):
+            return {}
+        opened = [opened[0]._replace(source=source)]
+
+    bases: dict[int, Any] = {}
     by_image: dict[int, list[Write]] = defaultdict(list)
-    later: list[_Task] = []
+    later = []
     for write in writes:
+        number = write.picture.origin.number
         if (base := write.picture.base) is None:
-            by_image[write.picture.origin.number].append(write)
+            by_image[number].append(write)
             continue
         if id(base) not in bases:
-            planes = np.empty((base.channels, *base.size), FLOAT32 if base.floats else UINT8)
-            bases[id(base)] = planes.transpose(1, 2, 0)
-            by_image[base.origin.number].append(Write(base, bases[id(base)]))
-        later.append((bases[id(base)].view, [write]))
-
-    engine = _engine(options)
-    order = sorted(by_image, key=lambda number: (opened[number].turn, number))
-    for tasks in [(opened[number].source, by_image[number]) for number in order], later:
-        if tasks:
-            batch_options = BatchOptions(
-                thread_count(threads) if len(tasks) > 1 else 1, on_error="skip" if skips else "raise"
+            bases[id(base)] = np.empty((base.channels, *base.size), FLOAT32 if base.floats else UINT8).transpose(
+                1, 2, 0
             )
-            if failures := run_batch(engine, _Images(tasks, opened), batch_options).failures:
-                return {tasks[row][1][0].picture.origin.number: error for row, error in failures}
+            by_image[number].append(Write(base, bases[id(base)]))
+        later.append((opened[number]._replace(source=decoded(bases[id(base)])), [write]))
+
+    order = sorted(by_image, key=lambda number: (opened[number].turn, number))
+    for tasks in filter(None, ([(opened[number], by_image[number]) for number in order], later)):
+        how = BatchOptions(thread_count(threads) if len(tasks) > 1 else 1, on_error="skip" if skips else "raise")
+        if failures := run_batch(engine, _Images(tasks), how).failures:
+            return {tasks[row][1][0].picture.origin.number: error for row, error in failures}
     return {}
+
+
+def _run_alone(engine: Engine, source: Any, name: str, picture: Picture, view: Array) -> bool:
+    """Without the cost of a pool and a batch. False if the source needs Python."""
+    reader, program = engine.entries[0].reader.native, picture.program(_name(view.dtype))
+    try:
+        return _core.run_alone(reader, program, source, _KEY, lambda _: view, None)[0]
+    except (ValueError, OverflowError) as error:
+        raise image_error(name, error) from None
 
 
 @functools.lru_cache(maxsize=8)

@@ -19,13 +19,14 @@ _T = TypeVar("_T")
 
 
 class Origin(NamedTuple):
-    """One of a request's images."""
+    """One of a request's images, or a video, whose frames are numbered on from its own number."""
 
     number: int
     name: str
     size: Size
     like: str
     pixel_limit: int
+    frames: int = 1
 
 
 class Picture(NamedTuple):
@@ -51,10 +52,10 @@ class Picture(NamedTuple):
 
     def size_after(self, steps: tuple[Step, ...], size: Size | None = None) -> Size:
         try:
-            compiled = _program(steps, self.origin.like, 3, None, self.origin.pixel_limit)
-            return plans_for(compiled, size or self.size, 3)[0].size
-        except LimitError as error:
-            raise LimitError(self.origin.name, f"the result of {error.cause}") from None
+            program = _program(steps, self.origin.like, 3, None, self.origin.pixel_limit)
+            return program.plans(size or self.size, 3, _core.Dtype.uint8, (0, 0, 0, 0))[0].size
+        except _core.PastLimit as error:
+            raise LimitError(self.origin.name, f"the result of {error}") from None
         except ValueError as error:
             self.refuse(str(error), is_bad_file=True)
 
@@ -65,6 +66,13 @@ class Picture(NamedTuple):
         """From the origin."""
         whole = self._replace(steps=(self.base.steps if self.base else ()) + self.steps)
         return as_moves(plans_for(whole.program(None), self.origin.size, 3)[0].moves)
+
+    def frames(self) -> list["Picture"]:
+        """Of a video. An image is its own only frame."""
+        if (first := self.origin).frames == 1:
+            return [self]
+        numbers = range(first.number, first.number + first.frames)
+        return [self._replace(origin=first._replace(number=number, frames=1)) for number in numbers]
 
     def then(self, steps: tuple[Step, ...]) -> "Picture":
         """After steps that find their own sizes."""
@@ -123,12 +131,16 @@ class Request(NamedTuple):
     """The images of one call. `counts` has the number in each prompt, if the caller gave a list for each."""
 
     images: list[Picture]
-    counts: list[int] | None
+    counts: list[int] | None = None
 
     def by_prompt(self, items: Sequence[_T]) -> list[list[_T]]:
         """One item for each image, grouped. Images in a flat list belong to one prompt."""
         remaining = iter(items)
         return [[next(remaining) for _ in range(count)] for count in self.counts or [len(items)]]
+
+
+def blank_request(size: Size, like: str, pixel_limit: int) -> Request:
+    return Request([Picture(Origin(0, "the image", size, like, pixel_limit), size, 3)])
 
 
 def _is_in_colour(step: Step) -> bool:

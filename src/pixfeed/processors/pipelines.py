@@ -19,20 +19,20 @@ _WHITE = (255, 255, 255)
 
 def recipe_of(stated: Values, model: Values, *, like: str, size: int | Size | None) -> Recipe:
     """`stated` holds the image processor's settings, and `model` those of config.json."""
-    config = Config.loaded(stated, model, {}, like)
+    settings = Config.loaded(stated, model, {}, like)
     for name in {"image_mean", "image_std"} - stated.keys():
-        if config.values[name] == [0.5] * 3:
-            config.values[name] = 0.5  # as saved pipelines have it
-    recipe, settings = config.family.recipe, config.settings
-    if config.family.plain_unless and not settings.flag(config.family.plain_unless):
-        recipe(settings)  # which refuses the settings that it does not follow
+        if settings.values[name] == [0.5] * 3:
+            settings.values[name] = 0.5  # as saved pipelines have it
+    recipe = settings.family.recipe
+    if settings.family.plain_unless and not settings.flag(settings.family.plain_unless):
+        settings.check()  # which refuses the settings that it does not follow
         recipe = Plain((stages.resize, stages.values))
     if not isinstance(recipe, Plain):
         raise ValueError(
-            f"{config.name}ImageProcessor gives patches or tiles, not one image; use Processor.from_pretrained"
+            f"{settings.name}ImageProcessor gives patches or tiles, not one image; use Processor.from_pretrained"
         )
     steps = list(recipe.steps(settings))
-    if size and config.name == "ConvNext" and settings.flag("do_resize") and not settings.flag("do_center_crop"):
+    if size and settings.name == "ConvNext" and settings.flag("do_resize") and not settings.flag("do_center_crop"):
         steps = [*stages.convnext_steps(settings, as_size(size)), *stages.values(settings)]
     elif size:
         if not any(isinstance(step, Resize | CenterCrop | PadTo) for step in steps):
@@ -40,11 +40,11 @@ def recipe_of(stated: Values, model: Values, *, like: str, size: int | Size | No
         steps = _at_size(steps, size)
 
     # Without the conversion, transformers keeps whatever channels it is given, and the model says how many it takes.
-    channels = 3 if config.converts else model.get("num_channels") or 3
+    channels = 3 if settings.converts else model.get("num_channels") or 3
     if channels not in (1, 3):
         raise ValueError(f"the model must take 1 or 3 channels, but its num_channels is {checks.shown(channels)}")
     order = "L" if channels == 1 else "BGR" if recipe.is_bgr(settings) else "RGB"
-    return Recipe(steps, like=like, output_channels=order, background=_WHITE if config.converts else None)
+    return Recipe(steps, like=like, output_channels=order, background=_WHITE if settings.converts else None)
 
 
 def _at_size(steps: list[Step], wanted: int | Size) -> list[Step]:

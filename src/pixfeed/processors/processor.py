@@ -6,22 +6,25 @@ from collections.abc import Generator, Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, cast
 
-from pixfeed._util import checks, configs
+import numpy as np
+
+from pixfeed._util import checks
 from pixfeed._util.checks import Size
 from pixfeed._util.files import PathLike
 from pixfeed._util.names import DtypeObject, OnError, PretrainedLike
 from pixfeed._util.pickling import public
+from pixfeed._util.tensors import To, check_to
 from pixfeed._util.threads import thread_count
 from pixfeed.engine.results import Batch
 from pixfeed.errors import LimitError
 from pixfeed.io.options import Background, ReadOptions
 from pixfeed.io.sources.source import Source
 from pixfeed.ops.moves import Framed
-from pixfeed.processors import execution, results, sources, video_config, video_sources
-from pixfeed.processors.config import Config, check_names, family_name, known_settings
-from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim
+from pixfeed.processors import execution, loading, results, sources, video_sources
+from pixfeed.processors.config import Config, known_settings
+from pixfeed.processors.families.family import TOKENS, Fields, Verbatim
 from pixfeed.processors.families.plain import Plain
-from pixfeed.processors.pictures import Origin, Picture, Request
+from pixfeed.processors.pictures import Request, blank_request
 from pixfeed.processors.results import Features
 from pixfeed.processors.settings import Values, as_json
 from pixfeed.processors.streaming import Stream
@@ -34,6 +37,7 @@ Layout = Literal["channels_first", "channels_last"] | None
 _MOST_SIZES, _MOST_VARIANTS = 256, 16  # that a processor remembers
 _MOST_VALUES = 8  # for each pixel of the limit: room for four channels in two frames
 _AS_TRANSFORMERS = ReadOptions()
+_IN_LISTS = results.Form(False, "numpy", None)
 # Reading options that a call may change. The limits are not among them, since a server may pass on a client's settings.
 _FOR_A_CALL = frozenset({"background", "color", "orient", "page", "truncated", "value_range"})
 
@@ -62,17 +66,16 @@ class Processor:
     """
 
     # Beside an image processor: the model's video processor, or why there is none.
-    _video: "Processor | str" = f"the model's files name no video processor, as {video_config.VIDEO_PREPROCESSOR} does"
+    _video: "Processor | str" = loading.NO_VIDEO
 
     def __init__(
         self, config: Config, dtype: Dtype = None, options: ReadOptions = _AS_TRANSFORMERS, paths: bool = True
     ) -> None:
         if not isinstance(config, Config):
             raise TypeError("a Processor is made by Processor.from_pretrained")
-        self._config, self._dtype, self._paths = config, results.checked_dtype(dtype), paths
-        self._options = replace(options, orient=True, page=None) if config.family.sampler else options
-        self._recipe: Recipe = config.family.recipe(config.settings)
-        self._converts = config.converts
+        options = replace(options, orient=True, page=None) if config.family.sampler else options
+        self._config, self._dtype = config, results.checked_dtype(dtype)
+        self._reading = sources.Reading(config.converts, config.like, None, options, paths)
         self._variants: dict[str, Processor] = {}  # by a call's settings
         self._by_size: dict[tuple[Any, ...], Fields] = {}  # for requests of one image, whose sizes tend to repeat
 
@@ -108,31 +111,9 @@ class Processor:
         results.checked_dtype(dtype)
         limit, paths = checks.integer("pixel_limit", pixel_limit, least=1), checks.flag("paths", paths)
         options = ReadOptions(orient, background, truncated, limit, cast(Any, containers), value_range, color, page)
-        where, found, model, for_video = _files(name_or_folder, revision)
-        video: Processor | str = cls._video
-        shared: frozenset[str] = frozenset()
-        try:
-            with configs.blaming(where):
-                stated = (for_video or (found.stated if found else {})) | settings
-                if name := video_config.video_name(stated, model):
-                    shared = known_settings(name) | {"video_processor_type"}
-                    video = cls(video_config.video_config(name, stated, like), dtype, options, paths)
-        except ValueError as error:
-            if found is None:
-                raise
-            video = str(error)
-        if found is None:
-            if isinstance(video, str):
-                raise ValueError(f"{where}: no video_processor_type, and none is known for the model's type")
-            check_names(video._config.name, {key: value for key, value in settings.items() if key not in shared})
-            return video
-        with configs.blaming(found.where):
-            own = known_settings(name := family_name(found.stated | settings, model))
-            settings = {key: value for key, value in settings.items() if key in own or key not in shared}
-            config = Config.loaded(found.stated | settings, model, found.whole, like)
-            check_names(name, {key: value for key, value in settings.items() if key != "image_processor_type"})
-            processor = cls(config, dtype, options, paths)
-        processor._video = video
+        config, video = loading.load(name_or_folder, revision, settings, like)
+        processor = cls(config, dtype, options, paths)
+        processor._video = video if isinstance(video, str) else cls(video, dtype, options, paths)
         return processor
 
     @property
@@ -207,19 +188,19 @@ class Processor:
         processor = self._for_images()._with(settings)
         skips = checks.choice("on_error", on_error, ("raise", "skip")) == "skip"
         form, threads = self._form(return_tensors, dtype), thread_count(threads)
-        stream = Stream(processor._reading(input_data_format), processor._described, form, threads, skips)
+        stream = Stream(processor._reading_as(input_data_format), processor._described, form, threads, skips)
         return stream.batches(iterable, checks.integer("batch_size", batch_size, least=1))
 
-    @sources.explaining()
+    @sources.explaining
     def geometry(self, size: Size, **settings: Any) -> Geometry:
         """Where the pixels of an upright image of (height, width) go, before they are cut into patches or tiles.
 
         It maps a model's boxes and points back to the image. A ValueError if the image is shown at several scales.
         """
-        processor, output = self._for_images()._with(settings), results.Output(results.Form(True, False, None))
-        request = processor._blank("size", size)
-        pixels = output.made(next(iter(processor._described(request).values())))
-        if len(pictures := {each.picture for each in output.writes}) != 1:
+        processor, request = self._for_images()._with(settings), self._blank("size", size)
+        pixels = results.stacked(next(iter(processor._described(request, _IN_LISTS).values())))
+        writes = results.allocated({"pixels": pixels}, _IN_LISTS)[1]
+        if len(pictures := {each.picture for each in writes}) != 1:
             raise ValueError(
                 f"{self.name} makes {len(pictures)} pictures of an image of {size}, so no one geometry holds"
             )
@@ -228,7 +209,7 @@ class Processor:
             moves.append(Framed(picture.size, pixels.shape[-2:], (0, 0), "constant"))
         return Geometry(request.images[0].size, moves)
 
-    @sources.explaining()
+    @sources.explaining
     def info(
         self,
         image: Any = None,
@@ -247,7 +228,7 @@ class Processor:
         frames = None
         if video is not None:
             processor = self._for_videos()._with(settings)
-            reading = processor._reading(input_data_format)
+            reading = processor._reading_as(input_data_format)
             (opened,) = video_sources.opened([video], video_metadata, processor._config, reading, 1)
             request = video_sources.request([opened])
             frames = tuple(opened.metadata["frames_indices"] or range(len(opened.frames)))
@@ -255,18 +236,19 @@ class Processor:
             processor, request = self._with(settings), self._blank("image", image)
         else:
             processor = self._with(settings)
-            request = Request([sources.opened(0, image, processor._reading(input_data_format), True).picture], None)
-        fields = processor._described(request)
-        shapes = {key: results.shape_of(value) for key, value in fields.items() if key != TOKENS}
+            request = Request([sources.opened(0, image, processor._reading_as(input_data_format), True).picture])
+        fields = processor._described(request, _IN_LISTS)
+        shapes = {key: np.shape(results.stacked(value)) for key, value in fields.items() if key != TOKENS}
         return OutputInfo(request.images[0].size, shapes, fields.get(TOKENS, [None])[0], frames)
 
     def __getstate__(self) -> dict[str, Any]:
-        reading = asdict(self._options)
-        state = dict(zip(("name", "settings", "like"), self._config, strict=True), dtype=self._dtype, video=self._video)
-        return state | {"pixel_limit": reading.pop("max_pixels"), "reading": reading, "paths": self._paths}
+        config, reading = self._config, asdict(self._reading.options)
+        state = {"name": config.name, "settings": config.values, "like": config.like, "dtype": self._dtype}
+        state |= {"video": self._video, "pixel_limit": reading.pop("max_pixels")}
+        return state | {"reading": reading, "paths": self._reading.paths}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        config = Config.checked(state["name"], state["settings"], state["like"])
+        config = Config(state["name"], state["settings"], state["like"])
         options = ReadOptions(max_pixels=state["pixel_limit"], **state.get("reading", {}))
         Processor.__init__(self, config, state["dtype"], options, state.get("paths", True))
         self._video = state.get("video", self._video)
@@ -282,13 +264,10 @@ class Processor:
                 self._variants.clear()
             if limits := settings.keys() & {"pixel_limit", "paths", "containers"}:
                 raise ValueError(f"{min(limits)} cannot be changed in a call; give it to from_pretrained")
-            options = replace(self._options, **{name: settings[name] for name in settings.keys() & _FOR_A_CALL})
-            settings = {name: value for name, value in settings.items() if name not in _FOR_A_CALL}
-            if self._config.family.sampler:
-                settings = video_config.call_settings(self._config, settings)
-            variant = self._variants[key] = Processor(
-                self._config.for_call(settings), self._dtype, options, self._paths
-            )
+            options = replace(self._reading.options, **{name: settings[name] for name in settings.keys() & _FOR_A_CALL})
+            config = self._config.for_call({name: value for name, value in settings.items() if name not in _FOR_A_CALL})
+            config.check()
+            variant = self._variants[key] = Processor(config, self._dtype, options, self._reading.paths)
         return variant
 
     def _for_images(self) -> "Processor":
@@ -302,88 +281,62 @@ class Processor:
             raise ValueError(f"this processor cannot take videos: {video}")
         return video
 
-    def _reading(self, layout: Layout) -> sources.Reading:
+    def _reading_as(self, layout: Layout) -> sources.Reading:
+        if layout is None:
+            return self._reading
         checks.choice("input_data_format", layout, ("channels_first", "channels_last", None))
-        return sources.Reading(self._converts, self._config.like, layout, self._options, self._paths)
+        return self._reading._replace(input_data_format=layout)
 
     def _form(self, return_tensors: Tensors, dtype: Dtype) -> results.Form:
-        is_stacked = checks.choice("return_tensors", return_tensors, ("np", "pt", None)) is not None
-        return results.Form(is_stacked, return_tensors == "pt", results.checked_dtype(dtype) or self._dtype)
+        to: To = "torch" if checks.choice("return_tensors", return_tensors, ("np", "pt", None)) == "pt" else "numpy"
+        check_to(to)
+        return results.Form(return_tensors is not None, to, results.checked_dtype(dtype) or self._dtype)
 
     def _blank(self, argument: str, size: Any) -> Request:
-        origin = Origin(0, "the image", checks.size(argument, size), self._config.like, self._options.max_pixels)
-        return Request([Picture(origin, origin.size, 3)], None)
+        return blank_request(checks.size(argument, size), self._config.like, self._reading.options.max_pixels)
 
-    def _described(self, request: Request) -> Fields:
+    def _described(self, request: Request, form: results.Form) -> Fields:
         """The caller must not change the result."""
-        if len(request.images) > 1:
-            return self._describe(request)
-        image = request.images[0]
-        key = image.size, image.channels, image.floats, str(request.counts)
-        if (fields := self._by_size.get(key)) is None:
+        first = request.images[0]
+        key = first.size, first.channels, first.floats, first.origin.frames, str(request.counts), form
+        if len(request.images) == 1 and (fields := self._by_size.get(key)):
+            return fields
+        fields, limit = self._config.family.recipe(self._config, request), self._reading.options.max_pixels
+        for name, value in fields.items():
+            # Each picture has passed the limit, but padding and tiles multiply them.
+            if (count := results.value_count(value)) > _MOST_VALUES * limit * len(request.images):
+                largest = max(request.images, key=lambda image: max(image.size)).origin.name
+                raise LimitError(largest, f"{name} would hold {count} values, past the limit pixel_limit={limit}")
+        if form.stacked:
+            fields = {name: results.stacked(value, form.to) for name, value in fields.items() if name != TOKENS}
+        if len(request.images) == 1:
             if len(self._by_size) >= _MOST_SIZES:
                 self._by_size.clear()
-            fields = self._by_size[key] = self._describe(request)
+            self._by_size[key] = fields
         return fields
 
-    def _describe(self, request: Request) -> Fields:
-        fields = self._recipe(request)
-        # Each picture has passed the limit, but padding and tiles multiply them.
-        most = _MOST_VALUES * self._options.max_pixels * len(request.images)
-        for key, value in fields.items():
-            if (count := results.value_count(value)) > most:
-                name = max(request.images, key=lambda image: max(image.size)).origin.name
-                limit = self._options.max_pixels
-                raise LimitError(name, f"{key} would hold {count} values, past the limit pixel_limit={limit}")
-        return fields
-
-    @sources.explaining()
+    @sources.explaining
     def _run(
         self, images: list[Any], counts: list[int] | None, form: results.Form, layout: Layout, threads: int | None
     ) -> Fields:
         threads = thread_count(threads) if threads is not None else None
-        reading = self._reading(layout)
+        reading = self._reading_as(layout)
         opened = [sources.opened(number, image, reading) for number, image in enumerate(images)]
         return self._made(Request([each.picture for each in opened], counts), opened, form, threads)
 
-    @sources.explaining()
+    @sources.explaining
     def _run_videos(
         self, videos: Any, metadata: Any, form: results.Form, layout: Layout, threads: int | None
     ) -> Fields:
         threads = thread_count(threads)
-        opened = video_sources.opened(videos, metadata, self._config, self._reading(layout), threads)
+        opened = video_sources.opened(videos, metadata, self._config, self._reading_as(layout), threads)
         frames = [frame for video in opened for frame in video.frames]
         fields = self._made(video_sources.request(opened), frames, form, threads)
-        if self._config.settings.flag("return_metadata"):
+        if self._config.flag("return_metadata"):
             fields["video_metadata"] = Verbatim(video.metadata for video in opened)
         return fields
 
     def _made(self, request: Request, opened: list[sources.Opened], form: results.Form, threads: int | None) -> Fields:
-        output = results.Output(form)
-        fields = output.fields(self._described(request))
-        execution.run(opened, output.writes, self._options, threads)
+        fields, writes = results.allocated(self._described(request, form), form)
+        execution.run(opened, writes, self._reading.options, threads)
         return fields
-
-
-def _files(source: Any, revision: str | None) -> tuple[str, configs.ImageProcessorFiles | None, Values, Values | None]:
-    """What to call the model, and the settings of its image processor, of config.json and of its video processor."""
-    found: configs.ImageProcessorFiles | None
-    if isinstance(source, Mapping) or (
-        isinstance(source, str | os.PathLike) and os.path.isfile(os.path.expanduser(source))
-    ):
-        if revision is not None:
-            raise ValueError(f"revision is for models on the hub, got {checks.shown(revision)} with a local config")
-        where = "the config" if isinstance(source, Mapping) else os.fspath(source)
-        values = dict(source) if isinstance(source, Mapping) else configs.read_json(os.path.expanduser(source), where)
-        found, model, video = configs.image_processor_in(values, where), {}, video_config.video_settings_in(values)
-        if video is not None and not found.stated.get("image_processor_type"):
-            found = None
-    else:
-        files = configs.ModelFiles(source, revision)
-        where, model, found = os.fspath(source), files.read(configs.MODEL) or {}, files.image_processor()
-        video = video_config.read_video_settings(files, required=found is None)
-    if "pretrained_cfg" in model or (found and "pretrained_cfg" in found.stated):
-        raise ValueError(f"{where} is a timm model; use Pipeline.from_pretrained")
-    if found is None and video is None:
-        raise FileNotFoundError(f"{where} has no image processor: it has no {configs.PREPROCESSOR}")
-    return where, found, model, video

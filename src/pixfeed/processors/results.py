@@ -1,7 +1,5 @@
 """Turns a recipe's description of a result into arrays, lists and tensors."""
 
-import copy
-import functools
 import math
 from typing import Any, NamedTuple
 
@@ -9,18 +7,12 @@ import numpy as np
 
 from pixfeed import _core
 from pixfeed._util import checks
-from pixfeed._util.checks import Array
 from pixfeed._util.pickling import part
-from pixfeed._util.tensors import BFLOAT16, check_to, handed_over
-from pixfeed.processors.blocks import Block, Join, Listed, Shape, Write, stack_alike
+from pixfeed._util.tensors import BFLOAT16, To, handed_over
+from pixfeed.processors.blocks import FLOAT32, Block, Listed, Write, join, stack_alike
 from pixfeed.processors.families.family import TOKENS, Fields, Verbatim
 
-_DTYPES: dict[str, np.dtype[Any]] = {
-    "uint8": np.dtype(np.uint8),
-    "float16": np.dtype(np.float16),
-    "bfloat16": BFLOAT16,
-    "float32": np.dtype(np.float32),
-}
+_DTYPES = {name: np.dtype(name) for name in ("uint8", "float16")} | {"bfloat16": BFLOAT16, "float32": FLOAT32}
 
 # malloc gives large blocks back to the system, and fresh pages then cost a third of a tiled image's time. So the last
 # two large arrays that users have let go of are kept.
@@ -52,7 +44,7 @@ class Features(dict[str, Any]):
 
 class Form(NamedTuple):
     stacked: bool  # whether lists become arrays
-    tensors: bool  # whether arrays become torch's
+    to: To
     dtype: Any  # a name for the pixels' dtype, or None for transformers'
 
 
@@ -63,59 +55,40 @@ def checked_dtype(dtype: Any) -> Any:
     return checks.choice("dtype", name, _DTYPES)
 
 
-class Output:
-    """Allocates a result. Its pictures are then still to be made, and `writes` lists them."""
-
-    def __init__(self, form: Form) -> None:
-        self._form = form
-        check_to("torch" if form.tensors else "numpy")
-        self._handed = functools.partial(handed_over, to="torch" if form.tensors else "numpy")
-        self.writes: list[Write] = []
-
-    def fields(self, described: Fields) -> Fields:
-        return {key: self.made(value) for key, value in described.items() if key != TOKENS}
-
-    def made(self, value: Any) -> Any:
-        """Nothing in the result is shared with `value`."""
-        if isinstance(value, Verbatim):
-            return copy.deepcopy(value)
-        first = _first(value)
-        if isinstance(first, Block):
-            if isinstance(value, Block) or self._form.stacked:
-                return self._handed(self._allocated(_one_block(value)))
-            if isinstance(value, Listed):
-                return [tile for run in value for tile in self.made(run)]
-            return [self.made(each) for each in value]
-        if isinstance(first, np.ndarray):
-            is_one = value is first or self._form.stacked
-            return self._handed(np.array(value)) if is_one else list(map(self.made, value))
-        if not self._form.stacked:
-            return copy.deepcopy(value)
-        return self._handed(np.array(value, np.float32 if self._form.tensors and isinstance(first, float) else None))
-
-    def _allocated(self, block: Block) -> Array:
-        dtype = _DTYPES.get(self._form.dtype, block.dtype) if block.holds_pixels else block.dtype
-        is_large = math.prod(block.shape) * dtype.itemsize in _RECYCLED_BYTES
-        array: Array = (_recycler if is_large else np.empty)(block.shape, dtype)
-        block.place(array, self.writes)
-        return array
-
-
-def _first(value: Any) -> Any:
-    """The first thing in nested lists, some of which may be empty."""
-    while isinstance(value, list | tuple) and value:
-        value = next((each for each in value if not isinstance(each, list) or each), None)
-    return value
+def stacked(value: Any, to: To = "numpy") -> Any:
+    """A recipe's value as one block or array."""
+    first = value
+    while isinstance(first, list | tuple) and first:  # some of the lists may be empty
+        first = next((each for each in first if not isinstance(each, list) or each), None)
+    if isinstance(first, Block):
+        return _one_block(value)
+    dtype = np.float32 if to == "torch" and isinstance(first, float) else None
+    return value if isinstance(value, Verbatim) else np.asarray(value, dtype)
 
 
 def _one_block(value: Any) -> Block:
     if isinstance(value, Block):
         return value
-    return Join(value) if isinstance(value, Listed) and value else stack_alike([_one_block(each) for each in value])
+    return join(value) if isinstance(value, Listed) and value else stack_alike([_one_block(each) for each in value])
 
 
-def shape_of(value: Any) -> Shape:
-    return _one_block(value).shape if isinstance(_first(value), Block) else np.shape(value)
+def allocated(described: Fields, form: Form) -> tuple[Fields, list[Write]]:
+    """A result that shares nothing with `described`, and the pictures that are still to be made in it."""
+    writes: list[Write] = []
+    return {key: _made(value, form, writes) for key, value in described.items() if key != TOKENS}, writes
+
+
+def _made(value: Any, form: Form, writes: list[Write]) -> Any:
+    if isinstance(value, Block):
+        dtype = _DTYPES.get(form.dtype, value.dtype) if value.holds_pixels else value.dtype
+        is_large = math.prod(value.shape) * dtype.itemsize in _RECYCLED_BYTES
+        value.place(array := (_recycler if is_large else np.empty)(value.shape, dtype), writes)
+        return handed_over(array, form.to)
+    if isinstance(value, np.ndarray):
+        return handed_over(value.copy(), form.to)
+    if isinstance(value, Listed):
+        return [tile for run in value for tile in _made(run, form, writes)]
+    return type(value)(_made(each, form, writes) for each in value) if isinstance(value, list) else value
 
 
 def value_count(value: Any) -> int:

@@ -1,7 +1,8 @@
 """A processor's settings, checked as they are read."""
 
 import enum
-from collections.abc import Mapping
+import functools
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,9 @@ from pixfeed._util.configs import PILLOW_FILTERS
 from pixfeed._util.names import Interpolation
 
 Values = dict[str, Any]
+
+# For functions of a Settings, which never changes. Recipes read theirs again for each request.
+remembered = functools.lru_cache(maxsize=256)
 
 _SIZE_FORMS = {
     "exact": ("height", "width"),
@@ -43,6 +47,10 @@ def as_json(value: Any, depth: int = 4) -> Any:
     return value
 
 
+def _levels(name: str, levels: Iterable[Any]) -> tuple[int, ...]:
+    return tuple(checks.integer(name, level, least=0, most=255) for level in levels)
+
+
 class Settings:
     """`like` is "torch" for transformers' torchvision back end, or a version of Pillow for its PIL back end."""
 
@@ -53,11 +61,13 @@ class Settings:
     def __getitem__(self, name: str) -> Any:
         return self.values.get(name)
 
+    @remembered
     def flag(self, name: str) -> bool:
         if self[name] not in (True, False, None):
             raise ValueError(f"{name} must be true or false, got {checks.shown(self[name])}")
         return bool(self[name])
 
+    @remembered
     def integer(self, name: str, *, least: int = 1, most: int = checks.MAX_SIDE) -> int:
         return checks.integer(name, self[name], least=least, most=most)
 
@@ -75,6 +85,7 @@ class Settings:
                 "or use pixfeed.transformers.wrap, which leaves this to transformers"
             )
 
+    @remembered
     def size_form(self, name: str, *forms: str) -> tuple[str, tuple[int, ...]]:
         """Which of the `forms` a size has, and its numbers."""
         value = self[name]
@@ -103,19 +114,20 @@ class Settings:
             raise ValueError(f"{name} must be square, got {checks.shown(self[name])}")
         return height
 
+    @remembered
     def sizes(self, name: str) -> list[Size]:
         if not isinstance(self[name], list) or not self[name]:
             raise ValueError(f"{name} must be a list of [height, width], got {checks.shown(self[name])}")
         return [checks.size(name, checks.items(name, each, 2, "a list of [height, width]")) for each in self[name]]
 
     def colour(self, name: str) -> tuple[int, ...]:
-        levels = checks.items(name, self[name], 3, "[red, green, blue]")
-        return tuple(checks.integer(name, level, least=0, most=255) for level in levels)
+        return _levels(name, checks.items(name, self[name], 3, "[red, green, blue]"))
 
-    def mean_colour(self, name: str = "image_mean") -> tuple[int, ...]:
-        means = checks.items(name, self[name], 3, "one number for each of red, green and blue")
-        return Settings({name: [int(checks.number(name, mean) * 255) for mean in means]}, self.like).colour(name)
+    def mean_colour(self) -> tuple[int, ...]:
+        means = checks.items("image_mean", self["image_mean"], 3, "one number for each of red, green and blue")
+        return _levels("image_mean", [int(checks.number("image_mean", mean) * 255) for mean in means])
 
+    @remembered
     def filter(self, name: str = "resample") -> Filter:
         number = self.integer(name, least=0, most=max(PILLOW_FILTERS))
         interpolation = PILLOW_FILTERS[number]

@@ -1,17 +1,18 @@
 """A call's images, as transformers sees them: how they are listed, and what becomes of their channels."""
 
-import contextlib
 import dataclasses
 import functools
 import os
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
+from pixfeed import _core
 from pixfeed._util import checks
-from pixfeed._util.checks import Array
+from pixfeed._util.checks import Array, Size
+from pixfeed.engine.sources import Decoded
 from pixfeed.errors import DecodeError
 from pixfeed.io import encoded
 from pixfeed.io.failures import MissingOptionError, NamingErrors, NeedsOption
@@ -22,11 +23,13 @@ from pixfeed.io.pixels.in_memory import PillowImage, as_array
 from pixfeed.io.pixels.stored import check_size
 from pixfeed.io.sources.arrow import as_rows
 from pixfeed.io.sources.file_range import FileRange
-from pixfeed.io.sources.source import Source, is_hub_image, resolve, source_name
+from pixfeed.io.sources.source import Source, is_hub_image, is_picture, resolve, source_name
 from pixfeed.io.sources.yuv import frame_size, is_frame
 from pixfeed.processors.pictures import Origin, Picture
 
 _Error = TypeVar("_Error", bound=Exception)
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
 
 _CHANNEL_COUNTS = (1, 3, 4)
 
@@ -40,63 +43,119 @@ class Reading(NamedTuple):
 
 
 class Opened(NamedTuple):
-    """`source` is a file's bytes, or gives (height, width, channels) or a video frame."""
+    """`source` is a file's bytes, a Decoded or a video frame; or a function that gives an array or a frame."""
 
     picture: Picture
-    source: bytes | Callable[[], Any]
+    source: Any
     turn: tuple[int, ...] = ()  # sources are run in this order, and then in that of their numbers
+
+    @property
+    def name(self) -> str:
+        return self.picture.origin.name
+
+    def loaded(self) -> Any:
+        source = self.source() if callable(self.source) else self.source
+        return decoded(source) if isinstance(source, np.ndarray) else source
 
     def renumbered(self, number: int) -> "Opened":
         return self._replace(picture=self.picture._replace(origin=self.picture.origin._replace(number=number)))
 
 
+class _Header(NamedTuple):
+    source: Any  # as in Opened
+    size: Size
+    channels: int = 3
+    floats: bool = False
+
+
+def decoded(pixels: Array) -> Decoded:
+    return Decoded(pixels, pixels.shape[:2])
+
+
 def opened(number: int, image: Any, reading: Reading, header_only: bool = False, name: str = "") -> Opened:
     """Reads no pixel."""
     name, options = name or f"images[{number}]", reading.options
-    if isinstance(image, DecodeError):  # a null
-        raise DecodeError(name, image.cause)
-    if not reading.paths and not (isinstance(image, str) and image[:5].lower() == "data:"):
-        refuse_path(image, name)
-    name = name if (own := source_name(image)).startswith("<") else f"{name} ({own})"
-    try:
-        image = (resolved := resolve(image, name=name)).content
-    except DecodeError as error:
-        raise DecodeError(name, error.cause) from None
-    if not reading.paths:  # it only looked like a data URL
-        refuse_path(image, name)
-    source: bytes | Callable[[], Any]
-    channels, floats = 3, False
-    if is_frame(image):
-        size, source = frame_size(image, options.orient), lambda: image
-    elif resolved.is_encoded:
-        source = b"" if header_only and not isinstance(image, FileRange) else encoded_bytes(resolved, options)
-        with NamingErrors(name):
-            if header_only:
-                stored = encoded.read_header(source or image, options.page, options.containers)
-            else:
-                stored = encoded.open_data(source, options)
-        size = upright_size(stored.height, stored.width, stored.orientation if options.orient else 1)
-    elif isinstance(image, np.ndarray):
-        pixels = _channels_last(image, name, reading.input_data_format, options.value_range is not None)
-        size, channels, floats = pixels.shape[:2], pixels.shape[2], pixels.dtype != np.uint8
-        source = functools.partial(_on_white, pixels, name) if reading.converts and channels == 4 else lambda: pixels
-        if options.value_range or (channels == 4 and options.background != "auto"):
-            channels, floats = 3, floats and not options.value_range
-            source = functools.partial(_read, resolved._replace(content=pixels), options)
+    if type(image) is bytes:  # the tests of `_resolved` would show in the time of a whole call
+        header = _of_bytes(image, name, options)
     else:
-        size, has_background = (image.height, image.width), image.has_transparency_data and options.background != "auto"
-        if options.changes_values or has_background:
-            source = functools.partial(_read, resolved, options)
+        content, name = source = _resolved(image, name, reading.paths)
+        if isinstance(content, np.ndarray):
+            header = _of_array(content, name, reading)
+        elif is_picture(content):
+            header = _of_pillow_image(source, reading)
+        elif is_frame(content):
+            header = _Header(content, frame_size(content, options.orient))
+        elif header_only:
+            with NamingErrors(name):
+                file = content.load() if isinstance(content, FileRange) else content
+                header = _Header(b"", _size(encoded.read_header(file, options.page, options.containers), options))
         else:
-            channels = _pillow_channels(image, name, reading.converts)
-            source = functools.partial(_pillow_pixels, resolved, reading)
+            header = _of_bytes(encoded_bytes(source, options), name, options)
+    pixels, size, channels, floats = header
     if (floats or channels % 2 == 0) and reading.like != "torch":
         raise ValueError(f"{name} has floats or alpha, which the PIL back end's rules do not cover; convert it to RGB")
     if size[0] * size[1] > options.max_pixels:
         with NamingErrors(name):
             check_size(*size, options.max_pixels)
     origin = Origin(number, name, size, reading.like, options.max_pixels)
-    return Opened(Picture(origin, size, 3 if reading.converts else channels, floats), source)
+    return Opened(Picture(origin, size, 3 if reading.converts else channels, floats), pixels)
+
+
+def _resolved(image: Any, name: str, paths: bool) -> Source:
+    if isinstance(image, DecodeError):  # a null
+        raise DecodeError(name, image.cause)
+    if not paths and not (isinstance(image, str) and image[:5].lower() == "data:"):
+        refuse_path(image, name)
+    try:
+        source = resolve(image, name=(name := named(name, image)))
+    except DecodeError as error:
+        raise DecodeError(name, error.cause) from None
+    if not paths:  # it only looked like a data URL
+        refuse_path(source.content, name)
+    return source
+
+
+def named(place: str, source: Any) -> str:
+    return place if (own := source_name(source)).startswith("<") else f"{place} ({own})"
+
+
+def _of_bytes(data: bytes, name: str, options: ReadOptions) -> _Header:
+    file = None if options.page or options.containers is not None else _core.open_codec(data)
+    if file and file.orientation:  # which is 0 where Python has to read the metadata
+        return _Header(data, _size(file, options))
+    with NamingErrors(name):
+        return _Header(data, _size(encoded.open_data(data, options), options))
+
+
+def _size(file: Any, options: ReadOptions) -> Size:
+    return upright_size(file.height, file.width, file.orientation if options.orient else 1)
+
+
+def _of_array(array: Array, name: str, reading: Reading) -> _Header:
+    """As in transformers, a first axis of 1, 3 or 4 is the channels unless the caller says otherwise."""
+    options, layout = reading.options, reading.input_data_format
+    if array.dtype.type not in (np.uint8, np.float32) and options.value_range is None:
+        raise TypeError(f"{name} must be uint8 or float32, got {array.dtype}; convert it, or pass value_range=")
+    first = array.ndim == 3 and (layout == "channels_first" if layout else len(array) in _CHANNEL_COUNTS)
+    pixels = checks.image(name, array.transpose(1, 2, 0) if first else array)
+    size, channels, floats = pixels.shape[:2], pixels.shape[2], pixels.dtype != np.uint8
+    if channels not in _CHANNEL_COUNTS:
+        raise ValueError(f"{name} must have 1, 3 or 4 channels, first or last; got {checks.shown(array)}")
+    if options.value_range or (channels == 4 and options.background != "auto"):
+        return _Header(lambda: _read(Source(pixels, name), options), size, 3, floats and not options.value_range)
+    source = functools.partial(_on_white, pixels, name) if reading.converts and channels == 4 else decoded(pixels)
+    return _Header(source, size, channels, floats)
+
+
+def _of_pillow_image(source: Source, reading: Reading) -> _Header:
+    """Without conversion, transformers takes the bands as they are, and a palette's indices for grey."""
+    (image, name), options = source, reading.options
+    if options.changes_values or (options.background != "auto" and image.has_transparency_data):
+        return _Header(lambda: _read(source, options), image.size[::-1])
+    if not reading.converts and (image.mode == "1" or is_deep(image)):
+        raise ValueError(f"{name} has mode {image.mode!r}, which this processor keeps; pass do_convert_rgb=True")
+    channels = 3 if reading.converts else len(image.getbands())
+    return _Header(lambda: _pillow_pixels(source, reading), image.size[::-1], channels)
 
 
 def refuse_path(source: Any, name: str) -> None:
@@ -116,13 +175,16 @@ def explained(error: _Error) -> _Error:
     return error
 
 
-@contextlib.contextmanager
-def explaining() -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        explained(error)
-        raise
+def explaining(function: Callable[_P, _T]) -> Callable[_P, _T]:
+    @functools.wraps(function)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        try:
+            return function(*args, **kwargs)
+        except ValueError as error:
+            explained(error)
+            raise
+
+    return call
 
 
 @functools.lru_cache(maxsize=8)
@@ -150,15 +212,6 @@ def _is_batch(value: Any) -> bool:
     return getattr(value, "ndim", None) == 4
 
 
-def _pillow_channels(image: Any, name: str, converts: bool) -> int:
-    """Without conversion, transformers takes the bands as they are, and a palette's indices for grey."""
-    if converts:
-        return 3
-    if image.mode == "1" or is_deep(image):
-        raise ValueError(f"{name} has mode {image.mode!r}, which this processor keeps; pass do_convert_rgb=True")
-    return len(image.getbands())
-
-
 def _read(source: Source, options: ReadOptions) -> Array:
     """Pixels in memory, by pixfeed's own rules. As in transformers, they are not turned upright."""
     return open_source(source, dataclasses.replace(options, orient=False, page=None)).pixels("RGB")
@@ -179,17 +232,6 @@ def _pillow_pixels(source: Source, reading: Reading) -> Array:
 
 def is_deep(image: Any) -> bool:
     return bool(image.mode in ("I", "F") or image.mode.startswith("I;"))
-
-
-def _channels_last(array: Array, name: str, input_data_format: str | None, has_range: bool) -> Array:
-    """A view. As in transformers, a first axis of 1, 3 or 4 is the channels unless the caller says otherwise."""
-    if array.dtype.name not in ("uint8", "float32") and not has_range:
-        raise TypeError(f"{name} must be uint8 or float32, got {array.dtype}; convert it, or pass value_range=")
-    first = input_data_format == "channels_first" if input_data_format else array.shape[:1] in zip(_CHANNEL_COUNTS)
-    pixels = checks.image(name, array.transpose(1, 2, 0) if first and array.ndim == 3 else array)
-    if pixels.shape[2] not in _CHANNEL_COUNTS:
-        raise ValueError(f"{name} must have 1, 3 or 4 channels, first or last; got {checks.shown(array)}")
-    return pixels
 
 
 def _on_white(pixels: Array, name: str) -> Array:

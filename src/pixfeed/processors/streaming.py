@@ -2,8 +2,7 @@
 
 import copy
 from collections.abc import Callable, Generator, Iterable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,10 +17,9 @@ from pixfeed.processors.families.family import Fields
 from pixfeed.processors.pictures import Request
 
 
-@dataclass(frozen=True)
-class Stream:
+class Stream(NamedTuple):
     reading: sources.Reading
-    describe: Callable[[Request], Fields]
+    describe: Callable[[Request, results.Form], Fields]
     form: results.Form
     threads: int
     skips: bool
@@ -32,34 +30,30 @@ class Stream:
         for group in in_groups(opened, size):
             yield self._batch(dict(group))
 
+    @sources.explaining
     def _opened(self, index: int, image: Any, is_stable: bool) -> sources.Opened | DecodeError:
         try:
-            with sources.explaining():
-                opened = sources.opened(0, unless_null(image), self.reading, name=f"images[{index}]")
-                self.describe(Request([opened.picture], None))  # which refuses a size that does not suit
-                if is_stable or isinstance(opened.source, bytes):
-                    return opened
-                pixels = opened.source()
-                pixels = pixels if is_av_frame(pixels) else copy.deepcopy(pixels)  # an iterator may reuse its memory
-                return opened._replace(source=lambda: pixels)
+            opened = sources.opened(0, unless_null(image), self.reading, name=f"images[{index}]")
+            self.describe(Request([opened.picture]), self.form)  # which refuses a size that does not suit
+            if is_stable or is_av_frame(opened.source):
+                return opened
+            return opened._replace(source=copy.deepcopy(opened.loaded()))  # an iterator may reuse its memory
         except DecodeError as error:
             if not self.skips:
                 raise
-            return error.with_traceback(None)
+            return sources.explained(error).with_traceback(None)
 
-    @sources.explaining()
+    @sources.explaining
     def _batch(self, group: dict[int, Any]) -> Batch:
         """Damage shows only in decoding, after the result has been laid out, so then it is made again."""
-        fields: Fields = {}
         while indices := [index for index, each in group.items() if not isinstance(each, DecodeError)]:
-            opened, output = (
-                [group[index].renumbered(row) for row, index in enumerate(indices)],
-                results.Output(self.form),
-            )
-            made = output.fields(self.describe(Request([each.picture for each in opened], None)))
-            if not (failures := execution.run(opened, output.writes, self.reading.options, self.threads, self.skips)):
-                fields = results.plain_lists(made)
+            opened = [group[index].renumbered(row) for row, index in enumerate(indices)]
+            described = self.describe(Request([each.picture for each in opened]), self.form)
+            fields, writes = results.allocated(described, self.form)
+            if not (failures := execution.run(opened, writes, self.reading.options, self.threads, self.skips)):
                 break
             group |= {indices[row]: sources.explained(error) for row, error in failures.items()}
         errors: list[tuple[int, Exception]] = [each for each in group.items() if isinstance(each[1], DecodeError)]
-        return Batch(results.Features(fields), np.array(indices, np.int64), errors)
+        return Batch(
+            results.Features(results.plain_lists(fields) if indices else {}), np.array(indices, np.int64), errors
+        )

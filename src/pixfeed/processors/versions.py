@@ -3,6 +3,7 @@
 import base64
 import functools
 import io
+import re
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -50,6 +51,13 @@ def orients(fetch: Callable[[str], Any]) -> bool | None:
         if all(map(np.array_equal, fetched, (read(data, orient=orient, background=None) for data in _sample_files()))):
             return orient
     return None
+
+
+def has_end_marker(jpeg: bytes) -> bool:
+    """Whether any marker ends its last scan. pixfeed reads a file without one, and transformers may refuse it."""
+    if jpeg.endswith(b"\xff\xd9"):
+        return True
+    return re.search(rb"\xff[^\x00\xd0-\xd7\xff]", jpeg[jpeg.rfind(b"\xff\xda") + 2 :]) is not None
 
 
 def leading_orientation(file: Any) -> int | None:

@@ -70,16 +70,15 @@ def opened(videos: Any, metadata: Any, config: Config, reading: sources.Reading,
     for place, (video, given) in enumerate(zip(videos, stated, strict=True)):
         if not reading.paths:
             sources.refuse_path(video.source if isinstance(video, Frames) else video, f"videos[{place}]")
-        own = source_name(video)
-        name = f"videos[{place}]" if own.startswith("<") else f"videos[{place}] ({own})"
+        name = sources.named(f"videos[{place}]", video)
         whole, numbers = open_clip(video, sources.for_files(reading.options), name)
         is_chosen = isinstance(video, Frames) and (video.indices, video.seconds) != (None, None)
         facts = _facts(whole, given)
-        if config.settings.flag("do_sample_frames") and not is_chosen:
+        if config.flag("do_sample_frames") and not is_chosen:
             numbers = _sampled(config, facts, len(whole), name)
         if len(numbers) > MOST_FRAMES:
             raise LimitError(name, f"{len(numbers)} frames are past the limit of {MOST_FRAMES}; sample fewer")
-        if given is None or isinstance(whole, Video) or config.settings.flag("do_sample_frames"):
+        if given is None or isinstance(whole, Video) or config.flag("do_sample_frames"):
             facts["frames_indices"] = list(numbers)
         if isinstance(whole, Video):
             origin = Origin(first, name, (whole.height, whole.width), reading.like, reading.options.max_pixels)
@@ -96,7 +95,8 @@ def opened(videos: Any, metadata: Any, config: Config, reading: sources.Reading,
 
 
 def request(videos: list[OpenVideo]) -> Request:
-    return Request([video.frames[0].picture for video in videos], [len(video.frames) for video in videos])
+    firsts = [(video.frames[0].picture, len(video.frames)) for video in videos]
+    return Request([first._replace(origin=first.origin._replace(frames=count)) for first, count in firsts])
 
 
 def _facts(whole: Any, given: Mapping[str, Any] | None) -> Features:
@@ -112,7 +112,7 @@ def _sampled(config: Config, facts: Features, available: int, name: str) -> list
     count = checks.integer("video_metadata's total_num_frames", facts["total_num_frames"], least=1, most=available)
     fps, duration = (facts[key] and checks.number(f"video_metadata's {key}", facts[key]) for key in ("fps", "duration"))
     try:
-        numbers, assumed = config.family.sampler(config.settings, Timing(count, fps or None, duration))  # type: ignore[misc]
+        numbers, assumed = config.family.sampler(config, Timing(count, fps or None, duration))  # type: ignore[misc]
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
     if not numbers or not 0 <= min(numbers) <= max(numbers) < count:

@@ -12,7 +12,8 @@ from pixfeed.steps.presets import CLIP_MEAN, CLIP_STD
 # A result, by transformers' keys. A value is a Block, a list of Blocks (stacked when tensors are asked for), an array,
 # plain numbers (made an array when tensors are asked for), or a Verbatim.
 Fields = dict[str, Any]
-Recipe = Callable[[Request], Fields]
+# It reads every setting that it needs before it makes any picture, since that is how they are checked.
+Recipe = Callable[[Settings, Request], Fields]
 
 TOKENS = "tokens"  # not one of transformers' keys: for each image, how many tokens the model makes of it
 TOKEN_LENGTHS = ("image_seq_len", "image_seq_length", "num_image_tokens", "num_query_tokens")
@@ -23,10 +24,10 @@ class Verbatim(list[Any]):
 
 
 class Family(NamedTuple):
-    recipe: Callable[[Settings], Recipe]  # reads and checks every setting that it needs
+    recipe: Recipe
     defaults: Values  # where they differ from DEFAULTS. Any other setting that may change pixels is refused
     models: str = ""  # the model types that get this class when no file names one
-    on_load: Callable[[Values], Values] | None = None  # what the class's constructor rewrites
+    on_load: Callable[[Values], Values] = dict  # what the class's constructor rewrites
     fixed: str = ""  # settings that the class does not take from a call
     plain_unless: str = ""  # the switch without which a class that makes tiles only resizes and normalises
     converts: bool = True  # whether it heeds do_convert_rgb
@@ -56,11 +57,16 @@ RGB: Values = {"do_convert_rgb": True}
 BICUBIC: Values = {"resample": 3}
 LANCZOS: Values = {"resample": 1}
 PADDED: Values = {"do_pad": True}
-IMAGENET: Values = {"image_mean": IMAGENET_MEAN, "image_std": IMAGENET_STD}
-CLIP: Values = {"image_mean": CLIP_MEAN, "image_std": CLIP_STD}
-IDENTITY: Values = {"image_mean": (0, 0, 0), "image_std": (1, 1, 1)}
 UNNORMALIZED: Values = {"do_normalize": False, "image_mean": None, "image_std": None}
 NOT_SQUARE: Values = {"default_to_square": False}
+
+
+def statistics(mean: float | Sequence[float], std: float | Sequence[float]) -> Values:
+    return {"image_mean": mean, "image_std": std}
+
+
+IMAGENET, CLIP = statistics(IMAGENET_MEAN, IMAGENET_STD), statistics(CLIP_MEAN, CLIP_STD)
+IDENTITY = statistics((0, 0, 0), (1, 1, 1))
 
 
 def token_counts(settings: Settings, counts: Sequence[int]) -> Fields:
@@ -79,6 +85,10 @@ def short_side(shortest: int, longest: int | None = None) -> Values:
 
 def long_side(longest: int) -> Values:
     return {"size": {"longest_edge": longest}}
+
+
+def within(side: int) -> Values:
+    return {"size": {"max_height": side, "max_width": side}}
 
 
 def cropped(side: int, *, by_default: bool = True) -> Values:

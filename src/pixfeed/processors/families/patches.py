@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from pixfeed._util.checks import Size
-from pixfeed.processors.blocks import Block, Join, Ones, Padded, Patches, stack_alike
+from pixfeed.processors.blocks import Block, Ones, Patches, join, pad, stack_alike
 from pixfeed.processors.families import patch_sizes as sizes
 from pixfeed.processors.families.family import (
     BICUBIC,
@@ -18,13 +20,13 @@ from pixfeed.processors.families.family import (
     TOKENS,
     Family,
     Fields,
-    Recipe,
     short_side,
     unused,
+    within,
 )
 from pixfeed.processors.families.stages import values
 from pixfeed.processors.pictures import Picture, Request
-from pixfeed.processors.settings import Filter, Settings, Values
+from pixfeed.processors.settings import Settings, Values
 
 
 @dataclass(frozen=True)
@@ -37,98 +39,83 @@ class Joined:
     always_fits: bool = False  # even without do_resize
     merge_key: str | None = None
 
-    def __call__(self, settings: Settings) -> Recipe:
-        fit = self.fitting(settings) if self.always_fits or settings.flag("do_resize") else None
-        patch, finish = settings.integer("patch_size"), values(settings)
-        merge = settings.optional("merge_size") or round(1 / (settings["downsample_ratio"] or 1))
+    def __call__(self, settings: Settings, request: Request) -> Fields:
+        ratio = settings.number("downsample_ratio") if settings["downsample_ratio"] else 1
+        merge = settings.optional("merge_size") or round(1 / ratio)
+        blocks, time = self.blocks(settings, request, merge), (1,) if self.grid_key.endswith("thw") else ()
+        fields: Fields = {
+            "pixel_values": join(blocks),
+            self.grid_key: np.array([(*time, *block.grid) for block in blocks], np.int64),
+            TOKENS: [block.shape[0] // merge**2 for block in blocks],
+        }
+        return fields | ({self.merge_key: np.full(len(blocks), merge, np.int64)} if self.merge_key else {})
+
+    def blocks(self, settings: Settings, request: Request, merge: int) -> list[Patches]:
+        patch, finish, pictures = settings.integer("patch_size"), values(settings), request.images
         group = merge if "y" in self.layout else 1
-        frames = settings.integer("temporal_patch_size") if "t" in self.layout else 1
-        time = (1,) if self.grid_key.endswith("thw") else ()
-
-        def recipe(request: Request) -> Fields:
-            pictures = ((fit(image) if fit else image).normalized(finish) for image in request.images)
-            blocks = [Patches(each, (patch, patch), self.layout, group=group, frames=frames) for each in pictures]
-            fields: Fields = {
-                "pixel_values": Join(blocks),
-                self.grid_key: np.array([(*time, *block.grid) for block in blocks], np.int64),
-                TOKENS: [block.shape[0] // merge**2 for block in blocks],
-            }
-            return fields | ({self.merge_key: np.full(len(blocks), merge, np.int64)} if self.merge_key else {})
-
-        return recipe
+        depth = settings.integer("temporal_patch_size") if "t" in self.layout else 1
+        if self.always_fits or settings.flag("do_resize"):
+            pictures = [self.fitting(settings, image) for image in pictures]
+        return [
+            Patches(each.normalized(finish), (patch, patch), self.layout, group=group, depth=depth) for each in pictures
+        ]
 
 
 def padded_patches(picture: Picture, patch: int, count: int) -> tuple[Block, Block, Size]:
     """At least `count` patches with their channels last, their mask, and the grid of those that are not padding."""
     block = Patches(picture, (patch, patch), "YX ijc")
     length, depth = block.shape
-    mask = Padded(Ones((min(length, count),), np.int32), (count,))  # which transformers never makes longer
-    return Padded(block, (max(length, count), depth)), mask, block.grid
+    mask = pad(Ones((min(length, count),), np.int32), (count,))  # which transformers never makes longer
+    return pad(block, (max(length, count), depth)), mask, block.grid
 
 
-def _fitted(settings: Settings, size_for: Callable[[Size], Size]) -> Callable[[Picture], Picture]:
+def _fitted(settings: Settings, request: Request, size_for: Callable[[Size], Size]) -> list[Picture]:
     how, finish = settings.filter() if settings.flag("do_resize") else None, values(settings)
-    return lambda image: (image.resized(size_for(image.size), how) if how else image).normalized(finish)
+    return [(image.resized(size_for(image.size), how) if how else image).normalized(finish) for image in request.images]
 
 
-def siglip2(settings: Settings) -> Recipe:
+def siglip2(settings: Settings, request: Request) -> Fields:
     patch, count = settings.integer("patch_size"), settings.integer("max_num_patches")
-    fit = _fitted(settings, lambda size: sizes.most_patches(size, patch, count))
-
-    def recipe(request: Request) -> Fields:
-        pixels, masks, grids = map(
-            list, zip(*(padded_patches(fit(image), patch, count) for image in request.images), strict=True)
-        )
-        tokens = [rows * columns for rows, columns in grids]
-        return {"pixel_values": pixels, "pixel_attention_mask": masks, "spatial_shapes": grids, TOKENS: tokens}
-
-    return recipe
+    pictures = _fitted(settings, request, lambda size: sizes.most_patches(size, patch, count))
+    pixels, masks, grids = map(list, zip(*[padded_patches(each, patch, count) for each in pictures], strict=True))
+    tokens = [rows * columns for rows, columns in grids]
+    return {"pixel_values": pixels, "pixel_attention_mask": masks, "spatial_shapes": grids, TOKENS: tokens}
 
 
-def gemma4(settings: Settings, *, merged: bool = False) -> Recipe:
+def gemma4(settings: Settings, request: Request, *, merged: bool = False) -> Fields:
     """`merged`: each token's square of patches is given as one large patch."""
     settings.require("max_soft_tokens", 280, 70, 140, 560, 1120)
     settings.require("resample", 3, 2, 1)
     tokens, pooled = settings.integer("max_soft_tokens"), settings.integer("pooling_kernel_size")
     unit = settings.integer("patch_size") * pooled
     patch, per_token = (unit, 1) if merged else (unit // pooled, pooled**2)
-    fit = _fitted(settings, lambda size: sizes.most_tokens(size, unit, tokens))
-
-    def recipe(request: Request) -> Fields:
-        parts = [padded_patches(fit(image), patch, tokens * per_token) for image in request.images]
-        pixels = stack_alike([part[0] for part in parts])
-        positions = np.full((*pixels.shape[:2], 2), -1, np.int64)
-        for places, (_, _, (rows, columns)) in zip(positions, parts, strict=True):
-            places[: rows * columns, 1], places[: rows * columns, 0] = np.divmod(np.arange(rows * columns), columns)
-        counts = [rows * columns // per_token for _, _, (rows, columns) in parts]
-        return {
-            "pixel_values": pixels,
-            "image_position_ids": positions,
-            "num_soft_tokens_per_image": counts,
-            TOKENS: counts,
-        }
-
-    return recipe
+    pictures = _fitted(settings, request, lambda size: sizes.most_tokens(size, unit, tokens))
+    blocks, _, grids = zip(*(padded_patches(each, patch, tokens * per_token) for each in pictures), strict=True)
+    pixels = stack_alike(blocks)
+    positions = np.full((*pixels.shape[:2], 2), -1, np.int64)
+    for places, (rows, columns) in zip(positions, grids, strict=True):
+        places[: rows * columns, 1], places[: rows * columns, 0] = np.divmod(np.arange(rows * columns), columns)
+    counts = [rows * columns // per_token for rows, columns in grids]
+    return {
+        "pixel_values": pixels,
+        "image_position_ids": positions,
+        "num_soft_tokens_per_image": counts,
+        TOKENS: counts,
+    }
 
 
-def with_old_limits(default_size: Values) -> Callable[[Values], Values]:
+def with_old_limits(default_size: Values, stated: Values) -> Values:
     """Loads a class that takes its limits under the names min_pixels and max_pixels too."""
-
-    def on_load(stated: Values) -> Values:
-        size = default_size if stated.get("size") in (None, [672, 672]) else stated["size"]
-        for old, new in ("min_pixels", "shortest_edge"), ("max_pixels", "longest_edge"):
-            if stated.get(old) is not None and isinstance(size, dict):
-                size = {key: value for key, value in size.items() if key != old} | {new: stated[old]}
-        return stated | {"size": size} | _OLD_LIMITS
-
-    return on_load
+    size = default_size if stated.get("size") in (None, [672, 672]) else stated["size"]
+    for old, new in ("min_pixels", "shortest_edge"), ("max_pixels", "longest_edge"):
+        if stated.get(old) is not None and isinstance(size, dict):
+            size = {key: value for key, value in size.items() if key != old} | {new: stated[old]}
+    return stated | {"size": size} | _OLD_LIMITS
 
 
-def _qwen(least: int, most: int, recipe: Joined | None = None, **defaults: object) -> Family:
+def _qwen(least: int, most: int, recipe: Joined | None = None, **defaults: Any) -> Family:
     everything = _QWEN | short_side(least, most) | _OLD_LIMITS | defaults
-    return Family(
-        recipe or Joined(sizes.by_area()), everything, on_load=with_old_limits(short_side(least, most)["size"])
-    )
+    return Family(recipe or Joined(sizes.by_area), everything, on_load=partial(with_old_limits, everything["size"]))
 
 
 def _nemotron_on_load(stated: Values) -> Values:
@@ -139,25 +126,20 @@ _OLD_LIMITS = unused("min_pixels max_pixels")
 _HALVES: Values = {"image_mean": (0.5, 0.5, 0.5), "image_std": (0.5, 0.5, 0.5)}
 _QWEN = RGB | BICUBIC | CLIP | NOT_SQUARE | {"patch_size": 14, "temporal_patch_size": 2, "merge_size": 2}
 _STILL: Values = {"patch_size": 16, "temporal_patch_size": 1}
-_GLM = Family(Joined(sizes.by_area(sizes.glm_first, per_frame=True)), _QWEN | short_side(112**2, 28**2 * 15000))
-_HUNYUAN = _qwen(
-    512**2, 2048**2, Joined(sizes.by_area(how=Filter("bicubic")), "YyXx ctij"), **_STILL, spatial_patch_size=1
-)
-_ERNIE = Family(Joined(sizes.by_area()), _QWEN | short_side(56**2, 28**2 * 6177) | {"temporal_patch_size": 1})
+_GLM = Family(Joined(sizes.glm), _QWEN | short_side(112**2, 28**2 * 15000))
+_HUNYUAN = _qwen(512**2, 2048**2, Joined(sizes.hunyuan, "YyXx ctij"), **_STILL, spatial_patch_size=1)
+_ERNIE = Family(Joined(sizes.by_area), _QWEN | short_side(56**2, 28**2 * 6177) | {"temporal_patch_size": 1})
 _GEMMA4 = RGB | BICUBIC | IDENTITY | {"size": None, "do_normalize": False}
 _GEMMA4 |= {"patch_size": 16, "max_soft_tokens": 280, "pooling_kernel_size": 3}
 
 PATCHES = {
     "Qwen2VL": _qwen(56**2, 28**2 * 1280)._replace(models="qwen2_vl qwen2_5_vl qwen2_5_omni qwen3_vl qwen3_5 colqwen2"),
     "CohereCompass": _qwen(56**2, 28**2 * 1280),
-    "Cosmos3Edge": Family(
-        Joined(sizes.by_area(sizes.glm_first, per_frame=True), "YXyx ijct"),
-        _QWEN | _HALVES | _STILL | short_side(256**2, 4096**2),
-    ),
+    "Cosmos3Edge": Family(Joined(sizes.glm, "YXyx ijct"), _QWEN | _HALVES | _STILL | short_side(256**2, 4096**2)),
     "Ernie4_5_VLMoe": _ERNIE,
     "Ernie4_5_VL_Moe": _ERNIE,
     "Gemma4": Family(gemma4, _GEMMA4, "gemma4"),
-    "Gemma4Unified": Family(lambda settings: gemma4(settings, merged=True), _GEMMA4, pillow=False),
+    "Gemma4Unified": Family(partial(gemma4, merged=True), _GEMMA4, pillow=False),
     "Glm4v": _GLM,
     "Glm46V": _GLM,
     "Glm5Next": Family(
@@ -172,9 +154,7 @@ PATCHES = {
     "HYV4VL": _HUNYUAN,
     "Kimi_K25": Family(
         Joined(sizes.kimi, "YX c i j"),
-        RGB
-        | BICUBIC
-        | {"size": {"max_height": 512, "max_width": 512}, "max_patches": 16384, "patch_size": 14, "merge_size": 2},
+        RGB | BICUBIC | within(512) | {"max_patches": 16384, "patch_size": 14, "merge_size": 2},
         pillow=False,
     ),
     "MiniMaxM3VL": _qwen(4 * 28**2, 672**2)._replace(pillow=False),
@@ -199,18 +179,13 @@ PATCHES = {
         RGB | {"size": None, "patch_size": 32, "max_side": None},
         pillow=False,
     ),
-    "Ovis2_5": Family(
-        Joined(sizes.by_area(sizes.ovis_first)),
-        _QWEN | _HALVES | _STILL | {"resample": 2} | short_side(448**2, 1344 * 1792),
-    ),
-    "PaddleOCRVL": _qwen(
-        384**2, 1536**2, Joined(sizes.by_area(sizes.paddle_first), "YX ct i j"), temporal_patch_size=1
-    ),
+    "Ovis2_5": Family(Joined(sizes.ovis), _QWEN | _HALVES | _STILL | {"resample": 2} | short_side(448**2, 1344 * 1792)),
+    "PaddleOCRVL": _qwen(384**2, 1536**2, Joined(sizes.paddle, "YX ct i j"), temporal_patch_size=1),
     "Siglip2": Family(siglip2, {"size": None, "patch_size": 16, "max_num_patches": 256}, "siglip2"),
     "VideoLlama3": _qwen(
         56**2,
         28**2 * 1280,
-        Joined(sizes.by_area(), merge_key="image_merge_sizes"),
+        Joined(sizes.by_area, merge_key="image_merge_sizes"),
         **_HALVES,
         temporal_patch_size=1,
         merge_size=1,

@@ -1,15 +1,14 @@
 """The recipe of processors that make one image of each image. `Pipeline.from_pretrained` takes these."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
 from pixfeed._util.checks import Size
-from pixfeed.processors.blocks import Block, Image, Ones, Padded, largest, stack_alike
+from pixfeed.processors.blocks import Block, Image, Ones, largest, pad, stack_alike
 from pixfeed.processors.families.family import TOKENS, Fields, Recipe, Verbatim, token_counts
-from pixfeed.processors.families.stages import Stage, Steps
+from pixfeed.processors.families.stages import Stage, Steps, pixtral_resize, steps_of
 from pixfeed.processors.pictures import Picture, Request
 from pixfeed.processors.settings import Settings
 from pixfeed.steps.fixed import Resize
@@ -29,17 +28,18 @@ class Plain:
     # do_pad, to the largest. "always": without do_pad.
     pads: Literal["asked", "batch", "always"] | None = None
     mask: bool = False  # a pixel_mask comes with the padding
-    stacks: Literal["padded", "on tensors"] | None = None  # when it gives one tensor though none was asked for
+    # When it gives one tensor though none was asked for. With "prompts", each prompt's images are a video.
+    stacks: Literal["padded", "on tensors", "prompts"] | None = None
     bgr: bool | str = False  # or the setting that decides
     original_sizes: str | None = None  # the key for them
     resized_sizes: str | None = None  # the key for the sizes after the first stage
     longest: int | None = None  # the greatest aspect ratio that its resize takes
-    finish: Callable[[Settings], Callable[[Request, Fields], Fields]] | None = field(default=None, repr=False)
+    more: Recipe | None = None  # for further keys
 
     def steps(self, settings: Settings) -> Steps:
         """For one image by itself."""
         size = self._pad_size(settings)
-        return sum((stage(settings) for stage in self.stages), ()) + ((PadTo(size),) if size else ())
+        return steps_of(settings, *self.stages) + ((PadTo(size),) if size else ())
 
     def is_bgr(self, settings: Settings) -> bool:
         return settings.flag(self.bgr) if isinstance(self.bgr, str) else self.bgr
@@ -51,36 +51,32 @@ class Plain:
         stated = self._is_padded(settings) and self.pads != "batch" and settings["pad_size"]
         return settings.pair("pad_size") if stated else None
 
-    def __call__(self, settings: Settings) -> Recipe:
-        first, *later = (stage(settings) for stage in self.stages)
-        steps = sum(later, first)
+    def __call__(self, settings: Settings, request: Request) -> Fields:
+        first, steps = steps_of(settings, self.stages[0]), steps_of(settings, *self.stages)
         padded, pad_size, bgr = self._is_padded(settings), self._pad_size(settings), self.is_bgr(settings)
-        stacked = (self.stacks == "on tensors" and settings.on_tensors) or (self.stacks == "padded" and padded)
-        finish = self.finish(settings) if self.finish else None
-
-        def recipe(request: Request) -> Fields:
-            for image in request.images if first else ():
-                self._check_shape(image, first)
-            pictures = [image.then(steps) for image in request.images]
-            pixels: list[Block] = [Image(picture, bgr=bgr) for picture in pictures]
-            fields: Fields = {"pixel_values": pixels}
-            if padded:
-                size = pad_size or largest(pixels)[1:]
-                for picture in pictures:
-                    picture.padded((size[0], size[1]))  # refuses one that is too large
-                fields["pixel_values"] = [Padded(block, (block.shape[0], *size)) for block in pixels]
-                if self.mask:
-                    fields["pixel_mask"] = [Padded(Ones(picture.size), size) for picture in pictures]
-            if stacked:
-                fields = {key: stack_alike(blocks) for key, blocks in fields.items()}
-            if self.original_sizes:
-                fields[self.original_sizes] = [image.size for image in request.images]
-            if self.resized_sizes:
-                fields[self.resized_sizes] = [image.then(first).size for image in request.images]
-            fields |= token_counts(settings, [1] * len(pictures))
-            return finish(request, fields) if finish else fields
-
-        return recipe
+        for image in request.images if first else ():
+            self._check_shape(image, first)
+        more = self.more(settings, request) if self.more else {}
+        pictures = [image.then(steps) for image in request.images]
+        pixels: list[Block] = [Image(picture, bgr=bgr) for picture in pictures]
+        if self.stacks == "prompts":
+            videos = request.by_prompt(pixels)
+            return {"pixel_values": list(map(stack_alike, videos)) if settings.on_tensors else videos}
+        fields: Fields = {"pixel_values": pixels}
+        if padded:
+            height, width = pad_size or largest(pixels)[1:]
+            for picture in pictures:
+                picture.padded((height, width))  # refuses one that is too large
+            fields["pixel_values"] = [pad(block, (block.shape[0], height, width)) for block in pixels]
+            if self.mask:
+                fields["pixel_mask"] = [pad(Ones(picture.size), (height, width)) for picture in pictures]
+        if (self.stacks == "on tensors" and settings.on_tensors) or (self.stacks == "padded" and padded):
+            fields = {key: stack_alike(blocks) for key, blocks in fields.items()}
+        if self.original_sizes:
+            fields[self.original_sizes] = [image.size for image in request.images]
+        if self.resized_sizes:
+            fields[self.resized_sizes] = [image.then(first).size for image in request.images]
+        return fields | token_counts(settings, [1] * len(pictures)) | more
 
     def _check_shape(self, image: Picture, first: Steps) -> None:
         if self.longest:
@@ -90,26 +86,17 @@ class Plain:
             image.refuse_longer_than(_VANISHES_FROM[step.sizing] * (max(image.size_after(first[:1])) + 1))
 
 
-def pixtral_tokens(settings: Settings) -> Callable[[Request, Fields], Fields]:
+def pixtral_tokens(settings: Settings, request: Request) -> Fields:
     merge = settings.optional("spatial_merge_size") or 1
     down, across = (side * merge for side in settings.pair("patch_size"))
-    return lambda _, fields: fields | {TOKENS: [(h // down) * (w // across) for h, w in fields["image_sizes"]]}
+    sizes = [image.then(steps_of(settings, pixtral_resize)).size for image in request.images]
+    return {TOKENS: [(height // down) * (width // across) for height, width in sizes]}
 
 
-def eomt_offsets(settings: Settings) -> Callable[[Request, Fields], Fields]:
-    return lambda _, fields: fields | {"patch_offsets": Verbatim()}
+def eomt_offsets(settings: Settings, request: Request) -> Fields:
+    return {"patch_offsets": Verbatim()}
 
 
-def text_detector_sizes(settings: Settings) -> Callable[[Request, Fields], Fields]:
+def text_detector_sizes(settings: Settings, request: Request) -> Fields:
     settings.require("do_resize", True)
-    return lambda request, fields: (
-        fields | {"target_sizes": [np.array(image.size, np.float32) for image in request.images]}
-    )
-
-
-def as_videos(settings: Settings) -> Callable[[Request, Fields], Fields]:
-    def finish(request: Request, fields: Fields) -> Fields:
-        videos = request.by_prompt(fields["pixel_values"])
-        return {"pixel_values": list(map(stack_alike, videos)) if settings.on_tensors else videos}
-
-    return finish
+    return {"target_sizes": [np.array(image.size, np.float32) for image in request.images]}

@@ -1,5 +1,7 @@
 """The classes that make one image of each image."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pixfeed.processors.families import stages as st
@@ -18,9 +20,11 @@ from pixfeed.processors.families.family import (
     exact,
     long_side,
     short_side,
+    statistics,
     unused,
+    within,
 )
-from pixfeed.processors.families.plain import Plain, as_videos, eomt_offsets, pixtral_tokens, text_detector_sizes
+from pixfeed.processors.families.plain import Plain, eomt_offsets, pixtral_tokens, text_detector_sizes
 from pixfeed.processors.families.stages import crop, normalize, rescale, resize, values, without
 from pixfeed.processors.settings import Settings, Values
 
@@ -73,19 +77,21 @@ _LIKE_CLIP = RGB | BICUBIC | CLIP | short_side(224) | cropped(224)
 _MOBILENET = short_side(256) | cropped(224)
 _DETR = IMAGENET | PADDED | short_side(800, 1333)
 _DETECTOR: dict[str, Any] = {"pads": "asked", "mask": True, "stacks": "on tensors"}
+_WITH_SIZES: dict[str, Any] = {"pads": "batch", "stacks": "padded", "resized_sizes": "image_sizes"}
 _LIKE_DETR = Family(plain(st.detr_resize, values, **_DETECTOR), _DETR, on_load=_detr_on_load)
 _MASKFORMER = Family(
     plain(st.maskformer_resize, values, pads="always", mask=True),
     IMAGENET | short_side(800, 1333) | {"size_divisor": 32} | unused("size_divisibility"),
     on_load=_maskformer_on_load,
 )
+_LIKE_DPT = plain(st.dpt_resize, st.dpt_crop, values, st.dpt_pad)
 _DPT = BICUBIC | exact(384) | {"keep_aspect_ratio": False, "ensure_multiple_of": 1, "size_divisor": None}
 JANUS = BICUBIC | CLIP | PADDED | exact(384) | {"min_size": 14, "background_color": None}
 _JANUS = Family(plain(st.resizing(st.janus_resize), st.janus_pad, values), JANUS, on_load=janus_on_load)
 _PAGE = PADDED | {"do_thumbnail": True, "do_align_long_axis": False}
-_NOUGAT = plain(without("do_crop_margin", "do_align_long_axis"), st.nougat_page, values)
+_NOUGAT = plain(without("do_crop_margin", "do_align_long_axis"), partial(st.page, thumbnail_filter="bicubic"), values)
 _OCR = {"apply_ocr": True} | unused("ocr_lang tesseract_config")
-_PADDLE = {"image_mean": (0.406, 0.456, 0.485), "image_std": (0.225, 0.224, 0.229)}
+_PADDLE = statistics((0.406, 0.456, 0.485), (0.225, 0.224, 0.229))
 _DOC_LAYOUT = Family(
     plain(st.aliased_resize, crop, values, pads="asked"), BICUBIC | IDENTITY | exact(800), pillow=False
 )
@@ -167,7 +173,7 @@ PLAIN = {
         NOT_SQUARE | UNNORMALIZED | exact(480, 640) | {"do_grayscale": False},
     ),
     "Tipsv2": _TIPS,
-    "VideoMAE": Family(plain(resize, crop, values, finish=as_videos), short_side(224) | cropped(224), "videomae"),
+    "VideoMAE": Family(plain(resize, crop, values, stacks="prompts"), short_side(224) | cropped(224), "videomae"),
     # Detection
     "Detr": _LIKE_DETR._replace(models="detr omdet-turbo table-transformer"),
     "ConditionalDetr": _LIKE_DETR._replace(models="conditional_detr"),
@@ -184,20 +190,13 @@ PLAIN = {
     "Yolos": _LIKE_DETR._replace(recipe=plain(st.yolos_resize, values, **_DETECTOR), models="yolos"),
     # Segmentation
     "Eomt": Family(
-        plain(without("do_split_image"), resize, st.eomt_pad, values, finish=eomt_offsets),
+        plain(without("do_split_image"), resize, st.eomt_pad, values, more=eomt_offsets),
         IMAGENET | short_side(640, 640) | {"do_split_image": False},
     ),
     "MaskFormer": _MASKFORMER._replace(models="maskformer"),
     "Mask2Former": _MASKFORMER._replace(models="mask2former"),
     "Sam": Family(
-        plain(
-            st.sam_resize,
-            crop,
-            values,
-            pads="asked",
-            original_sizes="original_sizes",
-            resized_sizes="reshaped_input_sizes",
-        ),
+        replace(_SAM2, stages=(st.sam_resize, crop, values), resized_sizes="reshaped_input_sizes"),
         RGB | IMAGENET | PADDED | long_side(1024) | {"pad_size": {"height": 1024, "width": 1024}},
         "sam sam_hq",
     ),
@@ -207,15 +206,16 @@ PLAIN = {
     "SegGpt": Family(plain(resize, values), RGB | BICUBIC | IMAGENET | exact(448), converts=False),
     # Depth
     "CHMv2": Family(
-        plain(st.dpt_resize, st.dpt_crop, values, st.dpt_pad),
+        _LIKE_DPT,
         _DPT
         | PADDED
-        | {"image_mean": (0.42, 0.411, 0.296), "image_std": (0.213, 0.156, 0.143), "do_resize": False}
+        | statistics((0.42, 0.411, 0.296), (0.213, 0.156, 0.143))
+        | {"do_resize": False}
         | {"keep_aspect_ratio": True, "ensure_multiple_of": 16, "size_divisor": 16},
         pillow=False,
     ),
     "DepthPro": Family(plain(values, st.aliased_resize), exact(1536), pillow=False),
-    "DPT": Family(plain(st.dpt_resize, st.dpt_crop, values, st.dpt_pad), _DPT, "dpt depth_anything"),
+    "DPT": Family(_LIKE_DPT, _DPT, "dpt depth_anything"),
     "GLPN": Family(plain(st.glpn_resize, values), UNNORMALIZED | {"size": None, "size_divisor": 32}, "glpn"),
     "PromptDepthAnything": Family(
         plain(st.dpt_resize, values, st.dpt_pad), _DPT | unused("prompt_scale_to_meter"), converts=False
@@ -223,7 +223,7 @@ PLAIN = {
     "Tipsv2Dpt": _TIPS,
     # Documents
     "Donut": Family(
-        plain(without("do_align_long_axis"), st.donut_page, crop, values),
+        plain(without("do_align_long_axis"), st.page, crop, values),
         _PAGE | exact(2560, 1920),
         "donut-swin",
         _donut_on_load,
@@ -241,11 +241,11 @@ PLAIN = {
     "PPDocLayoutV3": _DOC_LAYOUT,
     "PPFormulaNet": Family(
         _NOUGAT,
-        _PAGE | exact(768) | {"image_mean": (0.7931,) * 3, "image_std": (0.1738,) * 3, "do_crop_margin": True},
+        _PAGE | exact(768) | statistics((0.7931,) * 3, (0.1738,) * 3) | {"do_crop_margin": True},
         pillow=False,
     ),
     "PPOCRV5ServerDet": Family(
-        plain(st.text_detector_resize, values, bgr=True, finish=text_detector_sizes),
+        plain(st.text_detector_resize, values, bgr=True, more=text_detector_sizes),
         _PADDLE | exact(960) | {"limit_side_len": 960, "limit_type": "max", "max_side_limit": 4000},
         pillow=False,
     ),
@@ -255,7 +255,7 @@ PLAIN = {
     ),
     # Vision and language
     "Apertus1p5": Family(
-        plain(st.apertus_resize, values, pads="batch", stacks="padded", resized_sizes="image_sizes", longest=200),
+        plain(st.apertus_resize, values, **_WITH_SIZES, longest=200),
         RGB | BICUBIC | PADDED | {"size": {"min_pixels": 128**2, "max_pixels": 1400**2}, "spatial_factor": 16},
         pillow=False,
     ),
@@ -269,34 +269,18 @@ PLAIN = {
     ),
     "Chameleon": Family(
         _USUAL,
-        RGB
-        | LANCZOS
-        | short_side(512)
-        | cropped(512)
-        | {"rescale_factor": 0.0078, "image_mean": (1, 1, 1), "image_std": (1, 1, 1)},
+        RGB | LANCZOS | short_side(512) | cropped(512) | statistics((1, 1, 1), (1, 1, 1)) | {"rescale_factor": 0.0078},
     ),
     "DeepseekVL": _JANUS,
     "Janus": _JANUS,
-    "Llava": Family(plain(st.llava_pad, resize, crop, values), _LIKE_CLIP, "llava"),
+    "Llava": Family(plain(st.when("do_pad", st.mean_square), resize, crop, values), _LIKE_CLIP, "llava"),
     "PI0": Family(
         _USUAL,
-        RGB
-        | BICUBIC
-        | PADDED
-        | NOT_SQUARE
-        | {"size": {"max_height": 224, "max_width": 224}, "pad_size": {"height": 224, "width": 224}},
+        RGB | BICUBIC | PADDED | NOT_SQUARE | within(224) | {"pad_size": {"height": 224, "width": 224}},
         pillow=False,
     ),
     "Pixtral": Family(
-        plain(
-            st.pixtral_resize,
-            without("do_center_crop"),
-            values,
-            pads="batch",
-            stacks="padded",
-            resized_sizes="image_sizes",
-            finish=pixtral_tokens,
-        ),
+        plain(st.pixtral_resize, without("do_center_crop"), values, **_WITH_SIZES, more=pixtral_tokens),
         RGB | BICUBIC | CLIP | PADDED | long_side(1024) | {"patch_size": {"height": 16, "width": 16}},
         "pixtral mistral3",
     ),

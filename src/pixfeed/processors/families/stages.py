@@ -1,13 +1,14 @@
 """The stages of processors that make one image of one image. Each turns settings into pipeline steps."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, Literal
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Size
 from pixfeed._util.configs import crop_share
 from pixfeed._util.names import Arithmetic, Interpolation
-from pixfeed.processors.settings import Settings
+from pixfeed.processors.settings import Settings, remembered
 from pixfeed.steps.base import Step
 from pixfeed.steps.fixed import CenterCrop, Normalize, Resize
 from pixfeed.steps.framing import CenterCropFraction, PadTo, PadToMultiple, PadToSquare
@@ -15,7 +16,14 @@ from pixfeed.steps.framing import CenterCropFraction, PadTo, PadToMultiple, PadT
 Steps = tuple[Step, ...]
 Stage = Callable[[Settings], Steps]
 
+TO_FLOAT: Steps = (Normalize(scale=1),)
+
 _CONVNEXT_SQUASHES_FROM = 384
+
+
+@remembered
+def steps_of(settings: Settings, *stages: Stage) -> Steps:
+    return tuple(step for stage in stages for step in stage(settings))
 
 
 def when(flag: str, stage: Stage) -> Stage:
@@ -60,10 +68,13 @@ def centre(settings: Settings, size: Size) -> Steps:
 
 
 resize = resizing(usual_resize)
-aliased_resize = resizing(lambda settings: usual_resize(settings, antialias=False))
+aliased_resize = resizing(partial(usual_resize, antialias=False))
+detr_resize = resizing(partial(usual_resize, forms="exact both within"))
+rf_detr_resize = resizing(partial(usual_resize, forms="exact both within", antialias=False))
 crop = when("do_center_crop", lambda settings: centre(settings, settings.pair("crop_size")))
 
 
+@remembered
 def values(settings: Settings, prefix: str = "") -> Steps:
     """Rescaling and normalising, which the torchvision back end does in one go."""
     if not settings.flag("do_normalize"):
@@ -85,20 +96,6 @@ def normalize(settings: Settings) -> Steps:
     return values(Settings(settings.values | {"do_rescale": False}, settings.like))
 
 
-def to_float(settings: Settings) -> Steps:
-    return (Normalize(scale=1),)
-
-
-@resizing
-def detr_resize(settings: Settings) -> Steps:
-    return usual_resize(settings, "exact both within")
-
-
-@resizing
-def rf_detr_resize(settings: Settings) -> Steps:
-    return usual_resize(settings, "exact both within", antialias=False)
-
-
 @resizing
 def yolos_resize(settings: Settings) -> Steps:
     if settings.size_form("size", "exact", "both", "within")[0] != "both":
@@ -106,16 +103,15 @@ def yolos_resize(settings: Settings) -> Steps:
     return usual_resize(settings, sizing="short-side-yolos", multiple=16, rounding="down")
 
 
-def _enlarged_to_multiple(forms: str, least: int) -> Stage:
-    return resizing(
-        lambda settings: usual_resize(
-            settings, forms, multiple=settings.integer("size_divisor", least=least) or 1, rounding="up"
-        )
-    )
+@resizing
+def maskformer_resize(settings: Settings) -> Steps:
+    multiple = settings.integer("size_divisor", least=0) or 1
+    return usual_resize(settings, "exact both within", multiple=multiple, rounding="up")
 
 
-maskformer_resize = _enlarged_to_multiple("exact both within", 0)
-textnet_resize = _enlarged_to_multiple("short", 1)
+@resizing
+def textnet_resize(settings: Settings) -> Steps:
+    return usual_resize(settings, "short", multiple=settings.integer("size_divisor"), rounding="up")
 
 
 @resizing
@@ -192,7 +188,10 @@ def janus_resize(settings: Settings, prefix: str = "") -> Steps:
 
 
 janus_pad = when("do_pad", lambda settings: (PadToSquare(fill=settings.colour("background_color")),))
-llava_pad = when("do_pad", lambda settings: (PadToSquare(fill=settings.mean_colour()),))
+
+
+def mean_square(settings: Settings) -> Steps:
+    return (PadToSquare(fill=settings.mean_colour()),)
 
 
 @resizing
@@ -208,27 +207,16 @@ def apertus_resize(settings: Settings) -> Steps:
     return resize_step(settings, None, min_pixels=least, max_pixels=most, multiple=settings.integer("spatial_factor"))
 
 
-def _page(thumbnail_filter: Interpolation | None) -> Stage:
+def page(settings: Settings, thumbnail_filter: Interpolation | None = None) -> Steps:
     """A page, fitted to the size in two resizes and centred on black."""
-
-    def stage(settings: Settings) -> Steps:
-        size, steps = settings.pair("size"), list[Step]()
-        if settings.flag("do_pad"):  # otherwise the padding can be negative
-            settings.require("do_resize", True)
-            settings.require("do_thumbnail", True)
-        if settings.flag("do_resize"):
-            steps += resize_step(settings, min(size))
-        if settings.flag("do_thumbnail"):
-            interpolation = thumbnail_filter or settings.filter().interpolation
-            steps.append(Resize(size, sizing="thumbnail", interpolation=interpolation))
-        if settings.flag("do_pad"):
-            steps.append(CenterCrop(size, rounding="floor"))
-        return tuple(steps)
-
-    return stage
-
-
-donut_page, nougat_page = _page(None), _page("bicubic")
+    size = settings.pair("size")
+    if settings.flag("do_pad"):  # otherwise the padding can be negative
+        settings.require("do_resize", True)
+        settings.require("do_thumbnail", True)
+    steps = resize_step(settings, min(size)) if settings.flag("do_resize") else ()
+    if settings.flag("do_thumbnail"):
+        steps += (Resize(size, sizing="thumbnail", interpolation=thumbnail_filter or settings.filter().interpolation),)
+    return steps + ((CenterCrop(size, rounding="floor"),) if settings.flag("do_pad") else ())
 
 
 def perceiver_crop(settings: Settings) -> Steps:
@@ -270,4 +258,4 @@ def text_detector_resize(settings: Settings) -> Steps:
     settings.require("limit_type", "max", "resize_long")
     longest = settings.integer("limit_side_len", most=settings.optional("max_side_limit") or checks.MAX_SIDE)
     rule = {"sizing": "scale-floor", "upscale": settings["limit_type"] != "max", "multiple": 32, "min_size": 32}
-    return to_float(settings) + resize_step(settings, None, max_size=longest, **rule)
+    return TO_FLOAT + resize_step(settings, None, max_size=longest, **rule)

@@ -15,6 +15,7 @@ from pixfeed.processors.families.family import (
     exact,
     long_side,
     short_side,
+    statistics,
     unused,
 )
 from pixfeed.processors.families.plain_table import JANUS, janus_on_load
@@ -73,7 +74,8 @@ TILES = {
         splits.fuyu,
         PADDED
         | exact(1080, 1920)
-        | {"image_mean": 0.5, "image_std": 0.5, "padding_value": 1, "padding_mode": "constant"}
+        | statistics(0.5, 0.5)
+        | {"padding_value": 1, "padding_mode": "constant"}
         | unused("patch_size target_height target_width"),
     ),
     "Gemma3": Family(

@@ -1,6 +1,6 @@
 """transformers' video processors, by their names without "Processor"."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from pixfeed.processors.families import frame_sampling as sampling
@@ -23,9 +23,10 @@ from pixfeed.processors.families.family import (
     long_side,
     short_side,
     unused,
+    within,
 )
 from pixfeed.processors.families.patches import with_old_limits
-from pixfeed.processors.families.video_recipes import Tubed, framewise, like_an_image
+from pixfeed.processors.families.video_recipes import JoinedVideos, framewise
 from pixfeed.processors.settings import Settings, Values
 
 _EVERY: Values = RGB | {"do_sample_frames": False, "fps": None, "num_frames": None, "return_metadata": False}
@@ -33,11 +34,7 @@ _SAMPLED: Values = {"do_sample_frames": True, "fps": 2}
 
 
 def _video(
-    recipe: Callable[[Settings], Recipe],
-    defaults: Values,
-    models: str,
-    sampler: sampling.Sampler = sampling.evenly,
-    **options: Any,
+    recipe: Recipe, defaults: Values, models: str, sampler: sampling.Sampler = sampling.evenly, **options: Any
 ) -> Family:
     return Family(recipe, _EVERY | defaults, models, pillow=False, sampler=sampler, **options)
 
@@ -68,6 +65,7 @@ def _vivit_values(settings: Settings) -> stages.Steps:
     return stages.rescale(settings, 1) + stages.normalize(settings)
 
 
+_AS_PIXEL_VALUES = partial(framewise, key="pixel_values")
 _SHORT_224 = short_side(224) | cropped(224)
 _LIKE_CLIP = BICUBIC | CLIP
 _UNCAPPED: Values = {"cap_pixels_per_frame": None}
@@ -75,14 +73,14 @@ _FRAME_LIMITS: Values = {"min_frames": 4, "max_frames": 768}
 _QWEN2_AREA = _area(128 * 28**2, 768 * 28**2)
 _QWEN3 = _SAMPLED | _FRAME_LIMITS | unused("max_image_size max_duration")
 _QWEN3_VL = _video(
-    Tubed(recipes.qwen3_size),
+    JoinedVideos(recipes.qwen3_size),
     _QWEN3 | _patches(16, 2) | _area(128 * 32**2, 768 * 32**2) | _UNCAPPED | {"max_video_tokens": 768},
     "qwen3_vl qwen3_vl_moe qwen3_5 qwen3_5_moe",
     sampling.qwen3,
     fixed="min_frames max_frames",
 )
 _GLM = _video(
-    Tubed(recipes.qwen3_size),
+    JoinedVideos(recipes.qwen3_size),
     _SAMPLED
     | _patches(14, 2)
     | CLIP
@@ -99,7 +97,7 @@ _GEMMA4 |= {"patch_size": 16, "max_soft_tokens": 70, "pooling_kernel_size": 3}
 VIDEOS = {
     "CohereCompassVideo": _QWEN3_VL._replace(models="cohere_compass"),
     "Cosmos3EdgeVideo": _QWEN3_VL._replace(
-        recipe=Tubed(recipes.qwen3_size, "YXyx ijct"),
+        recipe=JoinedVideos(recipes.qwen3_size, "YXyx ijct"),
         defaults=_EVERY | _QWEN3 | _patches(16, 1) | _area(64**2, 24 * 2**20),
         models="cosmos3_edge",
     ),
@@ -112,9 +110,7 @@ VIDEOS = {
         sampling.embedding_gemma,
     ),
     "Gemma4Video": _video(recipes.gemma4, _GEMMA4 | {"num_frames": 32}, "gemma4"),
-    "Gemma4UnifiedVideo": _video(
-        lambda settings: recipes.gemma4(settings, merged=True), _GEMMA4 | {"num_frames": 32}, "gemma4_unified"
-    ),
+    "Gemma4UnifiedVideo": _video(partial(recipes.gemma4, merged=True), _GEMMA4 | {"num_frames": 32}, "gemma4_unified"),
     "Glm4vVideo": _GLM,
     "Glm46VVideo": _GLM._replace(models="glm46v", sampler=sampling.glm46),
     "GlmgaVideo": _GLM._replace(
@@ -123,19 +119,19 @@ VIDEOS = {
         sampler=sampling.glmga,
         fixed="max_frames",
     ),
-    "InstructBlipVideoVideo": _video(framewise("pixel_values"), _LIKE_CLIP | exact(384), "instructblipvideo"),
+    "InstructBlipVideoVideo": _video(_AS_PIXEL_VALUES, _LIKE_CLIP | exact(384), "instructblipvideo"),
     "InternVLVideo": _video(
-        framewise(), _LIKE_CLIP | exact(384) | {"initial_shift": True}, "internvl", sampling.internvl
+        framewise, _LIKE_CLIP | exact(384) | {"initial_shift": True}, "internvl", sampling.internvl
     ),
     "Kimi_K25Video": _video(
-        Tubed(like_an_image(patch_sizes.kimi), "YX c i j", "temporal_patch_size"),
-        _SAMPLED | _patches(14, 4) | {"size": {"max_height": 512, "max_width": 512}, "max_patches": 4096},
+        JoinedVideos(patch_sizes.kimi, "YX c i j", chunk="temporal_patch_size"),
+        _SAMPLED | _patches(14, 4) | within(512) | {"max_patches": 4096},
         "kimi_k25",
     ),
-    "LlavaNextVideoVideo": _video(framewise(), _LIKE_CLIP | _SHORT_224, "llava_next_video"),
-    "LlavaOnevisionVideo": _video(framewise(), _LIKE_CLIP | exact(384) | NOT_SQUARE, "llava_onevision videoprism"),
+    "LlavaNextVideoVideo": _video(framewise, _LIKE_CLIP | _SHORT_224, "llava_next_video"),
+    "LlavaOnevisionVideo": _video(framewise, _LIKE_CLIP | exact(384) | NOT_SQUARE, "llava_onevision videoprism"),
     "MiniMaxM3VLVideo": _video(
-        Tubed(recipes.qwen2_size, chunk="vision_segment_max_frames"),
+        JoinedVideos(recipes.qwen2_size, chunk="vision_segment_max_frames"),
         _patches(14, 2)
         | CLIP
         | exact(672)
@@ -145,7 +141,7 @@ VIDEOS = {
         "minimax_m3_vl",
     ),
     "MuseGlimmerVideo": _video(
-        Tubed(like_an_image(patch_sizes.muse, max_image_tokens="max_video_frame_tokens"), "YX tcij"),
+        JoinedVideos(partial(patch_sizes.muse, limit="max_video_frame_tokens"), "YX tcij"),
         _SAMPLED
         | _patches(14, 2)
         | LANCZOS
@@ -155,19 +151,17 @@ VIDEOS = {
         sampling.muse,
     ),
     "Ovis2_5Video": _video(
-        Tubed(like_an_image(patch_sizes.by_area(patch_sizes.ovis_first))),
-        _patches(16, 1) | {"resample": 2} | _area(448**2, 1344 * 1792),
-        "ovis2_5",
+        JoinedVideos(patch_sizes.ovis), _patches(16, 1) | {"resample": 2} | _area(448**2, 1344 * 1792), "ovis2_5"
     ),
     "PeVideoVideo": _video(
-        framewise(),
+        framewise,
         UNNORMALIZED | {"size": None, "do_resize": False, "do_rescale": False, "do_convert_rgb": False},
         "pe_video pe_audio_video",
         sampling.perception,
     ),
-    "PerceptionLMVideo": _video(framewise(), BICUBIC | exact(448), "perception_lm"),
+    "PerceptionLMVideo": _video(framewise, BICUBIC | exact(448), "perception_lm"),
     "Qwen2VLVideo": _video(
-        Tubed(recipes.qwen2_size),
+        JoinedVideos(recipes.qwen2_size),
         _patches(14, 2)
         | CLIP
         | _QWEN2_AREA
@@ -177,7 +171,7 @@ VIDEOS = {
         | unused("min_pixels max_pixels"),
         "qwen2_vl qwen2_5_vl qwen2_5_omni qwen3_omni_moe",
         sampling.qwen2,
-        on_load=with_old_limits(_QWEN2_AREA["size"]),
+        on_load=partial(with_old_limits, _QWEN2_AREA["size"]),
     ),
     "Qwen3VLVideo": _QWEN3_VL,
     "Sam2VideoVideo": _video(recipes.sam2, IMAGENET | exact(1024), "sam2_video"),
@@ -189,16 +183,16 @@ VIDEOS = {
         on_load=_smolvlm_on_load,
         fixed="max_image_size",
     ),
-    "TimesformerVideo": _video(framewise("pixel_values"), IMAGENET | _SHORT_224, "timesformer"),
-    "VideoLlavaVideo": _video(framewise(), _LIKE_CLIP | _SHORT_224, "video_llava"),
-    "VideoMAEVideo": _video(framewise("pixel_values"), _SHORT_224, "videomae"),
-    "VideomtVideo": _video(framewise(), IMAGENET | exact(640), "videomt"),
+    "TimesformerVideo": _video(_AS_PIXEL_VALUES, IMAGENET | _SHORT_224, "timesformer"),
+    "VideoLlavaVideo": _video(framewise, _LIKE_CLIP | _SHORT_224, "video_llava"),
+    "VideoMAEVideo": _video(_AS_PIXEL_VALUES, _SHORT_224, "videomae"),
+    "VideomtVideo": _video(framewise, IMAGENET | exact(640), "videomt"),
     "VivitVideo": _video(
-        framewise("pixel_values", _vivit_values),
+        partial(_AS_PIXEL_VALUES, values=_vivit_values),
         short_side(256) | cropped(224) | {"rescale_factor": 1 / 127.5},
         "vivit",
     ),
     "VJEPA2Video": _video(
-        framewise(), IMAGENET | cropped(256) | {"do_convert_rgb": False}, "vjepa2", on_load=_vjepa2_on_load
+        framewise, IMAGENET | cropped(256) | {"do_convert_rgb": False}, "vjepa2", on_load=_vjepa2_on_load
     ),
 }
