@@ -78,8 +78,9 @@ class WebpImage(StoredImage):
         if self._is_animated or (decode := _decoder(mode)) is None:
             return _by_plugin(data, mode)
         pixels = np.empty((self.height, self.width, len(mode)), np.uint8)
+        start = ctypes.byref(ctypes.c_char.from_buffer(pixels.data))
         ctypes.set_errno(0)
-        if decode(data, len(data), ctypes.byref(ctypes.c_char.from_buffer(pixels)), pixels.nbytes, pixels.strides[0]):
+        if decode(data, len(data), start, pixels.nbytes, pixels.strides[0]):
             return pixels
         if ctypes.get_errno() == errno.ENOMEM:
             raise MemoryError("no memory for the WebP decoder")
