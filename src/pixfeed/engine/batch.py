@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Generic
 
 import numpy as np
 
+import pixfeed as pf  # which imports Target and Geometry only when they are used
 from pixfeed import _core
 from pixfeed._util.checks import Array, Size
 from pixfeed.engine.compiled import Form, rounded_up
@@ -21,8 +22,6 @@ from pixfeed.io.sources.source import source_name
 from pixfeed.ops.moves import Framed, Move
 from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, image_error
-from pixfeed.targets import Target
-from pixfeed.targets.geometry import Geometry
 
 if TYPE_CHECKING:
     from pixfeed.engine.combined import Combined
@@ -44,7 +43,7 @@ class PendingBatch(Generic[SamplesType]):
         self._clips: set[int] = set()  # the rows that have one
         self._combined: dict[int, Combined] = {}
         self._targets: dict[int, MovingTarget] = {}
-        self._moved: dict[int, list[Target]] = {}
+        self._moved: dict[int, list[pf.Target]] = {}
         self._result: BatchResult[SamplesType] | None = None
         if options.geometry:
             engine.check_geometry_known()
@@ -126,7 +125,7 @@ class PendingBatch(Generic[SamplesType]):
         pixels = pixels.reshape(*form[0], form[1])
         moving = self._targets.get(row) if step._takes_target and column in self.engine.target_columns else None
         if moving is None:
-            return step._run(pixels, Target() if step._takes_target else None, seed, compiled.is_native)[0], None
+            return step._run(pixels, pf.Target() if step._takes_target else None, seed, compiled.is_native)[0], None
         moves = as_moves(self._native.moves(row, column, frame))
         target = moving.after(column, frame, *self._native.source(row, column), moves)
         pixels, changed = step._run(pixels, target, seed, compiled.is_native)
@@ -226,8 +225,8 @@ class PendingBatch(Generic[SamplesType]):
         size, channels, dtype, frames = self._native.form(row, column)
         return self.samples.name(row), self.engine.columns[column].compiled.shape(size, channels, frames), dtype.name
 
-    def _geometry(self, row: int, column: int) -> Geometry:
-        return Geometry(self._native.source(row, column)[0], self._moves(row, column))
+    def _geometry(self, row: int, column: int) -> pf.Geometry:
+        return pf.Geometry(self._native.source(row, column)[0], self._moves(row, column))
 
     def _moves(self, row: int, column: int) -> list[Move]:
         moves = as_moves(self._native.moves(row, column))

@@ -13,12 +13,11 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.engine.keys import Key
 from pixfeed.ops.conventions import convention
-from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, as_moves, compile_steps, planning_errors, plans_for
+from pixfeed.ops.programs import FLOAT32, NUMPY_DTYPES, UINT8, compile_steps, planning_errors, plans_for
 from pixfeed.steps import bands
 from pixfeed.steps.base import Step, one_or_each, walk
 from pixfeed.steps.fixed import Normalize, Resizing
 from pixfeed.steps.recipe import clip_step, combining_steps, works_on_bytes
-from pixfeed.targets.geometry import Geometry
 from pixfeed.targets.moving import TargetRules
 
 Shape = tuple[int, ...]
@@ -33,7 +32,7 @@ NO_BOXES = (
 )
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, repr=False)
 class ValueTable:
     """`values[image + offsets]` finishes a uint8 image, or a batch of them."""
 
@@ -178,9 +177,10 @@ class Compiled:
         if self.needs_annotations:
             raise ValueError(NO_BOXES if self.needs_boxes else f"{self.needs_mask} draws from a target's mask")
 
-    def geometry(self, size: Size, key: Key) -> Geometry:
+    def moves(self, size: Size, key: Key) -> list[Any]:
+        """As the core records them."""
         self._check_needs_no_target()
-        return Geometry(size, [move for plan in self.plans(size, key) for move in as_moves(plan.moves)])
+        return [move for plan in self.plans(size, key) for move in plan.moves]
 
     def operations(self, size: Size, key: Key) -> list[tuple[str, dict[str, Any]]]:
         if self.python_steps:

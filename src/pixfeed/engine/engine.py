@@ -32,7 +32,7 @@ class Column(NamedTuple):
     split: Split | None = None  # where uint8 sources stay uint8, for a device to finish
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, repr=False)
 class Engine:
     """It never changes, so threads may share it. Columns of one entry share one decode."""
 

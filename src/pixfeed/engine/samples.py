@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, Literal, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +14,9 @@ from pixfeed.engine.keys import Key
 from pixfeed.errors import DecodeError
 from pixfeed.io.sources.arrow import ArrowColumn, unless_null
 from pixfeed.io.sources.source import source_name
-from pixfeed.targets import Target
+
+if TYPE_CHECKING:
+    from pixfeed.targets import Target
 
 # (shape of the whole batch, dtype) -> a C-contiguous array. It may be called on a worker thread.
 Allocate = Callable[[Shape, np.dtype[Any]], Array]
@@ -31,7 +33,7 @@ class Part(NamedTuple):
     """One of the samples that a mosaic or a blend is made of."""
 
     source: Any
-    target: Target | None
+    target: "Target | None"
     name: str
 
 
@@ -111,7 +113,7 @@ class Samples:
 SamplesType = TypeVar("SamplesType", bound=Samples)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class BatchResult(Generic[SamplesType]):
     """Row k of each of `images` and `geometries`, which have an entry for each column, is sample `rows[k]`."""
 
@@ -120,7 +122,7 @@ class BatchResult(Generic[SamplesType]):
     rows: Sequence[int]
     failures: list[tuple[int, DecodeError]]  # by row
     geometries: list[list[Any]] = field(default_factory=list)  # if asked for; None in a row that was filled
-    targets: dict[int, list[Target]] = field(default_factory=dict)  # by row: after each column that moves targets
+    targets: dict[int, list["Target"]] = field(default_factory=dict)  # by row: after each column that moves targets
     finished: Any = None  # what `BatchOptions.finish` returned
     first_size: Size | None = None  # of the source in the first row
 

@@ -1,22 +1,18 @@
 """The ways of running a Pipeline, Views or Aligned."""
 
 from collections.abc import Generator, Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypedDict, TypeVar, Union, Unpack, overload
+from typing import Any, Generic, Literal, TypedDict, TypeVar, Union, Unpack, overload
 
+import pixfeed as pf  # which imports the rarer classes only when they are used
 from pixfeed._util.names import Layout, OnError, SourceChannels
 from pixfeed._util.tensors import To
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.results import Batch
 from pixfeed.io.sources.source import SourceLike
 from pixfeed.pipeline.calls import BatchTo, Call, OnBadFile
-from pixfeed.targets import Target
-
-if TYPE_CHECKING:
-    from pixfeed.video.frames import Frames
-    from pixfeed.video.video import Video
 
 Seed = int | tuple[int, int] | None
-Clip = Union["Frames", "Video"]
+Clip = Union["pf.Frames", "pf.Video"]
 _Image = TypeVar("_Image")
 _Geometry = TypeVar("_Geometry")
 _Target = TypeVar("_Target")
@@ -191,7 +187,7 @@ class Runnable(Generic[_Image, _Geometry, _Target]):
     def transform(
         self,
         source: SourceLike | Clip | Sequence[SourceLike],
-        target: Target | Sequence[Target],
+        target: "pf.Target | Sequence[pf.Target]",
         seed: Seed = None,
         *,
         source_channels: SourceChannels = "RGB",

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+import pixfeed as pf
 from pixfeed import _core
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
@@ -23,7 +24,6 @@ from pixfeed.engine.sources import STABLE_COLLECTIONS
 from pixfeed.errors import DecodeWarning
 from pixfeed.io.sources.arrow import ArrowColumn, as_rows, tensor_column
 from pixfeed.pipeline import arguments
-from pixfeed.targets import Target
 
 OnBadFile = Literal["raise", "skip", "fill"]
 BatchTo = Literal["numpy", "torch", "arrow"]
@@ -67,7 +67,7 @@ class Call:
     def annotated(self, source: Any, target: Any, seed: Any) -> tuple[Any, Any]:
         arguments.check_one_source(source, self._engine.has_clip_step or self._engine.part_count > 0)
         targets = target if self._engine.part_count and type(target) in (list, tuple) else [target]
-        if not all(isinstance(each, Target) for each in targets):
+        if not all(isinstance(each, pf.Target) for each in targets):
             raise TypeError(f"target must be a Target, as in Target(boxes=..., labels=...); got {checks.shown(target)}")
         result = run_batch(self._engine, Samples([Sample(source, target)], arguments.sample_key(seed)), BatchOptions())
         return self._pictures([each[0] for each in result.images]), self._engine.arranged_targets(result.targets[0])

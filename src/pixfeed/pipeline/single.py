@@ -5,12 +5,12 @@ import functools
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from importlib import import_module
-from typing import Any, Literal, TypedDict, Unpack, cast, get_args, overload
+from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+import pixfeed as pf  # which imports the rarer classes only when they are used
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import Layout, Like, OutputChannels, Preset, PretrainedLike, SourceChannels, Truncated
@@ -23,15 +23,13 @@ from pixfeed.io.options import ReadOptions
 from pixfeed.io.pixels.convert import to_8_bits
 from pixfeed.io.sources.source import SourceLike, resolve
 from pixfeed.ops.conventions import convention
+from pixfeed.ops.programs import as_moves
 from pixfeed.pipeline import arguments
 from pixfeed.pipeline.base import Runnable, Seed, ThreadOptions
 from pixfeed.steps import presets
-from pixfeed.steps.apply import Apply
 from pixfeed.steps.base import Step
 from pixfeed.steps.fixed import Normalize
 from pixfeed.steps.recipe import Recipe
-from pixfeed.targets import Target
-from pixfeed.targets.geometry import Geometry
 from pixfeed.targets.moving import TargetRules
 
 OutputLayout = Literal["CHW", "HWC", "TCHW", "CTHW", "THWC"]
@@ -60,7 +58,7 @@ class _Fields(TypedDict, total=False):
 
 @public()
 @dataclass(frozen=True, repr=False)
-class Pipeline(Runnable[Array, Geometry, Target]):
+class Pipeline(Runnable[Array, "pf.Geometry", "pf.Target"]):
     """Steps that turn a source into a tensor. Immutable, picklable, and safe to share between threads.
 
     `like` gives each step the rules that it leaves open; `steps` holds them filled in. `layout` is "CHW" or "HWC",
@@ -183,12 +181,13 @@ class Pipeline(Runnable[Array, Geometry, Target]):
         """
         return self._compiled.output_form(checks.size("size", size))[0]
 
-    def geometry(self, size: Size, *, seed: Seed = None) -> Geometry:
+    def geometry(self, size: Size, *, seed: Seed = None) -> "pf.Geometry":
         """Where the pixels of an image of (height, width) go. A random pipeline needs the seed of the call."""
         self._compiled.check_geometry_known()
-        if seed is None and any(step._is_random and not isinstance(step, Apply) for step in self.steps):
+        if seed is None and any(step._is_random and not isinstance(step, pf.Apply) for step in self.steps):
             raise ValueError("seed must be given, because this pipeline is random; or use return_geometry=True")
-        return self._compiled.geometry(checks.size("size", size), arguments.sample_key(seed))
+        size = checks.size("size", size)
+        return pf.Geometry(size, as_moves(self._compiled.moves(size, arguments.sample_key(seed))))
 
     def operations(self, size: Size, *, seed: Seed = None) -> list[tuple[str, dict[str, Any]]]:
         """What a uint8 image of (height, width) gets, as (name of a pixfeed function, its keyword arguments).
@@ -262,12 +261,7 @@ class Pipeline(Runnable[Array, Geometry, Target]):
         from pixfeed.importers import from_torchvision
 
         found = from_torchvision(transform, input=input, unknown=unknown, replace=replace)
-        # Views and Compose are built on this class, so they are looked up by their public names.
-        return (
-            import_module("pixfeed").Views([*map(_from_recipe, found)])
-            if isinstance(found, list)
-            else _from_recipe(found)
-        )
+        return pf.Views([*map(_from_recipe, found)]) if isinstance(found, list) else _from_recipe(found)
 
     @classmethod
     def from_albumentations(cls, source: Any, *, unknown: Literal["raise", "apply"] = "raise") -> "Pipeline":
@@ -278,8 +272,7 @@ class Pipeline(Runnable[Array, Geometry, Target]):
         """
         from pixfeed.importers import from_albumentations
 
-        compose = import_module("pixfeed.albumentations").Compose(**from_albumentations(source, unknown=unknown))
-        return cast(Pipeline, compose.pipeline)
+        return pf.albumentations.Compose(**from_albumentations(source, unknown=unknown)).pipeline
 
     def __reduce__(self) -> tuple[Any, ...]:
         return functools.partial(Pipeline, self._given_steps, **self._options()), ()
