@@ -5,8 +5,10 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
+
+if TYPE_CHECKING:
+    from pathlib import Path
 
 PathLike = str | os.PathLike[str]
 
@@ -58,8 +60,10 @@ def from_one_line(line: str) -> str:
     return re.sub(_ESCAPE, lambda match: match[0].encode().decode("unicode_escape"), line)
 
 
-def cache_folder() -> Path:
-    import platformdirs  # slow to import, and most programs never come here
+def cache_folder() -> "Path":
+    from pathlib import Path  # both are slow to import, and most programs never come here
+
+    import platformdirs
 
     return Path(os.environ.get("PIXFEED_CACHE") or platformdirs.user_cache_dir("pixfeed", appauthor=False))
 

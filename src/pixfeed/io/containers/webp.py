@@ -71,7 +71,8 @@ class WebpImage(StoredImage):
         data, mode = self.data, self._mode
         if self._needed[-1][1] > len(data):
             raise cut_short()
-        if self._needed != [(12, self._end)] or self._end != len(data):  # anything but one chunk that fills the file
+        first, last = self._needed[0]
+        if not (first == 12 and last + last % 2 == self._end == len(data)):  # unless one chunk fills the file
             whole = memoryview(data)
             pieces = [piece for start, end in self._needed for piece in (whole[start:end], bytes((end - start) % 2))]
             data = b"".join([b"RIFF", struct.pack("<I", 4 + sum(map(len, pieces))), b"WEBP", *pieces])
