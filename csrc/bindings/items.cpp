@@ -2,6 +2,7 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
@@ -52,6 +53,23 @@ std::optional<std::pair<List, nb::typed<nb::object, nb::any>>> take_pairs(nb::ha
   return {{sources, collated(labels)}};
 }
 
+// For each row, `prefix` and then one name from each block: (names that end in zeros, where each starts, the rows' indices).
+List take_names(const nb::bytes& prefix, const std::vector<std::tuple<nb::bytearray, Indices, Indices>>& blocks) {
+  nb::list names;
+  std::string name;
+  for (size_t row = 0; row < std::get<2>(blocks.at(0)).size(); ++row) {
+    name.assign(prefix.c_str(), prefix.size());
+    for (const auto& [data, starts, indices] : blocks) {
+      if (size_t(indices(row)) >= starts.size() - 1) throw nb::index_error("an index is outside the dataset");
+      name += data.c_str() + starts(indices(row));
+    }
+    const nb::object text = nb::steal(PyUnicode_DecodeFSDefaultAndSize(name.data(), Py_ssize_t(name.size())));
+    if (!text) throw nb::python_error();
+    names.append(text);
+  }
+  return names;
+}
+
 std::pair<const char*, const char*> bounds_of(PyObject* object) {
   PyArrayObject* const array = reinterpret_cast<PyArrayObject*>(object);
   const char *first = PyArray_BYTES(array), *end = first + PyArray_ITEMSIZE(array);
@@ -78,6 +96,7 @@ void register_items(nb::module_& module) {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
   module.def("take_pairs", &take_pairs, "items"_a, "indices"_a,
              "The sources and labels of these items of a list. None unless each is a pair, or a path, bytes or an array alone.");
+  module.def("take_names", &take_names, "prefix"_a, "blocks"_a);
   module.def("may_overlap", &may_overlap, "sources"_a, "out"_a, "The rows of the sources that may share memory with the array `out`.");
 }
 

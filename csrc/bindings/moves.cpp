@@ -1,5 +1,6 @@
 #include "bindings/moves.h"
 
+#include <nanobind/ndarray.h>
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
@@ -20,6 +21,7 @@ namespace {
 using namespace plan;
 using bindings::as_tuple;
 using resample::Sampling;
+using Coordinates = nb::ndarray<double, nb::c_contig, nb::device::cpu>;
 template <class Number, size_t Length> using Rows = std::vector<std::array<Number, Length>>;
 
 const std::initializer_list<std::string_view> kMappings = {"affine", "perspective", "lens", "fields"};
@@ -101,7 +103,7 @@ std::vector<Window> windows_of(const Rows<int64_t, 4>& boxes) {
   return windows;
 }
 
-// With what `follow` reads.
+// With what decides where pixels go.
 Move move_from(nb::handle move) {
   const auto kind = nb::cast<std::string>(move.type().attr("__name__"));
   const Size before = size_from(move[0]), after = size_from(move[1]);
@@ -129,21 +131,20 @@ Plan following(nb::sequence given, int channels, Dtype dtype, PerChannel fill, s
   return plan;
 }
 
-Rows<double, 2> remap_points(nb::handle given, const Rows<double, 2>& pairs, bool forward) {
-  const Remapped move = remapped_from(given);
-  std::vector<remap::Point> points;
-  for (const auto& [x, y] : pairs) points.push_back(forward ? remap::Point{x, y} : remap::source_of(move.mapping, move.after, {x, y}));
-  Rows<double, 2> result;
-  for (const auto& [x, y] : forward ? remap::outputs_of(move.mapping, move.after, points) : points) result.push_back({x, y});
-  return result;
+// Calls `work` with the array's values as points or boxes, for each move in the direction's order.
+template <class Item, class Work> void change(const Coordinates& array, nb::sequence moves, bool forward, Work work) {
+  Item* const first = reinterpret_cast<Item*>(array.data());
+  std::vector<Item> items(first, first + array.nbytes() / sizeof(Item));
+  for (size_t count = nb::len(moves), k = 0; k < count; ++k) work(items, move_from(moves[forward ? k : count - 1 - k]));
+  std::copy(items.begin(), items.end(), first);
 }
 
-Rows<double, 4> remap_boxes(nb::handle move, const Rows<double, 4>& corners) {
-  std::vector<Box> boxes;
-  for (const auto& [x1, y1, x2, y2] : corners) boxes.push_back({x1, y1, x2, y2});
-  Rows<double, 4> result;
-  for (const auto& [x1, y1, x2, y2] : remapped_boxes(boxes, remapped_from(move))) result.push_back({x1, y1, x2, y2});
-  return result;
+void map_points(const Coordinates& array, nb::sequence moves, bool forward) {
+  change<remap::Point>(array, moves, forward, [&](auto& points, const Move& move) { move_points(points, move, forward); });
+}
+
+void map_boxes(const Coordinates& array, nb::sequence moves, bool forward, bool clip) {
+  change<Box>(array, moves, forward, [&](auto& boxes, const Move& move) { move_boxes(boxes, move, forward, clip); });
 }
 
 Rows<int64_t, 2> first_outputs(nb::handle given, const Rows<int64_t, 4>& boxes) {
@@ -187,8 +188,8 @@ void register_moves(nb::module_& module) {
   module.def("following", &following, "moves"_a, "channels"_a, "dtype"_a, "fill"_a, "interpolation"_a.none(), "fixed_point"_a,
              "The plan for a picture that makes these moves, with one of OpenCV's filters or, without one, as a mask.");
   module.def("inverse_matrix", &remap::inverse, "terms"_a);
-  module.def("remap_points", &remap_points, "move"_a, "points"_a, "forward"_a, "Pixel centres are at whole numbers.");
-  module.def("remap_boxes", &remap_boxes, "move"_a, "boxes"_a);
+  module.def("map_points", &map_points, "points"_a.noconvert(), "moves"_a, "forward"_a, "In place.");
+  module.def("map_boxes", &map_boxes, "boxes"_a.noconvert(), "moves"_a, "forward"_a, "clip"_a, "In place.");
   module.def("first_outputs", &first_outputs, "move"_a, "boxes"_a,
              "The (x, y) of the first output pixel that shows part of each box. y is -1 where none does.");
 }

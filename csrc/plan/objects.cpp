@@ -8,61 +8,75 @@
 namespace pixfeed::plan {
 namespace {
 
-Box moved(const Box& box, const Scaled& move) {
-  const auto scaled = [](double value, Ratio ratio) { return value * double(ratio.output) / double(ratio.source); };
-  return {scaled(box.x1, move.x), scaled(box.y1, move.y), scaled(box.x2, move.x), scaled(box.y2, move.y)};
-}
+using remap::Point;
 
-Box moved(const Box& box, const Framed& move) {
-  const double left = double(move.left), top = double(move.top);
-  return Box{box.x1 - left, box.y1 - top, box.x2 - left, box.y2 - top}.clipped(move.after);
-}
+constexpr int kPartsOfASide = 16;  // where a distortion bends it
 
-Box moved(const Box& box, const Mirrored& move) {
-  const double width = double(move.size.width), height = double(move.size.height);
-  return move.axis ? Box{width - box.x2, box.y1, width - box.x1, box.y2} : Box{box.x1, height - box.y2, box.x2, height - box.y1};
-}
+// Takes (x, y) to (a x + b y + c, d x + e y + f), each over its divisor. Dividing last keeps a resize exact where it can be:
+// the far edge lands on the far edge.
+struct Affine {
+  double a, b, c, d, e, f, x_divisor = 1, y_divisor = 1;
 
-// The box round where `map` takes the four corners.
-template <class Map> Box bounds_of(const Box& box, Map map) {
-  Box bounds{HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
-  for (const double x : {box.x1, box.x2}) {
-    for (const double y : {box.y1, box.y2}) {
-      const auto [u, v] = map(x, y);
-      bounds = {std::min(bounds.x1, u), std::min(bounds.y1, v), std::max(bounds.x2, u), std::max(bounds.y2, v)};
-    }
+  bool turns() const { return b != 0 || d != 0; }
+  // Without a turn, one coordinate that is NaN leaves the other as it is.
+  Point operator()(Point p) const {
+    return {((turns() ? p.x * a + p.y * b : p.x * a) + c) / x_divisor, ((turns() ? p.y * e + p.x * d : p.y * e) + f) / y_divisor};
   }
+};
+
+// Nothing for one of OpenCV's warps, and for the moves that leave the pixels where they are.
+std::optional<Affine> affine_of(const Move& move, bool forward) {
+  if (const auto* scaled = std::get_if<Scaled>(&move)) {
+    const Point from{double(scaled->x.source), double(scaled->y.source)}, to{double(scaled->x.output), double(scaled->y.output)};
+    return forward ? Affine{to.x, 0, 0, 0, to.y, 0, from.x, from.y} : Affine{from.x, 0, 0, 0, from.y, 0, to.x, to.y};
+  }
+  if (const auto* framed = std::get_if<Framed>(&move))
+    return Affine{1, 0, double(forward ? -framed->left : framed->left), 0, 1, double(forward ? -framed->top : framed->top)};
+  if (const auto* mirrored = std::get_if<Mirrored>(&move))
+    return mirrored->axis ? Affine{-1, 0, double(mirrored->size.width), 0, 1, 0} : Affine{1, 0, 0, 0, -1, double(mirrored->size.height)};
+  if (const auto* warped = std::get_if<Warped>(&move)) {
+    const auto [a, b, c, d, e, f] = warped->matrix;
+    const double determinant = a * e - b * d;
+    return forward ? Affine{e, -b, b * f - c * e, -d, a, c * d - a * f, determinant, determinant} : Affine{a, b, c, d, e, f};
+  }
+  return std::holds_alternative<Transposed>(move) ? std::optional(Affine{0, 1, 0, 1, 0, 0}) : std::nullopt;
+}
+
+// The output's size, if the move may cut the picture.
+std::optional<Size> cut_to(const Move& move) {
+  if (const auto* framed = std::get_if<Framed>(&move)) return framed->after;
+  if (const auto* warped = std::get_if<Warped>(&move)) return warped->after;
+  if (const auto* remapped = std::get_if<Remapped>(&move)) return remapped->after;
+  return {};
+}
+
+// The box round where the move takes a box's outline, of which each side gives `parts` points.
+Box moved_outline(const Box& box, const Move& move, bool forward, int parts) {
+  const Point corners[] = {{box.x1, box.y1}, {box.x2, box.y1}, {box.x2, box.y2}, {box.x1, box.y2}};
+  std::vector<Point> outline;
+  for (int corner = 0; corner < 4; ++corner) {
+    const Point from = corners[corner], to = corners[(corner + 3) % 4];
+    outline.push_back(from);
+    for (int part = 1; part < parts; ++part)
+      outline.push_back({part * ((to.x - from.x) / parts) + from.x, part * ((to.y - from.y) / parts) + from.y});
+  }
+  move_points(outline, move, forward);
+  const auto least = [](double a, double b) { return b < a || std::isnan(b) ? b : a; };
+  Box bounds{HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+  for (const auto& [x, y] : outline) bounds = {least(bounds.x1, x), least(bounds.y1, y), -least(-bounds.x2, -x), -least(-bounds.y2, -y)};
   return bounds;
 }
 
-Box moved(const Box& box, const Warped& move) {
-  const auto forward = [&](double x, double y) {
-    const auto [a, b, c, d, e, f] = move.matrix;
-    const double determinant = a * e - b * d;
-    return std::pair{(x * e - y * b + (b * f - c * e)) / determinant, (y * a - x * d + (c * d - a * f)) / determinant};
-  };
-  return bounds_of(box, forward).clipped(move.after);
-}
-
-Box moved(const Box& box, const Transposed&) { return {box.y1, box.x1, box.y2, box.x2}; }
-
-// The other kinds move nothing.
-template <class Kind> Box moved(const Box& box, const Kind&) { return box; }
-
-template <class Kind> void apply(const Kind& move, Objects& objects) {
-  for (Object& object : objects) object.box = moved(object.box, move);
-}
-
-void apply(const Remapped& move, Objects& objects) {
-  std::vector<Box> boxes;
-  for (const Object& object : objects) boxes.push_back(object.box);
-  boxes = remapped_boxes(boxes, move);
-  for (size_t i = 0; i < boxes.size(); ++i) objects[i].box = boxes[i].clipped(move.after);
-}
-
-void apply(const Dropped& move, Objects& objects) {
-  for (Object& object : objects)
-    if (std::binary_search(move.objects.begin(), move.objects.end(), object.number)) object.box = {};
+// For each box, that of the output's pixels that show it.
+void move_through_distortion(std::vector<Box>& boxes, const Remapped& move) {
+  std::vector<Window> windows;
+  for (const Box& given : boxes) {
+    const Box box = given.area() > 0 ? given.clipped(move.before) : Box{};
+    const auto pixels = [](double low, double high) { return high > low ? std::max<int64_t>(rounded(high) - rounded(low), 1) : 0; };
+    windows.push_back({rounded(box.y1), rounded(box.x1), pixels(box.y1, box.y2), pixels(box.x1, box.x2)});
+  }
+  boxes.clear();
+  for (const remap::Cover& cover : remap::covers_of(move.mapping, move.after, windows)) boxes.push_back(as_box(cover.bounds));
 }
 
 void remove_empty(Objects& objects) {
@@ -77,26 +91,42 @@ Box Box::clipped(Size size) const {
   return {within(x1, size.width), within(y1, size.height), within(x2, size.width), within(y2, size.height)};
 }
 
-std::vector<Box> remapped_boxes(const std::vector<Box>& boxes, const Remapped& move) {
-  std::vector<Box> result;
-  if (move.mapping.is_matrix()) {
-    const remap::Terms forward = remap::inverse(move.mapping.terms);
-    for (const Box& box : boxes) {
-      result.push_back(bounds_of(box, [&](double x, double y) {
-        const remap::Point point = remap::mapped(forward, {x - 0.5, y - 0.5});
-        return std::pair{point.x + 0.5, point.y + 0.5};
-      }));
+void move_points(std::vector<Point>& points, const Move& move, bool forward) {
+  if (const std::optional<Affine> affine = affine_of(move, forward)) {
+    for (Point& point : points) point = (*affine)(point);
+  } else if (const auto* warp = std::get_if<Remapped>(&move)) {  // whose pixel centres are at whole numbers
+    for (Point& point : points) point = {point.x - 0.5, point.y - 0.5};
+    if (forward) points = remap::outputs_of(warp->mapping, warp->after, points);
+    for (Point& point : points) {
+      if (!forward) point = remap::source_of(warp->mapping, warp->after, point);
+      point = {point.x + 0.5, point.y + 0.5};
     }
-    return result;
   }
-  std::vector<Window> windows;
-  for (const Box& given : boxes) {
-    const Box box = given.area() > 0 ? given.clipped(move.before) : Box{};
-    const auto pixels = [](double low, double high) { return high > low ? std::max<int64_t>(rounded(high) - rounded(low), 1) : 0; };
-    windows.push_back({rounded(box.y1), rounded(box.x1), pixels(box.y1, box.y2), pixels(box.x1, box.x2)});
+}
+
+void move_boxes(std::vector<Box>& boxes, const Move& move, bool forward, bool clip) {
+  const std::optional<Affine> affine = affine_of(move, forward);
+  const std::optional<Size> cut = clip ? cut_to(move) : std::nullopt;
+  const auto* warp = std::get_if<Remapped>(&move);
+  const bool bends = warp && !warp->mapping.is_matrix();
+  if (bends && forward) {
+    move_through_distortion(boxes, *warp);
+  } else if (warp || (affine && affine->turns())) {
+    for (Box& box : boxes) {
+      // Turning a box that was cut to a line must not give it an area again.
+      if (cut && (box.x1 == box.x2 || box.y1 == box.y2)) box = {box.x1, box.y1, box.x1, box.y1};
+      box = moved_outline(box, move, forward, bends ? kPartsOfASide : 1);
+    }
+  } else if (affine) {
+    for (Box& box : boxes) {
+      const Point first = (*affine)({box.x1, box.y1}), last = (*affine)({box.x2, box.y2});
+      box = {first.x, first.y, last.x, last.y};
+      if (affine->a * affine->x_divisor < 0) std::swap(box.x1, box.x2);
+      if (affine->e * affine->y_divisor < 0) std::swap(box.y1, box.y2);
+    }
   }
-  for (const remap::Cover& cover : remap::covers_of(move.mapping, move.after, windows)) result.push_back(as_box(cover.bounds));
-  return result;
+  if (cut)
+    for (Box& box : boxes) box = box.clipped(*cut);
 }
 
 Box as_box(const Window& window) {
@@ -111,8 +141,16 @@ Objects objects_in(Size image, const std::vector<Box>& boxes) {
 }
 
 Objects after_moves(Objects objects, const std::vector<Move>& moves) {
+  std::vector<Box> boxes;
   for (const Move& move : moves) {
-    std::visit([&](const auto& each) { apply(each, objects); }, move);
+    boxes.clear();
+    for (const Object& object : objects) boxes.push_back(object.box);
+    move_boxes(boxes, move, true, true);
+    const auto* dropped = std::get_if<Dropped>(&move);
+    for (size_t i = 0; i < boxes.size(); ++i) {
+      const bool is_dropped = dropped && std::binary_search(dropped->objects.begin(), dropped->objects.end(), objects[i].number);
+      objects[i].box = is_dropped ? Box{} : boxes[i];
+    }
     remove_empty(objects);
   }
   return objects;

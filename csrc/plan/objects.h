@@ -1,5 +1,4 @@
-// A sample's boxes, for the steps that draw from them or drop some. The target itself is moved in Python, which
-// follows the same rules, and learns what was dropped from the plan's Dropped moves.
+// Where moves take points and boxes. Coordinates are continuous: pixel (0, 0) covers 0..1 on both axes.
 #pragma once
 
 #include <vector>
@@ -19,8 +18,10 @@ struct Box {
 
 Box as_box(const Window& window);
 
-// Through a matrix, the box round the four corners, which is not clipped. Otherwise, that of the pixels that show the box.
-std::vector<Box> remapped_boxes(const std::vector<Box>& boxes, const Remapped& move);
+// From the move's source to its output, or back.
+void move_points(std::vector<remap::Point>& points, const Move& move, bool forward);
+// A warp gives the box round all four corners. `clip`, which is for going forward, cuts them wherever the picture is cut.
+void move_boxes(std::vector<Box>& boxes, const Move& move, bool forward, bool clip);
 
 struct Object {
   int64_t number;  // its row in the target

@@ -165,10 +165,11 @@ def following(moves: Sequence, channels: int, dtype: Dtype, fill: Sequence[float
 
 def inverse_matrix(terms: Sequence[float]) -> list[float]: ...
 
-def remap_points(move: object, points: Sequence[Sequence[float]], forward: bool) -> list[list[float]]:
-    """Pixel centres are at whole numbers."""
+def map_points(points: Annotated[NDArray[numpy.float64], dict(order='C', device='cpu')], moves: Sequence, forward: bool) -> None:
+    """In place."""
 
-def remap_boxes(move: object, boxes: Sequence[Sequence[float]]) -> list[list[float]]: ...
+def map_boxes(boxes: Annotated[NDArray[numpy.float64], dict(order='C', device='cpu')], moves: Sequence, forward: bool, clip: bool) -> None:
+    """In place."""
 
 def first_outputs(move: object, boxes: Sequence[Sequence[int]]) -> list[list[int]]:
     """
@@ -289,6 +290,8 @@ def take_pairs(items: object, indices: Annotated[NDArray[numpy.int64], dict(shap
     """
     The sources and labels of these items of a list. None unless each is a pair, or a path, bytes or an array alone.
     """
+
+def take_names(prefix: bytes, blocks: Sequence[tuple[bytearray, Annotated[NDArray[numpy.int64], dict(shape=(None,), device='cpu', writable=False)], Annotated[NDArray[numpy.int64], dict(shape=(None,), device='cpu', writable=False)]]]) -> list[Any]: ...
 
 def may_overlap(sources: list[Any], out: object) -> list[int]:
     """The rows of the sources that may share memory with the array `out`."""

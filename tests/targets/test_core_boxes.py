@@ -1,4 +1,4 @@
-"""The core moves plain boxes, and Python those that have keypoints. The two must agree."""
+"""Plain boxes come from the planner, and those that have keypoints are moved afterwards. The two must agree."""
 
 import numpy as np
 

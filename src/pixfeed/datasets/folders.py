@@ -1,7 +1,6 @@
 """Datasets of images or videos with one folder for each class."""
 
 import functools
-import operator
 import os
 import warnings
 from array import array
@@ -124,8 +123,8 @@ class ImageFolder(Dataset):
         if self._samples is not None:
             return as_dataset(self._samples).get_batch(indices)
         folders = self._folder_of[indices]
-        paths = map(operator.add, self._folders.take(folders, self._prefix), self._names.take(indices))
-        return list(paths), taken(self._collated_labels, folders)
+        paths = self._names.take(indices, self._prefix, inside=(self._folders, folders))
+        return paths, taken(self._collated_labels, folders)
 
     def _files(self, tree: listing.ClassFolders, name: str) -> Iterable[tuple[str, listing.Names]]:
         """A class's own folder and then those inside it, each with the names of its samples."""

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from pixfeed import _core
 from pixfeed._util.checks import Array
 from pixfeed._util.pickling import part
 
@@ -45,8 +46,8 @@ class Strings:
     def __getitem__(self, index: int) -> str:
         return self.data[self._starts[index] : self._starts[index + 1] - 1].decode(_ENCODING, _ERRORS)
 
-    def take(self, indices: Array, prefix: str = "") -> list[str]:
-        """The names at `indices`, each after `prefix`."""
-        starts, data = self._starts, self.data
-        names = [data[starts[index] : starts[index + 1]] for index in indices.tolist()]
-        return os.fsencode(prefix).join([b"", *names]).decode(_ENCODING, _ERRORS).split("\0")[:-1]
+    def take(self, indices: Array, prefix: str = "", *, inside: "tuple[Strings, Array] | None" = None) -> list[str]:
+        """The names at `indices`, each after `prefix` and then after the name of the folder that it is `inside`."""
+        parts = [inside, (self, indices)] if inside else [(self, indices)]
+        blocks = [(names.data, np.frombuffer(names._starts, np.int64), rows.astype(np.int64)) for names, rows in parts]
+        return _core.take_names(os.fsencode(prefix), blocks)

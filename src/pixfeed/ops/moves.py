@@ -1,7 +1,7 @@
 """How the picture moves at each step, for mapping coordinates. Each move names the size before it and the size after.
 
-Coordinates are continuous: pixel (0, 0) covers 0..1 on both axes. A move's `affine` maps them to the output or back,
-and `undone` is the move that takes a mask back.
+Coordinates are continuous: pixel (0, 0) covers 0..1 on both axes. csrc/plan/objects.cpp maps them to the output or
+back, and `undone` is the move that takes a mask back.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,26 +15,12 @@ from pixfeed._util.checks import Size
 Matrix = tuple[float, float, float, float, float, float]
 
 
-class Affine(NamedTuple):
-    """With `matrix` as (a, b, c, d, e, f), takes (x, y) to (a x + b y + c, d x + e y + f), each over its divisor.
-
-    Dividing last keeps a resize exact where it can be: the far edge lands on the far edge.
-    """
-
-    matrix: Matrix
-    divisors: tuple[float, float] = (1, 1)
-
-
 class Scaled(NamedTuple):
     before: Size
     after: Size
     ratios: tuple[Size, Size]  # for each axis: (source length, output length)
     nearest: Sampling  # for Geometry's masks: the resize's own rule, or Pillow's where it blends
     for_target: Sampling | None = None  # the convention's rule, where that is another
-
-    def affine(self, forward: bool) -> Affine:
-        (y_from, y_to), (x_from, x_to) = (ratio if forward else ratio[::-1] for ratio in self.ratios)
-        return Affine((x_to, 0, 0, 0, y_to, 0), (x_from, y_from))
 
     def undone(self) -> "Scaled":
         return Scaled(self.after, self.before, (self.ratios[0][::-1], self.ratios[1][::-1]), Sampling.pillow_nearest)
@@ -48,10 +34,6 @@ class Framed(NamedTuple):
     offset: Size  # (top, left) of the output, in the source
     mode: str  # what is put where the output reaches outside: a PadMode
 
-    def affine(self, forward: bool) -> Affine:
-        sign = -1 if forward else 1
-        return Affine((1, 0, sign * self.offset[1], 0, 1, sign * self.offset[0]))
-
     def undone(self) -> "Framed":
         return Framed(self.after, self.before, (-self.offset[0], -self.offset[1]), "constant")
 
@@ -61,10 +43,6 @@ class Mirrored(NamedTuple):
     after: Size
     axis: int = 1  # 1 exchanges left and right, 0 top and bottom
 
-    def affine(self, forward: bool) -> Affine:
-        height, width = self.after
-        return Affine((-1, 0, width, 0, 1, 0) if self.axis else (1, 0, 0, 0, -1, height))
-
     def undone(self) -> "Mirrored":
         return self
 
@@ -72,9 +50,6 @@ class Mirrored(NamedTuple):
 class Transposed(NamedTuple):
     before: Size
     after: Size
-
-    def affine(self, forward: bool) -> Affine:
-        return Affine((0, 1, 0, 1, 0, 0))
 
     def undone(self) -> "Transposed":
         return Transposed(self.after, self.before)
@@ -87,16 +62,9 @@ class Warped(NamedTuple):
     after: Size
     matrix: Matrix  # from output to source, as Pillow's Image.transform takes it
 
-    def affine(self, forward: bool) -> Affine:
-        if not forward:
-            return Affine(self.matrix)
-        a, b, c, d, e, f = self.matrix
-        determinant = a * e - b * d
-        return Affine((e, -b, b * f - c * e, -d, a, c * d - a * f), (determinant, determinant))
-
     def undone(self) -> "Warped":
-        matrix, (determinant, _) = self.affine(True)
-        a, b, c, d, e, f = np.divide(matrix, determinant).tolist()
+        a, b, c, d, e, f = self.matrix
+        a, b, c, d, e, f = np.divide((e, -b, b * f - c * e, -d, a, c * d - a * f), a * e - b * d).tolist()
         return Warped(self.after, self.before, (a, b, c, d, e, f))
 
 

@@ -14,8 +14,7 @@ from pixfeed._util.pickling import public
 from pixfeed.ops.moves import Dropped, Framed, Mirrored, Move, Scaled
 from pixfeed.ops.padding import checked_fill, spatial_axes
 from pixfeed.ops.programs import as_moves
-from pixfeed.targets.move_masks import move_mask, picture_mask
-from pixfeed.targets.move_points import clipped, map_boxes, map_points
+from pixfeed.targets.mapping import clipped, map_boxes, map_points, move_mask, picture_mask
 
 
 @public()

@@ -26,7 +26,7 @@ from pixfeed.ops.moves import (
     Transposed,
     in_groups,
 )
-from pixfeed.targets.move_points import clipped, map_boxes, map_points
+from pixfeed.targets.mapping import clipped, map_boxes, map_points
 
 _TINY = 1e-7  # Albumentations' allowance in comparing sizes
 _MOST_COPIES = 1_000_000

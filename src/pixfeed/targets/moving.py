@@ -14,9 +14,8 @@ from pixfeed.ops.following import followed
 from pixfeed.ops.moves import BoxRules, Dropped, Grouped, Move, Scaled, in_groups
 from pixfeed.targets.class_maps import holding, read_class_map
 from pixfeed.targets.frames import check_frame
-from pixfeed.targets.move_masks import may_pad, move_mask
+from pixfeed.targets.mapping import clipped, follow_points, is_mirrored, map_boxes, may_pad, move_mask
 from pixfeed.targets.move_objects import follow_boxes
-from pixfeed.targets.move_points import clipped, follow_points, is_mirrored, map_boxes
 from pixfeed.targets.target import Target
 
 _MASK_NEAREST = {None: None, "torch": Sampling.torch_nearest, "torch-exact": Sampling.torch_nearest_exact}
