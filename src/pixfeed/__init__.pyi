@@ -6,7 +6,7 @@ from . import transformers as transformers
 from .classify import Classification, Classifier, Prediction
 from .datasets.annotated import COCO, VOC, YOLO, Pairs
 from .datasets.base import Dataset
-from .datasets.folders import ImageFolder
+from .datasets.folders import ImageFolder, VideoFolder
 from .datasets.images import Images
 from .datasets.mnist import MNIST
 from .datasets.parquet import Parquet
@@ -14,7 +14,6 @@ from .datasets.samplers import BalancedSampler, EndlessSampler
 from .datasets.shards.shards import Shards
 from .datasets.subsets import split
 from .datasets.table import Table
-from .datasets.videos import VideoFolder
 from .diagnosis import Match, diagnose
 from .engine.results import Batch
 from .errors import DecodeError, DecodeWarning, LimitError

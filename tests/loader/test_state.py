@@ -191,7 +191,7 @@ def test_a_state_without_details_finishes_its_epoch_of_repeats(photos, plain):
     """Such a state's epoch began at the start of the sampler's order, whatever its number."""
     loader, resumed = (pf.Loader(photos, plain, batch_size=6, sampler=range(12), repeats=3) for _ in range(2))
     next(iter(loader))
-    resumed.load_state_dict(loader.state_dict() | {"epoch": 1, "details": None})
+    resumed.load_state_dict(loader.state_dict() | {"version": 1, "epoch": 1, "details": None})
     assert labels_of(resumed) == [2, 2, 2, 3, 3, 3]
 
 

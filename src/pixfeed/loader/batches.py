@@ -11,6 +11,7 @@ import numpy as np
 from pixfeed import processors  # whose members are slow to import, and are loaded on first use
 from pixfeed._util import checks, tensors
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 from pixfeed.datasets.labels import Collate, check_collate, collated, with_rows_stacked, without_rows
 from pixfeed.engine.engine import engine_of
 from pixfeed.engine.keys import Key
@@ -32,6 +33,7 @@ from pixfeed.pipeline import Pipe, Pipeline
 _Result = BatchResult[DatasetSamples]
 
 
+@part
 class BatchMaker:
     """What a loader does with its samples, whatever their order."""
 
@@ -89,9 +91,12 @@ class BatchMaker:
         self._checks = AnnotationChecks(self._engine, self._batch_options)
         self._cache = ImageCache(cache_bytes, self._engine.entries) if cache_bytes else None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         """A copy starts with an empty cache, and makes its own CUDA stream."""
-        return functools.partial(BatchMaker, self.dataset, self.pipe, **self._options), ()
+        return {"dataset": self.dataset, "pipe": self.pipe, **self._options}
+
+    def __setstate__(self, arguments: dict[str, Any]) -> None:
+        BatchMaker.__init__(self, **arguments)
 
     @property
     def threads(self) -> int:

@@ -4,12 +4,14 @@ import contextlib
 import dataclasses
 import functools
 import itertools
+import sys
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from pixfeed import processors
 from pixfeed._util import checks
 from pixfeed._util.names import Layout, OnError, SourceChannels
+from pixfeed._util.pickling import public
 from pixfeed._util.tensors import To
 from pixfeed._util.threads import thread_count
 from pixfeed.datasets.adapters import as_dataset, blocks_of, is_stream
@@ -22,7 +24,6 @@ from pixfeed.errors import DecodeError
 from pixfeed.loader.batches import BatchMaker
 from pixfeed.loader.mix import Mix
 from pixfeed.loader.order import user_samplers
-from pixfeed.loader.order.buckets import Bucketing
 from pixfeed.loader.order.epoch import Epoch
 from pixfeed.loader.order.order import Order
 from pixfeed.loader.order.progress import Place, Progress
@@ -35,6 +36,7 @@ from pixfeed.pipeline.arguments import checked_multiple, checked_sources, skips_
 from pixfeed.steps.recipe import uncombined
 
 
+@public()
 class Loader:
     """Iterates over `(images, labels)`. Each pass is the next epoch. Labels that are numbers come as an array.
 
@@ -261,28 +263,13 @@ class Loader:
         Threads, batch size and the number of ranks may differ. A state from another dataset, seed or order is refused.
         `check_dataset=False` is for a dataset whose items differ from one reading to the next.
         """
-        saved, own = State.from_dict(state), self._state()
-        checks.flag("check_dataset", check_dataset)
-        order = self._order
-        if (
-            order.blocks
-            and (unchecked := dataclasses.replace(order, blocks=order.blocks.unchecked())).kind == saved.order
-        ):
-            self._order = unchecked  # a run goes on in its own order, even if a new one would need a wider window
-        elif saved.order != own.order:
-            raise ValueError(f"state is from a loader whose order was {saved.order!r}, but this one's is {own.order!r}")
-        place = Place(saved.epoch, saved.cycle, saved.position)
-        # Another rank's state gives the position alone, where each has its own dataset, sampler or seed.
-        if saved.rank == own.rank:
-            if check_dataset and (difference := saved.dataset_difference(own)):
-                raise ValueError(f"state is from another dataset: {difference}; check_dataset=False loads it anyway")
-            if saved.seed != own.seed and not self._seed_is_fresh:
-                raise ValueError(f"state is from a loader with seed={saved.seed}, but this one has seed={own.seed}")
-            place = dataclasses.replace(place, sampler_head=saved.sampler_head, details=dict(saved.details or {}))
-            if not check_dataset and place.details:
-                place.details.pop("stream_probes", None)
-        if self._seed_is_fresh:
-            self._order = dataclasses.replace(self._order, seed=saved.seed)
+        saved, own, order = State.from_dict(state), self._state(), self._order
+        check_dataset = checks.flag("check_dataset", check_dataset)
+        # A run goes on in its own order, even if a new one would need a wider window.
+        if order.blocks and (given := dataclasses.replace(order, blocks=order.blocks.unchecked())).kind == saved.order:
+            order = given
+        place = saved.resumed(order, own, check_dataset=check_dataset, check_seed=not self._seed_is_fresh)
+        self._order = dataclasses.replace(order, seed=saved.seed) if self._seed_is_fresh else order
         self._move_to(Progress(place, is_loaded=True))
 
     def _run(self) -> Generator[Any, None, None]:
@@ -357,7 +344,11 @@ class Loader:
 
     def _with_buckets(self, order: Order, pipe: Any) -> Order:
         """A batch sampler's batches stay as they are."""
-        buckets = Bucketing.of(pipe, self._source_layout) if order.batch_size else None
+        if not order.batch_size or "pixfeed.steps.buckets" not in sys.modules:  # then no pipeline has that step
+            return order
+        from pixfeed.loader.order.buckets import Bucketing  # slow to import
+
+        buckets = Bucketing.of(pipe, self._source_layout)
         if buckets and not order.stream:
             buckets = buckets.for_dataset(self._maker.dataset, self.threads)
         return dataclasses.replace(order, buckets=buckets)
@@ -380,5 +371,4 @@ class Loader:
 
     def _state(self) -> State:
         order, place = self._current_order(), self._progress.saved_place(reads_ahead=self._trainer_reads_ahead)
-        first = place.epoch, place.position, order.seed, order.kind, place.sampler_head, order.length
-        return State(*first, *self._dataset_description, place.cycle, order.own_rank, place.details or None)
+        return State.at(place, order, self._dataset_description)

@@ -1,12 +1,16 @@
 """A loader's checkpoint: a position, and enough about the loader to refuse one that belongs to another."""
 
 from collections.abc import Mapping
-from dataclasses import MISSING, asdict, dataclass, fields
-from typing import Any
+from dataclasses import MISSING, asdict, dataclass, fields, replace
+from typing import TYPE_CHECKING, Any
 
 from pixfeed._util import checks
-from pixfeed.datasets.base import Dataset
-from pixfeed.errors import DecodeError
+from pixfeed.datasets.base import Dataset, probe
+from pixfeed.loader.order.progress import Place
+from pixfeed.loader.order.user_samplers import lacks_generator
+
+if TYPE_CHECKING:
+    from pixfeed.loader.order.order import Order
 
 VERSION = 2
 _PROBES = 9
@@ -23,15 +27,44 @@ class State:
     dataset_length: int
     dataset_listing: str  # digest of every file name and label, where those are at hand, else ""
     dataset_probes: list[str]  # digests of the contents of a few samples
-    # Version 2 added these. They are left out while they have their defaults, and a state without any is of version 1.
+    # Version 2 added these. They are left out while they have their defaults.
     cycle: int = 0  # see Place
     rank: int = 0  # see Order.own_rank
     details: dict[str, Any] | None = None  # see EpochSequence.details
 
+    # In version 1, ranks take every order's samples in turn, and `repeats` takes the start of a sampler's order.
+    version: int = VERSION
+
+    @classmethod
+    def at(cls, place: Place, order: "Order", dataset: tuple[str, list[str]]) -> "State":
+        """`dataset` is from `describe_dataset`. A plain shuffle means the same in both versions."""
+        state = cls(place.epoch, place.position, order.seed, order.kind, place.sampler_head, order.length, *dataset)
+        if place.is_version_1 or (order.shuffle and not (order.buckets or order.own_rank or place.cycle)):
+            return replace(state, version=1)
+        return replace(state, cycle=place.cycle, rank=order.own_rank, details=place.details or None)
+
+    def resumed(self, order: "Order", own: "State", *, check_dataset: bool, check_seed: bool) -> Place:
+        """The place at which a loader goes on. `own` is that loader's state. Raises if this one is not for it."""
+        if self.order != order.kind:
+            raise ValueError(f"state is from a loader whose order was {self.order!r}, but this one's is {order.kind!r}")
+        place = Place(self.epoch, self.cycle, self.position, is_version_1=self.version == 1 and not order.buckets)
+        # Another rank's state gives the position alone, where each has its own dataset, sampler or seed.
+        if self.rank != order.own_rank:
+            # Version 1 names no rank, and only its digest can tell whether torch's global generator is as it was.
+            is_unseeded = place.is_version_1 and lacks_generator(order.sampler)
+            return place._replace(sampler_head=self.sampler_head) if is_unseeded else place
+        if check_dataset and (difference := self.dataset_difference(own)):
+            raise ValueError(f"state is from another dataset: {difference}; check_dataset=False loads it anyway")
+        if check_seed and self.seed != order.seed:
+            raise ValueError(f"state is from a loader with seed={self.seed}, but this one has seed={order.seed}")
+        details = {
+            name: each for name, each in (self.details or {}).items() if check_dataset or name != "stream_probes"
+        }
+        return place._replace(sampler_head=self.sampler_head, details=details)
+
     def to_dict(self) -> dict[str, Any]:
         defaults = {field.name: field.default for field in fields(self)}
-        stored = {name: value for name, value in asdict(self).items() if value != defaults[name]}
-        return {"version": VERSION if self.cycle or self.rank or self.details else 1} | stored
+        return {"version": self.version} | {name: each for name, each in asdict(self).items() if each != defaults[name]}
 
     @classmethod
     def from_dict(cls, stored: Any) -> "State":
@@ -68,10 +101,3 @@ def describe_dataset(dataset: Dataset) -> tuple[str, list[str]]:
     length = len(dataset)
     count = min(length, _PROBES)
     return dataset.fingerprint(), [probe(dataset, (2 * k + 1) * length // (2 * count)) for k in range(count)]
-
-
-def probe(dataset: Dataset, index: int) -> str:
-    try:
-        return dataset.sample_fingerprint(index)
-    except (DecodeError, OSError):
-        return "unreadable"

@@ -2,12 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
 
 import numpy as np
 
-from pixfeed._core import Sampling
-from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed.io.options import ReadOptions
 from pixfeed.ops.following import followed
@@ -16,25 +13,8 @@ from pixfeed.targets.class_maps import holding, read_class_map
 from pixfeed.targets.frames import check_frame
 from pixfeed.targets.mapping import clipped, follow_points, is_mirrored, map_boxes, may_pad, move_mask
 from pixfeed.targets.move_objects import follow_boxes
+from pixfeed.targets.rules import MASK_NEAREST, TargetRules
 from pixfeed.targets.target import Target
-
-_MASK_NEAREST = {None: None, "torch": Sampling.torch_nearest, "torch-exact": Sampling.torch_nearest_exact}
-
-
-class TargetRules(NamedTuple):
-    """A pipeline's options that concern targets. None is unstated."""
-
-    mask_fill: int | None = None
-    mask_nearest: str | None = None
-    orient: bool | None = None
-
-    @classmethod
-    def checked(cls, mask_fill: Any, mask_nearest: Any, orient: Any) -> "TargetRules":
-        return cls(
-            None if mask_fill is None else checks.integer("mask_fill", mask_fill, least=-(2**31), most=2**31 - 1),
-            checks.choice("mask_nearest", mask_nearest, _MASK_NEAREST),
-            None if orient is None else checks.flag("orient", orient),
-        )
 
 
 @contextlib.contextmanager
@@ -129,7 +109,7 @@ def move_target(
 def _for_masks(move: Move, rules: TargetRules) -> Move:
     if not isinstance(move, Scaled):
         return move
-    choices = _MASK_NEAREST[rules.mask_nearest], move.for_target, move.nearest
+    choices = MASK_NEAREST[rules.mask_nearest], move.for_target, move.nearest
     return move._replace(nearest=next(each for each in choices if each is not None))
 
 

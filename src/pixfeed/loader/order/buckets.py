@@ -5,12 +5,13 @@ import dataclasses
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import Layout
+from pixfeed._util.pickling import part
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.sizes import UNKNOWN, image_sizes, read_source, size_or_unknown
@@ -24,9 +25,13 @@ from pixfeed.steps.base import walk
 from pixfeed.steps.buckets import Buckets
 from pixfeed.video.frames import is_clip
 
+if TYPE_CHECKING:
+    from pixfeed.loader.order.order import Order
+
 _MOST_THREADS = 8  # reading headers holds the GIL, so more would help only on the slowest disks
 
 
+@part
 @dataclass(frozen=True, eq=False)
 class Bucketing:
     """Gives each sample a number for the size that it has after Buckets. The planner says which size that is."""
@@ -61,7 +66,11 @@ class Bucketing:
             numbers[is_bad] = np.bincount(numbers[~is_bad]).argmax()
         return dataclasses.replace(self, numbers=numbers)
 
-    def batches(self, samples: EpochSequence, batch_size: int, drop_last: bool) -> Iterator[Array]:
+    def sequence(self, samples: EpochSequence, order: "Order", position: int) -> EpochSequence:
+        batches = self._batches(samples, order.batch_size or 1, order.drop_last)
+        return _Bucketed(samples, batches, position, halves=order.sharding.pads and not order.drop_last)
+
+    def _batches(self, samples: EpochSequence, batch_size: int, drop_last: bool) -> Iterator[Array]:
         """A batch comes as soon as its bucket is full, so each keeps its samples in order. Short ones come last."""
         waiting: dict[Any, list[list[int]]] = collections.defaultdict(list)
         while len(taken := np.asarray(samples.take(batch_size))):
@@ -105,7 +114,7 @@ class Bucketing:
             return ()
 
 
-class Bucketed(EpochSequence):
+class _Bucketed(EpochSequence):
     """The `batches` made of `samples`, which begins at the epoch's start and is read again up to `position`.
 
     With `halves`, the last round's batches are halved until every rank has one, so that no sample is repeated.

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pixfeed._util.checks import Array
-from pixfeed.loader.order.buckets import Bucketed
 from pixfeed.loader.order.order import Order
 from pixfeed.loader.order.progress import Place
 from pixfeed.loader.order.sampled import Listed, Sampled
@@ -29,10 +28,11 @@ class Epoch:
     """`pending` has the round of each batch that `batches` has given and the loader has not yet finished."""
 
     def __init__(self, order: Order, place: Place) -> None:
+        order = dataclasses.replace(order, is_version_1=True) if place.is_version_1 else order
         self._order, self.number = order, place.number
         self._sequence = _sequence(order, place)
         self.stream_items = self._sequence.stream_items
-        self.place = dataclasses.replace(place, sampler_head=self._sequence.head_digest)
+        self.place = place._replace(sampler_head=self._sequence.head_digest)
         self.pending: collections.deque[Round] = collections.deque()
         self._read_ahead: ReadAhead | None = None
 
@@ -79,7 +79,9 @@ class Epoch:
                 taken = np.concatenate(entries) if isinstance(entries, list) else entries
                 self._sequence.release(taken if own is None else taken[~np.isin(taken[:, 0], own[:, 0])])
             details = self._sequence.details() | ({"buckets": digest} if digest else {})
-            place = Place(place.epoch, place.cycle, place.position + size, place.sampler_head, details)
+            place = Place(
+                place.epoch, place.cycle, place.position + size, place.sampler_head, details, place.is_version_1
+            )
             if own is not None and len(own):
                 yield Round(own, total if len(entries) < size else 0, place)
 
@@ -116,7 +118,7 @@ class Epoch:
 def _sequence(order: Order, place: Place) -> EpochSequence:
     if place.position and place.details is not None and place.details.get("buckets") != order.bucket_digest:
         raise order_changed("the buckets, image sizes or batch size are not those", place, "restore them")
-    first = dataclasses.replace(place, position=0) if order.buckets else place
+    first = place._replace(position=0) if order.buckets else place
     samples: EpochSequence
     if order.stream:
         # Buckets hold samples back, which the stream's own state would count as done.
@@ -125,5 +127,4 @@ def _sequence(order: Order, place: Place) -> EpochSequence:
         samples = Listed(order, first) if order.sampler is None else Sampled(order, first)
     if not order.buckets:
         return samples
-    batches = order.buckets.batches(samples, order.batch_size or 1, order.drop_last)
-    return Bucketed(samples, batches, place.position, halves=order.sharding.pads and not order.drop_last)
+    return order.buckets.sequence(samples, order, place.position)

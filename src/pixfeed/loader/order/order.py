@@ -11,19 +11,21 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from pixfeed._util import checks
+from pixfeed._util.pickling import part
 from pixfeed.datasets.fingerprints import digest
 from pixfeed.datasets.samplers import BalancedSampler, EndlessSampler
 from pixfeed.loader.order import user_samplers
-from pixfeed.loader.order.buckets import Bucketing
 from pixfeed.loader.order.ranks import Sharding
 from pixfeed.loader.order.streams import Stream
 
 if TYPE_CHECKING:
     from pixfeed.datasets.storage.blocks import Blocks
+    from pixfeed.loader.order.buckets import Bucketing
 
 _DRAWS_PER_RANK = 2**44
 
 
+@part
 @dataclass(frozen=True, eq=False)
 class Order:
     length: int  # of the dataset; 0 for a stream
@@ -35,8 +37,9 @@ class Order:
     sharding: Sharding = field(default_factory=Sharding)
     blocks: "Blocks | None" = None  # of a dataset that is read in blocks
     repeats: int = 1  # each index comes this often in a row, and the epoch keeps its length
-    buckets: Bucketing | None = None
+    buckets: "Bucketing | None" = None
     stream: Stream | None = None
+    is_version_1: bool = False  # see Place
 
     def __post_init__(self) -> None:
         if self.sampler is not None:
@@ -94,7 +97,8 @@ class Order:
     @property
     def first_draw(self) -> int:
         """Where each rank has its own sampler, another rank may have the same sample, and must crop it otherwise."""
-        if (self.sampler is None and not self.stream) or user_samplers.keeps_ranks_apart(self.sampler):
+        of_indices = self.sampler if self.batch_size else getattr(self.sampler, "sampler", None)
+        if (self.sampler is None and not self.stream) or user_samplers.keeps_ranks_apart(of_indices):
             return 0
         return self.own_rank * _DRAWS_PER_RANK
 
@@ -111,7 +115,8 @@ class Order:
         """Whether ranks take a round's samples in turn. Otherwise each takes a whole batch of consecutive ones."""
         if self.buckets:
             return False
-        if self.shuffle or self.repeats > 1 or isinstance(self.sampler, BalancedSampler | EndlessSampler):
+        is_own_sampler = isinstance(self.sampler, BalancedSampler | EndlessSampler)
+        if self.shuffle or self.repeats > 1 or is_own_sampler or self.is_version_1:
             return True
         # Whole batches of so small a dataset would leave some ranks nothing, or nothing but padding.
         is_small = self.sampler is None and 0 < self.length <= self.round_size - self.entries_per_batch

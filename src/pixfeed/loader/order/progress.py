@@ -1,13 +1,15 @@
 """Where a loader is in its epochs."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
+
+from pixfeed._util.pickling import part
 
 _EPOCHS_PER_CYCLE = 1_000_003  # a prime, so that a fixed order with repeats moves on with each cycle
 
 
-@dataclass(frozen=True)
-class Place:
+@part
+class Place(NamedTuple):
     """The next batch."""
 
     epoch: int = 0
@@ -15,6 +17,7 @@ class Place:
     position: int = 0
     sampler_head: str = ""
     details: dict[str, Any] | None = None  # see EpochSequence.details. None if there is nothing to compare
+    is_version_1: bool = False  # it is from such a state, and its epoch ends by the rules that it began with
 
     @property
     def number(self) -> int:
@@ -22,6 +25,7 @@ class Place:
         return self.epoch + self.cycle * _EPOCHS_PER_CYCLE
 
 
+@part
 @dataclass
 class Progress:
     """One pass, before, while and after it runs."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from pixfeed._util import checks
+from pixfeed._util.pickling import part
 from pixfeed._util.threads import usable_cores
 from pixfeed.errors import LimitError
 
@@ -25,6 +26,7 @@ _LAUNCHERS = (_TORCHRUN, ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"), ("PMI
 _SHELL_JOBS = ("interactive", "bash", "zsh", "sh", "tcsh", "fish")
 
 
+@part
 @dataclass(frozen=True)
 class Sharding:
     mode: str | None = None  # "pad", "exact", or None to give this rank everything
@@ -51,6 +53,7 @@ class Sharding:
         return self.world_size > 1 and self.mode != "exact"
 
 
+@part
 @dataclass(frozen=True)
 class ShardRequest:
     """A loader's arguments. A process may learn its rank only later, so what they leave open is read at each use."""

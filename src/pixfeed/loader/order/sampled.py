@@ -69,7 +69,9 @@ class Sampled(EpochSequence):
         self.start, self.head_digest = self._as_entries(as_samples(indices), sizes), _digest(indices[:_HEAD])
         if not self._read and isinstance(order.sampler, Iterator):
             raise ValueError(f"{order.source} is an iterator and is used up; for several epochs pass another iterable")
-        if (place.position or place.details) and place.sampler_head and not self._has_head(indices, place):
+        # Version 1 digests an index for each rank, where there are more ranks than `_HEAD`.
+        heads = "", self.head_digest, _digest(indices[: max(_HEAD, order.sharding.parts)])
+        if (place.position or place.details) and place.sampler_head not in heads:
             raise self._changed(place)
 
     def take(self, count: int) -> Entries:
@@ -86,7 +88,12 @@ class Sampled(EpochSequence):
         order = self._order
         # A sampler's own generator advances once in each epoch, however many cycles that has.
         key = Key(order.seed, place.number, order.own_rank)
-        entries = iter(user_samplers.seeded(order.sampler, key, replace_own=place.cycle > 0))
+        is_begun_unseeded = place.is_version_1 and place.position  # by torch's global generator, if it lacks its own
+        entries = iter(
+            order.sampler
+            if is_begun_unseeded
+            else user_samplers.seeded(order.sampler, key, replace_own=place.cycle > 0)
+        )
         if not order.batch_size:
             # A copy of each, since a batch sampler may fill one list again and again.
             return (list(each) if isinstance(each, Iterable) else each for each in entries)
@@ -94,10 +101,8 @@ class Sampled(EpochSequence):
             return entries if order.repeats == 1 else _each_repeated(entries, order.repeats)
         # Asking for one more ends the sampler's pass, so that its generator is left as a replay would leave it.
         indices = self._checked(list(itertools.islice(entries, len(order.sampler) + 1))[: len(order.sampler)])[0]
-        first_part = _repeated(indices, order.repeats)
-        # A loaded state may be of an epoch that began with the first part, whatever its number.
-        is_first = user_samplers.is_shuffled(order.sampler) or self._has_head(first_part, place)
-        return map(int, first_part if is_first else _repeated(indices, order.repeats, place.number))
+        takes_turns = not (place.is_version_1 or user_samplers.is_shuffled(order.sampler))
+        return map(int, _repeated(indices, order.repeats, place.number if takes_turns else 0))
 
     def _replay(self, place: Place) -> None:
         order, saved = self._order, place.details or {}
@@ -162,13 +167,6 @@ class Sampled(EpochSequence):
 
     def _changed(self, place: Place) -> ValueError:
         return order_changed(f"the {self._order.source}'s order is not the one", place, "seed it as before")
-
-    def _has_head(self, indices: Array, place: Place) -> bool:
-        """A state without details digests an index for each rank, where there are more ranks than `_HEAD`."""
-        return place.sampler_head in (
-            _digest(indices[:_HEAD]),
-            _digest(indices[: max(_HEAD, self._order.sharding.parts)]),
-        )
 
 
 def _start_size(order: Order) -> int:

@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array
+from pixfeed._util.pickling import part
 from pixfeed._util.tensors import is_torch
 from pixfeed.datasets.adapters import as_dataset
-from pixfeed.datasets.base import Dataset
+from pixfeed.datasets.base import Dataset, probe
 from pixfeed.datasets.items import Selection, column_names
 from pixfeed.io.sources.source import is_picture
 from pixfeed.loader.failure_limit import MOST_FAILURES
 from pixfeed.loader.order.progress import Place
 from pixfeed.loader.order.sequence import Entries, EpochSequence, as_samples, order_changed
-from pixfeed.loader.state import probe
 
 
+@part
 @dataclass(frozen=True, eq=False)
 class Stream:
     iterable: Any

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from pixfeed._util.pickling import part
 from pixfeed.datasets.samplers import BalancedSampler
 from pixfeed.engine.keys import Key, random_words
 
@@ -41,7 +42,7 @@ def own_rank(sampler: Any) -> int | None:
 
 def keeps_ranks_apart(sampler: Any) -> bool:
     """Whether it is known to give no two ranks the same sample, apart from padding."""
-    return any(_iterates_as(each, "DistributedSampler") for each in layers(sampler))
+    return _iterates_as(sampler, "DistributedSampler")
 
 
 def is_shuffled(sampler: Any) -> bool:
@@ -73,6 +74,7 @@ def seeded(sampler: Any, key: Key, *, replace_own: bool) -> Any:
     return copies[0]
 
 
+@part
 class SamplerReplay:
     """For a sampler that has a generator and no `set_epoch`, such as WeightedRandomSampler: epoch n is its nth pass."""
 
