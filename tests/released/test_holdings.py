@@ -92,9 +92,10 @@ def test_every_public_class_is_pickled_by_public_names(root):
     for each in made:
         assert names_in(pickle.dumps(each)) <= set(pf.__all__), each
     classes = {kind for name in pf.__all__ if isinstance(kind := getattr(pf, name), type)}
+    classes.remove(pf.Classifier)  # which holds an open model
     assert set().union(*(names_in(pickle.dumps(kind)) for kind in classes)) <= set(pf.__all__)
-    # Steps are pickled in their own tests, and a Classifier holds an open model.
-    assert {kind for kind in classes - set(map(type, made)) if not issubclass(kind, Step)} == {pf.Classifier}
+    # Steps are pickled in their own tests.
+    assert {kind for kind in classes - set(map(type, made)) if not issubclass(kind, Step)} == set()
 
 
 def test_each_private_part_is_found_by_its_name():

@@ -18,7 +18,7 @@ from pixfeed.steps import bands
 from pixfeed.steps.base import Step, one_or_each, walk
 from pixfeed.steps.fixed import Normalize, Resizing
 from pixfeed.steps.recipe import clip_step, combining_steps, works_on_bytes
-from pixfeed.targets.moving import TargetRules
+from pixfeed.targets.rules import TargetRules
 
 Shape = tuple[int, ...]
 Form = tuple[Size, int, _core.Dtype, int]  # a result's size, channels, dtype, and frames if it is a clip

@@ -30,7 +30,7 @@ from pixfeed.steps import presets
 from pixfeed.steps.base import Step
 from pixfeed.steps.fixed import Normalize
 from pixfeed.steps.recipe import Recipe
-from pixfeed.targets.moving import TargetRules
+from pixfeed.targets.rules import TargetRules
 
 OutputLayout = Literal["CHW", "HWC", "TCHW", "CTHW", "THWC"]
 MaskNearest = Literal["torch", "torch-exact"]

@@ -24,7 +24,8 @@ from pixfeed.steps.augment.warp_steps import RandomAffine
 from pixfeed.steps.framing import Letterbox
 from pixfeed.steps.random import RandomFlip
 from pixfeed.targets import Target
-from pixfeed.targets.moving import TargetRules, check_target, move_target
+from pixfeed.targets.moving import check_target, move_target
+from pixfeed.targets.rules import TargetRules
 from pixfeed.tools.map_ahead import map_ahead
 
 _MASK_FOLDER = re.compile("^(masks?|labels|annotations|gtFine|SegmentationClass)$")
