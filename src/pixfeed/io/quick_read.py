@@ -80,10 +80,15 @@ def read(
 
 
 def _read_upright(data: bytes, mode: str) -> Array | None:
-    """A regular file that needs no turning. The general route looks at a deep one's values, and names any fault."""
+    """None unless the file is regular. The general route looks at a deep one's values, and names any fault."""
     if file := open_native(data):
-        is_plain = file.orientation == 1 and not file.deep and file.height * file.width <= checks.MAX_PIXELS
-        return decode_native(file, FORMS[mode], 1, WHITE) if is_plain else None
+        is_plain = file.orientation and not file.deep and file.height * file.width <= checks.MAX_PIXELS
+        pixels = decode_native(file, FORMS[mode], 1, WHITE) if is_plain else None
+        if pixels is None or file.orientation == 1:
+            return pixels
+        from pixfeed.io.pixels.convert import packed, upright
+
+        return packed(upright(pixels, file.orientation))
     if data[8:15] == b"WEBPVP8" and data.startswith(b"RIFF"):
         import pixfeed.io.containers.webp as webp
 
