@@ -116,12 +116,17 @@ class _Parts(Block):
     def place(self, out: Array, writes: list[Write]) -> None:
         for index, block in self._parts:
             room = out[index]
-            for axis, length in enumerate(block.shape):
-                if length < room.shape[axis]:
-                    before = (slice(None),) * axis
-                    room[(*before, slice(length, None))] = np.zeros((), room.dtype)
-                    room = room[(*before, slice(length))]
-            block.place(room, writes)
+            block.place(room if room.shape == block.shape else _corner(room, block.shape), writes)
+
+
+def _corner(room: Array, shape: Shape) -> Array:
+    """The rest is set to zero."""
+    for axis, length in enumerate(shape):
+        if length < room.shape[axis]:
+            before = (slice(None),) * axis
+            room[(*before, slice(length, None))] = np.zeros((), room.dtype)
+            room = room[(*before, slice(length))]
+    return room
 
 
 class Listed(list[Block]):

@@ -10,7 +10,7 @@ from pixfeed.processors.families import VIDEOS
 from pixfeed.processors.settings import Values, as_json
 
 _VIDEO_PREPROCESSOR = "video_preprocessor_config.json"
-NO_VIDEO = f"the model's files name no video processor, as {_VIDEO_PREPROCESSOR} does"
+NO_VIDEO: str = f"the model's files name no video processor, as {_VIDEO_PREPROCESSOR} does"
 
 
 def load(source: Any, revision: str | None, settings: Values, like: str) -> tuple[Config, Config | str]:

@@ -59,7 +59,7 @@ def stacked(value: Any, to: To = "numpy") -> Any:
     """A recipe's value as one block or array."""
     first = value
     while isinstance(first, list | tuple) and first:  # some of the lists may be empty
-        first = next((each for each in first if not isinstance(each, list) or each), None)
+        first = next(filter(None, first), first[0]) if isinstance(first[0], list) else first[0]
     if isinstance(first, Block):
         return _one_block(value)
     dtype = np.float32 if to == "torch" and isinstance(first, float) else None

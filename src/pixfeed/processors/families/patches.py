@@ -21,6 +21,7 @@ from pixfeed.processors.families.family import (
     Family,
     Fields,
     short_side,
+    statistics,
     unused,
     within,
 )
@@ -114,7 +115,7 @@ def with_old_limits(default_size: Values, stated: Values) -> Values:
 
 
 def _qwen(least: int, most: int, recipe: Joined | None = None, **defaults: Any) -> Family:
-    everything = _QWEN | short_side(least, most) | _OLD_LIMITS | defaults
+    everything: Values = _QWEN | short_side(least, most) | _OLD_LIMITS | defaults
     return Family(recipe or Joined(sizes.by_area), everything, on_load=partial(with_old_limits, everything["size"]))
 
 
@@ -123,9 +124,11 @@ def _nemotron_on_load(stated: Values) -> Values:
 
 
 _OLD_LIMITS = unused("min_pixels max_pixels")
-_HALVES: Values = {"image_mean": (0.5, 0.5, 0.5), "image_std": (0.5, 0.5, 0.5)}
-_QWEN = RGB | BICUBIC | CLIP | NOT_SQUARE | {"patch_size": 14, "temporal_patch_size": 2, "merge_size": 2}
+_MERGED = RGB | BICUBIC | NOT_SQUARE | {"patch_size": 14, "temporal_patch_size": 2, "merge_size": 2}
+_QWEN = _MERGED | CLIP
 _STILL: Values = {"patch_size": 16, "temporal_patch_size": 1}
+_UNMERGED = statistics((0.5,) * 3, (0.5,) * 3) | {"temporal_patch_size": 1, "merge_size": 1}
+_QWEN2_AREA = 56**2, 28**2 * 1280
 _GLM = Family(Joined(sizes.glm), _QWEN | short_side(112**2, 28**2 * 15000))
 _HUNYUAN = _qwen(512**2, 2048**2, Joined(sizes.hunyuan, "YyXx ctij"), **_STILL, spatial_patch_size=1)
 _ERNIE = Family(Joined(sizes.by_area), _QWEN | short_side(56**2, 28**2 * 6177) | {"temporal_patch_size": 1})
@@ -133,9 +136,9 @@ _GEMMA4 = RGB | BICUBIC | IDENTITY | {"size": None, "do_normalize": False}
 _GEMMA4 |= {"patch_size": 16, "max_soft_tokens": 280, "pooling_kernel_size": 3}
 
 PATCHES = {
-    "Qwen2VL": _qwen(56**2, 28**2 * 1280)._replace(models="qwen2_vl qwen2_5_vl qwen2_5_omni qwen3_vl qwen3_5 colqwen2"),
-    "CohereCompass": _qwen(56**2, 28**2 * 1280),
-    "Cosmos3Edge": Family(Joined(sizes.glm, "YXyx ijct"), _QWEN | _HALVES | _STILL | short_side(256**2, 4096**2)),
+    "Qwen2VL": _qwen(*_QWEN2_AREA)._replace(models="qwen2_vl qwen2_5_vl qwen2_5_omni qwen3_vl qwen3_5 colqwen2"),
+    "CohereCompass": _qwen(*_QWEN2_AREA),
+    "Cosmos3Edge": Family(Joined(sizes.glm, "YXyx ijct"), _MERGED | _STILL | short_side(256**2, 4096**2)),
     "Ernie4_5_VLMoe": _ERNIE,
     "Ernie4_5_VL_Moe": _ERNIE,
     "Gemma4": Family(gemma4, _GEMMA4, "gemma4"),
@@ -149,7 +152,7 @@ PATCHES = {
         pillow=False,
     ),
     "Glmga": _GLM._replace(defaults=_GLM.defaults | {"patch_expand_factor": 1}, pillow=False),
-    "GlmImage": _qwen(56**2, 28**2 * 1280, Joined(sizes.glm_image)),
+    "GlmImage": _qwen(*_QWEN2_AREA, Joined(sizes.glm_image)),
     "HunYuanVL": _HUNYUAN,
     "HYV4VL": _HUNYUAN,
     "Kimi_K25": Family(
@@ -159,9 +162,7 @@ PATCHES = {
     ),
     "MiniMaxM3VL": _qwen(4 * 28**2, 672**2)._replace(pillow=False),
     "MuseGlimmer": Family(
-        Joined(sizes.muse, "YX tcij"),
-        _QWEN | _HALVES | LANCZOS | {"size": None, "max_image_tokens": 4096},
-        pillow=False,
+        Joined(sizes.muse, "YX tcij"), _MERGED | LANCZOS | {"size": None, "max_image_tokens": 4096}, pillow=False
     ),
     "NemotronH_Omni_Reasoning_V3": Family(
         Joined(sizes.nemotron, "YX cij", "image_grid_hw", always_fits=True),
@@ -179,15 +180,8 @@ PATCHES = {
         RGB | {"size": None, "patch_size": 32, "max_side": None},
         pillow=False,
     ),
-    "Ovis2_5": Family(Joined(sizes.ovis), _QWEN | _HALVES | _STILL | {"resample": 2} | short_side(448**2, 1344 * 1792)),
+    "Ovis2_5": Family(Joined(sizes.ovis), _MERGED | _STILL | {"resample": 2} | short_side(448**2, 1344 * 1792)),
     "PaddleOCRVL": _qwen(384**2, 1536**2, Joined(sizes.paddle, "YX ct i j"), temporal_patch_size=1),
     "Siglip2": Family(siglip2, {"size": None, "patch_size": 16, "max_num_patches": 256}, "siglip2"),
-    "VideoLlama3": _qwen(
-        56**2,
-        28**2 * 1280,
-        Joined(sizes.by_area, merge_key="image_merge_sizes"),
-        **_HALVES,
-        temporal_patch_size=1,
-        merge_size=1,
-    ),
+    "VideoLlama3": _qwen(*_QWEN2_AREA, Joined(sizes.by_area, merge_key="image_merge_sizes"), **_UNMERGED),
 }

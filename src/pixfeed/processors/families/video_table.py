@@ -70,6 +70,7 @@ _SHORT_224 = short_side(224) | cropped(224)
 _LIKE_CLIP = BICUBIC | CLIP
 _UNCAPPED: Values = {"cap_pixels_per_frame": None}
 _FRAME_LIMITS: Values = {"min_frames": 4, "max_frames": 768}
+_QWEN2 = _patches(14, 2) | CLIP
 _QWEN2_AREA = _area(128 * 28**2, 768 * 28**2)
 _QWEN3 = _SAMPLED | _FRAME_LIMITS | unused("max_image_size max_duration")
 _QWEN3_VL = _video(
@@ -82,8 +83,7 @@ _QWEN3_VL = _video(
 _GLM = _video(
     JoinedVideos(recipes.qwen3_size),
     _SAMPLED
-    | _patches(14, 2)
-    | CLIP
+    | _QWEN2
     | _area(112**2, 28**2 * 60000)
     | {"num_frames": 16, "max_duration": 300}
     | unused("max_image_size"),
@@ -132,8 +132,7 @@ VIDEOS = {
     "LlavaOnevisionVideo": _video(framewise, _LIKE_CLIP | exact(384) | NOT_SQUARE, "llava_onevision videoprism"),
     "MiniMaxM3VLVideo": _video(
         JoinedVideos(recipes.qwen2_size, chunk="vision_segment_max_frames"),
-        _patches(14, 2)
-        | CLIP
+        _QWEN2
         | exact(672)
         | NOT_SQUARE
         | {"min_pixels": 4 * 28**2, "max_pixels": 768 * 28**2, "fps": 1, "vision_segment_max_frames": 4}
@@ -162,8 +161,7 @@ VIDEOS = {
     "PerceptionLMVideo": _video(framewise, BICUBIC | exact(448), "perception_lm"),
     "Qwen2VLVideo": _video(
         JoinedVideos(recipes.qwen2_size),
-        _patches(14, 2)
-        | CLIP
+        _QWEN2
         | _QWEN2_AREA
         | _FRAME_LIMITS
         | _UNCAPPED
