@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "kernels/colour/curve.h"
+#include "kernels/colour/tables.h"
 #include "kernels/pixels/kernels.h"
 #include "kernels/warp/warp.h"
 

@@ -1,5 +1,4 @@
-// How each kind of operation is executed. All but a stage take a planar image, which they may change, and return
-// their result: the same memory, or an image from the scratch.
+// How the operations between stages are executed.
 #pragma once
 
 #include "base/image/buffer.h"
@@ -40,27 +39,11 @@ class Scratch {
   int turn_ = 0;
 };
 
-View apply(const plan::Border& border, const View& image, Scratch& scratch);
-View apply(const plan::Lookup& lookup, const View& image, Scratch& scratch);
-View apply(const plan::Recolour& recolour, const View& image, Scratch& scratch);
-View apply(const plan::Permute& permute, const View& image, Scratch& scratch);
-View apply(const plan::Blur& blur, const View& image, Scratch& scratch);
-View apply(const plan::Warp& warp, const View& image, Scratch& scratch);
-View apply(const plan::Curves&, const View& image, Scratch& scratch);
-View apply(const plan::Contrast&, const View& image, Scratch& scratch);
-View apply(const plan::Stretch&, const View& image, Scratch& scratch);
-View apply(const plan::Convert&, const View& image, Scratch& scratch);
-View apply(const plan::Equalize&, const View& image, Scratch& scratch);
-View apply(const plan::Clahe&, const View& image, Scratch& scratch);
-View apply(const plan::ToGrey&, const View& image, Scratch& scratch);
-View apply(const plan::Saturation&, const View& image, Scratch& scratch);
-View apply(const plan::Hue&, const View& image, Scratch& scratch);
-View apply(const plan::WindowFilter&, const View& image, Scratch& scratch);
-View apply(const plan::Noise&, const View& image, Scratch& scratch);
-View apply(const plan::Accumulate&, const View& image, Scratch& scratch);
+// For any but a Stage or a Remap. It may change the image, which is planar, and returns the same memory or an image from the
+// scratch. An Erase takes any dtype and strides, so that it can work on the canvas.
+View apply(const plan::Operation& operation, const View& image, Scratch& scratch);
+
 // Runs a plan that is one table and nothing else without taking the channels apart, and says whether it was one.
 bool run_as_one_table(const std::vector<plan::Operation>& operations, const View& source, const View& canvas);
-// This one takes any dtype and strides, so that it can work on the canvas.
-View apply(const plan::Erase& erase, const View& image, Scratch& scratch);
 
 }  // namespace pixfeed::run

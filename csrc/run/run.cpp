@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <stdexcept>
-#include <type_traits>
 
 #include "base/image/samples.h"
 #include "kernels/mix/mix.h"
@@ -92,40 +91,36 @@ template <class Source> void run_operations(const Plan& plan, const Source& sour
   std::optional<remap::Warper> warper;  // whose rows the next stage takes as they are made
   int slack = 0;
   for (const plan::Operation& operation : operations) {
-    const auto perform = [&](const auto& each) {
-      using Kind = std::decay_t<decltype(each)>;
-      if constexpr (std::is_same_v<Kind, Stage>) {
-        if (&operation > writer) return canvas;
-        const bool is_first = &operation == &operations.front();
-        const bool feeds_warp = &operation != writer && std::holds_alternative<remap::Remap>(*(&operation + 1));
-        if (is_first && feeds_warp)
-          if (const std::optional<View> window = read_in_place(each, source, image.channels)) return *window;
-        const View result = &operation == writer ? canvas
-                            : feeds_warp         ? scratch.next_for_remap(each.size(), image.channels, each.dtype)
-                                                 : scratch.next(each.size(), image.channels, each.dtype);
-        const std::optional<Window> part = &operation == writer ? std::nullopt : read_by_resize(each, *(&operation + 1));
-        std::optional<Stage> cropped;
-        if (part) cropped.emplace(each).reframe(*part);
-        const auto run_from = [&](const auto& input) {
-          run_stage(part ? *cropped : each, input, part ? result.window(*part) : result, plan.max_pixels());
-        };
-        if (is_first) run_from(source);
-        else if (warper) run_from(resample::DecodedSource{*warper, image.height, image.width, image.channels, 1});
-        else run_from(image);
-        warper.reset(), slack = Buffer::kSlack;
-        return result;
-      } else if constexpr (std::is_same_v<Kind, remap::Remap>) {
-        warper.emplace(each, image, slack);
-        if (remap::takes_interleaved(image.channels, image.dtype) && std::holds_alternative<Stage>(*(&operation + 1)))
-          return View{nullptr, each.wanted.height, each.wanted.width, image.channels, image.dtype, 0, 0, 0};
-        const View result = scratch.next({each.wanted.height, each.wanted.width}, image.channels, image.dtype);
-        warper->write(result), warper.reset();
-        return result;
-      } else {
-        return run::apply(each, image, scratch);
+    if (const Stage* const stage = std::get_if<Stage>(&operation)) {
+      if (&operation > writer) break;
+      const bool is_first = &operation == &operations.front(), is_writer = &operation == writer;
+      const bool feeds_warp = !is_writer && std::holds_alternative<remap::Remap>(*(&operation + 1));
+      if (const std::optional<View> window = is_first && feeds_warp ? read_in_place(*stage, source, image.channels) : std::nullopt) {
+        image = *window;
+        continue;
       }
-    };
-    image = std::visit(perform, operation);
+      const View result = is_writer    ? canvas
+                          : feeds_warp ? scratch.next_for_remap(stage->size(), image.channels, stage->dtype)
+                                       : scratch.next(stage->size(), image.channels, stage->dtype);
+      const std::optional<Window> part = is_writer ? std::nullopt : read_by_resize(*stage, *(&operation + 1));
+      std::optional<Stage> cropped;
+      if (part) cropped.emplace(*stage).reframe(*part);
+      const auto run_from = [&](const auto& input) {
+        run_stage(part ? *cropped : *stage, input, part ? result.window(*part) : result, plan.max_pixels());
+      };
+      if (is_first) run_from(source);
+      else if (warper) run_from(resample::DecodedSource{*warper, image.height, image.width, image.channels, 1});
+      else run_from(image);
+      warper.reset(), slack = Buffer::kSlack, image = result;
+    } else if (const auto* const warp = std::get_if<remap::Remap>(&operation)) {
+      warper.emplace(*warp, image, slack);
+      image = {nullptr, warp->wanted.height, warp->wanted.width, image.channels, image.dtype, 0, 0, 0};
+      if (remap::takes_interleaved(image.channels, image.dtype) && std::holds_alternative<Stage>(*(&operation + 1))) continue;
+      image = scratch.next(image.size(), image.channels, image.dtype);
+      warper->write(image), warper.reset();
+    } else {
+      image = run::apply(operation, image, scratch);
+    }
   }
   scratch.trim();
 }

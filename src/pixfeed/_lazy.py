@@ -19,7 +19,7 @@ def attach_stub(package: str, init_file: str) -> tuple[Callable[[str], object], 
     def load(name: str) -> object:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        module = import_module(f"{package}.{homes[name] or name}")
+        module = import_module(f".{homes[name] or name}", package)
         value = getattr(module, name) if homes[name] else module
         setattr(sys.modules[package], name, value)
         return value

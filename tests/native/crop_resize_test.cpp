@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <cstring>
 #include <random>
+#include <thread>
 #include <vector>
 
 #include "base/simd/dispatch.h"
@@ -62,6 +63,7 @@ template <typename Pixel, typename Real> bool agrees(const Shape& shape, int thr
   bool written = true;
   for (const Real value : expected) written &= !std::isnan(value);
   job.threads = threads;
+  job.lend_thread = [](const std::function<void()>& work) { std::thread(work).detach(); };
   for (const std::string& isa : simd::supported_isas()) {
     simd::force_isa(isa);
     const std::vector<Real> actual = results(job, images, grad);

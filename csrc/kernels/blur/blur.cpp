@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/image/pad_mode.h"
 #include "kernels/blur/kernels.h"
 #include "kernels/colour/tables.h"
 
@@ -25,14 +26,6 @@ Box box_for(float sigma) {
   const float radius = whole + part;
   const uint32_t pixels = static_cast<uint32_t>(radius), weight = static_cast<uint32_t>(0x1p24f / (radius * 2 + 1));
   return {pixels, weight, ((1u << 24) - (2 * pixels + 1) * weight) / 2};
-}
-
-// The edge pixel is not repeated. A kernel wider than the image reflects more than once.
-int64_t reflected(int64_t index, int64_t size) {
-  if (index >= 0 && index < size) return index;
-  if (size == 1) return 0;
-  index = std::abs(index) % (2 * size - 2);
-  return index < size ? index : 2 * size - 2 - index;
 }
 
 }  // namespace
@@ -72,9 +65,9 @@ void sampled_gaussian(const Planes& image, double sigma, int64_t kernel_height, 
   std::vector<float*> all_rows(height + 2 * vertical.radius);
   float** const rows = all_rows.data() + vertical.radius;
   for (int64_t y = -vertical.radius; y < height + vertical.radius; ++y)
-    rows[y] = reinterpret_cast<float*>(ring.get()) + reflected(y, height) % ring_size * stride;
+    rows[y] = reinterpret_cast<float*>(ring.get()) + copied_position(y, height, PadMode::reflect) % ring_size * stride;
   std::vector<int64_t> mirrored;
-  for (int64_t k = 1; k <= horizontal.radius; ++k) mirrored.push_back(reflected(k, width));
+  for (int64_t k = 1; k <= horizontal.radius; ++k) mirrored.push_back(copied_position(k, width, PadMode::reflect));
 
   for (int c = 0; c < image.channels; ++c)
     for (int64_t y = 0, next = 0; y < height; ++y) {

@@ -1,6 +1,8 @@
 #include "kernels/colour/tables.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 #include "kernels/colour/kernels.h"
 
@@ -46,6 +48,28 @@ Table equalize_table(const Histogram& histogram, Equalization rule) {
       return so_far ? int64_t(rounded(float(so_far - in_first_bin) * (255.f / float(total - in_first_bin)))) : 0;
     return std::min<int64_t>((so_far - (rule == Equalization::pillow ? histogram[value] : 0) + step / 2) / step, 255);
   });
+}
+
+void apply_curve(const Curve& curve, float* values, int64_t count) {
+  const float a = curve.a, b = curve.b, least = curve.levels.least, most = curve.levels.most;
+  const auto loop = [=](auto function) {
+    for (int64_t x = 0; x < count; ++x) values[x] = std::min(std::max(function(values[x]), least), most);
+  };
+  switch (curve.kind) {
+    case Curve::Kind::line: loop([=](float x) { return x * a + b; }); break;
+    case Curve::Kind::stretch: loop([=](float x) { return (x - b) / a; }); break;
+    case Curve::Kind::power: loop([=](float x) { return std::pow(x, a); }); break;
+    case Curve::Kind::solarize: loop([=](float x) { return x >= a ? b - x : x; }); break;
+    case Curve::Kind::posterize: loop([=](float x) { return float(int(std::min(std::max(0.f, x * (a / b)), a - 1))) * (b / a); }); break;
+  }
+  if (curve.levels.whole) loop([](float x) { return float(int(x)); });
+}
+
+Table curve_table(const Curve& curve) {
+  float values[256];
+  std::iota(values, values + 256, 0.f);
+  apply_curve(curve, values, 256);
+  return tabulate([&](int value) { return values[value]; });
 }
 
 }  // namespace pixfeed::colour

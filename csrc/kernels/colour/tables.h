@@ -36,4 +36,28 @@ Table autocontrast_table(int darkest, int lightest);
 enum class Equalization { pillow, albumentations_pil, opencv };
 Table equalize_table(const Histogram& histogram, Equalization rule);
 
+// The values that an image may hold. A result is clamped to them.
+struct Levels {
+  float least, most;
+  bool whole;  // fractions are cut off
+};
+
+// A formula in float32, so that it serves bytes and floats alike.
+struct Curve {
+  enum class Kind {
+    line,       // x * a + b
+    stretch,    // (x - b) / a
+    power,      // x ** a
+    solarize,   // b - x from a upwards
+    posterize,  // x rounded down to one of a steps from 0 to b
+  };
+
+  Kind kind;
+  float a, b;
+  Levels levels;
+};
+
+void apply_curve(const Curve& curve, float* values, int64_t count);
+Table curve_table(const Curve& curve);
+
 }  // namespace pixfeed::colour

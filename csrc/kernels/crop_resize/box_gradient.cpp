@@ -1,11 +1,7 @@
 // Each box is summed by one thread, in a fixed order.
 #include <utility>
 
-#include "kernels/crop_resize/crop_resize.h"
-#include "kernels/crop_resize/grid.h"
 #include "kernels/crop_resize/interleaved.h"
-#include "kernels/crop_resize/parallel.h"
-#include "kernels/crop_resize/rows_scalar.h"
 
 namespace pixfeed::crop_resize {
 namespace {
@@ -97,7 +93,7 @@ template <typename Pixel, typename Real> class BoxSummer {
 template <typename Pixel, typename Real> void box_gradient(const Job<Real>& job, const Real* grad, const Pixel* images, Real* grad_boxes) {
   if (worth_interleaving(job.shape)) return interleaved_box_gradient(job, grad, images, grad_boxes);
   const ptrdiff_t threads = useful_threads(job.threads, job.shape.crop_values());
-  in_parallel(job.shape.boxes, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
+  in_parallel(job, job.shape.boxes, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
     BoxSummer<Pixel, Real> summer(job, grad, images);
     for (ptrdiff_t box = begin; box < end; ++box) summer.write_gradient(box, grad_boxes);
   });

@@ -6,6 +6,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 
 namespace pixfeed::crop_resize {
 
@@ -43,6 +44,8 @@ template <typename Real> struct Job {
   const Real* boxes;           // Four numbers each; any values are safe.
   const int64_t* box_indices;  // Each must be below shape.images.
   int threads;                 // At most; small jobs use fewer.
+  // Has another thread call the function, at any later time or never.
+  std::function<void(const std::function<void()>&)> lend_thread = {};
 };
 
 template <typename Pixel, typename Real> void forward(const Job<Real>& job, const Pixel* images, Real* crops);

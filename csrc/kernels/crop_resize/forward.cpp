@@ -2,11 +2,7 @@
 #include <tuple>
 #include <utility>
 
-#include "kernels/crop_resize/crop_resize.h"
-#include "kernels/crop_resize/grid.h"
 #include "kernels/crop_resize/interleaved.h"
-#include "kernels/crop_resize/parallel.h"
-#include "kernels/crop_resize/rows_scalar.h"
 
 namespace pixfeed::crop_resize {
 namespace {
@@ -63,7 +59,7 @@ template <typename Pixel, typename Real> void forward_by_image_row(const Job<Rea
       rows.emplace_back(shape.image_offset(job.box_indices[box], 0, vertical.tap(row).low), box, row);
   }
   std::sort(rows.begin(), rows.end());
-  in_parallel(ptrdiff_t(rows.size()), useful_threads(job.threads, shape.crop_values()), [&](ptrdiff_t begin, ptrdiff_t end) {
+  in_parallel(job, ptrdiff_t(rows.size()), useful_threads(job.threads, shape.crop_values()), [&](ptrdiff_t begin, ptrdiff_t end) {
     ColumnTable<Real> table(shape);
     for (ptrdiff_t i = begin; i < end; ++i) {
       const auto [offset, box, row] = rows[i];
@@ -80,7 +76,7 @@ template <typename Pixel, typename Real> void forward(const Job<Real>& job, cons
   if (worth_streaming(job.shape, crops)) return forward_by_image_row(job, images, crops);
   const ptrdiff_t height = job.shape.crop_height, threads = useful_threads(job.threads, job.shape.crop_values());
   // Rows are shared out, not boxes, so that one large box also uses every thread.
-  in_parallel(job.shape.boxes * height, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
+  in_parallel(job, job.shape.boxes * height, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
     ColumnTable<Real> table(job.shape);
     for (ptrdiff_t box = begin / height; box * height < end; ++box) {
       table.fill(Axis<Real>(job, box, false, Purpose::values));

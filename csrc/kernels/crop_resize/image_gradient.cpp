@@ -2,11 +2,7 @@
 // in the order of box, row and column however the image is cut.
 #include <numeric>
 
-#include "kernels/crop_resize/crop_resize.h"
-#include "kernels/crop_resize/grid.h"
 #include "kernels/crop_resize/interleaved.h"
-#include "kernels/crop_resize/parallel.h"
-#include "kernels/crop_resize/rows_scalar.h"
 
 namespace pixfeed::crop_resize {
 namespace {
@@ -87,7 +83,7 @@ template <typename Real> void image_gradient(const Job<Real>& job, const Real* g
   const std::vector<std::vector<ptrdiff_t>> boxes_of = boxes_by_image(job);
   const ptrdiff_t threads = useful_threads(job.threads, shape.crop_values() + shape.image_values());
   const std::vector<Part> parts = cut_into_parts(shape, threads);
-  in_parallel(ptrdiff_t(parts.size()), threads, [&](ptrdiff_t begin, ptrdiff_t end) {
+  in_parallel(job, ptrdiff_t(parts.size()), threads, [&](ptrdiff_t begin, ptrdiff_t end) {
     for (ptrdiff_t i = begin; i < end; ++i) {
       clear_part(shape, parts[i], grad_images);
       add_to_part(job, parts[i], boxes_of[parts[i].image], grad, grad_images);

@@ -65,7 +65,7 @@ template <typename Real, typename Work> void for_each_group(const Job<Real>& job
   const std::vector<std::vector<ptrdiff_t>> boxes_of = boxes_by_image(job);
   const ptrdiff_t per_image = PlaneGroup<Real>::per_image(job.shape);
   const ptrdiff_t threads = useful_threads(job.threads, job.shape.crop_values());
-  in_parallel(job.shape.images * per_image, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
+  in_parallel(job, job.shape.images * per_image, threads, [&](ptrdiff_t begin, ptrdiff_t end) {
     for (ptrdiff_t i = begin; i < end; ++i) {
       const PlaneGroup<Real> group(job, i / per_image, i % per_image);
       std::vector<Real> crop(group.planes() * group.crop_area());

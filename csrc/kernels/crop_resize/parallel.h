@@ -1,12 +1,15 @@
-// Threads that live for one call. Nothing outlasts it, so a fork is safe and nothing idles.
+// Shares a job among the calling thread and those that are lent to it.
 #pragma once
 
 #include <algorithm>
 #include <atomic>
-#include <cstddef>
 #include <exception>
-#include <thread>
-#include <vector>
+#include <memory>
+#include <mutex>
+#include <shared_mutex>
+#include <utility>
+
+#include "kernels/crop_resize/crop_resize.h"
 
 namespace pixfeed::crop_resize {
 
@@ -20,29 +23,38 @@ inline ptrdiff_t useful_threads(int threads, ptrdiff_t values) {
 }
 
 // Cuts 0..count into pieces and calls work(begin, end) for each, on this thread and up to `threads` - 1 others.
-template <typename Work> void in_parallel(ptrdiff_t count, ptrdiff_t threads, Work work) {
+template <typename Real, typename Work> void in_parallel(const Job<Real>& job, ptrdiff_t count, ptrdiff_t threads, Work work) {
   if (count == 0) return;
   if (threads == 1 || count == 1) return work(ptrdiff_t{0}, count);
   const ptrdiff_t piece = std::max<ptrdiff_t>(1, count / (threads * kPiecesPerThread));
-  std::atomic<ptrdiff_t> next{0};
-  std::atomic<bool> failed{false};
-  std::exception_ptr failure;
-  const auto take_pieces = [&] {
+  // A thread may come after this call has returned. It then finds no piece left, and so never touches `work`.
+  struct Progress {
+    std::atomic<ptrdiff_t> next{0};
+    std::shared_mutex at_work;
+    std::atomic<bool> failed{false};
+    std::exception_ptr failure;
+  };
+  const auto progress = std::make_shared<Progress>();
+  const auto attempt = [progress, count](auto action) {
+    const std::shared_lock lock(progress->at_work);
     try {
-      for (ptrdiff_t begin; (begin = next.fetch_add(piece)) < count;) work(begin, std::min(begin + piece, count));
+      action();
     } catch (...) {
-      if (!failed.exchange(true)) failure = std::current_exception();
+      progress->next = count;
+      if (!progress->failed.exchange(true)) progress->failure = std::current_exception();
     }
   };
-  std::vector<std::thread> others;
-  try {
-    while (ptrdiff_t(others.size()) + 1 < std::min(threads, count)) others.emplace_back(take_pieces);
-  } catch (const std::exception&) {
-    // The system has no more threads to give; those that started take all the pieces.
-  }
+  const auto take_pieces = [=, &work] {
+    attempt([&] {
+      for (ptrdiff_t begin; (begin = progress->next.fetch_add(piece)) < count;) work(begin, std::min(begin + piece, count));
+    });
+  };
+  attempt([&] {
+    for (ptrdiff_t lent = 1; lent < std::min(threads, count) && progress->next < count; ++lent) job.lend_thread(take_pieces);
+  });
   take_pieces();
-  for (std::thread& other : others) other.join();
-  if (failure) std::rethrow_exception(failure);
+  const std::unique_lock all_done(progress->at_work);
+  if (progress->failure) std::rethrow_exception(std::exchange(progress->failure, nullptr));
 }
 
 }  // namespace pixfeed::crop_resize

@@ -16,11 +16,4 @@ void warp(const Planes& source, const Matrix& matrix, Filter filter, const uint8
 // `values` are rounded to its range.
 void warp_floats(const View& source, const Matrix& matrix, Filter filter, const uint8_t* fill, Dtype values, const View& out);
 
-// The two halves of `warp`. Both write only the outputs that are inside the source.
-void pick_nearest(const Planes& source, const Matrix& matrix, const Planes& out);
-void interpolate(const Planes& source, const Matrix& matrix, Filter filter, const Planes& out);
-
-// Whether every output's centre falls on a source pixel's centre along x (axis 0) or y (1), leaving nothing to mix.
-bool is_aligned(const Matrix& matrix, int axis);
-
 }  // namespace pixfeed::warp

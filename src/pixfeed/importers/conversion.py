@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from pixfeed._util import checks
+from pixfeed._util.names import Arithmetic
 from pixfeed.steps.base import Step
+from pixfeed.steps.fixed import Normalize
 from pixfeed.steps.foreign import name_of
 
 
@@ -102,3 +104,9 @@ class Conversion:
                     raise TypeError(f"replace must give a pixfeed step or a list of them, got {checks.shown(made)}")
                 return steps
         return None
+
+
+def unit_normalize(mean: Any, std: Any, arithmetic: Arithmetic | None = None) -> Normalize:
+    """Statistics that apply on the 0..1 scale, even where a mean above 1 makes them look as if they did not."""
+    scale = 1 / 255 if max(checks.per_channel("mean", mean)) > 1 else None
+    return Normalize(mean, std, scale=scale, arithmetic=arithmetic)

@@ -5,14 +5,15 @@ from typing import Any
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Size
+from pixfeed._util.configs import PILLOW_FILTERS, Values, crop_share, refuse_unknown, section
 from pixfeed._util.names import TwoSideSizing
-from pixfeed.importers.settings import PILLOW_FILTERS, Settings, crop_share, refuse_unknown, section, unit_normalize
+from pixfeed.importers.conversion import unit_normalize
 from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD
 from pixfeed.steps.base import Step, as_size
 from pixfeed.steps.fixed import CenterCrop, Resize
 from pixfeed.steps.recipe import Recipe
 
-_DEFAULTS: Settings = {
+_DEFAULTS: Values = {
     "input_size": (3, 224, 224),
     "test_input_size": None,
     "interpolation": "bicubic",
@@ -29,16 +30,16 @@ _ABOUT_THE_MODEL = (
 )
 
 
-def is_nested(config: Settings) -> bool:
+def is_nested(config: Values) -> bool:
     return config.get("pretrained_cfg") is not None
 
 
-def is_flat(config: Settings) -> bool:
+def is_flat(config: Values) -> bool:
     """Early versions of timm wrote the settings at the top level."""
     return "architecture" in config and not _DEFAULTS.keys().isdisjoint(config)
 
 
-def recipe_of(config: Settings, *, like: str, size: int | Size | None, test: bool) -> Recipe:
+def recipe_of(config: Values, *, like: str, size: int | Size | None, test: bool) -> Recipe:
     stated = section(config, "pretrained_cfg") if is_nested(config) else config
     refuse_unknown(stated, {*_DEFAULTS, *_ABOUT_THE_MODEL})
     settings = {name: stated.get(name) or default for name, default in _DEFAULTS.items()}
@@ -67,7 +68,7 @@ def recipe_of(config: Settings, *, like: str, size: int | Size | None, test: boo
     return Recipe(steps, like=like, output_channels="L" if channels == 1 else "RGB")
 
 
-def _geometry(settings: Settings, crop: Size, share: float) -> list[Step]:
+def _geometry(settings: Values, crop: Size, share: float) -> list[Step]:
     mode = checks.choice("crop_mode", settings["crop_mode"], ("center", "squash", "border"))
     interpolation = checks.choice("interpolation", settings["interpolation"], PILLOW_FILTERS.values())
     height, width = (math.floor(side / share) for side in crop)

@@ -1,22 +1,19 @@
-"""What each torchvision transform becomes. That depends on what reaches it: a Pillow image, uint8 or floats."""
+"""A recipe under conversion. What a transform becomes depends on what it gets: Pillow, uint8 or floats."""
 
 import dataclasses
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import pixfeed as pf
 from pixfeed._util import checks
-from pixfeed._util.names import TwoSideSizing
-from pixfeed.importers.conversion import Conversion
-from pixfeed.importers.settings import PILLOW_FILTERS, unit_normalize
+from pixfeed._util.configs import PILLOW_FILTERS
+from pixfeed.importers.conversion import Conversion, unit_normalize
 from pixfeed.ops.conventions import resize_rule
-from pixfeed.steps.augment.colour_steps import Grayscale
-from pixfeed.steps.augment.warp_steps import RandomAffine, RandomRotation
 from pixfeed.steps.base import Step
-from pixfeed.steps.fixed import CenterCrop, Normalize, Resize, Resizing
+from pixfeed.steps.fixed import Normalize, Resizing
 from pixfeed.steps.foreign import ApplyTransform
-from pixfeed.steps.framing import Crop, Flip, Pad
-from pixfeed.steps.random import RandomCrop, RandomFlip, RandomResizedCrop
 
 _FLOAT32, _UINT8 = "torch.float32", "torch.uint8"
 _GIVEN_PIL = "it works on tensors, but gets a Pillow image; if the transform is fed tensors, pass input='tensor'"
@@ -25,7 +22,7 @@ _GIVEN_TENSOR = "it works on Pillow images, but gets a tensor; if the transform 
 
 @dataclass(kw_only=True)
 class Chain(Conversion):
-    """The steps so far, and what torchvision would hold after them. Most methods convert one transform."""
+    """The steps so far, and what torchvision would hold after them. The first methods each convert one transform."""
 
     is_pil: bool
     is_array: bool = False  # a NumPy array, which ToTensor takes as it takes a Pillow image
@@ -47,39 +44,11 @@ class Chain(Conversion):
     def arithmetic(self) -> Literal["pillow", "tensor"]:
         return "pillow" if self.is_pil else "tensor"
 
-    def steps_of_views(self) -> list[list[Step]]:
-        drawn = [step for step in self.steps if step._is_random and not isinstance(step, ApplyTransform)]
-        if self.crops and drawn:
-            raise ValueError(f"cannot convert {type(drawn[0]).__name__} beside crops: each view would draw for itself")
-        return [
-            [*self.steps[: self.crops_place], *crop, *self.steps[self.crops_place :]] for crop in self.crops or [[]]
-        ]
-
-    def keep(self, _: Any) -> None:
-        pass
-
     def resize(self, transform: Any) -> None:
-        self.steps.append(Resize(_size(transform.size), max_size=transform.max_size, **self.resampling(transform)))
-
-    def resize_keep_ratio(self, transform: Any) -> None:
-        if transform.random_scale_prob or transform.random_aspect_prob or transform.longest not in (0, 1):
-            raise ValueError("it must not be random, and its longest must be 0 or 1")
-        sizing: TwoSideSizing = "contain" if transform.longest else "cover"
-        self.steps.append(Resize(transform.size, sizing=sizing, **self.resampling(transform)))
-
-    def center_crop(self, transform: Any) -> None:
-        self.steps.append(CenterCrop(transform.size))
-
-    def center_crop_or_pad(self, transform: Any) -> None:
-        checks.choice("padding_mode", transform.padding_mode, ("constant",))
-        self.steps.append(CenterCrop(transform.size, fill=self.fill(transform)))
+        self.steps.append(pf.Resize(_size(transform.size), max_size=transform.max_size, **self.resampling(transform)))
 
     def pad(self, transform: Any) -> None:
         self._pad(transform, transform.padding)
-
-    def random_resized_crop(self, transform: Any) -> None:
-        resampling = self.resampling(transform)
-        self.steps.append(RandomResizedCrop(transform.size, scale=transform.scale, ratio=transform.ratio, **resampling))
 
     def random_crop(self, transform: Any) -> None:
         if transform.padding and self.version == "v2":
@@ -89,21 +58,18 @@ class Chain(Conversion):
             self._pad(transform, transform.padding)
         if transform.pad_if_needed:
             checks.choice("padding_mode with pad_if_needed", transform.padding_mode, ("constant",))
-            self.steps.append(RandomCrop(transform.size, pad_if_needed=True, fill=self.fill(transform)))
+            self.steps.append(pf.RandomCrop(transform.size, pad_if_needed=True, fill=self.fill(transform)))
         else:
-            self.steps.append(RandomCrop(transform.size))
-
-    def random_flip(self, transform: Any) -> None:
-        self.steps.append(RandomFlip(transform.p))
+            self.steps.append(pf.RandomCrop(transform.size))
 
     def five_crop(self, transform: Any) -> None:
         if self.crops:
             raise ValueError("it follows another FiveCrop or TenCrop")
         self.crop_size = height, width = checks.size("size", _size(transform.size))
-        across, down, corner = Flip(), Flip(direction="vertical"), Crop((0, 0, width, height))
+        across, down, corner = pf.Flip(), pf.Flip(direction="vertical"), pf.Crop((0, 0, width, height))
         # A flip before and after brings any corner to the top left, and costs nothing.
         crops: list[list[Step]] = [[*flips, corner, *flips] for flips in ([], [across], [down], [across, down])]
-        crops.append([CenterCrop((height, width))])
+        crops.append([pf.CenterCrop((height, width))])
         if hasattr(transform, "vertical_flip"):
             crops += [[down if transform.vertical_flip else across, *crop] for crop in crops]
         self.crops, self.crops_place, self.crops_come_as = tuple(crops), len(self.steps), "tuple"
@@ -115,27 +81,21 @@ class Chain(Conversion):
         if self.is_grey and self.is_pil and self.may_read_grey and only_picked:
             self.reads_grey = True
         else:
-            self.steps.append(Grayscale(transform.num_output_channels, arithmetic=self.arithmetic))
+            self.steps.append(pf.Grayscale(transform.num_output_channels, arithmetic=self.arithmetic))
 
     def rgb(self, _: Any) -> None:
         if self.is_grey:
             self.is_grey = False
-            self.steps.append(Grayscale(3, arithmetic=self.arithmetic))
+            self.steps.append(pf.Grayscale(3, arithmetic=self.arithmetic))
 
     def to_tensor(self, transform: Any) -> None:
-        self._refuse_tensor_in_v1()
-        self.maybe_to_tensor(transform)
-
-    def maybe_to_tensor(self, _: Any) -> None:
-        if self.is_pil:
-            self.is_pil = self.is_array = False
+        """ToTensor, PILToTensor and timm's Maybe forms of them, which like v2's pass a tensor on."""
+        name = type(transform).__name__
+        if not self.is_pil and self.version == "v1" and not name.startswith("Maybe"):
+            raise ValueError(_GIVEN_TENSOR)
+        if self.is_pil and "PIL" not in name:
+            self.is_array = False
             self._to_float(Normalize(arithmetic="divide"))
-
-    def pil_to_tensor(self, _: Any) -> None:
-        self._refuse_tensor_in_v1()
-        self.is_pil = False
-
-    def maybe_pil_to_tensor(self, _: Any) -> None:
         self.is_pil = False
 
     def to_image(self, _: Any) -> None:
@@ -150,7 +110,7 @@ class Chain(Conversion):
         self.is_pil, self.is_array, self.is_tv_image = True, False, False
 
     def to_dtype(self, transform: Any) -> None:
-        dtype = self._for_this_image(transform.dtype)
+        dtype = self.for_this_image(transform.dtype)
         if dtype is not None:
             self._cast(str(dtype), Normalize(scale=None if transform.scale else 1, arithmetic="multiply"))
 
@@ -169,23 +129,36 @@ class Chain(Conversion):
         else:
             self.steps[-1] = dataclasses.replace(last, mean=mean, std=std)
 
-    def classification_preset(self, preset: Any) -> None:
-        self.steps += [
-            Resize(_size(preset.resize_size), **self.resampling(preset)),
-            CenterCrop(_size(preset.crop_size)),
-        ]
-        self.detection_preset(preset)
-        self.normalize(preset)
-
-    def segmentation_preset(self, preset: Any) -> None:
-        if preset.resize_size is not None:
-            self.steps.append(Resize(_size(preset.resize_size), **self.resampling(preset)))
-        self.detection_preset(preset)
-        self.normalize(preset)
-
-    def detection_preset(self, _: Any) -> None:
+    def preset(self, preset: Any) -> None:
+        """What weights' .transforms() gives. That for detection only makes floats."""
+        if getattr(preset, "resize_size", None) is not None:
+            self.steps.append(pf.Resize(_size(preset.resize_size), **self.resampling(preset)))
+        if hasattr(preset, "crop_size"):
+            self.steps.append(pf.CenterCrop(_size(preset.crop_size)))
         self.is_pil = False
         self._to_float(Normalize(arithmetic="divide"))
+        if hasattr(preset, "mean"):
+            self.normalize(preset)
+
+    def erase(self, value: Any, **settings: Any) -> None:
+        if not self.is_float and isinstance(value, str):
+            raise ValueError("its noise needs floats, and would wrap round on 8-bit values; put it after Normalize")
+        if not self.is_float:
+            value = [math.trunc(each) for each in checks.per_channel("value", value)]
+        self.steps.append(pf.RandomErasing(value=value, **settings))
+
+    def add_on_bytes(self, step: Step) -> None:
+        if self.is_float:
+            raise ValueError("it works on 8-bit values; put it before ToTensor() or ToDtype(torch.float32)")
+        self.steps.append(step)
+
+    def steps_of_views(self) -> list[list[Step]]:
+        drawn = [step for step in self.steps if step._is_random and not isinstance(step, ApplyTransform)]
+        if self.crops and drawn:
+            raise ValueError(f"cannot convert {type(drawn[0]).__name__} beside crops: each view would draw for itself")
+        return [
+            [*self.steps[: self.crops_place], *crop, *self.steps[self.crops_place :]] for crop in self.crops or [[]]
+        ]
 
     def resampling(self, transform: Any, interpolation: Any = None) -> dict[str, Any]:
         mode = transform.interpolation if interpolation is None else interpolation
@@ -209,17 +182,11 @@ class Chain(Conversion):
     def _pad(self, transform: Any, padding: Any) -> None:
         sides = list(padding) if isinstance(padding, list | tuple) else [padding]
         left, top, right, bottom = (sides * 4)[:4]
-        mode = transform.padding_mode
-        self.steps.append(
-            Pad(left, top, right, bottom, fill=self.fill(transform) if mode == "constant" else 0, mode=mode)
-        )
-
-    def warp_style(self, transform: Any, on_tensor: bool) -> dict[str, Any]:
-        has_fill = not on_tensor or self._for_this_image(transform.fill) is not None
-        return {"fill": self.fill(transform) if has_fill else None, "interpolation": transform.interpolation}
+        fill = self.fill(transform) if transform.padding_mode == "constant" else 0
+        self.steps.append(pf.Pad(left, top, right, bottom, fill=fill, mode=transform.padding_mode))
 
     def fill(self, transform: Any) -> tuple[float, ...]:
-        fill = self._for_this_image(transform.fill)
+        fill = self.for_this_image(transform.fill)
         values = checks.per_channel("fill", 0 if fill is None else fill)
         if self.is_float:
             return values
@@ -227,7 +194,7 @@ class Chain(Conversion):
             raise ValueError(f"fill must be from 0 to 255, got {checks.shown(fill)}")
         return tuple(map(int, values))
 
-    def _for_this_image(self, setting: Any) -> Any:
+    def for_this_image(self, setting: Any) -> Any:
         """v2 takes a dict from classes to values, for samples that hold masks and boxes too."""
         if not isinstance(setting, dict):
             return setting
@@ -239,10 +206,6 @@ class Chain(Conversion):
         if own not in by_name and "others" not in by_name:
             raise ValueError(f"it has a value neither for {own} nor for 'others'")
         return by_name.get(own, by_name.get("others"))
-
-    def _refuse_tensor_in_v1(self) -> None:
-        if not self.is_pil and self.version == "v1":
-            raise ValueError(_GIVEN_TENSOR)
 
     def _cast(self, dtype: str, scaling: Normalize) -> None:
         if self.is_pil:
@@ -262,12 +225,9 @@ Converter = Callable[[Chain, Any], None]
 
 
 def _only_picks(step: Step) -> bool:
-    moves = isinstance(step, Resizing | Pad | CenterCrop | RandomCrop | RandomFlip | RandomRotation | RandomAffine)
-    return (
-        moves
-        and getattr(step, "interpolation", "nearest") == "nearest"
-        and not isinstance(getattr(step, "fill", 0), tuple)
-    )
+    kinds = "Pad", "CenterCrop", "RandomCrop", "RandomFlip", "RandomRotation", "RandomAffine"
+    blends = getattr(step, "interpolation", "nearest") != "nearest" or isinstance(getattr(step, "fill", 0), tuple)
+    return (isinstance(step, Resizing) or step._kind() in kinds) and not blends
 
 
 def _plain(values: Any) -> Any:

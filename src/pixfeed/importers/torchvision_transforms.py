@@ -14,25 +14,19 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-import pixfeed as pf
 from pixfeed._util import checks, tensors
-from pixfeed.importers import torchvision_augment, torchvision_detection
+from pixfeed.importers import timm_transforms, torchvision_table
 from pixfeed.importers.torchvision_steps import Chain, Converter
 from pixfeed.io.sources.source import is_picture
-from pixfeed.steps.base import Step, as_size
-from pixfeed.steps.clips import UniformClip
+from pixfeed.steps.base import as_size
 from pixfeed.steps.fixed import Normalize
 from pixfeed.steps.foreign import ApplyTransform, Form, as_pixels
 from pixfeed.steps.recipe import Recipe
 
-_LIBRARIES = {
-    "torchvision.transforms.transforms": "v1",
-    "torchvision.transforms.autoaugment": "v1",
-    "torchvision.transforms._presets": "v1",
-    "timm.data.transforms": "v1",
-    "torch.nn.modules.container": "v1",
-    "torch.nn.modules.linear": "v1",
-}
+_V1_MODULES = (
+    *("torchvision.transforms.transforms", "torchvision.transforms.autoaugment", "torchvision.transforms._presets"),
+    *("timm.data.transforms", "torch.nn.modules.container", "torch.nn.modules.linear"),
+)
 _TIMMS_OWN = ("timm.data.auto_augment", "timm.data.random_erasing")  # whose names are torchvision's too
 # Classes that self-supervised scripts define for themselves. Their code may be anything, so they only get a hint.
 _USUAL_STEPS = {
@@ -41,64 +35,10 @@ _USUAL_STEPS = {
 }
 
 
-def _nested(chain: Chain, transforms: Iterable[Any]) -> list[Step]:
-    branch = chain.branch(transforms)
-    kept = ("is_pil", "is_float", "is_grey", "crops")
-    if branch.odd_result is not None or any(getattr(branch, name) != getattr(chain, name) for name in kept):
-        raise ValueError("it must not change the image's type or number of channels for only some samples")
-    chain.like = branch.like
-    return branch.steps
-
-
-def _random_apply(chain: Chain, transform: Any) -> None:
-    if steps := _nested(chain, transform.transforms):
-        chain.steps.append(pf.RandomApply(steps, p=transform.p))
-
-
-def _options(chain: Chain, transform: Any) -> list[list[Step]]:
-    return [_nested(chain, [each]) for each in transform.transforms]
-
-
 @dataclass(kw_only=True)
 class _Torchvision(Chain):
     library: ClassVar[str] = "torchvision and timm"
-    # A family of transforms has its table in a file of its own.
-    table: ClassVar[Mapping[str, Converter]] = {
-        **torchvision_augment.CONVERTERS,
-        **torchvision_detection.CONVERTERS,
-        "RandomApply": _random_apply,
-        "RandomChoice": lambda chain, each: chain.steps.append(pf.RandomChoice(_options(chain, each), p=each.p)),
-        "RandomOrder": lambda chain, each: chain.steps.append(pf.RandomOrder(_options(chain, each))),
-        "Resize": Chain.resize,
-        "CenterCrop": Chain.center_crop,
-        "FiveCrop": Chain.five_crop,
-        "TenCrop": Chain.five_crop,
-        "UniformTemporalSubsample": lambda chain, each: chain.steps.insert(0, UniformClip(each.num_samples)),
-        "Pad": Chain.pad,
-        "RandomResizedCrop": Chain.random_resized_crop,
-        "RandomCrop": Chain.random_crop,
-        "RandomHorizontalFlip": Chain.random_flip,
-        "Grayscale": Chain.grayscale,
-        "ToTensor": Chain.to_tensor,
-        "PILToTensor": Chain.pil_to_tensor,
-        "ToImage": Chain.to_image,
-        "ToPureTensor": Chain.to_pure_tensor,
-        "ToPILImage": Chain.to_pil,
-        "ToDtype": Chain.to_dtype,
-        "ConvertImageDtype": Chain.convert_dtype,
-        "Normalize": Chain.normalize,
-        "Identity": Chain.keep,
-        "RGB": Chain.rgb,
-        # What weights' .transforms() gives.
-        "ImageClassification": Chain.classification_preset,
-        "SemanticSegmentation": Chain.segmentation_preset,
-        "ObjectDetection": Chain.detection_preset,
-        # What timm's create_transform adds.
-        "MaybeToTensor": Chain.maybe_to_tensor,
-        "MaybePILToTensor": Chain.maybe_pil_to_tensor,
-        "ResizeKeepRatio": Chain.resize_keep_ratio,
-        "CenterCropOrPad": Chain.center_crop_or_pad,
-    }
+    table: ClassVar[Mapping[str, Converter]] = torchvision_table.CONVERTERS | timm_transforms.CONVERTERS
 
     def name(self, transform: Any) -> str | None:
         if type(transform).__module__ in _TIMMS_OWN:
@@ -196,7 +136,7 @@ def from_torchvision(
         if chain.odd_result is not None:
             chain.end_python_step()
         options = {"like": chain.like or "pillow", "output_channels": "L" if chain.reads_grey else "RGB"}
-        options |= torchvision_detection.mask_options(chain.flattened([view]))
+        options |= torchvision_table.mask_options(chain.flattened([view]))
         recipes[id(view)] = [Recipe(steps, **options) for steps in chain.steps_of_views()]
     found = [recipe for view in views or [transform] for recipe in recipes[id(view)]]
     return found if views or len(found) > 1 else found[0]
@@ -248,4 +188,4 @@ def _generators_restored() -> Iterator[None]:
 
 def _version(transform: Any) -> str | None:
     module = type(transform).__module__
-    return "v2" if module.startswith("torchvision.transforms.v2.") else _LIBRARIES.get(module)
+    return "v2" if module.startswith("torchvision.transforms.v2.") else "v1" if module in _V1_MODULES else None

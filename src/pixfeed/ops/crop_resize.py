@@ -4,7 +4,7 @@ import contextlib
 import math
 import weakref
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.names import BatchLayout, CropFill, CropInterpolation, CropLike
-from pixfeed._util.threads import thread_count
+from pixfeed._util.threads import start, thread_count
 from pixfeed.ops import crop_sampling
 from pixfeed.ops.crop_sampling import Sampling
 
@@ -22,6 +22,7 @@ from pixfeed.ops.crop_sampling import Sampling
 # memory of the last such result that was dropped serves the next one.
 _RECYCLED_BYTES = range(2**25, 2**29)
 _spare: deque[Array] = deque(maxlen=1)
+_PATIENCE_SECONDS = 2  # how long exiting waits for a thread to finish its pieces
 
 
 def crop_and_resize(
@@ -100,8 +101,7 @@ def _checked_inputs(images: Any, boxes: Any, box_indices: Any, sampling: Samplin
 
 def sample(images: Array, boxes: Array, indices: Array, size: Sequence[int], sampling: Sampling, threads: int) -> Array:
     crops = _empty(sampling.crops_shape(images.shape, len(boxes), size), boxes.dtype)
-    job = _job(boxes, indices, sampling, threads)
-    _core.crop_and_resize(_planes(_dense(images, images.dtype.type), sampling), *job, _planes(crops, sampling))
+    _run(_core.crop_and_resize, boxes, indices, sampling, threads, _planes(images, sampling), _planes(crops, sampling))
     return crops
 
 
@@ -109,15 +109,15 @@ def image_gradient(
     grad: Array, images_shape: Sequence[int], boxes: Array, indices: Array, sampling: Sampling, threads: int
 ) -> Array:
     grad_images = np.empty(images_shape, boxes.dtype)
-    job = _job(boxes, indices, sampling, threads)
-    _core.crop_image_gradient(_planes(_dense(grad, boxes.dtype), sampling), *job, _planes(grad_images, sampling))
+    planes = _planes(grad, sampling, boxes.dtype), _planes(grad_images, sampling)
+    _run(_core.crop_image_gradient, boxes, indices, sampling, threads, *planes)
     return grad_images
 
 
 def box_gradient(grad: Array, images: Array, boxes: Array, indices: Array, sampling: Sampling, threads: int) -> Array:
     grad_boxes = np.empty(boxes.shape, boxes.dtype)
-    grad, images = _planes(_dense(grad, boxes.dtype), sampling), _planes(_dense(images, images.dtype.type), sampling)
-    _core.crop_box_gradient(grad, images, *_job(boxes, indices, sampling, threads), grad_boxes)
+    planes = _planes(grad, sampling, boxes.dtype), _planes(images, sampling)
+    _run(_core.crop_box_gradient, boxes, indices, sampling, threads, *planes, grad_boxes)
     return grad_boxes
 
 
@@ -139,11 +139,20 @@ def _dense(array: Array, dtype: Any) -> Array:
     return np.require(array, dtype, ["C", "A"])
 
 
-def _planes(batch: Array, sampling: Sampling) -> Array:
-    """The (count, planes, height, width, channels) view in which the kernels see either layout."""
+def _planes(batch: Array, sampling: Sampling, dtype: Any = None) -> Array:
+    """The dense (count, planes, height, width, channels) form in which the kernels see either layout."""
+    batch = _dense(batch, dtype or batch.dtype.type)
     return batch[..., None] if sampling.channels_first else batch[:, None]
 
 
-def _job(boxes: Array, indices: Array, sampling: Sampling, threads: int) -> tuple[Array, Array, _core.CropRules, int]:
-    rules = _core.CropRules(sampling.like_torch, sampling.tolerant, sampling.nearest, sampling.clamp, sampling.fill)
-    return _dense(boxes, boxes.dtype), _dense(indices, np.int64), rules, threads
+def _run(kernel: Any, boxes: Array, indices: Array, sampling: Sampling, threads: int, *arrays: Array) -> None:
+    """The kernel asks for as many more threads as the job is worth. It returns once they have done their part."""
+    helpers = []
+
+    def lend_thread(work: Callable[[], None]) -> None:
+        with contextlib.suppress(RuntimeError):  # the system has no more; those that did start take all the work
+            helpers.append(start(work, "pixfeed-crops", lambda: None, _PATIENCE_SECONDS))
+
+    kernel((_dense(boxes, boxes.dtype), _dense(indices, np.int64), sampling[:5], threads, lend_thread), *arrays)
+    for helper in helpers:
+        helper.join()
