@@ -38,7 +38,7 @@ void scale_by_factor(Plan& plan, const Settings& step, Draws& draws) {
 
 // Fits inside one of the (height, width) pairs, or covers it. A side of 0 is not given.
 void scale_to_fit(Plan& plan, const Settings& step, Draws& draws) {
-  const std::vector<double>& sides = step.numbers("sides");
+  const std::vector<double>& sides = step.numbers("max_size_hw");
   const size_t pair = sides.size() > 2 ? 2 * size_t(draws.below(int64_t(sides.size() / 2))) : 0;
   const double down = sides[pair] / double(plan.size().height), across = sides[pair + 1] / double(plan.size().width);
   scale_by(plan, step, step.flag("covers") || down == 0 || across == 0 ? std::max(down, across) : std::min(down, across), rounded);

@@ -120,8 +120,8 @@ class _MaxSize(SpatialTransform):
 
     def _derived(self) -> Settings:
         sides = self.max_size if isinstance(self.max_size, tuple) else [self.max_size]
-        pairs = [side or 0 for side in self.max_size_hw] if self.max_size_hw else [(side, side) for side in sides]
-        return {"sides": pairs, "covers": self._covers}
+        pairs = [self.max_size_hw] if self.max_size_hw else [(side, side) for side in sides]
+        return {"max_size_hw": [side or 0 for each in pairs for side in each], "covers": self._covers}
 
 
 class LongestMaxSize(_MaxSize):
