@@ -17,7 +17,7 @@ from types import SimpleNamespace
 import pytest
 
 import pixfeed as pf
-from pixfeed.datasets.storage import remote, secret
+from pixfeed.datasets.storage import remote
 from pixfeed.tools.pack import members_of, write_shards
 from tests.datasets import archives, servers
 
@@ -153,7 +153,7 @@ def test_pickles_hold_no_secret_but_workers_get_it(site):
         stored, sent = pickle.dumps(dataset), multiprocessing.reduction.ForkingPickler.dumps(dataset)
         assert b"hidden" not in stored
         assert list(pickle.loads(stored)) == list(copy.deepcopy(dataset)) == archives.samples(2)
-        secret._pickled.clear()  # as in another process
+        remote._pickled.clear()  # as in another process
         assert list(pickle.loads(sent)) == archives.samples(2)
         with pytest.raises(ConnectionError, match="a pickle holds no keys"):
             pickle.loads(stored)[0]

@@ -37,6 +37,14 @@ class ByEpoch:
         return iter(np.roll(INDICES, self.epoch).tolist())
 
 
+class Wrapper:
+    def __init__(self, sampler):
+        self.sampler = sampler
+
+    def __iter__(self):
+        return iter(self.sampler)
+
+
 class Seeded:
     def __init__(self):
         self.generator = np.random.RandomState(3)
@@ -54,6 +62,7 @@ ORDERS = {
     "list": lambda: {"sampler": INDICES},
     "unsized": lambda: {"sampler": Unsized()},
     "by-epoch": lambda: {"sampler": ByEpoch()},
+    "wrapped": lambda: {"sampler": Wrapper(ByEpoch())},
     "seeded": lambda: {"sampler": Seeded()},
     "endless": lambda: {"sampler": pf.EndlessSampler(23)},
     "balanced": lambda: {"sampler": pf.BalancedSampler([(None, index % 3) for index in range(23)])},

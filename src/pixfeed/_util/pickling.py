@@ -18,8 +18,7 @@ _PARTS = {
     "datasets.storage.blocks": "Blocks",
     "datasets.storage.clients": "Version",
     "datasets.storage.data_files": "DataFile",
-    "datasets.storage.remote": "Store",
-    "datasets.storage.secret": "Secret",
+    "datasets.storage.remote": "Secret Store",
     "datasets.strings": "Strings",
     "loader.batches": "BatchMaker",
     "loader.order.buckets": "Bucketing",
@@ -54,5 +53,6 @@ def part_named(name: str) -> Any:
 
 
 def _reduced(instance: object, protocol: int) -> tuple[Any, ...]:
-    _, (kind, *arguments), *rest = object.__reduce_ex__(instance, 2)  # type: ignore[str-unpack]
+    usual: Any = object.__reduce_ex__(instance, 2)
+    _, (kind, *arguments), *rest = usual
     return import_module("pixfeed").Dataset._new_part, (kind.__name__, *arguments), *rest

@@ -360,7 +360,9 @@ class Loader:
 
     def _move_to(self, progress: Progress) -> None:
         self._progress = progress
-        if (sampler := user_samplers.with_epochs(self._order.sampler)) is not None:
+        sampler = user_samplers.with_epochs(self._order.sampler)
+        # The releases that wrote version 1 left a sampler that is inside another as its user had set it.
+        if sampler is not None and (sampler is self._order.sampler or not progress.place.is_version_1):
             # Another library's sampler may change with the real epoch, as in a curriculum.
             sampler.set_epoch(progress.place.number if isinstance(sampler, BalancedSampler) else progress.place.epoch)
             self._sampler_epoch = getattr(sampler, "epoch", 0)

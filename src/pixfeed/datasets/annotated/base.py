@@ -102,7 +102,7 @@ def rows_of_split(splits: list[str | None], split: str | None, where: str) -> li
     return [row for row, name in enumerate(splits) if name == wanted]
 
 
-def split_folders(names: Iterable[str]) -> list[str | None]:
+def splits_of_paths(names: Iterable[str]) -> list[str | None]:
     """For each relative path, its first folder that is named as a split."""
     folders = list(map(os.path.dirname, names))
     found = {folder: next(filter(split_of, folder.replace(os.sep, "/").split("/")), None) for folder in set(folders)}

@@ -133,7 +133,7 @@ class COCO(base.AnnotatedImages):
         if not any(splits) and own and own == split_of(str(split or own)):
             return list(range(len(images)))
         if not any(splits) and all("file_name" in image for image in images):
-            splits = base.split_folders(names)
+            splits = base.splits_of_paths(names)
         return base.rows_of_split(splits, split, self._file)
 
     def _read_categories(self, categories: list[dict[str, Any]], first_label: int | None, classes: Any) -> None:
@@ -203,7 +203,7 @@ def annotation_files(root: str) -> list[Path]:
 
 def _find_file(root: str, split: str | None) -> str:
     files = annotation_files(root)
-    folders = base.split_folders(os.path.relpath(file, root) for file in files)
+    folders = base.splits_of_paths(os.path.relpath(file, root) for file in files)
     by_split = {name or file.stem.removeprefix("instances_"): file for name, file in zip(folders, files, strict=True)}
     if not files or len(by_split) < len(files) or (len(files) > 1 and not any(map(split_of, by_split))):
         found = checks.shown([file.name for file in files]) if files else "no JSON file"

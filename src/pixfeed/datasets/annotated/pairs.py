@@ -70,7 +70,7 @@ class Pairs(base.AnnotatedImages):
         pairs = [(name, mask_names.get(stem, [])) for stem, names in image_names.items() for name in names]
         if not pairs:
             raise FileNotFoundError(f"no images found in {self.root}")
-        rows = base.rows_of_split(base.split_folders(name for name, _ in pairs), split, self.root)
+        rows = base.rows_of_split(base.splits_of_paths(name for name, _ in pairs), split, self.root)
         pairs = self._matched([pairs[row] for row in rows])
         self._names = Strings(name for name, _ in pairs)
         self._mask_names = Strings(found[0] for _, found in pairs)

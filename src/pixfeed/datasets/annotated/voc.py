@@ -169,7 +169,9 @@ def _images(top: Path, split: str | None, masks: bool | None) -> dict[str, str]:
         lists |= {name: file for name, file in files.items() if name.partition("_")[2] not in files}
     if not lists:
         stems = list(images)
-        return {stems[row]: images[stems[row]] for row in base.rows_of_split(base.split_folders(stems), split, folder)}
+        return {
+            stems[row]: images[stems[row]] for row in base.rows_of_split(base.splits_of_paths(stems), split, folder)
+        }
     file = lists[base.chosen_split(lists, min(lists) if split is None and len(lists) == 1 else split, str(top))]
     stems = [stem for line in read_text(file).splitlines() if (stem := line.strip())]
     if missing := [stem for stem in stems if stem not in images]:

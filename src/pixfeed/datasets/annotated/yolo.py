@@ -161,7 +161,7 @@ def _images(top: Path, settings: Settings, split: str | None) -> list[str]:
         declared = {name: below for name, each in declared.items() if (below := each.intersection(paths))}
     if declared and (split is not None or len(set(declared.values())) > 1):
         return sorted(declared[base.chosen_split(declared, split, str(settings.file))])
-    splits = base.split_folders(path[len(str(top)) :] for path in paths)
+    splits = base.splits_of_paths(path[len(str(top)) :] for path in paths)
     own = [next(filter(base.own_split, top.parts[-2:]), None)] * len(paths)
     return [paths[row] for row in base.rows_of_split(splits if any(splits) else own, split, str(top))]
 

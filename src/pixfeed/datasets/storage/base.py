@@ -15,7 +15,6 @@ from pixfeed.datasets.storage.blocks import Blocks
 from pixfeed.datasets.storage.clients import CONCURRENT_REQUESTS
 from pixfeed.datasets.storage.data_files import DataFile
 from pixfeed.datasets.storage.remote import Store
-from pixfeed.datasets.storage.secret import Secret, public_options
 
 _T = TypeVar("_T")
 
@@ -62,7 +61,7 @@ class FileDataset(Dataset):
 
         if not isinstance(storage_options, Mapping | None):
             raise TypeError(f"storage_options must be a dict for fsspec, got a {type(storage_options).__name__}")
-        store = Store(Secret(dict(storage_options or {}), public_options(storage_options or {})))
+        store = Store(storage_options or {})
 
         def choose(matches: list[str]) -> list[str]:
             """Several splits may be listed, but a wildcard or a folder must not merge them."""

@@ -11,8 +11,7 @@ from typing import Any, BinaryIO
 from pixfeed._util.pickling import part
 from pixfeed._util.urls import is_url, shown_url
 from pixfeed.datasets.storage.clients import Version
-from pixfeed.datasets.storage.remote import Store
-from pixfeed.datasets.storage.secret import Secret
+from pixfeed.datasets.storage.remote import Secret, Store
 from pixfeed.io.sources.file_range import Identity, identity_of, replaced
 
 INDEX_SUFFIX = ".pfidx"

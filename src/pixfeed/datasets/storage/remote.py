@@ -1,34 +1,70 @@
-"""Object stores and HTTP, through fsspec, with passing failures retried."""
+"""Object stores and HTTP, through fsspec, with passing failures retried and keys kept out of pickles."""
 
 import os
 import random
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
 from pixfeed._util.pickling import part
 from pixfeed._util.thread_pool import until_exit
 from pixfeed._util.urls import shown_url
 from pixfeed.datasets.storage.clients import Client, Unusable, Version, connect, seconds
-from pixfeed.datasets.storage.secret import Secret
 
 RETRY_DELAYS = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6, 3.2, 6.4)  # seconds
 RETRY_SECONDS = 30  # no attempt starts later than this after the first failure
 MOST_ASKED = 300  # seconds of waiting that a server may ask for, which do not count towards that
 _ABSENT, _TRY_AGAIN = (404, 410), (408, 425, 429)  # among the HTTP statuses that blame the request
+# The storage options that are known to hold no secret. Without its endpoint, a client would ask another service.
+_HARMLESS = ("endpoint_url", "endpoint", "region_name", "anon", "profile", "requester_pays", "project", "cache_storage")
 
 _T = TypeVar("_T")
 _jitter = random.SystemRandom()  # leaves the user's global generator alone
+_pickled: dict[str, Any] = {}  # the values of secrets, by token
+
+
+@part
+class Secret:
+    """Keys or a signed URL: `value`, pickled as `public` and a random token by which it is found again in this
+    process and its forks.
+
+    multiprocessing's own pickler sends the value itself, since that goes only to a process of the same run.
+    """
+
+    def __init__(self, value: Any, public: Any, token: str = "") -> None:
+        self.value, self.public, self._token = value, public, token
+        if value != public:
+            from multiprocessing.reduction import ForkingPickler
+
+            ForkingPickler.register(Secret, lambda each: (Secret, (each.value, each.public, each._token)))
+            self._token = token or os.urandom(16).hex()
+
+    @property
+    def is_lost(self) -> bool:
+        """Whether it came from a pickle of another run."""
+        return bool(self._token) and self.value == self.public
+
+    def __getstate__(self) -> tuple[Any, str]:
+        if self.value != self.public:
+            _pickled[self._token] = self.value
+        return self.public, self._token
+
+    def __setstate__(self, state: tuple[Any, str]) -> None:
+        public, token = state
+        Secret.__init__(self, _pickled.get(token, public), public, token)
+
+    def __repr__(self) -> str:
+        return f"Secret({self.public!r})"
 
 
 @part
 class Store:
     """The clients for one dataset's URLs. Each process makes its own."""
 
-    def __init__(self, options: Secret) -> None:
-        self.options = options
+    def __init__(self, options: Mapping[str, Any]) -> None:
+        self.options = Secret(dict(options), _public_options(options))
         # A parent's clients stay here after a fork: closing them would close its connections.
         self._clients: dict[tuple[int, str], Client] = {}
         self._locks: dict[int, threading.Lock] = {}
@@ -76,6 +112,13 @@ class Store:
             return request(self._clients[key], path)
 
         return until_exit(lambda: _first_success(url, attempt))
+
+
+def _public_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    kept = {name: value for name, value in options.items() if name in _HARMLESS}
+    kept |= {name: shown_url(value) for name, value in kept.items() if isinstance(value, str)}
+    nested = {name: _public_options(value) for name, value in options.items() if isinstance(value, Mapping)}
+    return kept | {name: value for name, value in nested.items() if value}
 
 
 def _first_success(url: str, attempt: Callable[[], _T]) -> _T:
