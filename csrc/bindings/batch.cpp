@@ -170,7 +170,7 @@ class BoundBatch {
     return list;
   }
 
-  auto moved_boxes(int64_t row, size_t column, int64_t frame) { return bindings::moved_boxes(at(row), output(row, column, frame)); }
+  auto moved_boxes(int64_t row, size_t column) { return bindings::moved_boxes(at(row), output(row, column)); }
 
  private:
   Sample& at(int64_t row) { return batch_->sample(row); }
@@ -278,7 +278,7 @@ void register_batch(nb::module_& module) {
           [](BoundBatch& self, int64_t row, size_t column, int64_t frame) { return as_list(self.output(row, column, frame).moves); },
           "row"_a, "column"_a, "frame"_a = 0)
       .def("pictures", &BoundBatch::pictures, "row"_a, "Of a mosaic or blend: each one's size, orientation and moves on to the canvas.")
-      .def("moved_boxes", &BoundBatch::moved_boxes, "row"_a, "column"_a, "frame"_a)
+      .def("moved_boxes", &BoundBatch::moved_boxes, "row"_a, "column"_a)
       .def("close", &BoundBatch::close);
   module.def("run_alone", &run_alone, "reader"_a, "program"_a, "source"_a.none(), "key"_a, "allocate"_a, "moves"_a.none());
 }

@@ -53,9 +53,10 @@ class MovingTarget:
         for each in self._targets:
             if each.boxes is None or not each.masks is each.points is each.class_map is None:
                 return None
-        if self._replaced or not (planned := self._planned(column, 0)):
+        if self._replaced or not (planned := self._native.moved_boxes(self._row, column)):
             return None
         rows, boxes, size, pictures = planned
+        rows, boxes = np.frombuffer(rows, np.int64), np.frombuffer(boxes).reshape(-1, 4)
         for target, name, (own_size, orientation) in zip(self._targets, self._names, pictures, strict=True):
             if orientation != 1 or target.size not in (None, own_size):
                 with naming(name):
@@ -73,8 +74,6 @@ class MovingTarget:
         """A new target, moved from a picture of this size."""
         target, size, done = self._replaced.get((column, frame), (self._targets[0], size, 0))
         compiled, entry = self._engine.columns[column][:2]
-        is_given = (column, frame) not in self._replaced
-        planned = self._planned(column, frame) if is_given and target.boxes is not None else None
         return move_target(
             target,
             self._names[0],
@@ -82,9 +81,8 @@ class MovingTarget:
             moves[done:],
             options=self._engine.entries[entry].reader.options,
             rules=compiled.target_rules,
-            orientation=orientation if is_given else 1,
+            orientation=1 if (column, frame) in self._replaced else orientation,
             padded=padded,
-            moved_boxes=planned and planned[:2],
         )
 
     def replace(self, column: int, frame: int, target: Target, size: Size, moves_done: int) -> Annotations:
@@ -92,13 +90,6 @@ class MovingTarget:
         target, annotations = self._prepared(target)
         self._replaced[column, frame] = target, size, moves_done
         return annotations
-
-    def _planned(self, column: int, frame: int) -> tuple[Array, Array, Size, list[tuple[Size, int]]] | None:
-        """The rows that are left, their boxes, the output's size, and each picture's size and orientation."""
-        if (planned := self._native.moved_boxes(self._row, column, frame)) is None:
-            return None
-        rows, boxes, size, pictures = planned
-        return np.frombuffer(rows, np.int64), np.frombuffer(boxes).reshape(-1, 4), size, pictures
 
     def _prepared(self, target: Target) -> tuple[Target, Annotations]:
         boxes, mask = check_target(target, self._names[0]), None

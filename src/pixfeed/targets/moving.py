@@ -57,11 +57,10 @@ def move_target(
     rules: TargetRules,
     orientation: int = 1,
     padded: bool = False,
-    moved_boxes: tuple[Array, Array] | None = None,
 ) -> Target:
     """A new target that shares no array with `target`. `orientation` is the image file's EXIF tag.
 
-    If `padded`, the last move is a batch's padding. `moved_boxes` is the core's: the rows left, and their boxes.
+    If `padded`, the last move is a batch's padding.
     """
     moves = [_for_masks(move, rules) for move in moves]
     with naming(name):
@@ -82,9 +81,6 @@ def move_target(
         has_only_boxes = target.masks is None and target.points is None
         boxes, rows = follow_boxes(clipped(target.boxes, source_size), source_size, own_moves, copies=has_only_boxes)
         kept = np.isin(np.arange(len(target)), rows)
-    elif target.boxes is not None and target.points is None and moved_boxes:
-        rows, boxes = moved_boxes
-        kept[:], kept[rows] = False, True
     elif target.boxes is not None:
         given_boxes = clipped(target.boxes, source_size)
         moved.boxes = clipped(map_boxes(given_boxes, own_moves, clip=True), size)
