@@ -169,6 +169,8 @@ View perform(const plan::Clahe& clahe, const View& image, Scratch& scratch) {
 }
 
 View perform(const plan::ToGrey& to_grey, const View& image, Scratch& scratch) {
+  if (to_grey.grey == pixels::Grey::opencv && to_grey.channels == 3 && image.dtype == Dtype::uint8)
+    return colour::grayscale(planes_of(image), kOpenCvLuma), image;  // the same bytes, in one pass
   const View result =
       to_grey.grey && to_grey.channels == image.channels ? image : scratch.next(image.size(), to_grey.channels, image.dtype);
   if (to_grey.grey) pixels::grey(image, *to_grey.grey, result);
@@ -269,12 +271,8 @@ bool run_as_one_table(const std::vector<plan::Operation>& operations, const View
   const auto* lookup = operations.size() == 3 ? std::get_if<plan::Lookup>(&operations[1]) : nullptr;
   if (!lookup || lookup->tables.size() > 1 || !is_idle(0) || !is_idle(2) || !is_packed(source) || !is_packed(canvas)) return false;
   const int64_t count = source.height * source.row_step;
-  int64_t done = 0;
-  // Whole registers, which stay in the cache between the copy and the table.
-  for (int64_t piece; (piece = std::min<int64_t>((count - done) / 64 * 64, 16384)); done += piece) {
-    std::memcpy(canvas.data + done, source.data + done, size_t(piece));
-    colour::apply_table({canvas.data + done, 1, piece, 1, 0, 0}, 0, lookup->tables[0]);
-  }
+  int64_t done = count / 64 * 64;  // whole registers
+  colour::apply_table({source.data, 1, done, 1, 0, 0}, 0, lookup->tables[0], {canvas.data, 1, done, 1, 0, 0});
   for (; done < count; ++done) canvas.data[done] = lookup->tables[0][source.data[done]];
   return true;
 }

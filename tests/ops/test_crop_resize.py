@@ -1,4 +1,5 @@
 import multiprocessing
+import threading
 import tracemalloc
 
 import numpy as np
@@ -171,6 +172,23 @@ def test_every_thread_count_gives_the_same_bytes(layout, channels):
     for threads in 2, 3, 16:
         for ours, theirs in zip(everything(job, layout=layout, threads=threads), expected, strict=True):
             assert_same_bits(ours, theirs)
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_threads_are_pythons_and_end_with_the_call(monkeypatch, refused):
+    job = np.random.default_rng(0).random((1, 64, 64, 3), np.float32), [[0, 0, 1, 1]] * 8, [0] * 8, 256
+    started, start = [], threading.Thread.start
+
+    def recorded(thread):
+        started.append(thread)
+        if refused:
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", recorded)
+    assert_same_bits(pf.crop_and_resize(*job, threads=3), pf.crop_and_resize(*job, threads=1))
+    assert 1 <= len(started) <= 2
+    assert not any(thread.is_alive() for thread in started)
 
 
 def test_threads_work_after_a_fork():

@@ -10,7 +10,7 @@ import pytest
 import pixfeed as pf
 from pixfeed import Pipeline
 from tests.steps.oracle import NORMALIZE, PILLOW, STEPS, on_pillow, replayed
-from tests.support import encode, textured
+from tests.support import encode, run_python, textured
 
 IMAGE = textured(37, 52) // 4 * 3 + 20
 SIZE = IMAGE.shape[:2]
@@ -235,3 +235,12 @@ def test_each_view_replays():
 def test_mistakes(code, message):
     with pytest.raises(ValueError, match=message):
         eval(code, {**NAMES, "np": np})
+
+
+def test_the_usual_pipelines_import_only_the_steps_that_they_use():
+    result = run_python(
+        "import sys, pixfeed as pf; pf.Pipeline.preset('imagenet').output_shape((300, 300));"
+        "pf.Pipeline([pf.RandomResizedCrop(8), pf.RandomFlip(), pf.Normalize()]).output_shape((9, 9));"
+        "print(*sorted(name.split('.')[2] for name in sys.modules if name.startswith('pixfeed.steps.')))"
+    )
+    assert set(result.stdout.split()) - {"bands", "base", "fields", "presets", "recipe"} == {"fixed", "random"}

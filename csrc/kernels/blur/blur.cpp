@@ -88,15 +88,18 @@ void convolve(const Planes& padded, bool floats, const std::vector<float>& weigh
   const int64_t width = padded.width - out.width + 1;
   std::vector<float> used;
   std::vector<ptrdiff_t> offsets;
-  float total = 0;
+  // Two ways of summing differ by at most the rounding of each product, and twice that of each partial sum.
+  float positive = 0, negative = 0, rounded = 0;
   for (int64_t i = 0; i < int64_t(weights.size()); ++i) {
     if (weights[i] == 0) continue;
-    used.push_back(weights[i]), total += std::abs(weights[i]);
+    used.push_back(weights[i]);
+    (weights[i] > 0 ? positive : negative) += std::abs(weights[i]);
+    rounded += std::abs(weights[i]) + 2 * std::max(positive, negative);
     offsets.push_back(i / width * padded.row_step + i % width * (floats ? 4 : 1));
   }
   const bool is_exact =
-      total < 256 && std::all_of(used.begin(), used.end(), [](float each) { return each * 256 == std::floor(each * 256); });
-  const Kernel kernel = {used.data(), offsets.data(), int64_t(used.size()), is_exact ? 0 : float(used.size() + 1) * total * 256 * 0x1p-23f};
+      positive + negative < 256 && std::all_of(used.begin(), used.end(), [](float each) { return each * 256 == std::floor(each * 256); });
+  const Kernel kernel = {used.data(), offsets.data(), int64_t(used.size()), is_exact ? 0 : (rounded + 1) * 256 * 0x1p-24f};
   for (int c = 0; c < out.channels; ++c)
     for (int64_t y = 0; y < out.height; ++y) active_kernels().convolve[floats](row_of(padded, c, y), kernel, out.width, row_of(out, c, y));
 }

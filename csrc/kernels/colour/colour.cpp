@@ -22,7 +22,11 @@ Table whole_hue_errors() {
 
 }  // namespace
 
-void apply_table(const Planes& image, int channel, const Table& table) { active_kernels().apply_table(image, channel, table.data()); }
+void apply_table(const Planes& image, int channel, const Table& table) { apply_table(image, channel, table, image); }
+
+void apply_table(const Planes& image, int channel, const Table& table, const Planes& out) {
+  active_kernels().apply_table(image, channel, table.data(), out);
+}
 
 void adjust_saturation(const Planes& image, double factor) {
   if (image.channels == 3) active_kernels().saturate(image, blend_factor(factor));
@@ -33,8 +37,8 @@ void adjust_hue(const Planes& image, double factor) {
   if (image.channels == 3) active_kernels().shift_hue(image, static_cast<int>(factor * 255) & 255, errors.data());
 }
 
-void grayscale(const Planes& image) {
-  if (image.channels == 3) active_kernels().grayscale(image);
+void grayscale(const Planes& image, Luma weights) {
+  if (image.channels == 3) active_kernels().grayscale(image, weights);
 }
 
 void adjust_sharpness(const Planes& image, double factor, const Planes& out) {

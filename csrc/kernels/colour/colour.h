@@ -11,9 +11,10 @@ namespace pixfeed::colour {
 void apply_table(const Planes& image, int channel, const Table& table);
 void adjust_saturation(const Planes& image, double factor);
 void adjust_hue(const Planes& image, double factor);
-void grayscale(const Planes& image);
+void grayscale(const Planes& image, Luma weights = kPillowLuma);
 
 // `out` is another image of the same shape.
+void apply_table(const Planes& image, int channel, const Table& table, const Planes& out);
 void adjust_sharpness(const Planes& image, double factor, const Planes& out);
 
 // The tables that depend on the image.

@@ -6,16 +6,13 @@
 
 namespace pixfeed::colour {
 
-// ITU-R 601 luma in 16-bit fixed point, as Pillow's convert("L") has it.
-constexpr int kRedWeight = 19595, kGreenWeight = 38470, kBlueWeight = 7471;
-
 struct Extremes {
   int least, most;
 };
 
 struct Kernels {
-  void (*apply_table)(const Planes&, int channel, const uint8_t* table);
-  void (*grayscale)(const Planes&);
+  void (*apply_table)(const Planes&, int channel, const uint8_t* table, const Planes& out);
+  void (*grayscale)(const Planes&, Luma);
   void (*saturate)(const Planes&, float factor);
   // Hues are in 255ths of a turn. `errors` is what to take from a hue that is a whole number.
   void (*shift_hue)(const Planes&, int shift, const uint8_t* errors);
@@ -28,8 +25,8 @@ struct Kernels {
 
 PIXFEED_DECLARE_KERNELS(Kernels)
 
-static inline int luma(int red, int green, int blue) {
-  return (red * kRedWeight + green * kGreenWeight + blue * kBlueWeight + 0x8000) >> 16;
+static inline int luma(int red, int green, int blue, Luma weights = kPillowLuma) {
+  return (red * weights.red + green * weights.green + blue * weights.blue + 0x8000) >> 16;
 }
 
 // Image.blend, which truncates.

@@ -17,12 +17,15 @@ template <class Function> void for_each_sample(const Planes& image, int channel,
   for (int64_t y = 0; y < image.height; ++y) std::for_each_n(row_of(image, channel, y), image.width, function);
 }
 
-void apply_table(const Planes& image, int channel, const uint8_t* table) {
-  for_each_sample(image, channel, [=](uint8_t& value) { value = table[value]; });
+void apply_table(const Planes& image, int channel, const uint8_t* table, const Planes& out) {
+  for (int64_t y = 0; y < image.height; ++y) {
+    const uint8_t* const row = row_of(image, channel, y);
+    std::transform(row, row + image.width, row_of(out, channel, y), [=](uint8_t value) { return table[value]; });
+  }
 }
 
-void grayscale(const Planes& image) {
-  for_each_pixel(image, [](uint8_t& r, uint8_t& g, uint8_t& b) { r = g = b = static_cast<uint8_t>(luma(r, g, b)); });
+void grayscale(const Planes& image, Luma weights) {
+  for_each_pixel(image, [=](uint8_t& r, uint8_t& g, uint8_t& b) { r = g = b = static_cast<uint8_t>(luma(r, g, b, weights)); });
 }
 
 void saturate(const Planes& image, float factor) {

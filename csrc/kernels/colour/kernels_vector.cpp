@@ -26,12 +26,12 @@ PIXFEED_INLINE Ints first_bytes(int64_t count) {
 }
 
 // Green's weight does not fit 16 bits, so half of it goes with red and half with blue.
-PIXFEED_INLINE Widened lumas(Ints r, Ints g, Ints b) {
+PIXFEED_INLINE Widened lumas(Ints r, Ints g, Ints b, Luma weights = kPillowLuma) {
   const Widened red_green = widen_pairs(r, g), blue_green = widen_pairs(b, g);
   Widened result;
   for (int k = 0; k < 4; ++k) {
-    const Ints sum = add(dot_halves(red_green.part[k], splat_halves(kRedWeight, kGreenWeight / 2)),
-                         dot_halves(blue_green.part[k], splat_halves(kBlueWeight, kGreenWeight / 2)));
+    const Ints sum = add(dot_halves(red_green.part[k], splat_halves(weights.red, weights.green / 2)),
+                         dot_halves(blue_green.part[k], splat_halves(weights.blue, weights.green / 2)));
     result.part[k] = shift_right(add(sum, splat(0x8000)), 16);
   }
   return result;
@@ -46,17 +46,17 @@ PIXFEED_INLINE Ints blend(const Widened& base, Ints bytes, Floats factor) {
   return narrow(values);
 }
 
-void apply_table(const Planes& planes, int channel, const uint8_t* entries) {
+void apply_table(const Planes& planes, int channel, const uint8_t* entries, const Planes& out) {
   const Planes image = planes;  // a copy, which the stores cannot alias
   const ByteTable table = byte_table(entries);
   for (int64_t y = 0; y < image.height; ++y) {
-    uint8_t* row = row_of(image, channel, y);
-    for (int64_t x = 0; x < image.width; x += kBytes) store(row + x, look_up(table, load_ints(row + x)));
+    uint8_t *row = row_of(image, channel, y), *result = row_of(out, channel, y);
+    for (int64_t x = 0; x < image.width; x += kBytes) store(result + x, look_up(table, load_ints(row + x)));
   }
 }
 
-void grayscale(const Planes& image) {
-  change_pixels(image, [](Ints& r, Ints& g, Ints& b) { r = g = b = narrow(lumas(r, g, b)); });
+void grayscale(const Planes& image, Luma weights) {
+  change_pixels(image, [=](Ints& r, Ints& g, Ints& b) { r = g = b = narrow(lumas(r, g, b, weights)); });
 }
 
 void saturate(const Planes& image, float factor) {

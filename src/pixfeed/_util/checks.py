@@ -18,6 +18,7 @@ Size = tuple[int, int]
 
 MAX_PIXELS = 2**28
 MAX_SIDE = 2**31 - 1
+FAR = 1e9  # past any useful coordinate or factor, and small enough that products of a few stay finite
 
 # NumPy has no bfloat16, so inside pixfeed two opaque bytes stand for it.
 BFLOAT16 = np.dtype("V2")
@@ -73,6 +74,13 @@ def number(name: str, value: Any) -> float:
         real = math.inf
     if not math.isfinite(real):
         raise ValueError(f"{name} must be finite, got {shown(value)}")
+    return real
+
+
+def within(name: str, value: Any, least: float, most: float = FAR) -> float:
+    real = number(name, value)
+    if not least <= real <= most:
+        raise ValueError(f"{name} must be from {least:g} to {most:g}, got {shown(value)}")
     return real
 
 

@@ -11,14 +11,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pixfeed._util import checks, tensors
-from pixfeed._util.checks import Array, Size
+from pixfeed._util.checks import Array, Size, within
 from pixfeed._util.pickling import public
 from pixfeed.engine.engine import engine_of
 from pixfeed.engine.keys import Key, random_words, resolve_seed
 from pixfeed.engine.running import run_alone, run_batch
 from pixfeed.engine.samples import BatchOptions, Sample, Samples
 from pixfeed.io.options import ReadOptions
-from pixfeed.ops.effects import within
 from pixfeed.ops.following import followed
 from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, plans_for

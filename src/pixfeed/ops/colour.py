@@ -7,9 +7,9 @@ from typing import Any, Literal
 import numpy as np
 
 from pixfeed._util import checks
-from pixfeed._util.checks import Array
+from pixfeed._util.checks import Array, within
 from pixfeed._util.tensors import numpy_bfloat16
-from pixfeed.ops.effects import MOST_SIGMA, blur, check_uint8, checked_kernel_size, effect, within
+from pixfeed.ops.effects import MOST_SIGMA, blur, check_uint8, checked_kernel_size, effect
 from pixfeed.ops.padding import Box, box_index, check_box_inside, checked_box, checked_fill
 from pixfeed.ops.programs import FLOAT32, UINT8, Settings, run_steps
 

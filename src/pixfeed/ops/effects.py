@@ -9,13 +9,12 @@ from enum import Enum
 from typing import Any, Literal, NamedTuple, get_args
 
 from pixfeed._util import checks
-from pixfeed._util.checks import Array
+from pixfeed._util.checks import FAR, Array, within
 from pixfeed.ops.programs import UINT8, Settings
 
 WarpFilter = Literal["nearest", "bilinear", "bicubic"]
 AnyWarpFilter = WarpFilter | int | Enum  # or Pillow's constant, or torchvision's InterpolationMode
 
-FAR = 1e9  # past any useful coordinate or factor, and small enough that products of a few stay finite
 MOST_SIGMA = 1e4
 _OTHER_NAMES = {0: "nearest", 2: "bilinear", 3: "bicubic", "nearest-exact": "nearest"}
 
@@ -69,13 +68,6 @@ def branch(options: Iterable[Sequence[Settings]], weights: Sequence[float] | Non
     `how` is for Selection in csrc/plan/program.h.
     """
     return {**choice(list(options), weights), "kind": "Branch", **how}
-
-
-def within(name: str, value: Any, least: float, most: float = FAR) -> float:
-    number = checks.number(name, value)
-    if not least <= number <= most:
-        raise ValueError(f"{name} must be from {least:g} to {most:g}, got {checks.shown(value)}")
-    return number
 
 
 def checked_filter(name: str, value: Any) -> WarpFilter:

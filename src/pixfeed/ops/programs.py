@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,7 +11,9 @@ from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
 from pixfeed._util.tensors import BFLOAT16
 from pixfeed.errors import DecodeError, LimitError
-from pixfeed.ops import moves
+
+if TYPE_CHECKING:
+    from pixfeed.ops.moves import Move
 
 # A step as plain data: its "kind", and numbers, strings, or lists of those or of further settings. None is left out.
 Settings = Mapping[str, Any]
@@ -76,7 +78,9 @@ def run_steps(
     return result
 
 
-def as_moves(records: Iterable[tuple[Any, ...]]) -> list[moves.Move]:
+def as_moves(records: Iterable[tuple[Any, ...]]) -> list["Move"]:
+    from pixfeed.ops import moves  # slow to import, and only targets need it
+
     return [getattr(moves, record[0])(*record[1:]) for record in records]
 
 

@@ -7,10 +7,10 @@ from numpy.typing import ArrayLike
 
 from pixfeed import _core
 from pixfeed._util import checks
-from pixfeed._util.checks import Array, Size
+from pixfeed._util.checks import FAR, Array, Size, within
 from pixfeed._util.names import PadMode
 from pixfeed.ops.conventions import Unstated, usual_spelling
-from pixfeed.ops.effects import FAR, AnyWarpFilter, check_uint8, checked_center, checked_filter, effect, within
+from pixfeed.ops.effects import AnyWarpFilter, check_uint8, checked_center, checked_filter, effect
 from pixfeed.ops.following import followed
 from pixfeed.ops.images import transformed
 from pixfeed.ops.moves import Remapped

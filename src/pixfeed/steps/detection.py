@@ -5,8 +5,8 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any
 
 from pixfeed._util import checks
-from pixfeed._util.checks import Array
-from pixfeed.ops.effects import between, choice, effect, within
+from pixfeed._util.checks import Array, within
+from pixfeed.ops.effects import between, choice, effect
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.base import TorchvisionStep

@@ -3,8 +3,7 @@
 from typing import Annotated, Any
 
 from pixfeed._util import checks
-from pixfeed._util.checks import Size
-from pixfeed.ops.effects import FAR, within
+from pixfeed._util.checks import FAR, Size, within
 from pixfeed.steps.base import Check, one_or_each
 
 Range = tuple[float, float]

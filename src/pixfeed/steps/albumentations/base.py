@@ -10,7 +10,8 @@ from importlib import import_module
 from typing import Annotated, Any, ClassVar
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import FAR, branch
+from pixfeed._util.checks import FAR
+from pixfeed.ops.effects import branch
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.base import Check, Step
 from pixfeed.steps.fields import (

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import FAR, MOST_SIGMA
+from pixfeed._util.checks import FAR
+from pixfeed.ops.effects import MOST_SIGMA
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.albumentations.base import Limit, limit
 from pixfeed.steps.albumentations.spatial import (

@@ -6,7 +6,8 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, Self
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import branch, within
+from pixfeed._util.checks import within
+from pixfeed.ops.effects import branch
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.base import Step
 from pixfeed.steps.fields import (

@@ -6,7 +6,8 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal, NamedTuple
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import Amount, AnyWarpFilter, checked_filter, choice, effect, within
+from pixfeed._util.checks import within
+from pixfeed.ops.effects import Amount, AnyWarpFilter, checked_filter, choice, effect
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import Augmentation
 from pixfeed.steps.augment.learned_policies import Policy, learned_policy

@@ -4,7 +4,8 @@ from dataclasses import KW_ONLY
 from typing import Annotated, Any, Literal
 
 from pixfeed._util import checks
-from pixfeed.ops.effects import AnyWarpFilter, between, both, checked_center, effect, within
+from pixfeed._util.checks import within
+from pixfeed.ops.effects import AnyWarpFilter, between, both, checked_center, effect
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import Warping
 from pixfeed.steps.fields import (
