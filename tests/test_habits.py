@@ -298,8 +298,8 @@ def test_copy_replace_changes_the_convention():
     ("name", "unneeded"),
     [
         ("read", "pixfeed.io.writing pixfeed.io.opening dataclasses PIL"),
-        ("Pipeline", "pixfeed.steps.augment.policies"),
-        ("Loader", "pixfeed.processors.processor pixfeed.datasets.annotated.coco numpy.random email"),
+        ("Pipeline", "pixfeed.steps.augment pixfeed.io.opening pixfeed.targets.moving pixfeed.video json pathlib"),
+        ("Loader", "pixfeed.processors.processor pixfeed.datasets.annotated pixfeed.datasets.table numpy.random email"),
     ],
 )
 def test_a_name_does_not_import_what_is_seldom_needed(name, unneeded):

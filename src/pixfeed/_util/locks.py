@@ -5,11 +5,12 @@ The members of a tar archive are separate objects, but all move one file's posit
 
 import contextlib
 import os
-import sys
 import threading
 import weakref
 from collections.abc import Iterator
 from typing import Any
+
+from pixfeed._util.extras import imported
 
 _locks: "weakref.WeakValueDictionary[int, threading.RLock]" = weakref.WeakValueDictionary()
 _guard = threading.Lock()
@@ -24,7 +25,7 @@ def lock_for(shared: object) -> Iterator[None]:
 def archive_of(source: object) -> object | None:
     """The file beneath a member of a tar archive, or beneath a Pillow image that has yet to be loaded from one."""
     file: Any = getattr(source, "fp", source)
-    is_member = isinstance(file, getattr(sys.modules.get("tarfile"), "ExFileObject", ()))
+    is_member = isinstance(file, imported("tarfile", "ExFileObject"))
     return getattr(file.raw, "fileobj", None) if is_member else None
 
 

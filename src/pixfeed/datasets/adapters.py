@@ -2,21 +2,20 @@
 
 import functools
 import os
-import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pixfeed import _core
+from pixfeed import _core, io
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed._util.extras import imported
 from pixfeed._util.pickling import part
 from pixfeed.datasets.base import Batch, Dataset, Labels, read_only, stored_labels
 from pixfeed.datasets.fingerprints import digest, file_name, label_text
 from pixfeed.datasets.items import USUAL, Columns, Selection, checked_columns, column_names, picked, sample_index
 from pixfeed.datasets.labels import collate_labels, taken
-from pixfeed.io import info
 
 if TYPE_CHECKING:
     from pixfeed.datasets.storage.blocks import Blocks
@@ -43,22 +42,18 @@ def _adapted(dataset: Any, selection: Selection) -> Dataset:
         return Subset(_adapted(dataset.dataset, selection), dataset.indices)
     if type(dataset) in (list, tuple):
         return _List(dataset, selection)
-    if type(dataset) is _imported("torch.utils.data", "Subset"):
+    if type(dataset) is imported("torch.utils.data", "Subset"):
         return _TorchSubset(dataset, selection)
-    if type(dataset) is _imported("datasets", "Dataset"):
+    if type(dataset) is imported("datasets", "Dataset"):
         return _HuggingFace(dataset, selection)
     return _Indexed(dataset, selection)
-
-
-def _imported(module: str, name: str) -> Any:
-    return getattr(sys.modules.get(module), name, None)
 
 
 def is_stream(dataset: Any) -> bool:
     """Whether it can only be iterated."""
     is_indexed = hasattr(dataset, "__len__") and hasattr(dataset, "__getitem__")
     # torch's IterableDataset inherits a __getitem__ that only raises.
-    unindexed = getattr(_imported("torch.utils.data", "IterableDataset"), "__getitem__", None)
+    unindexed = getattr(imported("torch.utils.data", "IterableDataset"), "__getitem__", None)
     is_unindexed = not is_indexed or getattr(type(dataset), "__getitem__", 0) is unindexed
     return isinstance(dataset, Iterable) and is_unindexed and not isinstance(dataset, set | frozenset)
 
@@ -266,7 +261,7 @@ class _HuggingFace(_Indexed):
         """The library turns every photo upright, and only it opens the paths of a dataset in an archive or at a URL."""
         if not (cell and (cell["bytes"] or os.path.isfile(cell["path"]))):
             return False
-        return self._selection.orients or info(cell).orientation == 1
+        return self._selection.orients or io.info(cell).orientation == 1
 
     @functools.cached_property
     def _views(self) -> tuple[Any, Any, Any, Any] | None:
@@ -277,7 +272,7 @@ class _HuggingFace(_Indexed):
         visible = rows.column_names if form["output_all_columns"] else form["columns"]
         image, label = self._selection.columns([name for name in rows.column_names if name in visible], 0)
         features = [rows.features[name] for name in column_names(image)]
-        kinds = _imported("datasets", "Image"), _imported("datasets", "Video")
+        kinds = imported("datasets", "Image"), imported("datasets", "Video")
         if not all(type(each) in kinds and getattr(each, "mode", None) is None for each in features):
             return None
         images = rows.select_columns(column_names(image)).with_format("arrow")

@@ -7,17 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from pixfeed import io
 from pixfeed._util.checks import Size
+from pixfeed._util.extras import imported
 from pixfeed.datasets.adapters import Subset
-from pixfeed.datasets.annotated.base import AnnotatedImages
 from pixfeed.datasets.base import Dataset
-from pixfeed.datasets.table import Table
 from pixfeed.engine.compiled import Compiled
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key
 from pixfeed.engine.samples import BatchOptions, BatchResult
 from pixfeed.errors import DecodeError
-from pixfeed.io import info
 from pixfeed.loader.samples import DatasetSamples
 from pixfeed.loader.unmoved import annotation_in
 from pixfeed.ops.moves import Framed, Move, pixel_moves
@@ -40,17 +39,21 @@ class AnnotationChecks:
 
     def check_orientations(self, dataset: Dataset) -> None:
         """A table's columns, and the orientations of pictures from all over an annotated dataset."""
-        whole, rules = dataset.dataset if isinstance(dataset, Subset) else dataset, self._compiled(0).target_rules
-        if self._may_hold_unmoved and type(whole) is Table:  # its array of numbers has lost their names
-            self._check_nothing_stays(dict.fromkeys(whole._label_columns), None)
-        if not self._is_first or type(whole).__getitem__ is not AnnotatedImages.__getitem__:
+        whole: Any = dataset.dataset if isinstance(dataset, Subset) else dataset
+        rules, annotated = (
+            self._compiled(0).target_rules,
+            imported("pixfeed.datasets.annotated.base", "AnnotatedImages"),
+        )
+        if self._may_hold_unmoved and type(whole) is imported("pixfeed.datasets.table.table", "Table"):
+            self._check_nothing_stays(dict.fromkeys(whole._label_columns), None)  # its array has lost their names
+        if not (self._is_first and isinstance(whole, annotated) and type(whole).__getitem__ is annotated.__getitem__):
             return
-        if rules.orient is not None or not isinstance(whole, AnnotatedImages) or whole._orient:
+        if rules.orient is not None or whole._orient:
             return
         rows = np.linspace(0, len(dataset) - 1, min(len(dataset), _HEADERS)).astype(int)
         for index in (dataset.indices[rows] if isinstance(dataset, Subset) else rows).tolist():
             with contextlib.suppress(DecodeError):  # it is reported, or skipped, in its turn
-                if (header := info(whole._path(index))).orientation != 1:
+                if (header := io.info(whole._path(index))).orientation != 1:
                     (path, target), options = whole[index], self._engine.entries[0].reader.options
                     size = header.height, header.width
                     move_target(target, path, size, [], options=options, rules=rules, orientation=header.orientation)

@@ -1,7 +1,6 @@
 """One batch of a dataset's samples, as the engine takes them."""
 
 import functools
-import sys
 import types
 from collections.abc import Sequence
 from typing import Any
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from pixfeed._util.checks import Array, shown
+from pixfeed._util.extras import imported
 from pixfeed.datasets.base import Dataset
 from pixfeed.datasets.items import default_name
 from pixfeed.engine.keys import Key
@@ -28,7 +28,7 @@ _PLAIN_LABELS = SCALARS | {np.ndarray}  # which hold no Target
 def transform_advice(source: Any) -> str | None:
     """For what torchvision's ToTensor gives, alone or as a list of views."""
     tensor: Any = source[0] if type(source) in (list, tuple) and source else source
-    is_tensor = isinstance(tensor, getattr(sys.modules.get("torch"), "Tensor", ()))
+    is_tensor = isinstance(tensor, imported("torch", "Tensor"))
     if not (is_tensor and tensor.is_floating_point() and tensor.ndim == 3 and len(tensor) <= 4):
         return None
     return f"the dataset gives {shown(tensor)}, as its own ToTensor would; remove the dataset's transform"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pixfeed import processors
+from pixfeed._util.extras import imported
 from pixfeed.loader.order.ranks import accelerate_state
 
 if TYPE_CHECKING:
@@ -71,7 +72,7 @@ class StreamProxy:
 
     @classmethod
     def where_needed(cls, dataset: Any) -> Any:
-        kind = getattr(sys.modules.get("torch.utils.data"), "IterableDataset", ())
+        kind = imported("torch.utils.data", "IterableDataset")
         return cls(dataset) if isinstance(dataset, kind) else dataset
 
     def __getattr__(self, name: str) -> Any:

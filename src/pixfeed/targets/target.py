@@ -2,7 +2,6 @@
 
 import math
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array, Size
+from pixfeed._util.extras import imported
 from pixfeed._util.pickling import public
 from pixfeed.io.sources.source import resolve
 from pixfeed.targets.skeletons import FlipPairs, GivenPairs, checked_pairs
@@ -219,7 +219,7 @@ def _rows(name: str, values: Any) -> Array:
 
 def _corner_boxes(boxes: Any) -> Any:
     """torchvision's BoundingBoxes, in any upright format, as (x1, y1, x2, y2). Anything else is left as it is."""
-    kind: Any = getattr(sys.modules.get("torchvision.tv_tensors"), "BoundingBoxes", ())
+    kind: Any = imported("torchvision.tv_tensors", "BoundingBoxes")
     if not isinstance(boxes, kind):
         return boxes
     form = checks.choice("the format of boxes", boxes.format.name, ("XYXY", "XYWH", "CXCYWH"))

@@ -2,7 +2,6 @@
 
 import io
 import os
-import sys
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, Union
 
@@ -10,6 +9,7 @@ import numpy as np
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed._util.extras import imported
 from pixfeed._util.tensors import as_array, widened
 from pixfeed._util.urls import is_url, shown_url
 from pixfeed.errors import DecodeError
@@ -103,7 +103,7 @@ def is_hub_image(source: Any) -> bool:
 
 
 def is_picture(source: Any) -> bool:
-    return isinstance(source, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+    return isinstance(source, imported("PIL.Image", "Image"))
 
 
 def _is_data_url(text: str) -> bool:

@@ -2,7 +2,6 @@
 
 import functools
 import struct
-import sys
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from pixfeed import _core
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
+from pixfeed._util.extras import imported
 from pixfeed._util.pickling import public
 from pixfeed._util.tensors import as_array
 from pixfeed.io.failures import Unsupported
@@ -111,7 +111,7 @@ def _planes(data: Any, format: str) -> tuple[Array, ...]:
 
 
 def is_av_frame(source: Any) -> bool:
-    return isinstance(source, getattr(sys.modules.get("av"), "VideoFrame", ()))
+    return isinstance(source, imported("av", "VideoFrame"))
 
 
 def is_frame(source: Any) -> bool:

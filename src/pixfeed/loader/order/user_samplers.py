@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from pixfeed._util.extras import imported
 from pixfeed._util.pickling import part
 from pixfeed.datasets.samplers import BalancedSampler
 from pixfeed.engine.keys import Key, random_words
@@ -103,7 +104,7 @@ def _iterates_as(sampler: Any, *names: str) -> bool:
 
 
 def _is_torchs(generator: Any) -> bool:
-    return isinstance(generator, getattr(sys.modules.get("torch"), "Generator", ()))
+    return isinstance(generator, imported("torch", "Generator"))
 
 
 def _uses_global_generator(sampler: Any) -> bool:
