@@ -166,7 +166,7 @@ def everything(job, **options):
 
 @pytest.mark.parametrize(("layout", "channels"), [("NHWC", 3), ("NHWC", 9), ("NCHW", 3), ("NCHW", 35)])
 def test_every_thread_count_gives_the_same_bytes(layout, channels):
-    job = large_job() if channels == 3 else random_job(5, channels, image=(40, 50), size=(90, 80))
+    job = large_job() if channels == 3 else random_job(5, channels, image=(40, 50), size=(130, 110))
     job = job._replace(images=pf.hwc_to_chw(job.images)) if layout == "NCHW" else job
     expected = everything(job, layout=layout, threads=1)
     for threads in 2, 3, 16:

@@ -16,7 +16,7 @@ MOST = 2**63 - 1  # of an epoch or an index
 
 
 class Key(NamedTuple):
-    """What a sample's draws are a function of. csrc/plan/key.h has the same struct."""
+    """What a sample's draws are a function of. csrc/plan/draws.h has the same struct."""
 
     seed: int = 0
     epoch: int = 0

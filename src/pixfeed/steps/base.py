@@ -95,7 +95,7 @@ class Step:
         """Refuses settings, other than a fill, that do not suit this many channels."""
 
     def _settings(self) -> Settings:
-        """This step for the engine, whose factory is found by the kind. Called on resolved steps only."""
+        """This step for the engine, which finds its function by the kind. Called on resolved steps only."""
         fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
         return {"kind": self._kind(), "shares_draws": self._shares_draws, **fields}
 

@@ -5,9 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pixfeed.steps.base import Step
-from pixfeed.steps.fields import (
-    Side,
-)
+from pixfeed.steps.fields import Side
 
 
 class ClipStep(Step):

@@ -11,16 +11,7 @@ from pixfeed.ops.programs import Settings
 from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.base import TorchvisionStep
 from pixfeed.steps.base import Check, Step
-from pixfeed.steps.fields import (
-    Fill,
-    Range,
-    Share,
-    Side,
-    Sides,
-    integer,
-    number,
-    span,
-)
+from pixfeed.steps.fields import Fill, Range, Share, Side, Sides, integer, number, span
 from pixfeed.steps.fixed import Resizing
 
 _OVERLAPS = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)

@@ -60,6 +60,10 @@ def factors(most_reach: float, most: float = FAR) -> Check:
     return check
 
 
+def colour_or(*words: str) -> Check:
+    return lambda name, value: checks.choice(name, value, words) if isinstance(value, str) else one_or_each(name, value)
+
+
 def byte_fill(name: str, value: Any) -> Any:
     values = checks.per_channel(name, 0 if value is None else value)
     if not all(0 <= each <= 255 and each.is_integer() for each in values):

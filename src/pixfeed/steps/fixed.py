@@ -22,11 +22,7 @@ from pixfeed.ops.conventions import (
 from pixfeed.ops.programs import Settings
 from pixfeed.ops.values import Normalization
 from pixfeed.steps.base import Step, one_or_each
-from pixfeed.steps.fields import (
-    Fill,
-    Side,
-    Sides,
-)
+from pixfeed.steps.fields import Fill, Side, Sides
 
 
 def _filter(name: str, value: Any) -> Any:

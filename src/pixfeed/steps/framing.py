@@ -9,12 +9,7 @@ from pixfeed._util.names import CropRounding, PadMode
 from pixfeed.ops.conventions import convention
 from pixfeed.ops.padding import Box, Direction, checked_box, checked_sides
 from pixfeed.steps.base import Step
-from pixfeed.steps.fields import (
-    Fill,
-    Side,
-    Sides,
-    pair,
-)
+from pixfeed.steps.fields import Fill, Side, Sides, pair
 from pixfeed.steps.fixed import Resizing
 
 

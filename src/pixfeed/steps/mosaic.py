@@ -4,16 +4,7 @@ from dataclasses import KW_ONLY
 from typing import Annotated
 
 from pixfeed.steps.augment.base import Augmentation
-from pixfeed.steps.fields import (
-    ByteFill,
-    Range,
-    Share,
-    Side,
-    Sides,
-    factors,
-    integer,
-    number,
-)
+from pixfeed.steps.fields import ByteFill, Range, Share, Side, Sides, factors, integer, number
 from pixfeed.steps.fixed import Resizing
 
 

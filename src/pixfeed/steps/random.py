@@ -7,14 +7,7 @@ from pixfeed._util import checks
 from pixfeed.ops.padding import Direction
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.base import Check, Step
-from pixfeed.steps.fields import (
-    Fill,
-    Range,
-    Share,
-    Sides,
-    integer,
-    pair,
-)
+from pixfeed.steps.fields import Fill, Range, Share, Sides, integer, pair
 from pixfeed.steps.fixed import Resizing
 
 

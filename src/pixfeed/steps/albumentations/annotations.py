@@ -11,10 +11,7 @@ from pixfeed._util.checks import Array, Size
 from pixfeed.ops.moves import Move
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.albumentations.base import Transform
-from pixfeed.steps.fields import (
-    Share,
-    number,
-)
+from pixfeed.steps.fields import Share, number
 from pixfeed.targets.move_objects import follow_boxes, follow_keypoints
 
 _SLACK = 1e-5  # how far outside the image a box may reach by rounding, as a share of the side

@@ -14,11 +14,7 @@ from pixfeed._util.checks import FAR
 from pixfeed.ops.effects import branch
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.base import Check, Step
-from pixfeed.steps.fields import (
-    Range,
-    pair,
-    span,
-)
+from pixfeed.steps.fields import Range, pair, span
 
 
 class Transform(Step):

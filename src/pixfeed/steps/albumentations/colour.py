@@ -5,13 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pixfeed._util import checks
 from pixfeed.steps.albumentations.base import Limit, Transform, UnitRange, limit
-from pixfeed.steps.fields import (
-    Range,
-    Share,
-    factors,
-    integer,
-    pair,
-)
+from pixfeed.steps.fields import Range, Share, factors, integer, pair
 
 _FromOne = Annotated[float | Range, limit(1, other=lambda _: 1)]
 _Factors = Annotated[float | Range, factors(999, 1000)]

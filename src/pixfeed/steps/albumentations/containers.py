@@ -11,10 +11,7 @@ from pixfeed.steps.albumentations.base import Transform
 from pixfeed.steps.augment.containers import Branching, Nested, checked_transforms, in_turn
 from pixfeed.steps.augment.policies import MOST_OPERATIONS
 from pixfeed.steps.base import Step
-from pixfeed.steps.fields import (
-    Share,
-    integer,
-)
+from pixfeed.steps.fields import Share, integer
 
 
 class Nestable:

@@ -17,16 +17,7 @@ from pixfeed.steps.albumentations.spatial import (
     ResizeFilter,
     SpatialTransform,
 )
-from pixfeed.steps.fields import (
-    Fill,
-    Range,
-    Share,
-    Side,
-    integer,
-    number,
-    pair,
-    span,
-)
+from pixfeed.steps.fields import Fill, Range, Share, Side, integer, number, pair, span
 
 Sides = Annotated[Size, pair(checks.side, "(height, width)")]
 

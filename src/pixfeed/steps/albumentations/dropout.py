@@ -1,30 +1,12 @@
 """Albumentations' transforms that cut holes in the image."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
-from pixfeed._util import checks
 from pixfeed.steps.albumentations.base import Transform
-from pixfeed.steps.base import one_or_each
-from pixfeed.steps.fields import (
-    Fill,
-    Range,
-    Share,
-    integer,
-    number,
-    pair,
-    span,
-)
+from pixfeed.steps.fields import Fill, Range, Share, colour_or, integer, number, pair, span
 
 _MOST_HOLES = 100_000
-
-
-def _fill(name: str, value: Any) -> Any:
-    return (
-        checks.choice(name, value, ("random", "random_uniform")) if isinstance(value, str) else one_or_each(name, value)
-    )
-
-
-_Fill = Annotated[float | tuple[float, ...] | str, _fill]
+_Fill = Annotated[float | tuple[float, ...] | str, colour_or("random", "random_uniform")]
 
 
 class CoarseDropout(Transform):

@@ -9,14 +9,7 @@ from pixfeed._util import checks
 from pixfeed.ops.conventions import OPENCV_FILTERS, resize_rule
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.albumentations.base import Transform, UnitRange, limit
-from pixfeed.steps.fields import (
-    Range,
-    Share,
-    integer,
-    number,
-    pair,
-    span,
-)
+from pixfeed.steps.fields import Range, Share, integer, number, pair, span
 
 _WIDEST = 999
 

@@ -18,13 +18,7 @@ from pixfeed.steps.albumentations.spatial import (
     SpatialTransform,
 )
 from pixfeed.steps.base import optional
-from pixfeed.steps.fields import (
-    Fill,
-    Range,
-    Share,
-    Side,
-    pair,
-)
+from pixfeed.steps.fields import Fill, Range, Share, Side, pair
 
 _SYMMETRIES: dict[str, Settings] = {
     "h": {"kind": "Flip", "direction": "horizontal"},

@@ -16,9 +16,7 @@ from pixfeed.ops.programs import Settings
 from pixfeed.steps.albumentations.base import Transform
 from pixfeed.steps.apply import PythonStep
 from pixfeed.steps.augment.compression import checked_qualities, drawn_quality, recompressed
-from pixfeed.steps.fields import (
-    Share,
-)
+from pixfeed.steps.fields import Share
 from pixfeed.steps.foreign import as_pixels
 from pixfeed.targets import Target
 

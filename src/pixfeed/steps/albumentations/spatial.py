@@ -7,9 +7,7 @@ from pixfeed.ops.programs import Settings
 from pixfeed.ops.warps import BORDERS
 from pixfeed.steps.albumentations.base import Transform
 from pixfeed.steps.base import Step
-from pixfeed.steps.fields import (
-    integer,
-)
+from pixfeed.steps.fields import integer
 
 NEAREST, LINEAR, CONSTANT = 0, 1, 0
 

@@ -10,9 +10,7 @@ from pixfeed.ops.values import IMAGENET_MEAN, IMAGENET_STD, Normalization
 from pixfeed.steps import fixed
 from pixfeed.steps.albumentations.base import Transform
 from pixfeed.steps.base import one_or_each
-from pixfeed.steps.fields import (
-    number,
-)
+from pixfeed.steps.fields import number
 
 
 def _one(name: str, value: Any) -> Any:

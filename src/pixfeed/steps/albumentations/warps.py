@@ -8,22 +8,9 @@ from pixfeed._util.checks import FAR
 from pixfeed.ops.effects import MOST_SIGMA
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.albumentations.base import Limit, limit
-from pixfeed.steps.albumentations.spatial import (
-    CONSTANT,
-    LINEAR,
-    NEAREST,
-    BorderMode,
-    SpatialTransform,
-    WarpFilter,
-)
+from pixfeed.steps.albumentations.spatial import CONSTANT, LINEAR, NEAREST, BorderMode, SpatialTransform, WarpFilter
 from pixfeed.steps.base import Check, as_tuple
-from pixfeed.steps.fields import (
-    Fill,
-    Range,
-    Share,
-    Side,
-    number,
-)
+from pixfeed.steps.fields import Fill, Range, Share, Side, number
 
 PerAxis = float | Range | Mapping[str, float | Range] | tuple[Range, Range]
 RotateMethod = Literal["largest_box", "ellipse"]

@@ -6,10 +6,7 @@ from pixfeed._util import checks
 from pixfeed.ops.effects import AnyWarpFilter, checked_filter
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.base import Step
-from pixfeed.steps.fields import (
-    Fill,
-    byte_fill,
-)
+from pixfeed.steps.fields import Fill, byte_fill
 
 
 class Augmentation(Step):

@@ -8,15 +8,7 @@ from pixfeed.ops.effects import MOST_SIGMA, between, blur, both, checked_kernel_
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import TorchvisionStep
 from pixfeed.steps.base import Step
-from pixfeed.steps.fields import (
-    Range,
-    Share,
-    either_way,
-    factors,
-    integer,
-    number,
-    span,
-)
+from pixfeed.steps.fields import Range, Share, either_way, factors, integer, number, span
 
 _Factors = Annotated[float | Range, factors(1e6)]
 

@@ -10,9 +10,7 @@ from pixfeed._util.checks import within
 from pixfeed.ops.effects import branch
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.base import Step
-from pixfeed.steps.fields import (
-    Share,
-)
+from pixfeed.steps.fields import Share
 from pixfeed.steps.fixed import Normalize
 
 Nested = Step | Sequence["Nested"]

@@ -1,23 +1,13 @@
 """Random erasing, as torchvision and timm do it."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pixfeed._util import checks
-from pixfeed.steps.base import Step, one_or_each
-from pixfeed.steps.fields import (
-    Range,
-    Share,
-    integer,
-    pair,
-    span,
-)
+from pixfeed.steps.base import Step
+from pixfeed.steps.fields import Range, Share, colour_or, integer, pair, span
 
-
-def _value(name: str, value: Any) -> Any:
-    return (
-        checks.choice(name, value, ("random", "random-color")) if isinstance(value, str) else one_or_each(name, value)
-    )
+_Paint = Literal["random", "random-color"]
 
 
 def _count(name: str, value: Any) -> Any:
@@ -41,7 +31,7 @@ class RandomErasing(Step):
     _: KW_ONLY
     scale: Annotated[Range, span(0, 1)] = (0.02, 0.33)
     ratio: Annotated[Range, span(1e-9)] = (0.3, 3.3)
-    value: Annotated[float | tuple[float, ...] | Literal["random", "random-color"], _value] = 0
+    value: Annotated[float | tuple[float, ...] | _Paint, colour_or(*get_args(_Paint))] = 0
     count: Annotated[int | tuple[int, int], _count] = 1
     inplace: bool = False
 

@@ -13,11 +13,7 @@ from pixfeed.ops.effects import Amount, AnyWarpFilter, choice, effect
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import Warping
 from pixfeed.steps.augment.learned_policies import learned_policy
-from pixfeed.steps.fields import (
-    Fill,
-    integer,
-    number,
-)
+from pixfeed.steps.fields import Fill, integer, number
 
 MOST_OPERATIONS = 1000
 _Bins = Annotated[int, integer(2, 10_000)]

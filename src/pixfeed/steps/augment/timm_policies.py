@@ -12,10 +12,7 @@ from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import Augmentation
 from pixfeed.steps.augment.learned_policies import Policy, learned_policy
 from pixfeed.steps.augment.policies import ENHANCEMENTS, MOST_OPERATIONS
-from pixfeed.steps.fields import (
-    ByteFill,
-    Share,
-)
+from pixfeed.steps.fields import ByteFill, Share
 
 Weights = tuple[tuple[str, float], ...]
 

@@ -8,14 +8,7 @@ from pixfeed._util.checks import within
 from pixfeed.ops.effects import AnyWarpFilter, between, both, checked_center, effect
 from pixfeed.ops.programs import Settings
 from pixfeed.steps.augment.base import Warping
-from pixfeed.steps.fields import (
-    Range,
-    Share,
-    either_way,
-    number,
-    pair,
-    span,
-)
+from pixfeed.steps.fields import Range, Share, either_way, number, pair, span
 
 _Degrees = Annotated[float | Range, either_way()]
 _Center = Annotated[tuple[float, float], checked_center]
