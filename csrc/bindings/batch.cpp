@@ -212,28 +212,32 @@ class BoundBatch {
 };
 
 // One picture on the caller's thread, without the cost of a pool and a batch, which would be most of a small one's time.
-// False where it needs Python; then the bytes of any file that was read come too.
-std::pair<bool, std::optional<nb::bytes>> run_alone(const SourceReader& reader, const plan::Program& program, nb::handle source,
-                                                    const KeyTuple& key, const nb::typed<nb::callable, nb::any(FormTuple)>& allocate,
+// Each program makes one result of it. False where it needs Python; then the bytes of any file that was read come too.
+std::pair<bool, std::optional<nb::bytes>> run_alone(const SourceReader& reader, const nb::typed<nb::list, plan::Program>& programs,
+                                                    nb::handle source, const KeyTuple& key,
+                                                    const nb::typed<nb::callable, nb::any(FormTuple)>& allocate,
                                                     std::optional<MoveList> moves) {
   std::vector<nb::object> held;
   Sample sample;
   Input& input = sample.inputs.emplace_back();
-  Output& output = sample.outputs.emplace_back(Column{&program}, 0, 0, key_of(key));
+  for (const nb::handle each : programs) sample.outputs.emplace_back(Column{&nb::cast<const plan::Program&>(each)}, 0, 0, key_of(key));
   input.source = reader.convert(source, held);
   const Reading reading = reader.reading();
   const auto plan = [&] {
     const WithoutGil released;
     if (std::holds_alternative<FileRange>(input.source)) input.open.read_file(input.source);
     if (std::holds_alternative<Foreign>(input.source) || !input.open.open(input.source, reading)) return false;
-    return sample.plan(output), true;
+    for (Output& output : sample.outputs) sample.plan(output);
+    return true;
   };
   try {
     if (plan()) {
-      set_destination(output, held.emplace_back(safe_at_exit([&] { return allocate(form_tuple(output.form)); })));
-      if (moves) moves->extend(as_list(output.moves));
+      for (Output& output : sample.outputs) {
+        set_destination(output, held.emplace_back(safe_at_exit([&] { return allocate(form_tuple(output.form)); })));
+        if (moves) moves->extend(as_list(output.moves));
+      }
       const WithoutGil released;
-      sample.execute(output, true);
+      for (Output& output : sample.outputs) sample.execute(output, true);
       return {true, std::nullopt};
     }
   } catch (const DeclinedInput&) {
@@ -280,7 +284,7 @@ void register_batch(nb::module_& module) {
       .def("pictures", &BoundBatch::pictures, "row"_a, "Of a mosaic or blend: each one's size, orientation and moves on to the canvas.")
       .def("moved_boxes", &BoundBatch::moved_boxes, "row"_a, "column"_a)
       .def("close", &BoundBatch::close);
-  module.def("run_alone", &run_alone, "reader"_a, "program"_a, "source"_a.none(), "key"_a, "allocate"_a, "moves"_a.none());
+  module.def("run_alone", &run_alone, "reader"_a, "programs"_a, "source"_a.none(), "key"_a, "allocate"_a, "moves"_a.none());
 }
 
 }  // namespace pixfeed::bindings

@@ -42,7 +42,9 @@ def run_alone(engine: Engine, source: Any, key: Key, moves: list[Any] | None = N
         return compiled.as_rgb_hwc(made[0])
 
     try:
-        is_done, data = _core.run_alone(engine.entries[0].reader.native, compiled.program, source, key, allocate, moves)
+        is_done, data = _core.run_alone(
+            engine.entries[0].reader.native, [compiled.program], source, key, allocate, moves
+        )
     except (ValueError, OverflowError) as error:
         raise image_error(source_name(source), error) from None
     return made[0] if is_done else None, source if data is None else Source(data, source_name(source))

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from pixfeed import _core
-from pixfeed._util.checks import Array
 from pixfeed._util.tensors import dtype_name
 from pixfeed._util.threads import thread_count
 from pixfeed.engine.compiled import Compiled
@@ -20,7 +19,6 @@ from pixfeed.errors import DecodeError
 from pixfeed.io.options import ReadOptions
 from pixfeed.ops.programs import image_error
 from pixfeed.processors.blocks import FLOAT32, UINT8, Write
-from pixfeed.processors.pictures import Picture
 from pixfeed.processors.sources import Opened, decoded, for_files
 
 _KEY = Key()
@@ -54,8 +52,8 @@ def run(
     It returns the errors that it `skips`, by the image's number.
     """
     engine = _engine(options)
-    if len(writes) == len(opened) == 1 and not skips and not writes[0].picture.base:
-        if _run_alone(engine, source := opened[0].loaded(), opened[0].name, *writes[0]):
+    if len(opened) == 1 and not skips and not any(write.picture.base for write in writes):
+        if _run_alone(engine, source := opened[0].loaded(), opened[0].name, writes):
             return {}
         opened = [opened[0]._replace(source=source)]
 
@@ -82,11 +80,12 @@ def run(
     return {}
 
 
-def _run_alone(engine: Engine, source: Any, name: str, picture: Picture, view: Array) -> bool:
+def _run_alone(engine: Engine, source: Any, name: str, writes: list[Write]) -> bool:
     """Without the cost of a pool and a batch. False if the source needs Python."""
-    reader, program = engine.entries[0].reader.native, picture.program(_name(view.dtype))
+    programs, remaining = [each.program(_name(view.dtype)) for each, view in writes], iter(writes)
+    reader = engine.entries[0].reader.native
     try:
-        return _core.run_alone(reader, program, source, _KEY, lambda _: view, None)[0]
+        return _core.run_alone(reader, programs, source, _KEY, lambda _: next(remaining).view, None)[0]
     except (ValueError, OverflowError) as error:
         raise image_error(name, error) from None
 
