@@ -87,8 +87,8 @@ int main() {
     if (round % 9 == 0) failures += !agrees<double, float>(shape, 1) + !agrees<double, double>(shape, 1);
   }
   // Large enough to start threads.
-  for (const Shape& shape : {Shape{1, 1, 90, 70, 3, 26, 150, 141}, Shape{2, 5, 40, 50, 1, 34, 100, 99},
-                             Shape{2, 1, 21, 30, 67, 130, 14, 14}, Shape{2, 67, 21, 30, 1, 130, 14, 14}})
+  for (const Shape& shape : {Shape{1, 1, 90, 70, 3, 52, 150, 141}, Shape{2, 5, 40, 50, 1, 68, 100, 99},
+                             Shape{2, 1, 21, 30, 67, 260, 14, 14}, Shape{2, 67, 21, 30, 1, 260, 14, 14}})
     failures += !agrees<float, float>(shape, 3) + !agrees<uint8_t, float>(shape, 2);
   // Large enough to be sampled in the order of the image's rows.
   failures +=

@@ -156,7 +156,7 @@ def test_the_box_gradient_matches_finite_differences(like, step, tolerance, fill
 
 
 def large_job():
-    return random_job(5, 3, image=(150, 170), size=(210, 190))
+    return random_job(5, 3, image=(150, 170), size=(290, 270))
 
 
 def everything(job, **options):
@@ -166,7 +166,7 @@ def everything(job, **options):
 
 @pytest.mark.parametrize(("layout", "channels"), [("NHWC", 3), ("NHWC", 9), ("NCHW", 3), ("NCHW", 35)])
 def test_every_thread_count_gives_the_same_bytes(layout, channels):
-    job = large_job() if channels == 3 else random_job(5, channels, image=(40, 50), size=(130, 110))
+    job = large_job() if channels == 3 else random_job(5, channels, image=(40, 50), size=(170, 150))
     job = job._replace(images=pf.hwc_to_chw(job.images)) if layout == "NCHW" else job
     expected = everything(job, layout=layout, threads=1)
     for threads in 2, 3, 16:
@@ -176,7 +176,7 @@ def test_every_thread_count_gives_the_same_bytes(layout, channels):
 
 @pytest.mark.parametrize("refused", [False, True])
 def test_threads_are_pythons_and_end_with_the_call(monkeypatch, refused):
-    job = np.random.default_rng(0).random((1, 64, 64, 3), np.float32), [[0, 0, 1, 1]] * 8, [0] * 8, 256
+    job = np.random.default_rng(0).random((1, 64, 64, 3), np.float32), [[0, 0, 1, 1]] * 16, [0] * 16, 256
     started, start = [], threading.Thread.start
 
     def recorded(thread):

@@ -14,7 +14,7 @@
 namespace pixfeed::crop_resize {
 
 // Starting a thread costs about as much as working on this many values.
-constexpr ptrdiff_t kValuesPerThread = 1 << 19;
+constexpr ptrdiff_t kValuesPerThread = 1 << 20;
 // More pieces than threads even out boxes of unequal cost.
 constexpr ptrdiff_t kPiecesPerThread = 4;
 
