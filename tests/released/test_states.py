@@ -72,3 +72,18 @@ def test_an_order_from_torchs_global_generator_needs_that_generator_as_it_was(ra
         list(loader)
     torch.manual_seed(1)
     assert states.summary(loader)["labels"] == [order[20:]]
+
+
+@pytest.mark.frameworks
+def test_a_run_that_went_on_from_the_start_of_an_epoch_can_be_resumed_again():
+    import torch
+
+    def make():
+        sampler = torch.utils.data.RandomSampler(states.SAMPLES)
+        return pf.Loader(states.SAMPLES, pf.Pipeline([]), batch_size=4, sampler=sampler)
+
+    first, second = make(), make()
+    first.load_state_dict(first.state_dict() | {"version": 1, "epoch": 3})
+    next(batches := iter(first))
+    second.load_state_dict(first.state_dict())
+    assert states.summary(second) == states.summary(batches)

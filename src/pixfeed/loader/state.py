@@ -47,12 +47,14 @@ class State:
         """The place at which a loader goes on. `own` is that loader's state. Raises if this one is not for it."""
         if self.order != order.kind:
             raise ValueError(f"state is from a loader whose order was {self.order!r}, but this one's is {order.kind!r}")
-        place = Place(self.epoch, self.cycle, self.position, is_version_1=self.version == 1 and not order.buckets)
+        # A sampler that has no generator is given one for any epoch that has yet to begin.
+        is_unseeded = self.version == 1 and lacks_generator(order.sampler)
+        is_version_1 = self.version == 1 and not order.buckets and not (is_unseeded and self.position == 0)
+        place = Place(self.epoch, self.cycle, self.position, is_version_1=is_version_1)
         # Another rank's state gives the position alone, where each has its own dataset, sampler or seed.
         if self.rank != order.own_rank:
             # Version 1 names no rank, and only its digest can tell whether torch's global generator is as it was.
-            is_unseeded = place.is_version_1 and lacks_generator(order.sampler)
-            return place._replace(sampler_head=self.sampler_head) if is_unseeded else place
+            return place._replace(sampler_head=self.sampler_head) if is_version_1 and is_unseeded else place
         if check_dataset and (difference := self.dataset_difference(own)):
             raise ValueError(f"state is from another dataset: {difference}; check_dataset=False loads it anyway")
         if check_seed and self.seed != order.seed:

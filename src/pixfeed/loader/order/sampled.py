@@ -88,12 +88,10 @@ class Sampled(EpochSequence):
         order = self._order
         # A sampler's own generator advances once in each epoch, however many cycles that has.
         key = Key(order.seed, place.number, order.own_rank)
-        is_begun_unseeded = place.is_version_1 and place.position  # by torch's global generator, if it lacks its own
-        entries = iter(
-            order.sampler
-            if is_begun_unseeded
-            else user_samplers.seeded(order.sampler, key, replace_own=place.cycle > 0)
-        )
+        if place.is_version_1:  # which began with torch's global generator, if the sampler lacks its own
+            entries = iter(order.sampler)
+        else:
+            entries = iter(user_samplers.seeded(order.sampler, key, replace_own=place.cycle > 0))
         if not order.batch_size:
             # A copy of each, since a batch sampler may fill one list again and again.
             return (list(each) if isinstance(each, Iterable) else each for each in entries)
