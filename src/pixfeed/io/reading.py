@@ -26,7 +26,6 @@ DEFAULTS = ReadOptions()
 
 
 @public()
-@public()
 @dataclass(frozen=True)
 class ImageInfo:
     """What an image's header says.

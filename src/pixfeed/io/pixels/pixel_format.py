@@ -8,7 +8,6 @@ __all__ = ["PixelFormat"]
 
 
 @public()
-@public()
 class PixelFormat(StrEnum):
     """The channels that an image stores, then the bits in each, or F for floating point. Y is grey and A is alpha.
 
