@@ -6,6 +6,7 @@ import dataclasses
 import inspect
 import pickle
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -305,3 +306,39 @@ def test_copy_replace_changes_the_convention():
 def test_a_name_does_not_import_what_is_seldom_needed(name, unneeded):
     result = run_python(f"import sys, pixfeed; pixfeed.{name}; print(set({unneeded.split()}) & set(sys.modules))")
     assert result.stdout.strip() == "set()"
+
+
+THREADS_IMPORT_AT_ONCE = """
+import importlib.machinery, threading, time
+import pixfeed as pf
+
+def create_slowly(loader, spec):
+    if spec.name == "pixfeed.datasets.table":
+        reached.set()
+        time.sleep(1)
+
+reached = threading.Event()
+importlib.machinery.SourceFileLoader.create_module = create_slowly
+(thread := threading.Thread(target=lambda: pf.Table)).start()
+reached.wait()
+pf.Classifier
+thread.join()
+"""
+
+
+def test_two_threads_may_be_the_first_to_use_a_name():
+    result = run_python(THREADS_IMPORT_AT_ONCE)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_no_package_imports_its_modules_if_others_do_too():
+    """Python locks a module before its package, so a thread that starts from the package could deadlock with it."""
+    root = Path(pf.__file__).parent
+    sources = {path: path.read_text("utf-8") for path in root.rglob("*.py") if root / "cli" not in path.parents}
+    for init in (path for path in sources if path.name == "__init__.py"):
+        from_inside = "from {}.".format(".".join(init.parent.relative_to(root.parent).parts))
+        if from_inside in sources[init]:
+            outside = [
+                path for path, text in sources.items() if from_inside in text and init.parent not in path.parents
+            ]
+            assert not outside, init

@@ -13,7 +13,7 @@ from .datasets.parquet import Parquet
 from .datasets.samplers import BalancedSampler, EndlessSampler
 from .datasets.shards.shards import Shards
 from .datasets.subsets import split
-from .datasets.table import Table
+from .datasets.table.table import Table
 from .diagnosis import Match, diagnose
 from .engine.results import Batch
 from .errors import DecodeError, DecodeWarning, LimitError

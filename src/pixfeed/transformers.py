@@ -22,8 +22,8 @@ from pixfeed.io.pixels.pixel_format import bits_of
 from pixfeed.io.sources.source import is_picture, resolve
 from pixfeed.processors import Processor, results, sources, versions, video_sources
 from pixfeed.processors.config import BY_CLASS, VIDEO_CLASSES, Config, check_names, known_settings
-from pixfeed.processors.families import VIDEOS
 from pixfeed.processors.families.family import Verbatim
+from pixfeed.processors.families.known import VIDEOS
 from pixfeed.processors.settings import Values, as_json
 
 __all__ = ["FallbackWarning", "wrap"]

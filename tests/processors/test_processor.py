@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import pixfeed as pf
-from pixfeed.processors.families import FAMILIES
 from pixfeed.processors.families.family import DEFAULTS
+from pixfeed.processors.families.known import FAMILIES
 from tests.processors.cases import OWN
 from tests.processors.oracle import assert_same, outcome, picture
 from tests.support import PILLOW_LIKE, encode, run_python, textured

@@ -15,8 +15,8 @@ import pytest
 
 import pixfeed as pf
 from pixfeed.processors.config import known_settings
-from pixfeed.processors.families import FAMILIES
 from pixfeed.processors.families.family import DEFAULTS
+from pixfeed.processors.families.known import FAMILIES
 from pixfeed.processors.families.plain import Plain
 from pixfeed.processors.settings import as_json
 from pixfeed.transformers import FallbackWarning, wrap

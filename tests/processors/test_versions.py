@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from pixfeed.processors import versions
-from pixfeed.processors.families import FAMILIES
+from pixfeed.processors.families.known import FAMILIES
 from pixfeed.transformers import FallbackWarning, wrap
 from tests.processors.cases import CHANGES
 from tests.processors.oracle import RESIZE_FLOATS, assert_same, difference, original, outcome, picture, requests

@@ -15,8 +15,8 @@ from PIL import Image
 
 import pixfeed as pf
 from pixfeed.processors.config import known_settings
-from pixfeed.processors.families import VIDEOS
 from pixfeed.processors.families.frame_sampling import Timing
+from pixfeed.processors.families.known import VIDEOS
 from pixfeed.processors.settings import as_json
 from pixfeed.transformers import FallbackWarning, wrap
 from tests.processors.cases import CHANGES, exact, long, short

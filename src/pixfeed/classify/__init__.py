@@ -1,6 +1,5 @@
 """Image classifiers, on ONNX Runtime or PyTorch."""
 
-from pixfeed.classify.classifier import Classifier
-from pixfeed.classify.results import Classification, Prediction
+from pixfeed import _lazy
 
-__all__ = ["Classification", "Classifier", "Prediction"]
+__getattr__, __dir__, __all__ = _lazy.attach_stub(__name__, __file__)

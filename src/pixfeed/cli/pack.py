@@ -19,7 +19,7 @@ from pixfeed.datasets.paths import expand_paths
 from pixfeed.datasets.samplers import random_order
 from pixfeed.datasets.shards.sidecars import CLASSES_FILE
 from pixfeed.datasets.splits import chosen
-from pixfeed.datasets.table import Table
+from pixfeed.datasets.table.table import Table
 from pixfeed.errors import DecodeError
 from pixfeed.io.listing import IMAGE_EXTENSIONS, VIDEO_EXTENSIONS, ClassFolders, OtherFiles, holds, walk_images
 from pixfeed.tools.map_ahead import map_ahead

@@ -9,9 +9,9 @@ from pixfeed._util import checks
 from pixfeed._util.configs import refuse_unknown, section
 from pixfeed.errors import DecodeError
 from pixfeed.io.failures import MissingOptionError
-from pixfeed.processors.families import FAMILIES, VIDEOS
 from pixfeed.processors.families.family import DEFAULTS, TOKEN_LENGTHS
 from pixfeed.processors.families.frame_sampling import EXCLUSIVE, embedding_gemma
+from pixfeed.processors.families.known import FAMILIES, VIDEOS
 from pixfeed.processors.families.plain import Plain
 from pixfeed.processors.pictures import blank_request
 from pixfeed.processors.settings import Settings, Values, as_json

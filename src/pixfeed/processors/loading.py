@@ -6,7 +6,7 @@ from typing import Any
 
 from pixfeed._util import checks, configs
 from pixfeed.processors.config import Config, check_names, family_name, known_settings, video_name
-from pixfeed.processors.families import VIDEOS
+from pixfeed.processors.families.known import VIDEOS
 from pixfeed.processors.settings import Values, as_json
 
 _VIDEO_PREPROCESSOR = "video_preprocessor_config.json"

@@ -1,5 +1,5 @@
 """Boxes, masks and keypoints that follow their image."""
 
-from pixfeed.targets.target import Target
+from pixfeed import _lazy
 
-__all__ = ["Target"]
+__getattr__, __dir__, __all__ = _lazy.attach_stub(__name__, __file__)
