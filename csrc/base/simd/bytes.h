@@ -32,6 +32,23 @@ PIXFEED_INLINE Ints narrow(const Widened& wide) {
   return pack_to_uint8(pack_to_int16(wide.part[0], wide.part[1]), pack_to_int16(wide.part[2], wide.part[3]));
 }
 
+// A window is the bytes of a row that one shuffle can choose from: all of a register with AVX-512, else one block.
+constexpr int kWindowBytes = kBlocks == 4 ? kBytes : 16;
+
+// A register holds one window or two.
+PIXFEED_INLINE Ints load_windows(const uint8_t* row, ptrdiff_t first, ptrdiff_t last) {
+  if (kWindowBytes == kBytes) return load_ints(row + first);
+  const uint8_t* const blocks[] = {row + first, {}, {}, {}, row + last};
+  return load_blocks(blocks, 0);
+}
+
+// Each half gets the byte of its window that its low byte names. Its high byte must be 128.
+#if defined(PIXFEED_ISA_AVX512)
+PIXFEED_INLINE Ints pick_halves(Ints windows, Ints indices) { return _mm512_maskz_permutexvar_epi8(0x5555555555555555, indices, windows); }
+#else
+PIXFEED_INLINE Ints pick_halves(Ints windows, Ints indices) { return shuffle_bytes(windows, indices); }
+#endif
+
 // Of a mask that is not zero.
 PIXFEED_INLINE int lowest_bit(uint64_t mask) {
 #if defined(_MSC_VER)

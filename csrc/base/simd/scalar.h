@@ -1,4 +1,4 @@
-// One lane, for simd/lanes.h. It has only the functions that treat every lane alike; avx2.h documents them.
+// One lane, for simd/lanes.h. It has only the functions that treat every lane alike; x86.h documents them.
 #pragma once
 
 #include <algorithm>

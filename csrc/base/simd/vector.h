@@ -1,4 +1,4 @@
-// The thin vector layer, for files named *_vector.cpp. Every back end defines the same names; avx2.h documents them.
+// The thin vector layer, for files named *_vector.cpp. Every back end defines the same names; x86.h documents them.
 //
 // A register is kBlocks blocks of 16 bytes. Zips, packs and shuffles work inside each block, as on x86, so a kernel
 // that zips and later packs gets its order back at any width.
@@ -17,10 +17,8 @@
 #define PIXFEED_INLINE static inline __attribute__((always_inline))
 #endif
 
-#if defined(PIXFEED_ISA_AVX2)
-#include "base/simd/avx2.h"
-#elif defined(PIXFEED_ISA_AVX512)
-#include "base/simd/avx512.h"
+#if defined(PIXFEED_ISA_AVX2) || defined(PIXFEED_ISA_AVX512)
+#include "base/simd/x86.h"
 #elif defined(PIXFEED_ISA_NEON)
 #include "base/simd/neon.h"
 #else

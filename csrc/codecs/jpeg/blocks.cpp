@@ -9,24 +9,24 @@ namespace pixfeed::jpeg {
 namespace {
 
 // Takes the tokens within `length` of `origin`, and stores them in a cleared strip. Returns the first one left.
-const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, Token* strip) {
-  constexpr int kBatch = 8;
-  // Up to where positions wrap around, they index the places as they are.
-  const size_t stop = size_t{origin} + length;
-  const uintptr_t places = reinterpret_cast<uintptr_t>(kPlaces.of) - sizeof(uint16_t) * origin;
-  // Positions only grow, so the last of a batch speaks for all. Its loads all come before its stores, because on many
-  // virtual machines a load must wait for the address of every earlier store.
-  for (size_t batches = stop <= 0x10000 ? (end - token) / kBatch : 0; batches > 0; --batches, token += kBatch) {
-    if (position_of(token[kBatch - 1] - origin) >= length) break;
-    prefetch(token, 512);  // the lanes wrote more than the second cache holds
-    for (int half = 0; half < kBatch; half += 4) {
-      const auto place = [&](Token of) -> size_t { return reinterpret_cast<const uint16_t*>(places)[position_of(of)]; };
-      const Token a = token[half], b = token[half + 1], c = token[half + 2], d = token[half + 3];
-      const size_t to[] = {place(a), place(b), place(c), place(d)};
-      strip[to[0]] = a, strip[to[1]] = b, strip[to[2]] = c, strip[to[3]] = d;
+const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, int16_t* strip) {
+  constexpr int kBatch = 16;
+  while (token < end && position_of(*token - origin) < length) {
+    // Up to where positions wrap around, they index the places as they are. They only grow, so the last of a batch
+    // speaks for all.
+    const size_t base = size_t{position_of(*token)} - position_of(*token - origin);
+    const auto* const places = reinterpret_cast<const uint16_t*>(reinterpret_cast<uintptr_t>(kPlaces.of) - sizeof(uint16_t) * base);
+    for (; end - token >= kBatch && position_of(token[kBatch - 1]) - base < size_t(length); token += kBatch) {
+      prefetch(token, 1024);  // the lanes wrote more than the second cache holds
+      for (int first = 0; first < kBatch; first += 4) {
+        // Loads come first, because on many virtual machines a load must wait for the address of every earlier store.
+        const Token a = token[first], b = token[first + 1], c = token[first + 2], d = token[first + 3];
+        const size_t to[] = {places[position_of(a)], places[position_of(b)], places[position_of(c)], places[position_of(d)]};
+        strip[to[0]] = value_of(a), strip[to[1]] = value_of(b), strip[to[2]] = value_of(c), strip[to[3]] = value_of(d);
+      }
     }
+    for (; token < end && position_of(*token) - base < size_t(length); ++token) strip[places[position_of(*token)]] = value_of(*token);
   }
-  for (int offset; token < end && (offset = position_of(*token - origin)) < length; ++token) strip[kPlaces.of[offset]] = *token;
   return token;
 }
 
@@ -53,7 +53,7 @@ template <class Use> void Blocks::take_tokens(int mcus, Use use) {
 }
 
 Block* Blocks::read(int mcus) {
-  Token* const strip = reinterpret_cast<Token*>(strip_.data());
+  int16_t* const strip = reinterpret_cast<int16_t*>(strip_.data());
   take_tokens(mcus, [&](uint16_t origin, int length) { return scatter(run_.begin, run_.end, origin, length, strip); });
   for (int done = 0; done < mcus;) {
     const int count = take_from_interval(mcus - done);
@@ -91,19 +91,16 @@ int Blocks::take_from_interval(int mcus) {
 
 void Blocks::predict(Block* block, int mcus) {
   const int luma_blocks = header_->across * header_->down, channels = header_->channels;
-  constexpr Token kValue = make_token(0, 0xffff);
-  Token y = make_token(0, predictions_[0]), cb = make_token(0, predictions_[1]), cr = make_token(0, predictions_[2]);
-  const auto add = [&](Token& prediction) {
-    Token& dc = block++->tokens[0];
-    dc = prediction += dc & kValue;
+  uint16_t y = predictions_[0], cb = predictions_[1], cr = predictions_[2];
+  const auto add = [&](uint16_t& prediction) {
+    int16_t& dc = block++->values[0];
+    dc = int16_t(prediction += dc);
   };
   for (int mcu = 0; mcu < mcus; ++mcu) {
     for (int i = 0; i < luma_blocks; ++i) add(y);
     if (channels == 3) add(cb), add(cr);
   }
-  predictions_[0] = value_of(y);
-  predictions_[1] = value_of(cb);
-  predictions_[2] = value_of(cr);
+  predictions_[0] = y, predictions_[1] = cb, predictions_[2] = cr;
 }
 
 }  // namespace pixfeed::jpeg

@@ -98,7 +98,7 @@ void Progressive::read(int mcu_row) {
   while (next_row_ < mcu_row) decode_row(false);
   decode_row(true);
   for (const Line& each : lines_)
-    for (int x = each.begin; x < each.end; ++x) each.blocks[x - each.begin].tokens[0] = make_token(0, each.dcs[x]);
+    for (int x = each.begin; x < each.end; ++x) each.blocks[x - each.begin].values[0] = int16_t(each.dcs[x]);
 }
 
 void Progressive::finish() {

@@ -13,7 +13,7 @@ void Samples::start(const Header& header, int reduce, const Window& window) {
   header_ = &header;
   kernels_ = &active_kernels();
   for (int c = 0; c < header.channels; ++c)
-    for (int k = 0; k < 64; ++k) quantizers_[c][quantizer_place(kPlaces.of[k])] = header.components[c].quantizers[k];
+    for (int k = 0; k < 64; ++k) quantizers_[c].values[kPlaces.of[k]] = header.components[c].quantizers[k];
   choose_sizes(reduce);
   const int margin = doubling_ == Doubling::across || doubling_ == Doubling::across_and_down;
   const int left = int(window.left), mcu_width = planes_[0].mcu_width;
@@ -107,7 +107,7 @@ void Samples::transform_progressive(int mcu_row) {
 void Samples::transform(int component, int block_row, int block_column, Block* blocks, int count, int to_second, int to_third) {
   const int size = planes_[component].block_size;
   uint8_t* const out = plane_row(component, block_row * size) + block_column * size;
-  const BlockRow row{blocks, quantizers_[component], count, to_second, to_third, out, planes_[component].stride};
+  const BlockRow row{blocks, &quantizers_[component], count, to_second, to_third, out, planes_[component].stride};
   if (!kernels_->inverse_dct(size, row)) throw Declined();
 }
 

@@ -46,7 +46,7 @@ class Samples {
   const uint8_t* chroma_row(int component, int y);
   int farther_chroma_row(int y) const;
 
-  alignas(32) int16_t quantizers_[3][64];
+  Block quantizers_[3];
   const Header* header_;
   const Kernels* kernels_;
   Doubling doubling_;

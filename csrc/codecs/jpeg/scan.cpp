@@ -40,16 +40,21 @@ bool in_step(State a, State b) { return a.bit == b.bit && a.context == b.context
 Token* decode_until(const Codes& codes, const uint8_t* data, uint32_t goal, State& state, Token* token, Token* end) {
   uint32_t bit = state.bit;
   unsigned next = state.next, context = state.context;
+  // The ends of blocks and the long codes are branches, so that a symbol waits only for the length of the one before.
+  const uint16_t* table = table_of(codes, context);
   for (uint64_t bits = bits_at(data, bit); bit < goal && token < end; ++token) {
-    const int entry = find_entry(codes, context, int(bits >> 48));
+    int entry = table[bits >> (64 - Codes::kShortBits)];
+    if (PIXFEED_JPEG_RARELY(bits >> 48 >= codes.first_long)) entry = find_entry(codes, context, int(bits >> 48));
     if (entry == 0) break;
-    const int length = entry >> Codes::kLengthShift, size = entry & Codes::kSizeMask;
+    const int length = entry >> Codes::kLengthShift & Codes::kLengthMask, size = entry & Codes::kSizeMask;
     const int value = extend(value_bits(bits, length, size), size);
     bits = bits_at(data, bit) << length;  // this load need not wait for the entry
     bit += length;
     next = std::min(next + (entry >> Codes::kRunShift & Codes::kRunMask), next | 63);
     *token = make_token(next++, value);
-    context = next % 64 ? context | 1 : codes.dc_contexts[context];
+    context |= 1;
+    if (PIXFEED_JPEG_RARELY(next % 64 == 0)) context = codes.dc_contexts[context];
+    table = table_of(codes, context);
   }
   state = {bit, uint16_t(next), uint8_t(context)};
   return token;

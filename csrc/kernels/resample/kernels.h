@@ -11,7 +11,8 @@ namespace pixfeed::resample {
 
 constexpr int kGroup = 16;     // the horizontal kernels write this many outputs at a time
 constexpr int kMostBand = 16;  // and work on at most this many rows at a time
-constexpr int kLowBits = 11;   // a 22-bit weight is split here, so that both parts multiply as int16
+constexpr int kCloseBand = 4, kMostCloseTaps = 8;
+constexpr int kLowBits = 11;  // a 22-bit weight is split here, so that both parts multiply as int16
 
 // Fixed-point weights for one output, two taps to an entry: the first tap in the low halves, the second in the high.
 struct WeightPair {
@@ -41,15 +42,21 @@ struct Span {
   ptrdiff_t out_plane_step;
   int64_t begin, end, source_begin, source_end, source_width;
   ptrdiff_t next_band;  // how far each row of the next band lies from this one's, to prefetch it; or 0
-  void* tile;           // scratch: the source pixels and 2 * kGroup more, as 16-bit samples (fixed) or as stored (float)
+  // Where the taps are close, the band is kCloseBand planar rows of bytes, and this is where each output's load starts.
+  // Otherwise null.
+  const int32_t* starts;
+  void* tile;  // scratch: the source pixels and 2 * kGroup more, as 16-bit samples (fixed) or as stored (float)
 };
 
-// Output x uses size[x] pixels from first[x], both even. It has `pairs` entries; those it does not need are zero.
+// Output x uses size[x] pixels from first[x]. It has `pairs` entries; those it does not need are zero.
 struct FixedTaps {
   const int32_t *first, *size;
   const WeightPair* weights;
   int64_t pairs;
   FixedFormat fixed;
+  // Where the taps are close: the weights again, for each group of outputs as pairs of kGroup low and kGroup high
+  // entries. Where they are not, `first` and `size` are even.
+  const int32_t* by_group;
 };
 
 struct FloatTaps {
@@ -97,6 +104,7 @@ struct PatchPlane {
 
 struct Kernels {
   int band;
+  int window;  // taps are close if this many bytes hold all those of a quarter as many outputs; 0 if that is no help
   void (*fixed_horizontal)(const Span&, const FixedTaps&);
   // Bytes [offset, offset + length) of the rows.
   void (*fixed_vertical)(const FixedColumn&, ptrdiff_t offset, ptrdiff_t length, uint8_t* out);

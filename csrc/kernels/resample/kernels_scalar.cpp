@@ -122,7 +122,8 @@ void normalize_pixels(const uint8_t* in, const Formula* formulas, int channels, 
 
 }  // namespace
 
-const Kernels kKernels = {1,          fixed_horizontal, fixed_vertical, float_horizontal, float_vertical, normalize, normalize_patch,
-                          interleave, line_up,          mirror_pixels,  normalize_pixels};
+const Kernels kKernels = {
+    1,          0,       fixed_horizontal, fixed_vertical,  float_horizontal, float_vertical, normalize, normalize_patch,
+    interleave, line_up, mirror_pixels,    normalize_pixels};
 
 }  // namespace pixfeed::resample::scalar

@@ -1,5 +1,7 @@
 // The horizontal kernels transpose a band of rows into a tile, one row to a lane. Every lane then has the same
-// weights, so no multiply is wasted on padding, whatever the number of taps or channels.
+// weights, so no multiply is wasted on padding, whatever the number of taps or channels. Where taps are close, it is
+// quicker to pick each output's own out of the row.
+#include "base/simd/bytes.h"
 #include "kernels/resample/output_vector.h"
 
 namespace pixfeed::resample::PIXFEED_ISA {
@@ -132,8 +134,7 @@ void convolve_tile(const Span& span, const FixedTaps& taps, const Ints* tile, in
       Ints rows[4];
       for (int q = 0; q < 4; ++q) {
         const Ints* four = results[c] + 4 * q;
-        const Ints bytes = pack_to_uint8(pack_to_int16(four[0], four[1]), pack_to_int16(four[2], four[3]));
-        rows[q] = shuffle_bytes(bytes, indices);
+        rows[q] = shuffle_bytes(narrow({{four[0], four[1], four[2], four[3]}}), indices);
       }
       transpose_blocks(rows[0], rows[1], rows[2], rows[3]);
       for (int r = 0; r < 4; ++r) store_blocks(span.out + r, (first_channel + c) * span.out_plane_step + x, rows[r]);
@@ -157,7 +158,52 @@ template <int Channels> void fixed_channels(const Span& span, const FixedTaps& t
   convolve(span, taps, tile, first_channel);
 }
 
+// The taps of kLanes outputs from x on, where they are close.
+struct Picker {
+  ptrdiff_t first, last;
+  Ints indices;
+
+  Picker(const Span& span, const int32_t* taps, int64_t x) : first(span.starts[x]), last(span.starts[x + kLanes - 1]) {
+    const Ints offsets = sub(load_ints(taps + x), load_ints(span.starts + x));
+    indices = add(bit_or(offsets, shift_left(offsets, 16)), splat_halves(kZero << 8, kZero << 8 | 1));
+  }
+
+  Ints load(const uint8_t* row, ptrdiff_t plane) const { return load_windows(row, first + plane, last + plane); }
+  Ints pair(Ints windows, int n) const { return pick_halves(windows, add(indices, splat_halves(2 * n, 2 * n))); }
+};
+
+// Four rows at a time, which share their weights and fill a register with bytes.
+template <bool Split, int Pairs> void convolve_planes(const Span& given, const FixedTaps taps) {
+  const Span span = given;  // a copy, which the stores cannot alias
+  const Ints half = splat(1 << (taps.fixed.bits - 1));
+  const uint8_t* const in[] = {span.in[0], span.in[1], span.in[2], span.in[3]};
+  uint8_t* const out[] = {span.out[0], span.out[1], span.out[2], span.out[3]};
+  for (size_t x = span.begin; x < size_t(span.end); x += kLanes) {
+    const Picker picker(span, taps.first, x);
+    const int32_t* const weights = taps.by_group + x / kGroup * 2 * kGroup * Pairs + x % kGroup;
+    for (int c = 0; c < span.format.channels; ++c) {
+      Widened results;
+      for (int r = 0; r < 4; ++r) {
+        const Ints bytes = picker.load(in[r], channel_offset(span.format, c));
+        FixedSum<Split> sum;
+        sum.start(half);
+        for (int p = 0; p < Pairs; ++p)
+          sum.take(picker.pair(bytes, p), load_ints(weights + 2 * p * kGroup), load_ints(weights + (2 * p + 1) * kGroup));
+        results.part[r] = sum.result(taps.fixed.bits);
+      }
+      store_quarters(out, c * span.out_plane_step + x, order_packed(narrow(results)));
+    }
+  }
+}
+
+template <bool Split> void fixed_planes(const Span& span, const FixedTaps& taps) {
+  void (*const by_pairs[])(const Span&, FixedTaps) = {convolve_planes<Split, 1>, convolve_planes<Split, 2>, convolve_planes<Split, 3>,
+                                                      convolve_planes<Split, 4>};
+  by_pairs[taps.pairs - 1](span, taps);
+}
+
 void fixed_horizontal(const Span& span, const FixedTaps& taps) {
+  if (span.starts) return (taps.fixed.split ? fixed_planes<true> : fixed_planes<false>)(span, taps);
   void (*const by_count[])(const Span&, const FixedTaps&, int) = {fixed_channels<1>, fixed_channels<2>, fixed_channels<3>,
                                                                   fixed_channels<4>};
   for (int c = 0, channels = span.format.channels; c < channels; c += 4) by_count[channels - c < 4 ? channels - c - 1 : 3](span, taps, c);
@@ -174,24 +220,20 @@ template <bool Split, int Pairs> void fixed_vertical_as(const FixedColumn& colum
     return Pair{r[2 * p] + offset, r[2 * p + 1] + offset, splat(w[p].low), splat(w[p].high)};
   };
   const Pair first = pair_at(0), second = pair_at(Pairs == 2);
-  const Ints half = splat(1 << (fixed.bits - 1)), zero = splat(0);
+  const Ints half = splat(1 << (fixed.bits - 1));
   for (ptrdiff_t next = 0; next < length; next += kBytes) {
     const ptrdiff_t i = next + kBytes <= length ? next : length - kBytes;  // the last step overlaps the one before
     FixedSum<Split> sums[4];
     for (auto& sum : sums) sum.start(half);
     const auto take = [&](const Pair& pair) {
-      const Ints upper = load_ints(pair.upper + i), lower = load_ints(pair.lower + i);
-      const Ints left = zip_low8(upper, lower), right = zip_high8(upper, lower);
-      sums[0].take(zip_low8(left, zero), pair.low, pair.high);
-      sums[1].take(zip_high8(left, zero), pair.low, pair.high);
-      sums[2].take(zip_low8(right, zero), pair.low, pair.high);
-      sums[3].take(zip_high8(right, zero), pair.low, pair.high);
+      const Widened pixels = widen_pairs(load_ints(pair.upper + i), load_ints(pair.lower + i));
+      for (int k = 0; k < 4; ++k) sums[k].take(pixels.part[k], pair.low, pair.high);
     };
     take(first);
     if (Pairs == 2) take(second);
     for (int64_t p = 1; Pairs == 0 && p < pairs; ++p) take(pair_at(p));
-    store(out + i, pack_to_uint8(pack_to_int16(sums[0].result(fixed.bits), sums[1].result(fixed.bits)),
-                                 pack_to_int16(sums[2].result(fixed.bits), sums[3].result(fixed.bits))));
+    store(out + i,
+          narrow({{sums[0].result(fixed.bits), sums[1].result(fixed.bits), sums[2].result(fixed.bits), sums[3].result(fixed.bits)}}));
   }
 }
 
@@ -247,6 +289,11 @@ template <bool Bytes> void float_horizontal_as(const Span& span, const FloatTaps
   }
 }
 
+PIXFEED_INLINE Floats blend_pair(Ints halves, Floats left, Floats right, bool lerp) {
+  const Floats a = to_floats(bit_and(halves, splat(0xffff))), b = to_floats(shift_right(halves, 16));
+  return lerp ? add(a, mul(sub(b, a), right)) : add(mul(a, left), mul(b, right));
+}
+
 // Two taps of interleaved bytes lie within one load, so it is quicker to fetch each output's own than to tile the row.
 template <int Channels> void two_tap_horizontal(const Span& span, const FloatTaps taps) {
   const RowFormat format = span.format;
@@ -262,11 +309,8 @@ template <int Channels> void two_tap_horizontal(const Span& span, const FloatTap
       Ints pairs[4];
       for (int k = 0; k < 4; ++k) pairs[k] = shuffle_bytes(load_blocks(pixels + k, 0), indices);
       transpose_blocks(pairs[0], pairs[1], pairs[2], pairs[3]);
-      for (int c = 0; c < Channels; ++c) {
-        const Floats a = to_floats(bit_and(pairs[c], splat(0xffff))), b = to_floats(shift_right(pairs[c], 16));
-        store(reinterpret_cast<float*>(out + c * plane_step) + x,
-              taps.lerp ? add(a, mul(sub(b, a), right)) : add(mul(a, left), mul(b, right)));
-      }
+      for (int c = 0; c < Channels; ++c)
+        store(reinterpret_cast<float*>(out + c * plane_step) + x, blend_pair(pairs[c], left, right, taps.lerp));
     };
     // The taps ascend, so the last output of the group decides whether a load would leave the row.
     if (taps.first[x + kLanes - 1] * step <= last_safe) {
@@ -289,35 +333,22 @@ template <int Channels> void two_tap_horizontal(const Span& span, const FloatTap
   }
 }
 
-// In a plane of bytes one load holds both taps of four outputs, unless they lie far apart. Says whether it could be done.
-bool two_tap_planes(const Span& given, const FloatTaps taps) {
+void two_tap_planes(const Span& given, const FloatTaps taps) {
   const Span span = given;  // a copy, which the stores cannot alias
-  const ptrdiff_t last_safe = span.format.readable - 16;
-  for (int64_t x = span.begin; x < span.end; x += 4)
-    if (last_safe < 0 || taps.first[x + 3] - taps.first[x] > 14) return false;
   for (int64_t x = span.begin; x < span.end; x += kLanes) {
-    int32_t starts[kLanes];
-    for (int k = 0; k < kLanes; ++k) starts[k] = taps.first[x + k / 4 * 4] < last_safe ? taps.first[x + k / 4 * 4] : int32_t(last_safe);
-    const Ints near = bit_or(sub(load_ints(taps.first + x), load_ints(starts)), splat(int32_t(kZero * 0x01010100u)));
-    const Ints far = add(near, splat(1));
+    const Picker picker(span, taps.first, x);
     const Floats left = load_floats(taps.near_weights + x), right = load_floats(taps.far_weights + x);
-    for (int r = 0; r < kLanes; ++r) {
-      const uint8_t* blocks[kLanes] = {};
-      for (int k = 0; k < kLanes; k += 4) blocks[k] = span.in[r] + starts[k];
-      uint8_t* const out = span.out[r] + 4 * x;
+    for (int r = 0; r < kCloseBand; ++r) {
       for (int c = 0; c < span.format.channels; ++c) {
-        const Ints bytes = load_blocks(blocks, channel_offset(span.format, c));
-        const Floats a = to_floats(shuffle_bytes(bytes, near)), b = to_floats(shuffle_bytes(bytes, far));
-        store(reinterpret_cast<float*>(out + c * span.out_plane_step),
-              taps.lerp ? add(a, mul(sub(b, a), right)) : add(mul(a, left), mul(b, right)));
+        const Ints pair = picker.pair(picker.load(span.in[r], channel_offset(span.format, c)), 0);
+        store(reinterpret_cast<float*>(span.out[r] + c * span.out_plane_step) + x, blend_pair(pair, left, right, taps.lerp));
       }
     }
   }
-  return true;
 }
 
 void float_horizontal(const Span& span, const FloatTaps& taps) {
-  if (taps.near_weights && span.format.sample_size == 1 && is_planar(span.format) && two_tap_planes(span, taps)) return;
+  if (span.starts) return two_tap_planes(span, taps);
   if (taps.near_weights && span.format.sample_size == 1 && !is_planar(span.format)) {
     void (*const by_count[])(const Span&, FloatTaps) = {two_tap_horizontal<1>, two_tap_horizontal<2>, two_tap_horizontal<3>,
                                                         two_tap_horizontal<4>};
@@ -378,7 +409,7 @@ void float_vertical(const FloatColumn& given, ptrdiff_t offset, ptrdiff_t count,
 
 }  // namespace
 
-const Kernels kKernels = {kLanes,          fixed_horizontal, fixed_vertical, float_horizontal, float_vertical,  normalize,
-                          normalize_patch, interleave,       line_up,        mirror_pixels,    normalize_pixels};
+const Kernels kKernels = {kLanes,    kWindowBytes,    fixed_horizontal, fixed_vertical, float_horizontal, float_vertical,
+                          normalize, normalize_patch, interleave,       line_up,        mirror_pixels,    normalize_pixels};
 
 }  // namespace pixfeed::resample::PIXFEED_ISA

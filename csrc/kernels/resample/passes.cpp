@@ -78,26 +78,48 @@ class PlainHorizontal final : public ComputedRows {
   const Pass pass_;
 };
 
+// For each output, the start of the window that holds its taps and those of its neighbours. Empty unless there always is one.
+std::vector<int32_t> window_starts(const RowFormat& from, const Pass& pass, int64_t window) {
+  const Taps& taps = pass.taps;
+  const int64_t last = from.readable - window;
+  if (window == 0 || from.pixel_step != 1 || last < 0 || longest(taps) > (is_fixed(pass.arithmetic) ? kMostCloseTaps : 2)) return {};
+  std::vector<int32_t> starts(taps.first.size());
+  for (int64_t x = 0; x < taps.count(); ++x) {
+    starts[x] = int32_t(std::min<int64_t>(taps.first[x & -window / 4], last));
+    if (taps.first[x] < starts[x] || taps.first[x] + taps.size[x] - starts[x] > window) return {};
+  }
+  return starts;
+}
+
 class BandedHorizontal final : public ComputedRows {
  public:
-  BandedHorizontal(RowsPtr&& input, const Pass& pass, const Kernels& kernels)
-      : ComputedRows(resized_across(*input, pass), std::move(input), kernels.band, kernels.band), kernels_(kernels),
-        fixed_(is_fixed(pass.arithmetic)), first_(pass.taps.first), size_(pass.taps.size) {
+  BandedHorizontal(RowsPtr&& input, const Pass& pass, const Kernels& kernels, std::vector<int32_t>&& starts, int band)
+      : ComputedRows(resized_across(*input, pass), std::move(input), band, band), kernels_(kernels), band_(band),
+        starts_(std::move(starts)), fixed_(is_fixed(pass.arithmetic)), first_(pass.taps.first), size_(pass.taps.size) {
     // The kernels write whole groups; the outputs that pad the last one have no weight.
     const int64_t count = shape.width, padded = (count + kGroup - 1) / kGroup * kGroup;
     first_.resize(padded, first_.back());
     size_.resize(padded, 1);
+    const bool close = !starts_.empty();
+    if (close) starts_.resize(padded, starts_.back());
     if (fixed_) {
+      const int even = close ? 0 : 1;  // a tile holds pixels in pairs
       int64_t pairs = 1;
-      for (int64_t x = 0; x < count; ++x) pairs = std::max<int64_t>(pairs, (first_[x] % 2 + size_[x] + 1) / 2);
+      for (int64_t x = 0; x < count; ++x) pairs = std::max<int64_t>(pairs, ((first_[x] & even) + size_[x] + 1) / 2);
       pairs_.resize(padded * pairs);
-      for (int64_t x = 0; x < count; ++x) pack_weights(pass, x, first_[x] % 2, &pairs_[x * pairs]);
+      for (int64_t x = 0; x < count; ++x) pack_weights(pass, x, first_[x] & even, &pairs_[x * pairs]);
       for (int64_t x = 0; x < padded; ++x) {
         // Up to three pairs, the kernels run the same number for every output.
-        size_[x] = pairs <= 3 ? static_cast<int32_t>(2 * pairs) : (first_[x] % 2 + size_[x] + 1) & ~1;
-        first_[x] &= ~1;
+        size_[x] = pairs <= 3 ? static_cast<int32_t>(2 * pairs) : ((first_[x] & even) + size_[x] + 1) & ~1;
+        first_[x] &= ~even;
       }
-      fixed_taps_ = {first_.data(), size_.data(), pairs_.data(), pairs, fixed_format(pass)};
+      by_group_.resize(close ? 2 * pairs_.size() : 0);
+      for (size_t x = 0; close && x < size_t(padded); ++x) {
+        int32_t* place = &by_group_[x / kGroup * 2 * kGroup * pairs + x % kGroup];
+        for (int64_t p = 0; p < pairs; ++p, place += 2 * kGroup)
+          place[0] = pairs_[x * pairs + p].low, place[kGroup] = pairs_[x * pairs + p].high;
+      }
+      fixed_taps_ = {first_.data(), size_.data(), pairs_.data(), pairs, fixed_format(pass), by_group_.data()};
     } else {
       const int64_t stride = longest(pass.taps);
       floats_.resize(padded * stride);
@@ -117,28 +139,37 @@ class BandedHorizontal final : public ComputedRows {
  private:
   void divide_into_spans(int64_t padded) {
     const RowFormat& from = input_->shape.format;
-    const int64_t per_pixel = kernels_.band * (fixed_ ? 2 * std::min(from.channels, 4) : from.pixel_step);
+    const int64_t per_pixel = band_ * (fixed_ ? 2 * std::min(from.channels, 4) : from.pixel_step);
     int64_t widest = 0;
     for (int64_t x = 0; x < padded;) {
-      Span span{nullptr, nullptr,        from, shape.format.channel_step, x,
-                x,       first_[x] & ~1, 0,    input_->shape.width,       input_->stride_in_memory() * kernels_.band,
+      Span span{nullptr,
+                nullptr,
+                from,
+                shape.format.channel_step,
+                x,
+                x,
+                first_[x] & ~1,
+                0,
+                input_->shape.width,
+                input_->stride_in_memory() * band_,
+                starts_.empty() ? nullptr : starts_.data(),
                 nullptr};
       do {
         for (const int64_t end = x + kGroup; x < end; ++x) {
           span.source_begin = std::min<int64_t>(span.source_begin, first_[x] & ~1);
           span.source_end = std::max(span.source_end, int64_t{first_[x]} + size_[x]);
         }
-      } while (x < padded && (span.source_end - span.source_begin) * per_pixel < kTileTarget);
+      } while (x < padded && (span.starts || (span.source_end - span.source_begin) * per_pixel < kTileTarget));
       span.end = x;
       widest = std::max(widest, span.source_end - span.source_begin);
       spans_.push_back(span);
     }
-    tile_.reset(new uint8_t[(widest + 2 * kGroup) * per_pixel + 256]);
+    if (starts_.empty()) tile_.reset(new uint8_t[(widest + 2 * kGroup) * per_pixel + 256]);
   }
 
   void compute(int64_t k, uint8_t* const* out) override {
     const uint8_t* in[kMostBand];
-    for (int r = 0; r < kernels_.band; ++r) in[r] = input_->row(std::min(k + r, shape.count - 1));
+    for (int r = 0; r < band_; ++r) in[r] = input_->row(std::min(k + r, shape.count - 1));
     for (Span& span : spans_) {
       span.in = in, span.out = out, span.tile = tile_.get();
       fixed_ ? kernels_.fixed_horizontal(span, fixed_taps_) : kernels_.float_horizontal(span, float_taps_);
@@ -146,8 +177,10 @@ class BandedHorizontal final : public ComputedRows {
   }
 
   const Kernels& kernels_;
+  const int band_;
+  std::vector<int32_t> starts_;
   const bool fixed_;
-  std::vector<int32_t> first_, size_;
+  std::vector<int32_t> first_, size_, by_group_;
   std::vector<WeightPair> pairs_;
   std::vector<float> floats_, by_tap_;
   FixedTaps fixed_taps_{};
@@ -247,7 +280,10 @@ class Vertical final : public ComputedRows {
 RowsPtr horizontal_pass(RowsPtr input, Pass pass) {
   if (pass.arithmetic == Arithmetic::pick || is_double(pass.arithmetic))
     return std::make_unique<PlainHorizontal>(std::move(input), std::move(pass));
-  return std::make_unique<BandedHorizontal>(std::move(input), pass, active_kernels());
+  const Kernels& kernels = active_kernels();
+  std::vector<int32_t> starts = window_starts(input->shape.format, pass, kernels.window);
+  const int band = starts.empty() ? kernels.band : kCloseBand;
+  return std::make_unique<BandedHorizontal>(std::move(input), pass, kernels, std::move(starts), band);
 }
 
 RowsPtr vertical_pass(RowsPtr input, Pass pass) {

@@ -122,10 +122,14 @@ void ComputedRows::keep(int64_t rows, int64_t most_pixels) {
 const uint8_t* ComputedRows::row(int64_t k) {
   for (; computed_ <= k; computed_ += band_) {
     uint8_t* out[kMostBand];
-    for (int r = 0; r < band_; ++r) out[r] = slot(computed_ + r);
+    for (int r = 0; r < band_; ++r) {
+      out[r] = start_ + next_slot_ * pitch_;
+      if (++next_slot_ == capacity_) next_slot_ = 0;
+    }
     compute(computed_, out);
   }
-  return slot(k);
+  const int64_t slot = next_slot_ - (computed_ - k);
+  return start_ + (slot < 0 ? slot + capacity_ : slot) * pitch_;
 }
 
 RowsPtr memory_rows(const View& image, std::vector<int32_t> ys, int64_t left, int64_t width) {

@@ -56,11 +56,10 @@ class ComputedRows : public Rows {
   const RowsPtr input_;
 
  private:
-  uint8_t* slot(int64_t k) { return start_ + k % capacity_ * pitch_; }
-
   const int64_t input_rows_;
   const int band_;
   int64_t capacity_ = 0, pitch_ = 0, computed_ = 0;
+  int64_t next_slot_ = 0;  // `computed_` modulo the capacity, which a division would be slow to give
   std::vector<uint8_t> ring_;
   uint8_t* start_ = nullptr;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <tuple>
 #include <utility>
 
 #include "kernels/resample/passes.h"
@@ -44,12 +45,28 @@ struct PlannedAxis {
   bool unchanged;
 };
 
+// Photos share their sizes, so each thread remembers recent weights. Those of a random crop seldom recur, so they are
+// copied only when they are asked for again.
+Pass remembered_pass(const Method& method, const Axis& axis, bool vertical) {
+  const auto key =
+      std::make_tuple(axis.length, axis.resized, axis.first, axis.count, axis.origin, axis.extent, method.sampling, method.filter,
+                      method.arithmetic, method.rounding, vertical && method.arithmetic == Arithmetic::opencv_linear);
+  constexpr size_t kRemembered = 37, kMostWeights = 1 << 13;
+  thread_local std::vector<std::pair<std::decay_t<decltype(key)>, Pass>> recent(kRemembered);
+  auto& [known, kept] = recent[size_t(axis.length * 12 + axis.resized) % kRemembered];
+  if (known == key && kept.taps.count() > 0) return kept;
+  Pass pass{make_taps(method, axis, vertical), method.arithmetic, method.rounding, 0, 0};
+  if (is_fixed(method.arithmetic)) pass.bits = fraction_bits(method, axis, pass.taps);
+  kept = known == key && pass.taps.weights.size() <= kMostWeights ? pass : Pass{};
+  known = key;
+  return pass;
+}
+
 // The pass along one upright axis, with its taps counted from the edge of the stored image.
 PlannedAxis plan_axis(Method method, const Axis& axis, bool vertical, int64_t start, int64_t length, bool reverse) {
   const bool same_size = axis.resized == axis.length && axis.origin == 0 && axis.extent == double(axis.length);
   if (same_size && passes_stand_alone(method.arithmetic) && method.arithmetic != Arithmetic::pick) method = {};
-  Pass pass{make_taps(method, axis, vertical), method.arithmetic, method.rounding, 0, 0};
-  if (is_fixed(method.arithmetic)) pass.bits = fraction_bits(method, axis, pass.taps);
+  Pass pass = remembered_pass(method, axis, vertical);
   for (int32_t& first : pass.taps.first) first += static_cast<int32_t>(start);
   if (reverse) mirror(pass.taps, length);
   return {std::move(pass), method.sampling == Sampling::identity};

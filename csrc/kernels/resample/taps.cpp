@@ -71,7 +71,7 @@ class Sampler {
     if (method_.arithmetic == Arithmetic::pick) return 1;
     const double reach = 2 * std::max(radius(method_.filter), 2.0) * std::max(scale_, 1.0) + 4;
     switch (method_.sampling) {
-      case Sampling::pillow_window:
+      case Sampling::pillow_window: return std::min(ceil_int(2 * radius(method_.filter) * std::max(pillow_scale_, 1.0)) + 1, n_);
       case Sampling::torch_window_single:
       case Sampling::tensorflow_window:
       case Sampling::opencv_area:

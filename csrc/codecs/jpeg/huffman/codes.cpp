@@ -23,7 +23,7 @@ uint16_t entry_for(int symbol, int length, bool dc) {
   if (size > (dc ? 11 : 10)) return 0;
   const bool ends_block = !dc && size == 0 && symbol != kSixteenZeros;
   const int run = ends_block ? Codes::kRunMask : symbol >> 4;
-  return uint16_t((length + size) << Codes::kLengthShift | run << Codes::kRunShift | size);
+  return uint16_t((size > 8 ? Codes::kWide : 0) | (length + size) << Codes::kLengthShift | run << Codes::kRunShift | size);
 }
 
 void fill_table(Bytes codes, bool dc, int long_offset, uint16_t* table) {
@@ -49,11 +49,11 @@ void Codes::build(const Header& header) {
   };
   const int tables = 2 * header.channels;
 
-  int first_long = kAllRanges - (1 << kShortShift);
+  first_long = kAllRanges - (1 << kShortShift);
   for (int table = 0; table < tables; ++table) {
     const int short_end = end_of_codes(codes_of(table), kShortBits), end = end_of_codes(codes_of(table), 16);
     if (end >= kAllRanges) throw Declined();  // too many codes, or one of all ones
-    if (end > short_end) first_long = std::min(first_long, short_end);
+    if (end > short_end) first_long = std::min(first_long, uint16_t(short_end));
   }
   long_offset = uint16_t(first_long - (first_long >> kShortShift));
   const int pages = (kAllRanges - long_offset + 255) / 256;

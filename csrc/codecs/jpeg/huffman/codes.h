@@ -24,12 +24,12 @@ struct Codes {
   // At most 256 codes are long, and each covers at most half of a short entry's range.
   static constexpr int kLargestTable = (1 << kShortBits) + (128 << (16 - kShortBits)) + 256;
 
-  // An entry holds the bits that the symbol takes in all, the zeros before its value, and the bits of that value.
-  // It is 0 where no baseline symbol has the code.
-  static constexpr int kLengthShift = 11, kRunShift = 4, kRunMask = 63, kSizeMask = 15;
+  // An entry holds whether the value is wider than a byte, the bits that the symbol takes in all, the zeros before its
+  // value, and the bits of that value. It is 0 where no baseline symbol has the code.
+  static constexpr int kWide = 1 << 15, kLengthShift = 10, kLengthMask = 31, kRunShift = 4, kRunMask = 63, kSizeMask = 15;
 
   // Long codes are the highest, so for the next 16 bits the index max(bits >> 6, bits - long_offset) serves both kinds.
-  uint16_t long_offset;
+  uint16_t first_long, long_offset;
   alignas(16) uint8_t table_pages[16];                  // for each context, where its table starts, in units of 256 entries
   alignas(16) uint8_t dc_contexts[16];                  // for each context, the one that reads the next DC
   alignas(32) uint16_t entries[6 * kLargestTable + 1];  // the lanes load two at a time
@@ -40,10 +40,12 @@ struct Codes {
   void build(const Header& header);
 };
 
+static inline const uint16_t* table_of(const Codes& codes, unsigned context) { return codes.entries + 256 * codes.table_pages[context]; }
+
 // For the next 16 bits.
 static inline int find_entry(const Codes& codes, int context, int bits) {
   const int by_short = bits >> (16 - Codes::kShortBits), by_long = bits - codes.long_offset;
-  return codes.entries[256 * codes.table_pages[context] + (by_long > by_short ? by_long : by_short)];
+  return table_of(codes, context)[by_long > by_short ? by_long : by_short];
 }
 
 }  // namespace pixfeed::jpeg

@@ -47,28 +47,32 @@ struct Lanes {
   alignas(64) Tokens tokens[kMostLanes];
 };
 
-static inline State state_of(const Lanes& lanes, int lane, int round) {
-  const GroupState& group = lanes.states[round][unsigned(lane) / kLanesPerGroup];
-  const unsigned i = unsigned(lane) % kLanesPerGroup;
+static inline State state_of(const GroupState* groups, unsigned lane) {
+  const GroupState& group = groups[lane / kLanesPerGroup];
+  const unsigned i = lane % kLanesPerGroup;
   return {group.bit[i % 2][i / 2], group.next[i], uint8_t(group.context[i] >> 8)};
 }
 
-static inline void set_state(Lanes& lanes, int lane, int round, State state) {
-  GroupState& group = lanes.states[round][unsigned(lane) / kLanesPerGroup];
-  const unsigned i = unsigned(lane) % kLanesPerGroup;
+static inline State state_of(const Lanes& lanes, int lane, int round) { return state_of(lanes.states[round], lane); }
+
+static inline void set_state(GroupState* groups, unsigned lane, State state) {
+  GroupState& group = groups[lane / kLanesPerGroup];
+  const unsigned i = lane % kLanesPerGroup;
   group.bit[i % 2][i / 2] = state.bit;
   group.next[i] = state.next;
   group.context[i] = uint16_t(state.context << 8);
 }
 
-// Starts the lanes at even distances in a chunk of `bits` bits, and gives each the bit that it should reach.
-static inline void share_out(uint32_t bits, State first, Lanes& lanes, uint32_t* goals, uint32_t overlap = kOverlapBits) {
+// Starts `count` lanes at even distances in a chunk of `bits` bits, and gives each the bit that it should reach.
+static inline void share_out(uint32_t bits, State first, int count, int tokens_per_round, Lanes& lanes, GroupState* goals,
+                             uint32_t overlap = kOverlapBits) {
   constexpr uint32_t kLeastBits = 6144;  // a shorter chunk ends before its lanes would be in step
-  const uint32_t share = bits < kLeastBits ? bits : bits / lanes.count + 1;
-  const auto in_chunk = [&](uint32_t bit) { return bit < bits ? bit : bits; };
-  for (int lane = 0; lane < lanes.count; ++lane) {
-    set_state(lanes, lane, 0, lane == 0 ? first : State{in_chunk(lane * share), 0, 0});
-    goals[lane] = in_chunk((lane + 1) * share + overlap);
+  const uint32_t share = bits < kLeastBits ? bits : bits / count + 1;
+  const auto at = [&](uint32_t bit) { return State{bit < bits ? bit : bits, 0, 0}; };
+  lanes.count = count, lanes.tokens_per_round = tokens_per_round;
+  for (int lane = 0; lane < count; ++lane) {
+    set_state(lanes.states[0], lane, lane == 0 ? first : at(lane * share));
+    set_state(goals, lane, at((lane + 1) * share + overlap));
     lanes.stall_counts[lane] = 0;
   }
 }
@@ -80,7 +84,7 @@ static inline State after_stall(uint32_t bit) { return {(bit + 7) / 8 * 8 + Chun
 static inline bool restart(Lanes& lanes, int lane, int round, uint32_t bits) {
   const State guess = after_stall(state_of(lanes, lane, round).bit);
   lanes.stalls[lane][lanes.stall_counts[lane]++] = uint16_t(round);
-  set_state(lanes, lane, round + 1, guess);
+  set_state(lanes.states[round + 1], lane, guess);
   return guess.bit < bits;
 }
 

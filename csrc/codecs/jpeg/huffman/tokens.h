@@ -14,13 +14,15 @@ static constexpr Token make_token(int position, unsigned value) { return value <
 static constexpr uint16_t position_of(Token token) { return uint16_t(token); }
 static constexpr int16_t value_of(Token token) { return int16_t(token >> 16); }
 
-// A block is 64 tokens, of which only the values count: storing a whole token is quicker than storing half.
 struct alignas(64) Block {
-  Token tokens[64];
+  int16_t values[64];
 };
 
 // A block's rows and columns are in the order that the inverse DCT pairs them: frequencies 0, 4, 2, 6, 1, 3, 5, 7.
 constexpr int kRanks[8] = {0, 4, 2, 5, 1, 6, 3, 7};
+
+// Each pair of rows is interleaved.
+static constexpr int place_of(int row, int column) { return row / 2 * 16 + 2 * column + row % 2; }
 
 // A strip of this many blocks stays in the nearest cache.
 constexpr int kStripBlocks = 48;
@@ -35,7 +37,7 @@ struct Places {
     for (int diagonal = 0; diagonal < 15; ++diagonal) {
       for (int i = diagonal < 8 ? 0 : diagonal - 7; i <= diagonal && i < 8; ++i) {
         const int row = diagonal % 2 ? i : diagonal - i;
-        of[position++] = uint16_t(8 * kRanks[row] + kRanks[diagonal - row]);
+        of[position++] = uint16_t(place_of(kRanks[row], kRanks[diagonal - row]));
       }
     }
     for (; position < 64 * kStripBlocks; ++position) of[position] = uint16_t(of[position - 64] + 64);
@@ -43,8 +45,5 @@ struct Places {
 };
 
 inline constexpr Places kPlaces;
-
-// Quantizers are laid out as a block, but with each pair of rows interleaved.
-static constexpr int quantizer_place(int place) { return place / 16 * 16 + place % 8 * 2 + place / 8 % 2; }
 
 }  // namespace pixfeed::jpeg

@@ -13,7 +13,7 @@ namespace pixfeed::jpeg {
 
 // Moves away from zero, by `step`, those of the coefficients in `mask` whose bit in `corrections` is set.
 // The lowest bit of `corrections` belongs to the lowest set bit of `mask`, and so on.
-using Correct = void(Block& block, uint64_t mask, uint64_t corrections, Token step);
+using Correct = void(Block& block, uint64_t mask, uint64_t corrections, int step);
 
 // For each byte of a mask, highest bit first: how many ones come before each of its zeros, and how many in all.
 struct OnesInByte {
@@ -56,7 +56,7 @@ static inline uint64_t many_bits(const uint8_t* data, size_t bit, int count) {
 template <bool kStore> static bool decode_first_bits(ScanReader& reader, uint64_t* masks, int count, Block* blocks) {
   const Symbols& symbols = *reader.symbols;
   const uint8_t* const data = reader.data;
-  const int first = reader.scan->first, last = reader.scan->last, shift = 16 + reader.scan->shift;
+  const int first = reader.scan->first, last = reader.scan->last, shift = reader.scan->shift;
   size_t bit = reader.bit;
   uint64_t bits = bits_at(data, bit);
   int i = reader.ended_blocks;
@@ -76,7 +76,7 @@ template <bool kStore> static bool decode_first_bits(ScanReader& reader, uint64_
         break;
       }
       found |= uint64_t{size != 0} << (63 - k);
-      if (kStore) blocks[i].tokens[kPlaces.of[k]] = Token(extend(value_bits(window, length, size), size)) << shift;
+      if (kStore) blocks[i].values[kPlaces.of[k]] = int16_t(unsigned(extend(value_bits(window, length, size), size)) << shift);
     }
     if (bit > reader.end) return false;
     masks[i] |= found;
@@ -95,7 +95,7 @@ template <bool kStore, Correct* correct> static bool refine(ScanReader& reader, 
   const uint8_t* const data = reader.data;
   const int first = reader.scan->first, last = reader.scan->last;
   const uint64_t band = ~uint64_t{0} >> first & ~uint64_t{0} << (63 - last);
-  const Token step = Token{1} << (16 + reader.scan->shift), by_sign[4] = {0, 0, 0 - step, step};
+  const int16_t step = int16_t(1 << reader.scan->shift), by_sign[4] = {0, 0, int16_t(-step), step};
   size_t bit = reader.bit;
   int ended = reader.ended_blocks;
   for (int i = 0; i < count; ++i) {
@@ -134,7 +134,7 @@ template <bool kStore, Correct* correct> static bool refine(ScanReader& reader, 
         bit += more;
         const int k = first + int(zero) + passed;
         found |= uint64_t(size) << (63 - k);
-        if (kStore) blocks[i].tokens[kPlaces.of[k]] = by_sign[2 * size + (window >> (64 - length) & 1)];
+        if (kStore) blocks[i].values[kPlaces.of[k]] = by_sign[2 * size + (window >> (64 - length) & 1)];
         if (k == last) break;
       }
       masks[i] |= found;

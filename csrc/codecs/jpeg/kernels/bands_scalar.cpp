@@ -3,11 +3,11 @@
 namespace pixfeed::jpeg::scalar {
 namespace {
 
-void correct(Block& block, uint64_t mask, uint64_t corrections, Token step) {
+void correct(Block& block, uint64_t mask, uint64_t corrections, int step) {
   for (; corrections; corrections >>= 1, mask &= mask - 1) {
-    Token& token = block.tokens[kPlaces.of[63 - trailing_zeros(mask)]];
-    const Token change = step & (0 - Token(corrections & 1)), negative = 0 - (token >> 31);
-    token += (change ^ negative) - negative;
+    int16_t& value = block.values[kPlaces.of[63 - trailing_zeros(mask)]];
+    const int change = step & -int(corrections & 1), negative = value >> 15;
+    value = int16_t(value + (change ^ negative) - negative);
   }
 }
 

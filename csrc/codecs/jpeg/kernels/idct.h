@@ -38,8 +38,8 @@ constexpr int kFirstPassLimit = 1 << 14;
 constexpr int kSampleLimit = 512;
 
 // A block at 1/8 scale. Returns whether it is in range, and leaves the clearing to the caller.
-static inline bool dc_to_sample(const Block& block, const int16_t* quantizers, uint8_t* out) {
-  const int sample = (value_of(block.tokens[0]) * quantizers[0] + 4) >> 3;
+static inline bool dc_to_sample(const Block& block, const Block& quantizers, uint8_t* out) {
+  const int sample = (block.values[0] * quantizers.values[0] + 4) >> 3;
   *out = uint8_t(sample < -128 ? 0 : sample > 127 ? 255 : sample + 128);
   return sample >= -kSampleLimit && sample < kSampleLimit;
 }

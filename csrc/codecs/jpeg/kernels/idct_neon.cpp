@@ -79,21 +79,19 @@ template <int kSize, int kLanes, class Narrow> PIXFEED_INLINE void pass(int16x8_
 }
 
 template <int kSize> bool transform(BlockRow row) {
-  int16x8_t quantizers[8], largest = vdupq_n_s16(0);
-  for (int i = 0; i < 8; i += 2) {
-    const int16x8x2_t pair = vld2q_s16(row.quantizers + 8 * i);
-    quantizers[i] = pair.val[0], quantizers[i + 1] = pair.val[1];
-  }
+  int16x8_t largest = vdupq_n_s16(0);
   for (int n = 0; n < row.count; ++n) {
     Block& block = *block_at(row, n);
     int16x8_t lines[8];
-    for (int i = 0; i < 8; ++i) {
-      Token* const tokens = block.tokens + 8 * i;
-      const uint16x8_t values = vuzp2q_u16(vreinterpretq_u16_u32(vld1q_u32(tokens)), vreinterpretq_u16_u32(vld1q_u32(tokens + 4)));
-      lines[i] = vreinterpretq_s16_u16(vmulq_u16(values, vreinterpretq_u16_s16(quantizers[i])));
-      vst1q_u32(tokens, vdupq_n_u32(0));
-      vst1q_u32(tokens + 4, vdupq_n_u32(0));
+    for (int i = 0; i < 8; i += 2) {
+      const auto dequantized = [&](int at) {
+        return vreinterpretq_s16_u16(
+            vmulq_u16(vreinterpretq_u16_s16(vld1q_s16(block.values + at)), vreinterpretq_u16_s16(vld1q_s16(row.quantizers->values + at))));
+      };
+      const int16x8_t left = dequantized(8 * i), right = dequantized(8 * i + 8);
+      lines[i] = vuzp1q_s16(left, right), lines[i + 1] = vuzp2q_s16(left, right);
     }
+    block = {};
     pass<kSize, 8>(lines, first_bias(kSize), [&](int32x4_t low, int32x4_t high) {
       const int16x8_t results = vqshrn_high_n_s32(vqshrn_n_s32(low, first_shift(kSize)), high, first_shift(kSize));
       largest = vmaxq_s16(largest, vqabsq_s16(results));

@@ -20,11 +20,11 @@ template <int kSize> void transform_lines(const int16_t (&in)[8][8], int bias, i
   }
 }
 
-template <int kSize> bool transform(const Block& block, const int16_t (&quantizers)[8][8], uint8_t* out, ptrdiff_t stride) {
+template <int kSize> bool transform(const Block& block, const Block& quantizers, uint8_t* out, ptrdiff_t stride) {
   int16_t columns[8][8], rows[8][8] = {};
   int32_t results[kSize][8];
   for (int i = 0; i < 8; ++i)  // in 16 bits, as libjpeg-turbo does
-    for (int j = 0; j < 8; ++j) columns[i][j] = int16_t(value_of(block.tokens[8 * i + j]) * quantizers[i][j]);
+    for (int j = 0; j < 8; ++j) columns[i][j] = int16_t(block.values[place_of(i, j)] * quantizers.values[place_of(i, j)]);
   transform_lines<kSize>(columns, first_bias(kSize), first_shift(kSize), results);
 
   int extreme = 0;
@@ -45,15 +45,12 @@ template <int kSize> bool transform(const Block& block, const int16_t (&quantize
 }  // namespace
 
 bool inverse_dct(int size, const BlockRow& row) {
-  int16_t quantizers[8][8] = {};
-  for (int place = 0; place < 64 && size > 1; ++place) quantizers[place / 8][place % 8] = row.quantizers[quantizer_place(place)];
   const auto to_samples = size == 8 ? transform<8> : size == 4 ? transform<4> : transform<2>;
   for (int i = 0; i < row.count; ++i) {
     Block& block = *block_at(row, i);
     uint8_t* const out = row.out + i * size;
-    if (size == 1 ? !dc_to_sample(block, row.quantizers, out) : !to_samples(block, quantizers, out, row.out_stride)) return false;
-    // Cleared whole, it would be a string instruction on x86, which is slow to start.
-    for (Token* line = block.tokens; line < block.tokens + 64; line += 8) std::fill_n(line, 8, 0);
+    if (size == 1 ? !dc_to_sample(block, *row.quantizers, out) : !to_samples(block, *row.quantizers, out, row.out_stride)) return false;
+    block = {};
   }
   return true;
 }

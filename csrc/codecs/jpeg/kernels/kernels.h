@@ -37,7 +37,7 @@ using DecodeBand = bool(ScanReader& reader, uint64_t* masks, int count, Block* b
 // Blocks of one component that lie side by side in the picture, and where their samples go.
 struct BlockRow {
   Block* blocks;
-  const int16_t* quantizers;  // aligned to 32 bytes
+  const Block* quantizers;
   int count;
   int to_second, to_third;  // how many blocks on they are in memory, a pattern that repeats
   uint8_t* out;

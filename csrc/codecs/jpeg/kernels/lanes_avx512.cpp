@@ -123,12 +123,12 @@ struct Vector {
   // Within a turn. A lane that is not live writes zeros for the rest of it, and its window and node mean nothing.
   __mmask32 live;
   BitWindow window;
-  __m512i used, node, first_probe;
+  __m512i used, node, first_node;
 };
 
 // One level of the search. The top bit of the mean is the carry of a subtraction.
-PIXFEED_INLINE __m512i descend(const Vector& lanes, __m512i node, __m512i probe) {
-  return _mm512_shldi_epi16(node, _mm512_avg_epu16(lanes.window.parts[0], probe), 1);
+PIXFEED_INLINE __m512i descend(const CodeSearch& search, const Vector& lanes, int level, __m512i node) {
+  return _mm512_shldi_epi16(node, _mm512_avg_epu16(lanes.window.parts[0], look_up(search.probes[level], node)), 1);
 }
 
 PIXFEED_INLINE __m512i find_symbol(const CodeSearch& search, __m512i top, __m512i node) {
@@ -140,8 +140,9 @@ PIXFEED_INLINE __m512i find_symbol(const CodeSearch& search, __m512i top, __m512
     return _mm512_maskz_permutex2var_epi8(kLowBytes, load(search.symbols + first), index, load(search.symbols + first + 64));
   };
   static_assert(CodeSearch::kMostSymbols == 3 * 128);
-  return _mm512_mask_blend_epi16(_mm512_test_epi16_mask(index, words(256)),
-                                 _mm512_mask_blend_epi16(_mm512_test_epi16_mask(index, words(128)), from(0), from(128)), from(256));
+  const __m512i found = _mm512_mask_blend_epi16(_mm512_test_epi16_mask(index, words(128)), from(0), from(128));
+  if (search.symbols[256] == 0) return found;  // as with tables made for their image
+  return _mm512_mask_blend_epi16(_mm512_test_epi16_mask(index, words(256)), found, from(256));
 }
 
 // The vector twin of the loop in scan.cpp.
@@ -159,12 +160,12 @@ template <int kStep> PIXFEED_INLINE Step take_symbol(const CodeSearch& search, V
   const __m512i length = _mm512_add_epi16(_mm512_and_si512(node, words(15)), _mm512_and_si512(symbol, words(15)));
   lanes.used = _mm512_mask_add_epi16(lanes.used, live, lanes.used, length);
 
-  // Both modes that may follow are looked up before the symbol is known.
+  // Both modes that may follow start their search before it is known which does.
   const __m512i ac_mode = _mm512_or_si512(lanes.node, one), dc_mode = look_up(search.dc_modes, lanes.node);
   const __m512i room = _mm512_slli_epi16(_mm512_andnot_si512(lanes.next, words(63)), 4);
   const __mmask32 goes_on = _mm512_cmplt_epu16_mask(symbol, room) & _mm512_cmpneq_epi16_mask(symbol, words(CodeSearch::kEndOfBlock));
   lanes.node = _mm512_mask_blend_epi16(goes_on, dc_mode, ac_mode);
-  lanes.first_probe = _mm512_mask_blend_epi16(goes_on, look_up(search.probes[0], dc_mode), look_up(search.probes[0], ac_mode));
+  lanes.first_node = _mm512_mask_blend_epi16(goes_on, descend(search, lanes, 0, dc_mode), descend(search, lanes, 0, ac_mode));
   lanes.mode = _mm512_mask_mov_epi16(lanes.mode, live, lanes.node);
 
   const __m512i next = lanes.next;
@@ -178,7 +179,7 @@ template <int kStep> PIXFEED_INLINE Step take_symbol(const CodeSearch& search, V
 }
 
 // Writes a cache line of tokens for each lane of the lower or the upper half of a vector.
-PIXFEED_INLINE void store_lines(const Step* steps, int half, Lanes::Tokens* tokens, int line) {
+PIXFEED_INLINE void store_lines(const Step* steps, size_t half, Lanes::Tokens* tokens, size_t line) {
   __m512i rows[4][4];
   for (auto& four : rows) {
     for (int k = 0; k < 4; ++k, ++steps) four[k] = _mm512_permutex2var_epi16(steps->positions, load(kOrders.tokens[half]), steps->values);
@@ -201,11 +202,7 @@ class Runner {
  public:
   Runner(const CodeSearch& search, const uint8_t* data, uint32_t bits, State first, Lanes& lanes)
       : search_(search), data_(data), bits_(bits), lanes_(lanes), first_mode_(mode_of(search, first.context)) {
-    uint32_t goals[kLanes];
-    lanes.count = kLanes;
-    lanes.tokens_per_round = 2 * kTokensPerTurn;
-    share_out(bits, first, lanes, goals, kOverlap);
-    for (int lane = 0; lane < kLanes; ++lane) goals_[lane / kLanesPerVector][lane % 2][lane % kLanesPerVector / 2] = goals[lane];
+    share_out(bits, first, kLanes, 2 * kTokensPerTurn, lanes, goals_, kOverlap);
   }
 
   // The vectors take turns at every stage, so that each one's waits are filled by the other's work.
@@ -214,28 +211,27 @@ class Runner {
     a.mode = _mm512_maskz_mov_epi16(1, words(first_mode_)), b.mode = words(0);
     a.idle = b.idle = 0;
     start_from(a, 0, lanes_.states[0]), start_from(b, 1, lanes_.states[0] + 2);
-    int turn = 0;
+    size_t turn = 0;
     for (; turn % kTurnsPerLine || is_worth_going_on(a, b, turn / 2); ++turn) {
       begin_turn(a, 0), begin_turn(b, 1);
       decode_symbols<0>(a, b, turn);
       decode_symbols<1>(a, b, turn);
       decode_symbols<2>(a, b, turn);
-      if (turn >= kTurnsPerLine) store_quarter(turn - kTurnsPerLine);
       decode_symbols<3>(a, b, turn);
       end_turn(a, 0, turn), end_turn(b, 1, turn);
       for (int i = 0; i < 4; ++i) prefetch(&lanes_.states[turn / 2][turn % 2 * 2], 4 * sizeof lanes_.states[0] + 64 * i);
     }
-    for (int late = turn ? turn - kTurnsPerLine : 0; late < turn; ++late) store_quarter(late);
-    for (int& rounds : lanes_.rounds) rounds = turn / 2;
+    for (size_t late = turn ? turn - kTurnsPerLine : 0; late < turn; ++late) store_quarter(late);
+    for (int& rounds : lanes_.rounds) rounds = int(turn / 2);
   }
 
  private:
   PIXFEED_JPEG_INLINE int count_behind(const Vector& lanes, int v) const {
-    return _mm_popcnt_u32(_mm512_cmplt_epu32_mask(lanes.even_bits, load(goals_[v][0]))) +
-           _mm_popcnt_u32(_mm512_cmplt_epu32_mask(lanes.odd_bits, load(goals_[v][1])));
+    return _mm_popcnt_u32(_mm512_cmplt_epu32_mask(lanes.even_bits, load_pair(goals_[2 * v].bit[0], goals_[2 * v + 1].bit[0]))) +
+           _mm_popcnt_u32(_mm512_cmplt_epu32_mask(lanes.odd_bits, load_pair(goals_[2 * v].bit[1], goals_[2 * v + 1].bit[1])));
   }
 
-  PIXFEED_JPEG_INLINE bool is_worth_going_on(const Vector& a, const Vector& b, int round) const {
+  PIXFEED_JPEG_INLINE bool is_worth_going_on(const Vector& a, const Vector& b, size_t round) const {
     return count_behind(a, 0) + count_behind(b, 1) > kStragglers && round < kMostRounds;
   }
 
@@ -254,30 +250,32 @@ class Runner {
     lanes.live = UINT32_MAX;
     lanes.used = words(0);
     lanes.node = lanes.mode;
-    lanes.first_probe = look_up(search_.probes[0], lanes.mode);
+    lanes.first_node = descend(search_, lanes, 0, lanes.mode);
   }
 
-  template <int kStep> PIXFEED_JPEG_INLINE void decode_symbols(Vector& a, Vector& b, int turn) {
-    __m512i node_a = descend(a, a.node, a.first_probe), node_b = descend(b, b.node, b.first_probe);
-    for (int level = 1; level < CodeSearch::kLevels; ++level) {
-      node_a = descend(a, node_a, look_up(search_.probes[level], node_a));
-      node_b = descend(b, node_b, look_up(search_.probes[level], node_b));
-    }
+  template <int kStep> PIXFEED_JPEG_INLINE void decode_symbols(Vector& a, Vector& b, size_t turn) {
+    __m512i node_a = a.first_node, node_b = b.first_node;
+    for (int level = 1; level < CodeSearch::kLevels; ++level)
+      node_a = descend(search_, a, level, node_a), node_b = descend(search_, b, level, node_b);
+    if (kStep == 2 && turn >= kTurnsPerLine) store_quarter(turn - kTurnsPerLine);  // while the search waits
     const __m512i symbol_a = find_symbol(search_, a.window.parts[0], node_a);
     const __m512i symbol_b = find_symbol(search_, b.window.parts[0], node_b);
     for (BitSupply& supply : supplies_) supply.load_quarter(data_, kStep);
-    const int step = turn % (2 * kTurnsPerLine) * kTokensPerTurn + kStep;
+    // The lines that the same turn of the next four will store. The hardware cannot follow this many streams.
+    const Token* const line = lanes_.tokens[turn % 2 * kLanesPerVector + turn / 2 % 2 * 16] + turn / kTurnsPerLine * kTokensPerLine;
+    for (int i = 0; i < 4; ++i) prefetch(line, (4 * kStep + i) * sizeof(Lanes::Tokens));
+    const size_t step = turn % (2 * kTurnsPerLine) * kTokensPerTurn + kStep;
     steps_[0][step] = take_symbol<kStep>(search_, a, node_a, symbol_a);
     steps_[1][step] = take_symbol<kStep>(search_, b, node_b, symbol_b);
   }
 
   // Once a line's turns are over, each of the next four stores it for a quarter of the lanes.
-  PIXFEED_JPEG_INLINE void store_quarter(int turn) const {
-    const int line = turn / kTurnsPerLine, v = turn % 2;
+  PIXFEED_JPEG_INLINE void store_quarter(size_t turn) const {
+    const size_t line = turn / kTurnsPerLine, v = turn % 2;
     store_lines(steps_[v] + line % 2 * kTokensPerLine, turn / 2 % 2, lanes_.tokens + v * kLanesPerVector, line);
   }
 
-  PIXFEED_JPEG_INLINE void end_turn(Vector& lanes, int v, int turn) {
+  PIXFEED_JPEG_INLINE void end_turn(Vector& lanes, int v, size_t turn) {
     lanes.even_bits = _mm512_add_epi32(lanes.even_bits, _mm512_and_si512(lanes.used, _mm512_set1_epi32(0xffff)));
     lanes.odd_bits = _mm512_add_epi32(lanes.odd_bits, _mm512_srli_epi32(lanes.used, 16));
     if (turn % 2 == 0) {
@@ -293,7 +291,7 @@ class Runner {
       lanes.mode = _mm512_maskz_mov_epi16(~stalled, lanes.mode);
       for (; stalled; stalled &= stalled - 1) {
         const int lane = int(_tzcnt_u32(stalled));
-        if (!restart(lanes_, v * kLanesPerVector + lane, turn / 2, bits_)) running_[v] ^= 1u << lane;
+        if (!restart(lanes_, v * kLanesPerVector + lane, int(turn / 2), bits_)) running_[v] ^= 1u << lane;
       }
       start_from(lanes, v, record);
     }
@@ -305,7 +303,7 @@ class Runner {
   Lanes& lanes_;
   const int first_mode_;
   uint32_t running_[2] = {UINT32_MAX, UINT32_MAX};
-  alignas(64) uint32_t goals_[2][2][kLanesPerVector / 2];
+  GroupState goals_[kLanes / kLanesPerGroup];
   BitSupply supplies_[2];
   Step steps_[2][2 * kTokensPerLine];  // of each vector: the line being decoded, and the one being stored
 };

@@ -33,7 +33,7 @@ struct Entry {
   uint16_t mask;
 
   static Entry of(int entry) {
-    return {uint8_t(entry >> Codes::kLengthShift), uint8_t(entry >> Codes::kRunShift & Codes::kRunMask),
+    return {uint8_t(entry >> Codes::kLengthShift & Codes::kLengthMask), uint8_t(entry >> Codes::kRunShift & Codes::kRunMask),
             uint16_t((1 << (entry & Codes::kSizeMask)) - 1)};
   }
 };
@@ -64,19 +64,19 @@ class Runner {
   Runner(const Codes& codes, const uint8_t* data, uint32_t bits) : codes_(codes), data_(data), bits_(bits) {
     int tables = 0, context = 0;
     const Entry* by_page[256] = {};
-    const auto table_of = [&](int of) {
+    const auto entries_of = [&](int of) {
       const Entry*& table = by_page[codes.table_pages[of]];
       return table ? table : table = fill_table(of, entries_[tables++]);
     };
     for (int block = 0; block < kBlocksInReach; ++block, context = codes.dc_contexts[context + 1]) {
       dc_contexts_[block] = uint8_t(context);
-      tables_[64 * block] = table_of(context);
-      std::fill_n(tables_ + 64 * block + 1, 63, table_of(context + 1));
+      tables_[64 * block] = entries_of(context);
+      std::fill_n(tables_ + 64 * block + 1, 63, entries_of(context + 1));
     }
   }
 
   // Runs the lanes from `first` on until each has reached its goal. Returns the rounds that took.
-  int run(int first, const uint32_t* goals, Lanes& lanes) const {
+  int run(int first, const GroupState* goals, Lanes& lanes) const {
     int round = 0;
     for (bool unfinished = true; unfinished && round < kMostTokens / kTokensPerRound; ++round) {
       Stream streams[kStreams];
@@ -90,8 +90,8 @@ class Runner {
           lanes.stalls[lane][lanes.stall_counts[lane]++] = uint16_t(round);
           if (state.bit < bits_) state = after_stall(state.bit);
         }
-        set_state(lanes, lane, round + 1, state);
-        unfinished |= state.bit < goals[lane];
+        set_state(lanes.states[round + 1], lane, state);
+        unfinished |= state.bit < state_of(goals, lane).bit;
       }
     }
     return round;
@@ -102,7 +102,7 @@ class Runner {
   const Entry* fill_table(int context, Entry* table) const {
     for (int i = 0; i < 1 << Codes::kShortBits; ++i) {
       const int entry = find_entry(codes_, context, i << (16 - Codes::kShortBits));
-      const bool is_short = (entry >> Codes::kLengthShift) - (entry & Codes::kSizeMask) <= Codes::kShortBits;
+      const bool is_short = (entry >> Codes::kLengthShift & Codes::kLengthMask) - (entry & Codes::kSizeMask) <= Codes::kShortBits;
       table[i] = Entry::of(is_short ? entry : 0);
     }
     return table;
@@ -155,10 +155,8 @@ class Runner {
 }  // namespace
 
 void run_lanes(const Codes& codes, const uint8_t* data, uint32_t bits, State first, Lanes& lanes) {
-  lanes.count = kStreams * std::clamp<int>(bits / (kStreams * kLeastShare), 1, kLanes / kStreams);
-  lanes.tokens_per_round = kTokensPerRound;
-  uint32_t goals[kLanes];
-  share_out(bits, first, lanes, goals);
+  GroupState goals[kLanes / kLanesPerGroup];
+  share_out(bits, first, kStreams * std::clamp<int>(bits / (kStreams * kLeastShare), 1, kLanes / kStreams), kTokensPerRound, lanes, goals);
   const Runner runner(codes, data, bits);
   for (int lane = 0; lane < lanes.count; lane += kStreams) std::fill_n(lanes.rounds + lane, kStreams, runner.run(lane, goals, lanes));
 }

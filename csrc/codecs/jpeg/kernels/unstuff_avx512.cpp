@@ -10,7 +10,7 @@ size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, 
   uint8_t* to = out;
   uint64_t carry = 0;  // whether the next byte is a stuffed zero
   for (; stop - from > 64; from += 64) {
-    prefetch(from, 1024);
+    prefetch(from, 4096);
     const __m512i bytes = _mm512_loadu_si512(from), following = _mm512_loadu_si512(from + 1);
     const uint64_t escapes = _mm512_cmpeq_epi8_mask(bytes, _mm512_set1_epi8(-1));
     if (_mm512_mask_test_epi8_mask(escapes, following, following)) break;
