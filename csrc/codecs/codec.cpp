@@ -1,7 +1,6 @@
 #include "codecs/codec.h"
 
 #include <cstdlib>
-#include <string_view>
 
 #include "codecs/jpeg/file.h"
 #include "codecs/png/file.h"

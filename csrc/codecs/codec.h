@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "codecs/interleaved/kernels.h"
 #include "kernels/resample/row_reader.h"
@@ -17,6 +18,16 @@ struct Bytes {
   const uint8_t* data = nullptr;
   size_t size = 0;
 };
+
+static inline std::string_view text_of(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data), bytes.size}; }
+static inline bool starts_with(Bytes bytes, std::string_view start) { return text_of(bytes).substr(0, start.size()) == start; }
+
+// Of `size` bytes, up to four.
+static inline uint32_t number_at(const uint8_t* bytes, int size, bool is_little_endian = false) {
+  uint32_t value = 0;
+  for (int i = 0; i < size; ++i) value = value << 8 | bytes[is_little_endian ? size - 1 - i : i];
+  return value;
+}
 
 enum class Container { jpeg, png, bmp, tiff };
 constexpr std::array<const char*, 4> kContainerNames = {"JPEG", "PNG", "BMP", "TIFF"};

@@ -1,10 +1,9 @@
 #include "codecs/orientation.h"
 
-#include <cstring>
-#include <string_view>
-
 namespace pixfeed::codec {
 namespace {
+
+using namespace std::string_view_literals;
 
 constexpr int kUnsure = 0, kAbsent = -1;
 
@@ -13,17 +12,13 @@ int exif_orientation(Bytes exif) {
   constexpr size_t kEntry = 12;
   constexpr uint64_t kOrientationTag = 0x112, kShortType = 3, kLastType = 13;
   constexpr uint64_t kTypeSizes[kLastType + 1] = {0, 1, 1, 2, 4, 8, 1, 1, 2, 4, 8, 4, 8, 4};
-  const size_t signature = exif.size >= 6 && std::memcmp(exif.data, "Exif\0\0", 6) == 0 ? 6 : 0;
+  const size_t signature = starts_with(exif, "Exif\0\0"sv) ? 6 : 0;
   if (exif.size < signature + 8) return kUnsure;
   const uint8_t* const tiff = exif.data + signature;
   const uint64_t size = exif.size - signature;
-  const bool little_endian = std::memcmp(tiff, "II*\0", 4) == 0;
-  if (!little_endian && std::memcmp(tiff, "MM\0*", 4) != 0) return kUnsure;
-  const auto number = [&](uint64_t offset, int length) {
-    uint64_t value = 0;
-    for (int i = 0; i < length; ++i) value = value << 8 | tiff[offset + (little_endian ? length - 1 - i : i)];
-    return value;
-  };
+  const bool little_endian = starts_with({tiff, 4}, "II*\0"sv);
+  if (!little_endian && !starts_with({tiff, 4}, "MM\0*"sv)) return kUnsure;
+  const auto number = [&](uint64_t offset, int length) -> uint64_t { return number_at(tiff + offset, length, little_endian); };
 
   const uint64_t directory = number(4, 4);
   if (directory < 8 || directory + 2 > size) return kUnsure;
@@ -50,8 +45,7 @@ int exif_orientation(Bytes exif) {
 int find_orientation(Bytes exif, Bytes xmp) {
   const int orientation = exif.data ? exif_orientation(exif) : kAbsent;
   if (orientation != kAbsent) return orientation;
-  const std::string_view text(reinterpret_cast<const char*>(xmp.data), xmp.size);
-  return text.find("tiff:Orientation") == text.npos ? 1 : kUnsure;
+  return text_of(xmp).find("tiff:Orientation") == std::string_view::npos ? 1 : kUnsure;
 }
 
 }  // namespace pixfeed::codec

@@ -3,10 +3,6 @@
 
 #include "base/simd/vector.h"
 
-#if defined(_MSC_VER)
-#include <intrin.h>
-#endif
-
 namespace pixfeed::simd {
 
 PIXFEED_INLINE Ints splat_byte(int x) { return splat(static_cast<int32_t>((x & 255) * 0x01010101u)); }
@@ -48,17 +44,6 @@ PIXFEED_INLINE Ints pick_halves(Ints windows, Ints indices) { return _mm512_mask
 #else
 PIXFEED_INLINE Ints pick_halves(Ints windows, Ints indices) { return shuffle_bytes(windows, indices); }
 #endif
-
-// Of a mask that is not zero.
-PIXFEED_INLINE int lowest_bit(uint64_t mask) {
-#if defined(_MSC_VER)
-  unsigned long index;
-  _BitScanForward64(&index, mask);
-  return static_cast<int>(index);
-#else
-  return __builtin_ctzll(mask);
-#endif
-}
 
 #if defined(PIXFEED_ISA_NEON)
 struct ByteTable {

@@ -131,10 +131,4 @@ PIXFEED_INLINE Ints as_ints(Floats a) { return {vreinterpretq_s32_f32(a.v)}; }
 PIXFEED_INLINE Floats splat_blocks(const float* p) { return {vld1q_dup_f32(p)}; }
 PIXFEED_INLINE Floats select(Ints mask, Floats yes, Floats no) { return {vbslq_f32(vreinterpretq_u32_s32(mask.v), yes.v, no.v)}; }
 
-PIXFEED_INLINE void prefetch([[maybe_unused]] const void* p) {
-#if defined(__GNUC__)
-  __builtin_prefetch(p);
-#endif
-}
-
 }  // namespace pixfeed::simd

@@ -7,15 +7,11 @@
 // so they must not use any that portable code also uses (std::vector, std::min and the like).
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <cstring>
 
-#if defined(_MSC_VER)
-#define PIXFEED_INLINE static __forceinline
-#else
-#define PIXFEED_INLINE static inline __attribute__((always_inline))
-#endif
+#include "base/bits.h"
+
+#define PIXFEED_INLINE static PIXFEED_FORCE_INLINE
 
 #if defined(PIXFEED_ISA_AVX2) || defined(PIXFEED_ISA_AVX512)
 #include "base/simd/x86.h"

@@ -105,9 +105,6 @@ PIXFEED_INLINE Ints round_to_even(Floats a) { return PIXFEED_MM(cvtps_epi32)(a);
 PIXFEED_INLINE Ints truncate(Floats a) { return PIXFEED_MM(cvttps_epi32)(a); }
 PIXFEED_INLINE Ints as_ints(Floats a) { return PIXFEED_MM_SIZED(castps_si)(a); }
 
-// A hint to the cache. Any address is allowed.
-PIXFEED_INLINE void prefetch(const void* p) { _mm_prefetch(static_cast<const char*>(p), _MM_HINT_T0); }
-
 #if defined(PIXFEED_ISA_AVX2)
 // A store past the cache, to a multiple of 16 bytes. Other threads may not see it until `finish_streaming`.
 PIXFEED_INLINE void stream(float* p, Floats v) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "codecs/jpeg/huffman/bits.h"
+#include "base/bits.h"
 
 namespace pixfeed::jpeg {
 namespace {

@@ -1,8 +1,5 @@
 #include "codecs/jpeg/header.h"
 
-#include <cstring>
-#include <string_view>
-
 #include "codecs/orientation.h"
 
 namespace pixfeed::jpeg {
@@ -12,17 +9,11 @@ using namespace std::string_view_literals;
 
 constexpr int kLargestSide = 65500;  // libjpeg refuses more
 
-bool starts_with(Bytes bytes, std::string_view prefix) {
-  return bytes.size >= prefix.size() && std::memcmp(bytes.data, prefix.data(), prefix.size()) == 0;
-}
-
-std::string_view as_text(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data), bytes.size}; }
-
 // Whether a segment stops between the first segments of a JPEG inside it. If its length is damaged, what seems to
 // follow is the rest of its thumbnail. But some editors write such a stub, too.
 bool ends_in_thumbnail(Bytes payload) {
   constexpr size_t kLongestHeader = 1024;  // of a thumbnail, up to its frame
-  const std::string_view text = as_text(payload);
+  const std::string_view text = text_of(payload);
   size_t start = payload.size > kLongestHeader ? payload.size - kLongestHeader : 0;
   for (; (start = text.find("\xff\xd8"sv, start)) != text.npos; start += 2) {
     Bytes rest = after(payload, start + 2);
@@ -41,7 +32,7 @@ class Parser {
     for (Bytes from_marker = rest; const auto next = take_segment(rest); from_marker = rest) {
       if (!segment(next->marker, next->payload)) return {};
       if (next->marker != kStartOfScan) continue;
-      if (maybe_thumbnail_ && as_text(rest).find("\xff\xd9"sv) != rest.size - 2) return {};  // more follows its end
+      if (maybe_thumbnail_ && text_of(rest).find("\xff\xd9"sv) != rest.size - 2) return {};  // more follows its end
       header_.scan = header_.progressive ? from_marker : rest;
       header_.orientation = several_exifs_ ? 0 : codec::find_orientation(header_.exif, xmp_);
       // A block takes two bits at least, so a short file cannot make its reader allocate a huge image. A progressive

@@ -44,7 +44,7 @@ Token* decode_until(const Codes& codes, const uint8_t* data, uint32_t goal, Stat
   const uint16_t* table = table_of(codes, context);
   for (uint64_t bits = bits_at(data, bit); bit < goal && token < end; ++token) {
     int entry = table[bits >> (64 - Codes::kShortBits)];
-    if (PIXFEED_JPEG_RARELY(bits >> 48 >= codes.first_long)) entry = find_entry(codes, context, int(bits >> 48));
+    if (PIXFEED_RARELY(bits >> 48 >= codes.first_long)) entry = find_entry(codes, context, int(bits >> 48));
     if (entry == 0) break;
     const int length = entry >> Codes::kLengthShift & Codes::kLengthMask, size = entry & Codes::kSizeMask;
     const int value = extend(value_bits(bits, length, size), size);
@@ -53,7 +53,7 @@ Token* decode_until(const Codes& codes, const uint8_t* data, uint32_t goal, Stat
     next = std::min(next + (entry >> Codes::kRunShift & Codes::kRunMask), next | 63);
     *token = make_token(next++, value);
     context |= 1;
-    if (PIXFEED_JPEG_RARELY(next % 64 == 0)) context = codes.dc_contexts[context];
+    if (PIXFEED_RARELY(next % 64 == 0)) context = codes.dc_contexts[context];
     table = table_of(codes, context);
   }
   state = {bit, uint16_t(next), uint8_t(context)};

@@ -12,10 +12,6 @@ namespace {
 // The most bits that a coefficient of 8-bit samples has, and so the largest shift that makes sense.
 constexpr int kLargestShift = 10;
 
-void expect(bool regular) {
-  if (!regular) throw Declined();
-}
-
 int marker_at(Bytes rest) {
   expect(rest.size >= 2 && rest.data[0] == 0xff);
   return rest.data[1];

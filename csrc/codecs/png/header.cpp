@@ -1,7 +1,6 @@
 #include "codecs/png/header.h"
 
 #include <algorithm>
-#include <string_view>
 
 #include "codecs/orientation.h"
 #include "codecs/png/kernels.h"
@@ -17,8 +16,6 @@ constexpr uint32_t kLongestSide = 1 << 24;
 constexpr uint64_t kBestRatio = 1032;     // of deflate
 constexpr size_t kLongestExif = 1 << 20;  // the Python reader looks no further
 
-std::string_view text_of(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data), bytes.size}; }
-bool starts_with(Bytes bytes, std::string_view start) { return text_of(bytes).substr(0, start.size()) == start; }
 bool is_letter(char c) { return (c | 32) >= 'a' && (c | 32) <= 'z'; }
 
 bool checksum_holds(Bytes body) { return active_kernels().crc32(body.data - 4, body.size + 4) == big_endian32(body.data + body.size); }
@@ -28,7 +25,7 @@ class Parser {
   std::optional<Header> parse(Bytes file) {
     for (size_t at = kSignature.size(); file.size - at >= kFraming;) {
       const Bytes body{file.data + at + 8, big_endian32(file.data + at)};
-      const std::string_view kind = text_of({file.data + at + 4, 4});
+      const std::string_view kind = text_of(Bytes{file.data + at + 4, 4});
       if (body.size > file.size - at - kFraming || (kind == "IHDR") != (at == kSignature.size())) break;
       if (kind == "IEND") return !body.size && checksum_holds(body) ? finished() : std::nullopt;
       if (!take(kind, body)) break;

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdlib>
-#include <string_view>
 
 #include "codecs/strips/strips.h"
 
@@ -21,19 +20,8 @@ struct Numbers {
     return {file.data + start, size_t(size)};
   }
 
-  uint32_t at(uint64_t start, int size) const {
-    const uint8_t* const bytes = span(start, size).data;
-    uint32_t value = 0;
-    for (int i = 0; i < size; ++i) value = value << 8 | bytes[is_little_endian ? size - 1 - i : i];
-    return value;
-  }
+  uint32_t at(uint64_t start, int size) const { return codec::number_at(span(start, size).data, size, is_little_endian); }
 };
-
-std::string_view text_of(Bytes bytes) { return {reinterpret_cast<const char*>(bytes.data), bytes.size}; }
-
-void expect(bool regular) {
-  if (!regular) throw Declined();
-}
 
 // The first directory of a TIFF.
 class Tags {
@@ -86,7 +74,7 @@ class Tags {
 }  // namespace
 
 std::unique_ptr<codec::File> open_bmp(Bytes file) try {
-  if (text_of(file).substr(0, 2) != "BM") return nullptr;
+  if (!starts_with(file, "BM")) return nullptr;
   const Numbers numbers{file, true};
   const uint32_t start = numbers.at(10, 4), header_size = numbers.at(14, 4), bits = numbers.at(28, 2);
   const int64_t width = int32_t(numbers.at(18, 4)), signed_height = int32_t(numbers.at(22, 4)), height = std::abs(signed_height);

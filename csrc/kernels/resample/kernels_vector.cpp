@@ -41,7 +41,7 @@ PIXFEED_INLINE void transpose_band(const Span& span, ptrdiff_t offset, ptrdiff_t
   int64_t n = 0;
   for (; n < loads && offset + 16 <= limit; ++n, offset += step) {
     // Each row's turn comes before it has moved on by a cache line.
-    for (int r = 0; next_band && r < kLanes / 4; ++r) prefetch_at(in[n % 4 * (kLanes / 4) + r], offset + next_band);
+    for (int r = 0; next_band && r < kLanes / 4; ++r) prefetch(in[n % 4 * (kLanes / 4) + r], offset + next_band);
     one(rows, offset, n);
   }
   for (; n < loads; ++n, offset += step) one(Tail(in, offset, limit - offset).rows, 0, n);

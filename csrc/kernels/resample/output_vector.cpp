@@ -32,8 +32,8 @@ template <int Repeats> void normalize_narrow(const PatchPlane& plane, const Form
   // A row spills into those after it, which then overwrite that.
   float* const end = out + plane.height * width;
   for (; end - out >= kGroup; in += row_step, out += width) {
-    for (ptrdiff_t t = 0; t < repeats; ++t) prefetch_at(out + t * step, kOutputAhead);
-    prefetch_at(in, 64);  // a patch further along
+    for (ptrdiff_t t = 0; t < repeats; ++t) prefetch(out + t * step, kOutputAhead);
+    prefetch(in, 64);  // a patch further along
     for (int x = 0; x < kGroup; x += kLanes) {
       const Floats values = normalized(in + x);
       for (ptrdiff_t t = 0; t < repeats; ++t) store(out + t * step + x, values);
@@ -61,8 +61,8 @@ template <bool Streams> void normalize_wide(const PatchPlane& plane, const Formu
     for (ptrdiff_t rows = plane.height; rows > 0; --rows, in += row_step, out += width) {
       for (ptrdiff_t next = 0; next < width; next += kGroup) {
         const ptrdiff_t x = next + kGroup <= width ? next : width - kGroup;  // the last step overlaps the one before
-        prefetch_at(in + x, input_ahead);
-        if (!Streams) prefetch_at(out + x, kOutputAhead);
+        prefetch(in + x, input_ahead);
+        if (!Streams) prefetch(out + x, kOutputAhead);
         for (int k = 0; k < kGroup; k += kLanes)
           Streams ? stream(out + x + k, normalized(in + x + k)) : store(out + x + k, normalized(in + x + k));
       }
@@ -177,7 +177,7 @@ template <int Channels> void normalize_pixels_as(const uint8_t* in, const Formul
     for (int i = 0; i < Channels * kLanes; i += kLanes) {
       const auto term = [&](int which) { return load_floats(terms[which] + i); };
       const Floats value = to_floats(load_widened(in + start + i)), centred = sub(add(mul(value, term(0)), mul(value, term(1))), term(2));
-      prefetch_at(out + start + i, kOutputAhead);
+      prefetch(out + start + i, kOutputAhead);
       store(out + start + i, mul(divides ? div(centred, term(3)) : centred, term(4)));
     }
   }
@@ -202,7 +202,7 @@ void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float
   constexpr int kLine = 64 / sizeof(float);
   ptrdiff_t i = 0;
   for (; i + kLine <= count; i += kLine) {
-    prefetch_at(out + i, count * sizeof(float));  // usually the next row, which is not in the cache
+    prefetch(out + i, count * sizeof(float));  // usually the next row, which is not in the cache
     for (int k = 0; k < kLine; k += kLanes) one(i + k);
   }
   for (; i < count; i += kLanes) one(i + kLanes <= count ? i : count - kLanes);

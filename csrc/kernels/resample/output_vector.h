@@ -8,11 +8,6 @@ namespace pixfeed::resample::PIXFEED_ISA {
 
 constexpr uint8_t kZero = 128;  // as an index of a shuffle
 
-// The address need not be valid.
-PIXFEED_INLINE void prefetch_at(const void* base, ptrdiff_t offset) {
-  simd::prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(offset)));
-}
-
 void normalize(const uint8_t* in, const Formula& formula, ptrdiff_t count, float* out);
 void normalize_patch(const PatchPlane& plane, const Formula& formula);
 void interleave(const uint8_t* const* planes, int channels, ptrdiff_t count, uint8_t* out);

@@ -11,6 +11,10 @@ namespace pixfeed {
 // Thrown by a reader, from any call, to leave the file to the library decoder.
 struct Declined : std::exception {};
 
+static inline void expect(bool regular) {
+  if (!regular) throw Declined();
+}
+
 // Coordinates are those of the stored image, before any EXIF orientation.
 class RowReader {
  public:

@@ -1,19 +1,10 @@
 // Reading coded data, whose first bit is the highest. These are static because vector code includes them too.
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
+#include <cstdlib>
 #include <cstring>
 
-#if defined(_MSC_VER)
-#include <intrin.h>
-#include <stdlib.h>
-#define PIXFEED_JPEG_INLINE __forceinline
-#define PIXFEED_JPEG_RARELY(condition) (condition)
-#else
-#define PIXFEED_JPEG_INLINE inline __attribute__((always_inline))
-#define PIXFEED_JPEG_RARELY(condition) __builtin_expect((condition), 0)
-#endif
+#include "base/bits.h"
 
 namespace pixfeed::jpeg {
 
@@ -43,33 +34,12 @@ static constexpr int extend(int plain, int size) {
   return plain - (mask & -(2 * plain <= mask));
 }
 
-// A hint to the cache. The address need not be valid.
-static inline void prefetch(const void* base, size_t offset) {
-  [[maybe_unused]] const auto address = reinterpret_cast<const char*>(reinterpret_cast<uintptr_t>(base) + offset);
-#if defined(__GNUC__)
-  __builtin_prefetch(address);
-#elif defined(_M_X64)
-  _mm_prefetch(address, _MM_HINT_T0);
-#endif
-}
-
 // Compilers turn this into one instruction where the target has it.
 static inline int count_ones(uint64_t x) {
   x -= x >> 1 & 0x5555555555555555;
   x = (x & 0x3333333333333333) + (x >> 2 & 0x3333333333333333);
   x = (x + (x >> 4)) & 0x0f0f0f0f0f0f0f0f;
   return int(x * 0x0101010101010101 >> 56);
-}
-
-// Of a number that is not 0.
-static inline int trailing_zeros(uint64_t x) {
-#if defined(_MSC_VER)
-  unsigned long index;
-  _BitScanForward64(&index, x);
-  return int(index);
-#else
-  return __builtin_ctzll(x);
-#endif
 }
 
 }  // namespace pixfeed::jpeg

@@ -36,7 +36,7 @@ struct Symbols {
 // Needs 16 real bits.
 static inline const Symbol* find_symbol(const Symbols& symbols, uint64_t bits) {
   const Symbol* const found = symbols.by_bits + (bits >> (64 - Symbols::kShortBits));
-  return PIXFEED_JPEG_RARELY(found->length == 0) ? symbols.find_long(unsigned(bits >> 48)) : found;
+  return PIXFEED_RARELY(found->length == 0) ? symbols.find_long(unsigned(bits >> 48)) : found;
 }
 
 struct ScanReader {

@@ -5,7 +5,7 @@ namespace {
 
 void correct(Block& block, uint64_t mask, uint64_t corrections, int step) {
   for (; corrections; corrections >>= 1, mask &= mask - 1) {
-    int16_t& value = block.values[kPlaces.of[63 - trailing_zeros(mask)]];
+    int16_t& value = block.values[kPlaces.of[63 - lowest_bit(mask)]];
     const int change = step & -int(corrections & 1), negative = value >> 15;
     value = int16_t(value + (change ^ negative) - negative);
   }

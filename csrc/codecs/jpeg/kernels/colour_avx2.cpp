@@ -1,25 +1,16 @@
 // Chroma upsampling and YCbCr to RGB, with libjpeg's rounding.
-#include "codecs/jpeg/kernels/kernels.h"
-#include "base/simd/vector.h"
+#include "codecs/jpeg/kernels/colour_x86.h"
 
 namespace pixfeed::jpeg::avx2 {
 namespace {
-
-PIXFEED_INLINE __m256i load(const uint8_t* from) { return _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)); }
-PIXFEED_INLINE void store(uint8_t* to, __m256i value) { _mm256_storeu_si256(reinterpret_cast<__m256i*>(to), value); }
-PIXFEED_INLINE __m256i words(int value) { return _mm256_set1_epi16(int16_t(value)); }
-PIXFEED_INLINE __m256i byte_pairs(int first, int second) { return words(second << 8 | first); }
 
 // Sixteen samples and their neighbours, paired up for weighing.
 struct Neighbours {
   __m256i with_left, with_right;
 
   explicit Neighbours(const uint8_t* row) {
-    const auto load16 = [](const uint8_t* from) {
-      return _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-    };
     // The low half starts from the left neighbour, and the high half ends on the right one.
-    const __m256i samples = _mm256_blend_epi32(load16(row - 1), load16(row + 1), 0xf0);
+    const __m256i samples = _mm256_blend_epi32(repeat_block(row - 1), repeat_block(row + 1), 0xf0);
     with_left = _mm256_shuffle_epi8(samples, _mm256_setr_epi8(1, 0, 2, 1, 3, 2, 4, 3, 5, 4, 6, 5, 7, 6, 8, 7,  //
                                                               7, 6, 8, 7, 9, 8, 10, 9, 11, 10, 12, 11, 13, 12, 14, 13));
     with_right = _mm256_shuffle_epi8(samples, _mm256_setr_epi8(1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 6, 7, 7, 8, 8, 9,  //
@@ -31,28 +22,6 @@ template <int kShift> PIXFEED_INLINE void store_doubled(__m256i left, int left_b
   left = _mm256_srli_epi16(_mm256_add_epi16(left, words(left_bias)), kShift);
   right = _mm256_srli_epi16(_mm256_add_epi16(right, words(right_bias)), kShift);
   store(out, _mm256_or_si256(left, _mm256_slli_epi16(right, 8)));
-}
-
-struct Rgb {
-  __m256i r, g, b;
-};
-
-// libjpeg adds 91881 Cr, -22554 Cb - 46802 Cr and 116130 Cb, each over 65536 and rounded.
-// These 16-bit forms give the same for every Cb and Cr.
-PIXFEED_INLINE Rgb convert_words(__m256i y, __m256i cb_cr) {
-  const auto weigh = [&](int cb, int cr) { return _mm256_maddubs_epi16(byte_pairs(cb, cr), cb_cr); };
-  const __m256i green_low = _mm256_srai_epi16(weigh(13, 105), 8);
-  return {_mm256_add_epi16(y, _mm256_mulhrs_epi16(weigh(0, 2), words(22970))),
-          _mm256_sub_epi16(y, _mm256_mulhrs_epi16(_mm256_add_epi16(weigh(44, 91), green_low), words(256))),
-          _mm256_add_epi16(y, _mm256_mulhrs_epi16(weigh(2, 0), words(29033)))};
-}
-
-PIXFEED_INLINE Rgb convert(YCbCrRow row, int x) {
-  const __m256i middle = _mm256_set1_epi8(-128), zero = _mm256_setzero_si256(), y = load(row.y + x);
-  const __m256i cb = _mm256_xor_si256(load(row.cb + x), middle), cr = _mm256_xor_si256(load(row.cr + x), middle);
-  const Rgb low = convert_words(_mm256_unpacklo_epi8(y, zero), _mm256_unpacklo_epi8(cb, cr));
-  const Rgb high = convert_words(_mm256_unpackhi_epi8(y, zero), _mm256_unpackhi_epi8(cb, cr));
-  return {_mm256_packus_epi16(low.r, high.r), _mm256_packus_epi16(low.g, high.g), _mm256_packus_epi16(low.b, high.b)};
 }
 
 // Byte i of each 16 belongs to channel (i + part) % 3. So one shuffle puts a channel's samples where some part wants
@@ -92,7 +61,7 @@ template <bool kBgr> void convert_to_pixels(YCbCrRow row, int count, uint8_t* pi
 
 void double_by_repeating(const uint8_t* row, int count, uint8_t* out) {
   for (int x = 0; x < count; x += 16) {
-    const __m256i samples = _mm256_cvtepu8_epi16(_mm_loadu_si128(reinterpret_cast<const __m128i*>(row + x)));
+    const __m256i samples = _mm256_cvtepu8_epi16(load_block(row + x));
     store(out + 2 * x, _mm256_or_si256(samples, _mm256_slli_epi16(samples, 8)));
   }
 }
@@ -113,16 +82,6 @@ void double_across_and_down(const uint8_t* nearer, const uint8_t* farther, int c
   for (int x = 0; x < count; x += 16) {
     const Neighbours heavy(nearer + x), light(farther + x);
     store_doubled<4>(weigh(heavy.with_left, light.with_left), 8, weigh(heavy.with_right, light.with_right), 7, out + 2 * x);
-  }
-}
-
-void to_rgb_planes(YCbCrRow row, int count, uint8_t* const* planes) {
-  uint8_t *const r = planes[0], *const g = planes[1], *const b = planes[2];
-  for (int x = 0; x < count; x += 32) {
-    const Rgb rgb = convert(row, x);
-    store(r + x, rgb.r);
-    store(g + x, rgb.g);
-    store(b + x, rgb.b);
   }
 }
 

@@ -9,7 +9,7 @@ PIXFEED_INLINE uint16x8_t three_to_one(const uint8_t* heavy, const uint8_t* ligh
   return vmlal_u8(vmovl_u8(vld1_u8(light)), vld1_u8(heavy), vdup_n_u8(3));
 }
 
-// The same 16-bit forms as in colour_avx2.cpp.
+// The same 16-bit forms as in colour_x86.h.
 PIXFEED_INLINE uint8x8x3_t convert_half(uint8x8_t luma, int8x8_t cb, int8x8_t cr) {
   const int16x8_t y = vreinterpretq_s16_u16(vmovl_u8(luma));
   const auto weigh = [&](int8_t of_cb, int8_t of_cr) { return vmlal_s8(vmull_s8(cb, vdup_n_s8(of_cb)), cr, vdup_n_s8(of_cr)); };

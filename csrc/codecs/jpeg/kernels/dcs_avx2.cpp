@@ -1,4 +1,3 @@
-#include "codecs/jpeg/huffman/bits.h"
 #include "codecs/jpeg/kernels/kernels.h"
 #include "base/simd/vector.h"
 
@@ -23,9 +22,8 @@ const Token* add_dcs(const Token* token, const Token* end, uint16_t origin, int 
   const __m256i order = _mm256_setr_epi16(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15);
   __m256i all = _mm256_setzero_si256(), chroma = all, cr = all;
   const auto add = [&](__m256i wanted) {
-    prefetch(token, 512);
-    const __m256i first = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(token));
-    const __m256i second = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(token + 8));
+    prefetch(token, 1024);
+    const __m256i first = simd::load_ints(token), second = simd::load_ints(token + 8);
     const __m256i offsets = _mm256_sub_epi16(_mm256_blend_epi16(first, _mm256_slli_epi32(second, 16), 0xaa), words(origin));
     wanted = _mm256_and_si256(wanted, _mm256_cmpgt_epi16(words(length), offsets));
     const __m256i is_dc = _mm256_cmpeq_epi16(_mm256_and_si256(offsets, words(63)), _mm256_setzero_si256());

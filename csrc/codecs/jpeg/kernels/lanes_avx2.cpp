@@ -30,7 +30,7 @@ struct BitWindow {
   Ints high, low;
 
   // Returns the bits that it drops.
-  PIXFEED_JPEG_INLINE Ints take(Ints count) {
+  PIXFEED_FORCE_INLINE Ints take(Ints count) {
     const Ints rest = sub(splat(32), count), taken = _mm256_srlv_epi32(high, rest);
     high = bit_or(_mm256_sllv_epi32(high, count), _mm256_srlv_epi32(low, rest));
     low = _mm256_sllv_epi32(low, count);
@@ -77,7 +77,7 @@ class Group {
   }
 
   // The vector twin of the loop in scan.cpp.
-  template <int kStep> PIXFEED_JPEG_INLINE void decode_symbols(Turn& turn) {
+  template <int kStep> PIXFEED_FORCE_INLINE void decode_symbols(Turn& turn) {
     const Ints entry = load_entries(entries_, indices_);
     Ints length = _mm256_srli_epi16(entry, Codes::kLengthShift), size = bit_and(entry, fifteen_);
     Ints run = bit_and(_mm256_srli_epi16(entry, Codes::kRunShift), last_place_), bits, mask;
@@ -116,13 +116,13 @@ class Group {
   }
 
   // The next turn's bits are loaded from where the last symbol starts, so that the loads need not wait for it.
-  PIXFEED_JPEG_INLINE void pass_three_symbols(const Turn& turn, const GroupState& before, GroupState& after) {
+  PIXFEED_FORCE_INLINE void pass_three_symbols(const Turn& turn, const GroupState& before, GroupState& after) {
     const Ints used = _mm256_add_epi16(turn.used, first_length_);
     for (int odd = 0; odd < 2; ++odd) store(after.bit[odd], add(load_ints(before.bit[odd]), widened(used, odd)));
     aim(after);
   }
 
-  PIXFEED_JPEG_INLINE void pass_last_symbol(const Turn& turn, GroupState& after) {
+  PIXFEED_FORCE_INLINE void pass_last_symbol(const Turn& turn, GroupState& after) {
     for (int odd = 0; odd < 2; ++odd) {
       store(after.bit[odd], add(load_ints(after.bit[odd]), widened(last_length_, odd)));
       skipped_[odd] = add(skipped_[odd], widened(last_length_, odd));
@@ -130,14 +130,14 @@ class Group {
     store(after.next, turn.next), store(after.context, turn.context);
   }
 
-  PIXFEED_JPEG_INLINE void aim(const GroupState& state) {
+  PIXFEED_FORCE_INLINE void aim(const GroupState& state) {
     for (int odd = 0; odd < 2; ++odd) {
       const Ints bit = load_ints(state.bit[odd]);
       store(offsets_[odd], shift_right_unsigned(bit, 3)), skipped_[odd] = bit_and(bit, splat(7));
     }
   }
 
-  PIXFEED_JPEG_INLINE void load_windows(const GroupState& state) {
+  PIXFEED_FORCE_INLINE void load_windows(const GroupState& state) {
     for (int odd = 0; odd < 2; ++odd) {
       const Floats a = load_four_windows(data_, offsets_[odd]), b = load_four_windows(data_, offsets_[odd] + 2);
       windows_[odd].high = shuffle_bytes(as_ints(_mm256_shuffle_ps(a, b, 0x88)), big_endian_);
@@ -148,10 +148,10 @@ class Group {
   }
 
   // Two bits for each lane that read nothing in this turn.
-  PIXFEED_JPEG_INLINE uint32_t idle_lanes() const { return _mm256_movemask_epi8(_mm256_cmpeq_epi16(first_length_, words(0))); }
+  PIXFEED_FORCE_INLINE uint32_t idle_lanes() const { return _mm256_movemask_epi8(_mm256_cmpeq_epi16(first_length_, words(0))); }
 
   // Turns one token from each lane, four times over, into four tokens for each lane.
-  PIXFEED_JPEG_INLINE void store_tokens(Lanes::Tokens* tokens, size_t at) const {
+  PIXFEED_FORCE_INLINE void store_tokens(Lanes::Tokens* tokens, size_t at) const {
     for (int half = 0; half < 2; ++half, tokens += 4) {
       Ints rows[4];
       for (int i = 0; i < 4; ++i) rows[i] = half ? zip_high16(positions_[i], values_[i]) : zip_low16(positions_[i], values_[i]);
@@ -164,7 +164,7 @@ class Group {
   }
 
  private:
-  PIXFEED_JPEG_INLINE void find_indices(Ints top, Ints context) {
+  PIXFEED_FORCE_INLINE void find_indices(Ints top, Ints context) {
     const Ints index = _mm256_max_epu16(_mm256_srli_epi16(top, 16 - Codes::kShortBits), _mm256_subs_epu16(top, long_offset_));
     // The low bytes look up context 0, whose page is 0.
     store(indices_, _mm256_add_epi16(index, shuffle_bytes(pages_, context)));
@@ -206,7 +206,7 @@ void run_lanes(const Codes& codes, const uint8_t* data, uint32_t bits, State fir
   const auto check_stalls = [&](Group& group, int g) {
     if (turn % 2 == 0) {
       idle[g] = group.idle_lanes();  // and then it reads nothing in the second turn either
-    } else if (uint32_t stalled = idle[g] & running[g]; PIXFEED_JPEG_RARELY(stalled != 0)) {
+    } else if (uint32_t stalled = idle[g] & running[g]; PIXFEED_RARELY(stalled != 0)) {
       for (; stalled; stalled &= stalled - 1) {
         const int bit = int(_tzcnt_u32(stalled));
         if (!restart(lanes, g * kLanesPerGroup + bit / 2, int(turn / 2), bits)) running[g] ^= 1u << bit;
@@ -230,8 +230,8 @@ void run_lanes(const Codes& codes, const uint8_t* data, uint32_t bits, State fir
     check_stalls(b, 1), b.load_windows(after[1]);
     a.store_tokens(lanes.tokens, kTokensPerTurn * turn), b.store_tokens(lanes.tokens + kLanesPerGroup, kTokensPerTurn * turn);
     // The hardware cannot follow this many streams. Each lane starts a cache line every fourth turn.
-    for (int i = 0; i < 8; ++i) jpeg::prefetch(lanes.tokens[turn % 4 * 8] + 4 * turn, i * sizeof(Lanes::Tokens) + 128);
-    for (int i = 0; i < 2; ++i) jpeg::prefetch(after + turn % 2, 4 * sizeof lanes.states[0] + 64 * i);
+    for (int i = 0; i < 8; ++i) prefetch(lanes.tokens[turn % 4 * 8] + 4 * turn, i * sizeof(Lanes::Tokens) + 128);
+    for (int i = 0; i < 2; ++i) prefetch(after + turn % 2, 4 * sizeof lanes.states[0] + 64 * i);
   }
   for (int& rounds : lanes.rounds) rounds = int(turn / 2);
 }

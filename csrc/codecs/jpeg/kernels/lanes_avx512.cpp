@@ -61,7 +61,7 @@ struct BitWindow {
   __m512i parts[4];
 
   // Only the low four bits of a count are read.
-  PIXFEED_JPEG_INLINE void shift(__m512i count) {
+  PIXFEED_FORCE_INLINE void shift(__m512i count) {
     for (int i = 0; i < 4; ++i) parts[i] = _mm512_shldv_epi16(parts[i], parts[i < 3 ? i + 1 : i], count);
   }
 };
@@ -69,7 +69,7 @@ struct BitWindow {
 // 128 bits of each lane, from the byte in which it starts a turn. The next turn's window lies within them.
 class BitSupply {
  public:
-  PIXFEED_JPEG_INLINE void aim(__m512i even_bits, __m512i odd_bits) {
+  PIXFEED_FORCE_INLINE void aim(__m512i even_bits, __m512i odd_bits) {
     _mm512_store_si512(offsets_[0], _mm512_srli_epi32(even_bits, 3));
     _mm512_store_si512(offsets_[1], _mm512_srli_epi32(odd_bits, 3));
     skipped_ = _mm512_and_si512(_mm512_mask_blend_epi16(0xaaaaaaaa, even_bits, _mm512_slli_epi32(odd_bits, 16)), words(7));
@@ -77,7 +77,7 @@ class BitSupply {
 
   // Gathers are slow on many CPUs, so offsets go through memory to plain loads. Reading them as volatile keeps
   // compilers from extracting them one by one instead.
-  PIXFEED_JPEG_INLINE void load_quarter(const uint8_t* data, int quarter) {
+  PIXFEED_FORCE_INLINE void load_quarter(const uint8_t* data, int quarter) {
     const auto one = [&](int i) {
       const volatile uint32_t& offset = offsets_[i % 2][4 * quarter + i / 2];
       return simd::load_block(data + offset);
@@ -91,7 +91,7 @@ class BitSupply {
     for (int half = 0; half < 2; ++half) bits_[quarter][half] = _mm512_permutex2var_epi8(low, load(kOrders.halves[half]), high);
   }
 
-  PIXFEED_JPEG_INLINE BitWindow window_after(__m512i used) const {
+  PIXFEED_FORCE_INLINE BitWindow window_after(__m512i used) const {
     const __m512i counts = _mm512_add_epi16(skipped_, used);
     __m512i quarters[4];
     for (int i = 0; i < 4; ++i)
@@ -226,16 +226,16 @@ class Runner {
   }
 
  private:
-  PIXFEED_JPEG_INLINE int count_behind(const Vector& lanes, int v) const {
+  PIXFEED_FORCE_INLINE int count_behind(const Vector& lanes, int v) const {
     return _mm_popcnt_u32(_mm512_cmplt_epu32_mask(lanes.even_bits, load_pair(goals_[2 * v].bit[0], goals_[2 * v + 1].bit[0]))) +
            _mm_popcnt_u32(_mm512_cmplt_epu32_mask(lanes.odd_bits, load_pair(goals_[2 * v].bit[1], goals_[2 * v + 1].bit[1])));
   }
 
-  PIXFEED_JPEG_INLINE bool is_worth_going_on(const Vector& a, const Vector& b, size_t round) const {
+  PIXFEED_FORCE_INLINE bool is_worth_going_on(const Vector& a, const Vector& b, size_t round) const {
     return count_behind(a, 0) + count_behind(b, 1) > kStragglers && round < kMostRounds;
   }
 
-  PIXFEED_JPEG_INLINE void start_from(Vector& lanes, int v, const GroupState* record) {
+  PIXFEED_FORCE_INLINE void start_from(Vector& lanes, int v, const GroupState* record) {
     lanes.even_bits = load_pair(record[0].bit[0], record[1].bit[0]);
     lanes.odd_bits = load_pair(record[0].bit[1], record[1].bit[1]);
     lanes.next = load_pair(record[0].next, record[1].next);
@@ -244,7 +244,7 @@ class Runner {
     for (int quarter = 0; quarter < 4; ++quarter) supplies_[v].load_quarter(data_, quarter);
   }
 
-  PIXFEED_JPEG_INLINE void begin_turn(Vector& lanes, int v) {
+  PIXFEED_FORCE_INLINE void begin_turn(Vector& lanes, int v) {
     lanes.window = supplies_[v].window_after(lanes.used);
     supplies_[v].aim(lanes.even_bits, lanes.odd_bits);
     lanes.live = UINT32_MAX;
@@ -253,7 +253,7 @@ class Runner {
     lanes.first_node = descend(search_, lanes, 0, lanes.mode);
   }
 
-  template <int kStep> PIXFEED_JPEG_INLINE void decode_symbols(Vector& a, Vector& b, size_t turn) {
+  template <int kStep> PIXFEED_FORCE_INLINE void decode_symbols(Vector& a, Vector& b, size_t turn) {
     __m512i node_a = a.first_node, node_b = b.first_node;
     for (int level = 1; level < CodeSearch::kLevels; ++level)
       node_a = descend(search_, a, level, node_a), node_b = descend(search_, b, level, node_b);
@@ -270,12 +270,12 @@ class Runner {
   }
 
   // Once a line's turns are over, each of the next four stores it for a quarter of the lanes.
-  PIXFEED_JPEG_INLINE void store_quarter(size_t turn) const {
+  PIXFEED_FORCE_INLINE void store_quarter(size_t turn) const {
     const size_t line = turn / kTurnsPerLine, v = turn % 2;
     store_lines(steps_[v] + line % 2 * kTokensPerLine, turn / 2 % 2, lanes_.tokens + v * kLanesPerVector, line);
   }
 
-  PIXFEED_JPEG_INLINE void end_turn(Vector& lanes, int v, size_t turn) {
+  PIXFEED_FORCE_INLINE void end_turn(Vector& lanes, int v, size_t turn) {
     lanes.even_bits = _mm512_add_epi32(lanes.even_bits, _mm512_and_si512(lanes.used, _mm512_set1_epi32(0xffff)));
     lanes.odd_bits = _mm512_add_epi32(lanes.odd_bits, _mm512_srli_epi32(lanes.used, 16));
     if (turn % 2 == 0) {
@@ -287,7 +287,7 @@ class Runner {
     store_pair(record[0].bit[1], record[1].bit[1], lanes.odd_bits);
     store_pair(record[0].next, record[1].next, lanes.next);
     store_pair(record[0].context, record[1].context, look_up(search_.contexts, lanes.mode));
-    if (uint32_t stalled = lanes.idle & running_[v]; PIXFEED_JPEG_RARELY(stalled != 0)) {
+    if (uint32_t stalled = lanes.idle & running_[v]; PIXFEED_RARELY(stalled != 0)) {
       lanes.mode = _mm512_maskz_mov_epi16(~stalled, lanes.mode);
       for (; stalled; stalled &= stalled - 1) {
         const int lane = int(_tzcnt_u32(stalled));

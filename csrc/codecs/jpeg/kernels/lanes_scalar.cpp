@@ -50,7 +50,7 @@ struct Stream {
 };
 
 // Two stores take fewer instructions than joining the halves.
-PIXFEED_JPEG_INLINE void put(Token* token, size_t position, int16_t value) {
+PIXFEED_FORCE_INLINE void put(Token* token, size_t position, int16_t value) {
   const Token value_half = make_token(0, 2);
   uint16_t offsets[2];  // of the position and of the value, in either byte order
   std::memcpy(offsets, &value_half, sizeof offsets);
@@ -64,14 +64,14 @@ class Runner {
   Runner(const Codes& codes, const uint8_t* data, uint32_t bits) : codes_(codes), data_(data), bits_(bits) {
     int tables = 0, context = 0;
     const Entry* by_page[256] = {};
-    const auto entries_of = [&](int of) {
+    const auto table_for = [&](int of) {
       const Entry*& table = by_page[codes.table_pages[of]];
       return table ? table : table = fill_table(of, entries_[tables++]);
     };
     for (int block = 0; block < kBlocksInReach; ++block, context = codes.dc_contexts[context + 1]) {
       dc_contexts_[block] = uint8_t(context);
-      tables_[64 * block] = entries_of(context);
-      std::fill_n(tables_ + 64 * block + 1, 63, entries_of(context + 1));
+      tables_[64 * block] = table_for(context);
+      std::fill_n(tables_ + 64 * block + 1, 63, table_for(context + 1));
     }
   }
 
@@ -122,17 +122,17 @@ class Runner {
     streams[0] = a, streams[1] = b, streams[2] = c, streams[3] = d;
   }
 
-  PIXFEED_JPEG_INLINE void decode_two(Stream& stream, Token* tokens) const {
+  PIXFEED_FORCE_INLINE void decode_two(Stream& stream, Token* tokens) const {
     uint64_t window = bits_at(data_, stream.bit);  // two symbols always fit
     decode(stream, window, tokens);
     decode(stream, window, tokens + 1);
   }
 
   // Does what the loop in scan.cpp does.
-  PIXFEED_JPEG_INLINE void decode(Stream& stream, uint64_t& window, Token* token) const {
+  PIXFEED_FORCE_INLINE void decode(Stream& stream, uint64_t& window, Token* token) const {
     const Entry& entry = tables_[stream.place][window >> (64 - Codes::kShortBits)];
     size_t length = entry.length, run = entry.run, mask = entry.mask;
-    if (PIXFEED_JPEG_RARELY(length == 0)) {
+    if (PIXFEED_RARELY(length == 0)) {
       const Entry found = Entry::of(find_entry(codes_, context_at(stream.place), int(window >> 48)));
       if (found.length == 0) return put(token, stream.origin + stream.place, 0);
       length = found.length, run = found.run, mask = found.mask;

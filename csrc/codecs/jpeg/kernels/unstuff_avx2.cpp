@@ -1,4 +1,3 @@
-#include "codecs/jpeg/huffman/bits.h"
 #include "codecs/jpeg/kernels/kernels.h"
 #include "base/simd/vector.h"
 
@@ -16,7 +15,7 @@ size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, 
       const uint32_t zeros = _mm256_movemask_epi8(_mm256_cmpeq_epi8(simd::load_ints(from + 1), _mm256_setzero_si256()));
       const uint32_t plain = _tzcnt_u32(escapes);
       simd::store(to, bytes);
-      if (PIXFEED_JPEG_RARELY((escapes & ((escapes - 1) | ~zeros | 1u << 31)) != 0)) {
+      if (PIXFEED_RARELY((escapes & ((escapes - 1) | ~zeros | 1u << 31)) != 0)) {
         from += plain, to += plain;
         break;
       }

@@ -1,4 +1,3 @@
-#include "codecs/jpeg/huffman/bits.h"
 #include "codecs/jpeg/kernels/kernels.h"
 #include "base/simd/vector.h"
 

@@ -1,4 +1,3 @@
-#include "codecs/jpeg/huffman/bits.h"
 #include "codecs/jpeg/kernels/kernels.h"
 #include "base/simd/vector.h"
 
@@ -16,7 +15,7 @@ size_t unstuff(const uint8_t*& source, const uint8_t* stop, const uint8_t* end, 
       from += 16, to += 16;
       continue;
     }
-    const int plain = trailing_zeros(escapes) / 4;
+    const int plain = lowest_bit(escapes) / 4;
     if (from[plain + 1] != 0) break;
     from += plain + 2, to += plain + 1;
   }

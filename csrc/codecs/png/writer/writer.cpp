@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "codecs/png/writer/blocks.h"
-#include "codecs/jpeg/huffman/bits.h"
+#include "base/bits.h"
 #include "codecs/png/kernels.h"
 
 namespace pixfeed::png {
@@ -90,7 +90,7 @@ class Matcher {
     for (const size_t distance : {shape_.step, shape_.size + 1, by_eight, by_start}) {
       const bool is_in_reach = distance - 1 < std::min(at, kWindow);
       const uint64_t differing = (load_little(here) ^ load_little(here - (is_in_reach ? distance : 0))) | !is_in_reach;
-      const size_t length = differing ? size_t(jpeg::trailing_zeros(differing)) / 8 : long_length(at, distance);
+      const size_t length = differing ? size_t(lowest_bit(differing)) / 8 : long_length(at, distance);
       best = std::max(best, length << 16 | (kWindow - distance) % kWindow);
     }
     return {at, uint16_t(best >> 16), uint16_t(kWindow - best % kWindow)};
@@ -102,7 +102,7 @@ class Matcher {
     size_t length = 8;
     for (; length + 8 <= most; length += 8)
       if (const uint64_t differing = load_little(here + length) ^ load_little(there + length))
-        return length + size_t(jpeg::trailing_zeros(differing)) / 8;
+        return length + size_t(lowest_bit(differing)) / 8;
     while (length < most && here[length] == there[length]) ++length;
     return length;
   }
