@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import pixfeed as pf
+from pixfeed._util.threads import _running
 from tests import crop_reference
 from tests.crop_reference import Job, random_job, relative_error
 
@@ -189,6 +190,7 @@ def test_threads_are_pythons_and_end_with_the_call(monkeypatch, refused):
     assert_same_bits(pf.crop_and_resize(*job, threads=3), pf.crop_and_resize(*job, threads=1))
     assert 1 <= len(started) <= 2
     assert not any(thread.is_alive() for thread in started)
+    assert _running.keys().isdisjoint(started)
 
 
 def test_threads_work_after_a_fork():

@@ -66,7 +66,11 @@ def start(work: Callable[[], object], name: str, stop: Callable[[], object], pat
 
     thread = threading.Thread(target=run, name=name, daemon=True)
     _running[thread] = stop, patience
-    thread.start()
+    try:
+        thread.start()
+    except RuntimeError:  # the system has no more threads
+        del _running[thread]
+        raise
     return thread
 
 
