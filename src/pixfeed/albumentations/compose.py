@@ -1,6 +1,5 @@
 """Albumentations' Compose: a Pipeline that is called with named arrays, and answers with a dict."""
 
-import dataclasses
 import functools
 import inspect
 import itertools
@@ -343,5 +342,5 @@ def _with_mask_filter(step: Any, interpolation: int) -> Any:
     if isinstance(step, list | tuple):
         return [_with_mask_filter(each, interpolation) for each in step]
     if isinstance(step, Branching):
-        return dataclasses.replace(step, transforms=_with_mask_filter(step.transforms, interpolation))
-    return dataclasses.replace(step, mask_interpolation=interpolation) if hasattr(step, "mask_interpolation") else step
+        return step._with(transforms=_with_mask_filter(step.transforms, interpolation))
+    return step._with(mask_interpolation=interpolation) if hasattr(step, "mask_interpolation") else step

@@ -1,7 +1,6 @@
 """Raises at the start of a run the errors about annotations that some later sample or draw would bring."""
 
 import contextlib
-import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -128,4 +127,4 @@ def _likelier(steps: Any) -> Any:
     chance, nested = getattr(steps, "p", None), getattr(steps, "transforms", None)
     changes = {"p": 0.5} if isinstance(chance, float) and 0 < chance < 1 else {}
     changes |= {"transforms": _likelier(nested)} if nested else {}
-    return dataclasses.replace(steps, **changes) if changes else steps
+    return steps._with(**changes) if changes else steps

@@ -44,7 +44,7 @@ def restyled(value: Any, interpolation: str | None, fill: Any) -> Any:
         fields |= {"antialias": None} if "antialias" in fields else {}
     if fill is not None and "fill" in fields:
         fields["fill"] = fill
-    return dataclasses.replace(value, **fields)
+    return value._with(**fields)
 
 
 def _leaves(steps: Iterable[Settings]) -> Iterator[Any]:

@@ -1,5 +1,6 @@
 """What every step has in common."""
 
+import copy
 import dataclasses
 import functools
 import operator
@@ -34,7 +35,8 @@ class Step:
     _compared: ClassVar[Any] = operator.attrgetter("__class__")
     _hashed: ClassVar[Any] = _compared
 
-    def __init_subclass__(cls, kw_only: bool = False) -> None:
+    def __init_subclass__(cls, kw_only: bool = False, **options: Any) -> None:
+        super().__init_subclass__(**options)
         if not cls.__module__.startswith("pixfeed.steps."):
             return
         # Pickles and JSON name a step by its public home, so the module that defines it may move.
@@ -83,6 +85,13 @@ class Step:
             checks.not_spread(cls.__name__, names[0], args, after=cls._second_number_hint)
         return super().__new__(cls)
 
+    def _with(self, **changes: Any) -> Self:
+        """A checked copy. Unlike dataclasses.replace, it does not run a user's __init__ or __post_init__ again."""
+        step = copy.copy(self)
+        step._store(**changes)
+        self._built_in_base().__post_init__(step)
+        return step
+
     def _resolved(self, like: str) -> Self:
         """This step with every rule that it left open taken from the convention."""
         return self
@@ -100,9 +109,13 @@ class Step:
         return {"kind": self._kind(), "shares_draws": self._shares_draws, **fields}
 
     @classmethod
-    def _kind(cls) -> str:
+    def _built_in_base(cls) -> type["Step"]:
         """A user's subclass does what its pixfeed base does."""
-        return next(base for base in cls.__mro__ if is_built_in(base)).__name__
+        return next(filter(is_built_in, cls.__mro__))
+
+    @classmethod
+    def _kind(cls) -> str:
+        return cls._built_in_base().__name__
 
     def _store(self, **checked: Any) -> None:
         for name, value in checked.items():

@@ -1,6 +1,5 @@
 """The steps that nearly every pipeline has: a resize, a centre crop and normalising."""
 
-import dataclasses
 import functools
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
@@ -52,7 +51,7 @@ class Resizing(Step, kw_only=True):
             resize_rule(self.like, self.interpolation, self.antialias)
 
     def _resolved(self, like: str) -> Self:
-        return dataclasses.replace(self, **resize_rule(self.like or like, self.interpolation, self.antialias)._asdict())
+        return self._with(**resize_rule(self.like or like, self.interpolation, self.antialias)._asdict())
 
     @functools.cached_property
     def _rule(self) -> ResizeRule:
@@ -114,7 +113,7 @@ class CenterCrop(Step):
     fill: Fill = 0
 
     def _resolved(self, like: str) -> Self:
-        return dataclasses.replace(self, rounding=self.rounding or convention(like).crop_rounding)
+        return self._with(rounding=self.rounding or convention(like).crop_rounding)
 
 
 class Normalize(Step):
@@ -141,4 +140,4 @@ class Normalize(Step):
         return Normalization.checked(self.mean, self.std, self.scale, self.arithmetic or "divide")
 
     def _resolved(self, like: str) -> Self:
-        return dataclasses.replace(self, arithmetic=self.arithmetic or convention(like).normalize_arithmetic)
+        return self._with(arithmetic=self.arithmetic or convention(like).normalize_arithmetic)

@@ -1,6 +1,5 @@
 """The other steps that frame every image alike: letterboxing, padding, crops and the flip."""
 
-import dataclasses
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Self, cast
 
@@ -107,4 +106,4 @@ class CenterCropFraction(Step):
     rounding: CropRounding | None = None
 
     def _resolved(self, like: str) -> Self:
-        return dataclasses.replace(self, rounding=self.rounding or convention(like).crop_rounding)
+        return self._with(rounding=self.rounding or convention(like).crop_rounding)

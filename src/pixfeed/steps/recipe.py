@@ -1,6 +1,5 @@
 """A pipeline's steps as a whole. It knows them by their traits, so that a pipeline imports only those that it has."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,7 +29,7 @@ def clip_step(steps: Sequence[Step]) -> Any:
 
 
 def uncombined(steps: Sequence[Any]) -> list[Step]:
-    return [dataclasses.replace(step, p=0) if step._role in ("mosaic", "blend") else step for step in steps]
+    return [step._with(p=0) if step._role in ("mosaic", "blend") else step for step in steps]
 
 
 def combining_steps(steps: Sequence[Step]) -> tuple[Any, Any]:

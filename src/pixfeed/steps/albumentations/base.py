@@ -43,7 +43,7 @@ class Transform(Step):
     def __call__(self, *args: Any, force_apply: bool = False, **data: Any) -> dict[str, Any]:
         """Run it alone, as in `transform(image=image, mask=mask)`."""
         step: Any = self
-        result: dict[str, Any] = (dataclasses.replace(step, p=1) if force_apply else step)._alone(*args, **data)
+        result: dict[str, Any] = (step._with(p=1) if force_apply else step)._alone(*args, **data)
         return result
 
     @functools.cached_property

@@ -1,6 +1,5 @@
 """Albumentations' transforms that hold transforms. They may hold pixfeed's own steps too."""
 
-import dataclasses
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
@@ -89,7 +88,7 @@ def _weight(step: Any) -> float:
 
 def _forced(step: Any) -> Any:
     """Albumentations' SomeOf tosses its own coin even when it is the one chosen."""
-    return step if _weight(step) == 1 or isinstance(step, SomeOf) else dataclasses.replace(step, p=1)
+    return step if _weight(step) == 1 or isinstance(step, SomeOf) else step._with(p=1)
 
 
 class SomeOf(_Container):

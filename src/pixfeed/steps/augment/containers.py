@@ -1,6 +1,5 @@
 """The steps that hold other steps, and give them to only some samples."""
 
-import dataclasses
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated, Any, Self
@@ -50,7 +49,7 @@ class Branching(Step):
     transforms: Annotated[Sequence[Nested], checked_transforms]
 
     def _resolved(self, like: str) -> Self:
-        return dataclasses.replace(self, transforms=_resolved(self.transforms, like))
+        return self._with(transforms=_resolved(self.transforms, like))
 
 
 class RandomApply(Branching):
