@@ -185,11 +185,13 @@ template <bool Split, int Pairs> void convolve_planes(const Span& given, const F
       Widened results;
       for (int r = 0; r < 4; ++r) {
         const Ints bytes = picker.load(in[r], channel_offset(span.format, c));
-        FixedSum<Split> sum;
-        sum.start(half);
-        for (int p = 0; p < Pairs; ++p)
-          sum.take(picker.pair(bytes, p), load_ints(weights + 2 * p * kGroup), load_ints(weights + (2 * p + 1) * kGroup));
-        results.part[r] = sum.result(taps.fixed.bits);
+        Ints pixels[Pairs], sum = half;
+        for (int p = 0; p < Pairs; ++p) pixels[p] = picker.pair(bytes, p);
+        for (int part = 0; part < (Split ? 2 : 1); ++part) {  // the low parts of split weights, then the high
+          for (int p = 0; p < Pairs; ++p) sum = add_dot_halves(sum, pixels[p], load_ints(weights + (2 * p + part) * kGroup));
+          sum = shift_right(sum, Split ? kLowBits : taps.fixed.bits);
+        }
+        results.part[r] = sum;
       }
       store_quarters(out, c * span.out_plane_step + x, order_packed(narrow(results)));
     }

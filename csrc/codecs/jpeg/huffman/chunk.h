@@ -8,7 +8,7 @@
 
 // The fuzzer also runs with small chunks, so that its small files cross their edges.
 #ifndef PIXFEED_JPEG_CHUNK_BYTES
-#define PIXFEED_JPEG_CHUNK_BYTES (128 << 10)
+#define PIXFEED_JPEG_CHUNK_BYTES (192 << 10)
 #endif
 
 namespace pixfeed::jpeg {

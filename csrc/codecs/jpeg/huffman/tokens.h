@@ -25,7 +25,7 @@ constexpr int kRanks[8] = {0, 4, 2, 5, 1, 6, 3, 7};
 static constexpr int place_of(int row, int column) { return row / 2 * 16 + 2 * column + row % 2; }
 
 // A strip of this many blocks stays in the nearest cache.
-constexpr int kStripBlocks = 48;
+constexpr int kStripBlocks = 132;
 
 // Where a strip keeps the coefficient at each position.
 struct Places {

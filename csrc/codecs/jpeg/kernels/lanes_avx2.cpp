@@ -230,7 +230,7 @@ void run_lanes(const Codes& codes, const uint8_t* data, uint32_t bits, State fir
     check_stalls(b, 1), b.load_windows(after[1]);
     a.store_tokens(lanes.tokens, kTokensPerTurn * turn), b.store_tokens(lanes.tokens + kLanesPerGroup, kTokensPerTurn * turn);
     // The hardware cannot follow this many streams. Each lane starts a cache line every fourth turn.
-    for (int i = 0; i < 8; ++i) prefetch(lanes.tokens[turn % 4 * 8] + 4 * turn, i * sizeof(Lanes::Tokens) + 128);
+    for (int i = 0; i < 8; ++i) prefetch(lanes.tokens[turn % 4 * 8] + 4 * turn, i * sizeof(Lanes::Tokens) + 64);
     for (int i = 0; i < 2; ++i) prefetch(after + turn % 2, 4 * sizeof lanes.states[0] + 64 * i);
   }
   for (int& rounds : lanes.rounds) rounds = int(turn / 2);
