@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "base/bits.h"
+
 namespace pixfeed::resample {
 namespace {
 
@@ -91,6 +93,14 @@ std::vector<int32_t> window_starts(const RowFormat& from, const Pass& pass, int6
   return starts;
 }
 
+// The kernels for close taps read too many short rows at once for the hardware to follow.
+// Unless it is inlined, GCC drops a function that only prefetches.
+PIXFEED_FORCE_INLINE void prefetch_band(const uint8_t* const* in, const Span& span) {
+  for (int r = 0; r < kCloseBand; ++r)
+    for (int c = 0; c < span.format.channels; ++c)
+      for (int64_t x = 0; x < span.source_width + 63; x += 64) prefetch(in[r], span.next_band + channel_offset(span.format, c) + x);
+}
+
 class BandedHorizontal final : public ComputedRows {
  public:
   BandedHorizontal(RowsPtr&& input, const Pass& pass, const Kernels& kernels, std::vector<int32_t>&& starts, int band)
@@ -170,6 +180,7 @@ class BandedHorizontal final : public ComputedRows {
   void compute(int64_t k, uint8_t* const* out) override {
     const uint8_t* in[kMostBand];
     for (int r = 0; r < band_; ++r) in[r] = input_->row(std::min(k + r, shape.count - 1));
+    if (!starts_.empty() && spans_[0].next_band) prefetch_band(in, spans_[0]);
     for (Span& span : spans_) {
       span.in = in, span.out = out, span.tile = tile_.get();
       fixed_ ? kernels_.fixed_horizontal(span, fixed_taps_) : kernels_.float_horizontal(span, float_taps_);
