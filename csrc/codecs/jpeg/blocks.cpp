@@ -3,34 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "base/bits.h"
-
 namespace pixfeed::jpeg {
-namespace {
-
-// Takes the tokens within `length` of `origin`, and stores them in a cleared strip. Returns the first one left.
-const Token* scatter(const Token* token, const Token* end, uint16_t origin, int length, int16_t* strip) {
-  constexpr int kBatch = 16;
-  while (token < end && position_of(*token - origin) < length) {
-    // Up to where positions wrap around, they index the places as they are. They only grow, so the last of a batch
-    // speaks for all.
-    const size_t base = size_t{position_of(*token)} - position_of(*token - origin);
-    const auto* const places = reinterpret_cast<const uint16_t*>(reinterpret_cast<uintptr_t>(kPlaces.of) - sizeof(uint16_t) * base);
-    for (; end - token >= kBatch && position_of(token[kBatch - 1]) - base < size_t(length); token += kBatch) {
-      prefetch(token, 1024);  // the lanes wrote more than the second cache holds
-      for (int first = 0; first < kBatch; first += 4) {
-        // Loads come first, because on many virtual machines a load must wait for the address of every earlier store.
-        const Token a = token[first], b = token[first + 1], c = token[first + 2], d = token[first + 3];
-        const size_t to[] = {places[position_of(a)], places[position_of(b)], places[position_of(c)], places[position_of(d)]};
-        strip[to[0]] = value_of(a), strip[to[1]] = value_of(b), strip[to[2]] = value_of(c), strip[to[3]] = value_of(d);
-      }
-    }
-    for (; token < end && position_of(*token) - base < size_t(length); ++token) strip[places[position_of(*token)]] = value_of(*token);
-  }
-  return token;
-}
-
-}  // namespace
 
 void Blocks::start(const Header& header) {
   header_ = &header;
@@ -54,7 +27,7 @@ template <class Use> void Blocks::take_tokens(int mcus, Use use) {
 
 Block* Blocks::read(int mcus) {
   int16_t* const strip = reinterpret_cast<int16_t*>(strip_.data());
-  take_tokens(mcus, [&](uint16_t origin, int length) { return scatter(run_.begin, run_.end, origin, length, strip); });
+  take_tokens(mcus, [&](uint16_t origin, int length) { return kernels_->scatter(run_.begin, run_.end, origin, length, strip); });
   for (int done = 0; done < mcus;) {
     const int count = take_from_interval(mcus - done);
     predict(&strip_[done * header_->blocks_per_mcu()], count);

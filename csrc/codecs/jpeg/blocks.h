@@ -26,7 +26,7 @@ class Blocks {
   int take_from_interval(int mcus);
   void predict(Block* block, int mcus);
 
-  std::vector<Block> strip_ = std::vector<Block>(kStripBlocks);
+  std::vector<Block> strip_ = std::vector<Block>(kStripBlocks + 1);
   const Kernels* kernels_;
   const Header* header_;
   Run run_;

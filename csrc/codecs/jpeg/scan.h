@@ -28,8 +28,7 @@ class Scan {
   bool next(Run& run);
 
  private:
-  // A block has two tokens at least, so these keep a run under 512 blocks.
-  static constexpr int kTokensPerRun = 960, kBridgeTokens = 256;
+  static constexpr int kBridgeTokens = 256;
 
   void next_chunk();
   void seek_lane();

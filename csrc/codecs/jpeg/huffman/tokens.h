@@ -14,6 +14,9 @@ static constexpr Token make_token(int position, unsigned value) { return value <
 static constexpr uint16_t position_of(Token token) { return uint16_t(token); }
 static constexpr int16_t value_of(Token token) { return int16_t(token >> 16); }
 
+// The most that are handed on at once. A block has two at least, so these span under 512 blocks.
+constexpr int kTokensPerRun = 960;
+
 struct alignas(64) Block {
   int16_t values[64];
 };

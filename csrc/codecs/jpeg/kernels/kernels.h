@@ -23,6 +23,10 @@ using Unstuff = size_t(const uint8_t*& source, const uint8_t* stop, const uint8_
 // Shares out a chunk of `bits` bits among the lanes. The first lane starts from `first`.
 using RunLanes = void(const Codes& codes, const uint8_t* data, uint32_t bits, State first, Lanes& lanes);
 
+// Takes the tokens within `length` of `origin`, and stores their values in a cleared strip, after which it may write a 0.
+// Returns the first token left. Reads up to 16 tokens past `end`.
+using Scatter = const Token*(const Token* token, const Token* end, uint16_t origin, int length, int16_t* strip);
+
 // Positions within this many blocks, and a few more, compare rightly as signed 16-bit numbers.
 constexpr int kMostSkippedBlocks = 480;
 
@@ -66,6 +70,7 @@ using ToRgbPixels = void(YCbCrRow row, int count, bool bgr, uint8_t* pixels);
 struct Kernels {
   Unstuff* unstuff;
   RunLanes* run_lanes;
+  Scatter* scatter;
   AddDcs* add_dcs;
   DecodeBand* decode_band;
   InverseDct* inverse_dct;
@@ -82,6 +87,7 @@ const Kernels& active_kernels();
   namespace isa {                               \
   Unstuff unstuff;                              \
   RunLanes run_lanes;                           \
+  Scatter scatter;                              \
   AddDcs add_dcs;                               \
   DecodeBand decode_band;                       \
   InverseDct inverse_dct;                       \
