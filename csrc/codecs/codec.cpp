@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "codecs/jpeg/file.h"
+#include "codecs/jpeg/decoder.h"
 #include "codecs/png/file.h"
 #include "codecs/strips/strips.h"
 

@@ -33,11 +33,6 @@ PIXFEED_INLINE Ints load_widened(const uint8_t* p) {
 }
 PIXFEED_INLINE Ints load_blocks(const uint8_t* const* rows, ptrdiff_t offset) { return load_ints(rows[0] + offset); }
 PIXFEED_INLINE void store_blocks(uint8_t* const* rows, ptrdiff_t offset, Ints a) { store(rows[0] + offset, a); }
-PIXFEED_INLINE void store_quarters(uint8_t* const* rows, ptrdiff_t offset, Ints a) {
-  int32_t lanes[4];
-  store(lanes, a);
-  for (int r = 0; r < 4; ++r) std::memcpy(rows[r] + offset, lanes + r, 4);
-}
 PIXFEED_INLINE Ints repeat_block(const void* p) { return load_ints(p); }
 PIXFEED_INLINE Ints gather(const void* base, Ints offsets) {
   int32_t lanes[4];

@@ -132,14 +132,6 @@ PIXFEED_INLINE void store_narrowed(uint8_t* p, Ints a) {
   const __m128i halves = _mm_packs_epi32(_mm256_castsi256_si128(a), _mm256_extracti128_si256(a, 1));
   _mm_storel_epi64(reinterpret_cast<__m128i*>(p), _mm_packus_epi16(halves, halves));
 }
-// Each row gets a quarter of the bytes.
-PIXFEED_INLINE void store_quarters(uint8_t* const* rows, ptrdiff_t offset, Ints v) {
-  for (int half = 0; half < 2; ++half) {
-    const __m128i two = half ? _mm256_extracti128_si256(v, 1) : _mm256_castsi256_si128(v);
-    _mm_storel_epi64(reinterpret_cast<__m128i*>(rows[2 * half] + offset), two);
-    _mm_storeh_pi(reinterpret_cast<__m64*>(rows[2 * half + 1] + offset), _mm_castsi128_ps(two));
-  }
-}
 // 255 where they are equal, else 0.
 PIXFEED_INLINE Ints equal_bytes(Ints a, Ints b) { return _mm256_cmpeq_epi8(a, b); }
 // `yes` where the top bit of the mask's byte is set.
@@ -178,10 +170,6 @@ PIXFEED_INLINE unsigned sign_bits(Ints a) { return _mm512_movepi32_mask(a); }
 PIXFEED_INLINE void store_narrowed(uint8_t* p, Ints a) {
   const Ints halves = _mm512_packs_epi32(a, a), first_lanes = _mm512_set4_epi32(12, 8, 4, 0);
   store_block(p, _mm512_castsi512_si128(_mm512_permutexvar_epi32(first_lanes, _mm512_packus_epi16(halves, halves))));
-}
-PIXFEED_INLINE void store_quarters(uint8_t* const* rows, ptrdiff_t offset, Ints v) {
-  uint8_t* const blocks[] = {rows[0], {}, {}, {}, rows[1], {}, {}, {}, rows[2], {}, {}, {}, rows[3]};
-  store_blocks(blocks, offset, v);
 }
 PIXFEED_INLINE Ints equal_bytes(Ints a, Ints b) { return _mm512_movm_epi8(_mm512_cmpeq_epi8_mask(a, b)); }
 PIXFEED_INLINE Ints select_bytes(Ints mask, Ints yes, Ints no) { return _mm512_mask_blend_epi8(_mm512_movepi8_mask(mask), no, yes); }

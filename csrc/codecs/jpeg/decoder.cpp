@@ -48,9 +48,35 @@ class Reader final : public RowReader {
   std::unique_ptr<Samples> samples_;
 };
 
+codec::Header summary(const Header& header) {
+  codec::Header result{codec::Container::jpeg, header.height, header.width, header.channels, header.orientation};
+  result.reducible = true;
+  result.has_profile = header.has_profile;
+  return result;
+}
+
+class File final : public codec::File {
+ public:
+  explicit File(const Header& segments) : codec::File(summary(segments)), segments_(segments) {}
+  std::unique_ptr<RowReader> reader(int reduce, const codec::Background&) const override { return make_reader(segments_, reduce); }
+
+  void decode(codec::Form form, int reduce, const codec::Background&, uint8_t* pixels) const override {
+    using codec::Form;
+    if (header.channels == 1 ? form != Form::grey : form != Form::rgb && form != Form::bgr) throw Declined();
+    jpeg::decode(segments_, reduce, form == Form::bgr, pixels);
+  }
+
+ private:
+  const Header segments_;
+};
+
 }  // namespace
 
-bool available() { return simd::active_isa() != simd::Isa::scalar; }
+std::unique_ptr<codec::File> open(Bytes file) {
+  // Without vector kernels the library is quicker.
+  const auto header = simd::active_isa() != simd::Isa::scalar ? parse_header(file) : std::nullopt;
+  return header ? std::make_unique<File>(*header) : nullptr;
+}
 
 std::unique_ptr<RowReader> make_reader(const Header& header, int reduce) { return std::make_unique<Reader>(header, reduce); }
 

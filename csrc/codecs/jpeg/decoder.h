@@ -1,15 +1,11 @@
 // The fast path for JPEG: the same pixels as libjpeg-turbo, or Declined. docs/jpeg.md explains the method.
 #pragma once
 
-#include <memory>
-
 #include "codecs/jpeg/header.h"
-#include "kernels/resample/row_reader.h"
 
 namespace pixfeed::jpeg {
 
-// Whether the active instruction set has the kernels. Without them the library is quicker.
-bool available();
+std::unique_ptr<codec::File> open(Bytes file);
 
 // The length of a side at 1/reduce scale. Here and below, reduce is 1, 2, 4 or 8.
 constexpr int reduced(int side, int reduce) { return (side + reduce - 1) / reduce; }

@@ -193,7 +193,9 @@ template <bool Split, int Pairs> void convolve_planes(const Span& given, const F
         }
         results.part[r] = sum;
       }
-      store_quarters(out, c * span.out_plane_step + x, order_packed(narrow(results)));
+      alignas(64) uint8_t rows[kCloseBand][kLanes];
+      store(rows, order_packed(narrow(results)));
+      for (int r = 0; r < kCloseBand; ++r) std::memcpy(out[r] + (c * span.out_plane_step + x), rows[r], kLanes);
     }
   }
 }

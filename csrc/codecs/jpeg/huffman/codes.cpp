@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "kernels/resample/row_reader.h"
-
 namespace pixfeed::jpeg {
 namespace {
 

@@ -7,13 +7,9 @@
 namespace pixfeed::jpeg::neon {
 namespace {
 
-// Unsigned, because sums may wrap for the blocks that are refused.
-PIXFEED_INLINE int32x4_t add(int32x4_t a, int32x4_t b) {
-  return vreinterpretq_s32_u32(vaddq_u32(vreinterpretq_u32_s32(a), vreinterpretq_u32_s32(b)));
-}
-PIXFEED_INLINE int32x4_t subtract(int32x4_t a, int32x4_t b) {
-  return vreinterpretq_s32_u32(vsubq_u32(vreinterpretq_u32_s32(a), vreinterpretq_u32_s32(b)));
-}
+// These wrap, as sums may for the blocks that are refused.
+PIXFEED_INLINE int32x4_t add(int32x4_t a, int32x4_t b) { return simd::add(simd::Ints{a}, simd::Ints{b}).v; }
+PIXFEED_INLINE int32x4_t subtract(int32x4_t a, int32x4_t b) { return simd::sub(simd::Ints{a}, simd::Ints{b}).v; }
 
 template <int kSize, int kOutput, int kFrequency> PIXFEED_INLINE int32x4_t weigh(int32x4_t sum, const int16x4_t* in) {
   constexpr int16_t kWeight = dct_weight(kSize, kOutput, kFrequency);
