@@ -56,8 +56,10 @@ def video_bytes(
     encoder, options = ENCODERS[codec]
     buffer = io.BytesIO()
     with av.open(buffer, "w", format=container, options={"movflags": flags} if flags else {}) as output:
+        output.metadata["title"] = "a moving picture"
         stream = output.add_stream(encoder, rate=rate, options=dict(options, **dict(colours)))
-        stream.height, stream.width, stream.pix_fmt, stream.thread_count = *size, pixels, 1
+        context = stream.codec_context
+        context.height, context.width, context.pix_fmt, context.thread_count = *size, pixels, 1
         if turn:
             stream.set_display_rotation(turn[0], hflip=turn[1])
         audio = output.add_stream("aac", rate=8000, layout="mono") if sound else None

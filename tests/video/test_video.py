@@ -206,3 +206,11 @@ def test_threads_and_forks_share_a_video(tmp_path):
             os._exit(not np.array_equal(video[order], decoded(data)[order]))
         assert np.array_equal(video[order], decoded(data)[order])
         assert os.waitpid(child, 0)[1] == 0
+
+
+@pytest.mark.parametrize("container", ["mp4", "matroska", "avi"])
+def test_a_title_that_is_not_utf8_does_not_matter(container):
+    data = video_bytes("mpeg4", container, 5)
+    latin = data.replace(b"a moving picture", "une vidéo animée".encode("latin-1"))
+    assert latin != data
+    np.testing.assert_array_equal(pf.Video(latin)[:], decoded(data))

@@ -52,8 +52,10 @@ class Container:
         limit = {"max_pixels": str(min(2 * self._max_pixels + 2**16, 2**31 - 1))}
         # While opening, FFmpeg decodes some frames to learn about the streams. An MP4 header already says enough.
         options = _ALLOWED | ({"codec_whitelist": "none"} if is_mp4(head) or not probe else {})
+        # PyAV 18, the last for Python 3.11, would raise on a title that is not UTF-8. Later ones lack the argument.
+        lenient = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
         try:
-            self.input = av.open(reader, "r", options=limit, container_options=options, metadata_errors="replace")
+            self.input = av.open(reader, "r", options=limit, container_options=options, **lenient)
         except av.FFmpegError as error:
             raise Unreadable(f"not a video in a supported container, or a corrupt one ({error.strerror})") from None
         videos = [each for each in self.input.streams.video if not each.disposition & each.disposition.attached_pic]

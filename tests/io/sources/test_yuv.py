@@ -27,15 +27,17 @@ def interleaved(i420):
 @pytest.mark.parametrize("matrix", MATRIX_CODES)
 @pytest.mark.parametrize("full_range", [False, True])
 def test_equals_ffmpeg(isa, matrix, full_range):
-    for size in (2, 2), (6, 14), (32, 80), (18, 210):
+    for size in (2, 2), (6, 14), (2, 16), (4, 18), (32, 80), (18, 210):
         frame = av.VideoFrame.from_ndarray(data := noise(*size), format="yuv420p")
         frame.colorspace, frame.color_range = MATRIX_CODES[matrix], 1 + full_range
+        # FFmpeg 9 leaves frames under 16 pixels wide to its plain code, which rounds otherwise.
+        tolerance = 3 if size[1] < 16 and av.library_versions["libswscale"][0] > 9 else TOLERANCE
         for picture in (
             av_planes(frame),
             pf.YUVFrame(data, "I420", matrix=matrix, full_range=full_range),
             pf.YUVFrame(interleaved(data), "NV12", matrix=matrix, full_range=full_range),
         ):
-            np.testing.assert_allclose(picture.to_rgb(), frame.to_ndarray(format="rgb24"), atol=TOLERANCE)
+            np.testing.assert_allclose(picture.to_rgb(), frame.to_ndarray(format="rgb24"), atol=tolerance)
 
 
 def test_planes_with_any_strides():
