@@ -299,7 +299,10 @@ def test_copy_replace_changes_the_convention():
     ("name", "unneeded"),
     [
         ("read", "pixfeed.io.writing pixfeed.io.opening dataclasses PIL"),
-        ("Pipeline", "pixfeed.steps.augment pixfeed.io.opening pixfeed.targets.moving pixfeed.video json pathlib"),
+        (
+            "Pipeline",
+            "pixfeed.steps.augment pixfeed.io.opening pixfeed.targets.moving pixfeed.video numpy.typing json pathlib",
+        ),
         ("Loader", "pixfeed.processors.processor pixfeed.datasets.annotated pixfeed.datasets.table numpy.random email"),
     ],
 )

@@ -9,11 +9,11 @@ from numbers import Real
 from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixfeed.errors import LimitError
 
-Array = NDArray[Any]
+# numpy.typing is slow to import, so the modules that every pipeline needs name it only in quotes.
+Array = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 Size = tuple[int, int]
 
 MAX_PIXELS = 2**28
@@ -174,7 +174,7 @@ def per_channel(name: str, value: Any) -> tuple[float, ...]:
     return tuple(number(name, each) for each in values)
 
 
-def numbers(name: str, value: Any) -> NDArray[np.float64]:
+def numbers(name: str, value: Any) -> "np.typing.NDArray[np.float64]":
     """A new float64 array from an array or nested lists."""
     try:
         return np.asarray(value).astype(np.float64, order="C")

@@ -11,7 +11,7 @@ import numpy as np
 
 import pixfeed as pf  # which imports Target and Geometry only when they are used
 from pixfeed import _core
-from pixfeed._util.checks import Array, Size
+from pixfeed._util.checks import Array
 from pixfeed.engine.compiled import Form, rounded_up
 from pixfeed.engine.engine import Engine
 from pixfeed.engine.keys import Key
@@ -19,13 +19,13 @@ from pixfeed.engine.samples import BatchOptions, BatchResult, Sample, SamplesTyp
 from pixfeed.errors import DecodeError
 from pixfeed.io.sources.arrow import unless_null
 from pixfeed.io.sources.source import source_name
-from pixfeed.ops.moves import Framed, Move
 from pixfeed.ops.padding import check_pixel_count
 from pixfeed.ops.programs import NUMPY_DTYPES, as_moves, image_error
 
 if TYPE_CHECKING:
     from pixfeed.engine.combined import Combined
     from pixfeed.engine.targets import Annotations, MovingTarget
+    from pixfeed.ops.moves import Move
 
 
 class PendingBatch(Generic[SamplesType]):
@@ -229,8 +229,7 @@ class PendingBatch(Generic[SamplesType]):
         return pf.Geometry(self._native.source(row, column)[0], self._moves(row, column))
 
     def _moves(self, row: int, column: int) -> list[Move]:
-        moves = as_moves(self._native.moves(row, column))
+        records = self._native.moves(row, column)
         if self._options.pad_to_multiple:
-            size: Size = self._native.form(row, column)[0]
-            moves.append(Framed(size, self.forms[column][0], (0, 0), "constant"))
-        return moves
+            records.append(("Framed", self._native.form(row, column)[0], self.forms[column][0], (0, 0), "constant"))
+        return as_moves(records)

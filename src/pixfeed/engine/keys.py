@@ -8,7 +8,6 @@ import os
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixfeed._util import checks
 
@@ -29,7 +28,7 @@ def resolve_seed(seed: Any) -> int:
     return int.from_bytes(os.urandom(8)) if seed is None else checks.integer("seed", seed)
 
 
-def random_words(key: tuple[int, ...], purpose: str, count: int) -> NDArray[np.uint64]:
+def random_words(key: tuple[int, ...], purpose: str, count: int) -> "np.typing.NDArray[np.uint64]":
     """`count` uniform 64-bit words. Each purpose has its own stream."""
     import hashlib  # slow to load, and a plain pipeline never gets here
 

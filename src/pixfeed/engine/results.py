@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixfeed._util.pickling import public
 
@@ -19,11 +18,11 @@ class Batch:
     """
 
     images: Any
-    indices: NDArray[np.int64]
+    indices: "np.typing.NDArray[np.int64]"
     errors: list[tuple[int, Exception]]
     geometries: Any = field(default=None, kw_only=True)
 
     @property
-    def ok(self) -> NDArray[np.bool_]:
+    def ok(self) -> "np.typing.NDArray[np.bool_]":
         """For each row: False where `on_error="fill"` put zeros for a bad file."""
         return ~np.isin(self.indices, [number for number, _ in self.errors])

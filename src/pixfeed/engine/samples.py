@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pixfeed import _core
 from pixfeed._util.checks import Array, Size, shown
@@ -49,7 +48,9 @@ class Samples:
     column: ArrowColumn | None = None  # in place of `sources`, which are then all None
     takes_nulls = False  # whether None is a bad file, and not a mistake
 
-    def __init__(self, sources: list[Any] | ArrowColumn, key: Key, indices: ArrayLike | None = None) -> None:
+    def __init__(
+        self, sources: list[Any] | ArrowColumn, key: Key, indices: "np.typing.ArrayLike | None" = None
+    ) -> None:
         if isinstance(sources, ArrowColumn):
             self.column, sources = sources, [None] * len(sources)
         self.sources, self.key = sources, key

@@ -3,7 +3,6 @@
 from typing import Any, Literal, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixfeed._util import checks
 from pixfeed._util.checks import Array
@@ -62,9 +61,9 @@ def check_pixel_count(height: int, width: int, max_pixels: int = checks.MAX_PIXE
         raise LimitError("output", f"{height}x{width} pixels is past the limit of {max_pixels:,} (max_pixels)")
 
 
-def border_indices(length: int, before: int, after: int, mode: Any) -> NDArray[np.intp]:
+def border_indices(length: int, before: int, after: int, mode: Any) -> "np.typing.NDArray[np.intp]":
     """For each position of a padded axis, the position it copies, in any mode but "constant"."""
-    indices: NDArray[np.intp] = np.pad(np.arange(length), (before, after), mode)
+    indices: np.typing.NDArray[np.intp] = np.pad(np.arange(length), (before, after), mode)
     return indices
 
 

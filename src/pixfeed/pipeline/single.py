@@ -8,7 +8,6 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, TypedDict, Unpack, get_args, overload
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 import pixfeed as pf  # which imports the rarer classes only when they are used
 from pixfeed._util import checks, tensors
@@ -127,16 +126,23 @@ class Pipeline(Runnable[Array, "pf.Geometry", "pf.Target"]):
 
     @overload
     def crops(
-        self, source: SourceLike, boxes: ArrayLike, *, to: Literal["numpy"] = "numpy", **options: Unpack[ThreadOptions]
+        self,
+        source: SourceLike,
+        boxes: "np.typing.ArrayLike",
+        *,
+        to: Literal["numpy"] = "numpy",
+        **options: Unpack[ThreadOptions],
     ) -> Array: ...
 
     @overload
-    def crops(self, source: SourceLike, boxes: ArrayLike, *, to: To, **options: Unpack[ThreadOptions]) -> Any: ...
+    def crops(
+        self, source: SourceLike, boxes: "np.typing.ArrayLike", *, to: To, **options: Unpack[ThreadOptions]
+    ) -> Any: ...
 
     def crops(
         self,
         source: SourceLike,
-        boxes: ArrayLike,
+        boxes: "np.typing.ArrayLike",
         *,
         out: Any = None,
         threads: int | None = None,
@@ -157,7 +163,7 @@ class Pipeline(Runnable[Array, "pf.Geometry", "pf.Target"]):
         decoded: list[Any] = [Decoded(part, part.shape[:2]) for part in parts]
         return self.batch(decoded, out=out, threads=threads, seed=seed, to=to)
 
-    def restore(self, tensor: ArrayLike) -> Array:
+    def restore(self, tensor: "np.typing.ArrayLike") -> Array:
         """What the model sees, as uint8 RGB (height, width, channels): one tensor or a batch, with Normalize undone."""
         array = tensors.widened(np.asarray(tensors.as_array("tensor", tensor)))
         compiled = self._compiled

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pixfeed._util.checks import BFLOAT16, Array
 from pixfeed.errors import DecodeError
@@ -47,7 +46,7 @@ class ArrowColumn(Sequence[Any]):
             value = value.get("path") if value.is_valid else None
         return value.as_py() if isinstance(value, self._arrow.StringScalar) and value.is_valid else b""
 
-    def _spans(self, chunk: Any) -> NDArray[np.int64]:
+    def _spans(self, chunk: Any) -> "np.typing.NDArray[np.int64]":
         if isinstance(chunk, self._arrow.StructArray) and (field := chunk.type.get_field_index("bytes")) >= 0:
             chunk = chunk.flatten()[field]  # which applies the struct's own nulls and offset
         spans, kind = np.zeros((len(chunk), 3), np.int64), str(chunk.type)
