@@ -1,5 +1,5 @@
 // Chroma upsampling and YCbCr to RGB, with libjpeg's rounding.
-#include "codecs/jpeg/kernels/colour_x86.h"
+#include "codecs/jpeg/kernels/pixels/colour_x86.h"
 
 namespace pixfeed::jpeg::avx2 {
 namespace {

@@ -1,5 +1,5 @@
 // The full-size transform of idct_avx2.cpp, for two neighbouring blocks at once: one in each half of a vector.
-#include "codecs/jpeg/kernels/idct_x86.h"
+#include "codecs/jpeg/kernels/pixels/idct_x86.h"
 
 namespace pixfeed::jpeg::avx512 {
 namespace {

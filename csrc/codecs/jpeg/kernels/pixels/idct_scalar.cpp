@@ -1,5 +1,5 @@
 // Every loop over `line` treats eight columns or rows alike, so that compilers can vectorize it.
-#include "codecs/jpeg/kernels/idct.h"
+#include "codecs/jpeg/kernels/pixels/idct.h"
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include <initializer_list>
 
-#include "codecs/jpeg/kernels/idct.h"
+#include "codecs/jpeg/kernels/pixels/idct.h"
 #include "codecs/jpeg/kernels/kernels.h"
 #include "base/simd/vector.h"
 

@@ -1,4 +1,4 @@
-#include "codecs/jpeg/kernels/idct_x86.h"
+#include "codecs/jpeg/kernels/pixels/idct_x86.h"
 
 namespace pixfeed::jpeg::avx2 {
 namespace {

@@ -1,4 +1,4 @@
-#include "codecs/jpeg/kernels/band_loops.h"
+#include "codecs/jpeg/kernels/huffman/band_loops.h"
 
 namespace pixfeed::jpeg::scalar {
 namespace {

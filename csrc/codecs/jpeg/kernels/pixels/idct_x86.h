@@ -2,7 +2,7 @@
 // each vector.
 #pragma once
 
-#include "codecs/jpeg/kernels/idct.h"
+#include "codecs/jpeg/kernels/pixels/idct.h"
 #include "codecs/jpeg/kernels/kernels.h"
 #include "base/simd/bytes.h"
 

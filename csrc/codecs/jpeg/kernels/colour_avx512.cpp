@@ -1,1 +1,0 @@
-#include "codecs/jpeg/kernels/colour_x86.h"

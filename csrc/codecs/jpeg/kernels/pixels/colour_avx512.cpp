@@ -1,0 +1,1 @@
+#include "codecs/jpeg/kernels/pixels/colour_x86.h"
