@@ -92,10 +92,8 @@ def test_errors_name_the_row():
 
 @pytest.mark.parametrize("buffer", [1, -1, 1 << 28])
 def test_a_view_of_a_buffer_that_its_chunk_lacks(buffer):
-    sound = pa.array([FILES[0] + bytes(99)], pa.binary_view())
-    view = np.frombuffer(sound.buffers()[1], np.int32, 4).copy()
-    view[2] = buffer
-    damaged = pa.Array.from_buffers(pa.binary_view(), 1, [None, pa.py_buffer(view), sound.buffers()[2]])
+    sound, damaged = (pa.array([FILES[0] + bytes(99)], pa.binary_view()) for _ in range(2))
+    np.frombuffer(damaged.buffers()[1], np.int32, 4)[2] = buffer
     with pytest.raises(ValueError, match="outside its buffer"):
         PIPE.batch(pa.chunked_array([sound, damaged, sound]), on_error="fill")
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import pixfeed as pf
-from tests.support import textured
+from tests.support import PILLOW_LIKE, textured
 
 SIZES = [(16, 32), (24, 24), (32, 16)]
 SIDES = st.integers(1, 90)
@@ -16,7 +16,7 @@ SIDES = st.integers(1, 90)
 @given(height=SIDES, width=SIDES, seed=st.integers(0, 99), flip_first=st.booleans())
 def test_the_geometry_says_how_pillow_gives_the_same_pixels(height, width, seed, flip_first):
     image, steps = textured(height, width), [pf.Buckets(SIZES), pf.RandomFlip()]
-    pipe = pf.Pipeline(steps[::-1] if flip_first else steps, layout="HWC")
+    pipe = pf.Pipeline(steps[::-1] if flip_first else steps, layout="HWC", like=PILLOW_LIKE)
     geometry = pipe.geometry((height, width), seed=seed)
     rows, columns = min(SIZES, key=lambda size: abs(math.log(size[0] / size[1] * width / height)))
     scale = min(height / rows, width / columns)

@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 
 import pixfeed as pf
 import pixfeed.albumentations as A
+from tests.support import PILLOW_LIKE
 
 SIZES = [(48, 64), (90, 50), (31, 33), (64, 64)]
 DEIM = [pf.RandomAffine(10, translate=(0.1, 0.1), scale=(0.5, 1.5)), pf.RandomZoomOut(), pf.RandomIoUCrop()]
@@ -246,6 +247,6 @@ def test_deims_warp_padding_and_resize_are_pillows(interpolation):
         angle += rng.choice([0, 180])
         edges, size = tuple(rng.integers(0, 400, 4).tolist()), tuple(rng.integers(20, 500, 2).tolist())
         steps = [pf.RandomRotation((angle, angle)), pf.Pad(*edges, fill=(9, 130, 255))]
-        pipe = pf.Pipeline([*steps, pf.Resize(size, interpolation=interpolation)], layout="HWC")
+        pipe = pf.Pipeline([*steps, pf.Resize(size, interpolation=interpolation)], layout="HWC", like=PILLOW_LIKE)
         expected = ImageOps.expand(Image.fromarray(image).rotate(angle), edges, (9, 130, 255))
         assert np.array_equal(pipe(image), expected.resize(size[::-1], Image.Resampling[interpolation.upper()]))

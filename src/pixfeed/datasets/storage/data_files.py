@@ -86,7 +86,7 @@ class DataFile:
             try:
                 yield file
             finally:
-                self.check(os.fstat(file.fileno()))
+                self.check(os.stat(self.name))  # by name, since pyarrow's files may have no fileno
 
     def check(self, status: os.stat_result, *, may_be_copy: bool = False) -> None:
         """Raises unless a local file with this status is still the same.
