@@ -66,7 +66,7 @@ def integer(name: str, value: Any, *, least: int | None = None, most: int | None
 
 
 def number(name: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, (float, Real)):
         raise TypeError(f"{name} must be a number, got {shown(value)}")
     try:
         real = float(value)
@@ -132,7 +132,7 @@ def side(name: str, value: Any) -> int:
 
 def is_scalar(value: Any) -> bool:
     """Whether it is one number, which may be an array or tensor with no axes."""
-    return isinstance(value, Real) or getattr(value, "ndim", None) == 0
+    return isinstance(value, (float, Real)) or getattr(value, "ndim", None) == 0
 
 
 def size(name: str, value: Any) -> Size:
