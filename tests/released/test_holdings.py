@@ -3,7 +3,6 @@
 import collections
 import gzip
 import io
-import itertools
 import pickle
 from pathlib import Path
 
@@ -76,7 +75,7 @@ def one_of_each(root):
         pf.Loader(pf.split(pf.Parquet(f"{root}/rows.parquet"), 2)[0], buckets, batch_size=1),
         pf.Loader(rows, plain, batch_size=1, image="img", label="y", sampler=[0]),
         pf.Loader(collections.deque(rows), plain, batch_size=1),
-        pf.Loader(itertools.repeat((picture, 1), 3), plain, batch_size=1),
+        pf.Loader(iter([(picture, 1)] * 3), plain, batch_size=1),
     ]
     for loader in loaders:
         next(iter(loader))
