@@ -50,7 +50,7 @@ class Call:
         if engine.needs_only_the_core and out is None and not self._geometry:
             image, source = run_alone(engine, source, key)
             if image is not None:
-                return image if self._to == "numpy" else self._picture(image)
+                return self._picture(image)
         arguments.check_one_source(source, self._engine.has_clip_step or self._engine.part_count > 0)
         sources, made = [source], []
         if out is not None:
